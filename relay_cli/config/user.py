@@ -1,0 +1,29 @@
+"""The user's settings, in `config.json`."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.store import paths, records
+
+
+class Config(Shape):
+    branch_prefix: str = "relay/"
+    default_agent: str = "claude"
+    permission_modes: dict[str, str] = Field(default_factory=dict)
+    github_api_urls: dict[str, str] = Field(default_factory=dict)
+    skills_overlay: str | None = None
+
+
+def path() -> Path:
+    return paths.home() / "config.json"
+
+
+def load() -> Config:
+    return records.read(path(), Config) or Config()
+
+
+def update() -> AbstractContextManager[Config]:
+    return records.update(path(), Config, Config())

@@ -1,0 +1,107 @@
+"""The one way Relay runs git."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from relay_cli.errors import RelayError
+
+NETWORK_TIMEOUT = 120
+
+# Git sets these for its hooks and aliases. Inherited, they would point every command at that repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_EDITOR": "true",
+    "GIT_OPTIONAL_LOCKS": "0",  # `git status` must not take the index lock from under the user
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    @property
+    def reason(self) -> str:
+        """Git's complaint, on one line."""
+        lines = [line.strip() for line in self.err.splitlines() if line.strip() and not line.startswith("hint:")]
+        return "; ".join(lines[:4]) or f"exit code {self.code}"
+
+
+def attempt(
+    cwd: Path | str,
+    *args: str,
+    env: Mapping[str, str] | None = None,
+    stdin: str | None = None,
+    timeout: float | None = None,
+    holding: int | None = None,
+) -> Result:
+    """Run git, whatever comes of it.
+
+    Git gets a session of its own. With no terminal, neither it nor ssh can ask for a password; and when Relay is
+    killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
+    """
+    if not os.path.isdir(cwd):  # GitPython would fall back to the current folder
+        return Result(128, "", f"{cwd} does not exist")
+    argv = ["git", *args]
+    source = subprocess.PIPE if stdin is not None else None
+    if holding is not None:
+        # The shell keeps the lock as its stdin, so that git and any daemon that it starts do not inherit it.
+        argv, source = ["/bin/sh", "-c", '"$@" </dev/null; exit', "sh", *argv], os.dup(holding)
+    try:
+        handle = _runner()(cwd).execute(
+            argv, as_process=True, istream=source, env={**_UNATTENDED, **(env or {})}, start_new_session=True
+        )
+    finally:
+        if holding is not None and source is not None:
+            os.close(source)
+    try:
+        out, err = handle.proc.communicate(None if stdin is None else os.fsencode(stdin), timeout)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
+        with suppress(ProcessLookupError):
+            os.killpg(handle.proc.pid, signal.SIGTERM)
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        return Result(124, "", f"no answer in {timeout:g} s")
+    return Result(handle.proc.returncode, os.fsdecode(out).removesuffix("\n"), err.decode(errors="replace"))
+
+
+def git(cwd: Path | str, *args: str, **options: Any) -> str:
+    """Git's output; a failure is an error."""
+    result = attempt(cwd, *args, **options)
+    if not result.ok:
+        raise RelayError(f"git {args[0]} failed in {cwd}: {result.reason}")
+    return result.out
+
+
+def query(cwd: Path | str, *args: str) -> str | None:
+    """Git's output, or None where it has no answer."""
+    result = attempt(cwd, *args)
+    return result.out if result.ok else None
+
+
+@cache
+def _runner() -> Any:
+    if not shutil.which("git"):
+        raise RelayError("git is not installed: see https://git-scm.com/downloads")
+    for name in _REPOSITORY_VARIABLES:
+        os.environ.pop(name, None)
+    from git import Git  # costs over 100 ms, which commands that run no git must not pay
+
+    return Git

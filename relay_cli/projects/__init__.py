@@ -1,0 +1,1 @@
+"""A project from its creation to its pull request."""

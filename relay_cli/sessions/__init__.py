@@ -1,0 +1,1 @@
+"""Live interactive agents. `relay hook` imports this package, so this file stays empty."""

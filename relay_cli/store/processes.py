@@ -1,0 +1,36 @@
+"""Run a child that cannot outlive Relay, and can be ended together with everything it started."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+# A child in a process group of its own gets no signal when Relay is killed. So a second member of
+# the group waits on a pipe that only Relay holds, and ends the group when the pipe closes.
+_TETHER = "trap '' TERM INT HUP; read _; kill -TERM 0; sleep 2; kill -KILL 0"
+GRACE_SECONDS = 2
+
+
+@contextmanager
+def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """`Popen` in a new process group, which ends when the block does or when Relay dies."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _TETHER], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+    ) as tether:
+        child = None
+        try:
+            child = subprocess.Popen(argv, process_group=tether.pid, **options)
+            yield child
+        finally:
+            if child and child.poll() is None:
+                os.killpg(tether.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(GRACE_SECONDS)
+            with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
+                os.killpg(tether.pid, signal.SIGKILL)
+            if child:
+                with child:  # closes its pipes and reaps it
+                    pass
