@@ -1,9 +1,31 @@
 """What Relay needs of an agent program."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Literal, Protocol
+
+# Each program marks its shell with these. An agent started from that shell would take itself for part of that
+# session: Claude, for one, then keeps no transcript to resume.
+_SESSION_MARKS = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_",
+    "CLAUDE_CODE_SESSION_",
+    "CLAUDE_CODE_STARTER_",
+    "CLAUDE_PID",
+    "CODEX_CI",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_TOOL_CALL_ID",
+    "COPILOT_AGENT_SESSION_ID",
+    "COPILOT_CLI_RESOLVED_DIST_DIR",
+    "COPILOT_LOADER_PID",
+)
 
 
 @dataclass(frozen=True)
@@ -27,16 +49,64 @@ class Command:
     env: dict[str, str] = field(default_factory=dict)  # added to the environment
     stdin: str | None = None
 
+    def environment(self) -> dict[str, str]:
+        """The whole environment to run it in."""
+        return {name: value for name, value in os.environ.items() if not name.startswith(_SESSION_MARKS)} | self.env
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that a headless agent did, in terms common to all of them."""
+
+    kind: Literal["text", "tool_call", "tool_result"]
+    text: str  # the words; the shell command, or another tool's arguments as JSON; the result
+    tool: str = ""  # of a call: "shell", or the program's own name for any other
+    call_id: str = ""  # pairs a result with its call
+
+
+@dataclass
+class Report:
+    """What a headless run has told so far."""
+
+    conversation: str | None = None
+    finished: bool = False
+    output: str = ""
+    error: str | None = None
+    advice: str | None = None  # what the user could change, where the agent was refused something
+    input_tokens: int = 0  # cached ones included
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
 
 class Agent(Protocol):
     name: str  # also the program's name
     title: str  # "Claude Code"
     install_command: str
     modes: Sequence[str]  # the first is the default
+    long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
+    subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
+
+    def home(self) -> Path:
+        """The program's own folder of settings and conversations."""
+
+    def skill_folders(self) -> list[Path]:
+        """Where it looks for personal skills. Relay links its own into the first."""
+
+    def hooks_file(self) -> Path | None:
+        """The user's file that set-up must add Relay's hooks to, or None where a launch brings them."""
+
+    def missing_flags(self) -> list[str]:
+        """The flags that Relay needs and the installed program lacks."""
 
     def interactive(self, launch: Launch) -> Command: ...
 
     def headless(self, launch: Launch) -> Command: ...
+
+    def read(self, line: dict[str, Any], report: Report) -> Iterator[Event]:
+        """Take in one line of a headless run's output."""
+
+    def conclude(self, launch: Launch, report: Report) -> None:
+        """Add what a headless run left in files, once it has ended."""
 
     def new_conversation(self) -> str | None:
         """An id to start under, or None where the agent chooses its own."""

@@ -1,0 +1,41 @@
+"""Build an agent program's command line, and check it against the program's help."""
+
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from relay_cli.agents.protocol import Launch
+from relay_cli.errors import RelayError
+from relay_cli.store import files
+
+# Linux refuses an argument past 128 KiB, and quoting for TOML can make one six times longer.
+_LONGEST = 20_000
+
+
+def fit(text: str, spill: Path) -> str:
+    """Text for one argument: itself, or its opening (which may invoke a skill) and a file with the whole."""
+    if len(text.encode(errors="replace")) <= _LONGEST and "\0" not in text:
+        return text
+    files.write_text(spill, text, 0o600)
+    opening = text[:1000].replace("\0", "")
+    return f"{opening}\n\n[This is only the opening. Read all of it in {spill} before you begin.]"
+
+
+def writable_folders(launch: Launch) -> list[str]:
+    return list(dict.fromkeys(str(folder) for folder in launch.writable))
+
+
+def add_dirs(launch: Launch) -> list[str]:
+    return [part for folder in writable_folders(launch) for part in ("--add-dir", folder)]
+
+
+def absent_from_help(command: Sequence[str], flags: Iterable[str]) -> list[str]:
+    try:
+        shown = subprocess.run(
+            [*command, "--help"], stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RelayError(f"`{' '.join(command)} --help` did not run: {error}") from None
+    known = set(re.findall(r"--\w[\w-]*", shown.stdout))
+    return [flag for flag in flags if flag not in known]

@@ -1,0 +1,213 @@
+"""Codex CLI."""
+
+import glob
+import hashlib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from relay_cli.agents import arguments, hooks
+from relay_cli.agents.protocol import Command, Event, Launch, Report
+from relay_cli.errors import RelayError
+from relay_cli.store import files
+
+name = "codex"
+title = "Codex CLI"
+install_command = "npm install -g @openai/codex"
+modes: Sequence[str] = ("auto", "prompt", "bypass")
+subagents = "`spawn_agent` (then `wait_agent` until it has finished, and `close_agent`)"
+long_commands = (
+    "Start a long command with `exec_command`. While the result says that the process is running, call `write_stdin` "
+    "with its `session_id`, no `chars` and `yield_time_ms: 300000`. Do not end your turn while it runs."
+)
+
+_BYPASS = "--dangerously-bypass-approvals-and-sandbox"
+
+
+def home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
+def skill_folders() -> list[Path]:
+    return [home() / "skills", Path.home() / ".agents" / "skills"]
+
+
+def hooks_file() -> Path:
+    return home() / "hooks.json"
+
+
+def missing_flags() -> list[str]:
+    shared = ["--add-dir", "--cd", "--config", "--sandbox", _BYPASS]
+    missing = [
+        *arguments.absent_from_help([name], [*shared, "--ask-for-approval", "--no-daemon"]),
+        *arguments.absent_from_help([name, "exec"], [*shared, "--json", "--skip-git-repo-check"]),
+    ]
+    return list(dict.fromkeys(missing))
+
+
+def interactive(launch: Launch) -> Command:
+    # A session in Codex's shared background server would have that server's environment, not this launch's.
+    argv = [name, *(["resume"] if launch.resume else []), "--no-daemon", *_flags(launch)]
+    if launch.mode != "bypass":
+        argv += ["-a", "on-request" if launch.mode == "prompt" else "never"]
+    words = [launch.conversation] if launch.resume and launch.conversation else []
+    if launch.prompt:
+        words.append(arguments.fit(launch.prompt, launch.scratch / "prompt.md"))
+    return Command([*argv, "--", *words], dict(launch.env))
+
+
+def headless(launch: Launch) -> Command:
+    # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
+    argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
+    if launch.resume and launch.conversation:
+        argv += ["resume", launch.conversation]
+    return Command([*argv, "-"], dict(launch.env), launch.prompt)
+
+
+def _flags(launch: Launch) -> list[str]:
+    # Commands otherwise run in a login shell, whose profile may reset PATH and lose `relay`.
+    flags = ["-C", str(launch.cwd), "-c", 'shell_environment_policy.inherit="all"', "-c", "allow_login_shell=false"]
+    if launch.mode == "bypass":
+        flags.append(_BYPASS)
+    else:
+        flags += ["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]
+        flags += arguments.add_dirs(launch)
+    if launch.context:
+        # The flag replaces the user's own instructions, so they are repeated.
+        text = f"{_settings().get('developer_instructions', '')}\n\n{launch.context}".strip()
+        flags += ["-c", "developer_instructions=" + _toml(arguments.fit(text, launch.scratch / "context.md"))]
+    return flags
+
+
+def confine(argv: Sequence[str], launch: Launch) -> list[str]:
+    """`codex sandbox` has no --add-dir, and takes the folder that it is started in for the workspace."""
+    if launch.mode == "bypass":
+        return list(argv)
+    theirs = _settings().get("sandbox_workspace_write", {}).get("writable_roots", [])
+    overrides = [
+        'sandbox_mode="workspace-write"',
+        'shell_environment_policy.inherit="all"',
+        "sandbox_workspace_write.network_access=true",
+        "sandbox_workspace_write.writable_roots=" + _toml([*theirs, *arguments.writable_folders(launch)]),
+    ]
+    return [name, "sandbox", *(part for override in overrides for part in ("-c", override)), "--", *argv]
+
+
+def _toml(value: str | list[str]) -> str:
+    """JSON is TOML here, except that TOML has no surrogate pairs and wants DEL escaped."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _settings() -> dict[str, Any]:
+    path = home() / "config.toml"
+    try:
+        return tomllib.loads(files.read_text(path) or "")
+    except tomllib.TOMLDecodeError as error:
+        raise RelayError(f"{path} is not valid TOML: {error}") from None
+
+
+def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
+    match line:
+        case {"type": "thread.started", "thread_id": thread}:
+            report.conversation = thread
+        case {"type": "turn.completed", "usage": usage}:
+            report.finished = True
+            report.input_tokens, report.output_tokens = usage["input_tokens"], usage["output_tokens"]
+        case {"type": "turn.failed", "error": {"message": message}}:
+            report.error = message
+        case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
+            report.output = text
+            yield Event("text", text)
+        case {"type": "item.started", "item": {"type": "command_execution"} as item}:
+            yield Event("tool_call", item["command"], "shell", item["id"])
+        case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
+            yield Event("tool_result", item["aggregated_output"], call_id=item["id"])
+        case {"type": "item.started", "item": {"type": "mcp_tool_call" | "collab_tool_call" | "file_change"} as item}:
+            given = item.get("arguments") or item.get("changes") or {"prompt": item.get("prompt")}
+            yield Event("tool_call", json.dumps(given), item.get("tool", item["type"]), item["id"])
+        case {"type": "item.completed", "item": {"type": "mcp_tool_call" | "collab_tool_call" | "file_change"} as item}:
+            result = item.get("result") or item.get("error") or item.get("agents_states") or item.get("status")
+            yield Event("tool_result", json.dumps(result), call_id=item["id"])
+
+
+def conclude(launch: Launch, report: Report) -> None:
+    """Codex's output tells everything."""
+
+
+def new_conversation() -> str | None:
+    return None
+
+
+def find_conversation(launch: Launch, since: float) -> str | None:
+    """The first conversation that a person, not `exec` or another agent, began in that folder since then."""
+    if launch.resume:
+        return launch.conversation
+    begun = [
+        (started, meta["id"])
+        for _, meta in _transcripts(since)
+        if meta.get("source") != "exec"
+        and not meta.get("parent_thread_id")
+        and os.path.realpath(meta["cwd"]) == os.path.realpath(launch.cwd)
+        and (started := datetime.fromisoformat(meta["timestamp"]).timestamp()) >= since
+    ]
+    return min(begun)[1] if begun else None
+
+
+def _transcripts(since: float) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each transcript written to since then, with the description on its first line."""
+    for path in home().glob("sessions/*/*/*/rollout-*.jsonl"):
+        try:
+            if path.stat().st_mtime >= since - 1:  # a file's time can lag the clock
+                with path.open("rb") as file:
+                    yield path, json.loads(file.readline())["payload"]
+        except (OSError, ValueError, KeyError):
+            continue  # Codex is still writing it, or has just archived it
+
+
+def has_conversation(conversation: str) -> bool:
+    return any(home().glob(f"sessions/*/*/*/rollout-*-{glob.escape(conversation)}.jsonl*"))
+
+
+def guard_gap() -> str | None:
+    off = "the guard will not run on Codex"
+    try:
+        data, settings = hooks.read(hooks_file()), _settings()
+    except RelayError as error:
+        return f"{off}: {error.message}"
+    if not all(any(hooks.ours(data, event)) for event in hooks.EVENTS):
+        return f"{off}: Relay's hooks are missing from {hooks_file()}. Add them with `relay setup codex`"
+    if settings.get("features", {}).get("hooks") is False:
+        return f"{off}: hooks are turned off. Turn them on with `codex features enable hooks`"
+    states = settings.get("hooks", {}).get("state", {})
+    if not all(_trusted(data, event, states) for event in hooks.EVENTS):
+        return (
+            f'{off} until you trust Relay\'s hooks: start `codex` and accept them under "Hooks need review" or /hooks'
+        )
+    return None
+
+
+def _trusted(data: dict[str, Any], event: str, states: dict[str, Any]) -> bool:
+    """Codex keeps, under a hook's file and position, the hash of its definition with the defaults filled in."""
+    label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+    for group_index, hook_index in hooks.ours(data, event):
+        group = data["hooks"][event][group_index]
+        definition = {
+            **group,
+            "event_name": label,
+            "hooks": [{"async": False, "timeout": 600, **group["hooks"][hook_index]}],
+        }
+        digest = hashlib.sha256(json.dumps(definition, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+        for folder in (home(), home().resolve()):  # Codex resolves CODEX_HOME, but not the default
+            state = states.get(f"{folder / 'hooks.json'}:{label}:{group_index}:{hook_index}", {})
+            if state.get("trusted_hash") == f"sha256:{digest}" and state.get("enabled", True):
+                return True
+    return False
+
+
+def invoke(skill: str, arguments: str) -> str:
+    return f"${skill} {arguments}".rstrip()

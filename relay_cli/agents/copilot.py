@@ -1,0 +1,131 @@
+"""GitHub Copilot CLI."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from relay_cli import __version__
+from relay_cli.agents import arguments, hooks
+from relay_cli.agents.protocol import Command, Event, Launch, Report
+from relay_cli.store import files, records
+
+name = "copilot"
+title = "GitHub Copilot CLI"
+install_command = "npm install -g @github/copilot"
+modes: Sequence[str] = ("allow-all", "prompt")
+subagents = 'the `task` tool (with `agent_type: "general-purpose"` and `mode: "sync"`)'
+long_commands = (
+    "Start a long command with `bash` and `initial_wait: 600`. While the result says that it is still running, call "
+    "`read_bash` with its `shellId` and `delay: 600`. Do not end your turn while it runs."
+)
+
+_INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+_CONTEXT = "relay-context"
+_USAGE = "copilot-usage.json"
+
+
+def home() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot").absolute()
+
+
+def skill_folders() -> list[Path]:
+    return [home() / "skills", Path.home() / ".agents" / "skills"]
+
+
+def hooks_file() -> Path | None:
+    return None
+
+
+def missing_flags() -> list[str]:
+    needed = "--add-dir --allow-all --interactive --no-ask-user --output-format --plugin-dir --session-id"
+    return arguments.absent_from_help([name], [*needed.split(), "--usage-output-file"])
+
+
+def interactive(launch: Launch) -> Command:
+    prompt = arguments.fit(launch.prompt, launch.scratch / "prompt.md")
+    # Apart from its flag, a prompt that starts with a dash would be read as another flag.
+    words = [f"--interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt] if prompt else []
+    return Command([name, *_flags(launch), *words], _env(launch))
+
+
+def headless(launch: Launch) -> Command:
+    usage = launch.scratch / _USAGE
+    usage.unlink(missing_ok=True)
+    argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user", "--usage-output-file", str(usage)]
+    return Command(argv, _env(launch), launch.prompt)
+
+
+def _flags(launch: Launch) -> list[str]:
+    plugin = launch.scratch / "copilot-plugin"
+    records.write_json(plugin / "plugin.json", {"name": "relay", "version": __version__, "hooks": "hooks.json"})
+    records.write_json(plugin / "hooks.json", hooks.settings())
+    flags = ["-C", str(launch.cwd), "--plugin-dir", str(plugin), *arguments.add_dirs(launch)]
+    if launch.mode == "allow-all":
+        flags.append("--allow-all")
+    if launch.conversation:
+        flags += ["--session-id", launch.conversation]  # starts it or resumes it
+    return flags
+
+
+def _env(launch: Launch) -> dict[str, str]:
+    """Copilot has no flag for context, but reads instruction files from the folders that a variable lists."""
+    inherited = os.environ.get(_INSTRUCTIONS, "").split(",")
+    folders = [folder for folder in inherited if folder and Path(folder).name != _CONTEXT]  # not a parent session's
+    if launch.context:
+        files.write_text(launch.scratch / _CONTEXT / "relay.instructions.md", launch.context, 0o600)
+        folders.append(str(launch.scratch / _CONTEXT))
+    return {_INSTRUCTIONS: ",".join(folders), **launch.env}
+
+
+def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
+    data = line.get("data", {})
+    from_subagent = "agentId" in line
+    match line.get("type"):
+        case "assistant.message" if data.get("content") and not from_subagent:
+            report.output, report.error = data["content"], None
+            yield Event("text", data["content"])
+        case "tool.execution_start" if data["toolName"] == "bash":
+            yield Event("tool_call", str(data["arguments"].get("command", "")), "shell", data["toolCallId"])
+        case "tool.execution_start":
+            yield Event("tool_call", json.dumps(data.get("arguments")), data["toolName"], data["toolCallId"])
+        case "tool.execution_complete":
+            error = data.get("error", {})
+            text = data.get("result", {}).get("content") or error.get("message", "")
+            yield Event("tool_result", text, call_id=data["toolCallId"])
+        case "session.error" if not from_subagent:
+            report.error = data["message"]
+        case "result":
+            report.finished, report.conversation = True, line["sessionId"]
+
+
+def conclude(launch: Launch, report: Report) -> None:
+    models = (records.read_json(launch.scratch / _USAGE) or {}).get("modelMetrics", {}).values()
+    report.input_tokens = sum(model["usage"]["inputTokens"] for model in models)
+    report.output_tokens = sum(model["usage"]["outputTokens"] for model in models)
+
+
+def new_conversation() -> str | None:
+    return str(uuid.uuid4())
+
+
+def find_conversation(launch: Launch, since: float) -> str | None:
+    return launch.conversation
+
+
+def has_conversation(conversation: str) -> bool:
+    return (home() / "session-state" / conversation / "events.jsonl").is_file()
+
+
+def confine(argv: Sequence[str], launch: Launch) -> list[str]:
+    return list(argv)
+
+
+def guard_gap() -> str | None:
+    return None
+
+
+def invoke(skill: str, arguments: str) -> str:
+    return f"/{skill} {arguments}".rstrip()

@@ -1,0 +1,1 @@
+"""Headless agent runs, and the log of them."""

@@ -1,0 +1,92 @@
+"""The run log: one record a run, in `runs/<run id>/run.json`, joined into trees by `parent_run_id`."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.store import clock, locks, paths, records
+
+
+class Run(Shape):
+    run_id: str
+    workflow_id: str  # shared by a whole tree; the root's own id unless it was given one
+    parent_run_id: str | None = None
+    name: str
+    kind: str  # "agent", or what the parent of such runs calls itself
+    agent: str | None = None
+    conversation: str | None = None
+    status: str = "running"  # then ok, failed, waiting or interrupted
+    error: str | None = None
+    started: str
+    ended: str | None = None
+    seconds: float = 0
+    input_tokens: int = 0  # this run's own: a parent does not repeat its children's
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+def folder(run_id: str) -> Path:
+    return paths.home() / "runs" / run_id
+
+
+@contextmanager
+def span(
+    name: str, kind: str, workflow_id: str | None = None, parent_run_id: str | None = None, agent: str | None = None
+) -> Iterator[Run]:
+    """Log the block as a run. It is `ok` unless the block raises or sets another status."""
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}"
+    parent = load(parent_run_id) if parent_run_id and not workflow_id else None
+    run = Run(
+        run_id=run_id,
+        workflow_id=workflow_id or (parent.workflow_id if parent else run_id),
+        parent_run_id=parent_run_id,
+        name=name,
+        kind=kind,
+        agent=agent,
+        started=clock.stamp(),
+    )
+    began = time.monotonic()
+    with locks.locked(folder(run_id) / ".lock"):
+        records.write(folder(run_id) / "run.json", run)
+        try:
+            yield run
+        except Waiting:
+            run.status = "waiting"
+            raise
+        except Exception as error:
+            run.status, run.error = "failed", str(error)
+            raise
+        except BaseException:
+            run.status = "interrupted"
+            raise
+        finally:
+            if run.status == "running":
+                run.status = "ok"
+            run.ended, run.seconds = clock.stamp(), round(time.monotonic() - began, 3)
+            records.write(folder(run_id) / "run.json", run)
+
+
+def load(run_id: str) -> Run | None:
+    """A run; `interrupted` if its process died before it could say how it ended."""
+    run = records.read(folder(run_id) / "run.json", Run)
+    if run and run.status == "running" and not locks.is_held(folder(run_id) / ".lock"):
+        run = records.read(folder(run_id) / "run.json", Run)  # it may have ended between the two looks
+        if run and run.status == "running":
+            run.status = "interrupted"
+    return run
+
+
+def load_all() -> tuple[list[Run], list[RelayError]]:
+    """Every run by the second it started, and the records that are damaged."""
+    runs, damaged = [], []
+    for path in sorted((paths.home() / "runs").glob("*/run.json")):
+        try:
+            if run := load(path.parent.name):
+                runs.append(run)
+        except RelayError as error:
+            damaged.append(error)
+    return runs, damaged

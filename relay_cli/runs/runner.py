@@ -1,0 +1,134 @@
+"""The one way Relay runs an agent without a terminal."""
+
+import json
+import os
+import selectors
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli.agents.protocol import Agent, Event, Launch, Report
+from relay_cli.errors import RelayError
+from relay_cli.runs import log
+from relay_cli.store.processes import tethered
+
+__all__ = ["Event", "Outcome", "run"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run_id: str
+    ok: bool
+    output: str  # the agent's last words
+    error: str | None
+    conversation: str | None
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None  # None where the program does not say
+    seconds: float
+    advice: str | None = None  # what the user could change, where the agent was refused something
+
+
+def run(
+    agent: Agent,
+    launch: Launch,
+    *,
+    name: str,
+    workflow_id: str | None = None,
+    parent_run_id: str | None = None,
+    timeout: float | None = None,
+    on_event: Callable[[Event], None] | None = None,
+) -> Outcome:
+    """Run one prompt to its end. A run that fails is an outcome; an exception from `on_event` ends the agent."""
+    report = Report(conversation=launch.conversation)
+    with log.span(name, "agent", workflow_id, parent_run_id, agent.name) as record:
+        try:
+            _drive(agent, launch, report, log.folder(record.run_id), timeout, on_event)
+        except TimeoutError:
+            report.error = f"{agent.title} did not finish in {timeout:g} s"
+        agent.conclude(launch, report)
+        record.status, record.error = "failed" if report.error else "ok", report.error
+        record.conversation, record.cost_usd = report.conversation, report.cost_usd
+        record.input_tokens, record.output_tokens = report.input_tokens, report.output_tokens
+    return Outcome(
+        run_id=record.run_id,
+        ok=not report.error,
+        output=report.output,
+        error=report.error,
+        conversation=report.conversation,
+        input_tokens=report.input_tokens,
+        output_tokens=report.output_tokens,
+        cost_usd=report.cost_usd,
+        seconds=record.seconds,
+        advice=report.advice,
+    )
+
+
+def _drive(
+    agent: Agent,
+    launch: Launch,
+    report: Report,
+    folder: Path,
+    timeout: float | None,
+    on_event: Callable[[Event], None] | None,
+) -> None:
+    """Feed the agent's output to `report`, and keep it in `folder`."""
+    command = agent.headless(launch)
+    environment = command.environment()
+    if not shutil.which(command.argv[0], path=environment.get("PATH")):
+        raise RelayError(f"{agent.title} is not installed: there is no `{agent.name}` on PATH", agent.install_command)
+    deadline = None if timeout is None else time.monotonic() + timeout
+    # Files and not pipes for the prompt and stderr, so that neither side can block on a full one.
+    with (
+        tempfile.TemporaryFile(dir=folder) as prompt,
+        open(folder / "stderr.log", "w+b") as stderr,
+        open(folder / "output.jsonl", "wb", buffering=0) as kept,
+    ):
+        prompt.write((command.stdin or "").encode(errors="replace"))
+        prompt.seek(0)
+        streams = {"stdin": prompt, "stdout": subprocess.PIPE, "stderr": stderr}
+        with tethered(command.argv, cwd=launch.cwd, env=environment, **streams) as child:
+            for line in _lines(child, deadline):
+                kept.write(line + b"\n")
+                for event in _events(agent, line, report):
+                    if on_event:
+                        on_event(event)
+        if not report.error and (child.returncode or not report.finished):
+            stderr.seek(0)
+            said = " ".join(stderr.read()[-2000:].decode(errors="replace").strip().splitlines()[-3:])
+            how = f"was killed by signal {-child.returncode}" if child.returncode < 0 else f"exited {child.returncode}"
+            report.error = f"{agent.title} {how}: {said}" if said else f"{agent.title} {how} before it had finished"
+
+
+def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:
+    try:
+        parsed = json.loads(line)
+    except ValueError:
+        return []  # a wrapper's banner, or the half line of a killed agent
+    return list(agent.read(parsed, report)) if isinstance(parsed, dict) else []
+
+
+def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator[bytes]:
+    """The child's output until it exits. A process that it left behind may hold the pipe open for longer."""
+    assert child.stdout
+    pending = b""
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        while deadline is None or time.monotonic() < deadline:
+            exited = child.poll() is not None
+            if selector.select(0 if exited else 0.2):
+                if chunk := os.read(child.stdout.fileno(), 1 << 20):
+                    *whole, pending = (pending + chunk).split(b"\n")
+                    yield from whole
+                    continue
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.2)
+            if exited:
+                yield from filter(None, [pending])
+                return
+    raise TimeoutError

@@ -1,0 +1,153 @@
+"""The pinned agent programs, set up in a throwaway home to talk to the scripted model."""
+
+import fcntl
+import json
+import shlex
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from relay_cli.agents import hooks
+
+MODULES = Path(__file__).parent / "programs" / "node_modules"
+KEY = "dummy-key-for-the-scripted-model"
+
+# The native programs: npm's launchers cost a start of Node each, and Claude's needs an install script.
+_PROGRAMS = {
+    "claude": "@anthropic-ai/claude-code-*/claude",
+    "codex": "@openai/codex-*/vendor/*/bin/codex",
+    "copilot": "@github/copilot-*/copilot",
+}
+
+
+@cache
+def program(name):
+    found = sorted(MODULES.glob(_PROGRAMS[name]))
+    assert found, f"the pinned {name} is not in {MODULES}: run `make test`"
+    return found[0]
+
+
+def install(home, model_url, trusted):
+    """Write each program's settings, link the programs into `home/bin`, and return the variables to add."""
+    (home / "bin").mkdir(parents=True, exist_ok=True)
+    for name in ("claude", "codex"):
+        (home / "bin" / name).unlink(missing_ok=True)
+        (home / "bin" / name).symlink_to(program(name))
+    folders = [str(folder) for folder in trusted]
+    return _claude(home, model_url, folders) | _codex(home, model_url, folders) | _copilot(home, model_url, folders)
+
+
+def _claude(home, url, trusted):
+    state = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []},
+        "projects": {folder: {"hasTrustDialogAccepted": True} for folder in trusted},
+    }
+    _write(home / ".claude.json", json.dumps(state))
+    _write(home / ".claude" / "settings.json", json.dumps({"permissions": {"allow": ["Bash"]}}))
+    return {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+    }
+
+
+def _codex(home, url, trusted):
+    settings = f"""\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+
+[analytics]
+enabled = false
+
+[features]
+apps = false
+plugins = false
+daemon_updates = false
+unbounded_connection_retries = false
+"""
+    projects = "".join(f'\n[projects.{json.dumps(folder)}]\ntrust_level = "trusted"\n' for folder in trusted)
+    _write(home / ".codex" / "config.toml", settings + projects)
+    return {}
+
+
+def _copilot(home, url, trusted):
+    _write(home / ".copilot" / "config.json", json.dumps({"trustedFolders": trusted}))
+    variables = {
+        "COPILOT_PROVIDER_BASE_URL": url,
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+        "COPILOT_MODEL": "claude-sonnet-4.5",
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PKG_CACHE_HOME": str(_unpacked_copilot()),
+    }
+    # Copilot hides these from its own shell, and a Copilot started there without them would turn to GitHub.
+    exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+    _write(home / "bin" / "copilot", f'#!/bin/sh\nexport {exports}\nexec {shlex.quote(str(program("copilot")))} "$@"\n')
+    (home / "bin" / "copilot").chmod(0o755)
+    return variables
+
+
+@cache
+def _unpacked_copilot():
+    """Copilot unpacks 235 MB on its first start in a home, so all homes share one copy."""
+    folder = MODULES / ".cache" / "copilot"
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "a+") as lock, tempfile.TemporaryDirectory() as home:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not lock.tell():
+            env = {"HOME": home, "COPILOT_PKG_CACHE_HOME": folder, "COPILOT_OFFLINE": "true"}
+            subprocess.run([program("copilot"), "--no-auto-update", "--help"], env=env, check=True, capture_output=True)
+            lock.write("unpacked")
+    return folder
+
+
+def trust_codex_hooks(home):
+    """Leave Codex as "Trust all and continue" does. Relay's hooks are added first if set-up has not run yet."""
+    path = home / ".codex" / "hooks.json"
+    data = hooks.read(path)
+    if hooks.add(data):
+        _write(path, json.dumps(data))
+    settings = home / ".codex" / "config.toml"
+    text = settings.read_text()
+    for position, digest in _hook_hashes(path.read_text()):
+        if (table := f"[hooks.state.{json.dumps(f'{path}:{position}', ensure_ascii=False)}]") not in text:
+            text += f'\n{table}\ntrusted_hash = "{digest}"\n'
+    settings.write_text(text)
+
+
+@cache
+def _hook_hashes(hooks_json):
+    """Asked of Codex, so that Relay's own reading of the trust is tested against the real thing."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        home = Path(folder)
+        _codex(home, "http://127.0.0.1", [])
+        _write(home / ".codex" / "hooks.json", hooks_json)
+        messages = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "rig", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen([program("codex"), "app-server"], env={"HOME": folder}, cwd=home, **pipes) as server:
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            answer = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == 2)
+            server.communicate()
+    found = answer["result"]["data"][0]["hooks"]
+    return [(hook["key"].rpartition("hooks.json:")[2], hook["currentHash"]) for hook in found]
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
