@@ -1,0 +1,62 @@
+"""Printing. What users, agents and GitHub wrote stays text: never markup or terminal escapes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+Cell = str | tuple[str, str]  # text, or text and its style
+
+_CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    return _CONTROLS.sub("", text).encode(errors="replace").decode()
+
+
+def say(text: str = "") -> None:
+    """A command's result, on stdout."""
+    print(plain(text), flush=True)
+
+
+def notice(text: str) -> None:
+    """Progress and warnings, on stderr."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def emit_json(data: Any) -> None:
+    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None), flush=True)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        grid.add_column(column, overflow="fold")
+    for row in rows:
+        cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
+        grid.add_row(*(Text(plain(text), style) for text, style in cells))
+    if sys.stdout.isatty():
+        Console().print(grid)
+    else:  # a pipe has no width to fold at
+        for line in Console(width=10_000).render_lines(grid, pad=False):
+            print("".join(segment.text for segment in line).rstrip())
+
+
+def local_time(stamp: str) -> str:
+    try:
+        return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    except ValueError:
+        return stamp
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
