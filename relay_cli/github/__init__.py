@@ -1,0 +1,1 @@
+"""The one GitHub client. Nothing here approves, submits a review or merges."""

@@ -1,0 +1,99 @@
+"""Find, open and edit pull requests."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from relay_cli.github import client
+from relay_cli.github.client import Client, GitHubError
+from relay_cli.github.remotes import Repository
+
+BODY_LIMIT = 65_536
+TITLE_LIMIT = 256
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    title: str
+    body: str
+    state: Literal["open", "closed", "merged"]
+    draft: bool
+    base: str
+    head_sha: str
+    merge_sha: str | None
+
+
+def find(repository: Repository, head: str) -> PullRequest | None:
+    """The open pull request from `owner:branch`, else the newest one."""
+    if ":" not in head:  # GitHub would ignore the filter and list everyone's
+        head = f"{repository.owner}:{head}"
+    found = [_parse(data) for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})]
+    return max(found, key=lambda pull: (pull.state == "open", pull.number), default=None)
+
+
+def get(repository: Repository, number: int) -> PullRequest:
+    return _parse(_call(repository, "GET", number))
+
+
+def create(repository: Repository, head: str, base: str, title: str, body: str, draft: bool = False) -> PullRequest:
+    """Open a pull request, or return the one that is already open from this head."""
+    fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
+    pauses = iter(client.RETRY_PAUSES)
+    while True:
+        try:
+            return _parse(_call(repository, "POST", body=fields))
+        except GitHubError as error:
+            if error.status == 422 and "draft pull requests are not supported" in error.message.lower():
+                message = f"{repository.full_name} does not support draft pull requests: open it without --draft"
+                raise GitHubError(message, status=422) from None
+            if not error.unsettled and not (error.status == 422 and "already exists" in error.message):
+                raise
+            existing = find(repository, head)
+            if existing and existing.state == "open":
+                return existing
+            if (pause := next(pauses, None)) is None:
+                raise
+            time.sleep(pause)
+
+
+def update(
+    repository: Repository, number: int, *, title: str | None = None, body: str | None = None, base: str | None = None
+) -> PullRequest:
+    """Change the fields that are given, and no others."""
+    fields = {name: value for name, value in {"title": title, "body": body, "base": base}.items() if value is not None}
+    try:
+        return _parse(_call(repository, "PATCH", number, body=fields))
+    except GitHubError as error:
+        if error.unsettled:
+            present = get(repository, number)
+            if all(getattr(present, name) == value for name, value in fields.items()):
+                return present
+        raise
+
+
+def _call(repository: Repository, method: str, number: int | None = None, **request: Any) -> Any:
+    path = f"/repos/{repository.full_name}/pulls" + ("" if number is None else f"/{number}")
+    try:
+        return Client(repository.host).rest(method, path, **request)
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+        what = repository.full_name if number is None else f"pull request {repository.full_name}#{number}"
+        raise GitHubError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None
+
+
+def _parse(data: dict[str, Any]) -> PullRequest:
+    merged = data["merged_at"] is not None  # a list has no `merged`
+    return PullRequest(
+        number=data["number"],
+        url=data["html_url"],
+        title=data["title"],
+        body=(data["body"] or "").replace("\r\n", "\n"),  # an edit in the browser saves CRLF
+        state="merged" if merged else data["state"],
+        draft=data.get("draft", False),
+        base=data["base"]["ref"],
+        head_sha=data["head"]["sha"],
+        merge_sha=data["merge_commit_sha"] if merged else None,  # before that, it names a trial merge
+    )
