@@ -9,17 +9,25 @@ from relay_cli.agents.protocol import Launch
 from relay_cli.errors import RelayError
 from relay_cli.store import files
 
-# Linux refuses an argument past 128 KiB, and quoting for TOML can make one six times longer.
-_LONGEST = 20_000
+_LONGEST_ARGUMENT = 20_000  # Linux refuses one past 128 KiB, and quoting for TOML can make it six times longer
+_LONGEST_MESSAGE = 256_000  # a longer one may not fit the model's context, which fails the run; a file is read in parts
 
 
-def fit(text: str, spill: Path) -> str:
+def fit(text: str, spill: Path, longest: int = _LONGEST_ARGUMENT) -> str:
     """Text for one argument: itself, or its opening (which may invoke a skill) and a file with the whole."""
-    if len(text.encode(errors="replace")) <= _LONGEST and "\0" not in text:
+    if len(text.encode(errors="replace")) <= longest and "\0" not in text:
         return text
     files.write_text(spill, text, 0o600)
     opening = text[:1000].replace("\0", "")
     return f"{opening}\n\n[This is only the opening. Read all of it in {spill} before you begin.]"
+
+
+def prompt_argument(launch: Launch) -> str:
+    return fit(launch.prompt, launch.scratch / "prompt.md")
+
+
+def prompt_input(launch: Launch) -> str:
+    return fit(launch.prompt, launch.scratch / "prompt.md", _LONGEST_MESSAGE)
 
 
 def writable_folders(launch: Launch) -> list[str]:

@@ -39,24 +39,25 @@ def hooks_file() -> Path | None:
 
 
 def missing_flags() -> list[str]:
-    needed = "--add-dir --append-system-prompt --output-format --permission-mode --print --resume --session-id"
+    needed = "--append-system-prompt --output-format --permission-mode --print --resume --session-id"
     return arguments.absent_from_help([name], [*needed.split(), "--settings", "--system-prompt-snapshot", "--verbose"])
 
 
 def interactive(launch: Launch) -> Command:
-    # --add-dir takes many values, and would swallow a prompt that did not follow `--`.
-    prompt = ["--", arguments.fit(launch.prompt, launch.scratch / "prompt.md")] if launch.prompt else []
+    prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
     return Command([name, *_flags(launch), *prompt], _env(launch))
 
 
 def headless(launch: Launch) -> Command:
     argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch)]
-    return Command(argv, _env(launch), launch.prompt)
+    return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 
 def _flags(launch: Launch) -> list[str]:
     settings = launch.scratch / "claude-settings.json"
-    records.write_json(settings, hooks.settings())
+    # Not --add-dir, which also loads each folder's skills and so asks at every launch whether to trust it.
+    permissions = {"additionalDirectories": arguments.writable_folders(launch)}
+    records.write_json(settings, {**hooks.settings(), "permissions": permissions})
     flags = ["--permission-mode", _MODES[launch.mode], "--settings", str(settings)]
     if launch.conversation:
         flags += ["--resume" if launch.resume else "--session-id", launch.conversation]
@@ -64,7 +65,7 @@ def _flags(launch: Launch) -> list[str]:
         flags += ["--append-system-prompt", arguments.fit(launch.context, launch.scratch / "context.md")]
         if launch.resume:  # or Claude sends the system prompt that it recorded at the first launch
             flags += ["--system-prompt-snapshot", "off"]
-    return flags + arguments.add_dirs(launch)
+    return flags
 
 
 def _env(launch: Launch) -> dict[str, str]:
@@ -95,13 +96,26 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
 def _take_result(line: dict[str, Any], report: Report) -> None:
     report.finished = True
     report.output = line.get("result") or ""
-    if line.get("is_error"):
-        report.error = report.output or "; ".join(line.get("errors", [])) or line["subtype"]
-    models = line.get("modelUsage", {}).values()  # unlike `usage`, this counts subagents
-    inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-    report.input_tokens = sum(model.get(kind, 0) for model in models for kind in inputs)
-    report.output_tokens = sum(model.get("outputTokens", 0) for model in models)
-    report.cost_usd = line.get("total_cost_usd")
+    denials = line.get("permission_denials", [])
+    if any("auto_mode_unchecked" in denial for denial in denials):
+        report.error = (
+            "Claude Code's auto mode refused to act because its safety check is unavailable, as it is behind a "
+            "gateway (auto_mode_unchecked). Change the mode with `relay config permission-mode claude default`"
+        )
+    elif line.get("is_error"):
+        report.error = "; ".join(line.get("errors", [])) or report.output or line["subtype"]
+    # `usage` leaves out subagents, and `modelUsage` counts the earlier runs of a resumed conversation.
+    for model in line.get("model_usage_since_last_result", line.get("modelUsage", {})).values():
+        inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+        report.input_tokens += sum(model.get(kind, 0) for kind in inputs)
+        report.output_tokens += model.get("outputTokens", 0)
+        report.cost_usd = (report.cost_usd or 0) + model.get("costUSD", 0)
+    if denials and not report.error:
+        tools = ", ".join(sorted({denial["tool_name"] for denial in denials}))
+        report.advice = (
+            f"Claude Code was refused the use of {tools}. Nobody can approve in a headless run: allow what it needs "
+            f"under permissions.allow in {home() / 'settings.json'}, or see `relay config permission-mode --help`"
+        )
 
 
 def conclude(launch: Launch, report: Report) -> None:

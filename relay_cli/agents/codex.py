@@ -7,6 +7,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 from relay_cli.agents import arguments, hooks
 from relay_cli.agents.protocol import Command, Event, Launch, Report
 from relay_cli.errors import RelayError
-from relay_cli.store import files
+from relay_cli.store import files, logs
 
 name = "codex"
 title = "Codex CLI"
@@ -51,22 +52,34 @@ def missing_flags() -> list[str]:
 
 
 def interactive(launch: Launch) -> Command:
+    launch = _with_new_context(launch)
     # A session in Codex's shared background server would have that server's environment, not this launch's.
     argv = [name, *(["resume"] if launch.resume else []), "--no-daemon", *_flags(launch)]
     if launch.mode != "bypass":
         argv += ["-a", "on-request" if launch.mode == "prompt" else "never"]
     words = [launch.conversation] if launch.resume and launch.conversation else []
     if launch.prompt:
-        words.append(arguments.fit(launch.prompt, launch.scratch / "prompt.md"))
+        words.append(arguments.prompt_argument(launch))
     return Command([*argv, "--", *words], dict(launch.env))
 
 
 def headless(launch: Launch) -> Command:
+    launch = _with_new_context(launch)
     # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
     argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
     if launch.resume and launch.conversation:
         argv += ["resume", launch.conversation]
-    return Command([*argv, "-"], dict(launch.env), launch.prompt)
+    return Command([*argv, "-"], dict(launch.env), arguments.prompt_input(launch))
+
+
+def _with_new_context(launch: Launch) -> Launch:
+    """A resumed conversation keeps the instructions that it began with, so changed ones go in the prompt."""
+    if not (launch.resume and launch.conversation and launch.context):
+        return launch
+    written = json.dumps(launch.context.strip(), ensure_ascii=False)[1:-1].encode(errors="replace")
+    if any(written in path.read_bytes() for path in _transcripts_of(launch.conversation)):
+        return launch
+    return replace(launch, prompt=f"{launch.prompt}\n\n{launch.context}".strip())
 
 
 def _flags(launch: Launch) -> list[str]:
@@ -115,9 +128,8 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
     match line:
         case {"type": "thread.started", "thread_id": thread}:
             report.conversation = thread
-        case {"type": "turn.completed", "usage": usage}:
+        case {"type": "turn.completed"}:
             report.finished = True
-            report.input_tokens, report.output_tokens = usage["input_tokens"], usage["output_tokens"]
         case {"type": "turn.failed", "error": {"message": message}}:
             report.error = message
         case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
@@ -136,7 +148,19 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
 
 
 def conclude(launch: Launch, report: Report) -> None:
-    """Codex's output tells everything."""
+    """The usage in Codex's output leaves out subagents and counts earlier runs, so it is summed from transcripts."""
+    for path, meta in _transcripts(report.began):
+        if meta.get("session_id", meta["id"]) != report.conversation:
+            continue
+        previous = None
+        for entry in logs.read(path):
+            match entry:
+                # A count is repeated when only the rate limits have changed.
+                case {"payload": {"type": "token_count", "info": dict(info)}} if info["total_token_usage"] != previous:
+                    previous = info["total_token_usage"]
+                    if datetime.fromisoformat(entry["timestamp"]).timestamp() >= report.began:
+                        report.input_tokens += info["last_token_usage"]["input_tokens"]
+                        report.output_tokens += info["last_token_usage"]["output_tokens"]
 
 
 def new_conversation() -> str | None:
@@ -169,8 +193,12 @@ def _transcripts(since: float) -> Iterator[tuple[Path, dict[str, Any]]]:
             continue  # Codex is still writing it, or has just archived it
 
 
+def _transcripts_of(conversation: str) -> Iterator[Path]:
+    return home().glob(f"sessions/*/*/*/rollout-*-{glob.escape(conversation)}.jsonl*")
+
+
 def has_conversation(conversation: str) -> bool:
-    return any(home().glob(f"sessions/*/*/*/rollout-*-{glob.escape(conversation)}.jsonl*"))
+    return any(_transcripts_of(conversation))
 
 
 def guard_gap() -> str | None:

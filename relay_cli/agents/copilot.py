@@ -10,7 +10,7 @@ from typing import Any
 from relay_cli import __version__
 from relay_cli.agents import arguments, hooks
 from relay_cli.agents.protocol import Command, Event, Launch, Report
-from relay_cli.store import files, records
+from relay_cli.store import files, logs, records
 
 name = "copilot"
 title = "GitHub Copilot CLI"
@@ -24,7 +24,8 @@ long_commands = (
 
 _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 _CONTEXT = "relay-context"
-_USAGE = "copilot-usage.json"
+# Copilot fires PermissionRequest for every call, dialog or not. A dialog is a Notification.
+_EVENTS = [event.replace("PermissionRequest", "Notification") for event in hooks.EVENTS]
 
 
 def home() -> Path:
@@ -41,27 +42,25 @@ def hooks_file() -> Path | None:
 
 def missing_flags() -> list[str]:
     needed = "--add-dir --allow-all --interactive --no-ask-user --output-format --plugin-dir --session-id"
-    return arguments.absent_from_help([name], [*needed.split(), "--usage-output-file"])
+    return arguments.absent_from_help([name], needed.split())
 
 
 def interactive(launch: Launch) -> Command:
-    prompt = arguments.fit(launch.prompt, launch.scratch / "prompt.md")
+    prompt = arguments.prompt_argument(launch)
     # Apart from its flag, a prompt that starts with a dash would be read as another flag.
     words = [f"--interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt] if prompt else []
     return Command([name, *_flags(launch), *words], _env(launch))
 
 
 def headless(launch: Launch) -> Command:
-    usage = launch.scratch / _USAGE
-    usage.unlink(missing_ok=True)
-    argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user", "--usage-output-file", str(usage)]
-    return Command(argv, _env(launch), launch.prompt)
+    argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user"]
+    return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 
 def _flags(launch: Launch) -> list[str]:
     plugin = launch.scratch / "copilot-plugin"
     records.write_json(plugin / "plugin.json", {"name": "relay", "version": __version__, "hooks": "hooks.json"})
-    records.write_json(plugin / "hooks.json", hooks.settings())
+    records.write_json(plugin / "hooks.json", hooks.settings(_EVENTS))
     flags = ["-C", str(launch.cwd), "--plugin-dir", str(plugin), *arguments.add_dirs(launch)]
     if launch.mode == "allow-all":
         flags.append("--allow-all")
@@ -93,6 +92,11 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
             yield Event("tool_call", json.dumps(data.get("arguments")), data["toolName"], data["toolCallId"])
         case "tool.execution_complete":
             error = data.get("error", {})
+            if error.get("code") == "denied" and "interactive" in error.get("message", ""):
+                report.advice = (
+                    "Copilot was refused a tool that needs approval, which nobody can give in a headless run. "
+                    "To allow every tool: `relay config permission-mode copilot allow-all`"
+                )
             text = data.get("result", {}).get("content") or error.get("message", "")
             yield Event("tool_result", text, call_id=data["toolCallId"])
         case "session.error" if not from_subagent:
@@ -102,9 +106,20 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
 
 
 def conclude(launch: Launch, report: Report) -> None:
-    models = (records.read_json(launch.scratch / _USAGE) or {}).get("modelMetrics", {}).values()
-    report.input_tokens = sum(model["usage"]["inputTokens"] for model in models)
-    report.output_tokens = sum(model["usage"]["outputTokens"] for model in models)
+    """Each exit writes the whole conversation's totals to its transcript, so this run's are the last difference."""
+    if not (report.finished and report.conversation):
+        return
+    totals = [(0, 0)]
+    for entry in logs.read(_transcript(report.conversation)):
+        if entry.get("type") == "session.shutdown":
+            used = [model["usage"] for model in entry["data"].get("modelMetrics", {}).values()]
+            totals.append((sum(each["inputTokens"] for each in used), sum(each["outputTokens"] for each in used)))
+    if len(totals) > 1:
+        report.input_tokens, report.output_tokens = (now - before for before, now in zip(*totals[-2:], strict=True))
+
+
+def _transcript(conversation: str) -> Path:
+    return home() / "session-state" / conversation / "events.jsonl"
 
 
 def new_conversation() -> str | None:
@@ -116,7 +131,7 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 
 def has_conversation(conversation: str) -> bool:
-    return (home() / "session-state" / conversation / "events.jsonl").is_file()
+    return _transcript(conversation).is_file()
 
 
 def confine(argv: Sequence[str], launch: Launch) -> list[str]:

@@ -1,6 +1,6 @@
 """The hooks through which every agent calls `relay hook`, and their place in a user's hooks file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ COMMAND = '[ -z "$RELAY_SESSION" ] || "$RELAY_BIN" hook'
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop")
 
 
-def settings() -> dict[str, Any]:
-    return {"hooks": {event: [_group()] for event in EVENTS}}
+def settings(events: Sequence[str] = EVENTS) -> dict[str, Any]:
+    return {"hooks": {event: [_group()] for event in events}}
 
 
 def read(path: Path) -> dict[str, Any]:

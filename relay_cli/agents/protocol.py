@@ -1,6 +1,7 @@
 """What Relay needs of an agent program."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,11 +70,12 @@ class Report:
     """What a headless run has told so far."""
 
     conversation: str | None = None
+    began: float = field(default_factory=time.time)
     finished: bool = False
     output: str = ""
     error: str | None = None
     advice: str | None = None  # what the user could change, where the agent was refused something
-    input_tokens: int = 0  # cached ones included
+    input_tokens: int = 0  # of this run alone, its subagents and cached input included
     output_tokens: int = 0
     cost_usd: float | None = None
 

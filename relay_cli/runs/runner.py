@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from relay_cli.agents.protocol import Agent, Event, Launch, Report
 from relay_cli.errors import RelayError
@@ -18,6 +17,8 @@ from relay_cli.runs import log
 from relay_cli.store.processes import tethered
 
 __all__ = ["Event", "Outcome", "run"]
+
+RUN_VARIABLE = "RELAY_RUN_ID"  # in the environment of the agent and of everything that it starts
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,12 @@ def run(
     report = Report(conversation=launch.conversation)
     with log.span(name, "agent", workflow_id, parent_run_id, agent.name) as record:
         try:
-            _drive(agent, launch, report, log.folder(record.run_id), timeout, on_event)
+            _drive(agent, launch, report, record.run_id, timeout, on_event)
         except TimeoutError:
             report.error = f"{agent.title} did not finish in {timeout:g} s"
+        finally:
+            if not report.finished:
+                _end_strays(record.run_id)
         agent.conclude(launch, report)
         record.status, record.error = "failed" if report.error else "ok", report.error
         record.conversation, record.cost_usd = report.conversation, report.cost_usd
@@ -73,13 +77,14 @@ def _drive(
     agent: Agent,
     launch: Launch,
     report: Report,
-    folder: Path,
+    run_id: str,
     timeout: float | None,
     on_event: Callable[[Event], None] | None,
 ) -> None:
-    """Feed the agent's output to `report`, and keep it in `folder`."""
+    """Feed the agent's output to `report`, and keep it in the run's folder."""
+    folder = log.folder(run_id)
     command = agent.headless(launch)
-    environment = command.environment()
+    environment = command.environment() | {RUN_VARIABLE: run_id}
     if not shutil.which(command.argv[0], path=environment.get("PATH")):
         raise RelayError(f"{agent.title} is not installed: there is no `{agent.name}` on PATH", agent.install_command)
     deadline = None if timeout is None else time.monotonic() + timeout
@@ -103,6 +108,16 @@ def _drive(
             said = " ".join(stderr.read()[-2000:].decode(errors="replace").strip().splitlines()[-3:])
             how = f"was killed by signal {-child.returncode}" if child.returncode < 0 else f"exited {child.returncode}"
             report.error = f"{agent.title} {how}: {said}" if said else f"{agent.title} {how} before it had finished"
+
+
+def _end_strays(run_id: str) -> None:
+    """Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL."""
+    import psutil  # only a run that was cut short pays for it
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(RUN_VARIABLE) == run_id:
+                process.kill()
 
 
 def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:

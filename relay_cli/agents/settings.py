@@ -1,0 +1,48 @@
+"""Check and change the settings that `relay setup` and `relay config` offer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from relay_cli import agents
+from relay_cli.agents.protocol import Agent
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.git.run import attempt
+
+
+def effective() -> dict[str, Any]:
+    """The settings with every default filled in."""
+    config = user.load()
+    if config.default_agent not in agents.NAMES:
+        raise RelayError(
+            f"{user.path()}: default_agent: unknown agent {config.default_agent!r}",
+            f"relay config default-agent {agents.NAMES[0]}",
+        )
+    modes = {name: agents.mode_of(agents.get(name), config) for name in agents.NAMES}
+    return {**config.model_dump(mode="json"), "permission_modes": modes}
+
+
+def change(
+    branch_prefix: str | None = None, default_agent: str | None = None, modes: Mapping[str, str] | None = None
+) -> None:
+    """Store those that are given, if all of them are valid."""
+    with user.update() as config:
+        if branch_prefix is not None:
+            config.branch_prefix = valid_prefix(branch_prefix)
+        if default_agent is not None:
+            config.default_agent = agents.get(default_agent).name
+        for name, mode in (modes or {}).items():
+            config.permission_modes[name] = valid_mode(agents.get(name), mode)
+
+
+def valid_prefix(prefix: str) -> str:
+    # The rule for references lets a leading dash through, which `git branch` does not.
+    if prefix.startswith("-") or not attempt("/", "check-ref-format", f"refs/heads/{prefix}task").ok:
+        raise RelayError(f"git allows no branch name that starts with {prefix!r}: try a prefix such as relay/")
+    return prefix
+
+
+def valid_mode(agent: Agent, mode: str) -> str:
+    if mode not in agent.modes:
+        raise RelayError(agents.unknown_mode(agent, mode))
+    return mode

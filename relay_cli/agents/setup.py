@@ -1,0 +1,170 @@
+"""Add Relay's skills and hooks to an agent, and take exactly those away again."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli.agents import hooks, skills
+from relay_cli.agents.protocol import Agent
+from relay_cli.config import user
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.store import locks, paths, records
+
+
+class Receipt(Shape):
+    """What set-up did. A place is noted before it is changed, and the fingerprint last, so a kill loses nothing."""
+
+    fingerprint: str = ""
+    skill_folders: list[str] = Field(default_factory=list)  # a variable such as CODEX_HOME can move them
+    hooks_files: list[str] = Field(default_factory=list)
+    created: list[str] = Field(default_factory=list)  # files and folders that were not there before
+
+
+def ensure(agent: Agent) -> list[str]:
+    """Set the agent up unless that is done and current. Returns what to tell the user."""
+    rendered = skills.render(agent, skills.collect(user.load().skills_overlay))
+    if _is_current(agent, rendered):
+        return []
+    with _changing(agent):
+        if _is_current(agent, rendered):
+            return []
+        verb = "Updated" if _receipt(agent).fingerprint else "Set up"
+        notices = _install(agent, rendered)
+    return [f"{verb} Relay's skills for {agent.title} in {agent.skill_folders()[0]}", *notices]
+
+
+def install(agent: Agent) -> list[str]:
+    """Set the agent up afresh. Returns what to tell the user."""
+    rendered = skills.render(agent, skills.collect(user.load().skills_overlay))
+    with _changing(agent):
+        notices = _install(agent, rendered)
+    linked = [name for name in _names(rendered) if skills.is_linked(agent, name)]
+    return [f"Linked {len(linked)} skills into {agent.skill_folders()[0]}: {', '.join(linked)}", *notices]
+
+
+def choose_overlay(agent: Agent, folder: Path | None) -> None:
+    """Remember the folder of skills to lay over Relay's, for every agent, once it is known to be sound."""
+    overlay = os.path.abspath(folder.expanduser()) if folder else None
+    skills.render(agent, skills.collect(overlay))
+    with user.update() as config:
+        config.skills_overlay = overlay
+
+
+def uninstall(agent: Agent) -> list[str]:
+    """Returns what was removed."""
+    removed = []
+    with _changing(agent):
+        receipt = _receipt(agent)
+        receipt.fingerprint = ""
+        _note_places(agent, receipt)
+        records.write(_receipt_path(agent), receipt)
+        for folder in map(Path, receipt.skill_folders):
+            if links := _our_links(agent, folder):
+                for link in links:
+                    link.unlink()
+                removed.append(f"Removed {len(links)} skills from {folder}")
+        for file in map(Path, receipt.hooks_files):
+            data = hooks.read(file)
+            if hooks.remove(data):
+                records.write_json(file, data)
+                removed.append(f"Removed Relay's hooks from {file}")
+            if data == {"hooks": {}} and str(file) in receipt.created:
+                file.unlink()
+        for created in sorted(receipt.created, reverse=True):
+            with suppress(OSError):  # it holds something of the user's by now
+                os.rmdir(created)
+        shutil.rmtree(skills.package(agent).parent)
+    return removed
+
+
+@contextmanager
+def _changing(agent: Agent) -> Iterator[None]:
+    with locks.locked(paths.lock_file(f"setup-{agent.name}")):
+        try:
+            yield
+        except OSError as error:
+            where = error.filename2 or error.filename
+            raise RelayError(f"cannot change {where} for {agent.title}: {error.strerror}") from None
+
+
+def _is_current(agent: Agent, rendered: skills.Rendered) -> bool:
+    """Hooks are not looked at again: a user who took them out hears of it from `guard_gap`."""
+    receipt = _receipt(agent)
+    return (
+        receipt.fingerprint == skills.fingerprint(rendered)
+        and str(agent.skill_folders()[0]) in receipt.skill_folders
+        and all((skills.package(agent) / file).is_file() for file in rendered)
+        and all(
+            skills.is_ours(agent, skills.link(agent, name)) != bool(skills.rival(agent, name))
+            for name in _names(rendered)
+        )
+    )
+
+
+def _install(agent: Agent, rendered: skills.Rendered) -> list[str]:
+    receipt = _receipt(agent)
+    receipt.fingerprint = ""
+    _note_places(agent, receipt)
+    records.write(_receipt_path(agent), receipt)
+    skills.write(agent, rendered)
+    notices = [*_link(agent, _names(rendered)), *_add_hooks(agent)]
+    receipt.fingerprint = skills.fingerprint(rendered)
+    records.write(_receipt_path(agent), receipt)
+    return notices
+
+
+def _note_places(agent: Agent, receipt: Receipt) -> None:
+    folder, file = agent.skill_folders()[0], agent.hooks_file()
+    receipt.skill_folders = sorted({*receipt.skill_folders, str(folder)})
+    places = [folder, *folder.parents]
+    if file:
+        receipt.hooks_files = sorted({*receipt.hooks_files, str(file)})
+        places.append(file)
+    receipt.created = sorted({*receipt.created, *(str(place) for place in places if not os.path.lexists(place))})
+
+
+def _link(agent: Agent, names: list[str]) -> Iterator[str]:
+    folder = agent.skill_folders()[0]
+    folder.mkdir(parents=True, exist_ok=True)
+    for link in _our_links(agent, folder):
+        if link.name not in names or skills.rival(agent, link.name):
+            link.unlink()
+    for name in names:
+        if theirs := skills.rival(agent, name):
+            yield f"Kept your own skill {theirs}. Relay's workflows read {skills.path(agent, name)} instead"
+        elif not skills.link(agent, name).is_symlink():
+            skills.link(agent, name).symlink_to(skills.path(agent, name).parent)
+
+
+def _add_hooks(agent: Agent) -> Iterator[str]:
+    if not (file := agent.hooks_file()):
+        return
+    try:
+        data = hooks.read(file)
+    except RelayError as error:  # everything but the guard works without hooks
+        yield f"Left {file.name} as it is, without Relay's hooks: {error.message}"
+        return
+    if hooks.add(data):
+        records.write_json(file, data)
+        yield f"Added Relay's hooks to {file}. They do nothing outside a Relay session"
+
+
+def _our_links(agent: Agent, folder: Path) -> list[Path]:
+    return [entry for entry in folder.glob("*") if skills.is_ours(agent, entry)]
+
+
+def _names(rendered: skills.Rendered) -> list[str]:
+    return sorted({file.partition("/")[0] for file in rendered})
+
+
+def _receipt_path(agent: Agent) -> Path:
+    return skills.package(agent).parent / "setup.json"
+
+
+def _receipt(agent: Agent) -> Receipt:
+    return records.read(_receipt_path(agent), Receipt) or Receipt()
