@@ -69,10 +69,12 @@ def _flags(launch: Launch) -> list[str]:
 
 
 def _env(launch: Launch) -> dict[str, str]:
-    # Without this, a foreground command gets ten minutes at most.
+    # A foreground command otherwise gets ten minutes at most.
     theirs = os.environ.get("BASH_MAX_TIMEOUT_MS", "")
     longest = max(_LONGEST_COMMAND_MS, int(theirs) if theirs.isdecimal() else 0)
-    return {"BASH_MAX_TIMEOUT_MS": str(longest), **launch.env}
+    # With forks on, an interactive Claude runs every subagent in the background, and its turn ends mid-phase.
+    forks = os.environ.get("CLAUDE_CODE_FORK_SUBAGENT", "0")
+    return {"BASH_MAX_TIMEOUT_MS": str(longest), "CLAUDE_CODE_FORK_SUBAGENT": forks, **launch.env}
 
 
 def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
