@@ -30,8 +30,12 @@ _UNATTENDED = {
 @dataclass(frozen=True)
 class Result:
     code: int
-    out: str
+    data: bytes
     err: str
+
+    @property
+    def out(self) -> str:
+        return os.fsdecode(self.data).removesuffix("\n")
 
     @property
     def ok(self) -> bool:
@@ -58,7 +62,7 @@ def attempt(
     killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
     """
     if not os.path.isdir(cwd):  # GitPython would fall back to the current folder
-        return Result(128, "", f"{cwd} does not exist")
+        return Result(128, b"", f"{cwd} does not exist")
     argv = ["git", *args]
     source = subprocess.PIPE if stdin is not None else None
     if holding is not None:
@@ -78,8 +82,8 @@ def attempt(
             os.killpg(handle.proc.pid, signal.SIGTERM)
         if isinstance(error, KeyboardInterrupt):
             raise
-        return Result(124, "", f"no answer in {timeout:g} s")
-    return Result(handle.proc.returncode, os.fsdecode(out).removesuffix("\n"), err.decode(errors="replace"))
+        return Result(124, b"", f"no answer in {timeout:g} s")
+    return Result(handle.proc.returncode, out, err.decode(errors="replace"))
 
 
 def git(cwd: Path | str, *args: str, **options: Any) -> str:

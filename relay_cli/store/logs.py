@@ -5,19 +5,17 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from pathlib import Path
 
 from relay_cli.store.clock import stamp
-from relay_cli.store.paths import make_dir
 
-TYPE_CHECKING = False  # `relay hook` imports this module, and cannot afford `typing`
+TYPE_CHECKING = False  # `relay hook` imports this module, and cannot afford `typing` or `pathlib`
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
 
-def append(path: Path, entry: dict[str, Any], durable: bool = True) -> None:
-    """Add an entry, stamped with `time`."""
-    make_dir(path.parent)
+def append(path: Path | str, entry: dict[str, Any], durable: bool = True) -> None:
+    """Add an entry, stamped with `time`. The folder must exist."""
     line = json.dumps({"time": stamp(), **entry}).encode() + b"\n"
     with open(path, "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -30,11 +28,11 @@ def append(path: Path, entry: dict[str, Any], durable: bool = True) -> None:
             os.fsync(file.fileno())
 
 
-def read(path: Path) -> list[dict[str, Any]]:
+def read(path: Path | str) -> list[dict[str, Any]]:
     return read_from(path, 0)[0]
 
 
-def read_from(path: Path, offset: int) -> tuple[list[dict[str, Any]], int]:
+def read_from(path: Path | str, offset: int) -> tuple[list[dict[str, Any]], int]:
     """The whole entries after a byte offset, and the offset to go on from."""
     try:
         with open(path, "rb") as file:

@@ -34,3 +34,31 @@ def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[
             if child:
                 with child:  # closes its pipes and reaps it
                     pass
+
+
+@contextmanager
+def attached(argv: Sequence[str], lock: int, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """`Popen` in Relay's own process group, so that it has the terminal. If Relay dies, so does the child.
+
+    Until then a second process keeps `lock` held, so that nobody takes the child for gone while it runs.
+    """
+    watch = "read _; kill $0; for _ in 1 2 3 4 5 6 7 8 9; do kill -0 $0 || exit; sleep 0.2; done; kill -KILL $0"
+    quiet = subprocess.DEVNULL
+    child = subprocess.Popen(argv, **options)
+    with subprocess.Popen(
+        ["/bin/sh", "-c", watch, str(child.pid)],
+        stdin=subprocess.PIPE,
+        stdout=lock,
+        stderr=quiet,
+        start_new_session=True,
+    ) as tether:
+        try:
+            yield child
+        finally:
+            if child.poll() is None:
+                child.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(5 * GRACE_SECONDS)
+                child.kill()
+            tether.kill()
+            child.wait()

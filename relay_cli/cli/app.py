@@ -1,0 +1,116 @@
+"""The `relay` command: find the subcommand, load only its module, and show errors."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from relay_cli import __version__
+from relay_cli.cli.output import notice, say
+from relay_cli.errors import RelayError, UsageError, Waiting
+
+# By heading in `--help`: each command, and the module under `cli` that holds it.
+COMMANDS = {
+    "Start and follow work": {
+        "new": "start",
+        "resume": "start",
+        "status": "status",
+        "answer": "questions",
+        "stop": "sessions",
+    },
+    "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
+    "Set up": {"setup": "setup", "config": "config", "hook": "sessions"},
+}
+_HOMES = {name: (heading, module) for heading, commands in COMMANDS.items() for name, module in commands.items()}
+_OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+
+
+class LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_HOMES)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """A module's `app` is a group named like the module, or else a set of top-level commands."""
+        if cmd_name not in _HOMES:
+            return None
+        heading, module = _HOMES[cmd_name]
+        group = typer.main.get_group(import_module(f"relay_cli.cli.{module}").app)
+        command: Any = group.commands.get(cmd_name, group)
+        command.name, command.rich_help_panel = cmd_name, heading
+        return command
+
+
+app = typer.Typer(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"relay {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def relay(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn a sentence into a pull request, with the coding agent that you already have.
+
+    \b
+    relay "Add retry logic"     start a project, and launch your agent on it
+    relay                       show every project, and what waits on you
+    relay resume add-retry      go back to one
+    """
+
+
+def route(args: list[str]) -> list[str]:
+    """Bare `relay` is `status`, and anything that does not name a command is a task for `new`."""
+    if set(args) <= {"--json", "--all", "-a"}:
+        return ["status", *args]
+    first = args[0]
+    if first in _HOMES or first in _OWN_OPTIONS:
+        return args
+    if first == "help":
+        return [*args[1:], "--help"]
+    if first.isascii() and first.isalpha():
+        from difflib import get_close_matches
+
+        if close := get_close_matches(first.lower(), [*_HOMES, "version"], n=1, cutoff=0.7):
+            meant = close[0].replace("version", "--version")
+            raise UsageError(
+                f"no command {first}: did you mean {meant}? For a task: relay new {first}", f"relay {meant}"
+            )
+    return ["new", *args]
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that children end and records say so
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        args = route(sys.argv[1:]) if "_RELAY_COMPLETE" not in os.environ else []
+        code = typer.main.get_command(app).main(args, "relay", standalone_mode=False)
+    except typer.Abort:
+        code = 1
+    except Exception as error:
+        if os.environ.get("RELAY_DEBUG") == "1":
+            raise
+        problem = _explain(error)
+        notice(f"{'waiting' if isinstance(problem, Waiting) else 'error'}: {problem}")
+        code = problem.exit_code
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _explain(error: Exception) -> RelayError:
+    if isinstance(error, RelayError):
+        return error
+    if isinstance(error, typer.TyperException):
+        context = getattr(error, "ctx", None)
+        return UsageError(error.format_message(), f"{context.command_path if context else 'relay'} --help")
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        return RelayError(f"{where}{error.strerror or error}. Mend that, and run the same command again")
+    return RelayError(f"unexpected {type(error).__name__}: {error}", "the same command with RELAY_DEBUG=1, for a trace")

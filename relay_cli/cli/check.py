@@ -1,0 +1,50 @@
+"""`relay check`."""
+
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli.options import ProjectOption
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.errors import RelayError, UsageError
+from relay_cli.projects import catalog, checks, questions
+
+app = typer.Typer()
+
+
+@app.command()
+def check(
+    add: Annotated[str | None, typer.Option(metavar="COMMAND", help="Name one more check, then run them.")] = None,
+    remove: Annotated[str | None, typer.Option(metavar="COMMAND", help="Take back a check named with --add.")] = None,
+    none: Annotated[str | None, typer.Option(metavar="REASON", help="Say why this project has no checks.")] = None,
+    base: Annotated[bool, typer.Option("--base", help="Run them on the base commit instead.")] = False,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the project's checks, and keep the results as evidence for this exact tree.
+
+    Example: relay check --add "pytest -q"
+    """
+    if none is not None and (add is not None or base):
+        raise UsageError("--none says that there are no checks, so it goes with neither --add nor --base")
+    found = catalog.find_active(project)
+    if remove is not None:
+        checks.withdraw(found, remove)
+    if add is not None:
+        checks.name(found, add)
+    if none is not None:
+        checks.excuse(found, none)
+    stream = notice if as_json else say
+    results = checks.run_on_base(found, stream) if base else checks.run(found, stream)
+    if as_json:
+        emit_json({"passed": all(r.passed for r in results), "checks": [r.model_dump() for r in results]})
+    elif results:
+        say("\n" + "\n".join(f"{r.run}: {checks.describe(r)} ({r.seconds:.1f} s)" for r in results))
+    elif none is not None:
+        say("Noted. The pull request will say that no checks ran, and why.")
+    else:
+        say('No check applies. Name one with: relay check --add "COMMAND"')
+    if failures := checks.failure_report(results):
+        if base:
+            questions.stop_if_waiting(found)
+        raise RelayError(f"on the base commit, {failures}" if base else failures)

@@ -1,0 +1,57 @@
+"""Arguments that several commands share."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli.output import has_terminal, notice
+from relay_cli.errors import RelayError
+from relay_cli.projects import catalog
+from relay_cli.store import files
+
+
+def complete_slug(incomplete: str) -> list[str]:
+    return [slug for slug in catalog.slugs("active") if slug.startswith(incomplete)]
+
+
+SlugArgument = Annotated[
+    str, typer.Argument(metavar="SLUG", help="A project, or the start of its name.", autocompletion=complete_slug)
+]
+ProjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="SLUG",
+        help="The project; by default the one whose worktree you are in.",
+        autocompletion=complete_slug,
+    ),
+]
+AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help="claude, codex or copilot.")]
+HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the repository's set-up commands.")]
+
+
+def text_or_stdin(text: str, limit: int) -> str:
+    """`-` stands for stdin. `limit` is in bytes."""
+    data = sys.stdin.buffer.read(limit + 1) if text == "-" else os.fsencode(text)
+    if len(data) > limit:
+        size = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
+        raise RelayError(f"the text is over {size}: put the material in a file, and name the file instead")
+    return files.decode(data, "the text")
+
+
+def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
+    if yes or not has_terminal():
+        return yes
+    notice("This repository wants to run, in each new worktree:\n" + "\n".join(f"  {line!r}" for line in commands))
+    return typer.confirm("Allow these commands?", err=True)
+
+
+def persons_only(what: str) -> None:
+    """The guard says this too, but hooks can be off."""
+    if os.environ.get("RELAY_SESSION"):
+        raise RelayError(f"only a person can {what}, from a terminal of their own", 'relay ask "QUESTION"')

@@ -1,0 +1,86 @@
+"""`relay phase`: what an agent calls to move through a project."""
+
+import os
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli import handlers, options
+from relay_cli.cli.options import ProjectOption
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.errors import RelayError
+from relay_cli.projects import briefs, catalog, phases
+from relay_cli.projects.records import Project
+
+app = typer.Typer(help="Move through a project's phases.\n\nExample: relay phase done plan")
+
+PhaseArgument = Annotated[str, typer.Argument(metavar="PHASE", help="clarify, plan, implement, review and so on.")]
+
+
+@app.command("next")
+def next_(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Show the brief for the phase that is due."""
+    _show_next(catalog.find_active(project), as_json)
+
+
+@app.command()
+def done(
+    phase: PhaseArgument,
+    override: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Waive the gate. For people; the pull request shows it.")
+    ] = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Finish a phase, if its gate holds, and show the next one."""
+    found = catalog.find_active(project)
+    if override is not None:
+        options.persons_only("waive a gate")
+        phases.waive(found, phase, override)
+    elif _run_for(found):
+        phases.try_gate(found, phase, notice)
+        return emit_json({"holds": True}) if as_json else say("The gate holds. End your turn: Relay goes on from here.")
+    else:
+        phases.finish(found, phase, notice)
+    notice(f"{phase} is done.")
+    return _show_next(found, as_json)
+
+
+@app.command()
+def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Go back to a phase, and show its brief."""
+    found = _to_steer(project)
+    phases.reopen(found, phase)
+    _show_next(found, as_json)
+
+
+@app.command()
+def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Have a fresh, headless agent do one phase, apply its gate, and show the next one."""
+    found = _to_steer(project)
+    handlers.perform("run-phase", slug=found.slug, phase=phase)
+    notice(f"{phase} is done.")
+    _show_next(found, as_json)
+
+
+def _run_for(project: Project) -> str | None:
+    """The one phase that this agent was started for, when Relay is the router."""
+    return os.environ.get("RELAY_PHASE") if os.environ.get("RELAY_PROJECT") == project.slug else None
+
+
+def _to_steer(name: str | None) -> Project:
+    project = catalog.find_active(name)
+    if phase := _run_for(project):
+        raise RelayError(f"this run is for {phase} alone: report what you found and end your turn; Relay goes on")
+    return project
+
+
+def _show_next(project: Project, as_json: bool) -> None:
+    if phase := _run_for(project) or phases.start_next(project):
+        brief = briefs.compose(project, phase, alone=bool(_run_for(project)))
+        return emit_json({**asdict(brief), "text": brief.render()}) if as_json else say(brief.render())
+    url = (pull := project.state().pr) and pull.url
+    if as_json:
+        return emit_json({"project": project.slug, "phase": None, "pr": pull and pull.model_dump()})
+    return say(f"Every phase of {project.slug} is done{f': {url}' if url else '.'}")

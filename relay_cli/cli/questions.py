@@ -1,0 +1,65 @@
+"""`relay ask` and `relay answer`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli import options
+from relay_cli.cli.options import ProjectOption, SlugArgument
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.projects import catalog, questions
+from relay_cli.sessions import registry
+
+app = typer.Typer()
+
+TEXT_LIMIT = 64 << 10
+
+
+@app.command()
+def ask(
+    question: Annotated[str, typer.Argument(help="What you need decided; - reads it from stdin.")],
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record a question for the person. The project waits until it is answered.
+
+    Example: relay ask "Should a POST be retried too? I would say no."
+    """
+    found = catalog.find_active(project)
+    asked = questions.ask(found, options.text_or_stdin(question, TEXT_LIMIT))
+    if as_json:
+        emit_json(asked.model_dump())
+    elif os.environ.get("RELAY_PHASE"):
+        say(f"Recorded as question {asked.id}. End your turn: Relay takes it to the person.")
+    else:
+        say(f'Recorded as question {asked.id}. When the person answers: relay answer {found.slug} "THEIR ANSWER"')
+
+
+@app.command()
+def answer(
+    slug: SlugArgument,
+    text: Annotated[str, typer.Argument(help="The answer; - reads it from stdin.")],
+    number: Annotated[int | None, typer.Option("--id", help="Which question; by default the oldest.")] = None,
+    no_launch: Annotated[bool, typer.Option("--no-launch", help="Do not carry on a headless project.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a project's question, or give it the go-ahead. A headless project then carries on.
+
+    Example: relay answer add-retry "Only idempotent requests"
+    """
+    if os.environ.get("RELAY_PHASE"):
+        options.persons_only("answer a question")
+    project = catalog.find_active(slug)
+    answered = questions.answer(project, options.text_or_stdin(text, TEXT_LIMIT), number)
+    notice(f"Answered question {answered.id}.")
+    waiting, session, live = project.state().open_questions, registry.read(project.slug), registry.is_live(project.slug)
+    if waiting:
+        notice(f"Question {waiting[0].id} is still open: {waiting[0].text}")
+    elif session and session.headless and not (live or no_launch or os.environ.get("RELAY_SESSION")):
+        from relay_cli.cli.start import launch
+
+        return launch(project, headless=True, as_json=as_json)
+    else:
+        notice(f"Go on with: {'relay phase next' if live else f'relay resume {project.slug}'}")
+    return emit_json(answered.model_dump()) if as_json else None

@@ -1,0 +1,122 @@
+"""`relay new` and `relay resume`."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relay_cli import agents
+from relay_cli.cli import options
+from relay_cli.cli.options import AgentOption, HeadlessOption, SlugArgument, YesOption
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.config import user
+from relay_cli.errors import UsageError, Waiting
+from relay_cli.projects import catalog, create, views, workflows
+from relay_cli.projects.records import Project
+
+app = typer.Typer()
+
+
+@app.command()
+def new(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="TASK", help="What to do; - reads it from stdin.", show_default=False)
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
+    agent: AgentOption = None,
+    workflow: Annotated[str, typer.Option(help="deliver-pr, or quick, which starts at implement.")] = workflows.DEFAULT,
+    base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
+    pause_after: Annotated[
+        list[str] | None, typer.Option(metavar="PHASE", help="Wait for your go-ahead after this phase.")
+    ] = None,
+    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
+    headless: HeadlessOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a branch, a worktree and a project for a task, and launch an agent on it.
+
+    Example: relay "Add retry logic" --agent codex --pause-after plan
+    """
+    if no_launch + headless > 1:
+        raise UsageError("choose one of --no-launch and --headless")
+    if as_json and not (no_launch or headless):
+        raise UsageError("--json cannot share the terminal with an agent: add --no-launch or --headless")
+    if not words:
+        raise UsageError("say what to do", 'relay "Add retry logic"')
+    task = options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
+    if not no_launch:
+        agents.require(agent or user.load().default_agent)
+    order = create.Order(task, name, agent, workflow, base, pause_after or ())
+    project = create.create(Path.cwd(), order, notice, partial(options.confirm_setup, yes=yes))
+    if not no_launch:
+        if words == ["-"] and not headless:
+            _take_back_the_terminal()
+        launch(project, headless=headless, yes=yes, as_json=as_json, just_made=True)
+    elif as_json:
+        emit_json(views.view(project))
+    else:
+        say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
+
+
+@app.command()
+def resume(
+    slug: SlugArgument,
+    agent: AgentOption = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation, at the same phase.")] = False,
+    headless: HeadlessOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Go back to a project: the same conversation if it still exists, else the same phase.
+
+    Example: relay resume add-retry --agent copilot
+    """
+    if as_json and not headless:
+        raise UsageError("--json cannot share the terminal with an agent: add --headless")
+    launch(catalog.find_active(slug), agent, fresh, headless, yes, as_json)
+
+
+def launch(
+    project: Project,
+    agent_name: str | None = None,
+    fresh: bool = False,
+    headless: bool = False,
+    yes: bool = False,
+    as_json: bool = False,
+    just_made: bool = False,
+) -> None:
+    from relay_cli.cli.handlers import HANDLERS
+    from relay_cli.cli.pr import show_unpublished
+    from relay_cli.projects import drive
+
+    agent = agents.require(agent_name or project.manifest.agent)
+    agents.mode_of(agent, user.load())
+    confirm = None if just_made else partial(options.confirm_setup, yes=yes)
+    if not headless:
+        code = drive.interactive(project, agent, fresh, HANDLERS, notice, confirm)
+        if project.dir.exists() and (phase := project.state().phase):
+            how = "" if sys.stdin.isatty() else " --headless"
+            notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
+        raise typer.Exit(1 if code else 0)
+    try:
+        drive.unattended(project, agent, HANDLERS, notice, confirm)
+    except Waiting:
+        if as_json:
+            emit_json(views.view(project))
+        raise
+    if as_json:
+        emit_json(views.view(project))
+    elif (pull := project.state().pr) and pull.url:
+        say(pull.url)
+    else:
+        show_unpublished(project)
+
+
+def _take_back_the_terminal() -> None:
+    """The task used up stdin, and the agent needs the keyboard. Stderr is open on the same terminal."""
+    if sys.stderr.isatty():
+        os.dup2(os.open(os.ttyname(2), os.O_RDWR), 0)

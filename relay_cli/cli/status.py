@@ -1,0 +1,94 @@
+"""`relay status`, which is also bare `relay`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli.options import complete_slug
+from relay_cli.cli.output import Cell, JsonOption, emit_json, local_time, notice, say, table
+from relay_cli.errors import RelayError
+from relay_cli.projects import catalog, views
+from relay_cli.projects.records import Project
+from relay_cli.projects.views import View
+
+app = typer.Typer()
+
+_MARKS = {"done": "●", "skipped": "●", "in-progress": "◐"}
+
+
+@app.command()
+def status(
+    slug: Annotated[str | None, typer.Argument(help="One project, in detail.", autocompletion=complete_slug)] = None,
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Archived projects too.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show every project and what waits on you, or one project in detail.
+
+    Example: relay status add-retry --json
+    """
+    if slug is not None:
+        view = _present_view(catalog.find(slug))
+        return emit_json(view) if as_json else _show_one(view)
+    found = views.listing(catalog.SHELVES if everything or as_json else ("active",))
+    for problem in found.damaged:
+        notice(f"warning: {problem}")
+    if as_json:
+        return emit_json({"active": found.active, "archived": found.archived})
+    return _show_all(found.active + found.archived)
+
+
+def _present_view(project: Project) -> View:
+    """Unlike the list, one project is worth asking git whether its evidence still holds."""
+    state = project.state()
+    if state.evidence.review or state.evidence.validated:
+        from relay_cli.projects import phases
+
+        with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
+            for phase in phases.lapsed(project, state):
+                state.of(phase).status = "pending"
+    return views.view(project, state)
+
+
+def _show_all(projects: list[View]) -> None:
+    if not projects:
+        return say('No projects yet. In a repository, start one with: relay "Add retry logic"')
+    projects.sort(key=lambda view: view["updated"], reverse=True)
+    projects.sort(key=lambda view: bool(view["archived"]))
+    table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
+    if waiting := [(view["slug"], item) for view in projects for item in view["waiting"]]:
+        say("\nWaiting on you")
+        for slug, item in sorted(waiting, key=lambda pair: pair[1]["kind"] == "stopped"):
+            first = item["text"].split("\n")[0]
+            say(f"  {slug}: {first if len(first) <= 200 else first[:199] + '…'}\n    {item['command']}")
+    return None
+
+
+def _row(view: View) -> list[Cell]:
+    marks = "".join(_MARKS.get(phase["status"], "○") for phase in view["phases"].values())
+    where = "archived" if view["archived"] else view["phase"] or "done"
+    colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
+    pull = f"#{view['pr']['number']}" if view["pr"] else ""
+    return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], view["session"], pull]
+
+
+def _show_one(view: View) -> None:
+    say(f"{view['slug']}: {view['title']}\n")
+    facts = {
+        "branch": f"{view['branch']}, from {view['base_branch']}",
+        "worktree": view["worktree"],
+        "files": view["dir"],
+        "agent": f"{view['agent']} ({view['session']})",
+        "port": view["port"],
+        "pull request": view["pr"] and view["pr"]["url"],
+        "created": local_time(view["created"]),
+        "archived": view["archived"] and local_time(view["archived"]),
+    }
+    for label, value in facts.items():
+        if value:
+            say(f"  {label:13} {value}")
+    say()
+    for name, phase in view["phases"].items():
+        say(f"  {_MARKS.get(phase['status'], '○')} {name:11} {phase['status']}")
+    for item in view["waiting"]:
+        say(f"\nWaiting on you: {item['text']}\n  {item['command']}")

@@ -1,0 +1,73 @@
+"""A repository's settings, in `.relay.toml`."""
+
+import tomllib
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from relay_cli.config.shapes import Shape, suggestion
+from relay_cli.errors import RelayError
+from relay_cli.store import records
+
+FILE = ".relay.toml"
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class _Table(Shape):
+    """A misspelt `checks` would silently turn the checks off, so an unknown key is an error."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                misplaced = cls is not RepoConfig and key in RepoConfig.model_fields
+                hint = "move it above the first [table]" if misplaced else suggestion(key, known)
+                raise ValueError(f"unknown key {key}: {hint}")
+        return data
+
+
+class Check(_Table):
+    run: Text
+    timeout: float = Field(3600, gt=0)
+    retries: int = Field(0, ge=0)
+    paths: Texts = Field(default_factory=list)
+
+
+class WorktreeConfig(_Table):
+    copy_: Texts = Field(default_factory=list, alias="copy")
+    setup: Texts = Field(default_factory=list)
+
+    @field_validator("copy_")
+    @classmethod
+    def _inside(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            if pattern.startswith(("/", "~")) or ".." in PurePosixPath(pattern).parts:
+                raise ValueError(f"{pattern} is outside the repository")
+        return patterns
+
+
+class RepoConfig(_Table):
+    checks: list[Check] | None = None
+    pause_after: Texts = Field(default_factory=list)
+    worktree: WorktreeConfig = Field(default_factory=WorktreeConfig)
+    agents: dict[str, Text] = Field(default_factory=dict)
+
+    @field_validator("checks", mode="before")
+    @classmethod
+    def _plain_commands(cls, checks: Any) -> Any:
+        checks = [checks] if isinstance(checks, str) else checks
+        if not isinstance(checks, list):
+            return checks
+        return [{"run": check} if isinstance(check, str) else check for check in checks]
+
+
+def parse(text: str, source: object) -> RepoConfig:
+    try:
+        return records.validate(RepoConfig, tomllib.loads(text), source)
+    except tomllib.TOMLDecodeError as error:
+        raise RelayError(f"{source} is not valid TOML: {error}") from None

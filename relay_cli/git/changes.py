@@ -1,0 +1,65 @@
+"""A change as content: what a tree does to its base, whichever commits carry it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli.git.repository import split_paths, tree_of
+from relay_cli.git.run import attempt, git
+
+# Scratch commits must not need the user's identity, and the same input must give the same commit.
+_SCRATCH = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Relay"), ("EMAIL", "relay@localhost"), ("DATE", "946684800 +0000"))
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    base: str
+    head: str
+    tree: str
+
+
+def of(repo: Path, head: str, *bases: str) -> Change:
+    """What `head` adds to the newest commit that it shares with any of `bases`."""
+    fork = attempt(repo, "merge-base", head, *bases)
+    return Change(fork.out if fork.ok else bases[-1], head, tree_of(repo, head))
+
+
+def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
+    return split_paths(git(repo, "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new, "--", *pathspecs))
+
+
+def replay(repo: Path, change: Change, onto: str) -> str | None:
+    """The tree that the change gives on another base; None on a conflict, or if git has dropped its objects."""
+    if onto == change.base:
+        return change.tree
+    if not attempt(repo, "cat-file", "-e", change.tree).ok:
+        return None
+    # Before 2.40, merge-tree cannot be told the merge base, so it gets a history with only that one.
+    base = scratch_commit(repo, f"{change.base}^{{tree}}")
+    sides = [scratch_commit(repo, tree, base) for tree in (f"{onto}^{{tree}}", change.tree)]
+    merged = attempt(repo, "merge-tree", "--write-tree", "--no-messages", *sides)
+    return merged.out.split("\n")[0] if merged.ok else None
+
+
+def same(repo: Path, old: Change, new: Change) -> bool:
+    """True across a reworded commit or a clean rebase; false after any edit, be it one space."""
+    return replay(repo, old, new.base) == new.tree
+
+
+def landed(repo: Path, change: Change, target: str) -> bool:
+    """Whether `target` took in the whole change at some point, by a squash or a rebase as well."""
+    touched = paths(repo, change.base, change.tree)
+    if not touched:
+        return False
+    # Later commits may have changed the same lines again, so each commit that touches these files is a candidate.
+    wanted = "\n".join([f"{change.base}..{target}", "--", *(f":(literal){path}" for path in touched[:200])])
+    candidates = git(repo, "rev-list", "--first-parent", "--reverse", "--stdin", stdin=wanted + "\n").split()
+    return any(replay(repo, change, commit) == tree_of(repo, commit) for commit in [target, *candidates])
+
+
+def scratch_commit(repo: Path, tree: str, *parents: str, message: str = "Relay") -> str:
+    lineage = [word for parent in parents for word in ("-p", parent)]
+    return git(repo, "commit-tree", "--no-gpg-sign", "-m", message, *lineage, tree, env=_SCRATCH)

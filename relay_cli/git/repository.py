@@ -1,0 +1,85 @@
+"""Find a repository from any folder in it, and ask it simple things."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git.run import attempt, git, query
+from relay_cli.store import files
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path  # the main checkout, or the git directory of a repository that has none
+    common_dir: Path
+
+    @property
+    def worktrees_dir(self) -> Path:
+        return (self.root.parent if self.root == self.common_dir else self.root) / ".worktrees"
+
+    @property
+    def lock(self) -> Path:
+        """Git fails, rather than waits, when two commands fetch or add a worktree at once."""
+        return self.common_dir / "relay.flock"
+
+
+def locate(folder: Path) -> Repo:
+    found = attempt(folder, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+    if not found.ok:
+        if "not a git repository" in found.err:
+            raise RelayError(f"{folder} is not in a git repository", "cd into one, or: git init")
+        raise RelayError(f"cannot use the repository at {folder}: {found.reason}")
+    git_dir, common = map(Path, found.out.split("\n"))
+    if common.name == ".git":
+        return Repo(common.parent, common)
+    # What is left: a submodule, a separate git directory, or a bare clone.
+    if git_dir == common and (top := query(folder, "rev-parse", "--show-toplevel")):
+        return Repo(Path(top), common)
+    if checkout := query(common, "config", "--file", "config", "core.worktree"):
+        return Repo((common / checkout).resolve(), common)
+    if query(common.parent, "rev-parse", "--absolute-git-dir") == str(common):  # the `.bare` layout
+        return Repo(common.parent, common)
+    return Repo(common, common)
+
+
+def hide(repo: Repo, pattern: str) -> None:
+    """Keep something out of `git status` without touching a tracked file."""
+    exclude = repo.common_dir / "info" / "exclude"
+    present = exclude.read_bytes() if exclude.exists() else b""
+    if pattern.encode() not in present.splitlines():
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("ab") as file:
+            file.write(b"\n" * (not present.endswith(b"\n")) + pattern.encode() + b"\n")
+
+
+def commit_of(repo: Path, revision: str) -> str | None:
+    return query(repo, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def tree_of(repo: Path, revision: str) -> str:
+    return git(repo, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+
+
+def is_ancestor(repo: Path, older: str, newer: str) -> bool:
+    return attempt(repo, "merge-base", "--is-ancestor", older, newer).ok
+
+
+def current_branch(worktree: Path) -> str | None:
+    ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def refs(repo: Path, *prefixes: str) -> dict[str, str]:
+    """Full ref names and their commits."""
+    listing = git(repo, "for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+    return dict(line.split(" ") for line in listing.split("\n") if line)
+
+
+def file_at(repo: Path, revision: str, path: str) -> str | None:
+    blob = attempt(repo, "cat-file", "blob", f"{revision}:{path}")
+    return files.decode(blob.data, f"{path} on {revision}") if blob.ok else None
+
+
+def split_paths(listing: str) -> list[str]:
+    """The output of a command run with `-z`."""
+    return [path for path in listing.split("\0") if path]

@@ -1,0 +1,126 @@
+"""Add, inspect and remove linked worktrees."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git.repository import Repo, commit_of, split_paths
+from relay_cli.git.run import attempt, git, query
+from relay_cli.store.locks import locked
+
+SUBMODULE_TIMEOUT = 1800
+
+
+def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Callable[[str], None]) -> None:
+    """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
+    with locked(repo.lock) as lock:
+        if is_whole(path):
+            return
+        _forget(repo, path)
+        for env in ({}, {"GIT_LFS_SKIP_SMUDGE": "1"}):
+            if branch is None:
+                what = ["--detach", "--", str(path), commit]
+            elif commit_of(repo.root, f"refs/heads/{branch}"):
+                what = ["--", str(path), branch]
+            else:
+                what = ["--no-track", "-b", branch, "--", str(path), commit]
+            result = attempt(repo.root, "worktree", "add", "--quiet", *what, env=env, holding=lock)
+            if is_whole(path):
+                break
+            if env or "lfs" not in result.err:
+                raise RelayError(f"cannot make the worktree {path}: {result.reason}")
+            report("Large files could not be downloaded, so they are pointers for now; later, run: git lfs pull")
+    if not result.ok:
+        report(f"The repository's post-checkout hook failed: {result.reason}")
+    if (path / ".gitmodules").exists():
+        _fill_submodules(repo, path, report)
+
+
+def remove(repo: Repo, path: Path) -> None:
+    """Delete a worktree whatever it holds, also one that is half deleted."""
+    with locked(repo.lock):
+        if path.exists():
+            for folder, _, _ in os.walk(path):
+                with suppress(OSError):
+                    os.chmod(folder, 0o700)  # Go's module cache, for one, is read-only
+            shutil.rmtree(path)
+        _forget(repo, path)
+
+
+def git_dir(path: Path) -> Path | None:
+    """A linked worktree's own folder in the repository."""
+    try:
+        pointer = (path / ".git").read_text().removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+    return (path / pointer).resolve() if pointer else None
+
+
+def is_whole(path: Path) -> bool:
+    admin = git_dir(path)
+    return admin is not None and (admin / "index").exists() and not _is_initializing(admin)
+
+
+def on_branch(repo: Path, branch: str) -> Path | None:
+    """The worktree that has a branch checked out."""
+    for entry in git(repo, "worktree", "list", "--porcelain", "-z").split("\0\0"):
+        fields = entry.split("\0")
+        if f"branch refs/heads/{branch}" in fields:
+            return Path(fields[0].removeprefix("worktree "))
+    return None
+
+
+def uncommitted(path: Path) -> list[str]:
+    """Changed and untracked files, whatever the user's settings hide from `git status`."""
+    everything = ("--untracked-files=all", "--ignore-submodules=none", "--no-renames")
+    return [entry[3:] for entry in split_paths(git(path, "status", "--porcelain", "-z", *everything))]
+
+
+def working_tree(path: Path) -> str:
+    """The hash of the tree that committing everything would give. The index is left alone."""
+    with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")
+        shutil.copy2(index, env["GIT_INDEX_FILE"])  # its cached times spare hashing every file
+        git(path, "add", "--all", env=env)
+        return git(path, "write-tree", env=env)
+
+
+def _is_initializing(admin: Path) -> bool:
+    lock = admin / "locked"
+    return lock.exists() and lock.read_text().strip() == "initializing"
+
+
+def _forget(repo: Repo, path: Path) -> None:
+    """Clear what git knows of this one worktree: `git worktree prune` would also drop the user's unmounted ones."""
+    admin = git_dir(path)
+    if admin and _is_initializing(admin):
+        shutil.rmtree(path)  # git itself died during the checkout, so nobody has worked here
+    if path.exists() and any(path.iterdir()):
+        raise RelayError(f"{path} holds files but is not a worktree of {repo.root}", "git worktree repair, or move it")
+    for pointer in (repo.common_dir / "worktrees").glob("*/gitdir"):
+        with suppress(FileNotFoundError):
+            if (pointer.parent / pointer.read_text().strip()).resolve() == (path / ".git").resolve():
+                shutil.rmtree(pointer.parent)
+
+
+def _fill_submodules(repo: Repo, path: Path, report: Callable[[str], None]) -> None:
+    report("Checking out submodules")
+    update = ("submodule", "update", "--init", "--recursive", "--quiet")
+    result = attempt(path, *update, timeout=SUBMODULE_TIMEOUT)
+    if result.ok:
+        return
+    # Offline, the main checkout's copies will do.
+    for entry in split_paths(query(path, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""):
+        key, folder = entry.split("\n", 1)
+        if (repo.root / folder / ".git").exists():
+            source = f"{key.removesuffix('.path')}.url={repo.root / folder}"
+            local = ("-c", "protocol.file.allow=always", "-c", source, "submodule", "update", "--quiet", "--", folder)
+            if attempt(path, *local).ok and (url := query(path, "config", source.split("=")[0])):
+                attempt(path / folder, "remote", "set-url", "origin", url)
+    if not attempt(path, *update, timeout=SUBMODULE_TIMEOUT).ok:
+        report(f"Submodules are missing ({result.reason}); later, run: git submodule update --init --recursive")

@@ -1,0 +1,77 @@
+"""List the projects on disk, and find the one that the user means."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from relay_cli.config.shapes import suggestion
+from relay_cli.errors import RelayError
+from relay_cli.projects.records import Manifest, Project
+from relay_cli.store import paths, records
+
+SHELVES = ("active", "archived")
+
+
+def shelf(name: str) -> Path:
+    return paths.home() / "projects" / name
+
+
+def slugs(name: str) -> list[str]:
+    try:
+        return sorted(entry.name for entry in os.scandir(shelf(name)) if entry.is_dir() and entry.name[0] != ".")
+    except FileNotFoundError:
+        return []
+
+
+def load(folder: Path) -> Project:
+    manifest = records.read(f"{folder}/manifest.json", Manifest)
+    if manifest is None:
+        raise RelayError(f"{folder}/manifest.json is missing")
+    return Project(folder, manifest)
+
+
+def readable(name: str = "active") -> Iterator[Project]:
+    """A shelf's projects, less the damaged ones, which `relay status` and `relay doctor` name."""
+    folder = shelf(name)
+    for slug in slugs(name):
+        try:
+            yield load(folder / slug)
+        except (RelayError, OSError):
+            continue
+
+
+def find(name: str) -> Project:
+    """By slug, or by a prefix that only one has; active or archived."""
+    listed = {shelf_name: slugs(shelf_name) for shelf_name in SHELVES}
+    for shelf_name, present in listed.items():
+        if name in present:
+            return load(shelf(shelf_name) / name)
+    for shelf_name, present in listed.items():
+        matches = [slug for slug in present if name and slug.startswith(name)]
+        if len(matches) == 1:
+            return load(shelf(shelf_name) / matches[0])
+        if matches:
+            raise RelayError(f"{name} could be {', '.join(matches[:8])}: type more of it")
+    hint = suggestion(name, listed["active"])
+    raise RelayError(f"no project named {name}" + (f": {hint}" if hint.endswith("?") else ""), "relay status --all")
+
+
+def find_active(name: str | None) -> Project:
+    """The named project; with no name, the one whose worktree holds the current folder."""
+    project = here() if name is None else find(name)
+    if project is None:
+        raise RelayError("this folder is not in a project's worktree: name the project with -p SLUG", "relay status")
+    if project.is_archived:
+        raise RelayError(f"{project.slug} is archived", f"relay restore {project.slug}")
+    return project
+
+
+def here() -> Project | None:
+    folder = Path.cwd()
+    # A worktree's name holds its slug. Trying those first is quick, and lets a damaged record speak for itself.
+    names = [part for above, part in zip(folder.parts, folder.parts[1:], strict=False) if above == ".worktrees"]
+    likely = [slug for slug in slugs("active") if names and names[-1].endswith((f"_{slug}", f"-{slug}"))]
+    for slug in sorted(likely, key=len, reverse=True):
+        if folder.is_relative_to((project := load(shelf("active") / slug)).worktree.resolve()):
+            return project
+    return next((project for project in readable() if folder.is_relative_to(project.worktree.resolve())), None)

@@ -1,0 +1,77 @@
+"""Run one of a repository's commands: streamed, logged, time-limited, and with no more access than its author."""
+
+import os
+import selectors
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli.projects import access
+from relay_cli.projects.records import Project, Report
+from relay_cli.store import paths
+from relay_cli.store.processes import tethered
+
+LINE_LIMIT = 65_536
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int | None  # None when it ran out of time
+    seconds: float
+    timeout: float
+
+    @property
+    def passed(self) -> bool:
+        return self.code == 0
+
+    @property
+    def outcome(self) -> str:
+        if self.code is None:
+            return f"timed out after {self.timeout:g} s"
+        return "passed" if self.passed else f"failed with exit code {self.code}"
+
+
+def run(project: Project, command: str, cwd: Path, log: Path, timeout: float, report: Report) -> Ran:
+    argv = access.confine(project, ["/bin/sh", "-c", command], cwd)
+    # Python's bytecode would count as a change to the tree in a repository that does not ignore it.
+    env = {"PYTHONDONTWRITEBYTECODE": "1", **os.environ, **access.variables(project)}
+    paths.make_dir(log.parent)
+    started = time.monotonic()
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with (
+        log.open("ab", buffering=0) as kept,
+        tethered(argv, cwd=cwd, env=env, **streams) as child,
+        selectors.DefaultSelector() as selector,
+    ):
+        assert child.stdout
+        kept.write(f"$ {command}\n".encode())
+        selector.register(child.stdout, selectors.EVENT_READ)
+        pending, ended = b"", None
+        # A server that the command left running keeps the pipe open, so its exit counts, not the end of its output.
+        while (now := time.monotonic()) - started < timeout:
+            ended = ended or (now if child.poll() is not None else None)
+            chunk = os.read(child.stdout.fileno(), LINE_LIMIT) if selector.select(0 if ended else 0.1) else None
+            if ended and (not chunk or now - ended > 1):
+                break
+            if chunk:
+                kept.write(chunk)
+                *lines, pending = (pending + chunk).split(b"\n")
+                if len(pending) > LINE_LIMIT:
+                    lines, pending = [*lines, pending], b""
+                for line in lines:
+                    report(line.decode(errors="replace"))
+            elif chunk == b"":
+                time.sleep(0.005)
+        if pending:
+            report(pending.decode(errors="replace"))
+        return Ran(child.poll(), round(time.monotonic() - started, 2), timeout)
+
+
+def tail(log: Path | str, lines: int = 30) -> str:
+    try:
+        with open(log, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - 6000))
+            return "\n".join(file.read().decode(errors="replace").splitlines()[-lines:])
+    except FileNotFoundError:
+        return ""

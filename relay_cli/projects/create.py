@@ -1,0 +1,173 @@
+"""Create a project: its record, its branch and its worktree."""
+
+import hashlib
+import itertools
+import shutil
+import socket
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from relay_cli import agents
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, remotes, repository, worktrees
+from relay_cli.git.bases import Base
+from relay_cli.git.repository import Repo
+from relay_cli.git.run import attempt
+from relay_cli.projects import catalog, naming, settings, workflows, workspace
+from relay_cli.projects.records import Manifest, Project, Report
+from relay_cli.projects.workspace import Confirm
+from relay_cli.store import files, paths, records
+from relay_cli.store.clock import stamp
+from relay_cli.store.locks import locked
+
+TASK_LIMIT = 1 << 20
+PORTS = range(20_000, 30_000)  # below the ranges that Linux and macOS hand out themselves
+
+
+class AlreadyActive(RelayError):
+    """The same task has a project already."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(f"this task is already the project {project.slug}", f"relay resume {project.slug}")
+        self.project = project
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asked for."""
+
+    task: str
+    name: str | None = None
+    agent: str | None = None
+    workflow: str = workflows.DEFAULT
+    base: str | None = None
+    pause_after: Sequence[str] = ()
+    extra: dict[str, Any] = field(default_factory=dict)  # more keys for the manifest
+
+
+def create(folder: Path, order: Order, report: Report, confirm: Confirm) -> Project:
+    """Everything is checked before anything is made, and the same order finishes one that was killed."""
+    config = user.load()
+    agent = agents.get(order.agent or config.default_agent)
+    agents.mode_of(agent, config)
+    _check(order)
+    repo = repository.locate(folder)
+    remote = remotes.choose(repo.root).base
+    with locked(repo.lock):
+        trunk = bases.trunk(repo.root, remote, folder)
+        base = bases.named(repo.root, remote, folder, order.base, trunk) if order.base else trunk
+    repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
+
+    with locked(paths.lock_file("projects")):
+        others = list(catalog.readable())
+        project = _same_task(repo, order, others)
+        if project is None:
+            manifest = _manifest(repo, order, base, config.branch_prefix, others, report)
+            manifest.agent, manifest.trunk = agent.name, trunk.branch
+            project = _write(manifest, order.task)
+    with locked(paths.lock_file(f"project-{project.slug}")):
+        project = catalog.load(project.dir)
+        if project.manifest.status != "creating":
+            raise AlreadyActive(project)
+        try:
+            workspace.build(project, repo, repo_settings, report)
+        except RelayError:
+            _undo(project, repo)
+            raise
+        report(f"Created {project.slug} on {project.manifest.branch}, from {base.description}")
+        workspace.set_up(project, repo_settings, report, confirm)
+        with project.edit_manifest() as manifest:
+            manifest.status = "active"
+    return project
+
+
+def free_port(slug: str, taken: Collection[int | None]) -> int:
+    start = int(hashlib.sha256(slug.encode()).hexdigest(), 16) % len(PORTS)
+    for port in itertools.chain(PORTS[start:], PORTS[:start]):
+        with socket.socket() as probe, suppress(OSError):
+            if port not in taken:
+                probe.bind(("127.0.0.1", port))
+                return port
+    return PORTS[start]  # ten thousand active projects: sharing beats refusing
+
+
+def _check(order: Order) -> None:
+    if not order.task.strip():
+        raise RelayError("the task is empty", 'relay "Add retry logic"')
+    if len(order.task.encode()) > TASK_LIMIT:
+        raise RelayError("the task is over 1 MB: put the material in a file, and name the file in the task")
+    if order.name is not None:
+        naming.check_name(order.name)
+    phases = workflows.phases_of(order.workflow)
+    for phase in order.pause_after:
+        workflows.check_phase(phase, phases)
+
+
+def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project | None:
+    """A name of its own is how to try one task twice."""
+    title = naming.title_of(order.task)
+    for other in others:
+        alike = other.manifest.title == title and other.repo == repo.root and order.name in (None, other.slug)
+        if alike and other.task() == order.task.strip():
+            return other
+    return None
+
+
+def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequence[Project], report: Report) -> Manifest:
+    title = naming.title_of(order.task)
+    used = {slug.lower() for shelf in catalog.SHELVES for slug in catalog.slugs(shelf)}
+    if order.name and order.name.lower() in used:
+        raise RelayError(f"a project named {order.name} exists: choose another name", f"relay status {order.name}")
+    slug = order.name or next(name for name in naming.variants(naming.slug_of(title)) if name not in used)
+
+    refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
+    branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
+    branches |= {other.manifest.branch for other in others if other.repo == repo.root}
+    for branch in naming.branch_names(prefix, slug, branches):
+        worktree = repo.worktrees_dir / branch.replace("/", "_")
+        if not worktree.exists():
+            break
+    if not attempt(repo.root, "check-ref-format", "--branch", branch).ok:
+        raise RelayError(f"{user.path()}: branch_prefix: git refuses the name {branch}", "relay config branch-prefix P")
+    if branch != prefix + slug:
+        report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
+    return Manifest(
+        slug=slug,
+        title=title,
+        repo=str(repo.root),
+        branch=branch,
+        base_branch=base.branch,
+        start_sha=base.commit,
+        worktree=str(worktree),
+        status="creating",
+        workflow=order.workflow,
+        created=stamp(),
+        updated=stamp(),
+        port=free_port(slug, {other.manifest.port for other in others}),
+        pause_after=list(order.pause_after),
+        set_up=False,
+        **order.extra,
+    )
+
+
+def _write(manifest: Manifest, task: str) -> Project:
+    """The folder appears whole, by one rename."""
+    draft = Project(catalog.shelf("active") / ".new", manifest)
+    shutil.rmtree(draft.dir, ignore_errors=True)
+    files.write_text(draft.dir / "task.md", f"# Task\n\n{task.strip()}\n")
+    records.write(draft.dir / "manifest.json", manifest)
+    records.write(draft.dir / "state.json", draft.first_state())
+    (draft.dir / "notes.md").touch()
+    draft.log("created", f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}")
+    return Project(draft.dir.rename(draft.dir.with_name(manifest.slug)), manifest)
+
+
+def _undo(project: Project, repo: Repo) -> None:
+    if not worktrees.is_whole(project.worktree):
+        manifest = project.manifest
+        attempt(repo.root, "update-ref", "-d", f"refs/heads/{manifest.branch}", manifest.start_sha)
+        shutil.rmtree(project.dir)

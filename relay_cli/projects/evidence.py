@@ -1,0 +1,107 @@
+"""The block that ends a pull request's body: what Relay itself saw."""
+
+import re
+from contextlib import suppress
+
+from relay_cli import agents
+from relay_cli.errors import RelayError
+from relay_cli.git import changes
+from relay_cli.git.changes import Change
+from relay_cli.projects import checks, detect, gates, review
+from relay_cli.projects.records import Finding, Project, State
+
+START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
+FINDINGS_SHOWN = 40
+
+
+def render(project: Project, present: Change) -> str:
+    state, planned = project.state(), checks.plan(project, present.tree)
+    authors = ", ".join(agents.get(name).title for name in state.evidence.authors or [project.manifest.agent])
+    sections = [
+        f"### What Relay saw\n\nAt {present.head[:12]}. Written by {authors}.",
+        _checks(state, planned, present),
+        _review(project, state, present),
+        *(
+            f"**Waived by a person: {waiver.phase}**, at {waiver.change.head[:12]}. {text(waiver.reason)}"
+            for waiver in state.evidence.waivers
+        ),
+    ]
+    changed = changes.paths(project.repo, present.base, present.tree)
+    if edited := detect.defining(changed, [entry.run for entry in planned]):
+        sections.append(f"**This change edits files that define checks:** {', '.join(map(code, edited[:20]))}")
+    else:
+        sections.append("This change edits no file that defines a check.")
+    return "\n\n".join([START, "---", *sections, END])
+
+
+def split(body: str) -> tuple[str, str]:
+    """The text before and after the block."""
+    start = body.rfind(START)
+    if start < 0:
+        return body, ""
+    end = body.find(END, start)
+    return body[:start], body[end + len(END) :] if end >= 0 else ""
+
+
+def text(words: str, limit: int = 400) -> str:
+    """One line that GitHub shows as written: no markup, no mention, no way to close the block or an issue."""
+    line = " ".join(words.split())
+    line = line if len(line) <= limit else line[: limit - 1] + "…"
+    line = re.sub(r"([\\`*_\[\]|~])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;")
+    return re.sub(r"([@#])(?=\w)", r"\1&#8203;", line)
+
+
+def code(words: str) -> str:
+    line = " ".join(words.split())[:400]
+    return f"<code>{text(line)}</code>" if re.search(r"[`|<]", line) else f"`{line}`"
+
+
+def _checks(state: State, planned: list[checks.Planned], present: Change) -> str:
+    rows = ["| Check | Source | Result | Retries | Duration |", "|---|---|---|---|---|"]
+    for entry in planned:
+        if result := checks.result_of(state, entry.run, present.tree):
+            seen = f"{checks.describe(result)} | {result.attempts - 1} | {result.seconds:.1f} s"
+        else:
+            seen = "not run | |" if entry.applies else "skipped: the change touches none of its paths | |"
+        rows.append(f"| {code(entry.run)} | {text(entry.source)} | {seen} |")
+    reason = text(state.evidence.no_checks_reason or "none was given")
+    parts = ["\n".join(rows) if planned else f"**No checks ran.** The stated reason: {reason}"]
+    if withdrawn := state.evidence.withdrawn_checks:
+        parts.append(f"Named as a check, then removed: {', '.join(map(code, withdrawn))}")
+    return "\n\n".join(parts)
+
+
+def _review(project: Project, state: State, present: Change) -> str:
+    record = state.evidence.review if review.covers(project, state.evidence.review, present) else None
+    if record is None or gates.waiver(project, state, "review", present):
+        findings: dict[str, Finding] = dict(state.evidence.seen_open)
+        with suppress(RelayError):  # a person may waive a review that was never written
+            findings |= {finding.id: finding for finding in review.read(project).findings}
+        return _findings("**Review:** waived.", list(findings.values()), state, present)
+    if record.agent is None:
+        who = "reported by the author's agent; Relay did not run the reviewer."
+    else:
+        run = state.evidence.review_run
+        edited = "" if run and run.findings == record.findings else " Its findings were edited afterwards."
+        who = f"Relay ran the reviewer, {agents.get(record.agent).title}.{edited}"
+    return _findings(f"**Review:** {who}", record.findings, state, present)
+
+
+def _findings(heading: str, findings: list[Finding], state: State, present: Change) -> str:
+    if not findings:
+        return f"{heading} No findings."
+    rows = ["| Finding | Severity | Status | Where | Summary |", "|---|---|---|---|---|"]
+    worst_first = sorted(findings, key=lambda finding: -review.SEVERITIES.index(finding.severity))
+    for finding in worst_first[:FINDINGS_SHOWN]:
+        status: str = finding.status
+        seen = state.evidence.seen_open.get(finding.id)
+        if status == "dismissed":
+            status = f"dismissed: {text(finding.reason or '', 200)}"
+        elif status == "fixed" and seen and seen.tree == present.tree:
+            status = "marked fixed, with no change to the code"
+        where = code(review.place(finding)) if finding.path else ""
+        rows.append(f"| {text(finding.id, 20)} | {finding.severity} | {status} | {where} | {text(finding.summary)} |")
+    more = (
+        f"\n\n{len(findings) - FINDINGS_SHOWN} lesser findings are not shown." if len(rows) - 2 < len(findings) else ""
+    )
+    return f"{heading}\n\n" + "\n".join(rows) + more

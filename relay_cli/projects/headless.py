@@ -1,0 +1,128 @@
+"""Relay as the router: each phase is a fresh run of the agent, and Relay applies the gate."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.agents import setup
+from relay_cli.agents.protocol import Agent
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.projects import access, briefs, checks, gates, phases, publish, questions, review, settings, workspace
+from relay_cli.projects.gates import Rework
+from relay_cli.projects.records import Project, Report
+from relay_cli.runs import log, runner
+from relay_cli.store import files
+
+ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the last
+ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
+RUN_TIMEOUT = 4 * 3600
+
+
+def deliver(project: Project, report: Report, parent: log.Run | None = None) -> None:
+    """Walk the phases to the end. Raises `Waiting` when a person is needed."""
+    visits: Counter[str] = Counter()
+    ids = (parent.workflow_id, parent.run_id) if parent else (None, None)
+    with log.span(project.slug, "project", *ids) as span:
+        while phase := phases.start_next(project):
+            visits[phase] += 1
+            if visits[phase] > ROUNDS * ROUNDS:
+                raise RelayError(f"{phase} keeps being reopened", f"relay resume {project.slug}")
+            try:
+                run_phase(project, phase, report, span)
+            except Rework as problem:
+                if phase == "validate":
+                    _blame_the_base(project, report)
+                phases.reopen(project, "implement", problem.message)
+                if phase == "validate" and visits[phase] >= ROUNDS:
+                    message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
+                    raise RelayError(message, f"relay resume {project.slug}") from None
+                report(f"{phase}: back to implement: {problem.message}")
+
+
+def run_phase(project: Project, phase: str, report: Report, parent: log.Run | None = None) -> None:
+    """One phase, on the agent that the repository names for it or else the project's own."""
+    phases.check_turn(project, phase)
+    questions.stop_if_waiting(project)
+    agent = agents.require(settings.of(project).config.agents.get(phase, project.manifest.agent))
+    for line in setup.ensure(agent):
+        report(line)
+    phases.start(project, phase)
+    refusal = None
+    for _ in range(ATTEMPTS):
+        _run_agent(project, phase, agent, refusal, report, parent)
+        try:
+            _apply_gate(project, phase, agent, report)
+        except (Rework, Waiting):
+            raise
+        except RelayError as error:
+            refusal = error.message
+            report(f"{phase}: the gate refused: {refusal}")
+        else:
+            if phase == "open-pr":  # outside the retries: no agent can mend a missing token or a refused push
+                opened = publish.open_pull_request(project, report)
+                report(f"open-pr: {opened.url or f'{opened.branch} is ready'}")
+            return
+    raise RelayError(f"{phase} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
+
+
+def _apply_gate(project: Project, phase: str, agent: Agent, report: Report) -> None:
+    questions.stop_if_waiting(project)
+    if phase == "open-pr":
+        publish.ready(project)
+        publish.description(project)
+    else:
+        phases.finish(project, phase, report, agent.name)
+
+
+def _run_agent(
+    project: Project, phase: str, agent: Agent, refusal: str | None, report: Report, parent: log.Run | None
+) -> None:
+    brief = briefs.compose(project, phase, alone=True, agent=agent)
+    if refusal:
+        brief.notes.append(f"The last attempt at this phase was refused, so mend this: {refusal}")
+    prompt = f"{brief.render()}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill)) or ''}"
+    launch = access.launch(project, agent, prompt, RELAY_PHASE=phase)
+    report(f"{phase}: running {agent.title}")
+    before, started = workspace.change(project), time.time()
+    outcome = runner.run(
+        agent,
+        launch,
+        name=phase,
+        workflow_id=parent.workflow_id if parent else None,
+        parent_run_id=parent.run_id if parent else None,
+        timeout=RUN_TIMEOUT,
+    )
+    spent = f"{outcome.seconds:.0f} s, {outcome.input_tokens:,} tokens in, {outcome.output_tokens:,} out"
+    usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
+    project.log("ran", f"{agent.title} ran {phase}: {spent}", phase=phase, run_id=outcome.run_id, **usage)
+    report(f"{phase}: {spent}")
+    if workspace.change(project).tree != before.tree:
+        with project.edit() as state:
+            phases.credit(state, agent.name)
+    if not outcome.ok:
+        raise RelayError(f"{agent.title} failed in {phase}: {outcome.error}", f"relay resume {project.slug} --headless")
+    if phase == "review":
+        _note_reviewer(project, agent, started)
+
+
+def _note_reviewer(project: Project, agent: Agent, started: float) -> None:
+    """The review is this agent's only if this run wrote it."""
+    with suppress(RelayError, FileNotFoundError):  # the gate says what is wrong with the file
+        if (project.dir / "review.json").stat().st_mtime >= started:
+            record = review.read(project)
+            record.agent = agent.name
+            with project.edit() as state:
+                state.evidence.review_run = record
+
+
+def _blame_the_base(project: Project, report: Report) -> None:
+    """A failure that the change did not cause goes to the person, not round and round to implement."""
+    tree = gates.clean(project).tree
+    failing = [result for result in project.state().evidence.checks if result.tree == tree and not result.passed]
+    if not failing:
+        return
+    report("validate: trying the failed checks on the base commit")
+    checks.run_on_base(project, lambda line: None, only=[entry.run for entry in failing])
+    questions.stop_if_waiting(project)

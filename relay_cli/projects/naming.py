@@ -1,0 +1,58 @@
+"""Titles, slugs and branch names. No I/O."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Collection, Iterator
+
+from relay_cli.errors import RelayError
+
+LIMIT = 40
+_FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "please"))
+
+
+def title_of(task: str) -> str:
+    first = " ".join(task.strip().split("\n")[0].split())
+    first = re.sub(r"^#+ ", "", first)
+    return first if len(first) <= 200 else first[:199] + "…"
+
+
+def slug_of(title: str) -> str:
+    if not title.isascii():
+        from anyascii import anyascii
+
+        # Han characters come back as one capitalised syllable each.
+        title = "".join(f" {anyascii(c)} " if "\u3400" <= c <= "\u9fff" else anyascii(c) for c in title)
+    words = re.findall(r"[a-z0-9]+", title.lower().replace("'", ""))
+    slug = "-".join([word for word in words if word not in _FILLER] or words)
+    if len(slug) > LIMIT:
+        slug = slug[: LIMIT + 1].rsplit("-", 1)[0][:LIMIT]
+    return slug or f"task-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
+
+
+def check_name(name: str) -> str:
+    """A name becomes a folder and a branch, on file systems that ignore case too."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*", name) or name.endswith(".lock"):
+        raise RelayError(f"{name!r} cannot be a name: use letters, digits, - and _, and start with a letter or digit")
+    if len(name) > 64:
+        raise RelayError(f"a name has at most 64 characters, not {len(name)}")
+    return name
+
+
+def variants(slug: str, limit: int = LIMIT) -> Iterator[str]:
+    """The slug, then slug-2, slug-3 and so on."""
+    yield slug
+    for number in itertools.count(2):
+        yield f"{slug[: limit - len(str(number)) - 1].rstrip('-')}-{number}"
+
+
+def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str]:
+    """Branch names that git could create beside `taken`, best first. Git cannot have both `dev` and `dev/x`."""
+    folded = {name.lower() for name in taken}
+    parts = prefix.lower().split("/")
+    if any("/".join(parts[:depth]) in folded for depth in range(1, len(parts))):
+        prefix = prefix.replace("/", "-")
+    for variant in variants(slug, limit=80):
+        name = (prefix + variant).lower()
+        if name not in folded and not any(other.startswith(f"{name}/") for other in folded):
+            yield prefix + variant

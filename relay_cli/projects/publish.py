@@ -1,0 +1,152 @@
+"""Push a project's branch and open its pull request, or bring that up to date."""
+
+import re
+from dataclasses import dataclass
+
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes
+from relay_cli.git.changes import Change
+from relay_cli.github import auth, pulls
+from relay_cli.github import remotes as github_remotes
+from relay_cli.github.pulls import PullRequest
+from relay_cli.github.remotes import Destination
+from relay_cli.projects import evidence, gates, phases, questions
+from relay_cli.projects.records import Project, Published, PullRef, Report
+from relay_cli.store.locks import locked
+
+TITLE_LIMIT = 256
+
+
+@dataclass(frozen=True)
+class Opened:
+    branch: str
+    title: str
+    body: str
+    pushed: bool
+    number: int | None = None
+    url: str | None = None
+    created: bool = False
+
+
+def destination(project: Project) -> Destination | None:
+    remote = remotes.choose(project.repo).push
+    return github_remotes.destination(project.repo, remote) if remote else None
+
+
+def missing_token(project: Project) -> RelayError | None:
+    target = destination(project)
+    host = target and target.repository.host
+    return auth.missing_token(host) if host and not auth.token(host) else None
+
+
+def ready(project: Project) -> Change:
+    """The present change, provided that it may be published."""
+    phases.check_turn(project, "open-pr")
+    questions.stop_if_waiting(project)
+    present, state = gates.clean(project), project.state()
+    lapses = {phase: why for phase in phases.EVIDENCED if (why := gates.lapse(project, state, phase, present))}
+    if lapses:
+        problems = "; ".join(f"{phase} no longer holds: {why}" for phase, why in lapses.items())
+        raise RelayError(problems, "relay phase reopen review" if "review" in lapses else "relay phase done validate")
+    return present
+
+
+def description(project: Project) -> tuple[str, str]:
+    """The title and body in `pr.md`."""
+    gates.written(project, "pr.md")
+    first, _, rest = project.text("pr.md").partition("\n")
+    title = re.sub(r"^#+(\s+|$)", "", first.strip())
+    if not 0 < len(title) <= TITLE_LIMIT:
+        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
+    body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
+    if project.manifest.issue:
+        body = f"{body}\n\n{_closing_line(project, project.manifest.issue)}".strip()
+    return title, body
+
+
+def open_pull_request(project: Project, report: Report, draft: bool = False) -> Opened:
+    with locked(project.dir / ".publish.lock"):
+        present = ready(project)
+        title, text = description(project)
+        block = evidence.render(project, present)
+        sent = Published(head=present.head, title=title, description=text, evidence=block)
+        if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
+            raise RelayError(
+                f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all"
+            )
+        target = destination(project)
+        if target:
+            opened = _on_github(project, target, sent, draft, report)
+        else:
+            opened = Opened(
+                project.manifest.branch, title, f"{text}\n\n{block}", _push_if_possible(project, sent, report)
+            )
+        with project.edit() as state:
+            state.published = sent
+            if opened.number:
+                state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
+        verb = "opened" if opened.created else "updated"
+        project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
+        phases.record_done(project, "open-pr")
+    return opened
+
+
+def _on_github(project: Project, target: Destination, sent: Published, draft: bool, report: Report) -> Opened:
+    if problem := missing_token(project):
+        raise problem
+    manifest, state, repository = project.manifest, project.state(), target.repository
+    pull = pulls.find(repository, target.head(manifest.branch))
+    if pull and pull.state != "open":
+        if state.pr and state.pr.number == pull.number:
+            way_out = "start a new project for more work" if pull.state == "merged" else "reopen it on GitHub to go on"
+            raise RelayError(f"{pull.url} is {pull.state}: {way_out}")
+        pull = None  # from an earlier branch of the same name
+    _push(project, sent)
+    created = pull is None
+    if pull is None:
+        title, body = sent.title, f"{sent.description}\n\n{sent.evidence}"
+        pull = pulls.create(repository, target.head(manifest.branch), manifest.base_branch, title, body, draft)
+    else:
+        pull = pulls.get(repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
+        title, body = _merged_with_edits(pull, state.published, sent, report)
+        if (title, body) != (pull.title, pull.body):
+            pulls.update(repository, pull.number, title=title if title != pull.title else None, body=body)
+    return Opened(manifest.branch, title, body, True, pull.number, pull.url, created)
+
+
+def _merged_with_edits(pull: PullRequest, last: Published | None, sent: Published, report: Report) -> tuple[str, str]:
+    """`pr.md` replaces only text that is still as Relay left it."""
+    before, after = evidence.split(pull.body)
+    if last and before.replace("\r\n", "\n").strip() == last.description:
+        before = f"{sent.description}\n\n"
+    elif last and last.description != sent.description:
+        report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
+    if before and not before.endswith("\n"):
+        before += "\n\n"
+    return sent.title if last and pull.title == last.title else pull.title, before + sent.evidence + after
+
+
+def _push(project: Project, sent: Published) -> None:
+    remote, last = remotes.choose(project.repo).push, project.state().published
+    assert remote
+    remotes.push(project.worktree, remote, project.manifest.branch, sent.head, ours=[last.head] if last else [])
+
+
+def _push_if_possible(project: Project, sent: Published, report: Report) -> bool:
+    if remotes.choose(project.repo).push is None:
+        return False
+    try:
+        _push(project, sent)
+    except RelayError as error:
+        report(f"Not pushed: {error}")
+        return False
+    report(f"Pushed {project.manifest.branch}")
+    return True
+
+
+def _closing_line(project: Project, url: str) -> str:
+    reference, target = github_remotes.parse_reference(url), destination(project)
+    if reference is None:
+        return f"Closes {url}"
+    repository, _, number = reference
+    return f"Closes {'' if target and target.repository == repository else repository.full_name}#{number}"

@@ -1,0 +1,208 @@
+"""What a project keeps on disk: `manifest.json` says what it is, `state.json` how far it has come."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.projects import workflows
+from relay_cli.store import files, logs, records
+from relay_cli.store.clock import stamp
+
+Report = Callable[[str], None]  # takes a line of progress for the user
+
+
+class Manifest(Shape):
+    slug: str
+    title: str = ""
+    repo: str
+    branch: str
+    agent: str = "claude"
+    base_branch: str = "main"
+    start_sha: str = ""
+    worktree: str | None = None
+    status: str = "active"  # creating, active, archiving, archived or restoring
+    workflow: str = workflows.DEFAULT
+    created: str = ""
+    updated: str = ""
+    archived: str | None = None
+    trunk: str | None = None  # the default branch, whose settings hold whatever the base is
+    port: int | None = None
+    issue: str | None = None  # the URL of the issue that the pull request closes
+    pause_after: list[str] = Field(default_factory=list)
+    set_up: bool = True  # false while the worktree's set-up commands are still to run
+
+
+class PhaseState(Shape):
+    status: str = "pending"  # pending, in-progress or done
+    starts: int = 0
+    started: str | None = None
+    finished: str | None = None
+
+
+class PullRef(Shape):
+    number: int | None = None
+    url: str | None = None
+
+
+class Question(Shape):
+    """What a project waits on. An agent asks; Relay raises the other kinds."""
+
+    id: int
+    kind: Literal["ask", "pause", "rounds", "base"] = "ask"
+    text: str
+    asked: str
+    answer: str | None = None
+
+
+class CheckResult(Shape):
+    run: str
+    tree: str
+    passed: bool
+    outcome: str  # "passed", "exit code 2", "timed out after 60 s"
+    attempts: int
+    seconds: float
+    log: str
+
+
+class ChangeRef(Shape):
+    base: str
+    head: str
+    tree: str
+
+
+class Finding(Shape):
+    id: str
+    severity: Literal["critical", "important", "suggestion"]
+    status: Literal["open", "fixed", "dismissed"]
+    path: str | None = None
+    line: int | None = None
+    summary: str
+    reason: str | None = None
+
+
+class SeenFinding(Finding):
+    """A finding as Relay last saw it open, and the tree that it was open on."""
+
+    tree: str
+
+
+class ReviewRecord(Shape):
+    change: ChangeRef
+    findings: list[Finding]
+    agent: str | None = None  # set when Relay itself ran the reviewer
+
+
+class Waiver(Shape):
+    phase: str
+    reason: str
+    change: ChangeRef
+    time: str
+
+
+class Evidence(Shape):
+    checks: list[CheckResult] = Field(default_factory=list)
+    named_checks: list[str] = Field(default_factory=list)
+    withdrawn_checks: list[str] = Field(default_factory=list)
+    no_checks_reason: str | None = None
+    validated: ChangeRef | None = None
+    review: ReviewRecord | None = None  # the one that passed
+    review_run: ReviewRecord | None = None  # the last one that Relay ran
+    last_reviewed: ChangeRef | None = None
+    seen_open: dict[str, SeenFinding] = Field(default_factory=dict)
+    failed_rounds: list[str] = Field(default_factory=list)
+    waivers: list[Waiver] = Field(default_factory=list)
+    authors: list[str] = Field(default_factory=list)
+
+
+class Published(Shape):
+    """What Relay last sent, which tells a person's edits on GitHub from its own text."""
+
+    head: str
+    title: str
+    description: str
+    evidence: str
+
+
+class State(Shape):
+    order: list[str]
+    phases: dict[str, PhaseState] = Field(default_factory=dict)
+    pr: PullRef | None = None
+    evidence: Evidence = Field(default_factory=Evidence)
+    questions: list[Question] = Field(default_factory=list)
+    rework: str | None = None  # why the project went back to implement
+    published: Published | None = None
+
+    @property
+    def phase(self) -> str | None:
+        return workflows.next_phase(self.order, {name: phase.status for name, phase in self.phases.items()})
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions if question.answer is None]
+
+    def of(self, phase: str) -> PhaseState:
+        return self.phases.setdefault(phase, PhaseState())
+
+
+@dataclass
+class Project:
+    dir: Path
+    manifest: Manifest
+
+    @property
+    def slug(self) -> str:
+        return self.manifest.slug
+
+    @property
+    def repo(self) -> Path:
+        return Path(self.manifest.repo)
+
+    @property
+    def worktree(self) -> Path:
+        return Path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
+
+    @property
+    def is_archived(self) -> bool:
+        return self.dir.parent.name == "archived"
+
+    def text(self, name: str) -> str:
+        """One of the project's documents; empty if nobody has written it."""
+        return (files.read_text(self.dir / name) or "").strip()
+
+    def task(self) -> str:
+        return self.text("task.md").removeprefix("# Task\n").strip()
+
+    def state(self) -> State:
+        return records.read(f"{self.dir}/state.json", State) or self.first_state()
+
+    def first_state(self) -> State:
+        order = workflows.WORKFLOWS.get(self.manifest.workflow, workflows.WORKFLOWS[workflows.DEFAULT])
+        return State(order=list(order), phases={name: PhaseState() for name in order})
+
+    @contextmanager
+    def edit(self) -> Iterator[State]:
+        self._still_here()
+        with records.update(self.dir / "state.json", State, self.first_state()) as state:
+            yield state
+
+    @contextmanager
+    def edit_manifest(self) -> Iterator[Manifest]:
+        self._still_here()
+        with records.update(self.dir / "manifest.json", Manifest) as manifest:
+            yield manifest
+            manifest.updated = stamp()
+        self.manifest = manifest
+
+    def log(self, event: str, text: str, **details: object) -> None:
+        """Add a line to the project's timeline."""
+        logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details})
+
+    def _still_here(self) -> None:
+        if not self.dir.is_dir():
+            raise RelayError(f"{self.slug} was archived meanwhile", f"relay restore {self.slug}")

@@ -1,0 +1,53 @@
+"""Which `.relay.toml` holds for a project. Never the one on its own branch, which its agent could weaken."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.config import repo as repo_config
+from relay_cli.config.repo import FILE, RepoConfig
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, remotes, worktrees
+from relay_cli.git.repository import file_at
+from relay_cli.projects import workflows
+from relay_cli.projects.records import Project
+from relay_cli.store import files
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: RepoConfig
+    source: str
+    trunk: str  # a revision
+
+
+def of(project: Project) -> Settings:
+    manifest = project.manifest
+    branch = manifest.trunk or manifest.base_branch
+    trunk = bases.known_ref(project.repo, remotes.choose(project.repo).base, branch)
+    return read(project.repo, branch, trunk or manifest.start_sha)
+
+
+def read(repo: Path, branch: str, trunk: str) -> Settings:
+    source = where = f"{FILE} on {branch}"
+    text = file_at(repo, trunk, FILE)
+    if text is None:
+        path = main_checkout(repo, branch) / FILE
+        source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
+    config = repo_config.parse(text or "", where)
+    for key, phases in (("pause_after", config.pause_after), ("agents", config.agents)):
+        try:
+            for phase in phases:
+                workflows.check_phase(phase, list(workflows.PHASES))
+                if key == "agents":
+                    agents.get(config.agents[phase])
+        except RelayError as error:
+            raise RelayError(f"{where}: {key}: {error.message}") from None
+    return Settings(config, source, trunk)
+
+
+def main_checkout(repo: Path, trunk: str) -> Path:
+    """Where the user keeps files that git does not. A bare clone has only worktrees, and the trunk's stands in."""
+    if (repo / ".git" / "index").exists():
+        return repo
+    return worktrees.on_branch(repo, trunk) or repo

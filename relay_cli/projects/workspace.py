@@ -1,0 +1,152 @@
+"""Make a project's worktree ready to work in, and say what it holds."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, changes, remotes, repository, worktrees
+from relay_cli.git.changes import Change
+from relay_cli.git.repository import Repo, commit_of, split_paths
+from relay_cli.git.run import query
+from relay_cli.projects import commands, settings
+from relay_cli.projects.records import ChangeRef, Project, Report
+from relay_cli.projects.settings import Settings
+from relay_cli.store import paths, records
+
+Confirm = Callable[[Sequence[str]], bool]  # may these set-up commands run?
+SETUP_TIMEOUT = 3600
+
+
+class Approvals(Shape):
+    """The set-up commands that the user has confirmed, by repository."""
+
+    setup: dict[str, list[str]] = Field(default_factory=dict)
+
+
+def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
+    manifest = project.manifest
+    repository.hide(repo, "/.worktrees/")
+    worktrees.add(repo, project.worktree, manifest.start_sha, manifest.branch, report)
+    copy_ignored(project, repo_settings, project.worktree)
+
+
+def ensure(project: Project, report: Report, confirm: Confirm) -> None:
+    """Finish a worktree whose creation was cut short, or rebuild one that was deleted."""
+    manifest = project.manifest
+    if not project.repo.is_dir():
+        raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
+    if manifest.status == "creating" or not worktrees.is_whole(project.worktree):
+        if manifest.status != "creating":
+            _recover_branch(project, report)
+            report(f"Rebuilding the worktree from {manifest.branch}")
+        with project.edit_manifest() as edited:
+            edited.set_up = False
+        build(project, repository.locate(project.repo), settings.of(project), report)
+    if not project.manifest.set_up:
+        set_up(project, settings.of(project), report, confirm)
+    if manifest.status == "creating":
+        with project.edit_manifest() as edited:
+            edited.status = "active"
+
+
+def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm) -> None:
+    """Run the repository's set-up commands, if the user allows them. What is skipped or fails is tried at resume."""
+    wanted = repo_settings.config.worktree.setup
+    again = f"relay resume {project.slug}"
+    if wanted and not is_approved(project, wanted):
+        if not confirm(wanted):
+            report(f"Skipped the set-up commands ({'; '.join(wanted)}); to allow them, run: {again} --yes")
+            return
+        with records.update(_approvals(), Approvals, Approvals()) as approvals:
+            approvals.setup[str(project.repo)] = wanted
+    for command in wanted:
+        report(f"Setting up: {command}")
+        ran = commands.run(project, command, project.worktree, project.dir / "setup.log", SETUP_TIMEOUT, report)
+        if not ran.passed:
+            report(f"Set-up stopped: `{command}` {ran.outcome}. It runs again with: {again}")
+            return
+    with project.edit_manifest() as manifest:
+        manifest.set_up = True
+
+
+def is_approved(project: Project, setup: list[str]) -> bool:
+    return (records.read(_approvals(), Approvals) or Approvals()).setup.get(str(project.repo)) == setup
+
+
+def copy_ignored(project: Project, repo_settings: Settings, target: Path) -> None:
+    """Only files that git ignores: any other would make the worktree dirty, and end up in a commit."""
+    if patterns := repo_settings.config.worktree.copy_:
+        source = settings.main_checkout(project.repo, project.manifest.trunk or project.manifest.base_branch)
+        for name in ignored_files(source, patterns):
+            if not name.startswith(".worktrees/") and not os.path.lexists(target / name):
+                copy_file(source / name, target / name)
+
+
+def ignored_files(folder: Path, patterns: Sequence[str]) -> list[str]:
+    globs = [f":(glob){pattern.rstrip('/')}{below}" for pattern in patterns for below in ("", "/**")]
+    listing = query(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *globs)
+    return [name for name in split_paths(listing or "") if not name.endswith("/")]
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Whole or not at all. A link stays a link to the same file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.relay-partial")
+    partial.unlink(missing_ok=True)
+    if source.is_symlink():
+        partial.symlink_to(source.resolve())
+    else:
+        shutil.copy2(source, partial)
+    partial.replace(target)
+
+
+def require(project: Project) -> Path:
+    if not worktrees.is_whole(project.worktree):
+        raise RelayError(f"the worktree of {project.slug} is missing", f"relay resume {project.slug}")
+    return project.worktree
+
+
+def base_ref(project: Project) -> str | None:
+    return bases.known_ref(project.repo, remotes.choose(project.repo).base, project.manifest.base_branch)
+
+
+def change(project: Project, head: str | None = None) -> Change:
+    """What the project's worktree, or the commit `head`, adds to its base."""
+    head = head or commit_of(require(project), "HEAD") or "HEAD"
+    start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
+    known = [revision for revision in (base_ref(project), start) if revision]
+    if not known:
+        raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
+    return changes.of(project.repo, head, *known)
+
+
+def remember(present: Change) -> ChangeRef:
+    return ChangeRef(base=present.base, head=present.head, tree=present.tree)
+
+
+def recall(stored: ChangeRef) -> Change:
+    return Change(stored.base, stored.head, stored.tree)
+
+
+def _recover_branch(project: Project, report: Report) -> None:
+    """A deleted branch comes back from its pushed copy, or from the last commit that Relay saw."""
+    branch = project.manifest.branch
+    if commit_of(project.repo, f"refs/heads/{branch}"):
+        return
+    state, remote = project.state(), remotes.choose(project.repo).push
+    seen = (state.evidence.last_reviewed, state.published)
+    candidates = [remotes.tracking_ref(remote, branch)] if remote else []
+    for revision in (*candidates, *(record.head for record in seen if record), project.manifest.start_sha):
+        if commit := commit_of(project.repo, revision):
+            report(f"The branch {branch} was deleted; making it again at {commit[:10]}, the last commit known of it")
+            query(project.repo, "branch", "--no-track", "--", branch, commit)
+            return
+
+
+def _approvals() -> Path:
+    return paths.home() / "approvals.json"

@@ -1,0 +1,41 @@
+"""The record of each session, and whether it is alive. A session's address is its project's slug."""
+
+from pathlib import Path
+
+from relay_cli.config.shapes import Shape
+from relay_cli.store import locks, paths, records
+
+
+class Session(Shape):
+    """The latest launch at an address. It outlives the launch, so that the conversation can be reopened."""
+
+    agent: str
+    cwd: str
+    headless: bool = False
+    conversation: str | None = None
+    started: float = 0
+
+
+def record_file(address: str) -> Path:
+    return paths.session_dir(address) / "session.json"
+
+
+def events_file(address: str) -> Path:
+    """What the agent's hooks have reported since the launch."""
+    return paths.session_dir(address) / "events.jsonl"
+
+
+def lock_file(address: str) -> Path:
+    return paths.session_dir(address) / "lock"
+
+
+def read(address: str) -> Session | None:
+    return records.read(record_file(address), Session)
+
+
+def is_live(address: str) -> bool:
+    return locks.is_held(lock_file(address))
+
+
+def live() -> set[str]:
+    return {lock.parent.name for lock in paths.session_dir("").glob("*/lock") if locks.is_held(lock)}
