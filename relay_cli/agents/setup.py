@@ -56,7 +56,7 @@ def choose_overlay(agent: Agent, folder: Path | None) -> None:
 
 
 def uninstall(agent: Agent) -> list[str]:
-    """Returns what was removed."""
+    """Returns what to tell the user."""
     removed = []
     with _changing(agent):
         receipt = _receipt(agent)
@@ -69,7 +69,11 @@ def uninstall(agent: Agent) -> list[str]:
                     link.unlink()
                 removed.append(f"Removed {len(links)} skills from {folder}")
         for file in map(Path, receipt.hooks_files):
-            data = hooks.read(file)
+            try:
+                data = hooks.read(file)
+            except RelayError as error:
+                removed.append(f"Left {file.name} as it is: {error.message}")
+                continue
             if hooks.remove(data):
                 records.write_json(file, data)
                 removed.append(f"Removed Relay's hooks from {file}")

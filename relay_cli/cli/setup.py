@@ -1,7 +1,6 @@
 """`relay setup`: give an agent Relay's skills and hooks, or take them away."""
 
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,7 @@ from relay_cli import agents
 from relay_cli.agents import settings
 from relay_cli.agents import setup as installer
 from relay_cli.agents.protocol import Agent
-from relay_cli.cli.output import notice, say
+from relay_cli.cli.output import has_terminal, notice, say
 from relay_cli.config import user
 from relay_cli.errors import RelayError, UsageError
 
@@ -39,7 +38,7 @@ def setup(
     config = user.load()  # before anything is stored, which would write out the defaults as if they were chosen
     if overlay or no_overlay:
         installer.choose_overlay(agent, overlay)
-    _choose_settings(agent, config, ask=not yes and sys.stdin.isatty() and sys.stdout.isatty())
+    _choose_settings(agent, config, ask=not yes and has_terminal())
     say("\n".join(installer.install(agent)))
     if not shutil.which(agent.name):
         notice(f"{agent.title} is not installed yet. Install it with `{agent.install_command}`")

@@ -122,10 +122,10 @@ def _end_strays(run_id: str) -> None:
 
 def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:
     try:
-        parsed = json.loads(line)
-    except ValueError:
-        return []  # a wrapper's banner, or the half line of a killed agent
-    return list(agent.read(parsed, report)) if isinstance(parsed, dict) else []
+        return list(agent.read(json.loads(line), report))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        # A wrapper's banner, the half line of a killed agent, or a shape from a newer program: not worth the run.
+        return []
 
 
 def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator[bytes]:

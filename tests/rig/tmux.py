@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -61,8 +62,12 @@ class Tmux:
 
     def exit_code(self):
         """None while the command runs."""
-        status, _, signal = self._show("pane_dead_status}:#{pane_dead_signal").partition(":")
-        return int(status) if status else -int(signal) if signal else None
+        dead, status, killed = (
+            self.run("list-panes", "-F", "#{pane_dead}:#{pane_dead_status}:#{pane_dead_signal}").split()[0].split(":")
+        )
+        if dead == "1" and not (status or killed):  # tmux can miss the signal that its child has ended
+            self._server.send_signal(signal.SIGCHLD)
+        return int(status) if status else -int(killed) if killed else None
 
     def wait_for(self, text, timeout=60):
         self.wait_until(lambda: text in self.screen(), timeout, repr(text))
