@@ -1,1 +1,36 @@
-"""Fixtures for every test."""
+"""Fixtures for every test, and the rule that none is skipped."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.rig.world import World
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# Codex's sandbox lets a command write anywhere in /tmp, which would hide a folder that Relay forgot to grant.
+os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/var/tmp")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"A skipped test proves nothing: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def world(tmp_path_factory):
+    with World(tmp_path_factory.mktemp("w")) as made:  # a short name, as sockets go in it
+        yield made

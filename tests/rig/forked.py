@@ -1,0 +1,44 @@
+"""Run `relay` in a process of its own, forked from one that has done the imports.
+
+Importing takes several times longer than most commands do, and the suite runs thousands of them.
+"""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from importlib import import_module
+from pathlib import Path
+from subprocess import CompletedProcess
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["tests.rig.preload"])
+TIMEOUT = 180
+
+
+def run(args, env, cwd, stdin=b""):
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        for path, data in zip(streams, (stdin, b"", b""), strict=True):
+            path.write_bytes(data)
+        process = _CONTEXT.Process(target=_main, args=(args, env, cwd, streams))
+        process.start()
+        process.join(TIMEOUT)
+        if process.exitcode is None:
+            process.kill()
+            process.join()
+        return CompletedProcess(args, process.exitcode, *(path.read_text(errors="replace") for path in streams[1:]))
+
+
+def _main(args, env, cwd, streams):
+    os.setsid()
+    os.environ.clear()
+    os.environ.update(env)
+    time.tzset()
+    tempfile.tempdir = None
+    os.chdir(cwd)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
+    sys.stdin, sys.argv = os.fdopen(0), ["relay", *args]
+    import_module("relay_cli.__main__").main()

@@ -1,0 +1,208 @@
+"""One user's machine: a throwaway home, a clone of acme/widgets on the GitHub stand-in, and the scripted model."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.rig import agents, forked
+from tests.rig.github import GitHub
+from tests.rig.model import ScriptedModel
+from tests.rig.tmux import Tmux
+
+RELAY = Path(sys.executable).with_name("relay")
+SYSTEM_PROGRAMS = ("git", "git-lfs", "tmux", "node", "make", "bash", "sh", "ssh")
+SAMPLE = {
+    "README.md": "# Widgets\n",
+    "client.py": "def fetch(send):\n    return send()\n",
+    "test_client.py": "from client import fetch\n\nassert fetch(lambda: 200) == 200\n",
+    ".relay.toml": 'checks = ["python3 test_client.py"]\n',
+    ".gitignore": ".env\n",
+}
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {timeout} s for line {condition.__code__.co_firstlineno}"
+        time.sleep(0.05)
+    return value
+
+
+def write(folder, files):
+    """Each path's text or bytes; None removes the file."""
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+class World:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+        self.home, self.repo = self.root / "home", self.root / "widgets"
+        self.relay_home = self.home / ".relay"
+        self._stack, self._started = ExitStack(), []
+
+    def __enter__(self):
+        self.model = self._stack.enter_context(ScriptedModel())
+        self.github = self._stack.enter_context(GitHub(self.root / "github"))
+        self._stack.callback(self._end_processes)
+        self.origin = self.github.create_repo("acme/widgets")
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.home / 'bin'}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "SHELL": shutil.which("bash"),
+            "GH_TOKEN": self.github.token,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": str(self.root.parent),
+            "TMUX_TMPDIR": str(self.root),
+            **agents.install(self.home, self.model.url, [self.repo]),
+        }
+        programs = {name: shutil.which(name) for name in SYSTEM_PROGRAMS} | {"relay": RELAY}
+        for name, path in (programs | {"python3": os.path.realpath(sys.executable)}).items():
+            if path:
+                (self.home / "bin" / name).symlink_to(path)
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+            f'[url "{self.github.root}/"]\ninsteadOf = https://github.com/\n'
+        )
+        self.relay_home.mkdir(mode=0o700)
+        self.configure(permission_modes={"claude": "default"}, github_api_urls={"github.com": self.github.url})
+        self.git("init", self.repo, cwd=self.root)
+        self.git("remote", "add", "origin", "https://github.com/acme/widgets.git")
+        self.land(SAMPLE)
+        return self
+
+    def __exit__(self, *exception):
+        return self._stack.__exit__(*exception)
+
+    def configure(self, **settings):
+        path = self.relay_home / "config.json"
+        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
+
+    def relay(self, *args, cwd=None, code=0, stdin=b"", env=None):
+        """Run a command to its end, and assert its exit code unless `code` is None."""
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        done = forked.run(list(map(str, args)), self._env(env), cwd or self.repo, stdin)
+        assert code in (None, done.returncode), f"relay {args} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+        assert "Traceback" not in done.stderr and "error: unexpected" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.relay(*args, "--json", **options).stdout)
+
+    def spawn(self, *args, cwd=None, env=None, **options):
+        """Start the installed command, in a process group of its own."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        argv, options = [self.home / "bin" / "relay", *map(str, args)], streams | options
+        process = subprocess.Popen(argv, cwd=cwd or self.repo, env=self._env(env), start_new_session=True, **options)
+        self._started.append(process)
+        return process
+
+    def terminal(self, *argv, cwd=None, env=None):
+        """Run a command line in a real tmux."""
+        return self._stack.enter_context(Tmux(argv, env=self._env(env), cwd=cwd or self.repo))
+
+    def git(self, *args, cwd=None):
+        done = subprocess.run(["git", *args], cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0, f"git {args}: {done.stderr}"
+        return done.stdout.rstrip("\n")
+
+    def commit(self, files, message="Change files", cwd=None):
+        write(cwd or self.repo, files)
+        self.git("add", "--all", cwd=cwd)
+        self.git("commit", "--allow-empty", "-m", message, cwd=cwd)
+        return self.git("rev-parse", "HEAD", cwd=cwd)
+
+    def land(self, files, message="Change files"):
+        """Commit in the user's checkout, and push that to main."""
+        commit = self.commit(files, message)
+        self.git("push", "origin", "main")
+        return commit
+
+    def new(self, task="Add retry logic", *args, **options):
+        return Project(self, self.json("new", task, "--no-launch", *args, **options))
+
+    def project(self, slug):
+        return Project(self, self.json("status", slug))
+
+    def _env(self, changes):
+        return {name: value for name, value in (self.env | (changes or {})).items() if value is not None}
+
+    def processes(self):
+        """What runs with this world's home, which only this test can have started."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
+                    found.append(process)
+        return found
+
+    def _end_processes(self):
+        for process in self.processes():
+            with suppress(psutil.Error):
+                process.kill()
+        for process in self._started:
+            with process:
+                process.kill()
+
+
+class Project:
+    """A project that the test drives by hand, as an agent would."""
+
+    def __init__(self, world, view):
+        self.world, self.view, self.slug, self.branch = world, view, view["slug"], view["branch"]
+        self.dir, self.worktree = Path(view["dir"]), Path(view["worktree"])
+
+    def relay(self, *args, **options):
+        return self.world.relay(*args, cwd=self.worktree, **options)
+
+    def git(self, *args):
+        return self.world.git(*args, cwd=self.worktree)
+
+    def commit(self, files, message="Change files"):
+        return self.world.commit(files, message, cwd=self.worktree)
+
+    def write(self, name, content):
+        write(self.dir, {name: content})
+
+    def status(self):
+        return self.world.json("status", self.slug)
+
+    def review(self, *findings):
+        """Write review.json. A finding is given by what differs from an open, important one."""
+        usual = {"severity": "important", "status": "open", "path": "client.py", "line": 1, "summary": "It breaks"}
+        listed = [{"id": f"F{number}"} | usual | finding for number, finding in enumerate(findings, 1)]
+        self.write("review.json", json.dumps({"head": self.git("rev-parse", "HEAD"), "findings": listed}))
+
+    def advance(self, until="open-pr", files=None):
+        """Do each phase that is due, properly, and stop before `until`."""
+        brief = json.loads(self.relay("phase", "next", "--json").stdout)
+        while (phase := brief["phase"]) not in (until, "open-pr"):
+            if phase in ("clarify", "plan"):
+                self.write(Path(brief["write"][0]).name, "Retry twice.\n")
+            elif phase == "implement":
+                self.commit(files or {f"{self.slug}.txt": "retry\n"}, "Add retries")
+            elif phase == "review":
+                self.review()
+            brief = json.loads(self.relay("phase", "done", phase, "--json").stdout)
+        if not (self.dir / "pr.md").exists():
+            self.write("pr.md", f"{self.view['title']}\n\nRequests fail now and then.\n")
+        return self
+
+    def publish(self, files=None):
+        """Take the project to an open pull request, and return the stand-in's."""
+        number = json.loads(self.advance(files=files).relay("pr", "open", "--json").stdout)["number"]
+        return next(pull for pull in self.world.origin.pulls if pull.number == number)
