@@ -4,6 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,8 @@ def _flags(launch: Launch) -> list[str]:
     plugin = launch.scratch / "copilot-plugin"
     records.write_json(plugin / "plugin.json", {"name": "relay", "version": __version__, "hooks": "hooks.json"})
     records.write_json(plugin / "hooks.json", hooks.settings(_EVENTS))
-    flags = ["-C", str(launch.cwd), "--plugin-dir", str(plugin), *arguments.add_dirs(launch)]
+    existing = replace(launch, writable=[folder for folder in launch.writable if os.path.isdir(folder)])
+    flags = ["-C", str(launch.cwd), "--plugin-dir", str(plugin), *arguments.add_dirs(existing)]  # it refuses others
     if launch.mode == "allow-all":
         flags.append("--allow-all")
     if launch.conversation:

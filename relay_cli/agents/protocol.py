@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-# Each program marks its shell with these. An agent started from that shell would take itself for part of that
-# session: Claude, for one, then keeps no transcript to resume.
+# Each program marks its shell as part of its session with these, and Claude adds the token for messaging it.
+# An agent started from that shell is a session of its own.
 _SESSION_MARKS = (
     "AI_AGENT",
     "CLAUDECODE",

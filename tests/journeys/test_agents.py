@@ -286,17 +286,18 @@ def test_timeout_ends_the_agent(bench):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
-def test_claude_started_from_claudes_shell_can_be_resumed(bench, monkeypatch):
+def test_agent_started_from_claudes_shell_is_no_part_of_that_session(bench, monkeypatch):
     bench.model.script = lambda request: Say(request.last) if request.results else Shell("env | grep ^CLAUDE")
-    for line in bench.run(CLAUDE, "show").output.splitlines():
+    outer = bench.run(CLAUDE, "show")
+    assert outer.conversation in outer.output
+    for line in outer.output.splitlines():
         monkeypatch.setenv(*line.split("=", 1))
-    assert os.environ["CLAUDECODE"]
-    bench.model.script = lambda request: Say("the inner one")
 
-    launch = bench.launch(CLAUDE, "hello")
-    with pane(CLAUDE, launch) as terminal:
-        terminal.wait_for("the inner one")
-        assert terminal.wait_until(lambda: CLAUDE.has_conversation(launch.conversation))
+    for agent in (CLAUDE, CODEX):
+        inner = bench.run(agent, "show")
+        assert inner.ok
+        assert outer.conversation not in inner.output
+        assert os.environ["CLAUDE_CODE_MESSAGING_TOKEN"] not in inner.output
 
 
 def test_pinned_programs_have_every_flag_and_an_old_one_does_not(bench):

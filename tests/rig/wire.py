@@ -74,7 +74,8 @@ def read(headers, body):
         if kind == "user":
             if not heard.replied:
                 opening.append(value)
-            if words := _OWN_WORDS.sub("", value).strip():
+            feedback = re.search(r"Stop hook feedback:\n(.*?)</system-reminder>", value, re.DOTALL)  # Claude's wrapping
+            if words := (feedback[1] if feedback else _OWN_WORDS.sub("", value)).strip():
                 request.prompts.append(words)
                 request.last, heard.follow_up, partial = words, None, ""
         elif kind == "result":
