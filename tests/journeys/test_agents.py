@@ -16,8 +16,9 @@ from relay_cli.agents import setup
 from relay_cli.agents.protocol import Launch
 from relay_cli.runs import log, runner
 from tests.rig import agents as programs
-from tests.rig.model import Call, Fail, Say, ScriptedModel, Shell, Subagent
+from tests.rig.model import Call, Fail, Say, Shell, Subagent
 from tests.rig.tmux import Tmux
+from tests.rig.world import wait_until
 
 each_agent = pytest.mark.parametrize("agent", [agents.get(name) for name in agents.NAMES], ids=agents.NAMES)
 CLAUDE, CODEX, COPILOT = map(agents.get, ("claude", "codex", "copilot"))
@@ -32,23 +33,18 @@ case "$event" in *PreToolUse*forbidden*) echo '{"hookSpecificOutput": {"hookEven
 
 
 class Bench:
-    """A home with the three programs and a linked worktree, as this process's whole environment."""
+    """A world with a linked worktree, as this process's whole environment: the adapters are called directly."""
 
-    def __init__(self, home, model, monkeypatch):
-        self.home, self.model, self.repo = home, model, home / "repo"
+    def __init__(self, world, monkeypatch):
+        self.home, self.model, self.repo = world.home, world.model, world.repo
         self.worktree = self.repo / ".worktrees" / "task"
-        env = programs.install(home, model.url, [self.repo])
-        path = f"{home / 'bin'}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin"
+        world.git("worktree", "add", self.worktree)
         for name in list(os.environ):
             monkeypatch.delenv(name)
-        for name, value in {**env, "HOME": str(home), "PATH": path, "LANG": "C.UTF-8"}.items():
+        for name, value in world.env.items():
             monkeypatch.setenv(name, value)
-        (home / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
-        start = "git init repo && cd repo && git commit --allow-empty -m start && git worktree add .worktrees/task"
-        subprocess.run(start, shell=True, cwd=home, check=True, capture_output=True)
-        (home / ".relay").mkdir()
-        (home / "bin" / "recorder").write_text(HOOK)
-        (home / "bin" / "recorder").chmod(0o755)
+        (self.home / "bin" / "recorder").write_text(HOOK)
+        (self.home / "bin" / "recorder").chmod(0o755)
 
     def launch(self, agent, prompt, **changes):
         launch = Launch(
@@ -75,22 +71,13 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch):
-    with ScriptedModel() as model:
-        yield Bench(tmp_path, model, monkeypatch)
+def bench(world, monkeypatch):
+    return Bench(world, monkeypatch)
 
 
 def pane(agent, launch):
     command = agent.interactive(launch)
     return Tmux(command.argv, env=command.environment(), cwd=launch.cwd)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
 
 
 def delegating_author(first):
@@ -259,11 +246,11 @@ def test_a_kill_leaves_no_command_running(bench, agent, victim):
     with psutil.Popen([sys.executable, "-c", code, agent.name], stdin=subprocess.PIPE) as relay:
         relay.stdin.write(pickle.dumps(bench.launch(agent, "wait")))
         relay.stdin.close()
-        wait_for(lambda: "sleep" in map(name_of, relay.children(recursive=True)))
+        wait_until(lambda: "sleep" in map(name_of, relay.children(recursive=True)))
         started = relay.children(recursive=True)
         (relay if victim == "relay" else next(child for child in started if name_of(child) == "claude")).kill()
 
-    wait_for(lambda: not any(map(name_of, started)))
+    wait_until(lambda: not any(map(name_of, started)))
     (record,), _ = log.load_all()
     assert record.status == ("interrupted" if victim == "relay" else "failed")
 

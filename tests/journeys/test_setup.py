@@ -2,9 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -20,23 +20,20 @@ LAUNCH = (
 
 
 class User:
-    """A home with no agent program in it: set-up needs none."""
+    """A world whose home is as bare as a new user's: no settings, of Relay's or of an agent's."""
 
-    def __init__(self, home):
-        self.home = home
-        self.env = {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
-
-    def run(self, *argv, code=0):
-        done = subprocess.run(argv, env=self.env, cwd=self.home, input="", capture_output=True, text=True)
-        assert done.returncode == code, done.stderr
-        return done.stdout + done.stderr
+    def __init__(self, world):
+        self.world, self.home, self.env = world, world.home, world.env
+        for name in (".relay", ".claude", ".codex", ".copilot"):
+            shutil.rmtree(self.home / name)
 
     def relay(self, *args, code=0):
-        return self.run("relay", *args, code=code)
+        done = self.world.relay(*args, cwd=self.home, code=code)
+        return done.stdout + done.stderr
 
-    def launch(self, agent):
-        """What a launch does first."""
-        return self.run(sys.executable, "-c", LAUNCH, agent)
+    def launch(self, agent, first="pass"):
+        """What a launch does before it starts the agent."""
+        return subprocess.check_output([sys.executable, "-c", f"{first}; {LAUNCH}", agent], env=self.env, text=True)
 
     def settings(self):
         return json.loads(self.relay("config", "--json"))
@@ -48,16 +45,17 @@ class User:
 
     def everything_but_relays(self):
         entries = (entry for entry in self.home.rglob("*") if ".relay" not in entry.parts)
-        return {entry: entry.read_text() if entry.is_file() else None for entry in entries}
+        return {entry: entry.is_file() and not entry.is_symlink() and entry.read_text() for entry in entries}
 
 
 @pytest.fixture
-def user(tmp_path):
-    return User(tmp_path)
+def user(world):
+    return User(world)
 
 
 @pytest.mark.parametrize(("agent", "tool"), [("claude", "`Agent`"), ("codex", "`spawn_agent`"), ("copilot", "`task`")])
 def test_setup_links_skills_in_the_agents_own_terms_and_uninstall_leaves_nothing(user, agent, tool):
+    before = user.everything_but_relays()
     user.relay("setup", agent)
 
     texts = {file.parent.name: file.read_text() for file in user.home.glob(f".{agent}/skills/*/SKILL.md")}
@@ -68,7 +66,7 @@ def test_setup_links_skills_in_the_agents_own_terms_and_uninstall_leaves_nothing
 
     user.relay("setup", agent, "--uninstall")
 
-    assert user.everything_but_relays() == {}
+    assert user.everything_but_relays() == before
     assert not (user.home / ".relay" / "agents" / agent).exists()
     assert "nothing" in user.relay("setup", agent, "--uninstall")
 
@@ -157,8 +155,7 @@ def test_launch_sets_up_once_among_twelve_and_mends_what_is_missing_or_old(user)
     user.launch("codex")
     assert all((user.home / ".codex/skills" / name / "SKILL.md").is_file() for name in ("plan", "review"))
 
-    newer = f"import relay_cli; relay_cli.__version__ = '99.0'; {LAUNCH}"
-    assert "Updated" in user.run(sys.executable, "-c", newer, "codex")
+    assert "Updated" in user.launch("codex", first="import relay_cli; relay_cli.__version__ = '99.0'")
 
 
 def test_setup_asks_once_and_again_after_a_bad_answer(user):
