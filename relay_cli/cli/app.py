@@ -78,7 +78,8 @@ def route(args: list[str]) -> list[str]:
     if first.isascii() and first.isalpha():
         from difflib import get_close_matches
 
-        if close := get_close_matches(first.lower(), [*_HOMES, "version"], n=1, cutoff=0.7):
+        candidates = [name for name in (*_HOMES, "version") if name[0] == first[0].lower()]
+        if close := get_close_matches(first.lower(), candidates, n=1, cutoff=0.7):
             meant = close[0].replace("version", "--version")
             raise UsageError(
                 f"no command {first}: did you mean {meant}? For a task: relay new {first}", f"relay {meant}"

@@ -1,5 +1,6 @@
 """Which remotes a project uses; fetching from them and pushing to them."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,14 @@ def choose(repo: Path) -> Remotes:
     base = next((name for name in ("upstream", "origin") if name in names), names[0])
     preferred = (query(repo, "config", "remote.pushDefault"), "origin", "fork")
     return Remotes(base, next((name for name in preferred if name in names), base))
+
+
+def folder_pushed_to(repo: Path) -> Path | None:
+    """The push remote, where that is a folder on this machine."""
+    remote = choose(repo).push
+    url = remote and query(repo, "remote", "get-url", "--push", "--", remote)
+    folder = repo / url.removeprefix("file://") if url else None
+    return folder.resolve() if folder and os.path.isdir(folder) else None
 
 
 def tracking_ref(remote: str, branch: str) -> str:

@@ -9,7 +9,7 @@ import platformdirs
 
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
-from relay_cli.git import repository, worktrees
+from relay_cli.git import remotes, repository, worktrees
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launches, registry
 from relay_cli.store import paths
@@ -25,7 +25,8 @@ def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -
     protected = " ".join(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
     # Codex's sandbox lets `git commit` through only with both git folders, and build tools need the cache.
     git_dirs = (repository.locate(project.repo).common_dir, worktrees.git_dir(project.worktree))
-    writable = [*filter(None, git_dirs), paths.make_dir(platformdirs.user_cache_path())]
+    cache = paths.make_dir(platformdirs.user_cache_path())
+    writable = [*filter(None, (*git_dirs, remotes.folder_pushed_to(project.repo))), cache]
     env = {**variables(project), "RELAY_PROTECTED": protected, **more_variables}
     return launches.prepare(project.slug, agent, project.worktree, prompt, writable, env)
 

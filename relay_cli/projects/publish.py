@@ -8,13 +8,11 @@ from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
-from relay_cli.github.pulls import PullRequest
+from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
 from relay_cli.projects import evidence, gates, phases, questions
 from relay_cli.projects.records import Project, Published, PullRef, Report
 from relay_cli.store.locks import locked
-
-TITLE_LIMIT = 256
 
 
 @dataclass(frozen=True)

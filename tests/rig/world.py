@@ -97,7 +97,7 @@ class World:
         stdin = stdin.encode() if isinstance(stdin, str) else stdin
         done = forked.run(list(map(str, args)), self._env(env), cwd or self.repo, stdin)
         assert code in (None, done.returncode), f"relay {args} exited {done.returncode}:\n{done.stdout}{done.stderr}"
-        assert "Traceback" not in done.stderr and "error: unexpected" not in done.stderr, done.stderr
+        assert "relay_cli/" not in done.stderr and "error: unexpected" not in done.stderr, done.stderr
         return done
 
     def json(self, *args, **options):
