@@ -1,0 +1,56 @@
+# Every target works as the first command on a fresh clone. Written for GNU make 3.81, which macOS ships.
+#
+#   make install [PREFIX=~/.local]    put `relay` on the PATH, in an environment of its own
+#   make uninstall                    take it away again
+#   make demo [AGENT=claude]          watch one delivery, with no account and no key
+#   make test [ARGS="-k guard"]       ARGS takes the place of pytest's default arguments
+#   make lint
+#   make bench [ARGS=startup]
+#
+# PYTHON=python3.12 chooses the interpreter that a new environment is made from.
+
+PREFIX ?= $(HOME)/.local
+AGENT ?= claude
+export PYTHON
+
+BIN := .venv/bin
+VENV := .venv/.installed
+PROGRAMS := tests/rig/programs/node_modules/.installed
+
+.PHONY: help install uninstall demo test lint bench
+
+help:
+	@sed -n 's/^#   //p' Makefile
+
+install uninstall:
+	@scripts/install $@ "$(PREFIX)"
+
+demo: $(VENV) $(PROGRAMS)
+	@scripts/require git
+	@$(BIN)/python -m tests.demo $(AGENT)
+
+# Each worker runs whole agent programs, so past eight of them memory runs out before cores do.
+test: $(VENV) $(PROGRAMS)
+	@scripts/require git git-lfs node tmux
+	$(BIN)/pytest $(or $(ARGS),-n auto --maxprocesses 8 -q)
+
+lint: $(VENV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV) $(PROGRAMS)
+	@scripts/require git
+	@$(BIN)/python -m tests.bench $(ARGS)
+
+$(VENV): requirements-dev.txt pyproject.toml
+	@scripts/make-venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	@touch $@
+
+$(PROGRAMS): tests/rig/programs/package.json
+	@scripts/require node npm
+	cd tests/rig/programs && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
