@@ -38,6 +38,16 @@ def ensure(agent: Agent) -> list[str]:
     return [f"{verb} Relay's skills for {agent.title} in {agent.skill_folders()[0]}", *notices]
 
 
+def was_run(agent: Agent) -> bool:
+    return _receipt_path(agent).exists()
+
+
+def is_sound(agent: Agent) -> bool:
+    """Whether set-up would change nothing."""
+    rendered, file = skills.render(agent, skills.collect(user.load().skills_overlay)), agent.hooks_file()
+    return _is_current(agent, rendered) and not (file and hooks.add(hooks.read(file)))
+
+
 def install(agent: Agent) -> list[str]:
     """Set the agent up afresh. Returns what to tell the user."""
     rendered = skills.render(agent, skills.collect(user.load().skills_overlay))

@@ -21,9 +21,12 @@ COMMANDS = {
         "status": "status",
         "answer": "questions",
         "stop": "sessions",
+        "path": "status",
+        "log": "status",
     },
+    "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
-    "Set up": {"setup": "setup", "config": "config", "hook": "sessions"},
+    "Set up": {"setup": "setup", "config": "config", "doctor": "doctor", "hook": "sessions"},
 }
 _HOMES = {name: (heading, module) for heading, commands in COMMANDS.items() for name, module in commands.items()}
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")

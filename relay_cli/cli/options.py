@@ -17,6 +17,10 @@ def complete_slug(incomplete: str) -> list[str]:
     return [slug for slug in catalog.slugs("active") if slug.startswith(incomplete)]
 
 
+def complete_archived(incomplete: str) -> list[str]:
+    return [slug for slug in catalog.slugs("archived") if slug.startswith(incomplete)]
+
+
 SlugArgument = Annotated[
     str, typer.Argument(metavar="SLUG", help="A project, or the start of its name.", autocompletion=complete_slug)
 ]

@@ -60,7 +60,6 @@ def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption
     """Have a fresh, headless agent do one phase, apply its gate, and show the next one."""
     found = _to_steer(project)
     handlers.perform("run-phase", slug=found.slug, phase=phase)
-    notice(f"{phase} is done.")
     _show_next(found, as_json)
 
 

@@ -29,6 +29,9 @@ def new(
     agent: AgentOption = None,
     workflow: Annotated[str, typer.Option(help="deliver-pr, or quick, which starts at implement.")] = workflows.DEFAULT,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
+    issue: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="Take this GitHub issue as the task, and close it.")
+    ] = None,
     pause_after: Annotated[
         list[str] | None, typer.Option(metavar="PHASE", help="Wait for your go-ahead after this phase.")
     ] = None,
@@ -45,12 +48,16 @@ def new(
         raise UsageError("choose one of --no-launch and --headless")
     if as_json and not (no_launch or headless):
         raise UsageError("--json cannot share the terminal with an agent: add --no-launch or --headless")
-    if not words:
+    if not words and issue is None:
         raise UsageError("say what to do", 'relay "Add retry logic"')
-    task = options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
+    task = options.text_or_stdin(" ".join(words or ()), create.TASK_LIMIT)
     if not no_launch:
         agents.require(agent or user.load().default_agent)
     order = create.Order(task, name, agent, workflow, base, pause_after or ())
+    if issue is not None or task.lstrip().startswith("http"):
+        from relay_cli.projects import from_issue
+
+        order = from_issue.order_for(Path.cwd(), issue, order, notice)
     project = create.create(Path.cwd(), order, notice, partial(options.confirm_setup, yes=yes))
     if not no_launch:
         if words == ["-"] and not headless:

@@ -1,11 +1,11 @@
-"""`relay status`, which is also bare `relay`."""
+"""Looking at projects: `relay status`, which is also bare `relay`, `relay path` and `relay log`."""
 
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from relay_cli.cli.options import complete_slug
+from relay_cli.cli.options import SlugArgument, complete_slug
 from relay_cli.cli.output import Cell, JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, views
@@ -92,3 +92,25 @@ def _show_one(view: View) -> None:
         say(f"  {_MARKS.get(phase['status'], '○')} {name:11} {phase['status']}")
     for item in view["waiting"]:
         say(f"\nWaiting on you: {item['text']}\n  {item['command']}")
+
+
+@app.command()
+def path(slug: SlugArgument, as_json: JsonOption = False) -> None:
+    """Print a project's worktree.
+
+    Example: cd "$(relay path add-retry)"
+    """
+    worktree = str(catalog.find_active(slug).worktree)
+    emit_json({"worktree": worktree}) if as_json else say(worktree)
+
+
+@app.command()
+def log(slug: SlugArgument, as_json: JsonOption = False) -> None:
+    """Show a project's timeline.
+
+    Example: relay log add-retry
+    """
+    events = catalog.find(slug).timeline()
+    if as_json:
+        return emit_json(events)
+    return say("\n".join(f"{local_time(event['time'])}  {event.get('text', '')}" for event in events))

@@ -1,5 +1,6 @@
 """Find a repository from any folder in it, and ask it simple things."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def hide(repo: Repo, pattern: str) -> None:
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("ab") as file:
             file.write(b"\n" * (not present.endswith(b"\n")) + pattern.encode() + b"\n")
+
+
+def unlock_ref(repo: Repo, ref: str) -> None:
+    """Clear what a killed git left on a ref that only the caller writes."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        (repo.common_dir / f"{ref}.lock").unlink()
 
 
 def commit_of(repo: Path, revision: str) -> str | None:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, split_paths
+from relay_cli.git.repository import Repo, commit_of, split_paths, unlock_ref
 from relay_cli.git.run import attempt, git, query
+from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 
 SUBMODULE_TIMEOUT = 1800
@@ -18,24 +19,8 @@ SUBMODULE_TIMEOUT = 1800
 def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Callable[[str], None]) -> None:
     """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
     with locked(repo.lock) as lock:
-        if is_whole(path):
-            return
-        _forget(repo, path)
-        for env in ({}, {"GIT_LFS_SKIP_SMUDGE": "1"}):
-            if branch is None:
-                what = ["--detach", "--", str(path), commit]
-            elif commit_of(repo.root, f"refs/heads/{branch}"):
-                what = ["--", str(path), branch]
-            else:
-                what = ["--no-track", "-b", branch, "--", str(path), commit]
-            result = attempt(repo.root, "worktree", "add", "--quiet", *what, env=env, holding=lock)
-            if is_whole(path):
-                break
-            if env or "lfs" not in result.err:
-                raise RelayError(f"cannot make the worktree {path}: {result.reason}")
-            report("Large files could not be downloaded, so they are pointers for now; later, run: git lfs pull")
-    if not result.ok:
-        report(f"The repository's post-checkout hook failed: {result.reason}")
+        if not is_whole(path):
+            _check_out(repo, path, commit, branch, lock, report)
     if (path / ".gitmodules").exists():
         _fill_submodules(repo, path, report)
 
@@ -90,22 +75,69 @@ def working_tree(path: Path) -> str:
         return git(path, "write-tree", env=env)
 
 
+def is_locked(path: Path) -> bool:
+    return (admin := git_dir(path)) is not None and (admin / "locked").exists()
+
+
+def unlock_index(path: Path) -> None:
+    """Clear what a killed git left in a worktree that nobody is using yet."""
+    if admin := git_dir(path):
+        (admin / "index.lock").unlink(missing_ok=True)
+
+
+def nested_work(path: Path) -> list[str]:
+    """The repositories inside a worktree that hold work of their own, which would vanish with it."""
+    found = [name for name in uncommitted(path) if name.endswith("/")]  # git does not look into a repository
+    for entry in split_paths(git(path, "ls-files", "-z", "--stage")):
+        mode, name = entry[:6], entry.partition("\t")[2]
+        if mode == "160000" and (inner := path / name).joinpath(".git").exists():
+            unpushed = query(inner, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
+            if unpushed or commit_of(inner, "refs/stash") or uncommitted(inner) or nested_work(inner):
+                found.append(name)
+    return found
+
+
+def _check_out(
+    repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Callable[[str], None]
+) -> None:
+    for env in ({}, {"GIT_LFS_SKIP_SMUDGE": "1"}):
+        _forget(repo, path)
+        if branch is None:
+            what = ["--detach", "--", str(path), commit]
+        else:
+            unlock_ref(repo, f"refs/heads/{branch}")
+            exists = commit_of(repo.root, f"refs/heads/{branch}")
+            what = ["--", str(path), branch] if exists else ["--no-track", "-b", branch, "--", str(path), commit]
+        result = attempt(repo.root, "worktree", "add", "--quiet", *what, env=env, holding=lock)
+        if is_whole(path):
+            if not result.ok:
+                report(f"The repository's post-checkout hook failed: {result.reason}")
+            return
+        if env or "lfs" not in result.err:
+            break
+        report("Large files could not be downloaded, so they are pointers for now; later, run: git lfs pull")
+    _forget(repo, path)
+    raise RelayError(f"cannot make the worktree {path}: {result.reason}")
+
+
 def _is_initializing(admin: Path) -> bool:
-    lock = admin / "locked"
-    return lock.exists() and lock.read_text().strip() == "initializing"
+    try:
+        return (admin / "locked").read_text().strip() == "initializing"
+    except FileNotFoundError:
+        return False
 
 
 def _forget(repo: Repo, path: Path) -> None:
     """Clear what git knows of this one worktree: `git worktree prune` would also drop the user's unmounted ones."""
-    admin = git_dir(path)
-    if admin and _is_initializing(admin):
+    admin, held = git_dir(path), os.listdir(path) if path.exists() else []
+    if held == [".git"] or (admin and _is_initializing(admin)):
         shutil.rmtree(path)  # git itself died during the checkout, so nobody has worked here
-    if path.exists() and any(path.iterdir()):
+    elif held:
         raise RelayError(f"{path} holds files but is not a worktree of {repo.root}", "git worktree repair, or move it")
-    for pointer in (repo.common_dir / "worktrees").glob("*/gitdir"):
-        with suppress(FileNotFoundError):
-            if (pointer.parent / pointer.read_text().strip()).resolve() == (path / ".git").resolve():
-                shutil.rmtree(pointer.parent)
+    for known in (repo.common_dir / "worktrees").glob("*"):
+        pointer = (read_text(known / "gitdir") or "").strip()
+        if (known / pointer).resolve() == (path / ".git").resolve() or (not pointer and known.name == path.name):
+            shutil.rmtree(known)
 
 
 def _fill_submodules(repo: Repo, path: Path, report: Callable[[str], None]) -> None:

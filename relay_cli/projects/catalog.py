@@ -6,6 +6,7 @@ from pathlib import Path
 
 from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError
+from relay_cli.projects import naming
 from relay_cli.projects.records import Manifest, Project
 from relay_cli.store import paths, records
 
@@ -30,6 +31,16 @@ def load(folder: Path) -> Project:
     return Project(folder, manifest)
 
 
+def taken() -> set[str]:
+    """The names in use, in lower case, as a file system may ignore case."""
+    return {slug.lower() for name in SHELVES for slug in slugs(name)}
+
+
+def free_slug(wanted: str) -> str:
+    used = taken()
+    return next(slug for slug in naming.variants(wanted) if slug.lower() not in used)
+
+
 def readable(name: str = "active") -> Iterator[Project]:
     """A shelf's projects, less the damaged ones, which `relay status` and `relay doctor` name."""
     folder = shelf(name)
@@ -40,9 +51,9 @@ def readable(name: str = "active") -> Iterator[Project]:
             continue
 
 
-def find(name: str) -> Project:
+def find(name: str, shelves: tuple[str, ...] = SHELVES) -> Project:
     """By slug, or by a prefix that only one has; active or archived."""
-    listed = {shelf_name: slugs(shelf_name) for shelf_name in SHELVES}
+    listed = {shelf_name: slugs(shelf_name) for shelf_name in shelves}
     for shelf_name, present in listed.items():
         if name in present:
             return load(shelf(shelf_name) / name)

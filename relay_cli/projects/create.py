@@ -109,20 +109,19 @@ def _check(order: Order) -> None:
 
 def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project | None:
     """A name of its own is how to try one task twice."""
-    title = naming.title_of(order.task)
+    title, issue = naming.title_of(order.task), order.extra.get("issue")
     for other in others:
         alike = other.manifest.title == title and other.repo == repo.root and order.name in (None, other.slug)
-        if alike and other.task() == order.task.strip():
+        if alike and (other.task() == order.task.strip() or (issue and other.manifest.issue == issue)):
             return other
     return None
 
 
 def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequence[Project], report: Report) -> Manifest:
     title = naming.title_of(order.task)
-    used = {slug.lower() for shelf in catalog.SHELVES for slug in catalog.slugs(shelf)}
-    if order.name and order.name.lower() in used:
+    if order.name and order.name.lower() in catalog.taken():
         raise RelayError(f"a project named {order.name} exists: choose another name", f"relay status {order.name}")
-    slug = order.name or next(name for name in naming.variants(naming.slug_of(title)) if name not in used)
+    slug = order.name or catalog.free_slug(naming.slug_of(title))
 
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}

@@ -38,7 +38,8 @@ def deliver(project: Project, report: Report, parent: log.Run | None = None) -> 
                 if phase == "validate" and visits[phase] >= ROUNDS:
                     message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
                     raise RelayError(message, f"relay resume {project.slug}") from None
-                report(f"{phase}: back to implement: {problem.message}")
+                why = problem.message if phase == "review" else problem.message.split(". Its log")[0]  # just streamed
+                report(f"{phase}: back to implement: {why}")
 
 
 def run_phase(project: Project, phase: str, report: Report, parent: log.Run | None = None) -> None:
@@ -61,8 +62,8 @@ def run_phase(project: Project, phase: str, report: Report, parent: log.Run | No
             report(f"{phase}: the gate refused: {refusal}")
         else:
             if phase == "open-pr":  # outside the retries: no agent can mend a missing token or a refused push
-                opened = publish.open_pull_request(project, report)
-                report(f"open-pr: {opened.url or f'{opened.branch} is ready'}")
+                publish.open_pull_request(project, report)
+            report(f"{phase}: done")
             return
     raise RelayError(f"{phase} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
 
@@ -98,6 +99,8 @@ def _run_agent(
     usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
     project.log("ran", f"{agent.title} ran {phase}: {spent}", phase=phase, run_id=outcome.run_id, **usage)
     report(f"{phase}: {spent}")
+    if outcome.advice:
+        report(f"warning: {outcome.advice}")
     if workspace.change(project).tree != before.tree:
         with project.edit() as state:
             phases.credit(state, agent.name)

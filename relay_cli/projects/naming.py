@@ -1,8 +1,8 @@
 """Titles, slugs and branch names. No I/O."""
 
-import hashlib
 import itertools
 import re
+import zlib
 from collections.abc import Collection, Iterator
 
 from relay_cli.errors import RelayError
@@ -27,7 +27,7 @@ def slug_of(title: str) -> str:
     slug = "-".join([word for word in words if word not in _FILLER] or words)
     if len(slug) > LIMIT:
         slug = slug[: LIMIT + 1].rsplit("-", 1)[0][:LIMIT]
-    return slug or f"task-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
+    return slug or f"task-{zlib.crc32(title.encode()):08x}"
 
 
 def check_name(name: str) -> str:

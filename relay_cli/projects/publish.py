@@ -115,7 +115,7 @@ def _on_github(project: Project, target: Destination, sent: Published, draft: bo
 def _merged_with_edits(pull: PullRequest, last: Published | None, sent: Published, report: Report) -> tuple[str, str]:
     """`pr.md` replaces only text that is still as Relay left it."""
     before, after = evidence.split(pull.body)
-    if last and before.replace("\r\n", "\n").strip() == last.description:
+    if last and before.strip() in (last.description, sent.description):
         before = f"{sent.description}\n\n"
     elif last and last.description != sent.description:
         report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")

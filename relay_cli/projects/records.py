@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,17 @@ from relay_cli.store.clock import stamp
 Report = Callable[[str], None]  # takes a line of progress for the user
 
 
+class Saved(Shape):
+    """The commits that hold what an archived project's worktree did; see `git.snapshots`."""
+
+    ref: str
+    files: str
+    index: str
+    head: str
+    tip: str
+    branch_is_spent: bool  # it has merged, or never had a commit
+
+
 class Manifest(Shape):
     slug: str
     title: str = ""
@@ -26,7 +37,7 @@ class Manifest(Shape):
     base_branch: str = "main"
     start_sha: str = ""
     worktree: str | None = None
-    status: str = "active"  # creating, active, archiving, archived or restoring
+    status: str = "active"  # creating, active, archiving or archived
     workflow: str = workflows.DEFAULT
     created: str = ""
     updated: str = ""
@@ -36,6 +47,7 @@ class Manifest(Shape):
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
+    saved: Saved | None = None
 
 
 class PhaseState(Shape):
@@ -202,6 +214,11 @@ class Project:
     def log(self, event: str, text: str, **details: object) -> None:
         """Add a line to the project's timeline."""
         logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details})
+
+    def timeline(self) -> list[dict[str, Any]]:
+        return logs.read(self.dir / "events.jsonl") or [
+            {"time": self.manifest.created, "event": "created", "text": "created"}
+        ]
 
     def _still_here(self) -> None:
         if not self.dir.is_dir():

@@ -38,20 +38,22 @@ def build(project: Project, repo: Repo, repo_settings: Settings, report: Report)
 def ensure(project: Project, report: Report, confirm: Confirm) -> None:
     """Finish a worktree whose creation was cut short, or rebuild one that was deleted."""
     manifest = project.manifest
+    if manifest.status in ("archiving", "archived") and not worktrees.is_whole(project.worktree):
+        raise RelayError(f"{project.slug} is half archived", f"relay restore {project.slug}")
     if not project.repo.is_dir():
         raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
     if manifest.status == "creating" or not worktrees.is_whole(project.worktree):
         if manifest.status != "creating":
-            _recover_branch(project, report)
+            recover_branch(project, report)
             report(f"Rebuilding the worktree from {manifest.branch}")
         with project.edit_manifest() as edited:
             edited.set_up = False
         build(project, repository.locate(project.repo), settings.of(project), report)
     if not project.manifest.set_up:
         set_up(project, settings.of(project), report, confirm)
-    if manifest.status == "creating":
+    if manifest.status != "active":
         with project.edit_manifest() as edited:
-            edited.status = "active"
+            edited.status, edited.archived = "active", None
 
 
 def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm) -> None:
@@ -133,10 +135,13 @@ def recall(stored: ChangeRef) -> Change:
     return Change(stored.base, stored.head, stored.tree)
 
 
-def _recover_branch(project: Project, report: Report) -> None:
-    """A deleted branch comes back from its pushed copy, or from the last commit that Relay saw."""
+def recover_branch(project: Project, report: Report) -> None:
+    """A deleted branch comes back from the archive, its pushed copy, or the last commit that Relay saw."""
     branch = project.manifest.branch
     if commit_of(project.repo, f"refs/heads/{branch}"):
+        return
+    repository.unlock_ref(repository.locate(project.repo), f"refs/heads/{branch}")
+    if (saved := project.manifest.saved) and query(project.repo, "branch", "--no-track", "--", branch, saved.tip) == "":
         return
     state, remote = project.state(), remotes.choose(project.repo).push
     seen = (state.evidence.last_reviewed, state.published)

@@ -21,7 +21,7 @@ def fetch(send, attempts=3):
 DOCUMENTS = {
     "clarify": "1. A request that gets 503 twice and then 200 returns 200.\n",
     "plan": "1. Loop in fetch(), with a test in test_client.py.\n",
-    "open-pr": "Retry requests that fail with 5xx\n\nA brief outage failed the whole job. fetch() now tries three times.\n",
+    "open-pr": "Retry requests that fail with 5xx\n\nA brief outage failed the job. fetch() now tries thrice.\n",
 }
 
 

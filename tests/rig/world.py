@@ -92,10 +92,10 @@ class World:
         path = self.relay_home / "config.json"
         path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
 
-    def relay(self, *args, cwd=None, code=0, stdin=b"", env=None):
+    def relay(self, *args, cwd=None, code=0, stdin=b"", env=None, **limits):
         """Run a command to its end, and assert its exit code unless `code` is None."""
         stdin = stdin.encode() if isinstance(stdin, str) else stdin
-        done = forked.run(list(map(str, args)), self._env(env), cwd or self.repo, stdin)
+        done = forked.run(list(map(str, args)), self._env(env), cwd or self.repo, stdin, limits)
         assert code in (None, done.returncode), f"relay {args} exited {done.returncode}:\n{done.stdout}{done.stderr}"
         assert "relay_cli/" not in done.stderr and "error: unexpected" not in done.stderr, done.stderr
         return done

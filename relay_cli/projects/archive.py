@@ -1,0 +1,222 @@
+"""File a project away, and bring it back. Each step can be killed and run again, and none loses work."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git import repository, snapshots, worktrees
+from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.run import attempt, git
+from relay_cli.git.snapshots import Snapshot
+from relay_cli.projects import catalog, merged, settings, workspace
+from relay_cli.projects.merged import Standing
+from relay_cli.projects.records import Project, Report, Saved
+from relay_cli.projects.wording import counted, listed
+from relay_cli.projects.workspace import Confirm
+from relay_cli.sessions import launcher, registry
+from relay_cli.store import paths
+from relay_cli.store.clock import stamp
+from relay_cli.store.locks import locked
+
+KEPT_FILE_LIMIT = 10 << 20
+
+
+@dataclass(frozen=True)
+class Swept:
+    slug: str
+    archived: bool  # or would be, on a dry run
+    reason: str
+
+
+def archive(project: Project, report: Report, force: bool = False, standing: Standing | None = None) -> Project:
+    if force and not project.is_archived:
+        launcher.stop(project.slug)
+    with _alone(project) as project:
+        if project.is_archived:
+            return project
+        if project.repo.is_dir():
+            _clear_away(project, repository.locate(project.repo), force, standing, report)
+        elif not force:
+            raise RelayError(f"the repository is no longer at {project.repo}", f"relay archive {project.slug} --force")
+        with project.edit_manifest() as manifest:
+            manifest.status, manifest.archived = "archived", stamp()
+        project.log("archived", "archived")
+        return _move(project, "archived")
+
+
+def restore(project: Project, report: Report, confirm: Confirm) -> Project:
+    if not project.is_archived and project.manifest.status not in ("archiving", "archived"):
+        return project
+    if not project.is_archived:
+        project = archive(project, report, force=True)
+    with _alone(project) as project:
+        if not project.repo.is_dir():
+            raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
+        repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
+        workspace.recover_branch(project, report)
+        repository.hide(repo, "/.worktrees/")
+        worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
+        if saved and commit_of(repo.root, saved.files):
+            worktrees.unlock_index(project.worktree)
+            snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip)
+            if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot):
+                aside = f"refs/relay/unapplied/{project.slug}-{saved.files[:10]}"
+                git(repo.root, "update-ref", aside, saved.files)
+                report(f"The branch has moved, and the saved work conflicts with it. To merge: git stash apply {aside}")
+        _copy_tree(project.dir / "kept", project.worktree)
+        workspace.copy_ignored(project, found, project.worktree)
+        with project.edit_manifest() as manifest:
+            manifest.status, manifest.archived, manifest.set_up = "active", None, False
+        project.log("restored", "restored")
+        project = _move(project, "active")
+        with project.edit_manifest() as manifest:
+            manifest.saved = None
+        shutil.rmtree(project.dir / "kept", ignore_errors=True)
+    workspace.set_up(project, found, report, confirm)
+    return project
+
+
+def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
+    """Archive each project that has merged and holds nothing else. One that cannot be judged stops no other."""
+    fetched = set()
+    for slug in catalog.slugs("active"):
+        try:
+            project = catalog.load(catalog.shelf("active") / slug)
+            if (source := (project.repo, *merged.targets(project))) not in fetched:
+                merged.fetch(project, report)
+                fetched.add(source)
+            standing = merged.standing(project, report)
+            if spared := _why_spared(project, standing):
+                yield Swept(slug, False, spared)
+                continue
+            if not dry_run:
+                archive(project, report, standing=standing)
+            yield Swept(slug, True, "merged")
+        except (RelayError, OSError) as error:
+            yield Swept(slug, False, getattr(error, "message", str(error)))
+
+
+def _why_spared(project: Project, standing: Standing) -> str | None:
+    if _is_past_return(project):
+        return None
+    if standing.kind == "empty":
+        return "no commits yet"
+    if standing.kind == "unmerged" and not standing.after_merge:
+        return "not merged"
+    live = ["a live session"] if registry.is_live(project.slug) else []
+    held = [*live, *_unsaved(project, standing), *_unsavable(project)]
+    return f"merged, but it has {'; '.join(held)}" if held else None
+
+
+def _clear_away(project: Project, repo: Repo, force: bool, standing: Standing | None, report: Report) -> None:
+    # The worktree leaves by one rename. Until then, each attempt looks afresh at what it holds.
+    trash = project.worktree.with_name(f".archiving-{project.slug}")
+    if not _is_past_return(project):
+        tip = merged.branch_tip(project)
+        if standing is None or standing.tip != tip:
+            merged.fetch(project, report)
+            standing = merged.standing(project, report)
+        if problems := _unsavable(project):
+            raise RelayError(f"{project.slug} has {'; '.join(problems)}")
+        if (work := _unsaved(project, standing)) and not force:
+            fix = f"relay archive {project.slug} --force, which saves all of that first"
+            raise RelayError(f"{project.slug} has {'; '.join(work)}", fix)
+        saved = _save(project, repo, standing)
+        with project.edit_manifest() as manifest:
+            manifest.status, manifest.saved = "archiving", saved
+        if work and saved:
+            report(f"Saved {'; '.join(work)} under {saved.ref}")
+        if project.worktree.exists():
+            worktrees.remove(repo, trash)
+            project.worktree.rename(trash)
+    worktrees.remove(repo, trash)
+    worktrees.remove(repo, project.worktree)
+    saved, branch = project.manifest.saved, project.manifest.branch
+    if saved and saved.branch_is_spent and not worktrees.on_branch(repo.root, branch):
+        attempt(repo.root, "update-ref", "-d", f"refs/heads/{branch}", saved.tip)
+
+
+def _is_past_return(project: Project) -> bool:
+    return project.manifest.status in ("archiving", "archived") and not project.worktree.exists()
+
+
+def _unsaved(project: Project, standing: Standing) -> list[str]:
+    """The work that exists nowhere but in this project."""
+    work, folder = [], project.worktree
+    if standing.commits:
+        work.append(f"{counted(len(standing.commits), 'unmerged commit')}: {listed(standing.commits)}")
+    if worktrees.is_whole(folder):
+        if adrift := git(folder, "log", "--format=%h %s", "HEAD", "--not", "--branches", "--remotes", "--tags"):
+            work.append(f"commits on a detached HEAD: {listed(adrift.splitlines())}")
+        if dirty := worktrees.uncommitted(folder):
+            work.append(f"{counted(len(dirty), 'uncommitted file')}: {listed(dirty, 20)}")
+    return work
+
+
+def _unsavable(project: Project) -> list[str]:
+    """What no commit of this repository can hold, so that not even `--force` may remove it."""
+    folder = project.worktree
+    if not worktrees.is_whole(folder):
+        lost = project.manifest.status != "creating" and folder.exists() and any(folder.iterdir())
+        return [f"files in {folder}, which git no longer knows as a worktree: move them away first"] if lost else []
+    problems = [
+        f"work in the nested repository {name}: push or move it first" for name in worktrees.nested_work(folder)
+    ]
+    if worktrees.is_locked(folder):
+        problems.append(f"a locked worktree: run git worktree unlock {folder} first")
+    return problems
+
+
+def _save(project: Project, repo: Repo, standing: Standing) -> Saved | None:
+    """Always, since it costs nothing and makes even a wrong verdict harmless."""
+    if worktrees.is_whole(project.worktree):
+        _keep_ignored(project)
+    if standing.tip is None:
+        return None
+    ref = f"refs/relay/archive/{project.slug}"
+    repository.unlock_ref(repo, ref)
+    snapshot = snapshots.save(repo.root, project.worktree, standing.tip, ref)
+    return Saved(ref=ref, branch_is_spent=standing.kind != "unmerged", **asdict(snapshot))
+
+
+def _keep_ignored(project: Project) -> None:
+    """An edited `.env` is work too, but may be secret, so it stays out of git. Ignored folders are build output."""
+    folder = project.worktree
+    listing = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    names = {name for name in repository.split_paths(listing) if not name.endswith(("/", ".pyc", ".o"))}
+    with suppress(RelayError):  # a broken `.relay.toml` must not hold up an archive
+        names.update(workspace.ignored_files(folder, settings.of(project).config.worktree.copy_))
+    for name in names:
+        if (folder / name).lstat().st_size <= KEPT_FILE_LIMIT:
+            workspace.copy_file(folder / name, project.dir / "kept" / name)
+
+
+def _copy_tree(source: Path, target: Path) -> None:
+    for folder, subfolders, names in os.walk(source):
+        for path in (Path(folder, name) for name in (*names, *subfolders)):
+            if path.is_symlink() or path.is_file():
+                workspace.copy_file(path, target / path.relative_to(source))
+
+
+@contextmanager
+def _alone(project: Project) -> Iterator[Project]:
+    """The project as it is now, with no session on it and none able to start."""
+    slug = project.slug
+    live = RelayError(f"{slug} has a live session", f"relay stop {slug}, or: relay archive {slug} --force")
+    with locked(paths.lock_file(f"project-{slug}")), locked(registry.lock_file(slug), busy=live):
+        yield catalog.load(project.dir) if project.dir.exists() else catalog.find(slug)
+
+
+def _move(project: Project, shelf: str) -> Project:
+    with locked(paths.lock_file("projects")):
+        target = paths.make_dir(catalog.shelf(shelf)) / project.slug
+        if target.exists() and target != project.dir:  # the Go implementation let a name be used again
+            earlier = catalog.load(target)
+            with earlier.edit_manifest() as manifest:
+                manifest.slug = catalog.free_slug(project.slug)
+            target.rename(target.with_name(earlier.slug))
+        return Project(project.dir.rename(target), project.manifest)

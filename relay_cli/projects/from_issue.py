@@ -1,0 +1,40 @@
+"""A GitHub issue as a project's task."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes, repository
+from relay_cli.github import issues
+from relay_cli.github import remotes as github_remotes
+from relay_cli.github.remotes import Repository
+from relay_cli.projects.create import Order
+from relay_cli.projects.records import Report
+
+
+def order_for(folder: Path, reference: str | None, order: Order, report: Report) -> Order:
+    """`reference` is a number or a URL, and the task then adds to the issue. Without it, the task may be the URL."""
+    if reference is None:
+        link = len(order.task.split()) == 1 and github_remotes.parse_reference(order.task.strip())
+        if not link or link.kind != "issue":
+            return order
+        reference, order = order.task, replace(order, task="")
+    issue = issues.get(*_locate(folder, reference.strip()))
+    if issue.state == "closed":
+        report(f"warning: {issue.url} is closed")
+    task = f"{issue.title}\n\nThis is {issue.url}. Its author wrote:\n\n{issue.body.strip() or '(nothing more)'}"
+    if order.task.strip():
+        task += f"\n\nThe user adds:\n\n{order.task.strip()}"
+    return replace(order, task=task, extra={**order.extra, "issue": issue.url})
+
+
+def _locate(folder: Path, reference: str) -> tuple[Repository, int]:
+    if found := github_remotes.parse_reference(reference):
+        return found.repository, found.number
+    if not reference.removeprefix("#").isdecimal():
+        raise RelayError(f"{reference!r} is neither an issue's number nor its URL on a known GitHub host")
+    root = repository.locate(folder).root
+    remote = remotes.choose(root).base
+    if not (remote and (home := github_remotes.repository_of(root, remote))):
+        raise RelayError("this repository has no GitHub remote to find the issue in: give the issue's URL")
+    return home, int(reference.removeprefix("#"))

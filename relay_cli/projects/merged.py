@@ -1,0 +1,90 @@
+"""Whether a project's commits have reached its base: by a merge, a squash or a rebase, with or without GitHub."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, changes, remotes, repository, worktrees
+from relay_cli.git.remotes import Unreachable
+from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.run import git, query
+from relay_cli.github import pulls
+from relay_cli.projects import publish, workspace
+from relay_cli.projects.records import Project, Report
+from relay_cli.store.locks import locked
+
+_OWN_WORK = ("commit", "cherry-pick", "revert", "am")  # how a reflog entry begins when it made a commit
+
+
+@dataclass(frozen=True)
+class Standing:
+    kind: Literal["empty", "merged", "unmerged"]
+    tip: str | None  # the commit that was judged
+    commits: list[str] = field(default_factory=list)  # those that nothing has merged, one line each
+    after_merge: bool = False  # its pull request merged, but without these commits
+
+
+def targets(project: Project) -> list[str]:
+    """The branches that its work may land in."""
+    manifest = project.manifest
+    return list(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
+
+
+def fetch(project: Project, report: Report) -> None:
+    if remote := remotes.choose(project.repo).base:
+        with locked(repository.locate(project.repo).lock):
+            for branch in targets(project):
+                try:
+                    remotes.fetch(project.repo, remote, branch)
+                except Unreachable as error:
+                    report(f"Using {branch} as last fetched: {error.message}")
+
+
+def standing(project: Project, report: Report) -> Standing:
+    repo, manifest = project.repo, project.manifest
+    tip = branch_tip(project)
+    if tip is None or tip == manifest.start_sha:
+        return Standing("empty", tip)
+    change, remote = workspace.change(project, tip), remotes.choose(repo).base
+    for target in filter(None, (bases.known_ref(repo, remote, branch) for branch in targets(project))):
+        if is_ancestor(repo, tip, target):  # as is a branch that only ever caught up with its base
+            return Standing("merged" if _had_commits(project, tip) else "empty", tip)
+        if changes.landed(repo, change, target):
+            return Standing("merged", tip)
+    merged_head = _merged_head(project, report)
+    if merged_head and is_ancestor(repo, tip, merged_head):
+        return Standing("merged", tip)
+    outside = git(repo, "log", "--format=%h %s", tip, "--not", change.base, *filter(None, [merged_head]))
+    return Standing("unmerged", tip, outside.split("\n"), bool(merged_head)) if outside else Standing("empty", tip)
+
+
+def branch_tip(project: Project) -> str | None:
+    """Without its branch, the project's commits are where its worktree stands."""
+    tip = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
+    return tip or (commit_of(project.worktree, "HEAD") if worktrees.is_whole(project.worktree) else None)
+
+
+def _had_commits(project: Project, tip: str) -> bool:
+    if (published := project.state().published) and published.head == tip:
+        return True
+    reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{project.manifest.branch}")
+    return any(entry.startswith(_OWN_WORK) for entry in (reflog or "").split("\n"))
+
+
+def _merged_head(project: Project, report: Report) -> str | None:
+    """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
+    known, target = project.state().pr, publish.destination(project)
+    if not (known and known.number and target):
+        return None
+    try:
+        pull = pulls.get(target.repository, known.number)
+    except RelayError as error:
+        report(f"Judging {project.slug} without GitHub: {error.message}")
+        return None
+    if pull.state != "merged":
+        return None
+    if not commit_of(project.repo, pull.head_sha) and (remote := remotes.choose(project.repo).base):
+        with suppress(Unreachable):
+            remotes.fetch_refs(project.repo, remote, f"refs/pull/{pull.number}/head")
+    return commit_of(project.repo, pull.head_sha)
