@@ -12,6 +12,7 @@ NAMES = tuple(_AGENTS)
 
 
 def get(name: str) -> Agent:
+    name = name.strip().lower()
     if name not in _AGENTS:
         raise RelayError(f"unknown agent {name!r}: choose from {', '.join(NAMES)}")
     return _AGENTS[name]

@@ -1,5 +1,6 @@
 """The `relay` command: find the subcommand, load only its module, and show errors."""
 
+import io
 import os
 import signal
 import sys
@@ -91,6 +92,8 @@ def route(args: list[str]) -> list[str]:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the locale may not have every character
     for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that children end and records say so
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))

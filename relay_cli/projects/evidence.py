@@ -45,7 +45,7 @@ def split(body: str) -> tuple[str, str]:
 
 def text(words: str, limit: int = 400) -> str:
     """One line that GitHub shows as written: no markup, no mention, no way to close the block or an issue."""
-    line = " ".join(words.split())
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", words).split())
     line = line if len(line) <= limit else line[: limit - 1] + "…"
     line = re.sub(r"([\\`*_\[\]|~])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"([@#])(?=\w)", r"\1&#8203;", line)

@@ -1,0 +1,21 @@
+"""Terminal multiplexers, one module each behind `protocol.Terminal`."""
+
+import os
+
+from relay_cli.terminals import tmux
+from relay_cli.terminals.protocol import Tab, Terminal
+
+_TERMINALS: dict[str, Terminal] = {"tmux": tmux}
+
+
+def current() -> Terminal:
+    return _TERMINALS["herdr" if os.environ.get("HERDR_ENV") == "1" else "tmux"]
+
+
+def of(tab: Tab) -> Terminal:
+    return _TERMINALS[tab.terminal]
+
+
+def is_present() -> bool:
+    """Whether the user is working inside one."""
+    return os.environ.get("HERDR_ENV") == "1" or bool(os.environ.get("TMUX"))

@@ -1,0 +1,44 @@
+"""What Relay needs of a terminal multiplexer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Tab:
+    """A pane that Relay has tagged. Ids are reused, so an adapter checks the tag before it acts on one."""
+
+    terminal: str
+    server: str  # tmux's socket, or Herdr's workspace
+    pane: str
+    tag: str
+
+
+class Terminal(Protocol):
+    name: str
+
+    def open(self, label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
+        """Run a command in a new tab that does not take the focus, and closes when the command ends."""
+
+    def claim(self, tag: str) -> Tab | None:
+        """Tag the pane that this process runs in; None when it is not in one."""
+
+    def tabs(self, server: str) -> list[Tab]:
+        """The tagged panes that are still there."""
+
+    def focus(self, tab: Tab) -> None:
+        """Take the user to the tab."""
+
+    def close(self, tab: Tab) -> None:
+        """Nothing happens if it is gone already."""
+
+    def screen(self, tab: Tab) -> str | None:
+        """What the pane shows; None if it is gone, or cannot take keys now, as when the user is scrolling."""
+
+    def type_line(self, tab: Tab, line: str) -> bool:
+        """Type and submit one line. False if that could not be done."""
+
+    def notify(self, tab: Tab, title: str, body: str) -> bool:
+        """Tell the user, without taking the focus. False if nobody is there to see it."""
