@@ -2,10 +2,10 @@
 
 import os
 
-from relay_cli.terminals import tmux
+from relay_cli.terminals import herdr, tmux
 from relay_cli.terminals.protocol import Tab, Terminal
 
-_TERMINALS: dict[str, Terminal] = {"tmux": tmux}
+_TERMINALS: dict[str, Terminal] = {"herdr": herdr, "tmux": tmux}
 
 
 def current() -> Terminal:

@@ -58,6 +58,8 @@ def _receive(pipe: str) -> None:
     signal.alarm(0)
     env = {name: value for name, value in given["env"].items() if not _is_the_tabs(name)}
     env |= {name: value for name, value in os.environ.items() if _is_the_tabs(name)}
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that outlasts an exec
+        signal.signal(number, signal.SIG_DFL)
     os.execvpe(given["argv"][0], given["argv"], env)
 
 

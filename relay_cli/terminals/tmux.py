@@ -22,6 +22,8 @@ _PASTE_PAUSE = 0.3  # an Enter on the heels of a paste is taken for part of it
 def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
     if not shutil.which("tmux"):
         raise RelayError("a tab needs tmux or Herdr: install tmux, or use --headless")
+    if not cwd.is_dir():
+        raise RelayError(f"cannot open a tab in {cwd}: there is no such folder")
     server, pane = _surrounding()
     # tmux expands formats in a name and a folder, so neither gets text of the user's; the command changes folder.
     command = f"cd {shlex.quote(str(cwd))} && exec {shlex.join(argv)} #"
@@ -39,6 +41,8 @@ def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
     _run(
         server, "set-option", "-p", "-t", pane, _TAG, tag, ";", "set-option", "-p", "-t", pane, "remain-on-exit", "off"
     )
+    # Under the user's remain-on-exit, a command that has ended already would leave its pane behind.
+    _run(server, "if-shell", "-F", "-t", pane, "#{pane_dead}", f"kill-pane -t {pane}")
     return Tab(name, server, pane, tag)
 
 
@@ -95,7 +99,7 @@ def type_line(tab: Tab, line: str) -> bool:
 def notify(tab: Tab, title: str, body: str) -> bool:
     text = " ".join(f"{title}: {body}".split()).replace("#", "##").replace("%", "%%") + " "  # a final ; is tmux's own
     clients = (_run(tab.server, "list-clients", "-F", "#{client_name}") or "").split()
-    shown = [_run(tab.server, "display-message", "-c", client, "-d", "8000", text) for client in clients]
+    shown = [_run(tab.server, "display-message", "-c", client, "-d", "8000", "--", text) for client in clients]
     return "" in shown
 
 
