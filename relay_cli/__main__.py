@@ -7,7 +7,15 @@ def main() -> None:
     # An agent runs `relay hook` on every tool call, so that path must not pay for typer.
     if sys.argv[1:] == ["hook"]:
         from relay_cli.sessions.hook import main as run
+    elif sys.argv[1:] == ["hook", "--wait"]:
+        from relay_cli.sessions.waiter import main as run
     else:
+        import atexit
+        import gc
+
+        # Looking for cycles among freshly imported classes, and again at exit, is a fifth of a short command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         from relay_cli.cli.app import main as run
     run()
 

@@ -6,16 +6,18 @@ import os
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from relay_cli.agents import arguments, hooks
-from relay_cli.agents.protocol import Command, Event, Launch, Report
+from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
 from relay_cli.store import records
 
 _MODES = {"auto": "auto", "default": "default", "bypass": "bypassPermissions"}
+_STATUSES: dict[str, Literal["working", "idle", "dialog"]] = {"busy": "working", "idle": "idle", "waiting": "dialog"}
 _LONGEST_COMMAND_MS = 2 * 60 * 60 * 1000
 
 name = "claude"
+has_waiter = True
 title = "Claude Code"
 install_command = "npm install -g @anthropic-ai/claude-code"
 modes: Sequence[str] = tuple(_MODES)
@@ -45,19 +47,19 @@ def missing_flags() -> list[str]:
 
 def interactive(launch: Launch) -> Command:
     prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
-    return Command([name, *_flags(launch), *prompt], _env(launch))
+    return Command([name, *_flags(launch, hooks.settings_with_waiter()), *prompt], _env(launch))
 
 
 def headless(launch: Launch) -> Command:
-    argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch)]
+    argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooks.settings())]
     return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 
-def _flags(launch: Launch) -> list[str]:
+def _flags(launch: Launch, hooked: dict[str, Any]) -> list[str]:
     settings = launch.scratch / "claude-settings.json"
     # Not --add-dir, which also loads each folder's skills and so asks at every launch whether to trust it.
     permissions = {"additionalDirectories": arguments.writable_folders(launch)}
-    records.write_json(settings, {**hooks.settings(), "permissions": permissions})
+    records.write_json(settings, {**hooked, "permissions": permissions})
     flags = ["--permission-mode", _MODES[launch.mode], "--settings", str(settings)]
     if launch.conversation:
         flags += ["--resume" if launch.resume else "--session-id", launch.conversation]
@@ -134,6 +136,26 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 def has_conversation(conversation: str) -> bool:
     return any(home().glob(f"projects/*/{glob.escape(conversation)}.jsonl"))
+
+
+def observe(conversation: str, since: float) -> Sighting | None:
+    """Each running Claude keeps its status in a file. Its transcript has no trace of an early Esc."""
+    for path in home().glob("sessions/*.json"):
+        try:
+            status = json.loads(path.read_bytes())
+            if status["sessionId"] == conversation and (at := status["statusUpdatedAt"] / 1000) > since:
+                return Sighting(_STATUSES[status["status"]], at)
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+    return None
+
+
+def queue(conversation: str, line: str) -> Command | None:
+    return None
+
+
+def input_line(screen: str) -> str | None:
+    return None
 
 
 def confine(argv: Sequence[str], launch: Launch) -> list[str]:

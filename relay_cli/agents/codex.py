@@ -12,12 +12,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from relay_cli.agents import arguments, hooks
-from relay_cli.agents.protocol import Command, Event, Launch, Report
+from relay_cli.agents import arguments, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
 from relay_cli.errors import RelayError
-from relay_cli.store import files, logs
+from relay_cli.store import files, logs, transcripts
 
 name = "codex"
+has_waiter = False
 title = "Codex CLI"
 install_command = "npm install -g @openai/codex"
 modes: Sequence[str] = ("auto", "prompt", "bypass")
@@ -28,6 +29,7 @@ long_commands = (
 )
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
+_live_transcripts: dict[str, Path] = {}  # `observe` runs every second, and a search reads a folder for each day of use
 
 
 def home() -> Path:
@@ -199,6 +201,31 @@ def _transcripts_of(conversation: str) -> Iterator[Path]:
 
 def has_conversation(conversation: str) -> bool:
     return any(_transcripts_of(conversation))
+
+
+def observe(conversation: str, since: float) -> Sighting | None:
+    path = _live_transcripts.get(conversation) or next(_transcripts_of(conversation), None)
+    if path is None:
+        return None
+    _live_transcripts[conversation] = path
+    for at, entry in transcripts.newest_first(path, since):
+        match entry:
+            case {"type": "event_msg", "payload": {"type": "task_started"}}:
+                return Sighting("working", at)
+            case {"type": "event_msg", "payload": {"type": "task_complete" | "turn_aborted" as end}}:
+                return Sighting("idle", at, holds_queue=end == "turn_aborted")
+    return None
+
+
+def queue(conversation: str, line: str) -> Command | None:
+    return Command([name, "queue", "--thread", conversation, "--message", line])
+
+
+def input_line(screen: str) -> str | None:
+    """An empty line shows a suggestion. Only then does the footer offer the shortcuts."""
+    if box := screens.input_box(screen, "›"):
+        return "" if "? for shortcuts" in box[1] else box[0] or None
+    return None
 
 
 def guard_gap() -> str | None:

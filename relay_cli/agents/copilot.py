@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import __version__
-from relay_cli.agents import arguments, hooks
-from relay_cli.agents.protocol import Command, Event, Launch, Report
-from relay_cli.store import files, logs, records
+from relay_cli.agents import arguments, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.store import files, logs, records, transcripts
 
 name = "copilot"
+has_waiter = False
 title = "GitHub Copilot CLI"
 install_command = "npm install -g @github/copilot"
 modes: Sequence[str] = ("allow-all", "prompt")
@@ -134,6 +135,25 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 def has_conversation(conversation: str) -> bool:
     return _transcript(conversation).is_file()
+
+
+def observe(conversation: str, since: float) -> Sighting | None:
+    for at, entry in transcripts.newest_first(_transcript(conversation), since):
+        match entry.get("type"):
+            case "abort" | "session.error" if "agentId" not in entry:
+                return Sighting("idle", at)
+            case "permission.completed":
+                return Sighting("working", at)
+    return None
+
+
+def queue(conversation: str, line: str) -> Command | None:
+    return None
+
+
+def input_line(screen: str) -> str | None:
+    box = screens.input_box(screen, "❯")
+    return box[0] if box else None
 
 
 def confine(argv: Sequence[str], launch: Launch) -> list[str]:

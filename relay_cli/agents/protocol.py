@@ -80,6 +80,15 @@ class Report:
     cost_usd: float | None = None
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """What an interactive agent's own files say that it is doing."""
+
+    state: Literal["working", "idle", "dialog"]
+    at: float
+    holds_queue: bool = False  # it takes nothing from its queue until it has had another prompt
+
+
 class Agent(Protocol):
     name: str  # also the program's name
     title: str  # "Claude Code"
@@ -87,6 +96,7 @@ class Agent(Protocol):
     modes: Sequence[str]  # the first is the default
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
+    has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
 
     def home(self) -> Path:
         """The program's own folder of settings and conversations."""
@@ -118,6 +128,15 @@ class Agent(Protocol):
 
     def has_conversation(self, conversation: str) -> bool:
         """Whether it can still be resumed."""
+
+    def observe(self, conversation: str, since: float) -> Sighting | None:
+        """Its latest change of state, if there has been one since then."""
+
+    def queue(self, conversation: str, line: str) -> Command | None:
+        """The command that gives a running conversation a prompt, or None where there is none."""
+
+    def input_line(self, screen: str) -> str | None:
+        """What has been typed and not sent; None unless the screen shows a line that Relay may type into."""
 
     def confine(self, argv: Sequence[str], launch: Launch) -> list[str]:
         """A command wrapped so that it has no more access than the agent has in this launch."""

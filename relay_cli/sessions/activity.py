@@ -1,20 +1,67 @@
-"""What a live session's agent is doing, as its hooks have reported."""
+"""What a live session's agent is doing, from its hooks and from what its launcher has seen.
 
-from typing import Literal
+`relay hook` records an event on every tool call, so this module imports next to nothing.
+"""
 
-from relay_cli.store import logs, paths
+from __future__ import annotations
 
-State = Literal["working", "idle", "dialog", "unknown"]
-_STATES: dict[str, State] = {
-    "UserPromptSubmit": "working",
-    "PreToolUse": "working",
-    "PostToolUse": "working",
-    "PermissionRequest": "dialog",
-    "Notification": "dialog",
-    "Stop": "idle",
-}
+import os
+import time
+
+from relay_cli.store import logs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    State = Literal["working", "idle", "dialog", "unknown"]
+
+_RECENT_BYTES = 32 << 10
 
 
 def state(address: str) -> State:
-    events = logs.read(paths.session_dir(address) / "events.jsonl")
-    return next((_STATES[event["event"]] for event in reversed(events) if event["event"] in _STATES), "unknown")
+    return latest(address)[0]
+
+
+def latest(address: str) -> tuple[State, float]:
+    """The state, and when it was last reported."""
+    events = recent(address)
+    found: State = "working" if any("subagent" in event for event in events) else "unknown"
+    when = 0.0
+    asking: set[str] = set()
+    for event in sorted((event for event in events if "state" in event), key=lambda event: event["at"]):
+        if "subagent" not in event:
+            found, when, asking = event["state"], event["at"], set()
+        elif event["state"] == "dialog":  # the one thing of a subagent's that the user must attend to
+            when = event["at"]
+            asking.add(event["subagent"])
+        else:
+            asking.discard(event["subagent"])
+    return "dialog" if asking else found, when
+
+
+def recent(address: str) -> list[dict[str, Any]]:
+    path = _file(address)
+    try:
+        return logs.read_from(path, max(0, os.stat(path).st_size - _RECENT_BYTES))[0]
+    except FileNotFoundError:
+        return []
+
+
+def version(address: str) -> int:
+    """Changes with each event; cheap enough to poll."""
+    try:
+        return os.stat(_file(address)).st_size
+    except FileNotFoundError:
+        return 0
+
+
+def record(address: str, event: str, state: State | None, **details: Any) -> None:
+    """`at` orders the events, and may be given for one that is learnt of late."""
+    entry = {"event": event, "state": state, "at": time.time(), **details}
+    logs.append(_file(address), {key: value for key, value in entry.items() if value is not None}, durable=False)
+
+
+def _file(address: str) -> str:
+    home = os.path.expanduser(os.environ.get("RELAY_HOME") or "~/.relay")  # as `store.paths`, which needs pathlib
+    return f"{home}/run/sessions/{address}/events.jsonl"

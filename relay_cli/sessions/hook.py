@@ -10,6 +10,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from relay_cli.sessions.activity import State
+
+_STATES: dict[str, State] = {
+    "UserPromptSubmit": "working",
+    "PreToolUse": "working",
+    "PostToolUse": "working",
+    "PermissionRequest": "dialog",
+    "permission_prompt": "dialog",  # these two are types of Notification
+    "elicitation_dialog": "dialog",
+    "StopFailure": "idle",
+}
+# An agent may overrule a hook that keeps blocking, and the mail would count as shown. A wake brings the rest.
+_BLOCKS_IN_A_ROW = 5
+
 
 def main() -> None:
     """Read one event on stdin. A fault in here must never block the agent, so the exit code is always 0."""
@@ -21,17 +35,50 @@ def main() -> None:
 
 
 def respond(event: dict[str, Any]) -> dict[str, Any] | None:
-    name = event.get("hook_event_name")
+    name = str(event.get("hook_event_name"))
     if name == "PreToolUse" and (reason := _refusal(event)):
         decision = {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
     address = os.environ.get("RELAY_SESSION")
-    if address and not os.environ.get("RELAY_PHASE"):  # a phase run headless is not the session's own conversation
-        from relay_cli.store import logs
+    if not address or os.environ.get("RELAY_PHASE") or _is_nested_codex(event):  # not the session's own conversation
+        return None
+    from relay_cli.sessions import activity
 
-        entry = {"event": name, "conversation": event.get("session_id")}
-        logs.append(f"{os.environ['RELAY_HOME']}/run/sessions/{address}/events.jsonl", entry, durable=False)
+    subagent, conversation = event.get("agent_id") or None, event.get("session_id")
+    if name == "Stop" and not subagent:
+        return _end_turn(address, event)
+    if name == "SessionStart" and subagent:
+        return None
+    if name == "UserPromptSubmit" and not subagent and activity.state(address) != "working":
+        from relay_cli.sessions import turns
+
+        turns.begin(address)
+    state = _STATES.get(event.get("notification_type", "") if name == "Notification" else name)
+    activity.record(address, name, state, conversation=conversation, subagent=subagent)
     return None
+
+
+def _end_turn(address: str, event: dict[str, Any]) -> dict[str, Any] | None:
+    """Keep the reply, and have the agent go on if it has mail."""
+    from relay_cli.sessions import activity, mailbox, turns
+
+    messages = []
+    try:
+        turns.finish(address, event)
+        stops = [past.get("state") for past in activity.recent(address) if past["event"] == "Stop"]
+        if stops[-_BLOCKS_IN_A_ROW:] != ["working"] * _BLOCKS_IN_A_ROW:
+            messages = mailbox.take(address)
+    finally:
+        activity.record(address, "Stop", "working" if messages else "idle", conversation=event.get("session_id"))
+    return {"decision": "block", "reason": mailbox.render(messages)} if messages else None
+
+
+def _is_nested_codex(event: dict[str, Any]) -> bool:
+    """Codex's hooks are the user's, so one that the agent starts from its shell runs them too."""
+    if "/rollout-" not in (event.get("transcript_path") or "") or event.get("agent_id"):
+        return False
+    own = event.get("session_id")
+    return os.environ.get("RELAY_AGENT") != "codex" or os.environ.get("CODEX_THREAD_ID", own) != own
 
 
 def _refusal(event: dict[str, Any]) -> str | None:

@@ -1,17 +1,155 @@
-"""Waking an idle agent when mail waits for it."""
+"""The launcher's watch over its agent: seeing what no hook reports, and waking it when mail waits."""
 
-from relay_cli.agents.protocol import Agent, Launch
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from relay_cli import terminals
+from relay_cli.agents.protocol import Agent, Command, Launch
+from relay_cli.sessions import activity, mailbox, registry, waiter
+from relay_cli.store import files, paths
 from relay_cli.terminals.protocol import Tab
 
-
-class Waker:
-    def __init__(self, address: str, agent: Agent, launch: Launch, tab: Tab | None, pid: int) -> None:
-        self.address, self.agent, self.launch, self.tab, self.pid = address, agent, launch, tab, pid
-
-    def tick(self) -> None:
-        """Called five times a second while the agent lives."""
+LINE = "[Relay, not the user] You have mail. Run: relay inbox"
+LOOK_SECONDS = 1
+RETRY_SECONDS = 2
+_DRAW_SECONDS = 2  # a hook tells of a dialog before it is on the screen
 
 
 def pending(address: str) -> str | None:
     """Why waiting mail cannot be delivered now."""
-    return None
+    reason = files.read_text(_reason_file(address))
+    if not (reason and registry.is_live(address) and mailbox.unshown(address)):
+        return None
+    session = registry.read(address)
+    return None if session and session.headless else reason
+
+
+class Waker:
+    def __init__(self, address: str, agent: Agent, launch: Launch, tab: Tab | None, pid: int) -> None:
+        self._address, self._agent, self._launch, self._tab, self._pid = address, agent, launch, tab, pid
+        self._began, self._mail = time.time(), waiter.Watch(address)
+        self._conversation = launch.conversation
+        self._events, self._hooked = 0, False
+        self._state: activity.State = "unknown"
+        self._since = self._began
+        self._interrupted = False
+        self._next_look = self._next_try = 0.0
+        self._woken_at, self._woken_for = 0.0, 0
+        self._reason: str | None = None
+        _reason_file(address).unlink(missing_ok=True)
+
+    def tick(self) -> None:
+        """The terminal is the agent's, so a fault shows in `pending` alone."""
+        try:
+            self._tick(time.monotonic())
+        except Exception as error:
+            with suppress(Exception):
+                self._explain(f"waking it failed: {error}")
+
+    def _tick(self, now: float) -> None:
+        if now >= self._next_look:
+            self._next_look = now + LOOK_SECONDS
+            self._look()
+        if not (newest := self._mail.unshown()):
+            self._next_try = 0
+            self._explain(None)
+        elif now >= self._next_try:
+            self._next_try = now + RETRY_SECONDS
+            self._explain(self._wake(newest))
+
+    def _read_events(self) -> None:
+        if (version := activity.version(self._address)) == self._events:
+            return
+        self._events = version
+        self._state, since = activity.latest(self._address)
+        self._since = since or self._began
+        for event in activity.recent(self._address):
+            if "conversation" in event and "subagent" not in event:
+                self._conversation, self._hooked = event["conversation"], True
+        self._interrupted &= self._state == "idle"
+
+    def _look(self) -> None:
+        """No hook fires on Esc, on a dialog's answer or, mostly, on an API error; nor before the first prompt."""
+        self._read_events()
+        agent, unknown = self._agent, self._state == "unknown"
+        if self._state == "idle" and self._hooked:
+            return
+        if unknown and self._launch.prompt and agent.has_waiter:
+            return  # it calls itself idle just before it takes up the prompt
+        if not self._conversation:
+            self._conversation = agent.find_conversation(self._launch, self._began - 1)
+        seen = agent.observe(self._conversation, self._since) if self._conversation else None
+        if seen and seen.at > self._since:
+            activity.record(self._address, "Seen", seen.state, at=seen.at)
+            self._interrupted = seen.holds_queue
+            return
+        now = time.time()
+        if unknown and not self._launch.prompt:
+            reachable = self._hooked if agent.has_waiter else self._queue_command() is not None
+            if reachable or self._input_line() is not None:
+                activity.record(self._address, "Seen", "idle", at=self._began)
+        elif self._state == "dialog" and now > self._since + _DRAW_SECONDS and self._input_line() is not None:
+            activity.record(self._address, "Seen", "working", at=self._since + 0.001)
+
+    def _wake(self, newest: int) -> str | None:
+        """Do what can be done for the mail, and say what is still in its way."""
+        self._read_events()
+        if self._state == "dialog":
+            return "a dialog is open"
+        if self._state == "working":
+            return "it is in the middle of a turn"
+        if self._state == "unknown":
+            return "it has not said that it is ready for a prompt"
+        if self._agent.has_waiter:
+            return None if waiter.is_waiting(self._address) else "its hook is not waiting: give it any prompt"
+        if self._since < self._woken_at or newest <= self._woken_for:
+            return "it has been told, and has not looked yet"
+        if not mailbox.unshown(self._address):
+            return None
+        began = time.time()
+        command = self._queue_command()
+        obstacle = self._queue(command) if command else self._type()
+        if not obstacle:
+            self._woken_at, self._woken_for = began, newest
+        return obstacle
+
+    def _queue_command(self) -> Command | None:
+        return self._agent.queue(self._conversation, LINE) if self._conversation and not self._interrupted else None
+
+    def _queue(self, command: Command) -> str | None:
+        done = subprocess.run(
+            command.argv, env=command.environment(), input=b"", capture_output=True, timeout=20, check=False
+        )
+        if done.returncode:
+            return f"its queue refused the wake: {' '.join(done.stderr.decode(errors='replace').split())[-200:]}"
+        return None
+
+    def _type(self) -> str | None:
+        if self._tab is None:
+            return "it is not in tmux or Herdr"
+        if os.tcgetpgrp(0) != os.getpgid(self._pid):
+            return "it is not in the foreground of its pane"
+        terminal = terminals.of(self._tab)
+        if (screen := terminal.screen(self._tab)) is None:
+            return "its pane is in copy mode, or takes no keys"
+        if (typed := self._agent.input_line(screen)) is None:
+            return "its input line is not showing"
+        if "".join(typed.split()) not in ("", "".join(LINE.split())):  # Relay's own is left by a wake cut short
+            return "the input line is not empty"
+        return None if terminal.type_line(self._tab, LINE) else "its pane did not take the line"
+
+    def _input_line(self) -> str | None:
+        screen = terminals.of(self._tab).screen(self._tab) if self._tab else None
+        return self._agent.input_line(screen) if screen else None
+
+    def _explain(self, reason: str | None) -> None:
+        if reason != self._reason:
+            files.write_text(_reason_file(self._address), reason or "")
+            self._reason = reason
+
+
+def _reason_file(address: str) -> Path:
+    return paths.session_dir(address) / "pending"

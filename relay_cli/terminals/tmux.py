@@ -17,6 +17,7 @@ name = "tmux"
 OWN_SESSION = "relay"
 _TAG = "@relay-tag"
 _PASTE_PAUSE = 0.3  # an Enter on the heels of a paste is taken for part of it
+_PASTE_LOOKS = 5
 
 
 def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
@@ -86,14 +87,31 @@ def screen(tab: Tab) -> str | None:
 
 
 def type_line(tab: Tab, line: str) -> bool:
+    """Enter is pressed only on this line alone. One that an earlier call had to leave is not typed again."""
     if not _takes_keys(tab):
         return False
     buffer = f"relay-{os.getpid()}"
     paste = ("load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", tab.pane)
-    if _run(tab.server, *paste, stdin=line) is None:
+    if not _stands_alone(tab, line) and _run(tab.server, *paste, stdin=line) is None:
         return False
-    time.sleep(_PASTE_PAUSE)
-    return _takes_keys(tab) and _run(tab.server, "send-keys", "-t", tab.pane, "Enter") is not None
+    for _ in range(_PASTE_LOOKS):
+        time.sleep(_PASTE_PAUSE)
+        if _stands_alone(tab, line):
+            return _takes_keys(tab) and _run(tab.server, "send-keys", "-t", tab.pane, "Enter") is not None
+    return False
+
+
+def _stands_alone(tab: Tab, line: str) -> bool:
+    """Whether the screen, down to the cursor's row, ends with the line, after at most a prompt's mark."""
+    shown = _run(
+        tab.server, "display-message", "-p", "-t", tab.pane, "#{cursor_y}", ";", "capture-pane", "-p", "-t", tab.pane
+    )
+    if not shown:
+        return False
+    cursor, *rows = shown.split("\n")
+    text = "\n".join(rows[: int(cursor) + 1] + [""] * (int(cursor) + 1 - len(rows)))
+    wrapped = r"\s*".join(map(re.escape, "".join(line.split())))
+    return bool(re.search(rf"^[^\w\s]? *{wrapped} *\Z", text, re.MULTILINE))
 
 
 def notify(tab: Tab, title: str, body: str) -> bool:

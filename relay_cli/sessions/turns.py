@@ -1,0 +1,67 @@
+"""The reply of each finished turn, kept in `turns.jsonl`. `relay hook` writes it, so no adapter is imported."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from relay_cli.store import files, logs, paths, transcripts
+
+_TRANSCRIPT_BYTES = 4 << 20
+_FLUSH_SECONDS = 5
+
+
+def file(address: str) -> Path:
+    return paths.session_dir(address) / "turns.jsonl"
+
+
+def begin(address: str) -> None:
+    """Nothing that was written before now belongs to the next turn."""
+    files.write_text(_start(address), repr(time.time()))
+
+
+def finish(address: str, stop: dict[str, Any]) -> None:
+    since = float(files.read_text(_start(address)) or time.time())
+    transcript = Path(stop.get("transcript_path") or os.devnull)
+    earlier, last = _said(transcript, since)
+    if "last_assistant_message" in stop:
+        last = stop["last_assistant_message"]
+    elif stop.get("transcript_path"):  # Copilot does not pass the reply, and writes its transcript a little late
+        deadline = time.monotonic() + _FLUSH_SECONDS
+        while last is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+            earlier, last = _said(transcript, since)
+    begin(address)
+    logs.append(file(address), {"turn": os.urandom(8).hex(), "text": "\n\n".join(filter(None, [*earlier, last]))})
+
+
+def _said(transcript: Path, since: float) -> tuple[list[str], str | None]:
+    """What the main agent wrote before its tool calls, and after the last one."""
+    earlier: list[str] = []
+    closing: list[str] = []
+    for _, entry in reversed(list(transcripts.newest_first(transcript, since, _TRANSCRIPT_BYTES))):
+        if not (entry.get("isSidechain") or "agentId" in entry):
+            texts, calls = _parts(entry)
+            closing += texts
+            if calls:
+                earlier, closing = earlier + closing, []
+    return earlier, "\n\n".join(closing) if closing else None
+
+
+def _parts(entry: dict[str, Any]) -> tuple[list[str], bool]:
+    """An entry's text, and whether it calls a tool, in the formats of Claude, Codex and Copilot."""
+    match entry:
+        case {"type": "assistant", "message": {"content": list(blocks)}}:
+            texts = [block["text"] for block in blocks if block["type"] == "text"]
+            return texts, any(block["type"] == "tool_use" for block in blocks)
+        case {"type": "response_item", "payload": {"role": "assistant", "content": list(blocks)}}:
+            return [block.get("text", "") for block in blocks], False
+        case {"type": "response_item", "payload": {"type": str(kind)}}:
+            return [], kind.endswith("_call")
+        case {"type": "assistant.message", "data": dict(data)}:
+            return [data.get("content") or ""], bool(data.get("toolRequests"))
+    return [], False
+
+
+def _start(address: str) -> Path:
+    return paths.session_dir(address) / "turn-began"

@@ -1,0 +1,31 @@
+"""Reading the end of an agent's transcript: one JSON object a line, most with a `timestamp`."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+
+def newest_first(path: Path, since: float, limit: int = 256 << 10) -> Iterator[tuple[float, dict[str, Any]]]:
+    """The entries made since then, each with its time, as far as the last `limit` bytes have them."""
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_mtime < since - 1:  # a file's time can lag the clock
+                return
+            file.seek(max(0, status.st_size - limit))
+            lines = file.read().splitlines()
+    except OSError:
+        return
+    for line in reversed(lines):
+        try:
+            entry = json.loads(line)
+            made = datetime.fromisoformat(entry["timestamp"]).timestamp()
+        except (ValueError, KeyError, TypeError):
+            continue
+        if made >= since:
+            yield made, entry
+        elif made < since - 60:  # entries are only roughly in order
+            return
