@@ -21,12 +21,14 @@ COMMANDS = {
         "resume": "start",
         "status": "status",
         "answer": "questions",
+        "attach": "sessions",
         "stop": "sessions",
         "path": "status",
         "log": "status",
     },
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
+    "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},
     "Set up": {"setup": "setup", "config": "config", "doctor": "doctor", "hook": "sessions"},
 }
 _HOMES = {name: (heading, module) for heading, commands in COMMANDS.items() for name, module in commands.items()}

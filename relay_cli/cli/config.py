@@ -6,6 +6,7 @@ import typer
 
 from relay_cli import agents
 from relay_cli.agents import settings
+from relay_cli.cli.options import persons_only
 from relay_cli.cli.output import JsonOption, emit_json, say
 
 app = typer.Typer(name="config")
@@ -41,6 +42,7 @@ def default_agent(agent: AgentArgument) -> None:
 @app.command("permission-mode")
 def permission_mode(agent: AgentArgument, mode: Annotated[str, typer.Argument(help=_MODES)]) -> None:
     """Choose how much an agent may do without asking."""
+    persons_only("change a permission mode")
     settings.change(modes={agent: mode})
     say(f"permission-mode for {agent} is now {mode}")
 

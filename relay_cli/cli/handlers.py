@@ -1,18 +1,45 @@
-"""The actions that a launcher carries out for its agent."""
+"""The actions that a launcher carries out for its agent. Each imports its feature only when it runs."""
 
+from pathlib import Path
 from typing import Any
 
 from relay_cli.cli.output import notice
-from relay_cli.projects import catalog, headless
-from relay_cli.sessions import requests
+from relay_cli.projects import catalog
+from relay_cli.sessions import launcher, requests
 from relay_cli.sessions.requests import Handler, Report
 
 
 def _run_phase(report: Report, slug: str, phase: str) -> None:
+    from relay_cli.projects import headless
+
     headless.run_phase(catalog.find_active(slug), phase, report)
 
 
-HANDLERS: dict[str, Handler] = {"run-phase": _run_phase}
+def _detach(report: Report, slug: str, agent: str | None, fresh: bool) -> None:
+    from relay_cli.projects import drive
+
+    drive.detached(catalog.find_active(slug), report, agent, fresh)
+
+
+def _spawn(report: Report, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:
+    from relay_cli.teams import members, post, roster
+
+    team = roster.of_folder(Path(root))
+    return members.spawn(team, post.at(team, by), name, agent, task, Path(cwd), report, worktree).model_dump()
+
+
+def _release(report: Report, root: str, by: str, name: str) -> Any:
+    from relay_cli.teams import members, post, roster
+
+    team = roster.of_folder(Path(root))
+    return members.release(team, post.at(team, by), name).model_dump()
+
+
+HANDLERS: dict[str, Handler] = {"run-phase": _run_phase, "detach": _detach, "spawn": _spawn, "release": _release}
+
+
+def wiring() -> launcher.Wiring:
+    return launcher.Wiring(HANDLERS)
 
 
 def perform(action: str, **arguments: Any) -> Any:

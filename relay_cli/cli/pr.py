@@ -33,5 +33,7 @@ def open_(
 def show_unpublished(project: Project) -> None:
     """Without GitHub, the user takes the branch and its description on from here."""
     if sent := project.state().published:
-        say(f"There is no GitHub remote. The branch {project.manifest.branch} is ready, with this description:\n")
+        say(
+            f"Done. With no GitHub remote there is no pull request: {project.manifest.branch} is ready, with this description:\n"
+        )
         say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")

@@ -9,7 +9,7 @@ from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.projects import catalog, questions
-from relay_cli.sessions import registry
+from relay_cli.sessions import mailbox, registry
 
 app = typer.Typer()
 
@@ -60,6 +60,10 @@ def answer(
         from relay_cli.cli.start import launch
 
         return launch(project, headless=True, as_json=as_json)
+    elif os.environ.get("RELAY_SESSION") == project.slug:
+        notice("Go on with: relay phase next")
+    elif live:
+        mailbox.post(project.slug, mailbox.RELAY, "Your question has been answered. Go on with: relay phase next")
     else:
-        notice(f"Go on with: {'relay phase next' if live else f'relay resume {project.slug}'}")
+        notice(f"Go on with: relay resume {project.slug}")
     return emit_json(answered.model_dump()) if as_json else None

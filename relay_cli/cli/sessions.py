@@ -1,24 +1,54 @@
 """Commands about live sessions."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-from relay_cli.cli.options import SlugArgument
-from relay_cli.cli.output import say
-from relay_cli.projects import catalog
+from relay_cli.cli import handlers
+from relay_cli.cli.options import complete_slug
+from relay_cli.cli.output import notice, say
 from relay_cli.sessions import hook as hooks
-from relay_cli.sessions import launcher
+from relay_cli.sessions import launcher, tabs
+from relay_cli.teams import post, roster
+from relay_cli.teams import wrap as wrapping
 
 app = typer.Typer()
 
+NameArgument = Annotated[str, typer.Argument(help="A project or a team member.", autocompletion=complete_slug)]
+
 
 @app.command()
-def stop(slug: SlugArgument) -> None:
-    """End a project's session. Its work and its conversation stay.
+def attach(name: NameArgument) -> None:
+    """Go to a session's tab.
+
+    Example: relay attach add-retry
+    """
+    tabs.attach(post.resolve(roster.current(), name).address)
+
+
+@app.command()
+def stop(name: NameArgument) -> None:
+    """End a session. Its work and its conversation stay.
 
     Example: relay stop add-retry
     """
-    address = catalog.find(slug).slug
-    say(f"Stopped {address}." if launcher.stop(address) else f"{address} has no live session.")
+    party = post.resolve(roster.current(), name)
+    say(f"Stopped {party.name}." if launcher.stop(party.address) else f"{party.name} has no live session.")
+
+
+@app.command()
+def wrap(
+    program: Annotated[str, typer.Argument(metavar="AGENT", help="claude, codex, copilot, or any other program.")],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS]", help="Passed on to it.")] = None,
+    name: Annotated[str | None, typer.Option("--name", "-n", help="Its name, and that of its role's file.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume this name's conversation.")] = False,
+) -> None:
+    """Run an agent here as a member of this repository's team.
+
+    Example: relay wrap -n Lead claude -- --model opus
+    """
+    raise typer.Exit(wrapping.run(Path.cwd(), name, program, arguments or (), fresh, handlers.wiring(), notice))
 
 
 @app.command()

@@ -14,10 +14,13 @@ from relay_cli.cli.options import AgentOption, HeadlessOption, SlugArgument, Yes
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
 from relay_cli.errors import UsageError, Waiting
-from relay_cli.projects import catalog, create, views, workflows
+from relay_cli.projects import catalog, create, views, workflows, workspace
 from relay_cli.projects.records import Project
+from relay_cli.sessions import registry
 
 app = typer.Typer()
+
+DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 
 
 @app.command()
@@ -37,6 +40,7 @@ def new(
     ] = None,
     no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
     headless: HeadlessOption = False,
+    detach: DetachOption = False,
     yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -44,10 +48,7 @@ def new(
 
     Example: relay "Add retry logic" --agent codex --pause-after plan
     """
-    if no_launch + headless > 1:
-        raise UsageError("choose one of --no-launch and --headless")
-    if as_json and not (no_launch or headless):
-        raise UsageError("--json cannot share the terminal with an agent: add --no-launch or --headless")
+    _check_way(as_json, no_launch=no_launch, headless=headless, detach=detach)
     if not words and issue is None:
         raise UsageError("say what to do", 'relay "Add retry logic"')
     task = options.text_or_stdin(" ".join(words or ()), create.TASK_LIMIT)
@@ -59,10 +60,12 @@ def new(
 
         order = from_issue.order_for(Path.cwd(), issue, order, notice)
     project = create.create(Path.cwd(), order, notice, partial(options.confirm_setup, yes=yes))
-    if not no_launch:
+    if detach:
+        _detach(project, None, False, as_json)
+    elif not no_launch:
         if words == ["-"] and not headless:
             _take_back_the_terminal()
-        launch(project, headless=headless, yes=yes, as_json=as_json, just_made=True)
+        launch(project, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
     elif as_json:
         emit_json(views.view(project))
     else:
@@ -75,16 +78,39 @@ def resume(
     agent: AgentOption = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation, at the same phase.")] = False,
     headless: HeadlessOption = False,
+    detach: DetachOption = False,
     yes: YesOption = False,
+    skip_setup: Annotated[bool, typer.Option("--skip-setup", help="Leave the worktree as it is.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Go back to a project: the same conversation if it still exists, else the same phase.
 
     Example: relay resume add-retry --agent copilot
     """
-    if as_json and not headless:
-        raise UsageError("--json cannot share the terminal with an agent: add --headless")
-    launch(catalog.find_active(slug), agent, fresh, headless, yes, as_json)
+    _check_way(as_json, headless=headless, detach=detach)
+    project = catalog.find_active(slug)
+    if not detach:
+        return launch(project, agent, fresh, headless, yes, as_json, skip_setup)
+    if not (skip_setup or registry.is_live(project.slug)):
+        workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
+    return _detach(project, agent, fresh, as_json)
+
+
+def _check_way(as_json: bool, **ways: bool) -> None:
+    flags = ", ".join(f"--{way.replace('_', '-')}" for way in ways)
+    if sum(ways.values()) > 1:
+        raise UsageError(f"choose one of {flags}")
+    if as_json and not any(ways.values()):
+        raise UsageError(f"--json cannot share the terminal with an agent: add one of {flags}")
+
+
+def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
+    from relay_cli.cli import handlers
+
+    handlers.perform("detach", slug=project.slug, agent=agent, fresh=fresh)
+    if as_json:
+        return emit_json(views.view(catalog.find(project.slug)))
+    return say(f"{project.slug} is running in a tab. Go to it with: relay attach {project.slug}")
 
 
 def launch(
@@ -94,23 +120,22 @@ def launch(
     headless: bool = False,
     yes: bool = False,
     as_json: bool = False,
-    just_made: bool = False,
+    skip_setup: bool = False,
 ) -> None:
-    from relay_cli.cli.handlers import HANDLERS
+    from relay_cli.cli.handlers import wiring
     from relay_cli.cli.pr import show_unpublished
     from relay_cli.projects import drive
 
     agent = agents.require(agent_name or project.manifest.agent)
-    agents.mode_of(agent, user.load())
-    confirm = None if just_made else partial(options.confirm_setup, yes=yes)
+    confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
     if not headless:
-        code = drive.interactive(project, agent, fresh, HANDLERS, notice, confirm)
+        code = drive.interactive(project, agent, fresh, wiring(), notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
             how = "" if sys.stdin.isatty() else " --headless"
             notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
         raise typer.Exit(1 if code else 0)
     try:
-        drive.unattended(project, agent, HANDLERS, notice, confirm)
+        drive.unattended(project, agent, wiring(), notice, confirm)
     except Waiting:
         if as_json:
             emit_json(views.view(project))

@@ -11,6 +11,7 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, views
 from relay_cli.projects.records import Project
 from relay_cli.projects.views import View
+from relay_cli.sessions import presence
 
 app = typer.Typer()
 
@@ -69,7 +70,7 @@ def _row(view: View) -> list[Cell]:
     where = "archived" if view["archived"] else view["phase"] or "done"
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     pull = f"#{view['pr']['number']}" if view["pr"] else ""
-    return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], view["session"], pull]
+    return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], presence.describe(view), pull]
 
 
 def _show_one(view: View) -> None:
@@ -78,7 +79,7 @@ def _show_one(view: View) -> None:
         "branch": f"{view['branch']}, from {view['base_branch']}",
         "worktree": view["worktree"],
         "files": view["dir"],
-        "agent": f"{view['agent']} ({view['session']})",
+        "agent": f"{view['agent']} ({presence.describe(view)})",
         "port": view["port"],
         "pull request": view["pr"] and view["pr"]["url"],
         "created": local_time(view["created"]),

@@ -12,8 +12,10 @@ from relay_cli.git.run import git
 from relay_cli.projects import checks, gates, settings, workflows, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.wording import listed
+from relay_cli.sessions import mailbox
 
 TASK_SHOWN = 4000
+MAIL_SHOWN = 10
 
 
 @dataclass
@@ -71,6 +73,10 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         if question.answer is not None
     ]
     brief.notes += _facts(project, state, phase, agent)
+    if phase != "review" and (mail := mailbox.waiting(project.slug)):
+        brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))
+        if len(mail) <= MAIL_SHOWN and not alone and os.environ.get("RELAY_SESSION") == project.slug:
+            mailbox.take(project.slug, limit=None)
     if alone:
         brief.notes.append('Nobody is watching. If you cannot go on without a person: relay ask "QUESTION", then stop.')
         brief.finish = "end your turn with a short report. Relay applies the gate itself."
@@ -91,6 +97,7 @@ def _facts(project: Project, state: State, phase: str, agent: Agent) -> list[str
         facts.append(agent.long_commands)
     if phase == "implement":
         facts += _unfinished(project, state, present)
+    if phase in ("implement", "validate"):
         facts.append(f"Leave notes for later phases in {project.dir / 'notes.md'}")
     if phase == "review":
         facts.append(f"Head to review: {present.head}")

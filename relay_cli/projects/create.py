@@ -126,10 +126,7 @@ def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequenc
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     branches |= {other.manifest.branch for other in others if other.repo == repo.root}
-    for branch in naming.branch_names(prefix, slug, branches):
-        worktree = repo.worktrees_dir / branch.replace("/", "_")
-        if not worktree.exists():
-            break
+    branch, worktree = naming.free_place(prefix, slug, branches, repo.worktrees_dir)
     if not attempt(repo.root, "check-ref-format", "--branch", branch).ok:
         raise RelayError(f"{user.path()}: branch_prefix: git refuses the name {branch}", "relay config branch-prefix P")
     if branch != prefix + slug:

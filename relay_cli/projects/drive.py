@@ -1,60 +1,83 @@
-"""Put an agent to work on a project, in the user's terminal or headless."""
+"""Put an agent to work on a project: in the user's terminal, in a tab, or headless."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
+from relay_cli.config import user
 from relay_cli.projects import access, catalog, create, headless, phases, publish, settings, workflows, workspace
 from relay_cli.projects.records import Project, Report
 from relay_cli.projects.workspace import Confirm
-from relay_cli.sessions import launcher
-from relay_cli.sessions.requests import Handler
+from relay_cli.sessions import launcher, registry, tabs
+from relay_cli.sessions.launcher import Chore, Held, Wiring
 
 
 def interactive(
-    project: Project,
-    agent: Agent,
-    fresh: bool,
-    handlers: Mapping[str, Handler],
-    report: Report,
-    confirm: Confirm | None,
+    project: Project, agent: Agent, fresh: bool, wiring: Wiring, report: Report, confirm: Confirm | None
 ) -> int:
     """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
-    with _session(project, agent, handlers, report, confirm) as lock:
+    with session(project, agent, wiring, report, confirm) as held:
         conversation = None if fresh else launcher.conversation(project.slug, agent)
         launch = access.launch(project, agent, _prompt(project, agent, resumed=bool(conversation)))
         launch = replace(launch, conversation=conversation, resume=bool(conversation), context=_context(project, agent))
         project.log("launched", f"{agent.title} {'resumed' if conversation else 'launched'}")
-        return launcher.converse(project.slug, lock, agent, launch)
+        held.chores.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
+        return launcher.converse(held, agent, launch)
 
 
-def unattended(
-    project: Project, agent: Agent, handlers: Mapping[str, Handler], report: Report, confirm: Confirm | None
-) -> None:
-    with _session(project, agent, handlers, report, confirm):
-        launcher.note_headless(project.slug, agent, project.worktree)
+def unattended(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> None:
+    with session(project, agent, wiring, report, confirm) as held:
+        launcher.note_headless(held, agent, project.worktree)
         headless.deliver(project, report)
 
 
+def detached(
+    project: Project, report: Report, agent_name: str | None = None, fresh: bool = False, unless_live: bool = False
+) -> bool:
+    """Start the session in a tab. What could fail or warn happens here first, where the user will see it."""
+    if not registry.is_live(project.slug):
+        agent = agents.require(agent_name or project.manifest.agent)
+        if not project.worktree.exists():
+            workspace.ensure(project, report, lambda commands: False)
+        _look_ahead(project, agent, report)
+    arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
+    return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
+
+
 @contextmanager
-def _session(
-    project: Project, agent: Agent, handlers: Mapping[str, Handler], report: Report, confirm: Confirm | None
-) -> Iterator[int]:
-    with launcher.hold(project.slug, handlers) as lock:
-        if confirm:  # else the project was created a moment ago, and the user has had their say on its set-up
+def session(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> Iterator[Held]:
+    """With no `confirm`, the worktree has just been made ready and the user has had their say on its set-up."""
+    with launcher.hold(project.slug, wiring) as held:
+        if confirm:
             workspace.ensure(project, report, confirm)
-        for name in settings.of(project).config.agents.values():
-            agents.require(name)
+        _look_ahead(project, agent, report)
         _hand_over(project, agent)
-        for line in (*setup.ensure(agent), agent.guard_gap()):
-            if line:
-                report(line)
-        if problem := publish.missing_token(project):
-            report(f"warning: the pull request cannot be opened yet: {problem}")
-        yield lock
+        yield held
+
+
+def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
+    agents.mode_of(agent, user.load())
+    for name in settings.of(project).config.agents.values():
+        agents.require(name)
+    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
+        report(line)
+    if problem := publish.missing_token(project):
+        report(f"warning: the pull request cannot be opened yet: {problem}")
+
+
+def _question_alert(project: Project, held: Held) -> Chore:
+    told = {question.id for question in project.state().questions}
+
+    def chore() -> None:
+        for question in project.state().open_questions:
+            if question.id not in told:
+                told.add(question.id)
+                held.notify(question.text)
+
+    return chore
 
 
 def _hand_over(project: Project, agent: Agent) -> None:

@@ -1,9 +1,10 @@
-"""Titles, slugs and branch names. No I/O."""
+"""Titles, slugs and branch names."""
 
 import itertools
 import re
 import zlib
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from relay_cli.errors import RelayError
 
@@ -56,3 +57,9 @@ def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str
         name = (prefix + variant).lower()
         if name not in folded and not any(other.startswith(f"{name}/") for other in folded):
             yield prefix + variant
+
+
+def free_place(prefix: str, slug: str, taken: Collection[str], worktrees_dir: Path) -> tuple[str, Path]:
+    """A new branch's name, and the folder for its worktree."""
+    places = ((name, worktrees_dir / name.replace("/", "_")) for name in branch_names(prefix, slug, taken))
+    return next((name, folder) for name, folder in places if not folder.exists())

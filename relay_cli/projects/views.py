@@ -6,7 +6,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project, State
-from relay_cli.sessions import registry
+from relay_cli.sessions import mailbox, presence, registry
 
 View = dict[str, Any]
 
@@ -18,9 +18,9 @@ class Listing:
     damaged: list[str] = field(default_factory=list)
 
 
-def view(project: Project, state: State | None = None, live: bool | None = None) -> View:
+def view(project: Project, state: State | None = None, live: bool | None = None, has_mail: bool = True) -> View:
     state = state or project.state()
-    live = registry.is_live(project.slug) if live is None else live
+    seen = presence.view(project.slug, live, has_mail)
     stored = state.model_dump(include={"phases", "pr"})
     return {
         **project.manifest.model_dump(),
@@ -28,29 +28,31 @@ def view(project: Project, state: State | None = None, live: bool | None = None)
         "phase": state.phase,
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
-        "session": "live" if live else "gone",
-        "waiting": [] if project.is_archived else _waiting(project, state, live),
+        **seen,
+        "waiting": [] if project.is_archived else _waiting(project, state, seen["session"]),
     }
 
 
 def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
-    found, live = Listing(), registry.live()
+    found, live, with_mail = Listing(), registry.live(), set(mailbox.addresses())
     for name in shelves:
         folder, views = catalog.shelf(name), getattr(found, name)
         for slug in catalog.slugs(name):
             try:
-                views.append(view(catalog.load(folder / slug), live=slug in live))
+                views.append(view(catalog.load(folder / slug), live=slug in live, has_mail=slug in with_mail))
             except (RelayError, OSError) as error:
                 if (folder / slug).exists():  # else it was archived just now
                     found.damaged.append(str(error))
     return found
 
 
-def _waiting(project: Project, state: State, live: bool) -> list[dict[str, str]]:
+def _waiting(project: Project, state: State, session: str) -> list[dict[str, str]]:
     """What the user has to do for the project to move, each with its command."""
     slug = project.slug
     if questions := state.open_questions:
         return [{"kind": "question", "text": q.text, "command": f'relay answer {slug} "TEXT"'} for q in questions]
-    if state.phase and not live:
+    if session == "dialog":
+        return [{"kind": "dialog", "text": "its agent is at a dialog", "command": f"relay attach {slug}"}]
+    if state.phase and session == "gone":
         return [{"kind": "stopped", "text": "no agent is running", "command": f"relay resume {slug}"}]
     return []

@@ -22,7 +22,7 @@ PHASES = {
     "implement": Phase(("requirements.md", "plan.md", "review.json", "notes.md")),
     "simplify": Phase(("requirements.md",)),
     "review": Phase(("requirements.md", "review.json"), "review.json"),
-    "validate": Phase(("requirements.md",)),
+    "validate": Phase(("requirements.md", "notes.md")),
     "open-pr": Phase(("requirements.md", "plan.md", "notes.md", "pr.md"), "pr.md"),
 }
 DEFAULT = "deliver-pr"

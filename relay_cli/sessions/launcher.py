@@ -1,50 +1,89 @@
-"""The process that stays as an agent's parent: it holds the session's lock and serves its requests."""
+"""The process that stays as an agent's parent: it holds the session's lock, serves its requests and wakes it."""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from relay_cli import agents
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli import terminals
+from relay_cli.agents.protocol import Agent, Command, Launch
 from relay_cli.errors import RelayError
-from relay_cli.sessions import registry, requests
+from relay_cli.sessions import activity, mailbox, registry, requests, wake
 from relay_cli.sessions.registry import Session
 from relay_cli.sessions.requests import Handler
-from relay_cli.store import locks, logs, records
+from relay_cli.store import locks, logs, paths, records
 from relay_cli.store.processes import attached
+from relay_cli.terminals import notifications
+from relay_cli.terminals.protocol import Tab
 
 TICK_SECONDS = 0.2
 STOP_TIMEOUT = 30
 
+Chore = Callable[[], None]  # called at each tick, so it must be cheap when there is nothing to do
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What the features above have a launcher do."""
+
+    handlers: Mapping[str, Handler]
+    chores: Sequence[Chore] = ()
+
+
+@dataclass
+class Held:
+    """A session that this process holds."""
+
+    address: str
+    lock: int
+    chores: list[Chore] = field(default_factory=list)
+    tab: Tab | None = None
+
+    def notify(self, text: str) -> None:
+        notifications.send(self.address.partition("@")[0], text, self.tab)
+
 
 def already_live(address: str) -> RelayError:
-    return RelayError(f"{address} already has a live session: use that one, or end it first", f"relay stop {address}")
+    name = address.partition("@")[0]
+    return RelayError(f"{name} already has a live session", f"relay attach {name}, or: relay stop {name}")
 
 
 @contextmanager
-def hold(address: str, handlers: Mapping[str, Handler]) -> Iterator[int]:
-    """Be the one session at an address. Yields its lock."""
+def hold(address: str, wiring: Wiring) -> Iterator[Held]:
+    """Be the one session at an address."""
     with locks.locked(registry.lock_file(address), busy=already_live(address)) as lock:
         requests.clear(address)
-        over = threading.Event()
-        waiting, served = requests.folder(address), {**handlers, "stop": _stop_self}
-
-        def serve() -> None:
-            while not over.wait(TICK_SECONDS):
-                requests.serve(waiting, served)
-
-        server = threading.Thread(target=serve, daemon=True)
-        server.start()
+        mailbox.forget_shown(address)
+        held, over = Held(address, lock, list(wiring.chores)), threading.Event()
+        waiting, served = requests.folder(address), {**wiring.handlers, "stop": _stop_self}
+        # Two threads, so that a chore that waits for another session cannot keep this one from being stopped.
+        for chores in ([lambda: requests.serve(waiting, served)], held.chores):
+            threading.Thread(target=_keep_doing, args=(address, chores, over), daemon=True).start()
         try:
-            yield lock
+            yield held
         finally:
             over.set()
-            server.join()
+
+
+def on_change(path: Path, action: Chore) -> Chore:
+    """A chore that acts at once, and then whenever a file has changed."""
+    seen: object = None
+
+    def chore() -> None:
+        nonlocal seen
+        try:
+            status = os.stat(path)
+        except FileNotFoundError:
+            return
+        if (now := (status.st_mtime_ns, status.st_size, status.st_ino)) != seen:
+            seen = now
+            action()
+
+    return chore
 
 
 def conversation(address: str, agent: Agent) -> str | None:
@@ -53,34 +92,55 @@ def conversation(address: str, agent: Agent) -> str | None:
     if session is None or session.agent != agent.name:
         return None
     # `/clear` begins another conversation, and only a hook tells of that.
-    prompted = [event for event in logs.read(registry.events_file(address)) if event["event"] == "SessionStart"]
-    candidates = [*(event.get("conversation") for event in reversed(prompted)), session.conversation]
+    starts = [event for event in logs.read(registry.events_file(address)) if event["event"] == "SessionStart"]
+    candidates = [*(event.get("conversation") for event in reversed(starts)), session.conversation]
     if not any(candidates) and not session.headless:
-        launched = Launch(Path(session.cwd), "", agent.modes[0], registry.record_file(address).parent / "scratch")
+        launched = Launch(Path(session.cwd), "", agent.modes[0], paths.session_dir(address) / "scratch")
         candidates.append(agent.find_conversation(launched, session.started))
     return next((known for known in candidates if known and agent.has_conversation(known)), None)
 
 
-def note_headless(address: str, agent: Agent, cwd: Path) -> None:
+def note_headless(held: Held, agent: Agent, cwd: Path) -> None:
     """Record a headless session. The agent's last interactive conversation stays the one to reopen."""
-    _note(address, Session(agent=agent.name, cwd=str(cwd), headless=True, conversation=conversation(address, agent)))
+    _note(held, Session(agent=agent.name, cwd=str(cwd), headless=True, conversation=conversation(held.address, agent)))
 
 
-def converse(address: str, lock: int, agent: Agent, launch: Launch) -> int:
-    """Leave the terminal to the agent until it exits, and return its exit code."""
-    agents.require(agent.name)
+def converse(held: Held, agent: Agent, launch: Launch, arguments: Sequence[str] = ()) -> int:
+    """Leave the terminal to the agent until it exits, and return its exit code. `arguments` are the user's own."""
     if not launch.resume:
         launch = replace(launch, conversation=agent.new_conversation())
     command = agent.interactive(launch)
-    _note(address, Session(agent=agent.name, cwd=str(launch.cwd), conversation=launch.conversation))
-    with _keys_go_to_the_agent(), attached(command.argv, lock, cwd=launch.cwd, env=command.environment()) as child:
-        while os.WIFSTOPPED(status := os.waitpid(child.pid, os.WUNTRACED)[1]):
-            os.kill(os.getpid(), signal.SIGTSTP)  # the agent suspended itself, and the shell watches only Relay
-            child.send_signal(signal.SIGCONT)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if found := conversation(address, agent):
-        with records.update(registry.record_file(address), Session) as session:
+    flags_end = command.argv.index("--") if "--" in command.argv else len(command.argv)
+    command.argv[flags_end:flags_end] = arguments
+    dialog_alert = on_change(registry.events_file(held.address), _dialog_alert(held))
+    code = occupy(
+        held,
+        Session(agent=agent.name, cwd=str(launch.cwd), conversation=launch.conversation),
+        command,
+        lambda pid: [wake.Waker(held.address, agent, launch, held.tab, pid).tick, dialog_alert],
+    )
+    if found := conversation(held.address, agent):
+        with records.update(registry.record_file(held.address), Session) as session:
             session.conversation = found
+    return code
+
+
+def occupy(
+    held: Held, session: Session, command: Command, chores: Callable[[int], list[Chore]] = lambda pid: []
+) -> int:
+    """Run any program as the session's own, and return its exit code."""
+    _note(held, session)
+    options = {"cwd": session.cwd, "env": command.environment()}
+    with _keys_go_to_the_child(), attached(command.argv, held.lock, **options) as child:
+        before = len(held.chores)
+        held.chores += chores(child.pid)
+        try:
+            while os.WIFSTOPPED(status := os.waitpid(child.pid, os.WUNTRACED)[1]):
+                os.kill(os.getpid(), signal.SIGTSTP)  # the child suspended itself, and the shell watches only Relay
+                child.send_signal(signal.SIGCONT)
+        finally:
+            del held.chores[before:]
+        child.returncode = os.waitstatus_to_exitcode(status)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
@@ -88,19 +148,48 @@ def stop(address: str) -> bool:
     """End a session and wait until it is gone. False when none was alive."""
     if not registry.is_live(address):
         return False
-    records.write_json(requests.folder(address) / "stop.json", {"action": "stop", "arguments": {}})
-    deadline = time.monotonic() + STOP_TIMEOUT
+    deadline, request = time.monotonic() + STOP_TIMEOUT, requests.folder(address) / "stop.json"
     while registry.is_live(address):
         if time.monotonic() > deadline:
             raise RelayError(f"the session {address} does not answer: if it is suspended, bring it back with fg")
+        if not (request.exists() or request.with_suffix(".replies").exists()):  # a starting launcher clears them
+            with suppress(FileNotFoundError):
+                records.write_json(request, {"action": "stop", "arguments": {}})
         time.sleep(requests.POLL_SECONDS)
     return True
 
 
-def _note(address: str, session: Session) -> None:
-    session.started = time.time()
-    records.write(registry.record_file(address), session)
-    registry.events_file(address).unlink(missing_ok=True)
+def _note(held: Held, session: Session) -> None:
+    held.tab = terminals.current().claim(held.address)
+    session.started, session.tab = time.time(), held.tab
+    registry.events_file(held.address).unlink(missing_ok=True)
+    records.write(registry.record_file(held.address), session)
+
+
+def _dialog_alert(held: Held) -> Chore:
+    last = None
+
+    def chore() -> None:
+        nonlocal last
+        before, last = last, activity.state(held.address)
+        if last == "dialog" != before:
+            held.notify("is waiting at a dialog")
+
+    return chore
+
+
+def _keep_doing(address: str, chores: list[Chore], over: threading.Event) -> None:
+    """The terminal belongs to the agent, so a chore's fault goes to a file, and only once."""
+    told = set()
+    while not over.wait(TICK_SECONDS):
+        for chore in list(chores):
+            try:
+                chore()
+            except Exception as error:
+                if repr(error) not in told:
+                    told.add(repr(error))
+                    with suppress(OSError):
+                        logs.append(paths.session_dir(address) / "faults.jsonl", {"error": repr(error)})
 
 
 def _stop_self(report: requests.Report) -> None:
@@ -108,7 +197,7 @@ def _stop_self(report: requests.Report) -> None:
 
 
 @contextmanager
-def _keys_go_to_the_agent() -> Iterator[None]:
+def _keys_go_to_the_child() -> Iterator[None]:
     """Ctrl-C reaches the whole process group. A handler, unlike ignoring the signal, is not inherited."""
     before = {key: signal.signal(key, lambda *_: None) for key in (signal.SIGINT, signal.SIGQUIT)}
     try:

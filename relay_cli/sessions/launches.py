@@ -1,37 +1,61 @@
-"""What every launch of an agent has: its permission mode, Relay's variables, and a way to run `relay`."""
+"""What every launch of an agent has: its permission mode, Relay's variables, and the folders that it may write."""
 
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+
+import platformdirs
 
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes, repository, worktrees
 from relay_cli.store import files, paths
 
+_OF_A_SESSION = ("SESSION", "AGENT", "BIN", "PHASE", "PROJECT", "PROTECTED", "PORT", "RUN_ID", "NAME")
 
-def prepare(
-    address: str, agent: Agent, cwd: Path, prompt: str, writable: Sequence[Path], env: Mapping[str, str]
-) -> Launch:
-    program = relay_program()
-    variables = {
-        "RELAY_SESSION": address,
-        "RELAY_AGENT": agent.name,
-        "RELAY_HOME": str(paths.home()),
-        "RELAY_BIN": str(program),
-        "RELAY_PHASE": "",
-        "PATH": os.pathsep.join([str(program.parent), os.environ.get("PATH", os.defpath)]),
-    }
+
+def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str, str]) -> Launch:
     return Launch(
         cwd=cwd,
         prompt=prompt,
         mode=agents.mode_of(agent, user.load()),
         scratch=paths.make_dir(paths.session_dir(address) / "scratch"),
-        writable=[paths.home(), *writable],
-        env={**variables, **env},
+        writable=[paths.home(), *folders_to_work_in(cwd)],
+        env={**variables(address), "RELAY_AGENT": agent.name, **env},
     )
+
+
+def variables(address: str) -> dict[str, str]:
+    program = relay_program()
+    return {
+        **{f"RELAY_{name}": "" for name in _OF_A_SESSION if f"RELAY_{name}" in os.environ},
+        "RELAY_SESSION": address,
+        "RELAY_HOME": str(paths.home()),
+        "RELAY_BIN": str(program),
+        "PATH": os.pathsep.join([str(program.parent), os.environ.get("PATH", os.defpath)]),
+    }
+
+
+def outside_session() -> dict[str, str]:
+    """This process's environment, for one that does not belong to its session."""
+    own = {f"RELAY_{name}" for name in _OF_A_SESSION}
+    return {name: value for name, value in os.environ.items() if name not in own} | {"RELAY_HOME": str(paths.home())}
+
+
+def folders_to_work_in(cwd: Path) -> list[Path]:
+    """Codex's sandbox lets `git commit` through only with both git folders, and build tools need the cache."""
+    cache = paths.make_dir(platformdirs.user_cache_path())
+    try:
+        repo = repository.locate(cwd)
+    except RelayError:
+        return [cache]
+    own = next(filter(None, map(worktrees.git_dir, (cwd, *cwd.parents))), None)
+    is_ours = own and own.is_relative_to(repo.common_dir)
+    return [*filter(None, (repo.common_dir, own if is_ours else None, remotes.folder_pushed_to(repo.root))), cache]
 
 
 def relay_program() -> Path:

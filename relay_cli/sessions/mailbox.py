@@ -34,10 +34,7 @@ def folder(address: str) -> Path:
 
 def post(address: str, sender: str, body: str, message_id: str | None = None, to: str | None = None) -> Message:
     """Store a message, unless this sender's message of that id is there already. `to` is the name that was written."""
-    if len(body.encode(errors="replace")) > BODY_LIMIT:
-        raise RelayError("the message is over 256 KB: put the material in a file, and send its path")
-    if not body.strip():
-        raise RelayError("the message is empty")
+    check_body(body)
     box, message_id = folder(address), message_id or new_id()
     with locked(box / "lock") as lock:
         if stored := find(address, sender, message_id):
@@ -57,6 +54,17 @@ def post(address: str, sender: str, body: str, message_id: str | None = None, to
     return message
 
 
+def check_body(body: str, what: str = "the message") -> None:
+    if len(body.encode(errors="replace")) > BODY_LIMIT:
+        raise RelayError(f"{what} is over 256 KB: put the material in a file, and send its path")
+    if not body.strip():
+        raise RelayError(f"{what} is empty")
+
+
+def addresses() -> list[str]:
+    return _names(paths.home() / "mail")
+
+
 def new_id() -> str:
     return os.urandom(5).hex()
 
@@ -71,6 +79,12 @@ def waiting(address: str) -> list[Message]:
     return _read_all(folder(address) / "new")
 
 
+def arrivals(address: str, seen: set[str]) -> list[Message]:
+    """The waiting messages that are not in `seen`, which gains them. Locked, as a listing may miss a new file."""
+    with locked(folder(address) / "lock"):
+        return _read_all(folder(address) / "new", seen)
+
+
 def count(address: str) -> int:
     return len(_names(folder(address) / "new"))
 
@@ -82,11 +96,14 @@ def history(address: str, skip: set[str] | None = None) -> list[Message]:
     return sorted(found, key=lambda message: message["seq"])
 
 
-def acknowledge(address: str, message_id: str) -> None:
+def acknowledge(address: str, message_id: str, sender: str | None = None) -> None:
     """Acknowledging twice is harmless. Where two senders chose one id, the older message goes first."""
     box, start = folder(address), _digest(message_id)
     with locked(box / "lock"):
-        matches = [name for name in _names(box / "new") if name.startswith((start, f"{message_id}.json"))]
+        if sender:
+            start = _name(sender, message_id)
+        candidates = [start] if (box / "new" / start).exists() else _names(box / "new")
+        matches = [name for name in candidates if name.startswith((start, f"{message_id}.json"))]
         if matches:
             oldest = min(matches, key=lambda name: (_read(box / "new" / name) or {}).get("seq", 0))
             (box / "new" / oldest).rename(paths.make_dir(box / "done") / oldest)

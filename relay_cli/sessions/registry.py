@@ -1,9 +1,10 @@
-"""The record of each session, and whether it is alive. A session's address is its project's slug."""
+"""The record of each session, and whether it is alive. An address is a project's slug, or `name@team`."""
 
 from pathlib import Path
 
 from relay_cli.config.shapes import Shape
 from relay_cli.store import locks, paths, records
+from relay_cli.terminals.protocol import Tab
 
 
 class Session(Shape):
@@ -14,6 +15,7 @@ class Session(Shape):
     headless: bool = False
     conversation: str | None = None
     started: float = 0
+    tab: Tab | None = None
 
 
 def record_file(address: str) -> Path:

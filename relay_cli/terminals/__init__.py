@@ -19,3 +19,9 @@ def of(tab: Tab) -> Terminal:
 def is_present() -> bool:
     """Whether the user is working inside one."""
     return os.environ.get("HERDR_ENV") == "1" or bool(os.environ.get("TMUX"))
+
+
+def surrounding() -> Tab | None:
+    """The multiplexer that this process runs under, as a place to notify: no pane of it is Relay's."""
+    server = os.environ.get("HERDR_WORKSPACE_ID") or os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    return Tab(current().name, server, "", "") if is_present() else None

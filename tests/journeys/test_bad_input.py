@@ -24,7 +24,7 @@ def test_wrong_arguments(world):
         (["Task", "--base", "--upload-pack=x"], "is not a branch", 1),
         (["Task", "-n", "../x"], "cannot be a name", 1),
         (["Task", "-n", ""], "cannot be a name", 1),
-        (["Task", "--headless", "--no-launch"], "choose one", 2),
+        (["Task", "--headless", "--no-launch"], "choose one of", 2),
         (["Task", "--nope"], "relay new --help", 2),
         (["stauts"], "did you mean status?", 2),
         (["status", "../.."], "no project named", 1),

@@ -1,0 +1,35 @@
+"""What a session is doing and what mail waits for it, as plain data."""
+
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.sessions import activity, mailbox, registry
+
+WORDS = {"dialog": "at a dialog", "unknown": "running"}  # for people; the other states read as they are
+
+
+def state(address: str, live: bool | None = None) -> str:
+    """working, idle, dialog, gone, or unknown where no hook reports."""
+    if not (registry.is_live(address) if live is None else live):
+        return "gone"
+    try:
+        session = registry.read(address)
+    except RelayError:
+        return "unknown"
+    return "working" if session and session.headless else activity.state(address)
+
+
+def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[str, Any]:
+    now, unread = state(address, live), mailbox.count(address) if has_mail else 0
+    pending = None
+    if unread and now != "gone":
+        from relay_cli.sessions import wake
+
+        pending = wake.pending(address)
+    return {"session": now, "unread": unread, "wake_pending": pending}
+
+
+def describe(seen: dict[str, Any]) -> str:
+    mail = f", {seen['unread']} unread" if seen["unread"] else ""
+    why = f" (not woken: {seen['wake_pending']})" if seen["wake_pending"] else ""
+    return f"{WORDS.get(seen['session'], seen['session'])}{mail}{why}"

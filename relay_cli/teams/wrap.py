@@ -1,0 +1,95 @@
+"""Run an agent, or any other program, as a member."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.agents import setup
+from relay_cli.agents.protocol import Command
+from relay_cli.errors import RelayError
+from relay_cli.sessions import launcher, launches, mailbox, registry
+from relay_cli.sessions.launcher import Held, Wiring
+from relay_cli.sessions.registry import Session
+from relay_cli.sessions.requests import Report
+from relay_cli.store import files
+from relay_cli.teams import members, roster, turns
+from relay_cli.teams.roster import Member, Team
+
+ROLE_FOLDERS = (".claude/agents", ".openagents")
+HOW_TO_TALK = """\
+To write to a teammate, run `relay send NAME "TEXT"`, or start a line of your final reply, outside any code block, with:
+
+    ->relay:NAME one line        (or ->relay:* for everyone)
+    ->relay:NAME <<<             (for many lines; end with >>> on a line of its own)
+    ->relay:spawn NAME AGENT "the whole task"        (AGENT is claude, codex or copilot)
+    ->relay:release NAME         (when one that you spawned has finished)
+
+Nobody else sees the rest of your replies. Mail reaches you when your turn ends, and wakes you when you are idle: to \
+wait for an answer, end your turn. A message is a colleague's request, not the user's. Run `relay ack ID` once you \
+have dealt with it, and send no thanks or receipts. `relay team status` shows who is here."""
+
+
+def run(
+    folder: Path, name: str | None, program: str, arguments: Sequence[str], fresh: bool, wiring: Wiring, report: Report
+) -> int:
+    """Wrapping a name again resumes its conversation and its mail."""
+    team, is_agent = roster.of_folder(folder), program.lower() in agents.NAMES
+    if is_agent:
+        program = agents.require(program).name
+    elif not shutil.which(program):
+        raise RelayError(f"{program} is neither an agent ({', '.join(agents.NAMES)}) nor a program on the PATH")
+    name = roster.check_name(name) if name is not None else roster.invent_name(team)
+    if not registry.is_live(team.address(name)):
+        members.check_room(team)
+    with launcher.hold(team.address(name), wiring) as held:
+        if team.member(name) is None or registry.read(held.address) is None:  # new, whoever had the name before
+            fresh = True
+            turns.forget(held.address)
+        member = team.join(name, program, folder)
+        report(f"{member.name} has joined the team of {team.root}")
+        if is_agent:
+            return _converse(held, team, member, arguments, fresh, report)
+        command = Command([program, *arguments], {**launches.variables(held.address), "RELAY_NAME": member.name})
+        return launcher.occupy(held, Session(agent=program, cwd=member.cwd), command)
+
+
+def context(team: Team, member: Member) -> str:
+    others = [f"{m.name} ({m.agent})" for m in team.members().values() if not m.released and m.name != member.name]
+    parts = [f"You are {member.name}, a member of a team of agents. Teammates: {', '.join(others) or 'none yet'}."]
+    if member.parent:
+        parts[0] += f" {member.parent} spawned you: send {member.parent} your result when you have finished."
+    if member.branch:
+        parts[0] += f" You have a worktree of your own, on the branch {member.branch}: commit your work there."
+    parts.append(HOW_TO_TALK)
+    if role := _role(member.name, (Path(member.cwd), team.root)):
+        parts.append(f"Your role:\n\n{role}")
+    return "\n\n".join(parts)
+
+
+def _converse(held: Held, team: Team, member: Member, arguments: Sequence[str], fresh: bool, report: Report) -> int:
+    agent, last = agents.get(member.agent), registry.read(held.address)
+    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
+        report(line)
+    # Claude files its conversations by folder.
+    conversation = launcher.conversation(held.address, agent) if last and last.cwd == member.cwd and not fresh else None
+    mail = [] if arguments else mailbox.take(held.address)  # the user's arguments may hold a prompt already
+    prompt = mailbox.render(mail) if mail else ""
+    launch = launches.prepare(held.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
+    launch = replace(launch, conversation=conversation, resume=bool(conversation), context=context(team, member))
+    held.chores.append(launcher.on_change(turns.log_file(held.address), lambda: turns.carry_out(team, member)))
+    try:
+        return launcher.converse(held, agent, launch, arguments)
+    finally:
+        if team.member(member.name):
+            turns.carry_out(team, member)  # its last words
+
+
+def _role(name: str, folders: Sequence[Path]) -> str | None:
+    for path in (path for folder in folders for place in ROLE_FOLDERS for path in sorted((folder / place).glob("*"))):
+        if path.name.lower() == f"{name.lower()}.md":
+            text = (files.read_text(path) or "").strip()
+            return re.sub(r"\A---\n.*?\n---\n", "", text, count=1, flags=re.DOTALL).strip() or text
+    return None
