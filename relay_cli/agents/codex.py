@@ -78,10 +78,13 @@ def _with_new_context(launch: Launch) -> Launch:
     """A resumed conversation keeps the instructions that it began with, so changed ones go in the prompt."""
     if not (launch.resume and launch.conversation and launch.context):
         return launch
-    written = json.dumps(launch.context.strip(), ensure_ascii=False)[1:-1].encode(errors="replace")
-    if any(written in path.read_bytes() for path in _transcripts_of(launch.conversation)):
+    if any(_holds(path, launch.context) for path in _transcripts_of(launch.conversation)):
         return launch
     return replace(launch, prompt=f"{launch.prompt}\n\n{launch.context}".strip())
+
+
+def _holds(transcript: Path, text: str) -> bool:
+    return json.dumps(text.strip(), ensure_ascii=False)[1:-1].encode(errors="replace") in transcript.read_bytes()
 
 
 def _flags(launch: Launch) -> list[str]:
@@ -170,16 +173,20 @@ def new_conversation() -> str | None:
 
 
 def find_conversation(launch: Launch, since: float) -> str | None:
-    """The first conversation that a person, not `exec` or another agent, began in that folder since then."""
+    """The first conversation that a person, not `exec` or another agent, began in that folder since then.
+
+    Members of a team share a folder, and differ in their context.
+    """
     if launch.resume:
         return launch.conversation
     begun = [
         (started, meta["id"])
-        for _, meta in _transcripts(since)
+        for path, meta in _transcripts(since)
         if meta.get("source") != "exec"
         and not meta.get("parent_thread_id")
         and os.path.realpath(meta["cwd"]) == os.path.realpath(launch.cwd)
         and (started := datetime.fromisoformat(meta["timestamp"]).timestamp()) >= since
+        and (_holds(path, launch.context) or _holds(path, str(launch.scratch / "context.md")))
     ]
     return min(begun)[1] if begun else None
 

@@ -15,6 +15,7 @@ from relay_cli.terminals.protocol import Tab
 LINE = "[Relay, not the user] You have mail. Run: relay inbox"
 LOOK_SECONDS = 1
 RETRY_SECONDS = 2
+_SEARCH_SECONDS = 5
 _DRAW_SECONDS = 2  # a hook tells of a dialog before it is on the screen
 
 
@@ -36,7 +37,7 @@ class Waker:
         self._state: activity.State = "unknown"
         self._since = self._began
         self._interrupted = False
-        self._next_look = self._next_try = 0.0
+        self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0
         self._reason: str | None = None
         _reason_file(address).unlink(missing_ok=True)
@@ -79,8 +80,10 @@ class Waker:
             return
         if unknown and self._launch.prompt and agent.has_waiter:
             return  # it calls itself idle just before it takes up the prompt
-        if not self._conversation:
-            self._conversation = agent.find_conversation(self._launch, self._began - 1)
+        if not self._conversation and time.monotonic() >= self._next_search:
+            self._next_search = time.monotonic() + _SEARCH_SECONDS
+            if agent.guard_gap():  # so no hook will name it
+                self._conversation = agent.find_conversation(self._launch, self._began - 1)
         seen = agent.observe(self._conversation, self._since) if self._conversation else None
         if seen and seen.at > self._since:
             activity.record(self._address, "Seen", seen.state, at=seen.at)
@@ -105,6 +108,8 @@ class Waker:
             return "it has not said that it is ready for a prompt"
         if self._agent.has_waiter:
             return None if waiter.is_waiting(self._address) else "its hook is not waiting: give it any prompt"
+        if self._since < self._woken_at and _is_line(self._input_line() or ""):
+            return self._type()  # the Enter was lost
         if self._since < self._woken_at or newest <= self._woken_for:
             return "it has been told, and has not looked yet"
         if not mailbox.unshown(self._address):
@@ -137,7 +142,7 @@ class Waker:
             return "its pane is in copy mode, or takes no keys"
         if (typed := self._agent.input_line(screen)) is None:
             return "its input line is not showing"
-        if "".join(typed.split()) not in ("", "".join(LINE.split())):  # Relay's own is left by a wake cut short
+        if typed and not _is_line(typed):  # Relay's own is left by a wake cut short
             return "the input line is not empty"
         return None if terminal.type_line(self._tab, LINE) else "its pane did not take the line"
 
@@ -149,6 +154,10 @@ class Waker:
         if reason != self._reason:
             files.write_text(_reason_file(self._address), reason or "")
             self._reason = reason
+
+
+def _is_line(typed: str) -> bool:
+    return "".join(typed.split()) == "".join(LINE.split())  # a narrow pane wraps it
 
 
 def _reason_file(address: str) -> Path:

@@ -2,16 +2,19 @@
 
 import json
 import threading
+import time
+from datetime import UTC, datetime
 
 import pytest
 
 from relay_cli.sessions import activity, mailbox, turns, wake
 from relay_cli.store import logs
+from relay_cli.teams import roster
 from tests.rig import agents
 from tests.rig.model import Call, Fail, Say, Shell
 
 DRAFT = "half a thought"
-SETTLED = "it has been told, and has not looked yet"
+TOLD = "it has been told, and has not looked yet"
 
 
 class Session:
@@ -21,12 +24,12 @@ class Session:
         monkeypatch.setenv("RELAY_HOME", str(world.relay_home))
         world.configure(permission_modes={"claude": "default", "codex": "prompt", "copilot": "prompt"})
         (world.home / ".claude" / "settings.json").write_text(json.dumps({"permissions": {"allow": ["Bash(echo:*)"]}}))
-        self.world, self.agent, self.address = world, agent, world.new("Add retry logic", "--agent", agent).slug
+        self.world, self.agent = world, agent
         self.began, self.finish = threading.Event(), threading.Event()
         world.model.script = self.step
 
-    def start(self):
-        self.pane = self.world.terminal("relay", "resume", self.address)
+    def start(self, address, *command):
+        self.address, self.pane = address, self.world.terminal("relay", *command)
         return self.pane
 
     def step(self, request):
@@ -46,13 +49,13 @@ class Session:
     def send(self, body):
         mailbox.post(self.address, "BraveOtter", body)
 
-    def heard(self, *bodies):
+    def heard(self, *bodies, copies=1):
         """Wait until the model has been given each body, once, and the turn is over."""
         self.pane.wait_until(lambda: all(body in self.text() for body in bodies), what=bodies)
         self.becomes("idle")
         last = self.world.model.requests[-1]
         for body in bodies:
-            assert sum(body in json.dumps(item) for item in last.body.get("input") or last.body["messages"]) == 1
+            assert sum(body in json.dumps(item) for item in last.body.get("input") or last.body["messages"]) == copies
 
     def text(self):
         return self.world.model.requests[-1].text if self.world.model.requests else ""
@@ -63,6 +66,18 @@ class Session:
     def is_held(self, reason):
         self.pane.wait_until(lambda: wake.pending(self.address) == reason, what=reason)
 
+    def dismiss(self, dialog):
+        """A dialog that has only just opened ignores keys."""
+        pressed = [0.0]
+
+        def is_gone():
+            if (showing := dialog in self.pane.screen()) and time.monotonic() > pressed[-1] + 1.5:
+                self.pane.keys("Escape")
+                pressed.append(time.monotonic())
+            return not showing
+
+        self.pane.wait_until(is_gone)
+
     def waiters(self):
         return [process for process in self.world.processes() if process.cmdline()[-1:] == ["--wait"]]
 
@@ -71,14 +86,15 @@ class Session:
 def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, agent):
     agents.trust_codex_hooks(world.home)
     session = Session(world, monkeypatch, agent)
-    world.relay("send", session.address, "sent before the launch")
-    pane = session.start()
+    slug = world.new("Add retry logic", "--agent", agent).slug
+    world.relay("send", slug, "sent before the launch")
+    pane = session.start(slug, "resume", slug)
 
     pane.wait_until(session.began.is_set)
     session.send("sent while working")
     session.is_held("it is in the middle of a turn")
     session.finish.set()
-    session.heard("sent before the launch", "sent while working")
+    session.heard("sent before the launch", "sent while working", copies=2 if agent == "claude" else 1)  # it repeats
     assert "from BraveOtter, an agent or program and not the user" in session.text()
     assert [turn["text"] for turn in logs.read(turns.file(session.address))] == ["The first reply", "Noted"]
 
@@ -86,7 +102,7 @@ def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, age
     pane.wait_for(DRAFT)
     session.send("first while idle")
     if agent == "codex":
-        session.is_held(SETTLED)
+        session.is_held(TOLD)
     session.send("second while idle")
     if agent == "copilot":
         session.is_held("the input line is not empty")
@@ -107,7 +123,7 @@ def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, age
     session.send("sent at a dialog")
     session.is_held("a dialog is open")
     assert "1. Yes" in pane.screen() and "sent at a dialog" not in session.text()
-    pane.keys("Escape")
+    session.dismiss("1. Yes")
     session.heard("sent at a dialog")
     assert not (world.home / "asked").exists()
 
@@ -118,3 +134,48 @@ def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, age
     pane.wait_until(lambda: len(session.waiters()) == (agent == "claude"))
     world.relay("stop", session.address)
     pane.wait_until(lambda: not session.waiters())
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+def test_agent_that_has_had_no_prompt_is_woken(world, monkeypatch, agent):
+    """Codex's hooks are not trusted here."""
+    session = Session(world, monkeypatch, agent)
+    session.began.set()
+    pane = session.start(roster.of_folder(world.repo).address("Ada"), "wrap", "-n", "Ada", agent)
+    if agent == "codex":
+        pane.wait_for("Hooks need review")
+        assert activity.state(session.address) == "unknown"
+        session.dismiss("Hooks need review")
+    session.becomes("idle")
+    session.send("the first words")
+    session.heard("the first words")
+
+
+def claude_entries(text, calls):
+    blocks = [{"type": "text", "text": text}, *[{"type": "tool_use"}] * calls]
+    return [{"type": "assistant", "message": {"content": [block]}} for block in blocks]
+
+
+def codex_entries(text, calls):
+    items = [
+        {"type": "message", "role": "assistant", "content": [{"text": text}]},
+        *[{"type": "function_call"}] * calls,
+    ]
+    return [{"type": "response_item", "payload": item} for item in items]
+
+
+def copilot_entries(text, calls):
+    return [{"type": "assistant.message", "data": {"content": text, "toolRequests": [{}] * calls}}]
+
+
+@pytest.mark.parametrize("entries", [claude_entries, codex_entries, copilot_entries])
+def test_turn_has_the_words_before_a_tool_call_and_none_of_an_earlier_turn(tmp_path, monkeypatch, entries):
+    monkeypatch.setenv("RELAY_HOME", str(tmp_path))
+    stop = {"transcript_path": str(tmp_path / "transcript")}
+    turns.begin("ada")
+    for turn in ("one", "two"):
+        for entry in entries(f"{turn} begins", calls=1) + entries(f"{turn} ends", calls=0):
+            logs.append(stop["transcript_path"], {**entry, "timestamp": datetime.now(UTC).isoformat()})
+        turns.finish("ada", stop if entries is copilot_entries else {**stop, "last_assistant_message": f"{turn} ends"})
+    texts = [turn["text"] for turn in logs.read(turns.file("ada"))]
+    assert texts == ["one begins\n\none ends", "two begins\n\ntwo ends"]
