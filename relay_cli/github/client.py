@@ -83,6 +83,10 @@ class Client:
 
         return _retried(send) if method == "GET" else send()
 
+    def location(self, path: str) -> str:
+        """Where a download is. GitHub answers with a redirect to another host, which is not followed."""
+        return str(_retried(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))
+
     def graphql(self, query: str, variables: Mapping[str, Any] | None = None) -> Answer:
         """Run a query or a mutation. An answer with no data at all is an error."""
         url = self._url.removesuffix("/v3") + "/graphql"
@@ -101,7 +105,12 @@ class Client:
         return _retried(send) if query.lstrip().startswith(("query", "{")) else send()
 
     def _request(
-        self, method: str, url: str, body: Mapping[str, Any] | None, params: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        url: str,
+        body: Mapping[str, Any] | None,
+        params: Mapping[str, Any] | None = None,
+        redirects: bool = False,
     ) -> tuple[Any, dict[str, Any]]:
         from github import Auth, Github  # costs over 250 ms, which commands that make no request must not pay
 
@@ -130,7 +139,7 @@ class Client:
             if status < 300:
                 raise GitHubError(f"the answer from {self._url} is not JSON", status=status, transient=True) from None
             payload = None
-        if status >= 300:
+        if status >= 300 and not (redirects and status == 302):
             raise self._failure(status, headers, payload)
         return payload, headers
 

@@ -64,7 +64,10 @@ def _resolve(source, info, **arguments):
     paging = {name: arguments.pop(name, None) for name in ("first", "last", "after", "before")}
     if callable(value):
         value = value(**arguments)
-    return _page(list(value), **paging) if _is_connection(info.return_type) else value
+    if not _is_connection(info.return_type):
+        return value
+    extras = value if isinstance(value, dict) else {"nodes": value}  # some connections have fields of their own
+    return extras | _page(list(extras["nodes"]), **paging)
 
 
 def _page(items, first, last, after, before):

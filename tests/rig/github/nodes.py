@@ -1,5 +1,7 @@
 """The stand-in's things as GraphQL objects. A function is a field that takes arguments, or is costly."""
 
+from collections import Counter
+
 from tests.rig.github.records import PASSING, stamp
 
 
@@ -105,7 +107,23 @@ def _ref(repo, branch):
         "requiredStatusCheckContexts": list(rules.checks),
         "requiresConversationResolution": rules.resolved_threads,
     }
-    return {"name": branch, "target": _commit(repo, repo.branches[branch]), "refUpdateRule": rule}
+    in_ruleset = rules and rules.ruleset
+    return {
+        "name": branch,
+        "target": _commit(repo, repo.branches[branch]),
+        "refUpdateRule": None if in_ruleset else rule,
+        "rules": _ruleset(rules) if in_ruleset else [],
+    }
+
+
+def _ruleset(rules):
+    checks = {"requiredStatusChecks": [{"context": name} for name in rules.checks]}
+    reviews = {"requiredApprovingReviewCount": rules.reviews, "requiredReviewThreadResolution": rules.resolved_threads}
+    return [
+        {"parameters": {"__typename": "RequiredStatusChecksParameters", **checks}},
+        {"parameters": {"__typename": "PullRequestParameters", **reviews}},
+        {"parameters": None},
+    ]
 
 
 def _pull(pull):
@@ -264,8 +282,16 @@ def _rollup(repo, sha, pull):
     required = pull.rules.checks if pull else ()
     return {
         "state": "FAILURE" if failed else "PENDING" if None in results else "SUCCESS",
-        "contexts": [_check(repo, check, check.name in required) for check in checks],
+        "contexts": {
+            "nodes": [_check(repo, check, check.name in required) for check in checks],
+            "checkRunCountsByState": _counts(c.result or "IN_PROGRESS" for c in checks if not c.is_status),
+            "statusContextCountsByState": _counts(c.result or "PENDING" for c in checks if c.is_status),
+        },
     }
+
+
+def _counts(states):
+    return [{"state": state, "count": count} for state, count in Counter(states).items()]
 
 
 def _check(repo, check, required):

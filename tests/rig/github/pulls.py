@@ -172,6 +172,7 @@ class Pull:
         results = {check.name: check.result for check in self.checks}
         if (
             self.review_decision not in (None, "APPROVED")
+            or self.rules.signed_commits
             or any(results.get(name) not in PASSING for name in self.rules.checks)
             or (self.rules.resolved_threads and not all(thread.resolved for thread in self.threads))
         ):

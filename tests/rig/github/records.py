@@ -119,3 +119,5 @@ class Protection:
     up_to_date: bool = False
     resolved_threads: bool = False
     queue: bool = False
+    signed_commits: bool = False  # which no commit here is
+    ruleset: bool = False  # the same rules, but from a ruleset instead of branch protection

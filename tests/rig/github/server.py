@@ -24,6 +24,7 @@ class Request:
     body: object
     status: int | None = None  # None where no answer was sent
     cost: int = 0
+    has_token: bool = False
 
 
 @dataclass
@@ -187,7 +188,9 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.loads(body or "null")
         except ValueError:
             body = body.decode(errors="replace")
-        return Request(self.command, unquote(path), dict(parse_qsl(url.query)), body)
+        return Request(
+            self.command, unquote(path), dict(parse_qsl(url.query)), body, has_token="Authorization" in self.headers
+        )
 
     def write_answer(self, status, headers, payload, cut):
         is_text = isinstance(payload, str)

@@ -1,0 +1,130 @@
+"""A pull request's state at one moment."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+from relay_cli.github.remotes import Repository
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class PullId:
+    repository: Repository
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.repository.full_name}#{self.number}"
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The user's GraphQL points. `reset` is in seconds since the epoch."""
+
+    limit: int
+    remaining: int
+    reset: float
+
+
+@dataclass(frozen=True)
+class Comment:
+    """At the top level, in a thread, or the body of a review."""
+
+    id: int
+    author: str | None  # an app's ends in `[bot]`; None is a deleted account
+    body: str
+    url: str = ""
+    created: str = ""
+    edited: str | None = None
+    mine: bool = False  # by the token's user, by hand or through Relay
+    hidden: bool = False
+    verdict: str | None = None  # a review's: APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED
+
+    @property
+    def by_bot(self) -> bool:
+        return (self.author or "").endswith("[bot]")
+
+    @property
+    def version(self) -> str:
+        """Names this comment as it reads now. GitHub's times are too coarse to tell two edits apart."""
+        return f"{self.id}@{fingerprint(self.body)[:12]}"
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    path: str
+    line: int | None
+    comments: tuple[Comment, ...]
+    resolved: bool = False
+    outdated: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    """The newest run of a check, or a commit status."""
+
+    name: str
+    state: Literal["pending", "passed", "failed"]
+    run: str  # differs for each attempt
+    source: str = ""  # the workflow or app
+    event: str = ""
+    result: str = ""
+    url: str | None = None
+    job: int | None = None  # only GitHub Actions has logs and reruns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    url: str
+    state: Literal["open", "closed", "merged"]
+    head: str
+    base: str  # the branch's name
+    signature: str
+    viewer: str  # the login of the token's user
+    allowance: Allowance
+    draft: bool = False
+    in_queue: bool = False
+    closed_at: str | None = None
+    mergeable: str = "MERGEABLE"
+    merge_state: str = "CLEAN"
+    review_decision: str | None = None
+    required_approvals: int = 0
+    required_checks: frozenset[str] = frozenset()
+    must_resolve_threads: bool = False
+    checks: tuple[Check, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    reviews: tuple[Comment, ...] = ()
+    threads: tuple[Thread, ...] = ()
+    writers: frozenset[str] = frozenset()  # those reviewers and authors of open feedback who have write access
+
+    @property
+    def settled(self) -> bool:
+        """GitHub works out `mergeable` in the background, and never for a pull request that is closed."""
+        return self.state != "open" or "UNKNOWN" not in (self.mergeable, self.merge_state)
+
+    @property
+    def verdicts(self) -> list[str | None]:
+        """The last word of each reviewer with write access. A plain comment changes nobody's."""
+        return list({r.author: r.verdict for r in self.reviews if _is_opinion(r, self.writers)}.values())
+
+    @property
+    def approved(self) -> bool:
+        return self.review_decision == "APPROVED" or "APPROVED" in self.verdicts
+
+    @property
+    def checks_state(self) -> Literal["none", "pending", "passed", "failed"]:
+        states = {check.state for check in self.checks}
+        if "failed" in states:
+            return "failed"
+        if "pending" in states or self.required_checks - {check.name for check in self.checks}:
+            return "pending"
+        return "passed" if states else "none"
+
+
+def _is_opinion(review: Comment, writers: frozenset[str]) -> bool:
+    return review.verdict != "COMMENTED" and review.author in writers
