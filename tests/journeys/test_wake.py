@@ -67,16 +67,16 @@ class Session:
         self.pane.wait_until(lambda: wake.pending(self.address) == reason, what=reason)
 
     def dismiss(self, dialog):
-        """A dialog that has only just opened ignores keys."""
-        pressed = [0.0]
+        """A dialog that has only just opened ignores keys, and may blink."""
+        pressed, before = [0.0], activity.state(self.address)
 
-        def is_gone():
-            if (showing := dialog in self.pane.screen()) and time.monotonic() > pressed[-1] + 1.5:
+        def is_over():
+            if dialog in self.pane.screen() and time.monotonic() > pressed[-1] + 1.5:
                 self.pane.keys("Escape")
                 pressed.append(time.monotonic())
-            return not showing
+            return activity.state(self.address) != before
 
-        self.pane.wait_until(is_gone)
+        self.pane.wait_until(is_over)
 
     def waiters(self):
         return [process for process in self.world.processes() if process.cmdline()[-1:] == ["--wait"]]
