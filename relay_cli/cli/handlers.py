@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.cli.output import notice
+from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.sessions import launcher, requests
 from relay_cli.sessions.requests import Handler, Report
+from relay_cli.watcher import process
 
 
 def _run_phase(report: Report, slug: str, phase: str) -> None:
@@ -35,11 +37,35 @@ def _release(report: Report, root: str, by: str, name: str) -> Any:
     return members.release(team, post.at(team, by), name).model_dump()
 
 
-HANDLERS: dict[str, Handler] = {"run-phase": _run_phase, "detach": _detach, "spawn": _spawn, "release": _release}
+def _ensure_watcher(report: Report, restart: bool) -> None:
+    process.ensure(restart)
+
+
+HANDLERS: dict[str, Handler] = {
+    "ensure-watcher": _ensure_watcher,
+    "run-phase": _run_phase,
+    "detach": _detach,
+    "spawn": _spawn,
+    "release": _release,
+}
 
 
 def wiring() -> launcher.Wiring:
-    return launcher.Wiring(HANDLERS)
+    return launcher.Wiring(HANDLERS, [launcher.every(10, _keep_watcher_alive)])
+
+
+def revive_watcher() -> None:
+    """What the user asked for has been done, so a watcher that will not start is only a warning."""
+    try:
+        if process.is_wanted():
+            perform("ensure-watcher", restart=False)
+    except RelayError as error:
+        notice(f"warning: {error}")
+
+
+def _keep_watcher_alive() -> None:
+    if not process.is_running() and process.is_wanted():
+        process.ensure()
 
 
 def perform(action: str, **arguments: Any) -> Any:

@@ -10,7 +10,7 @@ from relay_cli.cli import handlers, options
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError
-from relay_cli.projects import briefs, catalog, phases
+from relay_cli.projects import briefs, catalog, phases, workflows
 from relay_cli.projects.records import Project
 
 app = typer.Typer(help="Move through a project's phases.\n\nExample: relay phase done plan")
@@ -60,12 +60,14 @@ def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption
     """Have a fresh, headless agent do one phase, apply its gate, and show the next one."""
     found = _to_steer(project)
     handlers.perform("run-phase", slug=found.slug, phase=phase)
+    handlers.revive_watcher()
     _show_next(found, as_json)
 
 
 def _run_for(project: Project) -> str | None:
     """The one phase that this agent was started for, when Relay is the router."""
-    return os.environ.get("RELAY_PHASE") if os.environ.get("RELAY_PROJECT") == project.slug else None
+    phase = os.environ.get("RELAY_PHASE")
+    return phase if os.environ.get("RELAY_PROJECT") == project.slug and phase in workflows.PHASES else None
 
 
 def _to_steer(name: str | None) -> Project:

@@ -1,16 +1,23 @@
 """`relay pr`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.projects import catalog, publish
+from relay_cli.errors import RelayError
+from relay_cli.github import pulls
+from relay_cli.projects import catalog, follow_up, phases, publish
+from relay_cli.projects.publish import Opened
 from relay_cli.projects.records import Project
+from relay_cli.store import files
 
-app = typer.Typer(help="Open a project's pull request.\n\nExample: relay pr open --draft")
+app = typer.Typer(help="Open a project's pull request, and see it through.\n\nExample: relay pr open --draft")
+app.add_typer(watch.app, name="watch")
 
 
 @app.command("open")
@@ -21,19 +28,81 @@ def open_(
 ) -> None:
     """Push the branch and open its pull request with the evidence, or update the one that is open."""
     found = catalog.find_active(project)
-    opened = publish.open_pull_request(found, notice, draft)
+    _show(found, publish.open_pull_request(found, notice, draft), as_json)
+
+
+@app.command()
+def push(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Put a fix through the review and check gates, push it, and refresh the evidence."""
+    found = catalog.find_active(project)
+    _show(found, follow_up.push(found, notice), as_json)
+
+
+@app.command()
+def rebase(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Bring the branch up to date, and push it if its review still holds and its checks pass."""
+    found = catalog.find_active(project)
+    moved, state = follow_up.rebase(found, notice), found.state()
+    notice(f"Rebased onto {found.manifest.base_branch}." if moved else "The branch is up to date.")
+    lapsed = phases.lapsed(found, state)
+    can_push = state.published and state.of("review").status == "done" and "review" not in lapsed
+    if can_push and (lapsed or state.phase):
+        return _show(found, follow_up.push(found, notice), as_json)
+    if lapsed or state.phase:
+        notice(f"Not pushed. Go on with: relay {'pr push' if state.published else 'phase next'}")
+    return emit_json({"branch": found.manifest.branch, "pushed": False}) if as_json else None
+
+
+@app.command()
+def rerun(
+    check: Annotated[str, typer.Argument(help="The check's name, or its id in the digest.")],
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Have GitHub Actions run a failed job again."""
+    from relay_cli.projects import replies
+    from relay_cli.watcher.observe import pull_of
+
+    found = catalog.find_active(project)
+    name = replies.rerun(pull_of(publish.watch_for(found)), check)
+    found.log("rerun", f"asked for a rerun of {name}")
+    emit_json({"check": name}) if as_json else say(f"Asked GitHub to run {name} again.")
+
+
+@app.command()
+def reply(
+    item: Annotated[str, typer.Argument(help="The item's id in the digest.")],
+    body_file: Annotated[str, typer.Option(metavar="FILE", help="The reply; - reads it from stdin.")],
+    resolve: Annotated[bool, typer.Option("--resolve", help="Resolve the thread too.")] = False,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a thread, comment or review, marked as written by an agent. A rerun posts once."""
+    from relay_cli.projects import replies
+    from relay_cli.watcher.observe import pull_of
+
+    found = catalog.find_active(project)
+    body = options.text_or_stdin("-", 4 * pulls.BODY_LIMIT) if body_file == "-" else files.read_text(Path(body_file))
+    if body is None:
+        raise RelayError(f"{body_file} does not exist")
+    sent = replies.reply(found.slug, pull_of(publish.watch_for(found)), item, body, resolve)
+    if sent.posted:
+        found.log("replied", f"replied: {sent.url}")
+    emit_json(asdict(sent)) if as_json else say(f"{'Replied' if sent.posted else 'Already answered'}: {sent.url}")
+
+
+def _show(project: Project, opened: Opened, as_json: bool) -> None:
+    handlers.revive_watcher()
     if as_json:
         emit_json(asdict(opened))
     elif opened.url:
         say(f"{'Opened' if opened.created else 'Updated'} {opened.url}")
     else:
-        show_unpublished(found)
+        show_unpublished(project)
 
 
 def show_unpublished(project: Project) -> None:
     """Without GitHub, the user takes the branch and its description on from here."""
     if sent := project.state().published:
-        say(
-            f"Done. With no GitHub remote there is no pull request: {project.manifest.branch} is ready, with this description:\n"
-        )
+        say(f"Done. There is no GitHub remote, so no pull request: {project.manifest.branch} is ready.\n")
         say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")

@@ -8,7 +8,7 @@ import typer
 from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.projects import catalog, questions
+from relay_cli.projects import catalog, questions, watches
 from relay_cli.sessions import mailbox, registry
 
 app = typer.Typer()
@@ -53,6 +53,8 @@ def answer(
     project = catalog.find_active(slug)
     answered = questions.answer(project, options.text_or_stdin(text, TEXT_LIMIT), number)
     notice(f"Answered question {answered.id}.")
+    if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
+        watches.start(watch)
     waiting, session, live = project.state().open_questions, registry.read(project.slug), registry.is_live(project.slug)
     if waiting:
         notice(f"Question {waiting[0].id} is still open: {waiting[0].text}")

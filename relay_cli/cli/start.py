@@ -122,12 +122,13 @@ def launch(
     as_json: bool = False,
     skip_setup: bool = False,
 ) -> None:
-    from relay_cli.cli.handlers import wiring
+    from relay_cli.cli.handlers import revive_watcher, wiring
     from relay_cli.cli.pr import show_unpublished
     from relay_cli.projects import drive
 
     agent = agents.require(agent_name or project.manifest.agent)
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
+    revive_watcher()
     if not headless:
         code = drive.interactive(project, agent, fresh, wiring(), notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
@@ -140,6 +141,8 @@ def launch(
         if as_json:
             emit_json(views.view(project))
         raise
+    finally:
+        revive_watcher()
     if as_json:
         emit_json(views.view(project))
     elif (pull := project.state().pr) and pull.url:

@@ -70,6 +70,8 @@ def _row(view: View) -> list[Cell]:
     where = "archived" if view["archived"] else view["phase"] or "done"
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     pull = f"#{view['pr']['number']}" if view["pr"] else ""
+    if view["watch"]:
+        pull += f" {view['watch']['summary']}"
     return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], presence.describe(view), pull]
 
 

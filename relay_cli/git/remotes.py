@@ -75,10 +75,10 @@ def push(repo: Path, remote: str, branch: str, commit: str, ours: Collection[str
     present = tip(repo, remote, branch)
     if present == commit:
         return
-    if present and present not in ours and not _was_local(repo, branch, present, commit):
+    if present and present not in ours and not was_local(repo, branch, present, commit):
         raise RelayError(
             f"{remote}/{branch} has commits that this worktree lacks, and Relay will not overwrite them",
-            f"git pull --rebase {remote} {branch}",
+            "relay pr rebase",
         )
     ref = f"refs/heads/{branch}"
     only_this = ("--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={ref}:{present or ''}")
@@ -87,7 +87,7 @@ def push(repo: Path, remote: str, branch: str, commit: str, ours: Collection[str
         raise RelayError(f"cannot push {branch} to {remote}: {result.reason}")
 
 
-def _was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:
+def was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:
     if not commit_of(repo, theirs):
         return False
     former_tips = (query(repo, "rev-list", "--walk-reflogs", f"refs/heads/{branch}") or "").split()

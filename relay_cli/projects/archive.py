@@ -12,7 +12,7 @@ from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, merged, settings, workspace
+from relay_cli.projects import catalog, merged, settings, watches, workspace
 from relay_cli.projects.merged import Standing
 from relay_cli.projects.records import Project, Report, Saved
 from relay_cli.projects.wording import counted, listed
@@ -44,6 +44,7 @@ def archive(project: Project, report: Report, force: bool = False, standing: Sta
             raise RelayError(f"the repository is no longer at {project.repo}", f"relay archive {project.slug} --force")
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived = "archived", stamp()
+        watches.stop(project.slug)
         project.log("archived", "archived")
         return _move(project, "archived")
 

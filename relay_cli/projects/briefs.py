@@ -16,6 +16,7 @@ from relay_cli.sessions import mailbox
 
 TASK_SHOWN = 4000
 MAIL_SHOWN = 10
+UNWATCHED = 'Nobody is watching. If you cannot go on without a person: relay ask "QUESTION", then stop.'
 
 
 @dataclass
@@ -78,7 +79,7 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         if len(mail) <= MAIL_SHOWN and not alone and os.environ.get("RELAY_SESSION") == project.slug:
             mailbox.take(project.slug, limit=None)
     if alone:
-        brief.notes.append('Nobody is watching. If you cannot go on without a person: relay ask "QUESTION", then stop.')
+        brief.notes.append(UNWATCHED)
         brief.finish = "end your turn with a short report. Relay applies the gate itself."
     elif assigned := settings.of(project).config.agents.get(phase):
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")

@@ -8,10 +8,21 @@ from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
-from relay_cli.projects import access, catalog, create, headless, phases, publish, settings, workflows, workspace
+from relay_cli.projects import (
+    access,
+    catalog,
+    create,
+    headless,
+    phases,
+    publish,
+    questions,
+    settings,
+    workflows,
+    workspace,
+)
 from relay_cli.projects.records import Project, Report
 from relay_cli.projects.workspace import Confirm
-from relay_cli.sessions import launcher, registry, tabs
+from relay_cli.sessions import launcher, mailbox, registry, tabs
 from relay_cli.sessions.launcher import Chore, Held, Wiring
 
 
@@ -31,7 +42,11 @@ def interactive(
 def unattended(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> None:
     with session(project, agent, wiring, report, confirm) as held:
         launcher.note_headless(held, agent, project.worktree)
-        headless.deliver(project, report)
+        if project.state().published and mailbox.count(project.slug):
+            questions.stop_if_waiting(project)
+            headless.act_on_mail(project, report, "pr-monitor")
+        else:
+            headless.deliver(project, report)
 
 
 def detached(
@@ -93,8 +108,10 @@ def _hand_over(project: Project, agent: Agent) -> None:
 
 
 def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
+    if project.state().phase is None:  # it is published, and whatever is left to do comes as mail
+        return mailbox.render(mail) if (mail := mailbox.take(project.slug)) else ""
     if resumed:
-        return f"Carry on with Relay project {project.slug}: run `relay phase next`." if project.state().phase else ""
+        return f"Carry on with Relay project {project.slug}: run `relay phase next`."
     if skills.is_linked(agent, workflows.DEFAULT):
         return agent.invoke(workflows.DEFAULT, project.slug)
     return f"Read {skills.path(agent, workflows.DEFAULT)} and follow it for Relay project {project.slug}."

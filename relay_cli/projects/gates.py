@@ -18,6 +18,10 @@ class Rework(RelayError):
     """The phase did its job and found the change wanting, so the way on is through implement."""
 
 
+class Unreviewed(RelayError):
+    """No review that counts is about the present change."""
+
+
 def clean(project: Project) -> Change:
     """The worktree's change, provided that all of it is committed on the project's branch."""
     folder, branch = workspace.require(project), project.manifest.branch
@@ -54,7 +58,7 @@ def _review(project: Project, report: Report) -> None:
     review.witness(project, record)
     present, state = clean(project), project.state()
     if not review.covers(project, record, present):
-        raise RelayError(
+        raise Unreviewed(
             f"review.json is of {record.change.head[:10]}, and {_edits(project, record.change, present)} changed "
             f"since: review the present change, and set head to {present.head}"
         )
@@ -62,7 +66,7 @@ def _review(project: Project, report: Report) -> None:
     if review.covers(project, run, present) and run:
         record.agent = run.agent
     elif assigned := settings.of(project).config.agents.get("review"):
-        raise RelayError(f"this repository has {assigned} review each change", "relay phase run review")
+        raise Unreviewed(f"this repository has {assigned} review each change", "relay phase run review")
     if problems := review.irregularities(record.findings, state.evidence.seen_open):
         raise RelayError(f"review.json: {'; '.join(problems)}")
     if blockers := review.blockers(record.findings):

@@ -6,13 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli import agents
-from relay_cli.agents import setup
+from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import access, briefs, checks, gates, phases, publish, questions, review, settings, workspace
 from relay_cli.projects.gates import Rework
 from relay_cli.projects.records import Project, Report
 from relay_cli.runs import log, runner
+from relay_cli.sessions import mailbox
 from relay_cli.store import files
 
 ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the last
@@ -42,8 +43,23 @@ def deliver(project: Project, report: Report, parent: log.Run | None = None) -> 
                 report(f"{phase}: back to implement: {why}")
 
 
+def act_on_mail(project: Project, report: Report, skill: str) -> None:
+    """With no phase left, mail is the only work there is. One run takes all that waits, and more while more comes."""
+    agent = agents.require(project.manifest.agent)
+    while mail := mailbox.take(project.slug):
+        guide = files.read_text(skills.path(agent, skill))
+        prompt = (
+            f"You are working on Relay project {project.slug}. {briefs.UNWATCHED}\n\n{mailbox.render(mail)}\n\n{guide}"
+        )
+        run_agent(project, agent, skill, prompt, report)
+        for message in mail:
+            mailbox.acknowledge(project.slug, message["id"], message["from"])
+        deliver(project, report)  # in case it committed and did not push
+
+
 def run_phase(project: Project, phase: str, report: Report, parent: log.Run | None = None) -> None:
     """One phase, on the agent that the repository names for it or else the project's own."""
+    phases.reopen_lapsed(project)
     phases.check_turn(project, phase)
     questions.stop_if_waiting(project)
     agent = agents.require(settings.of(project).config.agents.get(phase, project.manifest.agent))
@@ -52,7 +68,7 @@ def run_phase(project: Project, phase: str, report: Report, parent: log.Run | No
     phases.start(project, phase)
     refusal = None
     for _ in range(ATTEMPTS):
-        _run_agent(project, phase, agent, refusal, report, parent)
+        _attempt(project, phase, agent, refusal, report, parent)
         try:
             _apply_gate(project, phase, agent, report)
         except (Rework, Waiting):
@@ -77,37 +93,38 @@ def _apply_gate(project: Project, phase: str, agent: Agent, report: Report) -> N
         phases.finish(project, phase, report, agent.name)
 
 
-def _run_agent(
+def _attempt(
     project: Project, phase: str, agent: Agent, refusal: str | None, report: Report, parent: log.Run | None
 ) -> None:
     brief = briefs.compose(project, phase, alone=True, agent=agent)
     if refusal:
         brief.notes.append(f"The last attempt at this phase was refused, so mend this: {refusal}")
     prompt = f"{brief.render()}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill)) or ''}"
-    launch = access.launch(project, agent, prompt, RELAY_PHASE=phase)
-    report(f"{phase}: running {agent.title}")
-    before, started = workspace.change(project), time.time()
-    outcome = runner.run(
-        agent,
-        launch,
-        name=phase,
-        workflow_id=parent.workflow_id if parent else None,
-        parent_run_id=parent.run_id if parent else None,
-        timeout=RUN_TIMEOUT,
-    )
+    started = time.time()
+    run_agent(project, agent, phase, prompt, report, parent)
+    if phase == "review":
+        _note_reviewer(project, agent, started)
+
+
+def run_agent(
+    project: Project, agent: Agent, job: str, prompt: str, report: Report, parent: log.Run | None = None
+) -> None:
+    """One headless run in the project's worktree, on its timeline. `job` is a phase, or another skill's name."""
+    launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
+    report(f"{job}: running {agent.title}")
+    before = workspace.change(project)
+    outcome = runner.run(agent, launch, name=job, parent_run_id=parent.run_id if parent else None, timeout=RUN_TIMEOUT)
     spent = f"{outcome.seconds:.0f} s, {outcome.input_tokens:,} tokens in, {outcome.output_tokens:,} out"
     usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
-    project.log("ran", f"{agent.title} ran {phase}: {spent}", phase=phase, run_id=outcome.run_id, **usage)
-    report(f"{phase}: {spent}")
+    project.log("ran", f"{agent.title} ran {job}: {spent}", phase=job, run_id=outcome.run_id, **usage)
+    report(f"{job}: {spent}")
     if outcome.advice:
         report(f"warning: {outcome.advice}")
     if workspace.change(project).tree != before.tree:
         with project.edit() as state:
             phases.credit(state, agent.name)
     if not outcome.ok:
-        raise RelayError(f"{agent.title} failed in {phase}: {outcome.error}", f"relay resume {project.slug} --headless")
-    if phase == "review":
-        _note_reviewer(project, agent, started)
+        raise RelayError(f"{agent.title} failed in {job}: {outcome.error}", f"relay resume {project.slug} --headless")
 
 
 def _note_reviewer(project: Project, agent: Agent, started: float) -> None:

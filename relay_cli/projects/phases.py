@@ -16,16 +16,17 @@ _WRITING = ("implement", "simplify")
 def start_next(project: Project) -> str | None:
     """Begin the first unfinished phase, after reopening what an edit has outdated. None when all are done."""
     questions.stop_if_waiting(project)
-    outdated = lapsed(project, project.state())
-    with project.edit() as state:
-        for name in outdated:
-            state.of(name).status = "pending"
-        phase = state.phase
-    for name, why in outdated.items():
-        project.log("reopened", f"{name} reopened: {why}", phase=name)
-    if phase:
+    reopen_lapsed(project)
+    if phase := project.state().phase:
         start(project, phase)
     return phase
+
+
+def reopen_lapsed(project: Project) -> None:
+    for name, why in lapsed(project, project.state()).items():
+        with project.edit() as state:
+            state.of(name).status = "pending"
+        project.log("reopened", f"{name} reopened: {why}", phase=name)
 
 
 def start(project: Project, phase: str) -> None:

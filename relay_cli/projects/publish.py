@@ -1,8 +1,9 @@
 """Push a project's branch and open its pull request, or bring that up to date."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
@@ -10,8 +11,9 @@ from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
-from relay_cli.projects import evidence, gates, phases, questions
+from relay_cli.projects import evidence, gates, phases, questions, watches
 from relay_cli.projects.records import Project, Published, PullRef, Report
+from relay_cli.projects.watches import Watch
 from relay_cli.store.locks import locked
 
 
@@ -35,6 +37,24 @@ def missing_token(project: Project) -> RelayError | None:
     target = destination(project)
     host = target and target.repository.host
     return auth.missing_token(host) if host and not auth.token(host) else None
+
+
+def watch_for(project: Project) -> Watch:
+    """A new watch on the project's pull request."""
+    pull, target = project.state().pr, destination(project)
+    if not (pull and pull.number and target):
+        raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
+    return Watch(slug=project.slug, number=pull.number, url=pull.url or "", **asdict(target.repository))
+
+
+def foreign_tip(project: Project) -> str | None:
+    """The remote branch's commit, fetched, if it holds work that the local branch never did."""
+    remote, branch, last = remotes.choose(project.repo).push, project.manifest.branch, project.state().published
+    theirs = remote and remotes.tip(project.repo, remote, branch)
+    if not (remote and theirs) or (last and theirs == last.head):
+        return None
+    remotes.fetch(project.repo, remote, branch)
+    return None if remotes.was_local(project.repo, branch, theirs, f"refs/heads/{branch}") else theirs
 
 
 def ready(project: Project) -> Change:
@@ -85,6 +105,9 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
                 state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
         verb = "opened" if opened.created else "updated"
         project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
+        watch = watches.read(project.slug)  # one that the user has stopped stays stopped
+        if opened.number and (watch.active if watch else user.load().watch_pull_requests):
+            watches.start(watch_for(project))
         phases.record_done(project, "open-pr")
     return opened
 

@@ -1,15 +1,11 @@
 """Questions that a project waits on, and their answers."""
 
-from typing import Literal
-
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.projects.records import Project, Question, State
+from relay_cli.projects.records import Project, Question, QuestionKind, State
 from relay_cli.store.clock import stamp
 
-Kind = Literal["ask", "pause", "rounds", "base"]
 
-
-def ask(project: Project, text: str, kind: Kind = "ask") -> Question:
+def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     if not text.strip():
         raise RelayError("the question is empty", 'relay ask "QUESTION"')
     with project.edit() as state:
@@ -18,7 +14,7 @@ def ask(project: Project, text: str, kind: Kind = "ask") -> Question:
     return question
 
 
-def add(state: State, text: str, kind: Kind) -> Question:
+def add(state: State, text: str, kind: QuestionKind) -> Question:
     """A question that is open already is not asked twice."""
     question = next((other for other in state.open_questions if other.text == text), None)
     if question is None:
@@ -41,6 +37,14 @@ def answer(project: Project, text: str, number: int | None = None) -> Question:
             state.evidence.failed_rounds.clear()
     project.log("answered", f"answered: {question.answer}")
     return question
+
+
+def withdraw(project: Project, kind: QuestionKind) -> None:
+    """Close Relay's own question, when events have answered it."""
+    with project.edit() as state:
+        for question in state.open_questions:
+            if question.kind == kind:
+                question.answer = "(No longer asked.)"
 
 
 def stop_if_waiting(project: Project) -> None:

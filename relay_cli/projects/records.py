@@ -15,6 +15,7 @@ from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 
 Report = Callable[[str], None]  # takes a line of progress for the user
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
 
 
 class Saved(Shape):
@@ -47,6 +48,7 @@ class Manifest(Shape):
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
+    owner: str | None = None  # the address to wake for its pull request, when that is not its own session
     saved: Saved | None = None
 
 
@@ -66,7 +68,7 @@ class Question(Shape):
     """What a project waits on. An agent asks; Relay raises the other kinds."""
 
     id: int
-    kind: Literal["ask", "pause", "rounds", "base"] = "ask"
+    kind: QuestionKind = "ask"
     text: str
     asked: str
     answer: str | None = None

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog
+from relay_cli.projects import catalog, watches
 from relay_cli.projects.records import Project, State
+from relay_cli.projects.watches import Watch
 from relay_cli.sessions import mailbox, presence, registry
+from relay_cli.store import locks
+from relay_cli.store.clock import stamp
 
 View = dict[str, Any]
 
@@ -18,9 +21,19 @@ class Listing:
     damaged: list[str] = field(default_factory=list)
 
 
-def view(project: Project, state: State | None = None, live: bool | None = None, has_mail: bool = True) -> View:
-    state = state or project.state()
-    seen = presence.view(project.slug, live, has_mail)
+@dataclass(frozen=True)
+class _Census:
+    """Which projects have a session, mail or a watch: three listings in place of three look-ups a project."""
+
+    live: set[str]
+    mail: set[str]
+    watched: set[str]
+
+
+def view(project: Project, state: State | None = None, census: _Census | None = None) -> View:
+    slug, state = project.slug, state or project.state()
+    seen = presence.view(slug, slug in census.live, slug in census.mail) if census else presence.view(slug)
+    watch = watches.read(slug) if census is None or slug in census.watched else None
     stored = state.model_dump(include={"phases", "pr"})
     return {
         **project.manifest.model_dump(),
@@ -29,30 +42,63 @@ def view(project: Project, state: State | None = None, live: bool | None = None,
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
-        "waiting": [] if project.is_archived else _waiting(project, state, seen["session"]),
+        "watch": watch and watch_view(watch),
+        "waiting": [] if project.manifest.archived else _waiting(project, state, seen["session"], watch),
+    }
+
+
+def watch_view(watch: Watch) -> View:
+    seen = watch.seen
+    return {
+        **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes"}),
+        "summary": watches.summary(watch),
+        **{key: seen and getattr(seen, key) for key in ("state", "head", "checks", "approved", "ready")},
+        "attention": seen.attention if seen else [],
+        "for_person": seen.for_person if seen else [],
+        "last_read": seen and seen.time,
+        "next_read": stamp(watch.next_read) if watch.active and watch.next_read else None,
     }
 
 
 def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
-    found, live, with_mail = Listing(), registry.live(), set(mailbox.addresses())
+    found, census = Listing(), _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()))
     for name in shelves:
         folder, views = catalog.shelf(name), getattr(found, name)
         for slug in catalog.slugs(name):
             try:
-                views.append(view(catalog.load(folder / slug), live=slug in live, has_mail=slug in with_mail))
+                views.append(view(catalog.load(folder / slug), census=census))
             except (RelayError, OSError) as error:
                 if (folder / slug).exists():  # else it was archived just now
                     found.damaged.append(str(error))
     return found
 
 
-def _waiting(project: Project, state: State, session: str) -> list[dict[str, str]]:
-    """What the user has to do for the project to move, each with its command."""
-    slug = project.slug
-    if questions := state.open_questions:
-        return [{"kind": "question", "text": q.text, "command": f'relay answer {slug} "TEXT"'} for q in questions]
+def _waiting(project: Project, state: State, session: str, watch: Watch | None) -> list[dict[str, str]]:
+    """What the user has to do for the project to move, each with its command or link."""
+    slug, owner = project.slug, project.manifest.owner
+    needs = [("question", question.text, f'relay answer {slug} "TEXT"') for question in state.open_questions]
     if session == "dialog":
-        return [{"kind": "dialog", "text": "its agent is at a dialog", "command": f"relay attach {slug}"}]
-    if state.phase and session == "gone":
-        return [{"kind": "stopped", "text": "no agent is running", "command": f"relay resume {slug}"}]
-    return []
+        needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
+    unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
+    if watch and watch.seen and watch.seen.state == "merged":
+        needs.append(("merged", f"#{watch.number} has merged", "relay gc"))
+    elif watch and watch.active:
+        needs += _pull_request_needs(watch, owner or slug, unattended)
+    if state.phase and unattended and session == "gone" and not needs:
+        needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
+    return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]
+
+
+def _pull_request_needs(watch: Watch, address: str, unattended: bool) -> list[tuple[str, str, str]]:
+    seen, name, restart, needs = watch.seen, f"#{watch.number}", f"relay pr watch start {watch.slug}", []
+    if watch.error:
+        needs.append(("stuck", f"{name} cannot be read: {watch.error}", restart))
+    elif not locks.is_held(watches.process_lock()):
+        needs.append(("stuck", "the watcher is not running", restart))
+    if seen and seen.attention and unattended:
+        needs.append(("attention", f"{name}: {'; '.join(seen.attention[:3])}", f"relay resume {address}"))
+    if seen and seen.for_person:
+        needs.append(("feedback", f"{name}: {'; '.join(seen.for_person[:3])}", f"relay pr watch digest {watch.slug}"))
+    if seen and seen.ready:
+        needs.append(("ready", f"{name} is approved and green", watch.url))
+    return needs

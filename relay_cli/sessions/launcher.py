@@ -69,6 +69,18 @@ def hold(address: str, wiring: Wiring) -> Iterator[Held]:
             over.set()
 
 
+def every(seconds: float, action: Chore) -> Chore:
+    due = time.monotonic() + seconds
+
+    def chore() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + seconds
+            action()
+
+    return chore
+
+
 def on_change(path: Path, action: Chore) -> Chore:
     """A chore that acts at once, and then whenever a file has changed."""
     seen: object = None

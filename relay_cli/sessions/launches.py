@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -44,6 +46,14 @@ def outside_session() -> dict[str, str]:
     """This process's environment, for one that does not belong to its session."""
     own = {f"RELAY_{name}" for name in _OF_A_SESSION}
     return {name: value for name, value in os.environ.items() if name not in own} | {"RELAY_HOME": str(paths.home())}
+
+
+def in_background(arguments: Sequence[str], log: Path) -> None:
+    """Start `relay ARGUMENTS` to outlive this process, its session and its terminal."""
+    argv = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "relay_cli", *arguments]
+    with log.open("wb") as output:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        subprocess.run(argv, cwd=paths.home(), env=outside_session(), start_new_session=True, check=True, **streams)
 
 
 def folders_to_work_in(cwd: Path) -> list[Path]:

@@ -45,7 +45,7 @@ def test_claude_lead_spawns_codex_and_copilot_gets_their_answers_and_releases_th
             return Say("->relay:Lead <<<\nAll written.\n\n```\ncode\n```\n>>>")
         if "> The sum is 42" in request.text and "> All written." in request.text:
             return Say("->relay:release Coder\n->relay:release writer\nFinished.")
-        if request.last == "Begin":
+        if "spawn Ghost" not in request.text:
             return Say('->relay:spawn Coder codex "Add up"\n```\n->relay:spawn Ghost codex "No"\n```')
         return Say("Waiting.")
 
@@ -66,8 +66,9 @@ def test_claude_lead_spawns_codex_and_copilot_gets_their_answers_and_releases_th
 
 def test_dead_member_comes_back_with_its_conversation_and_mail_and_repeats_nothing(world):
     world.configure(team_max_depth=0)
-    mistakes = '->relay:user Hello\n->relay:Nobody Hi\n[[RELAY]]{oops}[[/RELAY]]\n->relay:spawn Kid claude "x"\n->relay:user <<<'
-    world.model.script = lambda request: Say(mistakes if request.last == "Begin" else "Noted.")
+    mistakes = "->relay:user Hello\n->relay:Nobody Hi\n[[RELAY]]{oops}[[/RELAY]]\n"
+    mistakes += '->relay:spawn Kid claude "x"\n->relay:user <<<'
+    world.model.script = lambda request: Say("Noted." if "{oops}" in request.text else mistakes)
     pane = world.terminal("relay", "wrap", "-n", "Ann", "claude", "--", "Begin")
     wait_until(lambda: members(world).get("Ann", {}).get("unread") == 4)
     problems = " ".join(message["body"] for message in world.json("inbox", "-n", "ann"))

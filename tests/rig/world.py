@@ -79,6 +79,7 @@ class World:
             f'[url "{self.github.root}/"]\ninsteadOf = https://github.com/\n'
         )
         self.relay_home.mkdir(mode=0o700)
+        self.configure(watch_pull_requests=False)  # or each pull request would start a process
         self.configure(permission_modes={"claude": "default"}, github_api_urls={"github.com": self.github.url})
         self.git("init", self.repo, cwd=self.root)
         self.git("remote", "add", "origin", "https://github.com/acme/widgets.git")

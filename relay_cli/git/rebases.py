@@ -1,0 +1,41 @@
+"""Rebase the branch that a worktree has checked out."""
+
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git import worktrees
+from relay_cli.git.repository import split_paths
+from relay_cli.git.run import attempt, git
+
+# Whatever the user's settings say: a rebase here moves one branch, and neither stashes nor squashes.
+_PLAIN = ("--merge", "--quiet", "--no-update-refs", "--no-autostash", "--no-autosquash", "--no-fork-point")
+
+
+def onto(worktree: Path, base: str, since: str, holding: int | None = None) -> bool:
+    """Replay the commits after `since` on `base`. False when it stopped at a conflict, and is left there."""
+    return _ended(worktree, "rebase", *_PLAIN, "--onto", base, since, holding=holding)
+
+
+def proceed(worktree: Path) -> bool:
+    return not conflicts(worktree) and _ended(worktree, "rebase", "--continue")
+
+
+def abort(worktree: Path) -> None:
+    if in_progress(worktree):
+        git(worktree, "rebase", "--abort")
+
+
+def in_progress(worktree: Path) -> bool:
+    admin = worktrees.git_dir(worktree)
+    return admin is not None and any((admin / name).exists() for name in ("rebase-merge", "rebase-apply"))
+
+
+def conflicts(worktree: Path) -> list[str]:
+    return split_paths(git(worktree, "diff", "--name-only", "-z", "--diff-filter=U"))
+
+
+def _ended(worktree: Path, *args: str, holding: int | None = None) -> bool:
+    result = attempt(worktree, *args, holding=holding)
+    if not result.ok and not in_progress(worktree):
+        raise RelayError(f"git rebase failed in {worktree}: {result.reason}")
+    return result.ok

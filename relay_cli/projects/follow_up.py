@@ -1,0 +1,59 @@
+"""Act on a pull request that is open: push a fix through the gates, or bring the branch up to date."""
+
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.agents import skills
+from relay_cli.errors import RelayError
+from relay_cli.git import rebases, remotes
+from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.projects import gates, merged, phases, publish, workspace
+from relay_cli.projects.publish import Opened
+from relay_cli.projects.records import Project, Report
+from relay_cli.projects.wording import listed
+
+
+def push(project: Project, report: Report) -> Opened:
+    """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
+    state = project.state()
+    if not (state.published or state.pr):
+        raise RelayError(f"{project.slug} has not been published yet", "relay pr open")
+    gates.clean(project)
+    while (phase := phases.start_next(project)) in phases.EVIDENCED:
+        try:
+            phases.finish(project, str(phase), report)
+        except gates.Unreviewed as error:
+            raise RelayError(f"the fix needs a review first: {error.message}", "relay phase run review") from None
+    return publish.open_pull_request(project, report)
+
+
+def rebase(project: Project, report: Report) -> bool:
+    """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
+    folder = workspace.require(project)
+    if rebases.in_progress(folder):
+        raise _stopped(project, folder, "the last rebase has not finished")
+    before = gates.clean(project).head
+    merged.fetch(project, report)
+    if theirs := publish.foreign_tip(project):
+        last = project.state().published
+        # From the last push on, so that a branch which GitHub has rebased is not replayed onto itself.
+        since = last.head if last and is_ancestor(folder, last.head, "HEAD") else theirs
+        if not rebases.onto(folder, theirs, since):
+            raise _stopped(project, folder, "the commits on the remote branch conflict with these")
+        report(f"Took in the commits on {remotes.choose(project.repo).push}/{project.manifest.branch}")
+    base = workspace.base_ref(project)
+    if base is None:
+        raise RelayError(f"the base branch {project.manifest.base_branch} is gone")
+    if not is_ancestor(folder, base, "HEAD") and not rebases.onto(folder, base, workspace.change(project).base):
+        raise _stopped(project, folder, f"{project.manifest.base_branch} conflicts with this branch")
+    if moved := commit_of(folder, "HEAD") != before:
+        project.log("rebased", f"rebased onto {project.manifest.base_branch}")
+    return moved
+
+
+def _stopped(project: Project, folder: Path, what: str) -> RelayError:
+    files, skill = rebases.conflicts(folder), skills.path(agents.get(project.manifest.agent), "rebase")
+    return RelayError(
+        f"{what}{f', in {listed(files)}' if files else ''}. Resolve that in {folder} as {skill} says",
+        "git rebase --continue, then: relay pr rebase",
+    )

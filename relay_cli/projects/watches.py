@@ -1,0 +1,124 @@
+"""Which pull requests are watched, and what was last seen of each, in `run/pr-watch/<slug>/watch.json`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.store import files, paths, records
+
+
+class Seen(Shape):
+    """The last good read. A fault never replaces it."""
+
+    time: str
+    state: str  # open, closed or merged
+    head: str
+    checks: str
+    approved: bool
+    ready: bool
+    attention: list[str]  # a line for each item, with no bodies
+    for_person: list[str]
+
+
+class Watch(Shape):
+    slug: str
+    host: str
+    owner: str
+    name: str
+    number: int
+    url: str
+    active: bool = False
+    fix: bool = False  # with no live session, a headless run takes the work
+    seen: Seen | None = None
+    error: str | None = None
+    # The schedule
+    next_read: float = 0
+    quiet_reads: int = 0
+    failures: int = 0
+    signature: str = ""  # what a pulse compares with
+    blockers: str = ""  # a change of these resets the schedule
+    # Who has been told what
+    told: list[str] = Field(default_factory=list)  # keys of the items that the agent was woken for
+    told_person: list[str] = Field(default_factory=list)
+    messages: int = 0
+    wakes: int = 0  # since a person last acted
+    person_acts: str = ""
+
+
+def root() -> Path:
+    return paths.home() / "run" / "pr-watch"
+
+
+def file(slug: str) -> Path:
+    return root() / slug / "watch.json"
+
+
+def read(slug: str) -> Watch | None:
+    return records.read(file(slug), Watch)
+
+
+def edit(slug: str, initial: Watch | None = None) -> AbstractContextManager[Watch]:
+    return records.update(file(slug), Watch, initial)
+
+
+def slugs() -> list[str]:
+    return sorted(name for name in os.listdir(root()) if file(name).exists()) if root().is_dir() else []
+
+
+def active() -> Iterator[Watch]:
+    for slug in slugs():
+        with suppress(RelayError):  # `relay status` names a damaged one
+            if (watch := read(slug)) and watch.active:
+                yield watch
+
+
+def start(new: Watch, fix: bool | None = None) -> None:
+    """Watch from now, with a full read at once."""
+    if (old := read(new.slug)) and old.url != new.url:
+        file(new.slug).unlink()
+    with edit(new.slug, new) as watch:
+        watch.active, watch.next_read, watch.quiet_reads, watch.failures = True, 0, 0, 0
+        watch.fix = watch.fix if fix is None else fix
+    ring()
+
+
+def stop(slug: str) -> bool:
+    if not ((watch := read(slug)) and watch.active):
+        return False
+    with edit(slug) as watch:
+        watch.active = False
+    ring()
+    return True
+
+
+def bell() -> Path:
+    """Changes whenever the watcher has reason to look at its list again."""
+    return root() / ".bell"
+
+
+def ring() -> None:
+    files.write_text(bell(), "")
+
+
+def process_lock() -> Path:
+    return paths.lock_file("watcher")
+
+
+def summary(watch: Watch) -> str:
+    """The pull request's state in a few words."""
+    seen = watch.seen
+    if seen is None:
+        return "not read yet"
+    if seen.state != "open":
+        return seen.state
+    if seen.attention:
+        return "needs attention"
+    if seen.ready:
+        return "ready to merge"
+    checks = {"pending": "checks running", "passed": "checks passed", "failed": "checks failed"}.get(seen.checks)
+    return ", ".join(filter(None, (checks, "approved" if seen.approved else "awaiting review")))

@@ -1,0 +1,19 @@
+"""The watcher's log: a line an event, and never anyone's words."""
+
+from pathlib import Path
+
+from relay_cli.store import logs, paths
+
+ROTATE_AT = 1 << 20
+
+
+def file() -> Path:
+    return paths.home() / "run" / "watcher.jsonl"
+
+
+def note(subject: str, text: str) -> None:
+    path = file()
+    paths.make_dir(path.parent)
+    if path.exists() and path.stat().st_size > ROTATE_AT:
+        path.replace(path.with_suffix(".old"))
+    logs.append(path, {"subject": subject, "text": text}, durable=False)

@@ -1,0 +1,153 @@
+"""One full read of a pull request: write its digest, and tell whoever has something new to do."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+from relay_cli import agents
+from relay_cli.agents import skills
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.github import watching
+from relay_cli.github.remotes import Repository
+from relay_cli.github.watching import PullId, Snapshot
+from relay_cli.projects import attention, digests, questions, watches
+from relay_cli.projects.attention import Assessment
+from relay_cli.projects.records import Project
+from relay_cli.projects.watches import Seen, Watch
+from relay_cli.projects.wording import listed
+from relay_cli.sessions import launches, mailbox, registry
+from relay_cli.store.clock import stamp
+from relay_cli.store.locks import locked
+from relay_cli.terminals import notifications
+from relay_cli.watcher import journal
+
+WAKES_UNATTENDED = 5
+
+
+@dataclass(frozen=True)
+class Observation:
+    snapshot: Snapshot
+    blockers: str  # the head, the feedback and whatever blocks the merge
+
+
+def pull_of(watch: Watch) -> PullId:
+    return PullId(Repository(watch.host, watch.owner, watch.name), watch.number)
+
+
+def observe(project: Project, known: Watch) -> Observation:
+    """The schedule is the caller's business. A fault raises, and leaves the last state as it was."""
+    with locked(watches.root() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
+        snapshot = watching.read(pull_of(known))
+        found = attention.assess(snapshot, user.load().trusted_reviewers)
+        digests.write(project.slug, pull_of(known), snapshot, found)
+        with watches.edit(project.slug, known) as watch:
+            before = watch.seen and watches.summary(watch)
+            watch.seen, watch.error = _seen(snapshot, found), None
+            if (now := watches.summary(watch)) != before:
+                journal.note(project.slug, f"#{watch.number} {now}")
+                project.log("pull request", f"pull request #{watch.number}: {now}")
+            _tell_person(project, watch, snapshot, found)
+            _tell_agent(project, watch, snapshot, found)
+            watch.active = watch.active and snapshot.state != "merged"
+    keys = sorted(item.key for item in (*found.items, *found.for_person))
+    return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
+
+
+def _seen(snapshot: Snapshot, found: Assessment) -> Seen:
+    return Seen(
+        time=stamp(),
+        state=snapshot.state,
+        head=snapshot.head,
+        checks=snapshot.checks_state,
+        approved=snapshot.approved,
+        ready=found.ready,
+        attention=[item.summary for item in found.items],
+        for_person=[item.summary for item in found.for_person],
+    )
+
+
+def _tell_person(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment) -> None:
+    news = {item.key: item.summary for item in found.for_person}
+    if found.ready:
+        news[f"ready {snapshot.head}"] = "approved and green"
+    if snapshot.state == "merged":
+        news = {"merged": "merged"}
+    if fresh := [text for key, text in news.items() if key not in watch.told_person]:
+        _notify(project, f"#{watch.number}: {listed(fresh, 3)}")
+    watch.told_person = list({*news, *(key for key in watch.told_person if key.startswith("ready "))})
+    watch.told_person.sort()
+
+
+def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment) -> None:
+    address, keys = project.manifest.owner or project.slug, {item.key for item in found.items}
+    if snapshot.settled:  # else a conflict is only out of sight
+        watch.told = sorted(keys.intersection(watch.told))
+    asked = [question for question in project.state().questions if question.kind == "wakes"]
+    acts = f"{found.person_acts} {sum(question.answer is not None for question in asked)}"
+    if acts != watch.person_acts:
+        watch.person_acts, watch.wakes = acts, 0
+        questions.withdraw(project, "wakes")
+    if not keys:
+        _withdraw_wake(address, watch)
+    # A wake can arrive just as a session ends, and then nobody has seen it.
+    missed = (
+        watch.fix
+        and not registry.is_live(address)
+        and _message_id(watch) in (m["id"] for m in mailbox.unshown(address))
+    )
+    if keys <= set(watch.told) and not missed:
+        return None
+    what, live = listed([item.summary for item in found.items], 4), registry.is_live(address)
+    if os.environ.get("RELAY_SESSION") != address:  # else the agent itself is looking
+        if watch.wakes >= WAKES_UNATTENDED:
+            return _ask_person(project, watch)
+        _withdraw_wake(address, watch)
+        watch.messages += 1
+        mailbox.post(address, mailbox.RELAY, _wake_text(project, watch, what), _message_id(watch))
+        watch.wakes += live or watch.fix
+        if live:
+            journal.note(project.slug, f"woke {address}: {what}")
+        elif watch.fix:
+            journal.note(project.slug, f"started a headless run: {what}")
+            launches.in_background(["resume", address, "--headless"], watches.root() / project.slug / "fix.log")
+        else:
+            journal.note(project.slug, f"no live session, so told the user: {what}")
+            _notify(project, f"#{watch.number}: {what}. Run: relay resume {address}")
+    watch.told = sorted({*watch.told, *keys})
+    return None
+
+
+def _wake_text(project: Project, watch: Watch, what: str) -> str:
+    skill = skills.path(agents.get(project.manifest.agent), "pr-monitor")
+    return (
+        f"Pull request #{watch.number} of {project.slug} needs attention: {what}.\n"
+        f"Follow {skill}, starting from: relay pr watch digest {project.slug}"
+    )
+
+
+def _ask_person(project: Project, watch: Watch) -> None:
+    text = (
+        f"The agent has been woken {WAKES_UNATTENDED} times for {watch.url} with no act of a person in between, and "
+        f"there is more. Should it go on? See: relay pr watch digest {project.slug}"
+    )
+    if all(question.kind != "wakes" for question in project.state().open_questions):
+        questions.ask(project, text, "wakes")
+        journal.note(project.slug, f"{WAKES_UNATTENDED} wakes in a row, so asked the user")
+        _notify(project, text)
+
+
+def _message_id(watch: Watch) -> str:
+    """The same id after a crash between the mail and its record, so the mail is stored once."""
+    return f"pr-{watch.slug[:60]}-{watch.number}-{watch.messages}"
+
+
+def _withdraw_wake(address: str, watch: Watch) -> None:
+    if watch.messages:
+        with suppress(RelayError):
+            mailbox.acknowledge(address, _message_id(watch), mailbox.RELAY)
+
+
+def _notify(project: Project, text: str) -> None:
+    session = registry.read(project.slug)
+    notifications.send(project.slug, text, session.tab if session else None)

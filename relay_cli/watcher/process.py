@@ -1,0 +1,120 @@
+"""Start, replace and run the watcher process. It is alive while it holds its lock."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import relay_cli
+from relay_cli import terminals
+from relay_cli.errors import RelayError
+from relay_cli.projects import watches
+from relay_cli.sessions import launches
+from relay_cli.store import files, locks, paths
+from relay_cli.terminals import handover
+from relay_cli.watcher import journal
+
+TICK_SECONDS = 0.5
+TIMEOUT = 60
+TAB_TAG = "@watcher"
+
+
+def is_running() -> bool:
+    return locks.is_held(watches.process_lock())
+
+
+def is_wanted() -> bool:
+    return any(watches.active())
+
+
+def ensure(restart: bool = False) -> None:
+    """Have this Relay's watcher run, if there is anything to watch."""
+    with locks.locked(paths.lock_file("watcher-start")):
+        if is_running() and (restart or files.read_text(_build_file()) != _build()):
+            _build_file().unlink(missing_ok=True)  # which tells it to leave
+            _wait(running=False)
+        if not is_running() and is_wanted():
+            launches.in_background(["pr", "watch", "serve"], paths.home() / "run" / "watcher.err")
+            _wait(running=True)
+            with suppress(RelayError):  # the tab is only a view of the log
+                _open_tab()
+
+
+def serve() -> None:
+    """Exits when nothing is watched, and becomes the new Relay after an upgrade."""
+    build, taken = _build(), RelayError("a watcher is running already")
+    while True:
+        with locks.locked(watches.process_lock(), busy=taken):
+            files.write_text(_build_file(), build)
+            journal.note("watcher", f"started, version {relay_cli.__version__}")
+            why = _work(build)
+            journal.note("watcher", f"stopped: {why}")
+        if why == "upgraded":
+            os.execv(sys.executable, [sys.executable, "-P", "-m", "relay_cli", "pr", "watch", "serve"])
+        # A watch that began while this was leaving saw the lock held, and started no other.
+        if why == "replaced" or not is_wanted():
+            return
+
+
+def _work(build: str) -> str:
+    from relay_cli.watcher.polling import Poller
+
+    poller, due, rung = Poller(time.time), 0.0, None
+    while True:
+        if not _build_file().exists():
+            return "replaced"
+        if _build() not in (build, ""):
+            time.sleep(3)  # let the installer finish
+            return "upgraded"
+        bell = _identity(watches.bell())
+        if bell != rung or time.time() >= due:
+            rung = bell
+            try:
+                next_due = poller.step()
+            except (RelayError, OSError) as error:  # a broken config or a full disk may be mended
+                with suppress(OSError):
+                    journal.note("watcher", str(error))
+                next_due = time.time() + TIMEOUT
+            if next_due is None:
+                return "nothing is watched"
+            due = next_due
+        time.sleep(TICK_SECONDS)
+
+
+def _open_tab() -> None:
+    if (place := terminals.surrounding()) is None:
+        return
+    terminal = terminals.of(place)
+    if all(tab.tag != TAB_TAG for tab in terminal.tabs(place.server)):
+        argv = [sys.executable, "-P", "-m", "relay_cli", "pr", "watch", "status", "--follow"]
+        opener = lambda first: terminal.open("relay-watch", TAB_TAG, first, paths.home())  # noqa: E731
+        handover.start(opener, argv, launches.outside_session())
+
+
+def _wait(running: bool) -> None:
+    deadline = time.monotonic() + TIMEOUT
+    while (is_running() and (not running or _build_file().exists())) != running and is_wanted():
+        if time.monotonic() > deadline:
+            raise RelayError(
+                f"the watcher did not {'start' if running else 'stop'}: see {paths.home()}/run/watcher.err"
+            )
+        time.sleep(0.02)
+
+
+def _build() -> str:
+    """Names the installed code. Installing rewrites the package's files, even at the same version."""
+    identity = _identity(Path(relay_cli.__file__))
+    return identity and f"{relay_cli.__file__} {identity}"
+
+
+def _identity(path: Path) -> str:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_ino} {status.st_mtime_ns}"
+
+
+def _build_file() -> Path:
+    return paths.home() / "run" / "watcher.build"

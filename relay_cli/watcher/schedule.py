@@ -1,0 +1,20 @@
+"""When to read a pull request next. No I/O."""
+
+MINUTE = 60
+_AFTER_QUIET_READS = (15, 15, 15, 15, 30, 30)
+_THEN = 60
+RESERVE = 0.3  # the share of the hourly allowance that is left to the user's own tools
+_DEAREST_READ = 10  # points
+
+
+def pause_after(quiet_reads: int) -> float:
+    """Seconds until the next full read, after this many in a row that found nothing new."""
+    return MINUTE * (_AFTER_QUIET_READS[quiet_reads] if quiet_reads < len(_AFTER_QUIET_READS) else _THEN)
+
+
+def back_off(failures: int, first: float) -> float:
+    return float(min(first * 2 ** min(failures - 1, 10), 15 * MINUTE))
+
+
+def may_spend(limit: int, remaining: int) -> bool:
+    return remaining - _DEAREST_READ >= limit * RESERVE
