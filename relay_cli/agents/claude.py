@@ -59,6 +59,9 @@ def _flags(launch: Launch, hooked: dict[str, Any]) -> list[str]:
     settings = launch.scratch / "claude-settings.json"
     # Not --add-dir, which also loads each folder's skills and so asks at every launch whether to trust it.
     permissions = {"additionalDirectories": arguments.writable_folders(launch)}
+    if launch.readable:
+        permissions["allow"] = [f"Read(/{folder}/**)" for folder in launch.readable]
+        permissions["deny"] = [f"Edit(/{folder}/**)" for folder in launch.readable]
     records.write_json(settings, {**hooked, "permissions": permissions})
     flags = ["--permission-mode", _MODES[launch.mode], "--settings", str(settings)]
     if launch.conversation:

@@ -41,6 +41,7 @@ class Launch:
     resume: bool = False
     context: str = ""  # standing instructions, apart from the prompt
     writable: Sequence[Path] = ()  # folders outside `cwd` that the agent must be able to change
+    readable: Sequence[Path] = ()  # folders to read only, from which no instruction, skill or hook may load
     env: Mapping[str, str] = field(default_factory=dict)  # added to the environment
 
 

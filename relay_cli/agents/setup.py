@@ -27,7 +27,7 @@ class Receipt(Shape):
 
 def ensure(agent: Agent) -> list[str]:
     """Set the agent up unless that is done and current. Returns what to tell the user."""
-    rendered = skills.render(agent, skills.collect(user.load().skills_overlay))
+    rendered = _render(agent)
     if _is_current(agent, rendered):
         return []
     with _changing(agent):
@@ -38,19 +38,30 @@ def ensure(agent: Agent) -> list[str]:
     return [f"{verb} Relay's skills for {agent.title} in {agent.skill_folders()[0]}", *notices]
 
 
+def generate(agent: Agent) -> None:
+    """For a brief that is asked for with no launch, and names a skill by its path."""
+    if _receipt(agent).fingerprint != skills.fingerprint(rendered := _render(agent)):
+        with _changing(agent):
+            skills.write(agent, rendered)
+
+
+def _render(agent: Agent) -> skills.Rendered:
+    return skills.render(agent, skills.collect(user.load().skills_overlay))
+
+
 def was_run(agent: Agent) -> bool:
     return _receipt_path(agent).exists()
 
 
 def is_sound(agent: Agent) -> bool:
     """Whether set-up would change nothing."""
-    rendered, file = skills.render(agent, skills.collect(user.load().skills_overlay)), agent.hooks_file()
+    rendered, file = _render(agent), agent.hooks_file()
     return _is_current(agent, rendered) and not (file and hooks.add(hooks.read(file)))
 
 
 def install(agent: Agent) -> list[str]:
     """Set the agent up afresh. Returns what to tell the user."""
-    rendered = skills.render(agent, skills.collect(user.load().skills_overlay))
+    rendered = _render(agent)
     with _changing(agent):
         notices = _install(agent, rendered)
     linked = [name for name in _names(rendered) if skills.is_linked(agent, name)]

@@ -26,6 +26,7 @@ COMMANDS = {
         "path": "status",
         "log": "status",
     },
+    "Review others' work": {"review": "review", "voice": "voice"},
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
     "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},

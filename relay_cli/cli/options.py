@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli.output import has_terminal, notice
-from relay_cli.errors import RelayError
+from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
 from relay_cli.store import files
 
@@ -59,3 +59,11 @@ def persons_only(what: str) -> None:
     """The guard says this too, but hooks can be off."""
     if os.environ.get("RELAY_SESSION"):
         raise RelayError(f"only a person can {what}, from a terminal of their own", 'relay ask "QUESTION"')
+
+
+def check_way(as_json: bool, **ways: bool) -> None:
+    flags = ", ".join(f"--{way.replace('_', '-')}" for way in ways)
+    if sum(ways.values()) > 1:
+        raise UsageError(f"choose one of {flags}")
+    if as_json and not any(ways.values()):
+        raise UsageError(f"--json cannot share the terminal with an agent: add one of {flags}")

@@ -64,9 +64,9 @@ def rerun(
     from relay_cli.watcher.observe import pull_of
 
     found = catalog.find_active(project)
-    name = replies.rerun(pull_of(publish.watch_for(found)), check)
-    found.log("rerun", f"asked for a rerun of {name}")
-    emit_json({"check": name}) if as_json else say(f"Asked GitHub to run {name} again.")
+    outcome = replies.rerun(pull_of(publish.watch_for(found)), check)
+    found.log("rerun", outcome)
+    emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
 
 @app.command()

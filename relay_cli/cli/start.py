@@ -48,7 +48,7 @@ def new(
 
     Example: relay "Add retry logic" --agent codex --pause-after plan
     """
-    _check_way(as_json, no_launch=no_launch, headless=headless, detach=detach)
+    options.check_way(as_json, no_launch=no_launch, headless=headless, detach=detach)
     if not words and issue is None:
         raise UsageError("say what to do", 'relay "Add retry logic"')
     task = options.text_or_stdin(" ".join(words or ()), create.TASK_LIMIT)
@@ -87,21 +87,13 @@ def resume(
 
     Example: relay resume add-retry --agent copilot
     """
-    _check_way(as_json, headless=headless, detach=detach)
+    options.check_way(as_json, headless=headless, detach=detach)
     project = catalog.find_active(slug)
     if not detach:
         return launch(project, agent, fresh, headless, yes, as_json, skip_setup)
     if not (skip_setup or registry.is_live(project.slug)):
         workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
     return _detach(project, agent, fresh, as_json)
-
-
-def _check_way(as_json: bool, **ways: bool) -> None:
-    flags = ", ".join(f"--{way.replace('_', '-')}" for way in ways)
-    if sum(ways.values()) > 1:
-        raise UsageError(f"choose one of {flags}")
-    if as_json and not any(ways.values()):
-        raise UsageError(f"--json cannot share the terminal with an agent: add one of {flags}")
 
 
 def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:

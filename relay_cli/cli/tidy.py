@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from relay_cli.cli.options import SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.projects import archive as archives
 from relay_cli.projects import catalog, views
+from relay_cli.reviews import upkeep
 
 app = typer.Typer()
 
@@ -51,14 +53,14 @@ def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would be archived.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Fetch, then archive every project that has merged and holds nothing more.
+    """Fetch, then archive every project that has merged, and clear the reviews of closed pull requests.
 
     Example: relay gc --dry-run
     """
     swept = []
-    for entry in archives.sweep(notice, dry_run):
+    for entry in chain(archives.sweep(notice, dry_run), upkeep.sweep(dry_run)):
         swept.append(asdict(entry))
-        verb = "Kept" if not entry.archived else "Would archive" if dry_run else "Archived"
+        verb = "Kept" if not entry.archived else "Would clear away" if dry_run else "Cleared away"
         (notice if as_json else say)(f"{verb} {entry.slug}: {entry.reason}")
     if as_json:
         emit_json({"dry_run": dry_run, "projects": swept})

@@ -63,9 +63,11 @@ def fetch(repo: Path, remote: str, *branches: str) -> None:
     fetch_refs(repo, remote, *refspecs)
 
 
-def fetch_refs(repo: Path, remote: str, *refspecs: str) -> None:
+def fetch_refs(repo: Path, remote: str, *refspecs: str, unshallow: bool = False) -> None:
     quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-    result = attempt(repo, "fetch", *quietly, "--", remote, *refspecs, timeout=NETWORK_TIMEOUT)
+    result = attempt(
+        repo, "fetch", *quietly, *["--unshallow"] * unshallow, "--", remote, *refspecs, timeout=NETWORK_TIMEOUT
+    )
     if not result.ok:
         raise Unreachable(f"cannot fetch from {remote}: {result.reason}")
 

@@ -16,12 +16,14 @@ from relay_cli.store.locks import locked
 SUBMODULE_TIMEOUT = 1800
 
 
-def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Callable[[str], None]) -> None:
+def add(
+    repo: Repo, path: Path, commit: str, branch: str | None, report: Callable[[str], None], submodules: bool = True
+) -> None:
     """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
     with locked(repo.lock) as lock:
         if not is_whole(path):
             _check_out(repo, path, commit, branch, lock, report)
-    if (path / ".gitmodules").exists():
+    if submodules and (path / ".gitmodules").exists():
         _fill_submodules(repo, path, report)
 
 

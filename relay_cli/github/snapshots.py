@@ -65,6 +65,27 @@ class Thread:
 
 
 @dataclass(frozen=True)
+class PendingComment:
+    """Placed as it was written, on the commit of its review."""
+
+    body: str
+    path: str
+    line: int | None
+    start_line: int | None
+    side: Literal["LEFT", "RIGHT"]
+    is_reply: bool
+
+
+@dataclass(frozen=True)
+class Pending:
+    """The user's unsubmitted review, which only they can see."""
+
+    id: int
+    body: str
+    comments: tuple[PendingComment, ...]
+
+
+@dataclass(frozen=True)
 class Check:
     """The newest run of a check, or a commit status."""
 
@@ -87,6 +108,10 @@ class Snapshot:
     signature: str
     viewer: str  # the login of the token's user
     allowance: Allowance
+    title: str = ""
+    body: str = ""
+    author: str | None = None
+    pending: Pending | None = None
     draft: bool = False
     in_queue: bool = False
     closed_at: str | None = None

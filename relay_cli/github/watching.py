@@ -8,7 +8,17 @@ from typing import Any, Literal
 
 from relay_cli.github import feedback, permissions, queries
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.snapshots import Allowance, Check, Comment, PullId, Snapshot, Thread, fingerprint
+from relay_cli.github.snapshots import (
+    Allowance,
+    Check,
+    Comment,
+    Pending,
+    PendingComment,
+    PullId,
+    Snapshot,
+    Thread,
+    fingerprint,
+)
 
 __all__ = ["Allowance", "PullId", "Pulse", "Snapshot", "pulse", "read"]
 
@@ -51,16 +61,22 @@ def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
     return Pulse(signatures, errors, _allowance(answer.data))
 
 
-def read(pull: PullId) -> Snapshot:
+def read(pull: PullId, with_writers: bool = True) -> Snapshot:
+    """Finding out who may write can cost a request for each commenter."""
     reading = _Reading(pull)
     node = reading.first
     lists = {path: reading.whole(path) for path in queries.LISTS}
-    threads = [_thread(thread, reading.replies(thread)) for thread in lists["reviewThreads"]]
+    talks = [(thread, reading.replies(thread)) for thread in lists["reviewThreads"]]
+    threads = [_thread(*talk) for talk in talks]
     protection = _at(node, "baseRef.refUpdateRule") or {}  # branch protection; rulesets are listed apart
     rules = [protection, *(rule["parameters"] or {} for rule in lists["baseRef.rules"])]
     required = [check["context"] for rule in rules for check in rule.get("requiredStatusChecks") or ()]
     snapshot = Snapshot(
         url=node["url"],
+        title=node["title"],
+        body=node["body"],
+        author=_login(node),
+        pending=_pending(lists["reviews"], talks),
         state=node["state"].lower(),
         head=node["headRefOid"],
         base=node["baseRefName"],
@@ -83,6 +99,8 @@ def read(pull: PullId) -> Snapshot:
         reviews=tuple(_comment(review, review["state"]) for review in _submitted(lists["reviews"])),
         threads=tuple(thread for thread in threads if thread.comments),
     )
+    if not with_writers:
+        return snapshot
     return replace(snapshot, writers=_writers(reading.client, pull, snapshot, lists["reviews"]))
 
 
@@ -158,6 +176,24 @@ def _signature(node: Node) -> str:
 def _submitted(nodes: list[Node]) -> list[Node]:
     """GitHub shows the user their own pending review and its comments."""
     return [node for node in nodes if node["state"] != "PENDING"]
+
+
+def _pending(reviews: list[Node], talks: list[tuple[Node, list[Node]]]) -> Pending | None:
+    comments = tuple(
+        PendingComment(
+            _comment(node).body,
+            thread["path"],
+            thread["originalLine"],
+            thread["originalStartLine"],
+            thread["diffSide"],
+            place > 0,
+        )
+        for thread, replies in talks
+        for place, node in enumerate(replies)
+        if node["state"] == "PENDING"
+    )
+    review = next((_comment(node) for node in reviews if node["state"] == "PENDING"), None)
+    return Pending(review.id, review.body, comments) if review else None
 
 
 def _login(node: Node) -> str | None:

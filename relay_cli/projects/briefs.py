@@ -51,7 +51,7 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
     """`alone` is for an agent that Relay runs for this one phase."""
     agent = agent or agents.get(os.environ.get("RELAY_AGENT") or project.manifest.agent)
     if not skills.path(agent, workflows.DEFAULT).exists():  # the project is driven by hand, with no launch
-        setup.ensure(agent)
+        setup.generate(agent)
     state, spec, task = project.state(), workflows.PHASES.get(phase, workflows.Phase()), project.task()
     reads = [name for name in spec.reads if (project.dir / name).exists() and (project.dir / name).stat().st_size]
     if len(task) > TASK_SHOWN:

@@ -114,10 +114,9 @@ def run_agent(
     report(f"{job}: running {agent.title}")
     before = workspace.change(project)
     outcome = runner.run(agent, launch, name=job, parent_run_id=parent.run_id if parent else None, timeout=RUN_TIMEOUT)
-    spent = f"{outcome.seconds:.0f} s, {outcome.input_tokens:,} tokens in, {outcome.output_tokens:,} out"
     usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
-    project.log("ran", f"{agent.title} ran {job}: {spent}", phase=job, run_id=outcome.run_id, **usage)
-    report(f"{job}: {spent}")
+    project.log("ran", f"{agent.title} ran {job}: {outcome.spent}", phase=job, run_id=outcome.run_id, **usage)
+    report(f"{job}: {outcome.spent}")
     if outcome.advice:
         report(f"warning: {outcome.advice}")
     if workspace.change(project).tree != before.tree:

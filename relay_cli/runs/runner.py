@@ -34,6 +34,10 @@ class Outcome:
     seconds: float
     advice: str | None = None  # what the user could change, where the agent was refused something
 
+    @property
+    def spent(self) -> str:
+        return f"{self.seconds:.0f} s, {self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+
 
 def run(
     agent: Agent,

@@ -85,6 +85,11 @@ def _refusal(event: dict[str, Any]) -> str | None:
     from relay_cli.sessions import guard
 
     tool, arguments = str(event.get("tool_name")), event.get("tool_input") or {}
+    if checkout := os.environ.get("RELAY_UNTRUSTED"):
+        from relay_cli.sessions import untrusted
+
+        if reason := untrusted.refusal(tool, arguments, event.get("cwd") or os.getcwd(), checkout):
+            return reason
     if tool != "Bash":
         return guard.tool_refusal(tool, arguments)
     return guard.refusal(arguments["command"], event.get("cwd") or os.getcwd(), lambda: _protected(event))

@@ -17,7 +17,19 @@ from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository, worktrees
 from relay_cli.store import files, paths
 
-_OF_A_SESSION = ("SESSION", "AGENT", "BIN", "PHASE", "PROJECT", "PROTECTED", "PORT", "RUN_ID", "NAME")
+_OF_A_SESSION = (
+    "SESSION",
+    "AGENT",
+    "BIN",
+    "PHASE",
+    "PROJECT",
+    "PROTECTED",
+    "PORT",
+    "RUN_ID",
+    "NAME",
+    "REVIEW",
+    "UNTRUSTED",
+)
 
 
 def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str, str]) -> Launch:

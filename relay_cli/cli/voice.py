@@ -1,0 +1,33 @@
+"""`relay voice`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.reviews import reference, voice
+
+app = typer.Typer(help="The profile that makes comments sound like you.\n\nExample: relay voice samples acme/widgets")
+
+
+@app.command()
+def show(as_json: JsonOption = False) -> None:
+    """Print the profile, and where it is kept."""
+    profile = voice.profile()
+    if as_json:
+        return emit_json({"path": str(voice.file()), "profile": profile})
+    return say(
+        f"From {voice.file()}:\n\n{profile}" if profile else f"No profile at {voice.file()}: be plain and brief."
+    )
+
+
+@app.command()
+def samples(
+    repositories: Annotated[list[str] | None, typer.Argument(help="owner/repo; by default this clone's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print your own past review comments, to build a profile from."""
+    names: list[str | None] = [*repositories] if repositories else [None]
+    found = voice.samples([reference.repository_named(name, Path.cwd()) for name in names])
+    emit_json(found) if as_json else say("\n\n-----\n\n".join(found) or "You have no recent review comments there.")

@@ -1,0 +1,1 @@
+"""Review someone else's pull request into a draft that the user submits."""

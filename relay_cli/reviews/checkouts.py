@@ -1,0 +1,143 @@
+"""A pull request's files on disk, fetched so that nothing in them runs."""
+
+import base64
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes, repository, worktrees
+from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.run import attempt, git
+from relay_cli.github import auth
+from relay_cli.github.remotes import Repository
+from relay_cli.github.snapshots import PullId
+from relay_cli.reviews import reference
+from relay_cli.store.locks import locked
+
+CLONE_TIMEOUT = 1800
+
+
+@dataclass(frozen=True)
+class Checkout:
+    repo: Repo
+    remote: str
+    path: Path
+    head: str
+    base_tip: str
+
+
+@contextmanager
+def inert_git(host: str) -> Iterator[None]:
+    """A relative `core.hooksPath` would run the pull request's hooks, and its `.lfsconfig` may name any server."""
+    settings = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "submodule.recurse": "false"}
+    if token := auth.token(host):  # by the environment, so that it is in no file and no argument list
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        settings[f"http.https://{host}/.extraHeader"] = f"Authorization: Basic {basic}"
+    before, first = dict(os.environ), int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    for number, (key, value) in enumerate(settings.items(), first):
+        os.environ.update({f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value})
+    os.environ.update(GIT_CONFIG_COUNT=str(first + len(settings)), GIT_LFS_SKIP_SMUDGE="1")
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Callable[[str], None]) -> Checkout:
+    """In the clone that holds `folder`, if it is of that repository; else in a clone of Relay's own."""
+    own = own_clone(pull.repository)
+    if (found := reference.clone_of(pull.repository, folder)) and found[0].root != own:
+        return _update(*found, pull, base, known_heads, report)
+    with locked(own.with_name(f"{own.name}.lock")):
+        repo = Repo(own, own / ".git")
+        if not _is_sound(repo):
+            _clone(pull.repository, own, report)
+        return _update(repo, "origin", pull, base, known_heads, report)
+
+
+def own_clone(of: Repository) -> Path:
+    return _private_folder() / of.host / of.full_name.lower()
+
+
+def edits(path: Path, known_heads: list[str]) -> list[str]:
+    """What someone has changed in a checkout. A missing file is not that: cleaners of temporary folders cause it."""
+    if not worktrees.is_whole(path):
+        return []
+    commits = [] if commit_of(path, "HEAD") in known_heads or not known_heads else ["a commit"]
+    return [*commits, *(name for name in worktrees.uncommitted(path) if os.path.lexists(path / name))]
+
+
+def remove(pull: PullId, clone: Path, path: Path) -> None:
+    if clone.is_dir():
+        with suppress(RelayError):  # the clone itself has been half wiped
+            worktrees.remove(repo := repository.locate(clone), path)
+            for ref in repository.refs(repo.root, _refs(pull)):
+                git(repo.root, "update-ref", "-d", ref)
+        if clone == own_clone(pull.repository) and not any(clone.glob(".worktrees/*")):
+            shutil.rmtree(clone)
+
+
+def _update(
+    repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Callable[[str], None]
+) -> Checkout:
+    ours, path = _refs(pull), repo.worktrees_dir / f"review-pr-{pull.number}"
+    with locked(repo.lock):
+        refspecs = (f"+refs/pull/{pull.number}/head:{ours}/head", f"+refs/heads/{base}:{ours}/base")
+        remotes.fetch_refs(repo.root, remote, *refspecs)
+        head, base_tip = git(repo.root, "rev-parse", f"{ours}/head", f"{ours}/base").split()
+        if not attempt(repo.root, "merge-base", head, base_tip).ok:  # a shallow clone stops short of the fork
+            remotes.fetch_refs(repo.root, remote, *refspecs, unshallow=(repo.common_dir / "shallow").exists())
+        git(repo.root, "update-ref", f"{ours}/rounds/{head}", head)  # a force-push must not take it away
+    repository.hide(repo, "/.worktrees/")
+    if changed := edits(path, [*known_heads, head]):
+        raise RelayError(f"the checkout {path} has been edited ({', '.join(changed[:5])}): save or undo that first")
+    if not worktrees.is_whole(path) and repo.root == own_clone(pull.repository):
+        worktrees.remove(repo, path)
+    worktrees.add(repo, path, head, None, report, submodules=False)
+    git(path, "checkout", "--quiet", "--force", "--detach", head)
+    return Checkout(repo, remote, path, head, base_tip)
+
+
+def _refs(pull: PullId) -> str:
+    return f"refs/relay/reviews/{pull.number}"
+
+
+def _is_sound(repo: Repo) -> bool:
+    return attempt(repo.root, "--git-dir", ".git", "rev-list", "--all", "--max-count=1").ok
+
+
+def _clone(of: Repository, target: Path, report: Callable[[str], None]) -> None:
+    report(f"Cloning {of.full_name}")
+    partial = target.with_name(f"{target.name}.partial")
+    for folder in (partial, target):
+        shutil.rmtree(folder, ignore_errors=True)
+    url = f"https://{of.host}/{of.full_name}.git"
+    options = ("--quiet", "--filter=blob:none", "--no-checkout", "--no-tags", "--origin=origin")
+    result = attempt(target.parent, "clone", *options, "--", url, str(partial), timeout=CLONE_TIMEOUT)
+    if not result.ok:
+        raise RelayError(f"cannot clone {url}: {result.reason}")
+    partial.rename(target)
+
+
+def _private_folder() -> Path:
+    """Anyone may create names in the temporary folder, so this one is used only if it is truly the user's."""
+    shared = Path(tempfile.gettempdir()).resolve() / "relay-reviews"
+    with suppress(OSError):
+        shared.mkdir(mode=0o700, exist_ok=True)
+        status = shared.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid():
+            shared.chmod(0o700)
+            return shared
+    cached = platformdirs.user_cache_path() / "relay-reviews"
+    cached.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return cached.resolve()

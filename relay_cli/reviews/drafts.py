@@ -1,0 +1,215 @@
+"""Publish a round as the user's pending review, keeping whatever they have made their own."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.git.repository import commit_of
+from relay_cli.github import pulls, reviews
+from relay_cli.github.client import GitHubError
+from relay_cli.github.snapshots import Pending, Snapshot
+from relay_cli.projects.wording import counted
+from relay_cli.reviews import anchors, checkouts, ledger, rounds
+from relay_cli.reviews.records import Draft, Finding, Record, Remark, Review
+from relay_cli.store import files
+
+MARK = "<sub>AI-drafted with Relay.</sub>"
+_FINDING = re.compile(r"<!-- relay:finding (F\d+) -->")
+_NONCE = re.compile(r"\s*<!-- relay:draft (\w+) -->")
+
+
+@dataclass(frozen=True)
+class Published:
+    outcome: str
+    posted: bool
+    url: str | None
+    open: list[str]  # the ids of what is left to fix
+
+
+def publish(review: Review) -> Published:
+    with review.alone():
+        record, snapshot = review.require(), rounds.read_open(review)
+        this = record.rounds[-1]
+        if snapshot.head != this.head:
+            raise RelayError(
+                f"the head moved from {this.head[:12]} to {snapshot.head[:12]} during the review, so nothing was posted",
+                f"relay review {record.url} --no-launch",
+            )
+        with checkouts.inert_git(record.host):
+            if edited := checkouts.edits(Path(record.checkout), [this.head]):
+                raise RelayError(
+                    f"the checkout was edited ({', '.join(edited[:5])}): undo that, and review the real code"
+                )
+            ledger.take_in(review, record)
+            try:
+                outcome, posted = _bring_up_to_date(review, record, snapshot)
+                this.outcome = outcome
+            finally:
+                review.save(record)
+                ledger.render(review, record)
+    return Published(outcome, posted, this.draft_url, [finding.id for finding in record.findings if finding.is_open])
+
+
+def _bring_up_to_date(review: Review, record: Record, snapshot: Snapshot) -> tuple[str, bool]:
+    this, pending = record.rounds[-1], snapshot.pending
+    was_submitted = _catch_up(record, snapshot)
+    old = record.draft
+    is_ours = pending is not None and old is not None and pending.id == old.id
+    if pending and old and is_ours:
+        _rescue(record, old, pending)
+    if not any(finding.is_open for finding in record.findings) and not (record.sending and _holds_own_words(record)):
+        kept = pending is not None and (not is_ours or _holds_own_words(record))
+        if pending and not kept:
+            reviews.delete_pending(review.pull, pending.id)
+            record.draft = None
+        note = " Your pending review has words of your own, so it is still there." if kept else ""
+        return f"Nothing is left to fix, so nothing was posted. You can approve it: {record.url}{note}", False
+    if pending and not is_ours:
+        raise RelayError(
+            f"you have a pending review of your own on {record.url}, and Relay will not touch it. The findings are in "
+            f"{review.dir}/findings.md; to post them, submit or discard yours first",
+            f"relay review publish {record.url}",
+        )
+    if old and old.head == this.head and not pending and not record.sending:
+        return f"This head has had its draft, which you {'submitted' if was_submitted else 'discarded'}.", False
+    if pending and any(comment.is_reply for comment in pending.comments):
+        raise RelayError(f"your pending review on {record.url} holds replies, which cannot be moved: submit it first")
+    draft, comments = _compose(review, record, inline=True)
+    if pending and old and (old.head, _finding_texts(old)) == (draft.head, _finding_texts(draft)):
+        return this.outcome or _outcome(record, old), False
+    return _outcome(record, _replace(review, record, pending, draft, comments)), True
+
+
+def _catch_up(record: Record, snapshot: Snapshot) -> bool:
+    """Learn what became of Relay's last draft, also one whose answer never came. True if the user submitted it."""
+    on_github = [(found.id, found.body) for found in (*snapshot.reviews, *filter(None, [snapshot.pending]))]
+    if sending := record.sending:
+        for review_id, body in on_github:
+            if sending.nonce in _NONCE.findall(body):
+                _arrived(record, sending, review_id)
+    draft = record.draft
+    if draft is None or all(found.id != draft.id for found in snapshot.reviews):
+        if not (snapshot.pending or record.sending):  # the user discarded it, with their own words
+            record.own_remarks, record.own_body = [], ""
+        return False
+    for finding in record.findings:
+        finding.delivered |= finding.id in draft.comments or finding.id in draft.in_body or finding.reworded
+    record.own_remarks, record.own_body = [], ""
+    return True
+
+
+def _rescue(record: Record, draft: Draft, pending: Pending) -> None:
+    """Whatever differs from what Relay sent is the user's. What they deleted is not brought back."""
+    untouched = set(draft.comments.values())
+    theirs = [comment for comment in pending.comments if comment.body.strip() not in untouched]
+    record.own_remarks = [
+        Remark(body=c.body, head=draft.head, path=c.path, line=c.line, start_line=c.start_line, side=c.side)
+        for c in theirs
+    ]
+    is_edited = pending.body.strip() != draft.body
+    record.own_body = _NONCE.sub("", pending.body).replace(MARK, "").strip() if is_edited else draft.own_body
+    present = {name for comment in pending.comments for name in _FINDING.findall(comment.body)}
+    reworded = {name for comment in theirs for name in _FINDING.findall(comment.body)}
+    for finding in record.findings:
+        finding.reworded |= finding.id in reworded or (is_edited and finding.id in draft.in_body)
+        if finding.id in draft.comments and finding.id not in present and finding.is_open:
+            finding.status, finding.reason = "withdrawn", "The user took it out of the draft."
+
+
+def _compose(review: Review, record: Record, inline: bool) -> tuple[Draft, list[dict[str, Any]]]:
+    head = record.rounds[-1].head
+    diff = anchors.index(files.read_text(review.dir / "diff.patch") or "") if inline else {}
+    draft = Draft(nonce=os.urandom(8).hex(), head=head, body="")
+    own, paragraphs, comments = [record.own_body], [], []
+    for remark in record.own_remarks:
+        if anchor := _anchor(record, remark, diff):
+            comments.append({**anchor, "body": remark.body})
+        else:
+            own.append(_paragraph(remark, remark.body))
+    for finding in record.findings:
+        if not finding.is_open or (finding.reworded and not finding.delivered):
+            continue
+        if not finding.delivered and (anchor := _anchor(record, finding, diff)):
+            draft.comments[finding.id] = f"{_words(finding)}\n\n{MARK}\n<!-- relay:finding {finding.id} -->"
+            comments.append({**anchor, "body": draft.comments[finding.id]})
+        else:
+            draft.in_body.append(finding.id)
+            paragraphs.append(
+                _paragraph(finding, f"Still open: {finding.reason}" if finding.delivered else _words(finding))
+            )
+    draft.own_body = "\n\n".join(filter(None, own))
+    draft.body = "\n\n".join(filter(None, [draft.own_body, *paragraphs, f"{MARK}\n<!-- relay:draft {draft.nonce} -->"]))
+    if len(draft.body) > pulls.BODY_LIMIT:
+        raise RelayError(f"the findings that have no place in the diff are over {pulls.BODY_LIMIT:,} characters in all")
+    return draft, comments
+
+
+def _replace(
+    review: Review, record: Record, pending: Pending | None, draft: Draft, comments: list[dict[str, Any]]
+) -> Draft:
+    record.sending = draft
+    review.save(record)  # with the user's words, before the only other copy of them is deleted
+    if pending:
+        reviews.delete_pending(review.pull, pending.id)
+    try:
+        review_id = reviews.create_pending(review.pull, draft.head, draft.body, comments)
+    except GitHubError as error:
+        if error.status != 422 or not comments or "pending review" in error.message:
+            raise RelayError(error.message, f"relay review publish {record.url}") from None
+        # GitHub leaves very large files out of its diff, and does not say which comment it refused.
+        return _replace(review, record, None, *_compose(review, record, inline=False))
+    _arrived(record, draft, review_id)
+    return draft
+
+
+def _arrived(record: Record, draft: Draft, review_id: int) -> None:
+    draft.id, record.draft, record.sending = review_id, draft, None
+    for past in record.rounds:
+        if past.head == draft.head:
+            past.draft_url = f"{record.url}#pullrequestreview-{review_id}"
+
+
+def _anchor(record: Record, remark: Remark, diff: dict[str, anchors.FileDiff]) -> dict[str, Any] | None:
+    """A remark from an earlier head follows its lines, as long as they have not changed."""
+    this = record.rounds[-1]
+    if remark.head == this.head or not (remark.line and remark.path):
+        return anchors.place(remark, diff)
+    then = next((past for past in record.rounds if past.head == remark.head), this)
+    moves = _moves(Path(record.clone), *((then.base, this.base) if remark.side == "LEFT" else (remark.head, this.head)))
+    if moves is None:
+        return None
+    file = moves.get(remark.path)
+    line, start = (number and anchors.follow(number, file) for number in (remark.line, remark.start_line))
+    moved = remark.model_copy(update={"line": line, "start_line": start, "path": file.path if file else remark.path})
+    return anchors.place(moved, diff) if bool(start) == bool(remark.start_line) else None
+
+
+@cache
+def _moves(repo: Path, old: str, new: str) -> dict[str, anchors.FileDiff] | None:
+    return anchors.index(rounds.patch(repo, old, new, context=0)) if commit_of(repo, old) else None
+
+
+def _words(finding: Finding) -> str:
+    body = finding.body.strip().replace("<!-- relay:", "&lt;!-- relay:")
+    return f"{body}\n\n{finding.reason}" if finding.status == "partly-addressed" else body
+
+
+def _paragraph(remark: Remark, words: str) -> str:
+    return f"`{ledger.where(remark)}`: {words}" if remark.path else words
+
+
+def _finding_texts(draft: Draft) -> tuple[dict[str, str], str]:
+    return draft.comments, _NONCE.sub("", draft.body)
+
+
+def _holds_own_words(record: Record) -> bool:
+    return bool(record.own_remarks or record.own_body)
+
+
+def _outcome(record: Record, draft: Draft) -> str:
+    in_body = f", and {counted(len(draft.in_body), 'finding')} in its body" if draft.in_body else ""
+    return f"A pending review has {counted(len(draft.comments), 'inline comment')}{in_body}. Read and submit it: {record.url}/files"

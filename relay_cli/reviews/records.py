@@ -1,0 +1,127 @@
+"""What a review keeps in `reviews/<host>/<owner>/<repo>/<number>/review.json`."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.github.remotes import Repository
+from relay_cli.github.snapshots import PullId
+from relay_cli.store import paths, records
+from relay_cli.store.locks import locked
+
+Severity = Literal["critical", "important", "suggestion"]
+Status = Literal["open", "partly-addressed", "addressed", "withdrawn"]
+
+
+class Remark(Shape):
+    """Words about a place in the diff at `head`."""
+
+    body: str
+    head: str
+    path: str | None = None
+    line: int | None = None
+    start_line: int | None = None
+    side: Literal["LEFT", "RIGHT"] = "RIGHT"
+
+
+class Finding(Remark):
+    id: str
+    severity: Severity
+    raised: str  # the head that it was found on
+    judged: str  # the head that its status is about
+    status: Status = "open"
+    reason: str | None = None
+    delivered: bool = False  # the user has submitted it
+    reworded: bool = False  # the user has edited it, and their words stand in for it
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("open", "partly-addressed")
+
+
+class Draft(Shape):
+    """A pending review exactly as Relay sent it, which tells the user's edits from its own words."""
+
+    nonce: str
+    head: str
+    body: str
+    own_body: str = ""  # the user's words at the start of `body`
+    comments: dict[str, str] = Field(default_factory=dict)  # by finding
+    in_body: list[str] = Field(default_factory=list)  # the findings that have no inline comment
+    id: int | None = None
+
+
+class Round(Shape):
+    head: str
+    base: str  # where the head forks from the base branch
+    prepared: str
+    outcome: str | None = None
+    draft_url: str | None = None
+
+
+class Record(Shape):
+    host: str
+    owner: str
+    name: str
+    number: int
+    url: str = ""
+    title: str = ""
+    clone: str = ""
+    checkout: str = ""
+    rounds: list[Round] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    draft: Draft | None = None
+    sending: Draft | None = None  # noted before the old draft is deleted, and cleared once this one is on GitHub
+    own_remarks: list[Remark] = Field(default_factory=list)  # the user's, rescued from the draft being replaced
+    own_body: str = ""
+
+
+@dataclass(frozen=True)
+class Review:
+    pull: PullId
+
+    @property
+    def dir(self) -> Path:
+        repository = self.pull.repository
+        return root() / repository.host / repository.full_name.lower() / str(self.pull.number)
+
+    @property
+    def address(self) -> str:
+        """Of its session."""
+        return (
+            f"review-{self.pull.repository.name.lower()}-{self.pull.number}-{zlib.crc32(bytes(self.dir)) & 0xFFFF:04x}"
+        )
+
+    def read(self) -> Record | None:
+        return records.read(self.dir / "review.json", Record)
+
+    def require(self) -> Record:
+        if (record := self.read()) is None or not record.rounds:
+            raise RelayError(f"{self.pull} has not been prepared for review", f"relay review {self.pull} --no-launch")
+        return record
+
+    def save(self, record: Record) -> None:
+        records.write(self.dir / "review.json", record)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Publishing saves several times on its way, so one lock covers a whole command."""
+        with locked(paths.lock_file(self.address)):
+            yield
+
+
+def root() -> Path:
+    return paths.home() / "reviews"
+
+
+def every() -> Iterator[Review]:
+    for path in sorted(root().glob("*/*/*/[0-9]*/review.json")):
+        host, owner, name, number = path.parent.relative_to(root()).parts
+        yield Review(PullId(Repository(host, owner, name), int(number)))

@@ -1,0 +1,64 @@
+"""Which pull request the user means."""
+
+import os
+import re
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes, repository
+from relay_cli.git.repository import Repo
+from relay_cli.git.run import git
+from relay_cli.github import remotes as github_remotes
+from relay_cli.github.remotes import Repository
+from relay_cli.github.snapshots import PullId
+
+_NAME = r"(?!\.\.?(?:[/#]|$))[\w.-]+"
+
+
+def parse(text: str, folder: Path) -> PullId:
+    text = text.strip()
+    if found := github_remotes.parse_reference(text):
+        if found.kind == "issue":
+            raise RelayError(f"{text} is an issue, not a pull request", f"relay --issue {text}")
+        return PullId(found.repository, found.number)
+    if "://" in text:
+        raise RelayError(
+            f"{text} is not a pull request's URL on a known GitHub host. For an Enterprise host, sign in first",
+            "gh auth login --hostname HOST",
+        )
+    short = re.fullmatch(rf"(?:(?P<name>{_NAME}/{_NAME})#|#?)(?P<number>[1-9][0-9]{{0,8}})", text, re.ASCII)
+    if not short:
+        raise RelayError(f"{text!r} is not a pull request: give owner/repo#N, its URL, or '#N' inside a clone")
+    return PullId(repository_named(short["name"], folder), int(short["number"]))
+
+
+def repository_named(name: str | None, folder: Path) -> Repository:
+    """`owner/repo`, on the host of this folder's clone if it is that one; with no name, that clone's own."""
+    known = _remotes(folder)
+    if name is None:
+        if not known:
+            raise RelayError("this folder is not a clone of a GitHub repository: give owner/repo as well")
+        return next(iter(known.values()))
+    if not re.fullmatch(f"{_NAME}/{_NAME}", name, re.ASCII):
+        raise RelayError(f"{name!r} is not of the form owner/repo")
+    same = (found for found in known.values() if found.full_name.lower() == name.lower())
+    return next(same, None) or Repository(os.environ.get("GH_HOST") or "github.com", *name.split("/"))
+
+
+def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
+    """The clone that holds this folder, with its remote for that repository, if it has one."""
+    for remote, found in _remotes(folder).items():
+        if (found.host, found.full_name.lower()) == (wanted.host, wanted.full_name.lower()):
+            return repository.locate(folder), remote
+    return None
+
+
+def _remotes(folder: Path) -> dict[str, Repository]:
+    """The GitHub remotes, with the one that pull requests go to first."""
+    try:
+        root = repository.locate(folder).root
+    except RelayError:
+        return {}
+    base = remotes.choose(root).base
+    names = sorted(git(root, "remote").split(), key=lambda name: name != base)
+    return {name: found for name in names if (found := github_remotes.repository_of(root, name))}

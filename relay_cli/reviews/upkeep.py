@@ -1,0 +1,45 @@
+"""List the reviews, and clear those of closed pull requests."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.github import pulls
+from relay_cli.projects.archive import Swept
+from relay_cli.reviews import checkouts, records
+from relay_cli.reviews.records import Review
+from relay_cli.sessions import presence, registry
+
+
+def view(review: Review) -> dict[str, Any]:
+    record = review.require()
+    return {
+        **record.model_dump(include={"url", "title", "number", "checkout", "rounds", "findings"}),
+        "pull": str(review.pull),
+        "dir": str(review.dir),
+        "address": review.address,
+        "session": presence.state(review.address),
+        "open": sum(finding.is_open for finding in record.findings),
+        "outcome": record.rounds[-1].outcome,
+    }
+
+
+def sweep(dry_run: bool) -> Iterator[Swept]:
+    for review in records.every():
+        name = f"the review of {review.pull}"
+        try:
+            record, state = review.require(), pulls.get(review.pull.repository, review.pull.number).state
+            with review.alone(), checkouts.inert_git(record.host):
+                if state == "open" or registry.is_live(review.address):
+                    yield Swept(name, False, "still open" if state == "open" else f"{state}, but it has a live session")
+                elif edited := checkouts.edits(Path(record.checkout), [past.head for past in record.rounds]):
+                    yield Swept(name, False, f"{state}, but its checkout has been edited: {', '.join(edited[:5])}")
+                else:
+                    if not dry_run:
+                        checkouts.remove(review.pull, Path(record.clone), Path(record.checkout))
+                        shutil.rmtree(review.dir)
+                    yield Swept(name, True, state)
+        except (RelayError, OSError) as error:
+            yield Swept(name, False, getattr(error, "message", str(error)))

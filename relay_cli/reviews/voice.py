@@ -1,0 +1,25 @@
+"""The user's voice: their profile, and the samples to build one from."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from relay_cli.github import reviews
+from relay_cli.github.remotes import Repository
+from relay_cli.store import files, paths
+
+SAMPLES_EACH = 100
+
+
+def file() -> Path:
+    return paths.home() / "voice.md"
+
+
+def profile() -> str | None:
+    return (files.read_text(file()) or "").strip() or None
+
+
+def samples(repositories: Sequence[Repository]) -> list[str]:
+    """The user's own review comments. What Relay drafted for them would only teach it its own voice."""
+    by_hand = ((body for body in reviews.own_comments(source) if "<!-- relay" not in body) for source in repositories)
+    return [body for bodies in by_hand for body in islice(bodies, SAMPLES_EACH)]
