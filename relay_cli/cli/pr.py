@@ -88,6 +88,8 @@ def reply(
     sent = replies.reply(found.slug, pull_of(publish.watch_for(found)), item, body, resolve)
     if sent.posted:
         found.log("replied", f"replied: {sent.url}")
+    if sent.note:
+        notice(sent.note)
     emit_json(asdict(sent)) if as_json else say(f"{'Replied' if sent.posted else 'Already answered'}: {sent.url}")
 
 

@@ -14,6 +14,8 @@ _PULSE = """
     }
 """
 _COMMENT = "fullDatabaseId author { __typename login } viewerDidAuthor body url createdAt lastEditedAt isMinimized"
+_ABOUT = "url title body author { __typename login } closedAt"
+_THREAD = "id path line originalLine originalStartLine diffSide isResolved isOutdated"
 _CHECK = """
     __typename
     ... on StatusContext { id context state targetUrl createdAt }
@@ -41,7 +43,7 @@ def _page(name: str, fields: str, after: str = "") -> str:
 LISTS = {
     "comments": _COMMENT,
     "reviews": f"{_COMMENT} state authorCanPushToRepository",
-    "reviewThreads": f"id path line originalLine originalStartLine diffSide isResolved isOutdated {_page('comments', f'{_COMMENT} state')}",
+    "reviewThreads": f"{_THREAD} {_page('comments', f'{_COMMENT} state')}",
     "statusCheckRollup.contexts": _CHECK,
     "baseRef.rules": _RULE,
 }
@@ -54,7 +56,7 @@ def pulse(pulls: Sequence[PullId]) -> str:
 
 
 def first_pages(pull: PullId) -> str:
-    fields = f"url title body author {{ __typename login }} closedAt {_PULSE} baseRef {{ {_PROTECTION} }} {' '.join(map(_list, LISTS))}"
+    fields = f"{_ABOUT} {_PULSE} baseRef {{ {_PROTECTION} }} {' '.join(map(_list, LISTS))}"
     return f"query Read {{ {_ALLOWANCE} viewer {{ login }} {_pull(pull, fields)} }}"
 
 

@@ -36,7 +36,7 @@ def publish(review: Review) -> Published:
         this = record.rounds[-1]
         if snapshot.head != this.head:
             raise RelayError(
-                f"the head moved from {this.head[:12]} to {snapshot.head[:12]} during the review, so nothing was posted",
+                f"the head moved from {this.head[:12]} to {snapshot.head[:12]}, so nothing was posted",
                 f"relay review {record.url} --no-launch",
             )
         with checkouts.inert_git(record.host):
@@ -86,7 +86,8 @@ def _bring_up_to_date(review: Review, record: Record, snapshot: Snapshot) -> tup
 
 def _catch_up(record: Record, snapshot: Snapshot) -> bool:
     """Learn what became of Relay's last draft, also one whose answer never came. True if the user submitted it."""
-    on_github = [(found.id, found.body) for found in (*snapshot.reviews, *filter(None, [snapshot.pending]))]
+    on_github = [(found.id, found.body) for found in snapshot.reviews]
+    on_github += [(snapshot.pending.id, snapshot.pending.body)] if snapshot.pending else []
     if sending := record.sending:
         for review_id, body in on_github:
             if sending.nonce in _NONCE.findall(body):
@@ -212,4 +213,5 @@ def _holds_own_words(record: Record) -> bool:
 
 def _outcome(record: Record, draft: Draft) -> str:
     in_body = f", and {counted(len(draft.in_body), 'finding')} in its body" if draft.in_body else ""
-    return f"A pending review has {counted(len(draft.comments), 'inline comment')}{in_body}. Read and submit it: {record.url}/files"
+    inline = counted(len(draft.comments), "inline comment")
+    return f"A pending review has {inline}{in_body}. Read and submit it: {record.url}/files"

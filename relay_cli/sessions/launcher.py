@@ -107,7 +107,9 @@ def conversation(address: str, agent: Agent) -> str | None:
     starts = [event for event in logs.read(registry.events_file(address)) if event["event"] == "SessionStart"]
     candidates = [*(event.get("conversation") for event in reversed(starts)), session.conversation]
     if not any(candidates) and not session.headless:
-        launched = Launch(Path(session.cwd), "", agent.modes[0], paths.session_dir(address) / "scratch")
+        launched = Launch(
+            Path(session.cwd), "", agent.modes[0], paths.session_dir(address) / "scratch", context=session.context
+        )
         candidates.append(agent.find_conversation(launched, session.started))
     return next((known for known in candidates if known and agent.has_conversation(known)), None)
 
@@ -127,7 +129,7 @@ def converse(held: Held, agent: Agent, launch: Launch, arguments: Sequence[str] 
     dialog_alert = on_change(registry.events_file(held.address), _dialog_alert(held))
     code = occupy(
         held,
-        Session(agent=agent.name, cwd=str(launch.cwd), conversation=launch.conversation),
+        Session(agent=agent.name, cwd=str(launch.cwd), conversation=launch.conversation, context=launch.context),
         command,
         lambda pid: [wake.Waker(held.address, agent, launch, held.tab, pid).tick, dialog_alert],
     )

@@ -14,6 +14,7 @@ class Session(Shape):
     cwd: str
     headless: bool = False
     conversation: str | None = None
+    context: str = ""  # tells two conversations in one folder apart, where no hook has
     started: float = 0
     tab: Tab | None = None
 

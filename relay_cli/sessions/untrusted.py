@@ -10,8 +10,8 @@ import os
 from relay_cli.sessions import shell
 
 REASON = (
-    "The pull request's checkout is untrusted, so during a review only programs that read may touch it (cat, grep, rg, "
-    "ls, find, head, sed -n, git log/show/diff/grep/blame). Judge the code by reading it, and say what you could not verify."
+    "The pull request's checkout is untrusted, so during a review only programs that read may touch it (cat, grep, "
+    "rg, ls, find, sed -n, git log/show/diff/grep). Judge the code by reading it, and say what you could not verify."
 )
 _READERS = (
     "cat cd cut diff echo file find grep head ls nl printf pwd relay rg sed sort stat tail test tr tree true uniq wc"
