@@ -1,5 +1,6 @@
 """The actions that a launcher carries out for its agent. Each imports its feature only when it runs."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +42,25 @@ def _ensure_watcher(report: Report, restart: bool) -> None:
     process.ensure(restart)
 
 
+def _in(module: str, action: str) -> Handler:
+    def handler(report: Report, **arguments: Any) -> Any:
+        return getattr(import_module(f"relay_cli.cli.{module}_handlers"), action)(report, **arguments)
+
+    return handler
+
+
 HANDLERS: dict[str, Handler] = {
     "ensure-watcher": _ensure_watcher,
     "run-phase": _run_phase,
     "detach": _detach,
     "spawn": _spawn,
     "release": _release,
+    **{f"stack-{action}": _in("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
 }
 
 
-def wiring() -> launcher.Wiring:
-    return launcher.Wiring(HANDLERS, [launcher.every(10, _keep_watcher_alive)])
+def wiring(*chores: launcher.Chore) -> launcher.Wiring:
+    return launcher.Wiring(HANDLERS, [launcher.every(10, _keep_watcher_alive), *chores])
 
 
 def revive_watcher() -> None:

@@ -14,6 +14,8 @@ from relay_cli.github import pulls
 from relay_cli.projects import catalog, follow_up, phases, publish
 from relay_cli.projects.publish import Opened
 from relay_cli.projects.records import Project
+from relay_cli.stacks import layers
+from relay_cli.stacks import records as stacks
 from relay_cli.store import files
 
 app = typer.Typer(help="Open a project's pull request, and see it through.\n\nExample: relay pr open --draft")
@@ -95,6 +97,8 @@ def reply(
 
 def _show(project: Project, opened: Opened, as_json: bool) -> None:
     handlers.revive_watcher()
+    if stack := stacks.holding(project):
+        layers.refresh_listings(stack)
     if as_json:
         emit_json(asdict(opened))
     elif opened.url:

@@ -30,7 +30,9 @@ def new(
     ] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
     agent: AgentOption = None,
-    workflow: Annotated[str, typer.Option(help="deliver-pr, or quick, which starts at implement.")] = workflows.DEFAULT,
+    workflow: Annotated[
+        str, typer.Option(help="deliver-pr; quick, which starts at implement; or stack-ship.")
+    ] = workflows.DEFAULT,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
     issue: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Take this GitHub issue as the task, and close it.")
@@ -117,18 +119,23 @@ def launch(
     from relay_cli.cli.handlers import revive_watcher, wiring
     from relay_cli.cli.pr import show_unpublished
     from relay_cli.projects import drive
+    from relay_cli.stacks import records as stacks
+    from relay_cli.stacks import shipping
 
     agent = agents.require(agent_name or project.manifest.agent)
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
     revive_watcher()
+    stack = stacks.of(project)
     if not headless:
-        code = drive.interactive(project, agent, fresh, wiring(), notice, confirm)
+        chores = [shipping.chore(stack)] if stack else []
+        code = drive.interactive(project, agent, fresh, wiring(*chores), notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
             how = "" if sys.stdin.isatty() else " --headless"
             notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
         raise typer.Exit(1 if code else 0)
     try:
-        drive.unattended(project, agent, wiring(), notice, confirm)
+        own = {"ship": partial(shipping.ship_unattended, stack, notice)} if stack else {}
+        drive.unattended(project, agent, wiring(), notice, confirm, own)
     except Waiting:
         if as_json:
             emit_json(views.view(project))

@@ -17,6 +17,7 @@ def onto(worktree: Path, base: str, since: str, holding: int | None = None) -> b
 
 
 def proceed(worktree: Path) -> bool:
+    """Go on with a stopped rebase. The files must have been staged, which is how one says that they are resolved."""
     return not conflicts(worktree) and _ended(worktree, "rebase", "--continue")
 
 

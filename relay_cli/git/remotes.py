@@ -57,6 +57,21 @@ def tip(repo: Path, remote: str, branch: str) -> str | None:
     return next((line.split()[0] for line in _list(repo, "--", remote, ref) if line.endswith(f"\t{ref}")), None)
 
 
+def branches(repo: Path, remote: str) -> dict[str, str]:
+    """Each branch's commit on the remote right now."""
+    listed = (line.split("\t") for line in _list(repo, "--heads", "--", remote, "*") if line)
+    return {ref.removeprefix("refs/heads/"): commit for commit, ref in listed}
+
+
+def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
+    """Only while the remote branch is still at that commit."""
+    ref = f"refs/heads/{branch}"
+    if tip(repo, remote, branch) == commit:
+        git(
+            repo, "push", "--quiet", f"--force-with-lease={ref}:{commit}", "--", remote, f":{ref}", timeout=PUSH_TIMEOUT
+        )
+
+
 def fetch(repo: Path, remote: str, *branches: str) -> None:
     """The refspec is spelt out because bare and single-branch clones have none that would match."""
     refspecs = [f"+refs/heads/{branch}:{tracking_ref(remote, branch)}" for branch in branches]

@@ -59,10 +59,17 @@ def create(repository: Repository, head: str, base: str, title: str, body: str, 
 
 
 def update(
-    repository: Repository, number: int, *, title: str | None = None, body: str | None = None, base: str | None = None
+    repository: Repository,
+    number: int,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    base: str | None = None,
+    state: Literal["open", "closed"] | None = None,
 ) -> PullRequest:
     """Change the fields that are given, and no others."""
-    fields = {name: value for name, value in {"title": title, "body": body, "base": base}.items() if value is not None}
+    given = {"title": title, "body": body, "base": base, "state": state}
+    fields = {name: value for name, value in given.items() if value is not None}
     try:
         return _parse(_call(repository, "PATCH", number, body=fields))
     except GitHubError as error:

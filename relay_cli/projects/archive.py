@@ -104,8 +104,11 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
 def _why_spared(project: Project, standing: Standing) -> str | None:
     if _is_past_return(project):
         return None
-    if standing.kind == "empty":
-        return "no commits yet"
+    parent = catalog.shelf("active") / (project.manifest.parent or ".none")
+    if parent.is_dir() and catalog.load(parent).state().parts.get(project.slug) is False:
+        return f"{parent.name} has not seen it merge"
+    if standing.kind == "empty" and not (project.state().parts and project.state().phase is None):
+        return "its layers are not all shipped" if project.state().parts else "no commits yet"
     if standing.kind == "unmerged" and not standing.after_merge:
         return "not merged"
     live = ["a live session"] if registry.is_live(project.slug) else []

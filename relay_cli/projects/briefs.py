@@ -11,6 +11,7 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.projects import checks, gates, settings, workflows, workspace
 from relay_cli.projects.records import Project, State
+from relay_cli.projects.watches import Watch
 from relay_cli.projects.wording import listed
 from relay_cli.sessions import mailbox
 
@@ -60,12 +61,12 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         project=project.slug,
         phase=phase,
         position=f"{state.order.index(phase) + 1} of {len(state.order)}",
-        skill=str(skills.path(agent, phase)),
+        skill=str(skills.path(agent, spec.skill or phase)),
         task=task,
         worktree=str(project.worktree),
         branch=project.manifest.branch,
         read=[str(project.dir / name) for name in reads],
-        write=[str(project.dir / spec.writes)] if spec.writes else [],
+        write=[str(project.dir / name) for name in spec.writes],
         finish="relay pr open" if phase == "open-pr" else f"relay phase done {phase}",
     )
     brief.notes = [
@@ -73,6 +74,7 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         for question in state.questions
         if question.answer is not None
     ]
+    brief.notes += filter(None, [project.manifest.background])
     brief.notes += _facts(project, state, phase, agent)
     if phase != "review" and (mail := mailbox.waiting(project.slug)):
         brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))
@@ -87,8 +89,18 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
     return brief
 
 
+def attention(project: Project, watch: Watch) -> str:
+    """The message that wakes an agent for its pull request. It holds nobody's words."""
+    skill = skills.path(agents.get(project.manifest.agent), "pr-monitor")
+    what = listed(watch.seen.attention if watch.seen else [], 4)
+    return (
+        f"Pull request #{watch.number} of {project.slug} needs attention: {what}.\n"
+        f"Follow {skill}, starting from: relay pr watch digest {project.slug}"
+    )
+
+
 def _facts(project: Project, state: State, phase: str, agent: Agent) -> list[str]:
-    if phase in ("clarify", "plan"):
+    if phase not in ("implement", "simplify", "review", "validate", "open-pr"):
         return []
     present = workspace.change(project)
     facts = [f"The change so far: git diff {present.base[:12]} HEAD"] if present.head != present.base else []

@@ -44,7 +44,7 @@ class Order:
     name: str | None = None
     agent: str | None = None
     workflow: str = workflows.DEFAULT
-    base: str | None = None
+    base: str | Base | None = None
     pause_after: Sequence[str] = ()
     extra: dict[str, Any] = field(default_factory=dict)  # more keys for the manifest
 
@@ -59,7 +59,9 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm) -> Proj
     remote = remotes.choose(repo.root).base
     with locked(repo.lock):
         trunk = bases.trunk(repo.root, remote, folder)
-        base = bases.named(repo.root, remote, folder, order.base, trunk) if order.base else trunk
+        base = order.base or trunk
+        if isinstance(base, str):
+            base = bases.named(repo.root, remote, folder, base, trunk)
     repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
 
     with locked(paths.lock_file("projects")):

@@ -39,14 +39,16 @@ def interactive(
         return launcher.converse(held, agent, launch)
 
 
-def unattended(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> None:
+def unattended(
+    project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None, own: headless.OwnPhases
+) -> None:
     with session(project, agent, wiring, report, confirm) as held:
         launcher.note_headless(held, agent, project.worktree)
         if project.state().published and mailbox.count(project.slug):
             questions.stop_if_waiting(project)
             headless.act_on_mail(project, report, "pr-monitor")
         else:
-            headless.deliver(project, report)
+            headless.deliver(project, report, own=own)
 
 
 def detached(
@@ -112,14 +114,15 @@ def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
         return mailbox.render(mail) if (mail := mailbox.take(project.slug)) else ""
     if resumed:
         return f"Carry on with Relay project {project.slug}: run `relay phase next`."
-    if skills.is_linked(agent, workflows.DEFAULT):
-        return agent.invoke(workflows.DEFAULT, project.slug)
-    return f"Read {skills.path(agent, workflows.DEFAULT)} and follow it for Relay project {project.slug}."
+    if skills.is_linked(agent, skill := workflows.skill_of(project.manifest.workflow)):
+        return agent.invoke(skill, project.slug)
+    return f"Read {skills.path(agent, skill)} and follow it for Relay project {project.slug}."
 
 
 def _context(project: Project, agent: Agent) -> str:
     """Standing instructions outlast a compacted conversation."""
+    skill = skills.path(agent, workflows.skill_of(project.manifest.workflow))
     return (
         f"You are working on Relay project {project.slug}, whose files are in {project.dir}. "
-        f"`relay phase next` says what to do now, and {skills.path(agent, workflows.DEFAULT)} how to go about it."
+        f"`relay phase next` says what to do now, and {skill} how to go about it."
     )

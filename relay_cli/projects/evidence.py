@@ -31,7 +31,13 @@ def render(project: Project, present: Change) -> str:
         sections.append(f"**This change edits files that define checks:** {', '.join(map(code, edited[:20]))}")
     else:
         sections.append("This change edits no file that defines a check.")
-    return "\n\n".join([START, "---", *sections, END])
+    own = [section(name, words) for name, words in project.manifest.sections.items()]
+    return "\n\n".join([START, "---", *own, *sections, END])
+
+
+def section(name: str, words: str) -> str:
+    """A feature's part of the block, which it can rewrite alone."""
+    return f"<!-- relay:{name} -->\n{words}\n<!-- /relay:{name} -->"
 
 
 def split(body: str) -> tuple[str, str]:

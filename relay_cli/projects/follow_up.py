@@ -16,7 +16,7 @@ from relay_cli.projects.wording import listed
 def push(project: Project, report: Report) -> Opened:
     """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
     state = project.state()
-    if not (state.published or state.pr):
+    if not (state.published or state.pr or state.deferred):
         raise RelayError(f"{project.slug} has not been published yet", "relay pr open")
     gates.clean(project)
     while (phase := phases.start_next(project)) in phases.EVIDENCED:
@@ -29,18 +29,20 @@ def push(project: Project, report: Report) -> Opened:
 
 def rebase(project: Project, report: Report) -> bool:
     """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
-    folder = workspace.require(project)
+    folder, manifest = workspace.require(project), project.manifest
+    if manifest.stacked_on:
+        raise RelayError(f"{project.slug} is a layer, and moves with its stack", f"relay stack sync {manifest.parent}")
     if rebases.in_progress(folder):
         raise _stopped(project, folder, "the last rebase has not finished")
     before = gates.clean(project).head
     merged.fetch(project, report)
-    if theirs := publish.foreign_tip(project):
-        last = project.state().published
-        # From the last push on, so that a branch which GitHub has rebased is not replayed onto itself.
-        since = last.head if last and is_ancestor(folder, last.head, "HEAD") else theirs
-        if not rebases.onto(folder, theirs, since):
+    remote, branch = remotes.choose(project.repo).push, project.manifest.branch
+    if remote and (theirs := remotes.tip(project.repo, remote, branch)):
+        remotes.fetch(project.repo, remote, branch)
+    if remote and theirs and is_foreign(project, theirs):
+        if not rebases.onto(folder, theirs, unpushed_since(project, theirs)):
             raise _stopped(project, folder, "the commits on the remote branch conflict with these")
-        report(f"Took in the commits on {remotes.choose(project.repo).push}/{project.manifest.branch}")
+        report(f"Took in the commits on {remote}/{branch}")
     base = workspace.base_ref(project)
     if base is None:
         raise RelayError(f"the base branch {project.manifest.base_branch} is gone")
@@ -49,6 +51,20 @@ def rebase(project: Project, report: Report) -> bool:
     if moved := commit_of(folder, "HEAD") != before:
         project.log("rebased", f"rebased onto {project.manifest.base_branch}")
     return moved
+
+
+def is_foreign(project: Project, theirs: str) -> bool:
+    """Whether the remote branch's commit holds work that the local branch never did."""
+    last, branch = project.state().published, project.manifest.branch
+    return not (last and theirs == last.head) and not remotes.was_local(
+        project.repo, branch, theirs, f"refs/heads/{branch}"
+    )
+
+
+def unpushed_since(project: Project, theirs: str) -> str:
+    """Where the commits to replay on `theirs` begin: at the last push, as GitHub may have rebased all before it."""
+    last = project.state().published
+    return last.head if last and is_ancestor(project.worktree, last.head, "HEAD") else theirs
 
 
 def _stopped(project: Project, folder: Path, what: str) -> RelayError:

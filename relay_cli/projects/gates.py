@@ -114,6 +114,20 @@ def _open_pr(project: Project, report: Report) -> None:
     raise RelayError("open-pr is finished by opening the pull request", "relay pr open")
 
 
+def _outline(project: Project, report: Report) -> None:
+    written(project, "requirements.md")
+    written(project, "plan.md")
+    if not project.state().parts:
+        raise RelayError("no layer has been added", f'relay stack add {project.slug} "TASK"')
+
+
+def _ship(project: Project, report: Report) -> None:
+    parts = project.state().parts
+    if not parts or not all(parts.values()):
+        unmerged = listed([slug for slug, has_merged in parts.items() if not has_merged]) or "everything"
+        raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
+
+
 GATES: dict[str, Callable[[Project, Report], None]] = {
     "clarify": _clarify,
     "plan": _plan,
@@ -122,6 +136,9 @@ GATES: dict[str, Callable[[Project, Report], None]] = {
     "review": _review,
     "validate": _validate,
     "open-pr": _open_pr,
+    "outline": _outline,
+    "ship": _ship,
+    "verify": lambda project, report: written(project, "verification.md"),
 }
 
 

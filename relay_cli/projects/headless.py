@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,8 +21,10 @@ ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the l
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
 RUN_TIMEOUT = 4 * 3600
 
+OwnPhases = Mapping[str, Callable[[], None]]  # those that a feature does itself, with no agent
 
-def deliver(project: Project, report: Report, parent: log.Run | None = None) -> None:
+
+def deliver(project: Project, report: Report, parent: log.Run | None = None, own: OwnPhases | None = None) -> None:
     """Walk the phases to the end. Raises `Waiting` when a person is needed."""
     visits: Counter[str] = Counter()
     ids = (parent.workflow_id, parent.run_id) if parent else (None, None)
@@ -30,6 +33,9 @@ def deliver(project: Project, report: Report, parent: log.Run | None = None) -> 
             visits[phase] += 1
             if visits[phase] > ROUNDS * ROUNDS:
                 raise RelayError(f"{phase} keeps being reopened", f"relay resume {project.slug}")
+            if own and phase in own:
+                own[phase]()
+                continue
             try:
                 run_phase(project, phase, report, span)
             except Rework as problem:

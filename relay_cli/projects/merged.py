@@ -49,7 +49,7 @@ def standing(project: Project, report: Report) -> Standing:
     change, remote = workspace.change(project, tip), remotes.choose(repo).base
     for target in filter(None, (bases.known_ref(repo, remote, branch) for branch in targets(project))):
         if is_ancestor(repo, tip, target):  # as is a branch that only ever caught up with its base
-            return Standing("merged" if _had_commits(project, tip) else "empty", tip)
+            return Standing("merged" if had_commits(project, tip) else "empty", tip)
         if changes.landed(repo, change, target):
             return Standing("merged", tip)
     merged_head = _merged_head(project, report)
@@ -65,7 +65,7 @@ def branch_tip(project: Project) -> str | None:
     return tip or (commit_of(project.worktree, "HEAD") if worktrees.is_whole(project.worktree) else None)
 
 
-def _had_commits(project: Project, tip: str) -> bool:
+def had_commits(project: Project, tip: str) -> bool:
     if (published := project.state().published) and published.head == tip:
         return True
     reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{project.manifest.branch}")

@@ -130,7 +130,7 @@ def record_done(project: Project, phase: str, agent: str | None = None) -> None:
             credit(state, agent or project.manifest.agent)
         if phase in pauses and state.phase:
             document = workflows.PHASES.get(phase, workflows.Phase()).writes
-            look = project.dir / document if document else project.worktree
+            look = project.dir / document[-1] if document else project.worktree
             questions.add(state, f"{phase} is done: see {look}. Go ahead?", "pause")
     project.log("done", f"{phase} done", phase=phase)
     with project.edit_manifest():

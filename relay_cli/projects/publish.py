@@ -4,14 +4,15 @@ import re
 from dataclasses import asdict, dataclass
 
 from relay_cli.config import user
-from relay_cli.errors import RelayError
+from relay_cli.errors import RelayError, Waiting
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
+from relay_cli.git.repository import is_ancestor
 from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
-from relay_cli.projects import evidence, gates, phases, questions, watches
+from relay_cli.projects import evidence, gates, phases, questions, watches, workspace
 from relay_cli.projects.records import Project, Published, PullRef, Report
 from relay_cli.projects.watches import Watch
 from relay_cli.store.locks import locked
@@ -47,14 +48,13 @@ def watch_for(project: Project) -> Watch:
     return Watch(slug=project.slug, number=pull.number, url=pull.url or "", **asdict(target.repository))
 
 
-def foreign_tip(project: Project) -> str | None:
-    """The remote branch's commit, fetched, if it holds work that the local branch never did."""
-    remote, branch, last = remotes.choose(project.repo).push, project.manifest.branch, project.state().published
-    theirs = remote and remotes.tip(project.repo, remote, branch)
-    if not (remote and theirs) or (last and theirs == last.head):
-        return None
-    remotes.fetch(project.repo, remote, branch)
-    return None if remotes.was_local(project.repo, branch, theirs, f"refs/heads/{branch}") else theirs
+def base_is_pushed(project: Project) -> bool:
+    """Until the layer below is on the remote, a pull request would show that one's commits too."""
+    remote = remotes.choose(project.repo).push
+    if not (project.manifest.stacked_on and remote):
+        return True
+    pushed = remotes.tip(project.repo, remote, project.manifest.base_branch)
+    return pushed is not None and is_ancestor(project.repo, workspace.change(project).base, pushed)
 
 
 def ready(project: Project) -> Change:
@@ -92,6 +92,7 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
             raise RelayError(
                 f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all"
             )
+        _wait_for_turn(project)
         target = destination(project)
         if target:
             opened = _on_github(project, target, sent, draft, report)
@@ -100,7 +101,7 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
                 project.manifest.branch, title, f"{text}\n\n{block}", _push_if_possible(project, sent, report)
             )
         with project.edit() as state:
-            state.published = sent
+            state.published, state.deferred = sent, False
             if opened.number:
                 state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
         verb = "opened" if opened.created else "updated"
@@ -110,6 +111,17 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
             watches.start(watch_for(project))
         phases.record_done(project, "open-pr")
     return opened
+
+
+def _wait_for_turn(project: Project) -> None:
+    manifest = project.manifest
+    if manifest.hold and not project.state().published:
+        with project.edit() as state:
+            state.deferred = True
+        raise Waiting(f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}")
+    if not base_is_pushed(project):
+        message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
+        raise RelayError(message, f"relay stack sync {manifest.parent}")
 
 
 def _on_github(project: Project, target: Destination, sent: Published, draft: bool, report: Report) -> Opened:

@@ -48,7 +48,13 @@ class Manifest(Shape):
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
+    # What a stack or a program writes into a project of its own
+    parent: str | None = None
+    background: str | None = None  # for every brief
     owner: str | None = None  # the address to wake for its pull request, when that is not its own session
+    stacked_on: str | None = None  # the project whose branch is its base
+    hold: str | None = None  # why its pull request may not open yet
+    sections: dict[str, str] = Field(default_factory=dict)  # for the pull request's body
     saved: Saved | None = None
 
 
@@ -151,6 +157,8 @@ class State(Shape):
     questions: list[Question] = Field(default_factory=list)
     rework: str | None = None  # why the project went back to implement
     published: Published | None = None
+    deferred: bool = False  # it is ready to publish, and has to wait for its turn
+    parts: dict[str, bool] = Field(default_factory=dict)  # the projects that it ships as, and whether each has merged
 
     @property
     def phase(self) -> str | None:

@@ -23,6 +23,7 @@ class Seen(Shape):
     ready: bool
     attention: list[str]  # a line for each item, with no bodies
     for_person: list[str]
+    is_behind: bool = False  # and only that blocks the merge
 
 
 class Watch(Shape):
@@ -107,6 +108,11 @@ def ring() -> None:
 
 def process_lock() -> Path:
     return paths.lock_file("watcher")
+
+
+def message_id(watch: Watch) -> str:
+    """Of the latest wake. It is the same after a crash between the mail and its record, so the mail is stored once."""
+    return f"pr-{watch.slug[:60]}-{watch.number}-{watch.messages}"
 
 
 def summary(watch: Watch) -> str:

@@ -58,10 +58,10 @@ def hold(address: str, wiring: Wiring) -> Iterator[Held]:
     with locks.locked(registry.lock_file(address), busy=already_live(address)) as lock:
         requests.clear(address)
         mailbox.forget_shown(address)
-        held, over = Held(address, lock, list(wiring.chores)), threading.Event()
+        held, over = Held(address, lock), threading.Event()
         waiting, served = requests.folder(address), {**wiring.handlers, "stop": _stop_self}
-        # Two threads, so that a chore that waits for another session cannot keep this one from being stopped.
-        for chores in ([lambda: requests.serve(waiting, served)], held.chores):
+        # A thread each, so that a slow chore holds up neither a wake nor a request to stop.
+        for chores in ([lambda: requests.serve(waiting, served)], held.chores, list(wiring.chores)):
             threading.Thread(target=_keep_doing, args=(address, chores, over), daemon=True).start()
         try:
             yield held
@@ -69,8 +69,8 @@ def hold(address: str, wiring: Wiring) -> Iterator[Held]:
             over.set()
 
 
-def every(seconds: float, action: Chore) -> Chore:
-    due = time.monotonic() + seconds
+def every(seconds: float, action: Chore, at_once: bool = False) -> Chore:
+    due = time.monotonic() + (0 if at_once else seconds)
 
     def chore() -> None:
         nonlocal due

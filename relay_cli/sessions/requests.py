@@ -29,10 +29,15 @@ def perform(action: str, handlers: Mapping[str, Handler], report: Report, **argu
     return handlers[action](report, **arguments)
 
 
-def send(address: str, action: str, report: Report, **arguments: Any) -> Any:
+def file(address: str, action: str, **arguments: Any) -> Path:
+    """Ask without waiting. Returns where the replies will be."""
     request = folder(address) / f"{time.time_ns()}-{os.urandom(4).hex()}.json"
-    replies, offset = request.with_suffix(".replies"), 0
     records.write_json(request, {"action": action, "arguments": arguments})
+    return request.with_suffix(".replies")
+
+
+def send(address: str, action: str, report: Report, **arguments: Any) -> Any:
+    replies, offset = file(address, action, **arguments), 0
     while True:
         alive = registry.is_live(address)
         entries, offset = logs.read_from(replies, offset)

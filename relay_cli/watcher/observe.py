@@ -2,27 +2,28 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from relay_cli import agents
-from relay_cli.agents import skills
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.github import watching
 from relay_cli.github.remotes import Repository
 from relay_cli.github.watching import PullId, Snapshot
-from relay_cli.projects import attention, digests, questions, watches
+from relay_cli.projects import attention, briefs, digests, questions, watches
 from relay_cli.projects.attention import Assessment
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Seen, Watch
 from relay_cli.projects.wording import listed
-from relay_cli.sessions import launches, mailbox, registry
+from relay_cli.sessions import launches, mailbox, registry, requests
+from relay_cli.stacks import records as stacks
+from relay_cli.stacks.records import Stack
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
 from relay_cli.watcher import journal
 
 WAKES_UNATTENDED = 5
+_FOR_A_SYNC = ("closed", "conflict", "behind")  # in a stack, a merge below causes these, and no model is needed
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,21 @@ def observe(project: Project, known: Watch) -> Observation:
         found = attention.assess(snapshot, user.load().trusted_reviewers)
         digests.write(project.slug, pull_of(known), snapshot, found)
         with watches.edit(project.slug, known) as watch:
-            before = watch.seen and watches.summary(watch)
+            last, before = watch.seen, watch.seen and watches.summary(watch)
+            if project.manifest.stacked_on:  # merging it now would be out of order
+                found = replace(found, ready=False)
             watch.seen, watch.error = _seen(snapshot, found), None
             if (now := watches.summary(watch)) != before:
                 journal.note(project.slug, f"#{watch.number} {now}")
                 project.log("pull request", f"pull request #{watch.number}: {now}")
             _tell_person(project, watch, snapshot, found)
-            _tell_agent(project, watch, snapshot, found)
+            work = found.items
+            if stack := stacks.holding(project):
+                work = [item for item in found.items if item.kind not in _FOR_A_SYNC]
+                is_news = last is None or (last.state, last.attention) != (snapshot.state, watch.seen.attention)
+                if is_news and (snapshot.state == "merged" or work != found.items):
+                    _ask_for_sync(stack, watch)
+            _tell_agent(project, watch, snapshot, replace(found, items=work))
             watch.active = watch.active and snapshot.state != "merged"
     keys = sorted(item.key for item in (*found.items, *found.for_person))
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
@@ -64,6 +73,7 @@ def _seen(snapshot: Snapshot, found: Assessment) -> Seen:
         ready=found.ready,
         attention=[item.summary for item in found.items],
         for_person=[item.summary for item in found.for_person],
+        is_behind=any(item.kind == "behind" for item in found.items),
     )
 
 
@@ -94,7 +104,7 @@ def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Asses
     missed = (
         watch.fix
         and not registry.is_live(address)
-        and _message_id(watch) in (m["id"] for m in mailbox.unshown(address))
+        and watches.message_id(watch) in (m["id"] for m in mailbox.unshown(address))
     )
     if keys <= set(watch.told) and not missed:
         return None
@@ -104,7 +114,7 @@ def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Asses
             return _ask_person(project, watch)
         _withdraw_wake(address, watch)
         watch.messages += 1
-        mailbox.post(address, mailbox.RELAY, _wake_text(project, watch, what), _message_id(watch))
+        mailbox.post(address, mailbox.RELAY, _wake_text(project, watch), watches.message_id(watch))
         watch.wakes += live or watch.fix
         if live:
             journal.note(project.slug, f"woke {address}: {what}")
@@ -118,12 +128,21 @@ def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Asses
     return None
 
 
-def _wake_text(project: Project, watch: Watch, what: str) -> str:
-    skill = skills.path(agents.get(project.manifest.agent), "pr-monitor")
-    return (
-        f"Pull request #{watch.number} of {project.slug} needs attention: {what}.\n"
-        f"Follow {skill}, starting from: relay pr watch digest {project.slug}"
-    )
+def _wake_text(project: Project, watch: Watch) -> str:
+    text, owner = briefs.attention(project, watch), project.manifest.owner
+    return f"{text.splitlines()[0]}\nHave its agent deal with that: relay stack deliver {owner}" if owner else text
+
+
+def _ask_for_sync(stack: Stack, watch: Watch) -> None:
+    """Checks run in the sync, so it is for the stack's launcher, which has the user's environment."""
+    if registry.is_live(stack.slug):
+        requests.file(stack.slug, "stack-advance", slug=stack.slug)
+        journal.note(watch.slug, f"asked {stack.slug} to sync")
+    else:
+        journal.note(watch.slug, f"{stack.slug} has no live session, so told the user to sync")
+        _notify(stack.project, f"#{watch.number}: {watches.summary(watch)}. Run: relay stack sync {stack.slug}")
+    with stack.edit() as record:
+        record.is_due = True
 
 
 def _ask_person(project: Project, watch: Watch) -> None:
@@ -137,15 +156,10 @@ def _ask_person(project: Project, watch: Watch) -> None:
         _notify(project, text)
 
 
-def _message_id(watch: Watch) -> str:
-    """The same id after a crash between the mail and its record, so the mail is stored once."""
-    return f"pr-{watch.slug[:60]}-{watch.number}-{watch.messages}"
-
-
 def _withdraw_wake(address: str, watch: Watch) -> None:
     if watch.messages:
         with suppress(RelayError):
-            mailbox.acknowledge(address, _message_id(watch), mailbox.RELAY)
+            mailbox.acknowledge(address, watches.message_id(watch), mailbox.RELAY)
 
 
 def _notify(project: Project, text: str) -> None:

@@ -1,0 +1,107 @@
+"""`relay stack`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from relay_cli.cli import handlers, options
+from relay_cli.cli.options import AgentOption, complete_slug
+from relay_cli.cli.output import JsonOption, emit_json, say, table
+from relay_cli.errors import RelayError, UsageError
+from relay_cli.projects import catalog, create, views, workflows
+from relay_cli.sessions import presence
+from relay_cli.stacks import layers, records
+
+app = typer.Typer(help='Work on a stack of pull requests.\n\nExample: relay --workflow stack-ship "Add billing"')
+
+StackArgument = Annotated[
+    str, typer.Argument(metavar="STACK", help="The stack's project.", autocompletion=complete_slug)
+]
+
+
+@app.command()
+def add(
+    stack: StackArgument,
+    task: Annotated[str, typer.Argument(help="What the layer is to do; - reads it from stdin.")],
+    name: Annotated[str | None, typer.Option("--name", "-n", help="The layer's name.")] = None,
+    agent: AgentOption = None,
+    workflow: Annotated[str, typer.Option(help="deliver-pr, or quick.")] = workflows.DEFAULT,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a layer on top: an ordinary project, with every gate."""
+    order = {"task": options.text_or_stdin(task, create.TASK_LIMIT), "name": name, "agent": agent, "workflow": workflow}
+    layer = catalog.find(handlers.perform("stack-add", slug=records.find(stack).slug, **order))
+    emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
+
+
+@app.command()
+def deliver(
+    stack: StackArgument,
+    headless: Annotated[bool, typer.Option("--headless", help="Open no tabs, even under tmux or Herdr.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Have each layer's own agent do what is due: deliver it, resolve a conflict, or answer feedback."""
+    found = records.find(stack)
+    handlers.perform("stack-deliver", slug=found.slug, in_tabs=not headless)
+    handlers.revive_watcher()
+    status(found.slug, as_json)
+
+
+@app.command()
+def sync(
+    stack: StackArgument,
+    go_on: Annotated[bool, typer.Option("--continue", help="Go on after resolving a conflict.")] = False,
+    abort: Annotated[bool, typer.Option("--abort", help="Restore every branch after a conflict.")] = False,
+    rebase: Annotated[bool, typer.Option("--rebase", help="Move onto the newest base, needed or not.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Record merges, move each layer onto the one below, retarget, check and push. Safe at any time."""
+    if go_on and abort:
+        raise UsageError("choose one of --continue and --abort")
+    slug = records.find(stack).slug
+    if abort:
+        handlers.perform("stack-abort", slug=slug)
+        return status(slug, as_json)
+    synced = handlers.perform("stack-sync", slug=slug, go_on=go_on, onto_newest=rebase)
+    handlers.revive_watcher()
+    emit_json({**layers.view(records.find(slug)), "sync": synced}) if as_json else status(slug)
+    if failed := "\n".join(f"{layer} was not pushed: {why}" for layer, why in synced["failed"].items()):
+        raise RelayError(failed, f"relay stack deliver {slug}")
+    return None
+
+
+@app.command()
+def drop(
+    stack: StackArgument,
+    layer: Annotated[str, typer.Argument(help="The layer's project.", autocompletion=complete_slug)],
+    as_json: JsonOption = False,
+) -> None:
+    """Remove a layer: close its pull request, archive it with its work, and sync."""
+    handlers.perform("stack-drop", slug=records.find(stack).slug, layer=layer)
+    sync(stack, as_json=as_json)
+
+
+@app.command()
+def status(stack: StackArgument, as_json: JsonOption = False) -> None:
+    """Draw the stack, with each layer's phase, pull request, checks and approval."""
+    view = layers.view(records.find(stack))
+    if as_json:
+        return emit_json(view)
+    say(f"{view['slug']}: {view['title']}\n")
+    rows = [*map(_row, reversed(view["layers"])), [f"┴ {view['base_branch']}", "", "", "", "", ""]]
+    table(("LAYER", "PHASE", "PULL REQUEST", "CHECKS", "APPROVAL", "SESSION"), rows)
+    if conflict := view["conflict"]:
+        say(f"\n{conflict['layer']} has stopped at a conflict in {', '.join(conflict['files'])}.")
+    return None
+
+
+def _row(layer: dict[str, Any]) -> list[str]:
+    seen = layer["watch"] if layer["watch"] and layer["watch"]["state"] and not layer["merged"] else None
+    return [
+        f"{'●' if layer['merged'] else '○'} {layer['slug']}",
+        "merged" if layer["merged"] else layer["phase"] or "published",
+        layer["pr"]["url"] if layer["pr"] else "",
+        seen["checks"] if seen else "",
+        ("approved" if seen["approved"] else "not yet") if seen else "",
+        "" if layer["session"] == "gone" else presence.describe(layer),
+    ]

@@ -1,0 +1,33 @@
+"""The actions on a stack that change other worktrees or start agents, and so are a launcher's to carry out."""
+
+from dataclasses import asdict
+from typing import Any
+
+from relay_cli.projects import create
+from relay_cli.sessions.requests import Report
+from relay_cli.stacks import layers, records, shipping
+from relay_cli.stacks import sync as syncing
+
+
+def add(report: Report, slug: str, task: str, name: str | None, agent: str | None, workflow: str) -> str:
+    return layers.add(records.find(slug), create.Order(task, name, agent, workflow), report).slug
+
+
+def drop(report: Report, slug: str, layer: str) -> None:
+    layers.drop(records.find(slug), layer, report)
+
+
+def sync(report: Report, slug: str, go_on: bool, onto_newest: bool) -> dict[str, Any]:
+    return asdict(syncing.run(records.find(slug), report, go_on, onto_newest))
+
+
+def abort(report: Report, slug: str) -> None:
+    syncing.abort(records.find(slug), report)
+
+
+def deliver(report: Report, slug: str, in_tabs: bool) -> bool:
+    return shipping.deliver(records.find(slug), report, in_tabs)
+
+
+def advance(report: Report, slug: str) -> None:
+    shipping.advance(records.find(slug))

@@ -1,0 +1,139 @@
+"""Add and drop layers, and write into each what it needs to know of its stack."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.git import bases
+from relay_cli.github import pulls
+from relay_cli.projects import archive, catalog, create, evidence, merged, publish, views
+from relay_cli.projects.records import Project, Report
+from relay_cli.stacks.records import WORKFLOW, Stack
+
+SECTION = "stack"
+
+
+def add(stack: Stack, order: create.Order, report: Report) -> Project:
+    """An ordinary project on the top layer. Adding the same task again gives the same layer."""
+    if order.workflow == WORKFLOW:
+        raise RelayError("a layer cannot be a stack itself")
+    with stack.alone():
+        below = stack.open_layers()[-1:]
+        start: str | bases.Base = stack.base
+        if below:
+            start = bases.Base(below[0].manifest.branch, merged.branch_tip(below[0]) or "", below[0].slug)
+        extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
+        order = replace(order, agent=order.agent or stack.project.manifest.agent, base=start, extra=extra)
+        try:
+            layer = create.create(stack.project.worktree, order, report, lambda commands: False)
+        except create.AlreadyActive as found:
+            if found.project.manifest.parent != stack.slug:
+                raise
+            layer = found.project
+        if layer.slug not in stack.parts():
+            with stack.project.edit() as state:
+                state.parts[layer.slug] = False
+                if state.of("ship").status == "done":  # the goal turned out not to be met
+                    state.of("ship").status = state.of("verify").status = "pending"
+            stack.project.log("layer", f"added the layer {layer.slug}")
+        describe(stack)
+    return catalog.find(layer.slug)
+
+
+def drop(stack: Stack, name: str, report: Report) -> Project:
+    """Its work is saved by archiving. The layers above lose its commits at the next sync."""
+    layer = catalog.find(name)
+    with stack.alone():
+        if layer.manifest.parent != stack.slug or stack.parts().get(layer.slug):
+            raise RelayError(
+                f"{layer.slug} is not an unmerged layer of {stack.slug}", f"relay stack status {stack.slug}"
+            )
+        if stack.read().move:
+            raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
+        known, target = layer.state().pr, publish.destination(layer)
+        if known and known.number and target and pulls.get(target.repository, known.number).state == "open":
+            pulls.update(target.repository, known.number, state="closed")
+            report(f"Closed {known.url}")
+        archive.archive(layer, report, force=True)
+        with stack.project.edit() as state:
+            state.parts.pop(layer.slug, None)
+        stack.project.log("layer", f"dropped the layer {layer.slug}")
+    return layer
+
+
+def describe(stack: Stack) -> None:
+    """Tell each open layer what it is based on, whether its pull request must wait, and how to list the stack."""
+    target, layers = publish.destination(stack.project), stack.open_layers()
+    is_fork = target is not None and target.source != target.repository
+    rows = _rows(stack)
+    for below, layer in zip([None, *layers], layers, strict=False):
+        lines = [
+            f"1. **{row}** (this pull request)" if slug == layer.slug else f"1. {row}" for slug, row in rows.items()
+        ]
+        wanted: dict[str, Any] = {
+            "base_branch": below.manifest.branch if below else stack.base,
+            "stacked_on": below and below.slug,
+            "hold": f"GitHub cannot chain pull requests from a fork, so it opens when {below.slug} has merged"
+            if below and is_fork
+            else None,
+            "sections": {
+                **layer.manifest.sections,
+                SECTION: "\n".join(["### Stack\n\nMerge in this order:\n", *lines]),
+            },
+        }
+        if not layer.is_archived and any(getattr(layer.manifest, key) != value for key, value in wanted.items()):
+            with layer.edit_manifest() as manifest:
+                for key, value in wanted.items():
+                    setattr(manifest, key, value)
+
+
+def refresh_listings(stack: Stack) -> None:
+    """Rewrite the list in each open pull request, and nothing else of it."""
+    describe(stack)
+    target = publish.destination(stack.project)
+    for layer in stack.open_layers() if target else ():
+        state, wanted = layer.state(), evidence.section(SECTION, layer.manifest.sections.get(SECTION, ""))
+        if not (target and state.pr and state.pr.number and state.published) or wanted in state.published.evidence:
+            continue
+        pull = pulls.get(target.repository, state.pr.number)
+        if (body := _relisted(pull.body, wanted)) != pull.body:
+            pulls.update(target.repository, pull.number, body=body)
+        with layer.edit() as edited:
+            if edited.published:
+                edited.published.evidence = _relisted(edited.published.evidence, wanted)
+
+
+def view(stack: Stack) -> dict[str, Any]:
+    move = stack.read().move
+    return {
+        **views.view(stack.project),
+        "layers": [
+            {**views.view(catalog.find(slug)), "merged": has_merged} for slug, has_merged in stack.parts().items()
+        ],
+        "conflict": {"layer": move.slug, "files": move.conflicts} if move and move.conflicts else None,
+    }
+
+
+def _rows(stack: Stack) -> dict[str, str]:
+    rows = {}
+    for slug, has_merged in stack.parts().items():
+        layer = catalog.find(slug)
+        state = layer.state()
+        title = evidence.text(state.published.title if state.published else layer.manifest.title, 100)
+        number = f"#{state.pr.number} " if state.pr and state.pr.number else ""
+        rows[slug] = f"{number}{title}{' (merged)' if has_merged else ''}"
+    return rows
+
+
+def _relisted(body: str, wanted: str) -> str:
+    start, end = evidence.section(SECTION, "\0").split("\0")
+    return re.sub(f"{re.escape(start)}.*?{re.escape(end)}", lambda _: wanted, body, count=1, flags=re.DOTALL)
+
+
+def _background(stack: Stack) -> str:
+    folder = stack.project.dir
+    return (
+        f"This is one layer of the stack {stack.slug}. Its goal and the person's decisions are in "
+        f"{folder / 'requirements.md'}, and the layers in {folder / 'plan.md'}. Do this layer's task only."
+    )

@@ -1,0 +1,101 @@
+"""A stack is a project with `stack.json` beside its other records."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.projects import catalog
+from relay_cli.projects.records import Project
+from relay_cli.store import paths, records
+from relay_cli.store.locks import locked
+
+WORKFLOW = "stack-ship"
+
+
+class Position(Shape):
+    """Where a layer stood before a sync, for `--abort`."""
+
+    tip: str
+    start_sha: str
+
+
+class Move(Shape):
+    """A rebase that has begun."""
+
+    slug: str
+    onto: str
+    is_take_in: bool = False  # of commits from the remote branch, so the layer's base stays
+    conflicts: list[str] = Field(default_factory=list)
+
+
+class Revival(Shape):
+    """A deleted branch that is back on the remote for a moment, so that its child can be reopened."""
+
+    slug: str
+    branch: str
+    commit: str
+
+
+class Record(Shape):
+    before: dict[str, Position] = Field(default_factory=dict)
+    move: Move | None = None
+    revival: Revival | None = None
+    is_due: bool = False  # the last sync left something that a later one may be able to do
+    handed: dict[str, list[str]] = Field(default_factory=dict)  # the feedback that each layer's agent has been given
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Its layers, bottom first, are the `parts` in its project's state."""
+
+    project: Project
+
+    @property
+    def slug(self) -> str:
+        return self.project.slug
+
+    @property
+    def base(self) -> str:
+        return self.project.manifest.base_branch
+
+    def parts(self) -> dict[str, bool]:
+        """Each layer's slug, and whether it has merged."""
+        return self.project.state().parts
+
+    def open_layers(self) -> list[Project]:
+        return [catalog.find(slug) for slug, has_merged in self.parts().items() if not has_merged]
+
+    def read(self) -> Record:
+        return records.read(self.project.dir / "stack.json", Record) or Record()
+
+    def edit(self) -> AbstractContextManager[Record]:
+        return records.update(self.project.dir / "stack.json", Record, Record())
+
+    @contextmanager
+    def alone(self) -> Iterator[int]:
+        with locked(paths.lock_file(f"stack-{self.slug}")) as lock:
+            yield lock
+
+
+def of(project: Project) -> Stack | None:
+    return Stack(project) if project.manifest.workflow == WORKFLOW else None
+
+
+def find(name: str) -> Stack:
+    """A prefix is tried on the stacks alone first, since a layer may well start the same way."""
+    stacks = [project for project in catalog.readable() if of(project) and project.slug.startswith(name)]
+    project = stacks[0] if len(stacks) == 1 and name not in catalog.slugs("active") else catalog.find_active(name)
+    if stack := of(project):
+        return stack
+    raise RelayError(f"{project.slug} is not a stack", f'relay --workflow {WORKFLOW} "GOAL"')
+
+
+def holding(layer: Project) -> Stack | None:
+    """The active stack that a project is a layer of."""
+    folder = catalog.shelf("active") / (layer.manifest.parent or ".none")
+    stack = of(catalog.load(folder)) if folder.is_dir() else None
+    return stack if stack and layer.slug in stack.parts() else None

@@ -1,0 +1,160 @@
+"""Move each layer onto the one below, with only its own commits. Nothing here touches the remote."""
+
+import os
+from dataclasses import dataclass
+
+from relay_cli import agents
+from relay_cli.agents import skills
+from relay_cli.errors import RelayError
+from relay_cli.git import changes, rebases, repository, worktrees
+from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.run import git
+from relay_cli.projects import catalog, follow_up, watches
+from relay_cli.projects.records import Project, Report
+from relay_cli.projects.wording import listed
+from relay_cli.sessions import presence
+from relay_cli.stacks.records import Move, Position, Stack
+from relay_cli.stacks.survey import Survey
+
+
+class Conflict(RelayError):
+    def __init__(self, stack: Stack, layer: Project, files: list[str]) -> None:
+        skill = skills.path(agents.get(layer.manifest.agent), "rebase")
+        super().__init__(
+            f"{layer.slug} conflicts in {listed(files)}. Resolve that in {layer.worktree} as {skill} says",
+            f"relay stack sync {stack.slug} --continue, or --abort",
+        )
+        self.layer = layer
+
+
+@dataclass(frozen=True)
+class _Job:
+    stack: Stack
+    lock: int
+    report: Report
+
+
+def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: bool) -> dict[str, str]:
+    """Returns the layers that were left alone, each with the reason."""
+    job, repo, left, layers = _Job(stack, lock, report), stack.project.repo, {}, stack.open_layers()
+    tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
+    onto, below_pushed = found.base_tip, None
+    for layer in layers:
+        branch, is_front = layer.manifest.branch, layer is layers[0]
+        if (tip := tips.get(f"refs/heads/{branch}")) is None:
+            raise RelayError(f"the branch of {layer.slug} is gone", f"relay resume {layer.slug}")
+        theirs = found.pushed.get(branch)
+        is_foreign = theirs not in (None, tip) and follow_up.is_foreign(layer, str(theirs))
+        since = _since(layer, tip, onto, below_pushed)
+        if is_foreign or _needs_move(layer, tip, since, onto, is_front and not onto_newest):
+            if why := busy(layer):
+                left[layer.slug] = why
+            else:
+                if is_foreign and theirs:
+                    move = Move(slug=layer.slug, onto=theirs, is_take_in=True)
+                    tip = _rebase(job, layer, tip, move, follow_up.unpushed_since(layer, theirs))
+                    report(f"{layer.slug}: took in the commits on its remote branch")
+                    since = _since(layer, tip, onto, below_pushed)
+                if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
+                    tip, since = _rebase(job, layer, tip, Move(slug=layer.slug, onto=onto), since), onto
+                    report(f"{layer.slug}: moved onto {layer.manifest.stacked_on or stack.base}")
+        if since != layer.manifest.start_sha and is_ancestor(repo, since, tip):
+            _set_start(layer, since)
+        onto, below_pushed = tip, theirs
+    with stack.edit() as record:
+        record.before = {}
+    return left
+
+
+def settle(stack: Stack, go_on: bool) -> None:
+    """Deal with the rebase that the last sync began, whether it stopped at a conflict or was killed."""
+    if (move := stack.read().move) is None:
+        return
+    layer = catalog.find(move.slug)
+    if rebases.in_progress(layer.worktree):
+        if not move.conflicts:  # killed before anyone was told, so nobody has worked on it
+            worktrees.unlock_index(layer.worktree)
+            rebases.abort(layer.worktree)
+        elif not (go_on and rebases.proceed(layer.worktree)):
+            raise _stop(stack, layer, move)
+    _finish(stack, layer, move)
+
+
+def abort(stack: Stack, report: Report) -> None:
+    """Put every branch back where it was before the sync that stopped."""
+    record = stack.read()
+    if not record.before:
+        raise RelayError(f"no sync of {stack.slug} has stopped halfway")
+    for slug, position in record.before.items():
+        layer = catalog.find(slug)
+        rebases.abort(layer.worktree)
+        if repository.current_branch(layer.worktree) != layer.manifest.branch:
+            raise RelayError(f"{layer.worktree} has left its branch", f"git switch {layer.manifest.branch}")
+        git(layer.worktree, "reset", "--quiet", "--keep", position.tip)  # which refuses to lose uncommitted work
+        _set_start(layer, position.start_sha)
+        report(f"{slug}: back at {position.tip[:10]}")
+    with stack.edit() as edited:
+        edited.before, edited.move = {}, None
+
+
+def busy(layer: Project) -> str | None:
+    """Why a layer's worktree must not be touched now."""
+    state = presence.state(layer.slug)
+    if state not in ("gone", "idle") and os.environ.get("RELAY_SESSION") != layer.slug:
+        return "its agent is working"
+    if not worktrees.is_whole(layer.worktree):
+        return f"its worktree is missing; run: relay resume {layer.slug}"
+    if repository.current_branch(layer.worktree) != layer.manifest.branch:
+        return "its worktree is not on its branch"
+    dirty = worktrees.uncommitted(layer.worktree)
+    return f"it has uncommitted work: {listed(dirty)}" if dirty else None
+
+
+def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str:
+    """The commit after which the layer's commits are its own. After a squash, only the recorded start knows that."""
+    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, onto, below_pushed)))
+    forks = git(layer.repo, "merge-base", "--all", tip, *below).split()
+    # A branch that its base was merged into has several, and a rebase takes one.
+    return forks[0] if len(forks) == 1 else changes.scratch_commit(layer.repo, f"{forks[0]}^{{tree}}", *forks)
+
+
+def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) -> bool:
+    """A published front may lag behind the base: moving it would run CI again, and may cost its approvals."""
+    if since == onto:
+        return False
+    if not (may_lag and layer.state().published and is_ancestor(layer.repo, since, onto)):
+        return True
+    watch = watches.read(layer.slug)
+    is_blocked = watch is not None and watch.seen is not None and watch.seen.is_behind and watch.seen.head == tip
+    change = changes.Change(since, tip, repository.tree_of(layer.repo, tip))
+    return is_blocked or changes.replay(layer.repo, change, onto) is None
+
+
+def _rebase(job: _Job, layer: Project, tip: str, move: Move, since: str) -> str:
+    with job.stack.edit() as record:
+        record.before.setdefault(layer.slug, Position(tip=tip, start_sha=layer.manifest.start_sha))
+        record.move = move
+    if not rebases.onto(layer.worktree, move.onto, since, holding=job.lock):
+        raise _stop(job.stack, layer, move)
+    return _finish(job.stack, layer, move)
+
+
+def _finish(stack: Stack, layer: Project, move: Move) -> str:
+    tip, before = commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or "", stack.read().before
+    if not move.is_take_in and tip != before[layer.slug].tip and is_ancestor(layer.repo, move.onto, tip):
+        _set_start(layer, move.onto)
+    with stack.edit() as record:
+        record.move = None
+    return tip
+
+
+def _stop(stack: Stack, layer: Project, move: Move) -> Conflict:
+    move.conflicts = rebases.conflicts(layer.worktree) or move.conflicts or ["a commit that git could not make"]
+    with stack.edit() as record:
+        record.move = move
+    return Conflict(stack, layer, move.conflicts)
+
+
+def _set_start(layer: Project, commit: str) -> None:
+    with layer.edit_manifest() as manifest:
+        manifest.start_sha = commit

@@ -1,0 +1,170 @@
+"""Put agents to work on a stack's layers, and advance the stack with none where that will do."""
+
+import hashlib
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from relay_cli import agents, terminals
+from relay_cli.agents import skills
+from relay_cli.config import user
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.git.remotes import Unreachable
+from relay_cli.projects import briefs, drive, headless, phases, publish, questions, watches
+from relay_cli.projects.records import Project, Report
+from relay_cli.sessions import launcher, launches, mailbox, presence, registry
+from relay_cli.sessions.launcher import Chore
+from relay_cli.stacks import restack, sync
+from relay_cli.stacks.records import Stack
+from relay_cli.store import files, paths
+from relay_cli.store.locks import is_held, locked
+from relay_cli.store.processes import tethered
+
+TRIES = 4  # at one layer, in one delivery
+POLL_SECONDS = 0.5
+
+
+def deliver(stack: Stack, report: Report, in_tabs: bool) -> bool:
+    """Do all that needs an agent, bottom layer first, syncing between. True once every layer has merged."""
+    tries: Counter[str] = Counter()
+    with locked(_delivery_lock(stack)):
+        while True:
+            try:
+                synced = sync.run(stack, report, go_on=bool(tries))
+            except restack.Conflict as conflict:
+                tries[f"conflict {conflict.layer.slug}"] += 1
+                if tries[f"conflict {conflict.layer.slug}"] > TRIES:
+                    raise
+                _resolve(conflict, report)
+                continue
+            layer = next((layer for layer in stack.open_layers() if _has_work(stack, layer)), None)
+            if layer is None:
+                return synced.finished
+            tries[layer.slug] += 1
+            if tries[layer.slug] > TRIES:
+                raise RelayError(f"{layer.slug} does not get through", f"relay resume {layer.slug}")
+            questions.stop_if_waiting(layer)
+            report(f"{layer.slug}: {'following up' if layer.state().published else 'delivering'}")
+            _hand_over_feedback(stack, layer)
+            if registry.is_live(layer.slug) or (in_tabs and terminals.is_present() and not layer.state().published):
+                _in_tab(layer, report)
+            else:
+                _headless(layer, report)
+
+
+def ship_unattended(stack: Stack, report: Report) -> None:
+    """The ship phase when Relay is the router: no tokens go on orchestration."""
+    if not deliver(stack, report, in_tabs=False):
+        front = stack.open_layers()[0]
+        what = pull.url if (pull := front.state().pr) else front.manifest.branch
+        raise Waiting(f"{what} is next for a person to merge", f"relay resume {stack.slug} --headless, after that")
+    phases.finish(stack.project, "ship", report)
+
+
+def advance(stack: Stack) -> None:
+    """Sync on nobody's behalf. The orchestrator hears only of what needs it."""
+    skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
+    try:
+        synced = sync.run(stack, lambda line: None)
+    except RelayError as error:
+        if getattr(error, "transient", False) or isinstance(error, Unreachable):
+            return  # the sync is still due, and is tried again
+        news = [error.message]
+    else:
+        news = [f"{slug} failed its checks after it moved: {why}" for slug, why in synced.failed.items()]
+        news += [f"{slug} needs a new review." for slug in synced.unreviewed]
+        if synced.finished and stack.project.state().phase:
+            news = ["Every layer has merged. Go on with: relay phase done ship"]
+    if news and not is_held(_delivery_lock(stack)):  # a delivery deals with all of that itself
+        text = "\n".join([*news, f"See {skill} for what to do."])
+        stage = f"{stack.parts()} {stack.read().move} {news[0][:100]}"
+        mailbox.post(stack.slug, mailbox.RELAY, text, f"stack-{hashlib.sha256(stage.encode()).hexdigest()[:10]}")
+
+
+def chore(stack: Stack) -> Chore:
+    """For the orchestrator's launcher: catch up at the start, retry what was left, and poll where no watcher can."""
+    is_first, has_watcher = True, publish.destination(stack.project) is not None
+
+    def catch_up() -> None:
+        nonlocal is_first
+        is_due, is_first = is_first or stack.read().is_due or not has_watcher, False
+        is_shipping = any(layer.state().published for layer in stack.open_layers())
+        if is_due and is_shipping and not is_held(_delivery_lock(stack)):
+            advance(stack)
+
+    return launcher.every(user.load().watch_pulse_seconds, catch_up, at_once=True)
+
+
+def _has_work(stack: Stack, layer: Project) -> bool:
+    state = layer.state()
+    if state.deferred and layer.manifest.hold:
+        return False
+    has_mail = state.published is not None and bool(_new_feedback(stack, layer) or mailbox.count(layer.slug))
+    return bool(state.phase or (has_mail and not registry.is_live(layer.slug)) or _new_feedback(stack, layer))
+
+
+def _new_feedback(stack: Stack, layer: Project) -> list[str]:
+    watch = watches.read(layer.slug)
+    return sorted(set(watch.told) - set(stack.read().handed.get(layer.slug, ()))) if watch else []
+
+
+def _hand_over_feedback(stack: Stack, layer: Project) -> None:
+    if (fresh := _new_feedback(stack, layer)) and (watch := watches.read(layer.slug)):
+        mailbox.post(layer.slug, mailbox.RELAY, briefs.attention(layer, watch), watches.message_id(watch))
+        with stack.edit() as record:
+            record.handed[layer.slug] = sorted({*fresh, *watch.told})
+        with suppress(RelayError):
+            mailbox.acknowledge(stack.slug, watches.message_id(watch), mailbox.RELAY)
+
+
+def _resolve(conflict: restack.Conflict, report: Report) -> None:
+    """By the layer's own agent: a sandboxed orchestrator cannot write to a worktree made after its launch."""
+    layer = conflict.layer
+    questions.stop_if_waiting(layer)
+    agent, mail = agents.require(layer.manifest.agent), mailbox.waiting(layer.slug)
+    prompt = [
+        f"A rebase of Relay project {layer.slug} has stopped: {conflict.message}.",
+        f"Resolve the conflicts and finish the rebase, then end your turn: Relay does the rest. {briefs.UNWATCHED}",
+        layer.manifest.background or "",
+        mailbox.render(mail) if mail else "",
+        files.read_text(skills.path(agent, "rebase")) or "",
+    ]
+    headless.run_agent(layer, agent, "rebase", "\n\n".join(filter(None, prompt)), report)
+    questions.stop_if_waiting(layer)
+
+
+def _headless(layer: Project, report: Report) -> None:
+    argv = [sys.executable, "-P", "-m", "relay_cli", "resume", layer.slug, "--headless"]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with tethered(argv, env=launches.outside_session(), **streams) as child:
+        assert child.stdout
+        for line in child.stdout:
+            report(f"  {line.decode(errors='replace').rstrip()}")
+        code = child.wait()
+    questions.stop_if_waiting(layer)
+    if code not in (0, Waiting.exit_code):
+        raise RelayError(f"{layer.slug} did not get through; see above", f"relay resume {layer.slug}")
+
+
+def _in_tab(layer: Project, report: Report) -> None:
+    """A tab that this opened is closed again once the layer is published and its agent has finished speaking."""
+    opened = drive.detached(layer, report, unless_live=True)
+    report(f"{layer.slug}: running in a tab; to watch: relay attach {layer.slug}")
+    while registry.is_live(layer.slug):
+        state = layer.state()
+        if presence.state(layer.slug) in ("idle", "unknown"):
+            questions.stop_if_waiting(layer)
+            if state.phase is None or state.deferred:
+                if opened:
+                    launcher.stop(layer.slug)
+                return
+        time.sleep(POLL_SECONDS)
+    if layer.state().phase and not layer.state().deferred:
+        raise RelayError(f"the session of {layer.slug} ended at {layer.state().phase}", f"relay resume {layer.slug}")
+
+
+def _delivery_lock(stack: Stack) -> Path:
+    return paths.lock_file(f"deliver-{stack.slug}")

@@ -1,0 +1,126 @@
+"""Learn what has happened to a stack on the remote: what merged, what closed, and what others pushed."""
+
+from dataclasses import dataclass, field
+
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, changes, remotes, repository
+from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.github import pulls
+from relay_cli.github.pulls import PullRequest
+from relay_cli.github.remotes import Destination
+from relay_cli.projects import merged, publish, watches, workspace
+from relay_cli.projects.records import Project, Report
+from relay_cli.stacks.records import Revival, Stack
+from relay_cli.store.locks import locked
+
+
+@dataclass
+class Survey:
+    base_tip: str
+    target: Destination | None = None
+    pushed: dict[str, str] = field(default_factory=dict)  # each branch's commit on the remote
+    pulls: dict[str, PullRequest] = field(default_factory=dict)  # by slug
+
+
+def take(stack: Stack, report: Report) -> Survey:
+    """Record the layers that have merged, and reopen what GitHub closed. Raises where a person has to decide."""
+    layers = stack.open_layers()
+    published = [layer for layer in layers if layer.state().published]
+    found = _fetch(stack, published, report)
+    found.target = publish.destination(stack.project) if published else None
+    for layer in published:
+        if found.target and (known := layer.state().pr) and known.number:
+            found.pulls[layer.slug] = pulls.get(found.target.repository, known.number)
+    _record_merges(stack, layers, found, report)
+    if revival := stack.read().revival:
+        _revive(stack, revival, found)
+    for layer in stack.open_layers():
+        if layer.is_archived:
+            raise RelayError(
+                f"the layer {layer.slug} is archived", f"relay restore {layer.slug}, or: {_drop(stack, layer)}"
+            )
+        if (pull := found.pulls.get(layer.slug)) and pull.state == "closed":
+            if pull.base in found.pushed or layer.manifest.branch not in found.pushed:
+                message = f"{pull.url} was closed without merging. Reopen it on GitHub, or drop the layer"
+                raise RelayError(message, _drop(stack, layer))
+            fork = workspace.change(layer, found.pushed[layer.manifest.branch]).base
+            _revive(stack, Revival(slug=layer.slug, branch=pull.base, commit=fork), found)
+            report(f"{layer.slug}: reopened {pull.url}, which GitHub closed when its base was deleted")
+    return found
+
+
+def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
+    repo, chosen, pushed = stack.project.repo, remotes.choose(stack.project.repo), {}
+    try:
+        with locked(repository.locate(repo).lock):
+            if chosen.push and published:
+                pushed = remotes.branches(repo, chosen.push)
+                if present := [layer.manifest.branch for layer in published if layer.manifest.branch in pushed]:
+                    remotes.fetch(repo, chosen.push, *present)
+            if chosen.base:
+                remotes.fetch(repo, chosen.base, stack.base)
+    except remotes.Unreachable as error:
+        if published:
+            raise
+        report(f"Using {stack.base} as last fetched: {error.message}")
+    base = bases.known_ref(repo, chosen.base, stack.base)
+    return Survey((base and commit_of(repo, base)) or stack.project.manifest.start_sha, pushed=pushed)
+
+
+def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: Report) -> None:
+    waiting: Project | None = None
+    for layer in layers:
+        pull = found.pulls.get(layer.slug)
+        if waiting and not layer.state().published:
+            continue
+        has_landed = _has_landed(layer, found.base_tip)
+        if not (pull.state == "merged" if pull and pull.state != "closed" else has_landed):
+            waiting = waiting or layer
+            continue
+        if waiting or (pull and pull.base != stack.base and not has_landed):
+            where = f"before {waiting.slug}" if waiting else f"into {pull and pull.base}, not into {stack.base}"
+            message = (
+                f"{layer.slug} was merged out of order, {where}. See where its change is now, and then drop the layer"
+            )
+            raise RelayError(message, _drop(stack, layer))
+        if not (has_landed or layer.is_archived) and (left := merged.standing(layer, report).commits):
+            message = f"{layer.slug} merged without these commits: {', '.join(left)}. Move them to the next layer"
+            raise RelayError(f"{message}, and reset {layer.manifest.branch} to what was pushed")
+        with stack.project.edit() as state:
+            state.parts[layer.slug] = True
+        watches.stop(layer.slug)
+        stack.project.log("layer", f"{layer.slug} merged")
+        report(f"{layer.slug}: merged")
+
+
+def _has_landed(layer: Project, base_tip: str) -> bool:
+    saved = layer.manifest.saved
+    tip = merged.branch_tip(layer) or (saved and saved.tip)
+    if not tip or tip == layer.manifest.start_sha:
+        return False
+    if is_ancestor(layer.repo, tip, base_tip):
+        return merged.had_commits(layer, tip)
+    return changes.landed(layer.repo, workspace.change(layer, tip), base_tip)
+
+
+def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
+    """A closed pull request cannot be reopened or retargeted while its base is missing, nor after a force-push."""
+    repo, remote, pull = stack.project.repo, remotes.choose(stack.project.repo).push, found.pulls.get(revival.slug)
+    assert remote
+    with stack.edit() as record:
+        record.revival = revival
+    if pull and found.target and pull.base == revival.branch:
+        slugs = [layer.slug for layer in stack.open_layers()]
+        below = stack.open_layers()[: slugs.index(revival.slug)][-1:]
+        remotes.push(repo, remote, revival.branch, revival.commit)
+        if pull.state == "closed":
+            pulls.update(found.target.repository, pull.number, state="open")
+        base = below[0].manifest.branch if below else stack.base
+        found.pulls[revival.slug] = pulls.update(found.target.repository, pull.number, base=base)
+    remotes.delete(repo, remote, revival.branch, revival.commit)
+    with stack.edit() as record:
+        record.revival = None
+
+
+def _drop(stack: Stack, layer: Project) -> str:
+    return f"relay stack drop {stack.slug} {layer.slug}"

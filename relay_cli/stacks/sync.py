@@ -1,0 +1,83 @@
+"""Make a stack right: record merges, move the layers, then retarget, check and push them."""
+
+from dataclasses import dataclass, field
+
+from relay_cli.errors import Waiting
+from relay_cli.git import remotes, repository
+from relay_cli.git.run import attempt
+from relay_cli.github import pulls
+from relay_cli.projects import follow_up, gates, merged, publish, watches
+from relay_cli.projects.records import Project, Report
+from relay_cli.stacks import layers, restack, survey
+from relay_cli.stacks.records import Stack
+from relay_cli.stacks.survey import Survey
+
+
+@dataclass
+class Synced:
+    pushed: list[str] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)  # layers that a later sync may manage, with the reason
+    unreviewed: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    finished: bool = False
+
+
+def run(stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False) -> Synced:
+    """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
+    with stack.alone() as lock:
+        _set_due(stack, True)  # until this one has got through
+        restack.settle(stack, go_on)
+        found = survey.take(stack, report)
+        layers.describe(stack)
+        synced = Synced(left=restack.run(stack, found, lock, report, onto_newest))
+        for layer in stack.open_layers():
+            if layer.slug not in synced.left:
+                _publish(layer, found, synced, report)
+        layers.refresh_listings(stack)
+        synced.finished = bool(stack.parts()) and all(stack.parts().values())
+        if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
+            attempt(stack.project.worktree, "merge", "--quiet", "--ff-only", found.base_tip)
+        _set_due(stack, bool(synced.left))
+    for slug, why in synced.left.items():
+        report(f"{slug}: left alone, because {why}")
+    for slug in synced.unreviewed:
+        report(f"{slug}: not pushed, because its change needs a review; run: relay stack deliver {stack.slug}")
+    return synced
+
+
+def abort(stack: Stack, report: Report) -> None:
+    with stack.alone():
+        restack.abort(stack, report)
+        _set_due(stack, False)
+
+
+def _publish(layer: Project, found: Survey, synced: Synced, report: Report) -> None:
+    state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
+    if not (state.published or (state.deferred and not manifest.hold)):
+        return
+    if pull and found.target and pull.base != manifest.base_branch:
+        pulls.update(found.target.repository, pull.number, base=manifest.base_branch)
+        report(f"{layer.slug}: retargeted to {manifest.base_branch}")
+        if watch := watches.read(layer.slug):  # it is the front now
+            watches.start(watch)
+    tip = merged.branch_tip(layer)
+    is_there = found.pushed.get(manifest.branch) == tip or remotes.choose(layer.repo).push is None
+    if state.published and state.published.head == tip and is_there:
+        return
+    if why := restack.busy(layer) or (not publish.base_is_pushed(layer) and f"{manifest.stacked_on} is not pushed yet"):
+        synced.left[layer.slug] = why
+        return
+    try:
+        follow_up.push(layer, report)
+    except gates.Unreviewed:
+        synced.unreviewed.append(layer.slug)
+    except (gates.Rework, Waiting) as error:
+        synced.failed[layer.slug] = error.message
+    else:
+        synced.pushed.append(layer.slug)
+        report(f"{layer.slug}: pushed")
+
+
+def _set_due(stack: Stack, is_due: bool) -> None:
+    with stack.edit() as record:
+        record.is_due = is_due
