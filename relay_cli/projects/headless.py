@@ -13,6 +13,7 @@ from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import access, briefs, checks, gates, phases, publish, questions, review, settings, workspace
 from relay_cli.projects.gates import Rework
 from relay_cli.projects.records import Project, Report
+from relay_cli.projects.wording import counted
 from relay_cli.runs import log, runner
 from relay_cli.sessions import mailbox
 from relay_cli.store import files
@@ -85,7 +86,10 @@ def run_phase(project: Project, phase: str, report: Report, parent: log.Run | No
         else:
             if phase == "open-pr":  # outside the retries: no agent can mend a missing token or a refused push
                 publish.open_pull_request(project, report)
-            report(f"{phase}: done")
+            found = project.state().evidence.review if phase == "review" else None
+            report(
+                f"{phase}: done" + (f", with {counted(len(found.findings), 'finding')}, none blocking" if found else "")
+            )
             return
     raise RelayError(f"{phase} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
 

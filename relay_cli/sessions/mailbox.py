@@ -154,9 +154,8 @@ def render(messages: list[Message], limit: int | None = SHOWN_LIMIT) -> str:
             quoted = f"{quoted[:limit]}\n[cut short: relay inbox shows all of it]"
         parts.append(f"[relay] Message {message['id']} from {who}:\n{quoted}")
     ids = " ".join(message["id"] for message in messages)
-    return "\n\n".join(
-        [*parts, f'Reply only if it needs one: relay send NAME "TEXT". Once dealt with: relay ack {ids}']
-    )
+    reply = 'Reply only if it needs one: relay send NAME "TEXT". ' * any(m["from"] != RELAY for m in messages)
+    return "\n\n".join([*parts, f"{reply}Once dealt with: relay ack {ids}"])
 
 
 def _mark(address: str) -> Path:
