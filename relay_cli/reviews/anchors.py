@@ -24,16 +24,19 @@ def index(patch: str) -> dict[str, FileDiff]:
     for line in patch.split("\n"):
         if line.startswith("diff --git "):
             old, current = "", None
+        elif line.startswith("rename from "):
+            old = _unquoted(line.removeprefix("rename from "))
+        elif line.startswith("rename to "):  # with no other change, nothing follows
+            files.setdefault(old, FileDiff(_unquoted(line.removeprefix("rename to "))))
         elif current is None and line.startswith("--- "):  # inside a hunk, this would be a deleted line
             old = _path(line)
         elif current is None and line.startswith("+++ "):
-            current = FileDiff(_path(line) or old)
-            files[current.path] = current
-            files.setdefault(old, current)
+            path = _path(line) or old
+            renamed = files.get(old)
+            current = files[path] = renamed if renamed and renamed.path == path else FileDiff(path)
         elif current and (hunk := _HUNK.match(line)):
             left, left_count, right, right_count = (int(number or 1) for number in hunk.groups())
             current.hunks.append({"LEFT": range(left, left + left_count), "RIGHT": range(right, right + right_count)})
-    files.pop("", None)
     return files
 
 
@@ -64,8 +67,11 @@ def follow(line: int, file: FileDiff | None) -> int | None:
 
 
 def _path(header: str) -> str:
-    """Git quotes an odd name as C would, and puts a tab after one with a space."""
-    name = header[4:].removesuffix("\t")
-    if name.startswith('"'):
-        name = os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+    """Git puts a tab after a name with a space."""
+    name = _unquoted(header[4:].removesuffix("\t"))
     return "" if name == "/dev/null" else name[2:]
+
+
+def _unquoted(name: str) -> str:
+    """Git quotes an odd name as C would."""
+    return os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0]) if name.startswith('"') else name

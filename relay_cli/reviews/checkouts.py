@@ -38,6 +38,7 @@ class Checkout:
 def inert_git(host: str) -> Iterator[None]:
     """A relative `core.hooksPath` would run the pull request's hooks, and its `.lfsconfig` may name any server."""
     settings = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "submodule.recurse": "false"}
+    settings["core.symlinks"] = "false"  # or reading one of its files could read any of the user's
     if token := auth.token(host):  # by the environment, so that it is in no file and no argument list
         basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         settings[f"http.https://{host}/.extraHeader"] = f"Authorization: Basic {basic}"
@@ -74,7 +75,7 @@ def edits(path: Path, known_heads: list[str]) -> list[str]:
     if not worktrees.is_whole(path):
         return []
     commits = [] if commit_of(path, "HEAD") in known_heads or not known_heads else ["a commit"]
-    return [*commits, *(name for name in worktrees.uncommitted(path) if os.path.lexists(path / name))]
+    return [*commits, *(name for name in worktrees.uncommitted(path) if _differs(path, name))]
 
 
 def remove(pull: PullId, clone: Path, path: Path) -> None:
@@ -108,12 +109,22 @@ def _update(
     return Checkout(repo, remote, path, head, base_tip)
 
 
+def _differs(path: Path, name: str) -> bool:
+    """Git calls a file modified when it was committed with line ends that its attributes forbid."""
+    if not os.path.lexists(path / name):
+        return False
+    committed = attempt(path, "rev-parse", f"HEAD:{name}")
+    return not committed.ok or committed.out != attempt(path, "hash-object", "--no-filters", "--", name).out
+
+
 def _refs(pull: PullId) -> str:
     return f"refs/relay/reviews/{pull.number}"
 
 
 def _is_sound(repo: Repo) -> bool:
-    return attempt(repo.root, "--git-dir", ".git", "rev-list", "--all", "--max-count=1").ok
+    """Cleaners of temporary folders delete file by file, the oldest first."""
+    probes = (("config", "--local", "remote.origin.url"), ("rev-list", "--all", "--max-count=1"))
+    return repo.root.is_dir() and all(attempt(repo.root, "--git-dir", ".git", *probe).ok for probe in probes)
 
 
 def _clone(of: Repository, target: Path, report: Callable[[str], None]) -> None:

@@ -96,7 +96,20 @@ def _catch_up(record: Record, snapshot: Snapshot) -> bool:
     if draft is None or all(found.id != draft.id for found in snapshot.reviews):
         if not (snapshot.pending or record.sending):  # the user discarded it, with their own words
             record.own_remarks, record.own_body = [], ""
+            for finding in record.findings:
+                finding.reworded = False
         return False
+    # The lines may have moved since, so any thread of theirs without a mark, in that file, may be a rewritten comment.
+    user = next(found.author for found in snapshot.reviews if found.id == draft.id)
+    firsts = [
+        (thread.path, first.body)
+        for thread in snapshot.threads
+        for first in thread.comments[:1]
+        if first.author == user
+    ]
+    present = {name for _, body in firsts for name in _FINDING.findall(body)}
+    unmarked = {path for path, body in firsts if not _FINDING.search(body)}
+    _drop_deleted(record, draft, present | {name for name, (path, _) in draft.places.items() if path in unmarked})
     for finding in record.findings:
         finding.delivered |= finding.id in draft.comments or finding.id in draft.in_body or finding.reworded
     record.own_remarks, record.own_body = [], ""
@@ -105,19 +118,26 @@ def _catch_up(record: Record, snapshot: Snapshot) -> bool:
 
 def _rescue(record: Record, draft: Draft, pending: Pending) -> None:
     """Whatever differs from what Relay sent is the user's. What they deleted is not brought back."""
-    untouched = set(draft.comments.values())
-    theirs = [comment for comment in pending.comments if comment.body.strip() not in untouched]
+    untouched = set(map(_plain, draft.comments.values()))
+    theirs = [comment for comment in pending.comments if _plain(comment.body) not in untouched]
     record.own_remarks = [
         Remark(body=c.body, head=draft.head, path=c.path, line=c.line, start_line=c.start_line, side=c.side)
         for c in theirs
     ]
-    is_edited = pending.body.strip() != draft.body
+    is_edited = _plain(pending.body) != _plain(draft.body)
     record.own_body = _NONCE.sub("", pending.body).replace(MARK, "").strip() if is_edited else draft.own_body
     present = {name for comment in pending.comments for name in _FINDING.findall(comment.body)}
     reworded = {name for comment in theirs for name in _FINDING.findall(comment.body)}
+    unmarked = {(comment.path, comment.line) for comment in theirs if not _FINDING.search(comment.body)}
+    reworded |= {name for name, place in draft.places.items() if name not in present and place in unmarked}
     for finding in record.findings:
         finding.reworded |= finding.id in reworded or (is_edited and finding.id in draft.in_body)
-        if finding.id in draft.comments and finding.id not in present and finding.is_open:
+    _drop_deleted(record, draft, present | reworded)
+
+
+def _drop_deleted(record: Record, draft: Draft, present: set[str]) -> None:
+    for finding in record.findings:
+        if finding.id in draft.comments and finding.id not in present and finding.is_open and not finding.delivered:
             finding.status, finding.reason = "withdrawn", "The user took it out of the draft."
 
 
@@ -136,6 +156,7 @@ def _compose(review: Review, record: Record, inline: bool) -> tuple[Draft, list[
             continue
         if not finding.delivered and (anchor := _anchor(record, finding, diff)):
             draft.comments[finding.id] = f"{_words(finding)}\n\n{MARK}\n<!-- relay:finding {finding.id} -->"
+            draft.places[finding.id] = anchor["path"], anchor["line"]
             comments.append({**anchor, "body": draft.comments[finding.id]})
         else:
             draft.in_body.append(finding.id)
@@ -197,6 +218,11 @@ def _moves(repo: Path, old: str, new: str) -> dict[str, anchors.FileDiff] | None
 def _words(finding: Finding) -> str:
     body = finding.body.strip().replace("<!-- relay:", "&lt;!-- relay:")
     return f"{body}\n\n{finding.reason}" if finding.status == "partly-addressed" else body
+
+
+def _plain(text: str) -> str:
+    """A browser sends a form's text back with CRLF, edited or not."""
+    return text.replace("\r\n", "\n").strip()
 
 
 def _paragraph(remark: Remark, words: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
@@ -11,18 +11,26 @@ from relay_cli.reviews.records import Finding, Record, Remark, Review, Severity,
 from relay_cli.store import files, records
 
 BODY_LIMIT = 20_000
+_TAKEN_BACK = "The reviewer took it back."
 
 
 class _Written(Shape):
-    """As a model or a person spells it."""
+    """As a model or a person spells it. A misspelt key is refused, or its finding would land in the wrong place."""
+
+    model_config = ConfigDict(extra="forbid")
 
     @field_validator("severity", "status", "side", mode="before", check_fields=False)
     @classmethod
     def _any_case(cls, value: Any) -> Any:
-        word = re.sub(r"[ _]", "-", value.strip()) if isinstance(value, str) else value
-        return (
-            word if not isinstance(word, str) else word.upper() if word.upper() in ("LEFT", "RIGHT") else word.lower()
-        )
+        if not isinstance(value, str):
+            return value
+        word = re.sub(r"[ _]", "-", value.strip()).lower()
+        return word.upper() if word in ("left", "right") else word
+
+    @field_validator("id", "head", "path", mode="before", check_fields=False)
+    @classmethod
+    def _trimmed(cls, value: Any) -> Any:
+        return value.strip() or None if isinstance(value, str) else value
 
 
 class Verdict(_Written):
@@ -45,11 +53,12 @@ class NewFinding(_Written):
     def _in_order(self) -> "NewFinding":
         if self.start_line and self.start_line > (self.line or 0):
             raise ValueError("start_line comes after line")
-        self.path = self.path and self.path.removeprefix("./")
+        if self.line and not self.path:
+            raise ValueError("a line needs a path")
         return self
 
 
-class Written(Shape):
+class Written(_Written):
     head: str = Field(min_length=7)
     verdicts: list[Verdict] = Field(default_factory=list)
     findings: list[NewFinding]
@@ -67,13 +76,13 @@ def take_in(review: Review, record: Record) -> None:
         raise RelayError(f"{path} is missing: write the round's verdicts and findings there")
     if not head.startswith(written.head.lower()):
         raise RelayError(f"{path}: head: this is about {written.head[:12]}, and the head to review is {head}")
-    earlier = {finding.id: finding for finding in record.findings if finding.raised != head}
+    earlier = {finding.id: finding for finding in record.findings if finding.raised < len(record.rounds)}
     for verdict in written.verdicts:
-        if (finding := earlier.get(verdict.id)) is None:
+        if (finding := earlier.get(verdict.id.upper())) is None:
             raise RelayError(f"{path}: verdicts: {verdict.id} is not a finding of an earlier round")
         if finding.status != "withdrawn":
-            finding.status, finding.reason, finding.judged = verdict.status, verdict.reason, head
-        if verdict.line:
+            finding.status, finding.reason, finding.judged = verdict.status, verdict.reason.strip(), head
+        if verdict.line and finding.path:
             finding.head, finding.line, finding.start_line = head, verdict.line, None
     if due := [finding.id for finding in awaiting_verdict(record)]:
         raise RelayError(f"{path}: verdicts: judge {', '.join(due)} from the code first; see {review.dir}/findings.md")
@@ -103,8 +112,10 @@ def render(review: Review, record: Record) -> None:
 
 
 def _revise(record: Record, written: list[NewFinding], head: str) -> None:
-    unmatched = [finding for finding in record.findings if finding.raised == head]
+    number = len(record.rounds)
+    unmatched = [finding for finding in record.findings if finding.raised == number]
     for new in written:
+        new.path = new.path and new.path.removeprefix(f"{record.checkout}/").removeprefix("./")
         fields = new.model_dump(include={"severity", "body", "path", "line", "start_line", "side"})
         alike = [f for f in unmatched if f.id == new.id or (f.path, f.body) == (new.path, new.body)]
         alike += [f for f in unmatched if f.is_open and (f.path, f.line) == (new.path, new.line)]
@@ -112,10 +123,12 @@ def _revise(record: Record, written: list[NewFinding], head: str) -> None:
             unmatched.remove(alike[0])
             for name, value in fields.items():
                 setattr(alike[0], name, value)
+            if alike[0].reason == _TAKEN_BACK:
+                alike[0].status, alike[0].reason = "open", None
         else:
             record.findings.append(
-                Finding(id=f"F{len(record.findings) + 1}", head=head, raised=head, judged=head, **fields)
+                Finding(id=f"F{len(record.findings) + 1}", head=head, raised=number, judged=head, **fields)
             )
     for finding in unmatched:
         if finding.is_open and not finding.delivered:
-            finding.status, finding.reason = "withdrawn", "The reviewer took it back."
+            finding.status, finding.reason = "withdrawn", _TAKEN_BACK

@@ -34,7 +34,7 @@ class Remark(Shape):
 class Finding(Remark):
     id: str
     severity: Severity
-    raised: str  # the head that it was found on
+    raised: int  # in which round; a head can come back, so its hash would not tell
     judged: str  # the head that its status is about
     status: Status = "open"
     reason: str | None = None
@@ -54,6 +54,7 @@ class Draft(Shape):
     body: str
     own_body: str = ""  # the user's words at the start of `body`
     comments: dict[str, str] = Field(default_factory=dict)  # by finding
+    places: dict[str, tuple[str, int]] = Field(default_factory=dict)  # each comment's path and line, by finding
     in_body: list[str] = Field(default_factory=list)  # the findings that have no inline comment
     id: int | None = None
 
