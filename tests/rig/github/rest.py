@@ -323,6 +323,12 @@ def list_inline_comments(pull):
     return [_inline(pull, *pair) for review in published for pair in pull.inline_comments(review)]
 
 
+@route("GET", REPO + "/pulls/comments")
+def list_all_inline_comments(repo, params):
+    found = [comment for pull in repo.pulls for comment in list_inline_comments(pull)]
+    return sorted(found, key=lambda comment: comment["id"], reverse=params.get("direction") == "desc")
+
+
 @route("POST", PULL + "/comments/{comment_id}/replies", 201, body=str)
 def create_reply(hub, pull, comment_id, body):
     """Only a thread's first comment takes replies."""
