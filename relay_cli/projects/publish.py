@@ -87,7 +87,7 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
         present = ready(project)
         title, text = description(project)
         block = evidence.render(project, present)
-        sent = Published(head=present.head, title=title, description=text, evidence=block)
+        sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
         if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
             raise RelayError(
                 f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all"

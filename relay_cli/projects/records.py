@@ -144,6 +144,7 @@ class Published(Shape):
     """What Relay last sent, which tells a person's edits on GitHub from its own text."""
 
     head: str
+    base: str | None = None  # the commit after which those pushed are its own
     title: str
     description: str
     evidence: str
