@@ -5,7 +5,7 @@ from pathlib import Path
 from relay_cli import agents
 from relay_cli.agents import skills
 from relay_cli.errors import RelayError
-from relay_cli.git import rebases, remotes
+from relay_cli.git import changes, rebases, remotes
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import gates, merged, phases, publish, workspace
 from relay_cli.projects.publish import Opened
@@ -23,7 +23,8 @@ def push(project: Project, report: Report) -> Opened:
         try:
             phases.finish(project, str(phase), report)
         except gates.Unreviewed as error:
-            raise RelayError(f"the fix needs a review first: {error.message}", "relay phase run review") from None
+            message = f"the fix needs a review first: {error.message}"
+            raise gates.Unreviewed(message, "relay phase run review") from None
     return publish.open_pull_request(project, report)
 
 
@@ -62,9 +63,14 @@ def is_foreign(project: Project, theirs: str) -> bool:
 
 
 def unpushed_since(project: Project, theirs: str) -> str:
-    """Where the commits to replay on `theirs` begin: at the last push, as GitHub may have rebased all before it."""
+    """Where the commits to replay on `theirs` begin: after the base, `theirs` and the last push.
+
+    GitHub may have rebased all that was pushed, and the local branch may have moved since. A rebase takes only one
+    commit to leave out, so this one has all three as parents.
+    """
     last = project.state().published
-    return last.head if last and is_ancestor(project.worktree, last.head, "HEAD") else theirs
+    known = dict.fromkeys([theirs, workspace.change(project).base, *([last.head] if last else [])])
+    return changes.scratch_commit(project.repo, f"{theirs}^{{tree}}", *known)
 
 
 def _stopped(project: Project, folder: Path, what: str) -> RelayError:

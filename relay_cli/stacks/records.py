@@ -27,6 +27,7 @@ class Move(Shape):
     """A rebase that has begun."""
 
     slug: str
+    tip: str
     onto: str
     is_take_in: bool = False  # of commits from the remote branch, so the layer's base stays
     conflicts: list[str] = Field(default_factory=list)

@@ -1,6 +1,7 @@
 """Move each layer onto the one below, with only its own commits. Nothing here touches the remote."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 
 from relay_cli import agents
@@ -9,7 +10,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
-from relay_cli.projects import catalog, follow_up, watches
+from relay_cli.projects import catalog, follow_up, review, watches
 from relay_cli.projects.records import Project, Report
 from relay_cli.projects.wording import listed
 from relay_cli.sessions import presence
@@ -51,12 +52,12 @@ def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: boo
                 left[layer.slug] = why
             else:
                 if is_foreign and theirs:
-                    move = Move(slug=layer.slug, onto=theirs, is_take_in=True)
-                    tip = _rebase(job, layer, tip, move, follow_up.unpushed_since(layer, theirs))
+                    move = Move(slug=layer.slug, tip=tip, onto=theirs, is_take_in=True)
+                    tip = _rebase(job, layer, move, follow_up.unpushed_since(layer, theirs))
                     report(f"{layer.slug}: took in the commits on its remote branch")
                     since = _since(layer, tip, onto, below_pushed)
                 if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
-                    tip, since = _rebase(job, layer, tip, Move(slug=layer.slug, onto=onto), since), onto
+                    tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
                     report(f"{layer.slug}: moved onto {layer.manifest.stacked_on or stack.base}")
         if since != layer.manifest.start_sha and is_ancestor(repo, since, tip):
             _set_start(layer, since)
@@ -112,7 +113,8 @@ def busy(layer: Project) -> str | None:
 
 def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str:
     """The commit after which the layer's commits are its own. After a squash, only the recorded start knows that."""
-    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, onto, below_pushed)))
+    last = layer.state().published
+    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, last and last.base, onto, below_pushed)))
     forks = git(layer.repo, "merge-base", "--all", tip, *below).split()
     # A branch that its base was merged into has several, and a rebase takes one.
     return forks[0] if len(forks) == 1 else changes.scratch_commit(layer.repo, f"{forks[0]}^{{tree}}", *forks)
@@ -130,9 +132,11 @@ def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) 
     return is_blocked or changes.replay(layer.repo, change, onto) is None
 
 
-def _rebase(job: _Job, layer: Project, tip: str, move: Move, since: str) -> str:
+def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
+    with suppress(RelayError):  # a review names only its head, and what that changed cannot be told once it has moved
+        review.witness(layer, review.read(layer))
     with job.stack.edit() as record:
-        record.before.setdefault(layer.slug, Position(tip=tip, start_sha=layer.manifest.start_sha))
+        record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move
     if not rebases.onto(layer.worktree, move.onto, since, holding=job.lock):
         raise _stop(job.stack, layer, move)
@@ -140,8 +144,8 @@ def _rebase(job: _Job, layer: Project, tip: str, move: Move, since: str) -> str:
 
 
 def _finish(stack: Stack, layer: Project, move: Move) -> str:
-    tip, before = commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or "", stack.read().before
-    if not move.is_take_in and tip != before[layer.slug].tip and is_ancestor(layer.repo, move.onto, tip):
+    tip = commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or ""
+    if not move.is_take_in and tip != move.tip and is_ancestor(layer.repo, move.onto, tip):
         _set_start(layer, move.onto)
     with stack.edit() as record:
         record.move = None

@@ -76,7 +76,7 @@ def advance(stack: Stack) -> None:
     else:
         news = [f"{slug} failed its checks after it moved: {why}" for slug, why in synced.failed.items()]
         news += [f"{slug} needs a new review." for slug in synced.unreviewed]
-        if synced.finished and stack.project.state().phase:
+        if synced.finished and _is_shipping(stack):
             news = ["Every layer has merged. Go on with: relay phase done ship"]
     if news and not is_held(_delivery_lock(stack)):  # a delivery deals with all of that itself
         text = "\n".join([*news, f"See {skill} for what to do."])
@@ -91,19 +91,23 @@ def chore(stack: Stack) -> Chore:
     def catch_up() -> None:
         nonlocal is_first
         is_due, is_first = is_first or stack.read().is_due or not has_watcher, False
-        is_shipping = any(layer.state().published for layer in stack.open_layers())
-        if is_due and is_shipping and not is_held(_delivery_lock(stack)):
+        if is_due and _is_shipping(stack) and not is_held(_delivery_lock(stack)):
             advance(stack)
 
     return launcher.every(user.load().watch_pulse_seconds, catch_up, at_once=True)
+
+
+def _is_shipping(stack: Stack) -> bool:
+    has_begun = any(stack.parts().values()) or any(layer.state().published for layer in stack.open_layers())
+    return has_begun and stack.project.state().of("ship").status != "done"
 
 
 def _has_work(stack: Stack, layer: Project) -> bool:
     state = layer.state()
     if state.deferred and layer.manifest.hold:
         return False
-    has_mail = state.published is not None and bool(_new_feedback(stack, layer) or mailbox.count(layer.slug))
-    return bool(state.phase or (has_mail and not registry.is_live(layer.slug)) or _new_feedback(stack, layer))
+    has_mail = state.published and mailbox.count(layer.slug) and not registry.is_live(layer.slug)
+    return bool(state.phase or has_mail or _new_feedback(stack, layer))
 
 
 def _new_feedback(stack: Stack, layer: Project) -> list[str]:

@@ -73,8 +73,8 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: R
         pull = found.pulls.get(layer.slug)
         if waiting and not layer.state().published:
             continue
-        has_landed = _has_landed(layer, found.base_tip)
-        if not (pull.state == "merged" if pull and pull.state != "closed" else has_landed):
+        has_landed = not (pull and pull.state == "open") and _has_landed(layer, found.base_tip)
+        if not (has_landed or (pull and pull.state == "merged")):
             waiting = waiting or layer
             continue
         if waiting or (pull and pull.base != stack.base and not has_landed):

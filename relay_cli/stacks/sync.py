@@ -37,7 +37,7 @@ def run(stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = F
         synced.finished = bool(stack.parts()) and all(stack.parts().values())
         if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
             attempt(stack.project.worktree, "merge", "--quiet", "--ff-only", found.base_tip)
-        _set_due(stack, bool(synced.left))
+        _set_due(stack, bool(synced.left) and not synced.failed)  # or failing checks would run at every pulse
     for slug, why in synced.left.items():
         report(f"{slug}: left alone, because {why}")
     for slug in synced.unreviewed:

@@ -1,0 +1,230 @@
+"""A stack, driven by hand."""
+
+import random
+
+import pytest
+
+from tests.rig.stacker import NAMES, STACK, Stacker, fix
+from tests.rig.world import wait_until, write
+
+OWN = [["one.txt"], ["two.txt"], ["three.txt"]]
+
+
+def test_fix_cascades_and_each_kind_of_merge_advances(world):
+    stack = Stacker(world)
+    (one, two, three), (first, second, third) = stack.layers, stack.pulls
+    assert [pull.base for pull in stack.pulls] == ["main", one.branch, two.branch] and stack.shown() == OWN
+    assert "1. **#1 Build one** (this pull request)\n1. #2 Build two\n1. #3 Build three" in first.body
+    assert world.json("stack", "add", STACK, "Build two", "--name", "two")["slug"] == "two"
+    world.origin.commit("main", {"newer": "x"})
+    assert stack.pushed() == []
+
+    second.edit(body=f"A person's words.\n\n{second.body}")
+    fix(one, {"one.txt": "fixed\n"})
+    assert stack.sync().count("$ python3 test_client.py") == 3
+    assert stack.heads() == stack.tips() and stack.shown() == OWN
+    assert (three.worktree / "one.txt").read_text() == "fixed\n"
+
+    first.merge("merge")
+    assert stack.pushed() == [] and second.base == "main" and stack.shown() == OWN[1:]
+    assert "#1 Build one (merged)" in second.body and second.body.startswith("A person's words.")
+    second.approve()
+    second.check("tests")
+    world.relay("pr", "watch", "tick", "two")
+    rows = [line.split() for line in world.relay("stack", "status", STACK).stdout.splitlines()[-4:]]
+    assert [row[1] for row in rows] == ["three", "two", "one", "main"] and rows[2][2] == "merged"
+    assert rows[1][2:] == ["published", second.url, "passed", "approved"]
+
+    second.merge("rebase", delete_branch=True)
+    world.relay("gc")
+    assert two.worktree.exists() and not one.worktree.exists(), "only a layer whose merge is recorded may go"
+    assert stack.pushed() == ["three"] and stack.shown() == OWN[2:]
+    assert three.git("rev-parse", "HEAD~") == world.origin.branches["main"]
+    third.merge("squash")
+    assert world.json("stack", "sync", STACK)["sync"]["finished"]
+    assert (stack.project.worktree / "three.txt").exists()
+    for name in ("requirements.md", "plan.md", "verification.md"):
+        stack.project.write(name, "Bills go out.\n")
+    for phase in ("outline", "ship", "verify"):
+        stack.project.relay("phase", "done", phase)
+    world.relay("gc")
+    assert world.json("status")["active"] == []
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_child_that_github_closed_comes_back_with_its_reviews(world, killed):
+    stack = Stacker(world, NAMES[:2])
+    first, second = stack.pulls
+    second.approve()
+    first.merge("squash", delete_branch=True, children="close")
+    assert second.state == "closed"
+    if killed:
+        hang = world.github.faults.hang("PATCH", after=True)
+        process = world.spawn("stack", "sync", STACK)
+        wait_until(lambda: hang.struck and second.state == "open")
+        process.kill()
+        assert first.head in world.origin.branches
+    stack.sync()
+    assert (second.state, second.base, len(second.opinions), len(world.origin.pulls)) == ("open", "main", 1, 2)
+    assert first.head not in world.origin.branches and stack.shown() == [["two.txt"]]
+
+
+def test_reviewers_commits_are_taken_in_and_wait_for_a_review(world):
+    stack = Stacker(world, NAMES[:2])
+    (one, two), (first, second) = stack.layers, stack.pulls
+    fix(one, {"one.txt": "fixed\n"})
+    stack.sync()
+    theirs = world.origin.commit(two.branch, {"two.txt": "suggested\n"}, "Suggest")
+    first.merge("squash")
+    assert "two: not pushed, because its change needs a review" in stack.sync() and second.head_sha == theirs
+    world.origin.commit(two.branch, {"two.txt": "suggested again\n"}, "Suggest again")
+    two.commit({"mine": "x"}, "Mine")
+    stack.sync()
+    two.review()
+    assert stack.pushed() == ["two"]
+    subjects = two.git("log", "--format=%s", f"origin/main..{second.head_sha}").split("\n")
+    assert subjects == ["Mine", "Suggest again", "Suggest", "Add retries"]
+
+
+@pytest.mark.parametrize("method", ["merge", "rebase"])
+def test_branch_that_github_updated_is_kept(world, method):
+    stack = Stacker(world, NAMES[:2])
+    world.origin.commit("main", {"newer": "x"})
+    updated = stack.pulls[0].update_branch(method)
+    stack.sync()
+    assert stack.heads() == stack.tips() and stack.heads()[0] == updated and stack.shown() == OWN[:2]
+    stack.pulls[0].merge("squash", delete_branch=True)
+    updated = stack.pulls[1].update_branch(method)
+    stack.sync()
+    assert stack.layers[1].git("diff", "--name-only", "origin/main", "HEAD") == "two.txt"
+    assert stack.heads() == stack.tips() and (stack.heads()[1] == updated) == (method == "rebase")
+    assert stack.layers[1].git("rev-list", "--count", "origin/main..") == "1"
+
+
+def test_dirty_layer_is_left_alone_and_a_failing_one_is_not_pushed(world):
+    stack = Stacker(world, NAMES[:2])
+    two, before = stack.layers[1], stack.tips()
+    write(two.worktree, {"draft": "x"})
+    stack.pulls[0].merge("squash")
+    assert "two: left alone, because it has uncommitted work: draft" in stack.sync() and stack.tips() == before
+    write(two.worktree, {"draft": None})
+    world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
+    assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
+    assert stack.heads() == before != stack.tips()
+
+
+def test_conflict_stops_and_is_aborted_or_continued(world):
+    stack = Stacker(world)
+    one, _, three = stack.layers
+    fix(one, {"three.txt": "early\n"})
+    tips, heads = stack.tips(), stack.heads()
+    said = stack.sync(code=1)
+    assert "three conflicts in three.txt" in said and "rebase/SKILL.md" in said and stack.tips() != tips
+    assert "three has stopped at a conflict in three.txt" in world.relay("stack", "status", STACK).stdout
+    stack.sync("--abort")
+    assert (stack.tips(), stack.heads()) == (tips, heads) and three.git("status", "--porcelain") == ""
+    assert "has stopped halfway" in stack.sync("--abort", code=1)
+    for flags in ((), ("--continue",)):
+        assert "three conflicts in three.txt" in stack.sync(*flags, code=1)
+    write(three.worktree, {"three.txt": "both\n"})
+    three.git("add", "three.txt")
+    assert "three: not pushed, because its change needs a review" in stack.sync("--continue")
+    three.review()
+    assert stack.pushed() == ["three"] and stack.shown() == [["one.txt", "three.txt"], *OWN[1:]]
+
+
+def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
+    stack = Stacker(world, published=False)
+    for layer in stack.layers:
+        layer.commit({f"{layer.slug}.txt": "x"}, layer.slug)
+    hook = world.repo / ".git/hooks/post-commit"
+    hook.write_text('#!/bin/sh\nrm "$0"; touch "$HOME/inside"; sleep 600\n')
+    hook.chmod(0o755)
+    process = world.spawn("stack", "sync", STACK)
+    wait_until((world.home / "inside").exists)
+    for victim in sorted(world.processes(), key=lambda found: found.pid != process.pid):
+        victim.kill()
+    assert "test_client.py" not in stack.sync()
+    assert stack.layers[2].git("log", "--format=%s", "main..").split() == ["three", "two", "one"]
+    assert list(world.origin.branches) == ["main"] and world.github.requests == []
+    assert "has to be pushed first" in stack.layers[1].advance().relay("pr", "open", code=1).stderr
+
+
+def test_plain_remote_recognises_merges_by_content(world):
+    world.git("remote", "set-url", "origin", world.origin.path)
+    stack = Stacker(world, NAMES[:2])
+    main = world.origin.commit("main", {"one.txt": "retry\n"}, "Squashed")
+    assert "one: merged" in stack.sync()
+    assert world.git("rev-parse", f"{world.origin.branches[stack.layers[1].branch]}~") == main
+    world.origin.set_branch("main", stack.tips()[1])
+    assert world.json("stack", "sync", STACK)["sync"]["finished"] and world.github.requests == []
+
+
+def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
+    stack = Stacker(world)
+    first, second, third = stack.pulls
+    tips = stack.tips()
+    second.close()
+    assert f"{second.url} was closed without merging" in stack.sync(code=1)
+    second.reopen()
+    third.merge("squash")
+    assert "three was merged out of order, before one" in stack.sync(code=1) and stack.tips() == tips
+    assert "took in" in world.relay("stack", "drop", STACK, "three").stderr
+    stack.layers[1].review()
+    world.relay("stack", "drop", STACK, "one")
+    assert (first.state, second.base, stack.shown()) == ("closed", "main", [["three.txt", "two.txt"]])
+    assert "Build one" not in second.body
+    assert "not an unmerged layer" in world.relay("stack", "drop", STACK, "one", code=1).stderr
+
+
+def test_fork_opens_one_pull_request_at_a_time(world):
+    world.github.fork(world.origin, "octocat")
+    world.git("remote", "rename", "origin", "upstream")
+    world.git("remote", "add", "origin", "https://github.com/octocat/widgets.git")
+    stack = Stacker(world, ["one"])
+    assert "opens when one has merged" in stack.add("two").advance().relay("pr", "open", code=3).stderr
+    assert stack.pushed() == []
+    stack.pulls[0].merge("squash")
+    assert stack.pushed() == ["two"]
+    second = world.origin.pulls[1]
+    assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
+
+
+@pytest.mark.parametrize("seed", [1])
+def test_after_random_edits_merges_and_kills_each_layer_holds_its_own_change(world, seed):
+    dice, stack = random.Random(seed), Stacker(world)
+    waiting = list(zip(stack.layers, stack.pulls, strict=True))
+    own = {layer.slug: {f"{layer.slug}.txt": "retry"} for layer in stack.layers}
+    for step in range(5):
+        layer, pull = dice.choice(waiting)
+        act = dice.choice(["edit", "amend", "suggest", "merge", "merge", "trunk"])
+        if act == "merge" and len(waiting) > 1:
+            how = dice.choice(["merge", "squash", "rebase"]), dice.random() < 0.6, dice.choice(["retarget", "close"])
+            waiting.pop(0)[1].merge(*how)
+        elif act in ("merge", "trunk"):
+            world.origin.commit("main", {"trunk.txt": str(step)})
+        else:
+            files = {dice.choice([f"{layer.slug}.txt", f"{layer.slug}-{step}.txt"]): f"step {step}"}
+            own[layer.slug] |= files
+            if act == "suggest":
+                world.origin.commit(pull.head, files)
+            else:
+                write(layer.worktree, files)
+                layer.git("add", "--all")
+                layer.git("commit", "-m", f"Step {step}", *["--amend"] * (act == "amend"))
+                layer.review()
+        flags = ["--rebase"] * (dice.random() < 0.4)
+        stack.sync(*flags, seconds=dice.uniform(0.02, 0.8), with_children=False, code=None)
+        wait_until(lambda: not world.processes())
+        if "needs a review" in stack.sync(*flags):
+            assert act == "suggest"
+            layer.review()
+            stack.sync()
+        below = "main"
+        for layer, pull in waiting:
+            assert (pull.state, pull.base, pull.head_sha) == ("open", below, layer.git("rev-parse", "HEAD"))
+            assert {name: layer.git("show", f"HEAD:{name}") for name in pull.files()} == own[layer.slug]
+            assert layer.git("status", "--porcelain") == ""
+            if below != "main":
+                layer.git("merge-base", "--is-ancestor", below, "HEAD")
+            below = layer.branch

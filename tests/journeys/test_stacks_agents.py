@@ -1,0 +1,116 @@
+"""A stack, shipped by real agents."""
+
+import re
+
+from tests.rig import agents, author
+from tests.rig.author import field, phase_of, put
+from tests.rig.model import Say, Shell
+from tests.rig.stacker import GOAL, NAMES, STACK
+
+
+def outline(brief, names, *flags):
+    documents = [put(path, "Bills go out.\n") for path in re.findall(r"^Write: (.*)$", brief, re.MULTILINE)]
+    adds = [f"relay stack add {STACK} 'Build {name}' -n {name} --workflow quick {' '.join(flags)}" for name in names]
+    return " && ".join([*documents, *adds])
+
+
+def layer_work(brief):
+    name = field(brief, "Phase").split()[-1]
+    if phase_of(brief) == "implement":
+        return f"echo {name} > {name}.txt && git add -A && git commit -qm {name}"
+    return put(field(brief, "Write"), f"Build {name}\n\nWhy.\n") if phase_of(brief) == "open-pr" else author.work(brief)
+
+
+def succeed(command):
+    out = yield Shell(f"({command}) 2>&1 && echo FINE")
+    assert "FINE" in out.last, out.last
+    return out.last
+
+
+def layer_in_tab(first):
+    brief = (yield Shell("relay phase next")).last
+    while "Finish: " in brief:
+        brief = yield from succeed(f"{layer_work(brief) or 'true'} && {field(brief, 'Finish')}")
+
+
+def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
+    world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)
+    agents.trust_codex_hooks(world.home)
+    wakes = []
+
+    def orchestrator(first):
+        assert "Ship a goal as a stack" in first.text
+        brief = (yield Shell("relay phase next")).last
+        yield from succeed(f"{outline(brief, NAMES, '--agent claude')} && relay phase done outline")
+        while True:
+            yield from succeed(f"relay stack deliver {STACK}")
+            yield Say(f"Delivered {len(wakes)}.")
+            wakes.append((yield Shell("relay inbox")).last)
+            if "Every layer has merged" in wakes[-1]:
+                break
+        brief = yield from succeed("relay phase done ship")
+        yield from succeed(f"cat one.txt two.txt three.txt > {field(brief, 'Write')} && relay phase done verify")
+        yield Say("Shipped.")
+
+    def fixer(first):
+        digest = yield from succeed("relay pr watch digest one")
+        item = re.search(r"relay pr reply (\S+)", digest.replace("reply ITEM", ""))[1]
+        yield from succeed("echo fixed > one.txt && git commit -qam Fix && relay phase run review && relay pr push")
+        yield from succeed(f"echo Fixed. | relay pr reply {item} --body-file - --resolve")
+
+    def cast(first):
+        if first.agent == "codex":
+            return orchestrator(first)
+        if "Phase: review" in first.last:
+            return author.headless()(first)
+        return (fixer if "name: pr-monitor" in first.last else layer_in_tab)(first)
+
+    def until(condition):
+        pane.wait_until(lambda: world.model.check() or condition(), timeout=120)
+
+    world.model.play(cast)
+    pane = world.terminal("relay", "--workflow", "stack-ship", "--agent", "codex", GOAL)
+    until(lambda: "Delivered 0." in pane.screen())
+    first, second, third = world.origin.pulls
+    thread = first.comment_on("one.txt", 1, "Say fixed.")
+    until(lambda: "Delivered 1." in pane.screen())
+    assert thread.resolved and world.origin.git("show", f"{third.head_sha}:one.txt") == "fixed"
+
+    asked = len(world.model.requests)
+    first.merge("squash", delete_branch=True, children="close")
+    until(lambda: "#1 Build one (merged)" in third.body)
+    assert [list(pull.files()) for pull in (second, third)] == [["two.txt"], ["three.txt"]]
+    head = third.head_sha
+    second.merge("merge")
+    until(lambda: "#2 Build two (merged)" in third.body)
+    assert (third.base, third.head_sha, len(world.model.requests)) == ("main", head, asked)
+    third.merge("rebase")
+    until(lambda: "Shipped." in pane.screen())
+    assert len(wakes) == 2 and "needs attention" in wakes[0]
+    assert (world.project(STACK).dir / "verification.md").read_text() == "fixed\ntwo\nthree\n"
+
+
+def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
+    def work(brief):
+        if phase_of(brief) == "verify":
+            return f"cat two.txt > {field(brief, 'Write')}"
+        return outline(brief, NAMES[:2], "--agent claude") if phase_of(brief) == "outline" else layer_work(brief)
+
+    def script(first):
+        prompt = first.prompts[-1]
+        if "name: rebase" in prompt:
+            assert "two conflicts in two.txt" in prompt
+            yield from succeed("echo both > two.txt && git add -A && GIT_EDITOR=true git rebase --continue")
+        elif command := work(prompt):
+            yield from succeed(command)
+
+    world.model.play(script)
+    waiting = world.relay("--workflow", "stack-ship", "--agent", "copilot", "--headless", GOAL, code=3).stderr
+    first, second = world.origin.pulls
+    assert f"{first.url} is next for a person to merge" in waiting
+    first.merge("squash")
+    world.origin.commit("main", {"two.txt": "theirs\n"})
+    assert f"{second.url} is next" in world.relay("resume", STACK, "--headless", code=3).stderr
+    second.merge("rebase")
+    world.relay("resume", STACK, "--headless")
+    assert (world.project(STACK).dir / "verification.md").read_text() == "both\n"
