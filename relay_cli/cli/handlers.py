@@ -56,6 +56,7 @@ HANDLERS: dict[str, Handler] = {
     "spawn": _spawn,
     "release": _release,
     **{f"stack-{action}": _in("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
+    **{f"program-{action}": _in("program", action) for action in ("dispatch", "revive", "tick", "change", "cleanup")},
 }
 
 

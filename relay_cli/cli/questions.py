@@ -30,6 +30,8 @@ def ask(
     asked = questions.ask(found, options.text_or_stdin(question, TEXT_LIMIT))
     if as_json:
         emit_json(asked.model_dump())
+    elif found.manifest.asks:
+        say(f"Sent to {found.manifest.asks} as question {asked.id}. End your turn: the answer will wake you.")
     elif os.environ.get("RELAY_PHASE"):
         say(f"Recorded as question {asked.id}. End your turn: Relay takes it to the person.")
     else:

@@ -10,7 +10,7 @@ import typer
 
 from relay_cli import agents
 from relay_cli.cli import options
-from relay_cli.cli.options import AgentOption, HeadlessOption, SlugArgument, YesOption
+from relay_cli.cli.options import AgentOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
 from relay_cli.errors import UsageError, Waiting
@@ -19,8 +19,6 @@ from relay_cli.projects.records import Project
 from relay_cli.sessions import registry
 
 app = typer.Typer()
-
-DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 
 
 @app.command()

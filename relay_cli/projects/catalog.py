@@ -8,6 +8,7 @@ from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.projects import naming
 from relay_cli.projects.records import Manifest, Project
+from relay_cli.sessions import mailbox
 from relay_cli.store import paths, records
 
 SHELVES = ("active", "archived")
@@ -32,8 +33,8 @@ def load(folder: Path) -> Project:
 
 
 def taken() -> set[str]:
-    """The names in use, in lower case, as a file system may ignore case."""
-    return {slug.lower() for name in SHELVES for slug in slugs(name)}
+    """The names in use, in lower case, as a file system may ignore case. A slug is also an address for mail."""
+    return {slug.lower() for slug in (*slugs("active"), *slugs("archived"), *mailbox.addresses())}
 
 
 def free_slug(wanted: str) -> str:

@@ -179,7 +179,7 @@ def _checkout(project: Project, commit: str, report: Report) -> Iterator[Path]:
         worktrees.add(repo, folder, commit, None, report)
         workspace.copy_ignored(project, found, folder)
         setup = found.config.worktree.setup
-        for command in setup if workspace.is_approved(project, setup) else ():
+        for command in setup if workspace.is_approved(project.repo, setup) else ():
             ran = commands.run(project, command, folder, project.dir / "setup.log", workspace.SETUP_TIMEOUT, report)
             if not ran.passed:
                 raise RelayError(f"the base cannot be checked: its set-up command `{command}` {ran.outcome}")

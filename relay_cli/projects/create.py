@@ -121,7 +121,8 @@ def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project |
 
 def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequence[Project], report: Report) -> Manifest:
     title = naming.title_of(order.task)
-    if order.name and order.name.lower() in catalog.taken():
+    is_its_own = order.extra.get("parent") and order.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
+    if order.name and order.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
         raise RelayError(f"a project named {order.name} exists: choose another name", f"relay status {order.name}")
     slug = order.name or catalog.free_slug(naming.slug_of(title))
 

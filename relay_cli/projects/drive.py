@@ -92,7 +92,8 @@ def _question_alert(project: Project, held: Held) -> Chore:
         for question in project.state().open_questions:
             if question.id not in told:
                 told.add(question.id)
-                held.notify(question.text)
+                if not project.manifest.asks:
+                    held.notify(question.text)
 
     return chore
 

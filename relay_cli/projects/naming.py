@@ -18,7 +18,7 @@ def title_of(task: str) -> str:
     return first if len(first) <= 200 else first[:199] + "…"
 
 
-def slug_of(title: str) -> str:
+def slug_of(title: str, limit: int = LIMIT) -> str:
     if not title.isascii():
         from anyascii import anyascii
 
@@ -26,8 +26,8 @@ def slug_of(title: str) -> str:
         title = "".join(f" {anyascii(c)} " if "\u3400" <= c <= "\u9fff" else anyascii(c) for c in title)
     words = re.findall(r"[a-z0-9]+", title.lower().replace("'", ""))
     slug = "-".join([word for word in words if word not in _FILLER] or words)
-    if len(slug) > LIMIT:
-        slug = slug[: LIMIT + 1].rsplit("-", 1)[0][:LIMIT]
+    if len(slug) > limit:
+        slug = slug[: limit + 1].rsplit("-", 1)[0][:limit]
     return slug or f"task-{zlib.crc32(title.encode()):08x}"
 
 

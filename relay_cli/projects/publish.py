@@ -12,7 +12,7 @@ from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
-from relay_cli.projects import evidence, gates, phases, questions, watches, workspace
+from relay_cli.projects import evidence, gates, phases, pools, questions, watches, workspace
 from relay_cli.projects.records import Project, Published, PullRef, Report
 from relay_cli.projects.watches import Watch
 from relay_cli.store.locks import locked
@@ -119,6 +119,10 @@ def _wait_for_turn(project: Project) -> None:
         with project.edit() as state:
             state.deferred = True
         raise Waiting(f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}")
+    if manifest.pool and not pools.take(manifest.pool, project.slug, regardless=bool(project.state().published)):
+        with project.edit() as state:
+            state.deferred = True
+        raise Waiting("every slot for a pull request is taken. End your turn: you will be woken when one is yours")
     if not base_is_pushed(project):
         message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
         raise RelayError(message, f"relay stack sync {manifest.parent}")

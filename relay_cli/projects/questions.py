@@ -2,6 +2,7 @@
 
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects.records import Project, Question, QuestionKind, State
+from relay_cli.sessions import mailbox
 from relay_cli.store.clock import stamp
 
 
@@ -11,6 +12,9 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     with project.edit() as state:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
+    if project.manifest.asks:
+        text = f'{question.text}\n\nAnswer with: relay answer {project.slug} "TEXT"'
+        mailbox.post(project.manifest.asks, project.slug, text, f"{project.slug}-q{question.id}")
     return question
 
 

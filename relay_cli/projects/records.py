@@ -52,6 +52,8 @@ class Manifest(Shape):
     parent: str | None = None
     background: str | None = None  # for every brief
     owner: str | None = None  # the address to wake for its pull request, when that is not its own session
+    asks: str | None = None  # the address that gets its questions, in place of the user
+    pool: str | None = None  # what limits its pull request; see `pools`
     stacked_on: str | None = None  # the project whose branch is its base
     hold: str | None = None  # why its pull request may not open yet
     sections: dict[str, str] = Field(default_factory=dict)  # for the pull request's body

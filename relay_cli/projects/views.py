@@ -42,6 +42,8 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
+        "questions": [question.model_dump() for question in state.open_questions],
+        "deferred": state.deferred,
         "watch": watch and watch_view(watch),
         "waiting": [] if project.manifest.archived else _waiting(project, state, seen["session"], watch),
     }
@@ -76,7 +78,8 @@ def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
 def _waiting(project: Project, state: State, session: str, watch: Watch | None) -> list[dict[str, str]]:
     """What the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
-    needs = [("question", question.text, f'relay answer {slug} "TEXT"') for question in state.open_questions]
+    asked = [] if project.manifest.asks and registry.is_live(project.manifest.asks) else state.open_questions
+    needs = [("question", question.text, f'relay answer {slug} "TEXT"') for question in asked]
     if session == "dialog":
         needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))

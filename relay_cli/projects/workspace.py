@@ -17,6 +17,7 @@ from relay_cli.projects import commands, settings
 from relay_cli.projects.records import ChangeRef, Project, Report
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths, records
+from relay_cli.store.locks import locked
 
 Confirm = Callable[[Sequence[str]], bool]  # may these set-up commands run?
 SETUP_TIMEOUT = 3600
@@ -60,12 +61,9 @@ def set_up(project: Project, repo_settings: Settings, report: Report, confirm: C
     """Run the repository's set-up commands, if the user allows them. What is skipped or fails is tried at resume."""
     wanted = repo_settings.config.worktree.setup
     again = f"relay resume {project.slug}"
-    if wanted and not is_approved(project, wanted):
-        if not confirm(wanted):
-            report(f"Skipped the set-up commands ({'; '.join(wanted)}); to allow them, run: {again} --yes")
-            return
-        with records.update(_approvals(), Approvals, Approvals()) as approvals:
-            approvals.setup[str(project.repo)] = wanted
+    if not _consent(project.repo, wanted, confirm):
+        report(f"Skipped the set-up commands ({'; '.join(wanted)}); to allow them, run: {again} --yes")
+        return
     for command in wanted:
         report(f"Setting up: {command}")
         ran = commands.run(project, command, project.worktree, project.dir / "setup.log", SETUP_TIMEOUT, report)
@@ -76,8 +74,23 @@ def set_up(project: Project, repo_settings: Settings, report: Report, confirm: C
         manifest.set_up = True
 
 
-def is_approved(project: Project, setup: list[str]) -> bool:
-    return (records.read(_approvals(), Approvals) or Approvals()).setup.get(str(project.repo)) == setup
+def ask_ahead(folder: Path, confirm: Confirm) -> None:
+    """Get the user's consent to a repository's set-up now, for worktrees that will be made with nobody to ask."""
+    repo = repository.locate(folder)
+    with locked(repo.lock):
+        trunk = bases.trunk(repo.root, remotes.choose(repo.root).base, folder)
+    _consent(repo.root, settings.read(repo.root, trunk.branch, trunk.commit).config.worktree.setup, confirm)
+
+
+def is_approved(repo: Path, setup: list[str]) -> bool:
+    return not setup or (records.read(_approvals(), Approvals) or Approvals()).setup.get(str(repo)) == setup
+
+
+def _consent(repo: Path, setup: list[str], confirm: Confirm) -> bool:
+    if not is_approved(repo, setup) and confirm(setup):
+        with records.update(_approvals(), Approvals, Approvals()) as approvals:
+            approvals.setup[str(repo)] = setup
+    return is_approved(repo, setup)
 
 
 def copy_ignored(project: Project, repo_settings: Settings, target: Path) -> None:

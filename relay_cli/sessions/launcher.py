@@ -175,6 +175,7 @@ def stop(address: str) -> bool:
 
 def _note(held: Held, session: Session) -> None:
     held.tab = terminals.current().claim(held.address)
+    session.in_own_tab = os.environ.pop("RELAY_TAB", None) == held.address
     session.started, session.tab = time.time(), held.tab
     registry.events_file(held.address).unlink(missing_ok=True)
     records.write(registry.record_file(held.address), session)

@@ -17,6 +17,7 @@ class Session(Shape):
     context: str = ""  # tells two conversations in one folder apart, where no hook has
     started: float = 0
     tab: Tab | None = None
+    in_own_tab: bool = False  # which Relay opened, and so may close
 
 
 def record_file(address: str) -> Path:

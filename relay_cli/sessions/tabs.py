@@ -24,7 +24,11 @@ def start(address: str, label: str, arguments: Sequence[str], cwd: Path, unless_
             raise launcher.already_live(address)
         terminal, began = terminals.current(), time.time()
         argv = [sys.executable, "-P", "-m", "relay_cli", *arguments]
-        tab = handover.start(lambda first: terminal.open(label, address, first, cwd), argv, launches.outside_session())
+        tab = handover.start(
+            lambda first: terminal.open(label, address, first, cwd),
+            argv,
+            launches.outside_session() | {"RELAY_TAB": address},
+        )
         while True:
             is_open = tab in terminal.tabs(tab.server)
             if (session := registry.read(address)) and session.started >= began:

@@ -64,7 +64,7 @@ def resolve(team: Team, name: str) -> Party:
         raise RelayError(f"{name} has been released", "relay team status")
     active = catalog.slugs("active")
     matches = [slug for slug in active if slug.lower() == name.lower()]
-    if not matches and re.fullmatch(r"\w[\w.-]*", name) and name.lower() not in catalog.taken():
+    if not matches and re.fullmatch(r"\w[\w.-]*", name) and name not in catalog.slugs("archived"):
         known = paths.session_dir(name).is_dir() or mailbox.folder(name).is_dir()
         matches = [name] if known else [slug for slug in active if slug.startswith(name)]
     if len(matches) == 1:

@@ -9,7 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.github import watching
 from relay_cli.github.remotes import Repository
 from relay_cli.github.watching import PullId, Snapshot
-from relay_cli.projects import attention, briefs, digests, questions, watches
+from relay_cli.projects import attention, briefs, digests, pools, questions, watches
 from relay_cli.projects.attention import Assessment
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Seen, Watch
@@ -58,6 +58,8 @@ def observe(project: Project, known: Watch) -> Observation:
                 if is_news and (snapshot.state == "merged" or work != found.items):
                     _ask_for_sync(stack, watch)
             _tell_agent(project, watch, snapshot, replace(found, items=work))
+            if project.manifest.pool and snapshot.state != "open":
+                pools.release(project.manifest.pool, project.slug)
             watch.active = watch.active and snapshot.state != "merged"
     keys = sorted(item.key for item in (*found.items, *found.for_person))
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")

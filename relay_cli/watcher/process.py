@@ -2,13 +2,16 @@
 
 import os
 import sys
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import relay_cli
 from relay_cli import terminals
 from relay_cli.errors import RelayError
+from relay_cli.programs import patrols
 from relay_cli.projects import watches
 from relay_cli.sessions import launches
 from relay_cli.store import files, locks, paths
@@ -25,7 +28,7 @@ def is_running() -> bool:
 
 
 def is_wanted() -> bool:
-    return any(watches.active())
+    return any(watches.active()) or bool(patrols.active())
 
 
 def ensure(restart: bool = False) -> None:
@@ -58,28 +61,50 @@ def serve() -> None:
 
 
 def _work(build: str) -> str:
+    from relay_cli.watcher.patrol import Patroller
     from relay_cli.watcher.polling import Poller
 
-    poller, due, rung = Poller(time.time), 0.0, None
-    while True:
-        if not _build_file().exists():
-            return "replaced"
-        if _build() not in (build, ""):
-            time.sleep(3)  # let the installer finish
-            return "upgraded"
-        bell = _identity(watches.bell())
-        if bell != rung or time.time() >= due:
-            rung = bell
-            try:
-                next_due = poller.step()
-            except (RelayError, OSError) as error:  # a broken config or a full disk may be mended
-                with suppress(OSError):
-                    journal.note("watcher", str(error))
-                next_due = time.time() + TIMEOUT
-            if next_due is None:
-                return "nothing is watched"
-            due = next_due
-        time.sleep(TICK_SECONDS)
+    over = threading.Event()
+    # A thread each, so that a slow GitHub does not delay the patrol.
+    duties = [_Duty(Poller(time.time).step, over), _Duty(Patroller(time.time).step, over)]
+    try:
+        while not over.wait(TICK_SECONDS):
+            if not _build_file().exists():
+                return "replaced"
+            if _build() not in (build, ""):
+                time.sleep(3)  # let the installer finish
+                return "upgraded"
+            if all(duty.due is None for duty in duties):
+                break
+        return "nothing is watched"
+    finally:
+        over.set()
+        for duty in duties:
+            duty.join(TIMEOUT / 2)
+
+
+class _Duty(threading.Thread):
+    """Calls `step` when the time that it last returned has come, and whenever the bell rings."""
+
+    def __init__(self, step: Callable[[], float | None], over: threading.Event) -> None:
+        super().__init__(daemon=True)
+        self._step, self._over = step, over
+        self.due: float | None = 0
+        self.start()
+
+    def run(self) -> None:
+        rung = None
+        while not self._over.is_set():
+            bell = _identity(watches.bell())
+            if bell != rung or (self.due is not None and time.time() >= self.due):
+                rung, self.due = bell, 0
+                try:
+                    self.due = self._step()
+                except Exception as error:  # a broken config or a full disk may be mended
+                    self.due = time.time() + TIMEOUT
+                    with suppress(OSError):
+                        journal.note("watcher", str(error))
+            self._over.wait(TICK_SECONDS)
 
 
 def _open_tab() -> None:

@@ -10,6 +10,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from relay_cli.cli.app import app, route
+from relay_cli.cli.review import ReviewGroup
 from relay_cli.errors import UsageError
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +59,8 @@ def fault(words):
             values, rest, _ = command.make_parser(context).parse_args(list(rest))
             if not rest:
                 break
+            if isinstance(command, ReviewGroup) and rest[0] not in command.commands:
+                rest = ["start", *rest]
             name, *rest = rest
             if not hasattr(command, "get_command") or not (command := command.get_command(context, name)):
                 return f"unexpected {name}"

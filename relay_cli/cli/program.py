@@ -1,0 +1,222 @@
+"""`relay program`: its lifecycle, its queue, and its lead."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from relay_cli import agents
+from relay_cli.cli import handlers, options, program_plan, program_workers
+from relay_cli.cli.options import AgentOption, DetachOption, YesOption
+from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show, text_of
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.programs import lead, patrols, planning, records, views
+from relay_cli.programs.model import ENDED
+from relay_cli.programs.records import Program
+from relay_cli.projects import catalog, workspace
+from relay_cli.projects import views as project_views
+from relay_cli.sessions import launcher, presence, registry, tabs
+
+app = typer.Typer(help='One tech lead, many visible workers.\n\nExample: relay program new "Add billing"')
+app.add_typer(program_plan.contract, name="contract")
+app.add_typer(program_plan.item, name="item")
+app.add_typer(program_plan.decision, name="decision")
+app.add_typer(program_workers.worker, name="worker")
+app.add_typer(program_workers.patrol, name="patrol")
+
+_MOVES = {
+    "submit": "Put a draft's plan to the person.",
+    "approve": "Approve the plan, so that work can start. This is the person's to say.",
+    "hold": "Start no more items. Those under way go on.",
+    "release": "Let a held program start items again.",
+    "finish": "Complete a program whose items have all merged or been cancelled.",
+    "abandon": "End a program, and cancel what is left of it. No work is deleted.",
+}
+
+
+@app.command()
+def new(
+    goal: Annotated[str, typer.Argument(help="What the program is for; - reads it from stdin.")],
+    name: Annotated[str | None, typer.Option("--name", "-n", help="The program's name.")] = None,
+    agent: AgentOption = None,
+    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the draft.")] = False,
+    detach: DetachOption = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Create a draft program, and launch its tech lead."""
+    options.check_way(as_json, no_launch=no_launch, detach=detach)
+    if not no_launch:
+        agents.require(agent or user.load().default_agent)
+    text = options.text_or_stdin(goal, TEXT_LIMIT)
+    workspace.ask_ahead(Path.cwd(), partial(options.confirm_setup, yes=yes))
+    program = records.create(Path.cwd(), text, name, agent)
+    notice(f"Created the program {program.slug}")
+    if no_launch:
+        return show(views.view(program), f"Launch its lead with: relay program resume {program.slug}", as_json)
+    return resume(program.slug, detach=detach, as_json=as_json)
+
+
+@app.command()
+def resume(
+    name: ProgramArgument,
+    agent_name: AgentOption = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation.")] = False,
+    no_launch: Annotated[bool, typer.Option("--no-launch", help="Restart everything but the lead.")] = False,
+    detach: DetachOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Reopen the lead, and restart missing workers and watches."""
+    options.check_way(as_json, no_launch=no_launch, detach=detach)
+    program = records.find(name)
+    planning.authority(program)
+    with program.edit() as edit:
+        agent = (agents.get if no_launch else agents.require)(agent_name or edit.plan.agent)
+        edit.plan.agent = agent.name
+    handlers.perform("program-tick", slug=program.slug)
+    handlers.perform("program-revive", slug=program.slug)
+    patrols.start(program.slug)
+    handlers.revive_watcher()
+    if detach:
+        arguments = ["program", "resume", program.slug, *["--fresh"] * fresh]
+        tabs.start(program.slug, program.slug, arguments, Path(edit.plan.repo), unless_live=True)
+    if no_launch or registry.is_live(program.slug):
+        where = f"The lead is running. Go to it with: relay attach {program.slug}"
+        return show(views.view(program), "The workers are running." if no_launch else where, as_json)
+    with launcher.hold(program.slug, handlers.wiring()) as held:
+        raise typer.Exit(1 if lead.converse(held, program, agent, fresh, notice) else 0)
+
+
+def _mover(verb: str) -> Callable[..., None]:
+    def command(name: ProgramArgument, as_json: JsonOption = False) -> None:
+        plan = planning.move(program := records.find(name), verb)
+        show(views.view(program), f"{plan.slug} is {plan.status}.", as_json)
+
+    return command
+
+
+for _verb, _help in _MOVES.items():
+    app.command(_verb, help=_help)(_mover(_verb))
+
+
+@app.command()
+def update(
+    name: ProgramArgument,
+    goal_file: Annotated[str | None, typer.Option(metavar="FILE", help="A new goal.md; - reads stdin.")] = None,
+    max_building: Annotated[int | None, typer.Option(min=1, help="Items being built at once.")] = None,
+    max_open_prs: Annotated[int | None, typer.Option(min=1, help="Pull requests open at once.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a program's goal or its caps."""
+    program = records.find(name)
+    planning.update(program, goal_file and text_of(goal_file), max_building, max_open_prs)
+    show(views.view(program), f"Updated {program.slug}.", as_json)
+
+
+@app.command()
+def dispatch(
+    name: ProgramArgument,
+    item: ItemArgument,
+    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Create a ready item's project, and start its worker in a tab. Doing it twice gives one worker."""
+    planning.authority(program := records.find(name))
+    project = catalog.find(handlers.perform("program-dispatch", slug=program.slug, item=item, launch=not no_launch))
+    show(project_views.view(project), f"{item} is the project {project.slug}.", as_json)
+
+
+@app.command()
+def tick(name: ProgramArgument, as_json: JsonOption = False) -> None:
+    """Reconcile with git and GitHub, so that a merge unblocks what depends on it."""
+    program = records.find(name)
+    ticked, view = handlers.perform("program-tick", slug=program.slug), views.view(program)
+    if as_json:
+        return emit_json({**view, **ticked})
+    for item, warning in ticked["warnings"].items():
+        notice(f"warning: {item}: {warning}")
+    say("\n".join(ticked["changes"]) or "Nothing has changed.")
+    return _show_next(view)
+
+
+@app.command()
+def queue(name: ProgramArgument, as_json: JsonOption = False) -> None:
+    """Show ready, active and blocked work, with each reason."""
+    view = views.view(records.find(name))
+    emit_json({key: view[key] for key in ("ready", "active", "blocked", "capacity")}) if as_json else _show_queue(view)
+
+
+@app.command()
+def status(name: ProgramArgument, as_json: JsonOption = False) -> None:
+    """Show a program, its queue, and the next action."""
+    view = views.view(records.find(name))
+    if as_json:
+        return emit_json(view)
+    say(f"{view['slug']} ({view['status']}, {_progress(view)}): {view['title']}")
+    say(f"Goal: {view['dir']}/goal.md\nLead: {view['agent']}, {presence.describe(view['lead'])}")
+    for contract in view["contracts"]:
+        say(
+            f"Contract {contract['ref']}: {'changed after it was published' if contract['altered'] else contract['status']}"
+        )
+    say()
+    _show_queue(view)
+    return _show_next(view)
+
+
+@app.command("list")
+def list_(
+    everything: Annotated[bool, typer.Option("--all", "-a", help="Ended programs too.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List the programs."""
+    found = []
+    for slug in (slug for shelf in catalog.SHELVES[: 1 + everything] for slug in records.slugs(shelf)):
+        try:
+            found.append(views.view(Program(slug)))
+        except RelayError as error:
+            notice(f"warning: {error.message}")
+    if as_json:
+        return emit_json(found)
+    rows = [
+        (v["slug"], v["status"], _progress(v), "" if v["status"] in ENDED else v["next_action"]["text"]) for v in found
+    ]
+    return table(("PROGRAM", "STATUS", "PROGRESS", "NEXT"), rows) if rows else say("There are no programs.")
+
+
+@app.command()
+def history(name: ProgramArgument, as_json: JsonOption = False) -> None:
+    """Show all that has happened to a program."""
+    events = records.find(name).history()
+    show(events, "\n".join(f"{local_time(event['time'])}  {event['text']}" for event in events), as_json)
+
+
+def _progress(view: dict[str, Any]) -> str:
+    states = [item["status"] for item in view["items"] if item["status"] != "cancelled"]
+    return f"{states.count('merged')} of {len(states)} merged"
+
+
+def _show_queue(view: dict[str, Any]) -> None:
+    """Plain lines: laying out a table of hundreds of items would take longer than all the rest."""
+    for lane in ("ready", "active", "blocked"):
+        lines = [f"{lane.capitalize()}:{'' if view[lane] else ' none'}"]
+        for item in view[lane]:
+            doing = [item["status"], item["phase"], item["session"], item["pr"] and item["pr"]["url"]]
+            notes = [
+                *(doing if lane == "active" else ()),
+                *item["reasons"],
+                item["warning"] and f"warning: {item['warning']}",
+            ]
+            why = "; ".join(filter(None, notes))
+            lines.append(f"  {item['id']:4} {item['priority']}  {item['title']}{f'  ({why})' if why else ''}")
+        say("\n".join(lines))
+    say("Building {building} of {max_building}; pull requests {open_prs} of {max_open_prs}".format(**view["capacity"]))
+
+
+def _show_next(view: dict[str, Any]) -> None:
+    first = view["next_action"]
+    for label, need in (("Next", first), *(("Also", need) for need in view["needs"] if need != first)):
+        say(f"{label}: {need['text']}" + (f"\n  {need['command']}" if need["command"] else ""))

@@ -1,0 +1,98 @@
+"""What an item's project says of it: from disk alone, or after asking git and GitHub."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.github import pulls
+from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
+from relay_cli.programs.records import Program
+from relay_cli.projects import catalog, merged, pools, publish, views
+from relay_cli.projects.records import Project, Report
+
+
+class Missing(RelayError):
+    """An item has no project on disk."""
+
+
+@dataclass(frozen=True)
+class Child:
+    """An unreadable one is a warning. Its item stays as it was, so it frees no slot."""
+
+    view: dict[str, Any] = field(default_factory=dict)
+    warning: str | None = None
+
+
+@dataclass
+class Ticked:
+    changes: list[str] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)
+
+
+def project_of(item: Item) -> Project:
+    for shelf in catalog.SHELVES:
+        if item.project and (folder := catalog.shelf(shelf) / item.project).is_dir():
+            return catalog.load(folder)
+    raise Missing(f"the project of {item.id} is missing" if item.project else f"{item.id} has not been dispatched")
+
+
+def look(plan: Plan) -> dict[str, Child]:
+    """The children of the items under way. Those that have published count as in review from here on."""
+    found = {}
+    for item in plan.items:
+        if item.status in UNDER_WAY:
+            try:
+                state = (project := project_of(item)).state()
+                found[item.id] = Child(
+                    views.view(project, state), "its project is archived" if project.is_archived else None
+                )
+                item.status = "in-review" if state.published else item.status
+            except (RelayError, OSError) as error:
+                found[item.id] = Child(warning=str(error))
+    return found
+
+
+def fate(item: Item, report: Report) -> str:
+    """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
+    project = project_of(item)
+    state, target = project.state(), publish.destination(project)
+    if target and state.pr and state.pr.number:
+        return pulls.get(target.repository, state.pr.number).state
+    if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:
+        return "merged"
+    merged.fetch(project, report)
+    return "merged" if merged.standing(project, report).kind == "merged" else "open" if state.published else "building"
+
+
+def tick(program: Program, report: Report) -> Ticked:
+    """The network is asked before the lock is taken. Nothing is written if nothing has changed."""
+    ticked, fates = Ticked(), {}
+    for item in program.read().items:
+        if item.status in UNDER_WAY:
+            try:
+                fates[item.id] = fate(item, report)
+            except (RelayError, OSError) as error:
+                ticked.warnings[item.id] = str(error)
+    with program.edit(even_ended=True) as edit:
+        for item in edit.plan.items:
+            if item.id in fates and item.status in UNDER_WAY and (news := record(program, item, fates[item.id])):
+                ticked.changes.append(news)
+        edit.events.extend(ticked.changes)
+    return ticked
+
+
+def record(program: Program, item: Item, now: str) -> str | None:
+    """Bring an item and its slot in line with its fate, and say what changed."""
+    if now == "building" or not item.project:
+        return None
+    status: ItemStatus = "merged" if now == "merged" else "in-review"
+    if now == "open":
+        pools.take(program.slug, item.project, regardless=True)
+    else:
+        pools.release(program.slug, item.project)
+    if (item.status, item.closed) == (status, now == "closed"):
+        return None
+    item.status, item.closed = status, now == "closed"
+    return (
+        f"{item.id} {'was closed without merging' if item.closed else 'merged' if now == 'merged' else 'is in review'}"
+    )

@@ -1,0 +1,33 @@
+"""Launch a program's tech lead."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli.agents import setup, skills
+from relay_cli.agents.protocol import Agent
+from relay_cli.programs import patrols
+from relay_cli.programs.records import Program
+from relay_cli.projects.records import Report
+from relay_cli.sessions import launcher, launches
+from relay_cli.sessions.launcher import Held
+
+SKILL = "tl"
+
+
+def converse(held: Held, program: Program, agent: Agent, fresh: bool, report: Report) -> int:
+    """The lead's conversation if it is still there. Everything that matters is on disk in any case."""
+    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
+        report(line)
+    slug, skill = program.slug, skills.path(agent, SKILL)
+    if conversation := None if fresh else launcher.conversation(slug, agent):
+        prompt = f"Carry on with the Relay program {slug}: run `relay program status {slug}`."
+    else:
+        linked = skills.is_linked(agent, SKILL)
+        prompt = agent.invoke(SKILL, slug) if linked else f"Read {skill} and follow it for the Relay program {slug}."
+    context = f"You are the tech lead of the Relay program {slug}, and {skill} says how to go about that."
+    with patrols.edit(slug) as patrol:
+        patrol.rung_for = []  # this session has been told nothing yet
+    launch = launches.prepare(slug, agent, Path(program.read().repo), prompt, {})
+    return launcher.converse(
+        held, agent, replace(launch, conversation=conversation, resume=bool(conversation), context=context)
+    )

@@ -1,0 +1,87 @@
+"""What a program needs of its lead now. It only observes."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from relay_cli.programs import model
+from relay_cli.programs.children import Child
+from relay_cli.programs.model import Item, Plan, Queue
+from relay_cli.sessions import activity
+
+# How long a worker may stay in one state, with phases left and nothing to wait for.
+STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}
+
+
+@dataclass(frozen=True)
+class Need:
+    key: str
+    text: str
+    command: str
+
+
+def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()) -> list[Need]:
+    """Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub."""
+    slug, found = plan.slug, []
+    for decision in plan.open_decisions:
+        command = f'relay program decision resolve {slug} {decision.id} "ANSWER"'
+        found.append(Need(decision.id, f"decision {decision.id} is the person's to make: {decision.question}", command))
+    for item in queue.active:
+        found += _of_worker(slug, item, children[item.id], item.id in seen_merged)
+    for item in plan.items:
+        if item.is_over and item.project and not item.cleaned:
+            command = f"relay program worker cleanup {slug} {item.id}"
+            found.append(Need(f"clean {item.id}", f"{item.id} is {item.status}, and can be cleaned up", command))
+    for item in queue.ready[: model.room_to_build(plan)]:
+        found.append(Need(f"ready {item.id}", f"{item.id} is ready", f"relay program dispatch {slug} {item.id}"))
+    if plan.status == "active" and plan.items and not found and all(item.is_over for item in plan.items):
+        found.append(Need("finish", "every item is merged or cancelled", f"relay program finish {slug}"))
+    return found
+
+
+def next_action(plan: Plan, needs: list[Need]) -> Need:
+    slug, waiting = plan.slug, [contract.ref for contract in plan.contracts if contract.status == "pending"]
+    if plan.status in model.ENDED and not needs:
+        return Need("", f"it is {plan.status}", "")
+    if plan.status == "draft":
+        return Need("", "add its items, then put the plan to the person", f"relay program submit {slug}")
+    if plan.status == "pending-approval":
+        return Need("", "the plan is the person's to approve", f"relay program approve {slug}")
+    if needs:
+        return needs[0]
+    if waiting:
+        return Need(
+            "", f"{waiting[0]} is the person's to approve", f"relay program contract approve {slug} {waiting[0]}"
+        )
+    if plan.status == "held":
+        return Need("", "it is held", f"relay program release {slug}")
+    if any(item.status in model.UNDER_WAY for item in plan.items):
+        return Need("", "wait for the workers, and for people to merge", "")
+    return Need("", "nothing can start: see what blocks the items", f"relay program queue {slug}")
+
+
+def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[Need]:
+    def need(kind: str, text: str, command: str) -> list[Need]:
+        return [Need(f"{kind} {item.id}", f"{item.id}: {text}", command)]
+
+    view: dict[str, Any] = child.view
+    seen = (view.get("watch") or {}).get("state")
+    if seen_merged or seen == "merged" or (seen == "closed" and not item.closed):
+        return need("moved", f"its pull request has {seen or 'merged'}", f"relay program tick {slug}")
+    if child.warning:
+        return need("unreadable", child.warning, "relay doctor")
+    if item.closed:
+        return need(
+            "closed", "its pull request was closed without merging", f"relay program item cancel {slug} {item.id}"
+        )
+    if view["session"] == "gone":
+        return need("dead", "its worker is not running", f"relay program worker start {slug} {item.id}")
+    if asked := view["questions"]:
+        return need(f"question {asked[0]['id']}", f"asks: {asked[0]['text']}", f'relay answer {item.project} "TEXT"')
+    waits = view["session"] != "dialog" and (view["phase"] is None or view["deferred"] or item.blocked)
+    limit = STUCK_AFTER.get(view["session"])
+    if not waits and limit is not None and time.time() - activity.latest(item.project or "")[1] >= limit:
+        what = "at a dialog" if view["session"] == "dialog" else f"stuck, {view['session']} at {view['phase']}"
+        return need(f"stuck {view['session']}", f"its worker is {what}", f"relay program worker focus {slug} {item.id}")
+    return []

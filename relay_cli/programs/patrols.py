@@ -1,0 +1,63 @@
+"""Which programs are patrolled, and what their leads were last rung for, in `run/patrol/<slug>.json`."""
+
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.projects import watches
+from relay_cli.store import locks, paths, records
+from relay_cli.store.clock import stamp
+
+
+class Patrol(Shape):
+    active: bool = False
+    rung_for: list[str] = Field(default_factory=list)
+    rung_at: float = 0
+    rings: int = 0
+    told_person: list[str] = Field(default_factory=list)
+    error: str | None = None
+
+
+def read(slug: str) -> Patrol:
+    return records.read(_file(slug), Patrol) or Patrol()
+
+
+def edit(slug: str) -> AbstractContextManager[Patrol]:
+    return records.update(_file(slug), Patrol, Patrol())
+
+
+def start(slug: str) -> None:
+    with edit(slug) as patrol:
+        patrol.active = True
+    watches.ring()
+
+
+def stop(slug: str) -> None:
+    with edit(slug) as patrol:
+        patrol.active = False
+    watches.ring()
+
+
+def active() -> list[str]:
+    found = []
+    for path in sorted(_file("x").parent.glob("*.json")):
+        with suppress(RelayError):  # `relay program status` names a damaged one
+            found += [path.stem] * read(path.stem).active
+    return found
+
+
+def view(slug: str) -> dict[str, Any]:
+    patrol = read(slug)
+    return {
+        **patrol.model_dump(include={"active", "rings", "error"}),
+        "running": patrol.active and locks.is_held(watches.process_lock()),
+        "last_ring": stamp(patrol.rung_at) if patrol.rings else None,
+    }
+
+
+def _file(slug: str) -> Path:
+    return paths.home() / "run" / "patrol" / f"{slug}.json"

@@ -1,0 +1,139 @@
+"""Programs on disk, in `programs/{active,archived}/<slug>/`. Only commands write there."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.git import repository
+from relay_cli.programs.model import ENDED, Contract, Plan
+from relay_cli.projects import catalog, naming
+from relay_cli.sessions import mailbox
+from relay_cli.store import files, paths, records
+from relay_cli.store.clock import stamp
+from relay_cli.store.locks import locked
+
+NAME_LIMIT = 32  # leaves room for a worker's `-w123`
+
+
+@dataclass(frozen=True)
+class Program:
+    """Its slug is also its lead's address, and the name of its pool of pull requests."""
+
+    slug: str
+
+    @property
+    def dir(self) -> Path:
+        archived = _shelf("archived") / self.slug
+        return archived if archived.is_dir() else _shelf("active") / self.slug
+
+    def read(self) -> Plan:
+        if (plan := records.read(self.dir / "program.json", Plan)) is None:
+            raise RelayError(f"{self.dir / 'program.json'} is missing")
+        return plan
+
+    def goal(self) -> str:
+        return (files.read_text(self.dir / "goal.md") or "").strip()
+
+    @contextmanager
+    def edit(self, even_ended: bool = False) -> Iterator["Edit"]:
+        """Nothing is written, the history included, if the block raises or changes nothing."""
+        with locked(paths.lock_file(f"program-{self.slug}")):
+            edit = Edit(plan := self.read(), [])
+            if plan.status in ENDED and not even_ended:
+                raise RelayError(f"{self.slug} is {plan.status}, and cannot be changed")
+            before = plan.model_dump()
+            yield edit
+            if plan.model_dump() != before:
+                records.write(self.dir / "program.json", plan)
+            if plan.model_dump(include={"decisions"})["decisions"] != before["decisions"]:
+                files.write_text(self.dir / "decisions.md", _decision_log(plan))
+            if edit.events:
+                with (self.dir / "history.md").open("a") as history:
+                    history.writelines(f"- {stamp()} {' '.join(event.split())}\n" for event in edit.events)
+            if plan.status in ENDED and self.dir.parent.name == "active":
+                self.dir.rename(paths.make_dir(_shelf("archived")) / self.slug)
+
+    def history(self) -> list[dict[str, str]]:
+        lines = (line.split(" ", 2) for line in (files.read_text(self.dir / "history.md") or "").splitlines())
+        return [{"time": line[1], "text": line[2]} for line in lines if len(line) == 3]
+
+    def contract_file(self, contract: Contract) -> Path:
+        return self.dir / "contracts" / f"{contract.ref}.md"
+
+    def altered(self, plan: Plan) -> list[str]:
+        """The contracts whose files are not what was published."""
+        paths_of = ((contract, self.contract_file(contract)) for contract in plan.contracts)
+        return [c.ref for c, path in paths_of if not path.is_file() or digest(path.read_bytes()) != c.sha256]
+
+
+@dataclass(frozen=True)
+class Edit:
+    plan: Plan
+    events: list[str]  # for the history
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def create(folder: Path, goal: str, name: str | None, agent_name: str | None) -> Program:
+    if not goal.strip():
+        raise RelayError("the goal is empty", 'relay program new "GOAL"')
+    agent, root = agents.get(agent_name or user.load().default_agent), repository.locate(folder).root
+    title = naming.title_of(goal)
+    with locked(paths.lock_file("projects")):  # a program and a project must not share an address
+        for other in map(Program, slugs("active")):
+            if name in (None, other.slug) and other.goal() == goal.strip() and other.read().repo == str(root):
+                raise RelayError(f"this goal is already the program {other.slug}", f"relay program resume {other.slug}")
+        used = catalog.taken() | {slug.lower() for shelf in catalog.SHELVES for slug in slugs(shelf)}
+        if name is not None and (naming.check_name(name).lower() in used or len(name) > NAME_LIMIT):
+            raise RelayError(f"the name {name} is taken, or over {NAME_LIMIT} characters: choose another")
+        wanted = naming.slug_of(title, NAME_LIMIT)
+        slug = name or next(slug for slug in naming.variants(wanted, NAME_LIMIT) if slug not in used)
+        draft = _shelf("active") / ".new"
+        shutil.rmtree(draft, ignore_errors=True)
+        plan = Plan(slug=slug, title=title, repo=str(root), agent=agent.name, created=stamp())
+        records.write(draft / "program.json", plan)
+        files.write_text(draft / "goal.md", f"{goal.strip()}\n")
+        files.write_text(draft / "history.md", f"- {plan.created} created\n")
+        files.write_text(draft / "decisions.md", _decision_log(plan))
+        draft.rename(draft.with_name(slug))
+        paths.make_dir(mailbox.folder(slug))
+    return Program(slug)
+
+
+def slugs(shelf: str) -> list[str]:
+    return sorted(name for name in os.listdir(_shelf(shelf)) if name[0] != ".") if _shelf(shelf).is_dir() else []
+
+
+def find(name: str) -> Program:
+    """By slug, or by a prefix that only one has."""
+    shelves = [slugs(shelf) for shelf in catalog.SHELVES]
+    if any(name in shelf for shelf in shelves):
+        return Program(name)
+    for shelf in shelves:
+        if matches := [slug for slug in shelf if name and slug.startswith(name)]:
+            if len(matches) > 1:
+                raise RelayError(f"{name} could be {', '.join(matches)}: type more of it")
+            return Program(matches[0])
+    raise RelayError(f"no program named {name}", "relay program list")
+
+
+def _shelf(name: str) -> Path:
+    return paths.home() / "programs" / name
+
+
+def _decision_log(plan: Plan) -> str:
+    entries = (
+        f"## {decision.id}, for {decision.item or 'the program'} ({decision.opened})\n\n{decision.question}\n\n"
+        + (f"Decided {decision.resolved}: {decision.answer}" if decision.answer else "Open.")
+        for decision in plan.decisions
+    )
+    return "\n\n".join(["# Decisions", *entries]) + "\n"

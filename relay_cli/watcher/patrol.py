@@ -1,0 +1,88 @@
+"""Look at each patrolled program, and ring its idle lead when something needs it. It changes no program."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.programs import children, model, needs, patrols, workers
+from relay_cli.programs.children import Child
+from relay_cli.programs.model import Plan
+from relay_cli.programs.needs import Need
+from relay_cli.programs.patrols import Patrol
+from relay_cli.programs.records import Program
+from relay_cli.sessions import mailbox, presence
+from relay_cli.store.locks import is_held
+from relay_cli.terminals import notifications
+from relay_cli.watcher import journal
+
+PERIOD = 2
+REMIND_AFTER = 2 * 3600
+
+
+class Patroller:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._fetched: dict[str, float] = {}
+        self._merged: dict[str, set[str]] = {}
+
+    def step(self) -> float | None:
+        """Returns when to look again, or None when no program is patrolled."""
+        slugs = patrols.active()
+        for slug in slugs:
+            try:
+                self.look(Program(slug))
+            except Exception as error:  # whatever is wrong with one program, the others are still patrolled
+                with patrols.edit(slug) as patrol:
+                    patrol.error = str(error)
+        return self._clock() + PERIOD if slugs else None
+
+    def look(self, program: Program) -> list[Need]:
+        plan = program.read()
+        seen = children.look(plan)
+        found = needs.of(plan, model.queue(plan, program.altered(plan)), seen, self._merged_without_github(plan, seen))
+        starting = {item.id for item in plan.items if item.id in seen and is_held(workers.dispatch_lock(program, item))}
+        found = [need for need in found if need.key.rpartition(" ")[2] not in starting]
+        letters = [m for m in mailbox.waiting(program.slug) if not m["id"].startswith("patrol-")]
+        with patrols.edit(program.slug) as patrol:
+            patrol.error = None
+            self._ring(program.slug, patrol, found, letters)
+        return found
+
+    def _ring(self, slug: str, patrol: Patrol, found: list[Need], letters: list["mailbox.Message"]) -> None:
+        keys, state = {need.key for need in found}, presence.state(slug)
+        patrol.rung_for = sorted(keys.intersection(patrol.rung_for))
+        patrol.told_person = sorted(keys.intersection(patrol.told_person))
+        if not (found or letters) or (letters and not found and not patrol.rung_at):
+            patrol.rung_at = self._clock() if letters else 0  # mail wakes the lead by itself; only a reminder is ours
+            return _withdraw(slug, patrol) if not letters else None
+        if state == "gone" and keys - set(patrol.told_person):
+            patrol.told_person = sorted(keys)
+            notifications.send(slug, f"{found[0].text}. The lead is not running: relay program resume {slug}")
+        is_due = keys - set(patrol.rung_for) or self._clock() - patrol.rung_at >= REMIND_AFTER
+        if is_due and state in ("idle", "unknown") and not mailbox.unshown(slug):
+            _withdraw(slug, patrol)
+            patrol.rung_for, patrol.rung_at, patrol.rings = sorted(keys), self._clock(), patrol.rings + 1
+            lines = [f"- {need.text}\n  {need.command}" for need in found]
+            lines += ["- You have unacknowledged mail\n  relay inbox"] * bool(letters)
+            mailbox.post(slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), f"patrol-{patrol.rings}")
+            journal.note(slug, f"rang the lead: {', '.join(sorted(keys)) or 'mail'}")
+        return None
+
+    def _merged_without_github(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
+        """No watch follows a branch on a plain remote, so git is asked, as often as GitHub would be."""
+        if self._clock() - self._fetched.get(plan.slug, 0) >= user.load().watch_pulse_seconds:
+            self._fetched[plan.slug], self._merged[plan.slug] = self._clock(), set()
+            for item in plan.items:
+                if item.status == "in-review" and not seen[item.id].view.get("pr"):
+                    with suppress(RelayError):
+                        if children.fate(item, lambda line: None) == "merged":
+                            self._merged[plan.slug].add(item.id)
+        return self._merged[plan.slug]
+
+
+def _withdraw(slug: str, patrol: Patrol) -> None:
+    """The last ring, so that rings do not pile up."""
+    if mailbox.count(slug):
+        with suppress(RelayError):
+            mailbox.acknowledge(slug, f"patrol-{patrol.rings}", mailbox.RELAY)
