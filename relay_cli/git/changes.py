@@ -57,7 +57,8 @@ def landed(repo: Path, change: Change, target: str) -> bool:
     # Later commits may have changed the same lines again, so each commit that touches these files is a candidate.
     wanted = "\n".join([f"{change.base}..{target}", "--", *(f":(literal){path}" for path in touched[:200])])
     candidates = git(repo, "rev-list", "--first-parent", "--reverse", "--stdin", stdin=wanted + "\n").split()
-    return any(replay(repo, change, commit) == tree_of(repo, commit) for commit in [target, *candidates])
+    tried = [target, *candidates] if candidates or len(touched) > 200 else []
+    return any(replay(repo, change, commit) == tree_of(repo, commit) for commit in tried)
 
 
 def scratch_commit(repo: Path, tree: str, *parents: str, message: str = "Relay") -> str:

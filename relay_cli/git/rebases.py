@@ -1,10 +1,11 @@
 """Rebase the branch that a worktree has checked out."""
 
+import shutil
 from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
-from relay_cli.git.repository import split_paths
+from relay_cli.git.repository import locate, split_paths, unlock_ref
 from relay_cli.git.run import attempt, git
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes nor squashes.
@@ -24,6 +25,17 @@ def proceed(worktree: Path) -> bool:
 def abort(worktree: Path) -> None:
     if in_progress(worktree):
         git(worktree, "rebase", "--abort")
+
+
+def recover(worktree: Path, branch: str) -> None:
+    """Undo a rebase whose git was killed. `--abort` fails on its locks, and on state that it had half written."""
+    admin = worktrees.git_dir(worktree)
+    assert admin
+    for lock in admin.glob("*.lock"):
+        lock.unlink()
+    unlock_ref(locate(worktree), f"refs/heads/{branch}")
+    git(worktree, "checkout", "--quiet", "--force", branch, "--")
+    shutil.rmtree(admin / "rebase-merge", ignore_errors=True)
 
 
 def in_progress(worktree: Path) -> bool:

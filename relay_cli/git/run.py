@@ -7,11 +7,12 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
+from relay_cli.git import answers
 
 NETWORK_TIMEOUT = 120
 
@@ -61,6 +62,20 @@ def attempt(
     Git gets a session of its own. With no terminal, neither it nor ssh can ask for a password; and when Relay is
     killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
     """
+    ask = partial(_run, cwd, args, env, stdin, timeout, holding)
+    if stdin is not None or "GIT_INDEX_FILE" in (env or {}):  # the arguments are not the whole question
+        return ask()
+    return answers.recall(os.fspath(cwd), args, ask, lambda result: result.ok)
+
+
+def _run(
+    cwd: Path | str,
+    args: tuple[str, ...],
+    env: Mapping[str, str] | None,
+    stdin: str | None,
+    timeout: float | None,
+    holding: int | None,
+) -> Result:
     if not os.path.isdir(cwd):  # GitPython would fall back to the current folder
         return Result(128, b"", f"{cwd} does not exist")
     argv = ["git", *args]

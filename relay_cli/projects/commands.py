@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay_cli.git import answers
 from relay_cli.projects import access
 from relay_cli.projects.records import Project, Report
 from relay_cli.store import paths
@@ -37,6 +38,7 @@ def run(project: Project, command: str, cwd: Path, log: Path, timeout: float, re
     # Python's bytecode would count as a change to the tree in a repository that does not ignore it.
     env = {"PYTHONDONTWRITEBYTECODE": "1", **os.environ, **access.variables(project)}
     paths.make_dir(log.parent)
+    answers.forget()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (

@@ -74,8 +74,7 @@ def settle(stack: Stack, go_on: bool) -> None:
     layer = catalog.find(move.slug)
     if rebases.in_progress(layer.worktree):
         if not move.conflicts:  # killed before anyone was told, so nobody has worked on it
-            worktrees.unlock_index(layer.worktree)
-            rebases.abort(layer.worktree)
+            rebases.recover(layer.worktree, layer.manifest.branch)
         elif not (go_on and rebases.proceed(layer.worktree)):
             raise _stop(stack, layer, move)
     _finish(stack, layer, move)

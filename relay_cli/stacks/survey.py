@@ -57,6 +57,8 @@ def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
                 pushed = remotes.branches(repo, chosen.push)
                 if present := [layer.manifest.branch for layer in published if layer.manifest.branch in pushed]:
                     remotes.fetch(repo, chosen.push, *present)
+                    fetched = repository.refs(repo, f"refs/remotes/{chosen.push}")  # one may have moved in between
+                    pushed |= {branch: fetched[remotes.tracking_ref(chosen.push, branch)] for branch in present}
             if chosen.base:
                 remotes.fetch(repo, chosen.base, stack.base)
     except remotes.Unreachable as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from relay_cli.errors import Waiting
-from relay_cli.git import remotes, repository
+from relay_cli.git import answers, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.github import pulls
 from relay_cli.projects import follow_up, gates, merged, publish, watches
@@ -24,7 +24,7 @@ class Synced:
 
 def run(stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False) -> Synced:
     """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
-    with stack.alone() as lock:
+    with stack.alone() as lock, answers.remembered():
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on)
         found = survey.take(stack, report)
@@ -64,18 +64,22 @@ def _publish(layer: Project, found: Survey, synced: Synced, report: Report) -> N
     is_there = found.pushed.get(manifest.branch) == tip or remotes.choose(layer.repo).push is None
     if state.published and state.published.head == tip and is_there:
         return
-    if why := restack.busy(layer) or (not publish.base_is_pushed(layer) and f"{manifest.stacked_on} is not pushed yet"):
+    has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or publish.base_is_pushed(layer)
+    if why := restack.busy(layer) if has_base else f"{manifest.stacked_on} is not pushed yet":
         synced.left[layer.slug] = why
         return
     try:
-        follow_up.push(layer, report)
+        opened = follow_up.push(layer, report)
     except gates.Unreviewed:
         synced.unreviewed.append(layer.slug)
     except (gates.Rework, Waiting) as error:
         synced.failed[layer.slug] = error.message
     else:
-        synced.pushed.append(layer.slug)
-        report(f"{layer.slug}: pushed")
+        if opened.pushed and tip:
+            found.pushed[manifest.branch] = tip
+            synced.pushed.append(layer.slug)
+        if opened.url:  # without GitHub, publishing has said how it went
+            report(f"{layer.slug}: pushed to {opened.url}")
 
 
 def _set_due(stack: Stack, is_due: bool) -> None:

@@ -1,4 +1,4 @@
-"""Syncing ten published layers onto a base that has moved, on a plain remote."""
+"""Syncing ten layers onto a base that has moved, on a plain remote: before they are published, and after."""
 
 import subprocess
 import sys
@@ -17,7 +17,11 @@ ROUNDS = 3
 def figures(world):
     world.git("remote", "set-url", "origin", world.origin.path)
     world.land({".relay.toml": 'checks = ["true"]\n'})
-    layers = Stacker(world, [f"layer-{number}" for number in range(10)]).layers
+    layers = Stacker(world, [f"layer-{number}" for number in range(10)], published=False).layers
+    for layer in layers:
+        layer.commit({f"{layer.slug}.txt": "x"})
+    world.relay("stack", "sync", STACK)
+    world.git("push", "origin", *(layer.branch for layer in layers))
     bare, machete = (copy(world, name, layers) for name in ("bare", "machete"))
     branches = ["main", *(f"machete-{layer.slug}" for layer in layers)]
     write(machete, {".git/machete": "".join(f"{' ' * depth}{name}\n" for depth, name in enumerate(branches))})
@@ -27,26 +31,33 @@ def figures(world):
         subprocess.run(argv, env=world.env, cwd=cwd, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    def by_hand():
+    def by_hand(push):
         names = [f"bare-{layer.slug}" for layer in layers]
         starts = world.git("rev-parse", "origin/main", *names, cwd=bare).split()
         total = seconds(bare, "git", "fetch")
         for name, onto, start in zip(names, ["origin/main", *names], starts, strict=False):
             total += seconds(bare, "git", "rebase", "--onto", onto, start, name)
-            total += seconds(bare, "git", "push", "--force-with-lease", "origin", name)
+            total += seconds(bare, "git", "push", "--force-with-lease", "origin", name) if push else 0
         return total + seconds(bare, sys.executable, "-c", LIBRARIES)
 
-    samples = []
-    for number in range(ROUNDS):
-        main = world.origin.commit("main", {"newer": str(number)})
-        relay = seconds(world.repo, RELAY, "stack", "sync", STACK, "--rebase")
-        theirs = seconds(machete, MACHETE, "traverse", "--fetch", "--yes", "--start-from=first-root")
-        samples.append((relay, by_hand(), theirs))
-        for top in (layers[-1].branch, f"bare-{layers[-1].slug}", branches[-1]):
-            assert world.origin.git("rev-parse", f"{top}~10") == main, top
-    relay, plain, theirs = (min(times) * 1000 for times in zip(*samples, strict=True))
-    yield Figure("stack sync, ten layers / bare git and imports", relay, 2, plain)
-    yield Figure("stack sync, ten layers / git-machete", relay, 2, theirs)
+    def measure(what, push):
+        samples, traverse = [], ["traverse", "--fetch", "--yes", "--start-from=first-root", *["--no-push"] * (not push)]
+        for number in range(ROUNDS):
+            main = world.origin.commit("main", {what: str(number)})
+            relay = seconds(world.repo, RELAY, "stack", "sync", STACK, "--rebase")
+            samples.append((relay, by_hand(push), seconds(machete, MACHETE, *traverse)))
+            tops = {world.repo: layers[-1].branch, bare: f"bare-{layers[-1].slug}", machete: branches[-1]}
+            for folder, top in tops.items():
+                assert world.git("rev-parse", f"{'origin/' * push}{top}~10", cwd=folder) == main, top
+        relay, plain, theirs = (min(times) * 1000 for times in zip(*samples, strict=True))
+        yield Figure(f"stack sync, ten {what} layers / bare git and imports", relay, 2, plain)
+        yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 2, theirs)
+
+    yield from measure("unpublished", push=False)
+    for layer in layers:
+        layer.relay("phase", "done", "implement")
+        layer.advance().relay("pr", "open")
+    yield from measure("published", push=True)
 
 
 def copy(world, name, layers):

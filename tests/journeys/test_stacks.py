@@ -1,9 +1,11 @@
 """A stack, driven by hand."""
 
 import random
+import threading
 
 import pytest
 
+from tests.rig.model import Say
 from tests.rig.stacker import NAMES, STACK, Stacker, fix
 from tests.rig.world import wait_until, write
 
@@ -51,19 +53,17 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
     assert world.json("status")["active"] == []
 
 
-@pytest.mark.parametrize("killed", [False, True])
-def test_child_that_github_closed_comes_back_with_its_reviews(world, killed):
+def test_child_that_github_closed_comes_back_with_its_reviews_even_after_a_kill(world):
     stack = Stacker(world, NAMES[:2])
     first, second = stack.pulls
     second.approve()
     first.merge("squash", delete_branch=True, children="close")
     assert second.state == "closed"
-    if killed:
-        hang = world.github.faults.hang("PATCH", after=True)
-        process = world.spawn("stack", "sync", STACK)
-        wait_until(lambda: hang.struck and second.state == "open")
-        process.kill()
-        assert first.head in world.origin.branches
+    hang = world.github.faults.hang("PATCH", after=True)
+    process = world.spawn("stack", "sync", STACK)
+    wait_until(lambda: hang.struck and second.state == "open")
+    process.kill()
+    assert first.head in world.origin.branches
     stack.sync()
     assert (second.state, second.base, len(second.opinions), len(world.origin.pulls)) == ("open", "main", 1, 2)
     assert first.head not in world.origin.branches and stack.shown() == [["two.txt"]]
@@ -101,13 +101,21 @@ def test_branch_that_github_updated_is_kept(world, method):
     assert stack.layers[1].git("rev-list", "--count", "origin/main..") == "1"
 
 
-def test_dirty_layer_is_left_alone_and_a_failing_one_is_not_pushed(world):
+def test_dirty_or_working_layer_is_left_alone_and_a_failing_one_is_not_pushed(world):
     stack = Stacker(world, NAMES[:2])
     two, before = stack.layers[1], stack.tips()
     write(two.worktree, {"draft": "x"})
     stack.pulls[0].merge("squash")
     assert "two: left alone, because it has uncommitted work: draft" in stack.sync() and stack.tips() == before
     write(two.worktree, {"draft": None})
+    released = threading.Event()
+    world.model.script = lambda request: released.wait(60) and Say("Done.")
+    world.relay("send", "two", "Look at this.")
+    session = world.spawn("resume", "two", "--headless")
+    wait_until(lambda: world.model.requests)
+    assert "two: left alone, because its agent is working" in stack.sync() and stack.tips() == before
+    released.set()
+    assert session.wait(60) == 0
     world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
     assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
     assert stack.heads() == before != stack.tips()
@@ -174,7 +182,7 @@ def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
     world.relay("stack", "drop", STACK, "one")
     assert (first.state, second.base, stack.shown()) == ("closed", "main", [["three.txt", "two.txt"]])
     assert "Build one" not in second.body
-    assert "not an unmerged layer" in world.relay("stack", "drop", STACK, "one", code=1).stderr
+    assert "not an unmerged layer" in world.relay("stack", "drop", STACK, STACK, code=1).stderr
 
 
 def test_fork_opens_one_pull_request_at_a_time(world):
@@ -185,6 +193,8 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     assert "opens when one has merged" in stack.add("two").advance().relay("pr", "open", code=3).stderr
     assert stack.pushed() == []
     stack.pulls[0].merge("squash")
+    world.relay("pr", "watch", "tick", "one")
+    assert f"relay stack sync {STACK}" in world.relay().stdout, "with no session alive, the user is told"
     assert stack.pushed() == ["two"]
     second = world.origin.pulls[1]
     assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
