@@ -119,7 +119,7 @@ def _wait_for_turn(project: Project) -> None:
         with project.edit() as state:
             state.deferred = True
         raise Waiting(f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}")
-    if manifest.pool and not pools.take(manifest.pool, project.slug, regardless=bool(project.state().published)):
+    if manifest.pool and not project.state().published and not pools.take(manifest.pool, project.slug):
         with project.edit() as state:
             state.deferred = True
         raise Waiting("every slot for a pull request is taken. End your turn: you will be woken when one is yours")
