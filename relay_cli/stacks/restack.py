@@ -113,7 +113,7 @@ def busy(layer: Project) -> str | None:
 def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str:
     """The commit after which the layer's commits are its own. After a squash, only the recorded start knows that."""
     last = layer.state().published
-    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, last and last.base, onto, below_pushed)))
+    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, last.base if last else None, onto, below_pushed)))
     forks = git(layer.repo, "merge-base", "--all", tip, *below).split()
     # A branch that its base was merged into has several, and a rebase takes one.
     return forks[0] if len(forks) == 1 else changes.scratch_commit(layer.repo, f"{forks[0]}^{{tree}}", *forks)

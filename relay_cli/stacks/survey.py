@@ -1,6 +1,6 @@
 """Learn what has happened to a stack on the remote: what merged, what closed, and what others pushed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository
@@ -28,9 +28,11 @@ def take(stack: Stack, report: Report) -> Survey:
     published = [layer for layer in layers if layer.state().published]
     found = _fetch(stack, published, report)
     found.target = publish.destination(stack.project) if published else None
-    for layer in published:
+    for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
             found.pulls[layer.slug] = pulls.get(found.target.repository, known.number)
+    if any(pull.state != "open" for pull in found.pulls.values()):  # perhaps only since the fetch
+        found = replace(_fetch(stack, published, report), target=found.target, pulls=found.pulls)
     _record_merges(stack, layers, found, report)
     if revival := stack.read().revival:
         _revive(stack, revival, found)

@@ -158,6 +158,22 @@ def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
     assert "has to be pushed first" in stack.layers[1].advance().relay("pr", "open", code=1).stderr
 
 
+def test_merge_just_after_the_fetch_does_not_cost_the_next_layer_its_base(world):
+    stack = Stacker(world, NAMES[:2])
+    world.origin.commit("main", {"newer": "x"})
+    hook = world.repo / ".git/hooks/reference-transaction"
+    hook.write_text(
+        '#!/bin/sh\n[ "$1" = committed ] && grep -q origin/main || exit 0\n'
+        'touch "$HOME/fetched"; while [ -e "$0" ]; do sleep 0.05; done\n'
+    )
+    hook.chmod(0o755)
+    process = world.spawn("stack", "sync", STACK)
+    wait_until((world.home / "fetched").exists)
+    main = stack.pulls[0].merge("squash")
+    hook.unlink()
+    assert process.wait(60) == 0 and world.git("rev-parse", f"{stack.heads()[1]}~") == main
+
+
 def test_plain_remote_recognises_merges_by_content(world):
     world.git("remote", "set-url", "origin", world.origin.path)
     stack = Stacker(world, NAMES[:2])
