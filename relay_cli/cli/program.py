@@ -133,7 +133,7 @@ def dispatch(
 @app.command()
 def tick(name: ProgramArgument, as_json: JsonOption = False) -> None:
     """Reconcile with git and GitHub, so that a merge unblocks what depends on it."""
-    program = records.find(name)
+    planning.authority(program := records.find(name))
     ticked, view = handlers.perform("program-tick", slug=program.slug), views.view(program)
     if as_json:
         return emit_json({**view, **ticked})
@@ -159,9 +159,8 @@ def status(name: ProgramArgument, as_json: JsonOption = False) -> None:
     say(f"{view['slug']} ({view['status']}, {_progress(view)}): {view['title']}")
     say(f"Goal: {view['dir']}/goal.md\nLead: {view['agent']}, {presence.describe(view['lead'])}")
     for contract in view["contracts"]:
-        say(
-            f"Contract {contract['ref']}: {'changed after it was published' if contract['altered'] else contract['status']}"
-        )
+        standing = "changed after it was published" if contract["altered"] else contract["status"]
+        say(f"Contract {contract['ref']}: {standing}")
     say()
     _show_queue(view)
     return _show_next(view)

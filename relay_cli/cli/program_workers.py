@@ -67,7 +67,8 @@ def cleanup(program: ProgramArgument, item: ItemArgument, as_json: JsonOption = 
 @patrol.command("start")
 def start_patrol(program: ProgramArgument, as_json: JsonOption = False) -> None:
     """Patrol a program. Launching its lead does this by itself."""
-    with (found := records.find(program)).edit():  # which refuses one that has ended
+    planning.authority(found := records.find(program))
+    with found.edit():  # which refuses one that has ended
         patrols.start(found.slug)
     handlers.perform("ensure-watcher", restart=False)
     status(found.slug, as_json)
@@ -76,7 +77,8 @@ def start_patrol(program: ProgramArgument, as_json: JsonOption = False) -> None:
 @patrol.command()
 def stop(program: ProgramArgument, as_json: JsonOption = False) -> None:
     """Stop patrolling."""
-    patrols.stop(records.find(program).slug)
+    planning.authority(found := records.find(program))
+    patrols.stop(found.slug)
     status(program, as_json)
 
 

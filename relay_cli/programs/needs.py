@@ -8,7 +8,7 @@ from typing import Any
 from relay_cli.programs import model
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Item, Plan, Queue
-from relay_cli.sessions import activity
+from relay_cli.sessions import activity, registry
 
 # How long a worker may stay in one state, with phases left and nothing to wait for.
 STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}
@@ -66,14 +66,15 @@ def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[N
         return [Need(f"{kind} {item.id}", f"{item.id}: {text}", command)]
 
     view: dict[str, Any] = child.view
-    seen = (view.get("watch") or {}).get("state")
-    if seen_merged or seen == "merged" or (seen == "closed" and not item.closed):
-        return need("moved", f"its pull request has {seen or 'merged'}", f"relay program tick {slug}")
+    watch = view.get("watch") or {}
+    seen = "merged" if seen_merged else watch.get("state")
+    if seen == "merged" or (seen and watch["active"] and (seen == "closed") != item.closed):
+        return need(seen, f"its pull request is {seen}", f"relay program tick {slug}")
     if child.warning:
         return need("unreadable", child.warning, "relay doctor")
     if item.closed:
         return need(
-            "closed", "its pull request was closed without merging", f"relay program item cancel {slug} {item.id}"
+            "unmerged", "its pull request was closed without merging", f"relay program item cancel {slug} {item.id}"
         )
     if view["session"] == "gone":
         return need("dead", "its worker is not running", f"relay program worker start {slug} {item.id}")
@@ -81,7 +82,13 @@ def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[N
         return need(f"question {asked[0]['id']}", f"asks: {asked[0]['text']}", f'relay answer {item.project} "TEXT"')
     waits = view["session"] != "dialog" and (view["phase"] is None or view["deferred"] or item.blocked)
     limit = STUCK_AFTER.get(view["session"])
-    if not waits and limit is not None and time.time() - activity.latest(item.project or "")[1] >= limit:
+    if not waits and limit is not None and _silence(item.project or "") >= limit:
         what = "at a dialog" if view["session"] == "dialog" else f"stuck, {view['session']} at {view['phase']}"
         return need(f"stuck {view['session']}", f"its worker is {what}", f"relay program worker focus {slug} {item.id}")
     return []
+
+
+def _silence(address: str) -> float:
+    """No hook reports on a headless session, so its start stands in."""
+    session = registry.read(address)
+    return time.time() - max(activity.latest(address)[1], session.started if session else 0)

@@ -17,6 +17,7 @@ class Patrol(Shape):
     active: bool = False
     rung_for: list[str] = Field(default_factory=list)
     rung_at: float = 0
+    remind_at: float | None = None
     rings: int = 0
     told_person: list[str] = Field(default_factory=list)
     error: str | None = None

@@ -9,10 +9,10 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
-from relay_cli.programs import model, patrols
+from relay_cli.programs import children, model, patrols
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.records import Edit, Program, digest
-from relay_cli.projects import catalog, pools, watches, workflows
+from relay_cli.projects import pools, watches, workflows
 from relay_cli.sessions import mailbox
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
@@ -148,7 +148,7 @@ def open_decision(program: Program, question: str, item_id: str | None) -> Decis
     authority(program)
     with program.edit() as edit:
         plan, question = edit.plan, _required(question, "the question")
-        concerns = item_id and plan.item(item_id).id
+        concerns = None if item_id is None else plan.item(item_id).id
         decision = next((d for d in plan.open_decisions if (d.question, d.item) == (question, concerns)), None)
         if decision is None:
             decision = Decision(id=f"d{len(plan.decisions) + 1}", question=question, item=concerns, opened=stamp())
@@ -197,8 +197,11 @@ def _tell_worker(item: Item, text: str, hold: str | None) -> None:
     """`hold` keeps its pull request from opening, whatever the worker makes of the message."""
     if item.project and item.status in UNDER_WAY:
         mailbox.post(item.project, mailbox.RELAY, text)
-        with suppress(RelayError), catalog.load(catalog.shelf("active") / item.project).edit_manifest() as manifest:
-            manifest.hold = hold
+        with suppress(RelayError):
+            with (project := children.project_of(item)).edit_manifest() as manifest:
+                manifest.hold = hold
+            if hold and manifest.pool and not project.state().published:  # it could not use a slot
+                pools.release(manifest.pool, project.slug)
 
 
 def _required(text: str, what: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli import agents, terminals
+from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.github import watching
 from relay_cli.github.snapshots import PullId
@@ -62,11 +63,10 @@ def revive(program: Program, report: Report) -> None:
         if item.status in UNDER_WAY:
             try:
                 was_live = registry.is_live(item.project or "")
-                project = dispatch(program, item.id, True, report)
-                if (pull := project.state().pr) and pull.number and not item.closed:
-                    watches.start(publish.watch_for(project))
+                _watch_again(dispatch(program, item.id, False, report))
+                dispatch(program, item.id, True, report)
                 report(f"{item.id}: {'its worker is running' if was_live else 'restarted its worker'}")
-            except RelayError as error:
+            except (RelayError, OSError) as error:
                 report(f"warning: {item.id}: {error}")
 
 
@@ -129,6 +129,13 @@ def clean_up(program: Program, item_id: str, report: Report) -> None:
             edit.events.append(f"cleaned up {item.id}")
 
 
+def _watch_again(project: Project) -> None:
+    """As in `relay pr open`, a watch that the user has stopped stays stopped."""
+    pull, watch = project.state().pr, watches.read(project.slug)
+    if pull and pull.number and (watch.active if watch else user.load().watch_pull_requests):
+        watches.start(publish.watch_for(project))
+
+
 def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
     children.look(plan)
     reasons = {other.id: why for other, why in model.queue(plan, program.altered(plan)).blocked}.get(item.id)
@@ -147,8 +154,9 @@ def _project(program: Program, plan: Plan, item: Item, report: Report) -> Projec
         if item.status == "in-review":
             raise
         background = (
-            f"This is item {item.id} of the program {program.slug}, whose goal is in {program.dir / 'goal.md'}. Do this "
-            "item only. Your questions (relay ask) go to its tech lead; end your turn after asking, and you will be woken."
+            f"This is item {item.id} of the program {program.slug}, whose goal is in {program.dir / 'goal.md'}. "
+            "Do this item only. Your questions (relay ask) go to its tech lead; end your turn after asking, "
+            "and you will be woken."
         )
         extra = {"parent": program.slug, "pool": program.slug, "asks": program.slug, "background": background}
         order = create.Order(_assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra)
@@ -166,6 +174,8 @@ def _project(program: Program, plan: Plan, item: Item, report: Report) -> Projec
 
 def _assignment(program: Program, plan: Plan, item: Item) -> str:
     """The contracts are copied in whole, so that the task stays true whatever becomes of the program."""
+    if altered := set(item.contracts).intersection(program.altered(plan)):
+        raise RelayError(f"contract {min(altered)} was changed after it was published: publish it again")
     parts = [item.title, item.body]
     decided = [d for d in plan.decisions if d.answer and d.item in (None, item.id)]
     parts += [f"Decided by the person: {decision.question}\n{decision.answer}" for decision in decided]

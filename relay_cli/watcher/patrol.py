@@ -39,35 +39,43 @@ class Patroller:
 
     def look(self, program: Program) -> list[Need]:
         plan = program.read()
+        # Asked first: a worker that finished starting just after the look would pass for dead.
+        starting = {
+            item.id
+            for item in plan.items
+            if item.status in model.UNDER_WAY and is_held(workers.dispatch_lock(program, item))
+        }
         seen = children.look(plan)
         found = needs.of(plan, model.queue(plan, program.altered(plan)), seen, self._merged_without_github(plan, seen))
-        starting = {item.id for item in plan.items if item.id in seen and is_held(workers.dispatch_lock(program, item))}
         found = [need for need in found if need.key.rpartition(" ")[2] not in starting]
-        letters = [m for m in mailbox.waiting(program.slug) if not m["id"].startswith("patrol-")]
+        has_mail = any(not message["id"].startswith("patrol-") for message in mailbox.waiting(program.slug))
         with patrols.edit(program.slug) as patrol:
             patrol.error = None
-            self._ring(program.slug, patrol, found, letters)
+            self._ring(program.slug, patrol, found, has_mail)
         return found
 
-    def _ring(self, slug: str, patrol: Patrol, found: list[Need], letters: list["mailbox.Message"]) -> None:
-        keys, state = {need.key for need in found}, presence.state(slug)
+    def _ring(self, slug: str, patrol: Patrol, found: list[Need], has_mail: bool) -> None:
+        """New mail wakes the lead by itself, so only the reminder of it is the patrol's."""
+        keys, state, now = {need.key for need in found}, presence.state(slug), self._clock()
         patrol.rung_for = sorted(keys.intersection(patrol.rung_for))
         patrol.told_person = sorted(keys.intersection(patrol.told_person))
-        if not (found or letters) or (letters and not found and not patrol.rung_at):
-            patrol.rung_at = self._clock() if letters else 0  # mail wakes the lead by itself; only a reminder is ours
-            return _withdraw(slug, patrol) if not letters else None
+        if not (found or has_mail):
+            patrol.remind_at = None
+            _withdraw(slug, patrol)
+            return
+        patrol.remind_at = patrol.remind_at or now + REMIND_AFTER
         if state == "gone" and keys - set(patrol.told_person):
             patrol.told_person = sorted(keys)
             notifications.send(slug, f"{found[0].text}. The lead is not running: relay program resume {slug}")
-        is_due = keys - set(patrol.rung_for) or self._clock() - patrol.rung_at >= REMIND_AFTER
-        if is_due and state in ("idle", "unknown") and not mailbox.unshown(slug):
+        is_due = keys - set(patrol.rung_for) or now >= patrol.remind_at
+        if is_due and state == "idle" and not mailbox.unshown(slug):
             _withdraw(slug, patrol)
-            patrol.rung_for, patrol.rung_at, patrol.rings = sorted(keys), self._clock(), patrol.rings + 1
+            patrol.rung_for, patrol.rung_at, patrol.remind_at = sorted(keys), now, now + REMIND_AFTER
+            patrol.rings += 1
             lines = [f"- {need.text}\n  {need.command}" for need in found]
-            lines += ["- You have unacknowledged mail\n  relay inbox"] * bool(letters)
+            lines += ["- You have unacknowledged mail\n  relay inbox"] * has_mail
             mailbox.post(slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), f"patrol-{patrol.rings}")
             journal.note(slug, f"rang the lead: {', '.join(sorted(keys)) or 'mail'}")
-        return None
 
     def _merged_without_github(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
         """No watch follows a branch on a plain remote, so git is asked, as often as GitHub would be."""

@@ -1,0 +1,87 @@
+"""The patrol, on a clock that the test moves, and in the watcher process."""
+
+import time
+
+import pytest
+
+from relay_cli.programs import patrols
+from relay_cli.sessions import mailbox
+from relay_cli.watcher.patrol import Patroller
+from tests.rig.lead import Lead, session
+from tests.rig.timeline import timeline
+from tests.rig.world import wait_until
+
+
+@pytest.fixture
+def rings(world):
+    """Lets minutes pass, patrols once, and returns what the lead is newly shown."""
+    with timeline(world) as time_:
+        patroller = Patroller(lambda: time_.now)
+        patrols.start("shop")
+
+        def after(minutes=0):
+            time_.now += minutes * 60
+            patroller.step()
+            assert patrols.read("shop").error is None
+            return "\n".join(message["body"] for message in mailbox.take("shop"))
+
+        yield after
+
+
+def test_only_an_idle_lead_is_rung_once_for_a_set_of_reasons_and_again_after_two_hours(world, rings):
+    lead = Lead(world).begin("")
+    before = lead.files(("programs", "pools", "projects"))
+    assert not rings()
+    with session(world, "shop", "working") as report:
+        assert not rings()
+        for state in ("dialog", "unknown"):
+            report(state)
+            assert not rings()
+        report("idle")
+        assert "relay program dispatch shop w1" in rings()
+        assert not rings(119) and "w1 is ready" in rings(2) and not rings(119)
+        assert len(lead.mail()) == 1 and lead.files(("programs", "pools", "projects")) == before
+        lead("decision open", "Red?")
+        assert "decision d1" in rings()
+        lead("hold")
+        lead("decision resolve", "d1", "Yes")
+        assert not rings(600) and lead.mail() == []
+        assert not lead.json("patrol status")["last_ring"].startswith("1970")
+        world.relay("send", "shop", "Hello")
+        assert rings() == "Hello" and not rings(119) and "unacknowledged mail" in rings(2)
+
+
+def test_lead_is_rung_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(world, rings):
+    lead = Lead(world).begin("")
+    project = lead.dispatch("w1")
+    with session(world, "shop", "idle"):
+        assert "relay program worker start shop w1" in rings()
+        with session(world, "shop-w1", "idle") as report:
+            assert not rings()
+            for state, minutes, words in (("idle", 6, "stuck, idle"), ("working", 181, "stuck, working")):
+                report(state, at=time.time() - minutes * 60)
+                assert words in rings()
+            report("dialog")
+            assert "at a dialog" in rings()
+            report("idle", at=time.time() - 3600)
+            pull = project.publish()
+            pull.check("tests", "FAILURE")
+            world.relay("pr", "watch", "tick", "shop-w1")
+            assert not rings() and "tests" in lead.mail("w1")[0]
+            pull.merge()
+            world.relay("pr", "watch", "tick", "shop-w1")
+            assert "relay program tick shop" in rings() and lead.item("w1")["status"] == "in-review"
+            lead("tick")
+            assert "relay program worker cleanup shop w1" in rings()
+        lead("worker cleanup", "w1")
+        assert "relay program finish shop" in rings()
+
+
+def test_one_watcher_process_patrols_two_programs_and_leaves_when_both_stop(world):
+    leads = [Lead(world, slug).begin("") for slug in ("shop", "shed")]
+    with session(world, "shop", "idle"), session(world, "shed", "idle"):
+        assert all(lead.json("patrol start")["running"] for lead in leads)
+        wait_until(lambda: all(lead.mail() for lead in leads))
+    assert [process.cmdline()[-1] for process in world.processes()] == ["serve"]
+    assert all("stopped" in lead("patrol stop").stdout for lead in leads)
+    wait_until(lambda: not world.processes())
