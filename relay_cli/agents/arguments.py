@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from relay_cli.agents.protocol import Launch
@@ -28,6 +28,11 @@ def prompt_argument(launch: Launch) -> str:
 
 def prompt_input(launch: Launch) -> str:
     return fit(launch.prompt, launch.scratch / "prompt.md", _LONGEST_MESSAGE)
+
+
+def given(options: Mapping[str, object]) -> list[str]:
+    """The options that have a value, joined to it so that no value can pass for a flag."""
+    return [f"{flag}={value}" for flag, value in options.items() if value]
 
 
 def writable_folders(launch: Launch) -> list[str]:

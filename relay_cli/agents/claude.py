@@ -4,7 +4,7 @@ import glob
 import json
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,11 +21,22 @@ has_waiter = True
 title = "Claude Code"
 install_command = "npm install -g @anthropic-ai/claude-code"
 modes: Sequence[str] = tuple(_MODES)
+honours: Collection[str] = ("tools", "agents", "max_budget_usd")
 subagents = "the `Agent` tool (with `run_in_background: false`, so that you wait for its report)"
 long_commands = (
     f"Run a long command with the Bash tool in the foreground and `timeout: {_LONGEST_COMMAND_MS}`, which a Relay "
     "session allows. Do not end your turn while it runs."
 )
+
+
+def sign_in_variables() -> Sequence[str]:
+    clouds = {
+        "BEDROCK": ["AWS_"],
+        "VERTEX": ["GOOGLE_", "GCLOUD_", "CLOUD_ML_REGION", "VERTEX_"],
+        "FOUNDRY": ["AZURE_"],
+    }
+    in_use = [name for cloud, names in clouds.items() if os.environ.get(f"CLAUDE_CODE_USE_{cloud}") for name in names]
+    return ["ANTHROPIC_", "CLAUDE_", *in_use]
 
 
 def home() -> Path:
@@ -52,6 +63,13 @@ def interactive(launch: Launch) -> Command:
 
 def headless(launch: Launch) -> Command:
     argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooks.settings())]
+    argv += arguments.given({"--model": launch.model, "--max-budget-usd": launch.max_budget_usd})
+    if launch.subagents:
+        records.write_json(launch.scratch / "agents.json", dict(launch.subagents))
+        argv += ["--agents", str(launch.scratch / "agents.json")]
+    if launch.tools is not None:  # the user's MCP servers would bring tools of their own
+        tools = ",".join([*launch.tools, *["Agent"] * bool(launch.subagents)])
+        argv += ["--strict-mcp-config", "--tools", tools, *arguments.given({"--allowedTools": tools})]
     return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 

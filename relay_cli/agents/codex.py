@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +22,7 @@ has_waiter = False
 title = "Codex CLI"
 install_command = "npm install -g @openai/codex"
 modes: Sequence[str] = ("auto", "prompt", "bypass")
+honours: Collection[str] = ()
 subagents = "`spawn_agent` (then `wait_agent` until it has finished, and `close_agent`)"
 long_commands = (
     "Start a long command with `exec_command`. While the result says that the process is running, call `write_stdin` "
@@ -30,6 +31,12 @@ long_commands = (
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 _live_transcripts: dict[str, Path] = {}  # `observe` runs every second, and a search reads a folder for each day of use
+
+
+def sign_in_variables() -> Sequence[str]:
+    providers = _settings().get("model_providers", {}).values()
+    named = [name for each in providers for name in (each.get("env_key"), *each.get("env_http_headers", {}).values())]
+    return ["OPENAI_", "CODEX_", *filter(None, named)]
 
 
 def home() -> Path:
@@ -69,6 +76,7 @@ def headless(launch: Launch) -> Command:
     launch = _with_new_context(launch)
     # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
     argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
+    argv += arguments.given({"--model": launch.model})
     if launch.resume and launch.conversation:
         argv += ["resume", launch.conversation]
     return Command([*argv, "-"], dict(launch.env), arguments.prompt_input(launch))

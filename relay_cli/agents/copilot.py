@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ has_waiter = False
 title = "GitHub Copilot CLI"
 install_command = "npm install -g @github/copilot"
 modes: Sequence[str] = ("allow-all", "prompt")
+honours: Collection[str] = ("tools",)
 subagents = 'the `task` tool (with `agent_type: "general-purpose"` and `mode: "sync"`)'
 long_commands = (
     "Start a long command with `bash` and `initial_wait: 600`. While the result says that it is still running, call "
@@ -28,6 +29,10 @@ _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 _CONTEXT = "relay-context"
 # Copilot fires PermissionRequest for every call, dialog or not. A dialog is a Notification.
 _EVENTS = [event.replace("PermissionRequest", "Notification") for event in hooks.EVENTS]
+
+
+def sign_in_variables() -> Sequence[str]:
+    return ["COPILOT_", "GH_TOKEN", "GITHUB_TOKEN", "GH_HOST", "GH_CONFIG_DIR"]
 
 
 def home() -> Path:
@@ -56,6 +61,9 @@ def interactive(launch: Launch) -> Command:
 
 def headless(launch: Launch) -> Command:
     argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user"]
+    argv += arguments.given({"--model": launch.model})
+    if launch.tools is not None:  # with an empty list the flag would allow them all
+        argv += ["--disable-builtin-mcps", "--available-tools", *(launch.tools or ["none"])]
     return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 

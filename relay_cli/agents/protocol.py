@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -27,6 +27,17 @@ _SESSION_MARKS = (
     "COPILOT_CLI_RESOLVED_DIST_DIR",
     "COPILOT_LOADER_PID",
 )
+# The variables that any program needs, and that hold no key.
+BASIC_VARIABLES = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_", "TERM", "TZ", "TMPDIR", "XDG_", "RELAY_HOME"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS"),
+)
+
+
+def is_among(name: str, allowed: Sequence[str]) -> bool:
+    """An entry that ends in `_` stands for every name that starts so."""
+    return any(name.startswith(entry) if entry.endswith("_") else name == entry for entry in allowed)
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,12 @@ class Launch:
     writable: Sequence[Path] = ()  # folders outside `cwd` that the agent must be able to change
     readable: Sequence[Path] = ()  # folders to read only, from which no instruction, skill or hook may load
     env: Mapping[str, str] = field(default_factory=dict)  # added to the environment
+    # For a headless run
+    model: str | None = None
+    tools: Sequence[str] | None = None  # the program's own that it may use; None leaves them all
+    subagents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    max_budget_usd: float | None = None
+    only_basic_variables: bool = False  # and those that the agent's own sign-in needs
 
 
 @dataclass(frozen=True)
@@ -98,6 +115,11 @@ class Agent(Protocol):
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
     has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
+
+    honours: Collection[str]  # which of tools, agents and max_budget_usd it can enforce
+
+    def sign_in_variables(self) -> Sequence[str]:
+        """What it needs of the environment to reach its model; see `is_among`."""
 
     def home(self) -> Path:
         """The program's own folder of settings and conversations."""

@@ -26,7 +26,7 @@ COMMANDS = {
         "path": "status",
         "log": "status",
     },
-    "Larger work": {"stack": "stack", "program": "program"},
+    "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "runs": "runs"},
     "Review others' work": {"review": "review", "voice": "voice"},
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},

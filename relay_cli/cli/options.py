@@ -37,6 +37,7 @@ ProjectOption = Annotated[
 AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help="claude, codex or copilot.")]
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
+AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the repository's set-up commands.")]
 
 

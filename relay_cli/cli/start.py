@@ -1,6 +1,7 @@
 """`relay new` and `relay resume`."""
 
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 
 from relay_cli import agents
 from relay_cli.cli import options
-from relay_cli.cli.options import AgentOption, DetachOption, HeadlessOption, SlugArgument, YesOption
+from relay_cli.cli.options import AgentOption, AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
 from relay_cli.errors import UsageError, Waiting
@@ -81,12 +82,17 @@ def resume(
     detach: DetachOption = False,
     yes: YesOption = False,
     skip_setup: Annotated[bool, typer.Option("--skip-setup", help="Leave the worktree as it is.")] = False,
+    answers: AnswerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go back to a project: the same conversation if it still exists, else the same phase.
+    """Go back to a project: the same conversation if it still exists, else the same phase. Or go on with a flow's run.
 
     Example: relay resume add-retry --agent copilot
     """
+    if answers or (re.match(r"\d{8}-\d", slug) and slug not in catalog.slugs("active")):
+        from relay_cli.cli import flow
+
+        return flow.resume(slug, answers, as_json)
     options.check_way(as_json, headless=headless, detach=detach)
     project = catalog.find_active(slug)
     if not detach:

@@ -4,9 +4,9 @@ import tomllib
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
-from relay_cli.config.shapes import Shape, suggestion
+from relay_cli.config.shapes import Strict
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 
@@ -16,19 +16,11 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class _Table(Shape):
-    """A misspelt `checks` would silently turn the checks off, so an unknown key is an error."""
-
-    @model_validator(mode="before")
+class _Table(Strict):
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in data if isinstance(data, dict) else ():
-            if key not in known:
-                misplaced = cls is not RepoConfig and key in RepoConfig.model_fields
-                hint = "move it above the first [table]" if misplaced else suggestion(key, known)
-                raise ValueError(f"unknown key {key}: {hint}")
-        return data
+    def hint(cls, key: str, known: list[str]) -> str:
+        is_misplaced = cls is not RepoConfig and key in RepoConfig.model_fields
+        return "move it above the first [table]" if is_misplaced else super().hint(key, known)
 
 
 class Check(_Table):

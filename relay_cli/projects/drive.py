@@ -1,5 +1,8 @@
 """Put an agent to work on a project: in the user's terminal, in a tab, or headless."""
 
+import subprocess
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +11,7 @@ from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
+from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import (
     access,
     catalog,
@@ -22,8 +26,9 @@ from relay_cli.projects import (
 )
 from relay_cli.projects.records import Project, Report
 from relay_cli.projects.workspace import Confirm
-from relay_cli.sessions import launcher, mailbox, registry, tabs
+from relay_cli.sessions import launcher, launches, mailbox, registry, tabs
 from relay_cli.sessions.launcher import Chore, Held, Wiring
+from relay_cli.store.processes import tethered
 
 
 def interactive(
@@ -49,6 +54,24 @@ def unattended(
             headless.act_on_mail(project, report, "pr-monitor")
         else:
             headless.deliver(project, report, own=own)
+
+
+def in_subprocess(
+    project: Project, report: Report, parent_run_id: str = "", cancelled: threading.Event | None = None
+) -> None:
+    """Headless, in a session of its own that ends if this process does. Raises `Waiting` on a question."""
+    argv = [sys.executable, "-P", "-m", "relay_cli", "resume", project.slug, "--headless"]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
+        assert child.stdout
+        for line in child.stdout:
+            if cancelled and cancelled.is_set():
+                raise KeyboardInterrupt
+            report(f"  {line.decode(errors='replace').rstrip()}")
+        code = child.wait()
+    questions.stop_if_waiting(project)
+    if code not in (0, Waiting.exit_code):
+        raise RelayError(f"{project.slug} did not get through; see above", f"relay resume {project.slug}")
 
 
 def detached(

@@ -1,5 +1,6 @@
 """Relay as the router: each phase is a fresh run of the agent, and Relay applies the gate."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -25,11 +26,10 @@ RUN_TIMEOUT = 4 * 3600
 OwnPhases = Mapping[str, Callable[[], None]]  # those that a feature does itself, with no agent
 
 
-def deliver(project: Project, report: Report, parent: log.Run | None = None, own: OwnPhases | None = None) -> None:
+def deliver(project: Project, report: Report, own: OwnPhases | None = None) -> None:
     """Walk the phases to the end. Raises `Waiting` when a person is needed."""
     visits: Counter[str] = Counter()
-    ids = (parent.workflow_id, parent.run_id) if parent else (None, None)
-    with log.span(project.slug, "project", *ids) as span:
+    with log.span(project.slug, "project", parent_run_id=os.environ.get("RELAY_PARENT_RUN") or None) as span:
         while phase := phases.start_next(project):
             visits[phase] += 1
             if visits[phase] > ROUNDS * ROUNDS:

@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError, Waiting
+from relay_cli.runs.outlines import Outline
 from relay_cli.store import clock, locks, paths, records
 
 
@@ -27,18 +29,33 @@ class Run(Shape):
     input_tokens: int = 0  # this run's own: a parent does not repeat its children's
     output_tokens: int = 0
     cost_usd: float | None = None
+    outline: Outline | None = None  # of a flow or a graph, steps still to come included
+    folder: str | None = None  # a flow's
 
 
 def folder(run_id: str) -> Path:
     return paths.home() / "runs" / run_id
 
 
+def new_id() -> str:
+    """Ids sort by time, to the microsecond."""
+    now = time.time()
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1e6):05x}{os.urandom(2).hex()}"
+
+
 @contextmanager
 def span(
-    name: str, kind: str, workflow_id: str | None = None, parent_run_id: str | None = None, agent: str | None = None
+    name: str,
+    kind: str,
+    workflow_id: str | None = None,
+    parent_run_id: str | None = None,
+    agent: str | None = None,
+    run_id: str | None = None,
+    **details: Any,
 ) -> Iterator[Run]:
-    """Log the block as a run. It is `ok` unless the block raises or sets another status."""
-    run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}"
+    """Log the block as a run, or as more of the run `run_id`. It is `ok` unless the block raises or says otherwise."""
+    earlier = load(run_id) if run_id else None
+    run_id = run_id or new_id()
     parent = load(parent_run_id) if parent_run_id and not workflow_id else None
     run = Run(
         run_id=run_id,
@@ -47,7 +64,9 @@ def span(
         name=name,
         kind=kind,
         agent=agent,
-        started=clock.stamp(),
+        started=earlier.started if earlier else clock.stamp(),
+        seconds=earlier.seconds if earlier else 0,
+        **details,
     )
     began = time.monotonic()
     with locks.locked(folder(run_id) / ".lock"):
@@ -66,7 +85,7 @@ def span(
         finally:
             if run.status == "running":
                 run.status = "ok"
-            run.ended, run.seconds = clock.stamp(), round(time.monotonic() - began, 3)
+            run.ended, run.seconds = clock.stamp(), round(run.seconds + time.monotonic() - began, 3)
             records.write(folder(run_id) / "run.json", run)
 
 
@@ -78,6 +97,13 @@ def load(run_id: str) -> Run | None:
         if run and run.status == "running":
             run.status = "interrupted"
     return run
+
+
+def find(prefix: str) -> Run | None:
+    """The run whose id this is, or alone starts with this."""
+    names = os.listdir(folder("")) if prefix and folder("").is_dir() else []
+    matches = [name for name in names if name.startswith(prefix)]
+    return load(matches[0]) if len(matches) == 1 else None
 
 
 def load_all() -> tuple[list[Run], list[RelayError]]:

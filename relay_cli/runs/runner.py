@@ -6,12 +6,13 @@ import selectors
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from relay_cli.agents.protocol import Agent, Event, Launch, Report
+from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Report, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
 from relay_cli.store.processes import tethered
@@ -48,12 +49,16 @@ def run(
     parent_run_id: str | None = None,
     timeout: float | None = None,
     on_event: Callable[[Event], None] | None = None,
+    cancelled: threading.Event | None = None,
 ) -> Outcome:
-    """Run one prompt to its end. A run that fails is an outcome; an exception from `on_event` ends the agent."""
+    """Run one prompt to its end. A run that fails is an outcome.
+
+    An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
+    """
     report = Report(conversation=launch.conversation)
     with log.span(name, "agent", workflow_id, parent_run_id, agent.name) as record:
         try:
-            _drive(agent, launch, report, record.run_id, timeout, on_event)
+            _drive(agent, launch, report, record.run_id, timeout, on_event, cancelled)
         except TimeoutError:
             report.error = f"{agent.title} did not finish in {timeout:g} s"
         finally:
@@ -84,11 +89,16 @@ def _drive(
     run_id: str,
     timeout: float | None,
     on_event: Callable[[Event], None] | None,
+    cancelled: threading.Event | None,
 ) -> None:
     """Feed the agent's output to `report`, and keep it in the run's folder."""
     folder = log.folder(run_id)
     command = agent.headless(launch)
-    environment = command.environment() | {RUN_VARIABLE: run_id}
+    environment = command.environment()
+    if launch.only_basic_variables:
+        allowed = (*BASIC_VARIABLES, *agent.sign_in_variables(), *command.env)
+        environment = {name: value for name, value in environment.items() if is_among(name, allowed)}
+    environment[RUN_VARIABLE] = run_id
     if not shutil.which(command.argv[0], path=environment.get("PATH")):
         raise RelayError(f"{agent.title} is not installed: there is no `{agent.name}` on PATH", agent.install_command)
     deadline = None if timeout is None else time.monotonic() + timeout
@@ -102,7 +112,7 @@ def _drive(
         prompt.seek(0)
         streams = {"stdin": prompt, "stdout": subprocess.PIPE, "stderr": stderr}
         with tethered(command.argv, cwd=launch.cwd, env=environment, **streams) as child:
-            for line in _lines(child, deadline):
+            for line in _lines(child, deadline, cancelled):
                 kept.write(line + b"\n")
                 for event in _events(agent, line, report):
                     if on_event:
@@ -132,13 +142,17 @@ def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:
         return []
 
 
-def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator[bytes]:
+def _lines(
+    child: "subprocess.Popen[bytes]", deadline: float | None, cancelled: threading.Event | None
+) -> Iterator[bytes]:
     """The child's output until it exits. A process that it left behind may hold the pipe open for longer."""
     assert child.stdout
     pending = b""
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdout, selectors.EVENT_READ)
         while deadline is None or time.monotonic() < deadline:
+            if cancelled and cancelled.is_set():
+                raise KeyboardInterrupt
             exited = child.poll() is not None
             if selector.select(0 if exited else 0.2):
                 if chunk := os.read(child.stdout.fileno(), 1 << 20):

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _OF_A_SESSION = (
     "PROTECTED",
     "PORT",
     "RUN_ID",
+    "PARENT_RUN",
     "NAME",
     "REVIEW",
     "UNTRUSTED",
@@ -41,6 +43,11 @@ def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str
         writable=[paths.home(), *folders_to_work_in(cwd)],
         env={**variables(address), "RELAY_AGENT": agent.name, **env},
     )
+
+
+def unattended(agent: Agent, cwd: Path, prompt: str, scratch: Path, env: Mapping[str, str]) -> Launch:
+    """For a run that belongs to no session. It has the guard, and nothing else of one."""
+    return replace(prepare("@runs", agent, cwd, prompt, {"RELAY_PHASE": "run", **env}), scratch=scratch)
 
 
 def variables(address: str) -> dict[str, str]:

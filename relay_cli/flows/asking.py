@@ -1,0 +1,114 @@
+"""Ask steps."""
+
+import json
+import math
+import sys
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from relay_cli.config.shapes import suggestion
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.flows import templates, work
+from relay_cli.flows.kinds import Ask, Question, Questions, Source
+from relay_cli.flows.work import Done, Job
+from relay_cli.store import files, records
+
+_ONE_AT_A_TIME = threading.Lock()
+_YES, _NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")
+
+
+def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
+    """`given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh."""
+    questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
+    with _ONE_AT_A_TIME:
+        mine = {q.id: given.pop(key) for q in questions for key in (q.id, f"{step.id}.{q.id}") if key in given}
+        try:
+            answers = {q.id: _parse(q, mine[q.id]) for q in questions if q.id in mine}
+            if sys.stdin.isatty() and sys.stderr.isatty():
+                answers |= {question.id: _prompt(question) for question in questions if question.id not in answers}
+            elif answers:
+                answers = {q.id: _parse(q, q.default) for q in questions if q.default is not None} | answers
+            if len(answers) == len(questions):
+                handoff = work.conform({question.id: answers[question.id] for question in questions}, step.output)
+                files.write_text(job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False))
+                return Done(handoff)
+        except RelayError as error:  # a slip of the person's is no failure of the step's
+            raise BadAnswer(f"step {job.key}: {error.message}", f"{again} --answer K=V") from None
+    unused = f" No question here is named {', '.join(given)}." if given else ""
+    lines = "\n".join(map(_describe, questions))
+    raise Waiting(
+        f"step {job.key} asks:{unused}\n{lines}", " ".join([again, *(f"--answer {q.id}=..." for q in questions)])
+    )
+
+
+class BadAnswer(RelayError):
+    """The run stays where it is."""
+
+
+def _questions(step: Ask, job: Job) -> list[Question]:
+    if not isinstance(step.questions, Source):
+        return step.questions
+    value = templates.look_up(job.values, step.questions.parts)
+    listed = value.get("questions") if isinstance(value, Mapping) else value
+    return records.validate(Questions, {"questions": listed}, f"the handoff {step.questions.path}").questions
+
+
+def _parse(question: Question, value: Any) -> Any:
+    kind, word = question.kind, str(value).strip()
+    if kind == "confirm":
+        if word.lower() not in (*_YES, *_NO):
+            raise RelayError(f"{question.id}: {word!r} is neither yes nor no")
+        return word.lower() in _YES
+    if kind == "number":
+        try:
+            number = int(word) if word.lstrip("+-").isdecimal() else float(word)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise RelayError(f"{question.id}: {word!r} is not a number")
+        return number
+    if kind == "multiselect":
+        return [
+            _option(question, str(each).strip())
+            for each in (value if isinstance(value, list) else word.split(","))
+            if each
+        ]
+    return _option(question, word) if kind == "select" else str(value)
+
+
+def _option(question: Question, word: str) -> str:
+    if word not in question.options:
+        raise RelayError(f"{question.id}: {word!r} is not an option: {suggestion(word, question.options)}")
+    return word
+
+
+def _describe(question: Question) -> str:
+    kind = f"{question.kind}{': ' * bool(question.options)}{', '.join(question.options)}"
+    default = "" if question.default is None else f"; default {question.default}"
+    return f"  {question.id}: {question.label or question.id} ({kind}{default})"
+
+
+def _prompt(question: Question) -> Any:
+    import questionary
+
+    def is_valid(text: str) -> bool | str:
+        try:
+            _parse(question, text)
+        except RelayError as error:
+            return error.message
+        return True
+
+    label, default = "".join(c for c in question.label or question.id if c.isprintable()), question.default
+    if question.kind == "confirm":
+        form = questionary.confirm(label, default=bool(default))
+    elif question.kind == "select":
+        form = questionary.select(label, question.options, default=default)
+    elif question.kind == "multiselect":
+        form = questionary.checkbox(
+            label, [questionary.Choice(o, checked=o in (default or ())) for o in question.options]
+        )
+    else:
+        first = "" if default is None else str(default)
+        form = questionary.text(label, first, validate=is_valid, multiline=question.kind == "multiline")
+    return _parse(question, form.unsafe_ask())

@@ -1,0 +1,24 @@
+"""Deliver steps."""
+
+import zlib
+
+from relay_cli.flows import templates
+from relay_cli.flows.kinds import Deliver
+from relay_cli.flows.work import Done, Job
+from relay_cli.projects import catalog, create, drive, naming
+
+
+def run(step: Deliver, job: Job) -> Done:
+    """The project's name follows from the run, the step and the task, so a resume finds it again."""
+    task = templates.render(step.task, job.values, step.context_from)
+    mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
+    order = create.Order(task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow)
+    if order.name not in (*catalog.slugs("active"), *catalog.slugs("archived")):
+        create.create(job.folder(step.cwd), order, job.report, lambda commands: False)
+    project = catalog.find(str(order.name))
+    if project.state().phase:
+        drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)
+    pull, runs = project.state().pr, [event for event in project.timeline() if event["event"] == "ran"]
+    handoff = {"slug": project.slug, "branch": project.manifest.branch, "pr": pull and pull.model_dump()}
+    spent = (sum(event[kind] for event in runs) for kind in ("input_tokens", "output_tokens"))
+    return Done(handoff, True, None, None, *spent)

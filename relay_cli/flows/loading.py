@@ -1,0 +1,97 @@
+"""Read a flow's file, and check all that can be checked before anything runs."""
+
+import json
+import sys
+import traceback
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from relay_cli import agents
+from relay_cli.config import user
+from relay_cli.config.shapes import suggestion
+from relay_cli.errors import RelayError
+from relay_cli.flows import templates
+from relay_cli.flows.definition import Flow
+from relay_cli.flows.kinds import Command, Deliver, Prompt, Step
+from relay_cli.projects import workflows
+from relay_cli.store import files, records
+
+
+def load(path: Path) -> Flow:
+    path = path.resolve()
+    if path.is_dir():
+        path /= "flow.py"
+    if (source := files.read_text(path)) is None:
+        raise RelayError(f"{path} does not exist", "relay flow new NAME")
+    module = types.ModuleType("__flow__")
+    module.__file__, sys.modules[module.__name__] = str(path), module  # pydantic looks up annotations there
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(source, path, "exec"), module.__dict__)
+    except RelayError as error:
+        raise RelayError(f"{path}: {error.message}") from None
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        raise RelayError(f"{path}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}") from None
+    found = [value for value in module.__dict__.values() if isinstance(value, Flow)]
+    flow = module.__dict__.get("flow", found[0] if len(found) == 1 else None)
+    if not isinstance(flow, Flow):
+        raise RelayError(f"{path} must set: flow = define_flow(...)")
+    flow.file = path
+    for step in flow.scope.everything():
+        try:
+            _check(flow, step)
+        except RelayError as error:
+            raise RelayError(f"{path}: step {step.id}: {error.message}", error.fix) from None
+    return flow
+
+
+def require_agents(flow: Flow) -> None:
+    for step in flow.scope.everything():
+        if isinstance(step, Prompt | Deliver):
+            try:
+                agents.mode_of(agents.require(step.agent or user.load().default_agent), user.load())
+            except RelayError as error:
+                raise RelayError(f"step {step.id}: {error.message}", error.fix) from None
+
+
+def parse_input(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Text from the command line becomes what the model wants; a list or an object is written as JSON."""
+    if flow.input is None:
+        return dict(given)
+    fields, values = flow.input.model_json_schema().get("properties", {}), dict(given)
+    for name, value in given.items():
+        if name not in fields and flow.input.model_config.get("extra") != "allow":
+            raise RelayError(f"input: unknown field {name}: {suggestion(name, fields)}")
+        if (
+            isinstance(value, str)
+            and value[:1] in ("[", "{")
+            and '"string"' not in json.dumps(fields[name].get("anyOf") or fields[name].get("type"))
+        ):
+            try:
+                values[name] = json.loads(value)
+            except ValueError as error:
+                raise RelayError(f"input: {name}: not valid JSON: {error}") from None
+    return records.validate(flow.input, values, "input").model_dump(mode="json")
+
+
+def _check(flow: Flow, step: Step) -> None:
+    if isinstance(step, Command) and flow.input:
+        for source in step.sources():
+            if source.parts[0] == "input" and source.parts[1:] and source.parts[1] not in flow.input.model_fields:
+                raise RelayError(f"env: the input has no field {source.parts[1]}")
+    if not isinstance(step, Prompt | Deliver):
+        return
+    agent = agents.get(step.agent or user.load().default_agent)
+    if isinstance(step, Deliver):
+        workflows.phases_of(step.workflow)
+        templates.check(step.task, step.context_from)
+        return
+    templates.check(templates.source(flow, step), step.context_from)
+    for setting in ("tools", "agents", "max_budget_usd"):
+        if getattr(step, setting) is not None and setting not in agent.honours:
+            able = [name for name in agents.NAMES if setting in agents.get(name).honours]
+            raise RelayError(f"{agent.title} cannot honour {setting}: remove it, or use {' or '.join(able)}")

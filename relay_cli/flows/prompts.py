@@ -1,0 +1,117 @@
+"""Prompt steps."""
+
+import json
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from relay_cli import agents
+from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.flows import templates, work
+from relay_cli.flows.kinds import Prompt, Source, Subagents
+from relay_cli.flows.work import Done, Job
+from relay_cli.runs import runner
+from relay_cli.runs.runner import Outcome
+from relay_cli.sessions import launches
+from relay_cli.store import files, records
+
+CORRECTIONS = 2
+_TRANSIENT = re.compile(
+    r"\b(408|429|5\d\d)\b|overloaded|rate.?limit|high demand|connect|timed? ?out|did not finish", re.I
+)
+
+
+class BudgetExceededError(RelayError):
+    """A prompt step has spent its `max_budget_usd`."""
+
+
+def run(step: Prompt, job: Job) -> Done:
+    agent, outcomes = agents.require(step.agent or user.load().default_agent), list[Outcome]()
+    text = templates.render(templates.source(job.flow, step), job.values, step.context_from)
+    with tempfile.TemporaryDirectory(prefix="relay-step-") as scratch:
+        launch = _launch(step, job, agent, f"{text}{_wanted(step)}", Path(scratch))
+        for corrections_left in reversed(range(CORRECTIONS + 1)):
+            reply = _reply(step, job, agent, launch, outcomes)
+            try:
+                handoff = work.parse_handoff(reply.output, step.output) if _wants_json(step) else None
+                break
+            except RelayError as error:
+                if not corrections_left:
+                    raise
+                job.report(f"{job.key}: {error.message}; asking again")
+                again = f"That was refused: {error.message}. Reply with the corrected JSON alone."
+                launch = replace(launch, prompt=again, conversation=reply.conversation, resume=True)
+    files.write_text(
+        job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False) if _wants_json(step) else reply.output
+    )
+    spent = (sum(each.input_tokens for each in outcomes), sum(each.output_tokens for each in outcomes))
+    return Done(handoff, input_tokens=spent[0], output_tokens=spent[1])
+
+
+def _reply(step: Prompt, job: Job, agent: Agent, launch: Launch, outcomes: list[Outcome]) -> Outcome:
+    """The budget is the step's, over all its attempts."""
+    attempt, budget = 0, step.max_budget_usd
+    while True:
+        left = budget and budget - sum(each.cost_usd or 0 for each in outcomes)
+        if left is None or left > 0:
+            outcome = runner.run(
+                agent,
+                replace(launch, max_budget_usd=left),
+                name=agent.name,
+                parent_run_id=job.span.run_id,
+                timeout=step.timeout_ms / 1000,
+                cancelled=job.cancelled,
+            )
+            outcomes.append(outcome)
+        if budget and (spent := sum(each.cost_usd or 0 for each in outcomes)) >= budget:
+            raise BudgetExceededError(f"BudgetExceededError: it spent ${spent:.4f} of its ${budget:g}")
+        if outcome.advice:
+            job.report(f"warning: {outcome.advice}")
+        if outcome.ok:
+            return outcome
+        if (attempt := attempt + 1) > step.max_retries or not _TRANSIENT.search(outcome.error or ""):
+            raise RelayError(outcome.error or "the agent failed")
+        job.report(f"{job.key}: {outcome.error}; trying again ({attempt} of {step.max_retries})")
+        job.cancelled.wait(min(2 ** (attempt - 1), 30))
+
+
+def _launch(step: Prompt, job: Job, agent: Agent, prompt: str, scratch: Path) -> Launch:
+    launch = launches.unattended(agent, job.folder(step.cwd), prompt, scratch, {"RELAY_RUN_DIR": str(job.run_dir)})
+    return replace(
+        launch,
+        writable=[*launch.writable, job.run_dir],
+        context=step.system_prompt,
+        model=step.model,
+        tools=step.tools,
+        subagents=_subagents(step, job),
+        only_basic_variables=True,
+    )
+
+
+def _subagents(step: Prompt, job: Job) -> dict[str, dict[str, Any]]:
+    defined = step.agents or []
+    if isinstance(defined, Source):
+        value = templates.look_up(job.values, defined.parts)
+        given = value if isinstance(value, dict) and "agents" in value else {"agents": value}
+        defined = records.validate(Subagents, {"agents": given["agents"]}, f"the handoff {defined.path}").agents
+    return {agent.name: agent.model_dump(exclude={"name"}, exclude_none=True) for agent in defined}
+
+
+def _wants_json(step: Prompt) -> bool:
+    return bool(step.output.handoff or step.output.model)
+
+
+def _wanted(step: Prompt) -> str:
+    if model := step.output.model:
+        return f"\n\nYour final reply must be JSON alone, valid under this schema:\n{json.dumps(model.model_json_schema())}"
+    if step.output.handoff:
+        return "\n\nYour final reply must be JSON alone."
+    return (
+        f"\n\nYour final reply is saved as {step.output.artifact}, so give its content alone."
+        if step.output.artifact
+        else ""
+    )

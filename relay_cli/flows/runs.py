@@ -1,0 +1,98 @@
+"""Start and resume a flow's runs, each in `.relay/runs/<id>/` under the folder where it started."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from relay_cli.config.shapes import Shape
+from relay_cli.errors import RelayError
+from relay_cli.flows import loading
+from relay_cli.flows.definition import Flow
+from relay_cli.flows.engine import Ended, Engine
+from relay_cli.runs import log
+from relay_cli.store import files, records
+from relay_cli.store.locks import locked
+
+Report = Callable[[str], None]
+JOBS = 4
+
+
+class Started(Shape):
+    """`flow.json`."""
+
+    file: str
+    name: str
+    version: str
+    input: dict[str, Any]
+    jobs: int
+
+
+@dataclass(frozen=True)
+class FlowResult:
+    run_id: str
+    dir: Path
+    steps: dict[str, str]  # each step's status: succeeded, failed or skipped
+    handoffs: dict[str, Any]
+    exit_code: int = 0  # a terminal step's
+    message: str = ""
+
+
+def run_flow(
+    file: str | os.PathLike[str],
+    input: Mapping[str, Any] | None = None,
+    *,
+    answers: Mapping[str, Any] | None = None,
+    jobs: int = JOBS,
+    report: Report = lambda line: None,
+) -> FlowResult:
+    """Run a flow's file from the current folder. A failure raises `RelayError`; a question, `Waiting`."""
+    flow = loading.load(Path(file))
+    given = loading.parse_input(flow, input or {})
+    loading.require_agents(flow)
+    run_id, runs = log.new_id(), Path.cwd() / ".relay" / "runs"
+    files.write_text(runs / ".gitignore", "*\n")
+    started = Started(file=str(flow.file), name=flow.name, version=flow.version, input=given, jobs=jobs)
+    records.write(runs / run_id / "flow.json", started)
+    return _walk(flow, run_id, runs / run_id, started, answers, report)
+
+
+def resume_flow(
+    run_id: str,
+    *,
+    answers: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    report: Report = lambda line: None,
+) -> FlowResult:
+    """Go on with a run, from any folder, by the flow's file as it is now."""
+    run = log.find(run_id)
+    if run is None or run.kind != "flow" or not run.folder:
+        raise RelayError(f"{run_id} is not the run of a flow", "relay flow runs")
+    if (started := records.read(Path(run.folder) / "flow.json", Started)) is None:
+        raise RelayError(f"the run's folder, {run.folder}, is gone")
+    flow = loading.load(Path(started.file))
+    started.input, started.jobs = loading.parse_input(flow, started.input), jobs or started.jobs
+    loading.require_agents(flow)
+    return _walk(flow, run.run_id, Path(run.folder), started, answers, report)
+
+
+def _walk(
+    flow: Flow, run_id: str, folder: Path, started: Started, answers: Mapping[str, Any] | None, report: Report
+) -> FlowResult:
+    with (
+        locked(folder / ".flow.lock", busy=RelayError(f"the run {run_id} is going on in another process")),
+        log.span(flow.name, "flow", run_id=run_id, folder=str(folder), outline=flow.outline()) as root,
+    ):
+        for name in ("handoffs", "logs"):
+            (folder / name).mkdir(exist_ok=True)
+        report(f"Run {run_id} of {flow.name}")
+        engine = Engine(flow, root, folder.parents[2], folder, started.input, dict(answers or {}), started.jobs, report)
+        code, message = 0, ""
+        try:
+            engine.run()
+        except Ended as end:
+            code, message = end.step.exit_code, end.step.message
+            root.status, root.error = ("failed", message or f"exit code {code}") if code else ("ok", None)
+    handoffs = {name: value for name, value in engine.values.items() if name != "input"}
+    return FlowResult(run_id, folder, engine.steps, handoffs, code, message)

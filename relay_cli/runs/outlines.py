@@ -1,0 +1,38 @@
+"""The shape of a flow or a graph, as the run log keeps it, and two ways to draw it."""
+
+from pydantic import Field
+
+from relay_cli.config.shapes import Shape
+
+
+class Node(Shape):
+    id: str
+    kind: str
+
+
+class Edge(Shape):
+    source: str
+    target: str
+    label: str = ""
+
+
+class Outline(Shape):
+    nodes: list[Node] = Field(default_factory=list)
+    edges: list[Edge] = Field(default_factory=list)
+
+    def text(self) -> str:
+        arrows: dict[str, list[str]] = {node.id: [] for node in self.nodes}
+        for edge in self.edges:
+            arrows[edge.source].append(f"  └─{f' {edge.label} ─' if edge.label else ''}▶ {edge.target}")
+        return "\n".join(line for node in self.nodes for line in (f"{node.id} ({node.kind})", *arrows[node.id]))
+
+    def mermaid(self) -> str:
+        def quoted(words: str) -> str:
+            return '"' + words.replace('"', "#quot;") + '"'
+
+        names = {node.id: f"n{number}" for number, node in enumerate(self.nodes)}
+        nodes = [f"  {names[node.id]}[{quoted(node.id)}]" for node in self.nodes]
+        edges = [
+            f"  {names[e.source]} -->{f'|{quoted(e.label)}|' if e.label else ''} {names[e.target]}" for e in self.edges
+        ]
+        return "\n".join(["flowchart TD", *nodes, *edges])

@@ -1,0 +1,45 @@
+"""The run log as trees, with their totals."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from relay_cli.runs.log import Run
+
+View = dict[str, Any]
+
+
+class Forest:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self._runs = {run.run_id: run for run in runs}
+        self._children: dict[str | None, list[Run]] = defaultdict(list)
+        for run in sorted(runs, key=lambda run: (run.started, run.run_id)):
+            self._children[run.parent_run_id if run.parent_run_id in self._runs else None].append(run)
+
+    def roots(self) -> list[Run]:
+        """Newest first."""
+        return self._children[None][::-1]
+
+    def tree(self, key: str) -> list[View]:
+        """Depth first: a workflow's runs by its id, or one run and all below it."""
+        tops = [run for run in self._children[None] if run.workflow_id == key]
+        tops = tops or ([self._runs[key]] if key in self._runs else [])
+        return [self.view(run) | {"depth": depth} for top in tops for depth, run in self._below(top, 0)]
+
+    def view(self, run: Run) -> View:
+        family = [member for _, member in self._below(run, 0)]
+        totals = {f"total_{kind}": sum(getattr(r, kind) for r in family) for kind in ("input_tokens", "output_tokens")}
+        return run.model_dump() | totals | {"run_count": len(family)}
+
+    def _below(self, run: Run, depth: int) -> Iterator[tuple[int, Run]]:
+        yield depth, run
+        for child in self._children.get(run.run_id, ()):
+            yield from self._below(child, depth + 1)
+
+
+def workflow(tree: Sequence[View]) -> View:
+    spent = (sum(run[kind] for run in tree) for kind in ("input_tokens", "output_tokens"))
+    return {
+        "runs": list(tree),
+        "cost": dict(zip(("runCount", "inputTokens", "outputTokens"), (len(tree), *spent), strict=True)),
+    }

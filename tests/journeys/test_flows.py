@@ -1,0 +1,195 @@
+"""Flows without agents: each kind of step, routing, and resuming."""
+
+import json
+import random
+import time
+from collections import Counter
+
+from tests.rig import flows
+from tests.rig.flows import folder, handoff, ran, run, run_id
+from tests.rig.world import wait_until, write
+
+BRANCH = '"b": step.branch(run="exit {}", on_exit={{"0": "x", "1": "y", "2": "join", "3": "abort"}}), '
+ARMS = '"x": mark("x"), "y": mark("y"), "x2": mark("x2", depends_on="x"), "join": mark("join", depends_on=["x2", "y"])'
+FAN = '"p": step.parallel(branches=["a", "b"], on_all_complete="all", {}), "all": mark("all"), "b": mark("b", depends_on="a"), '
+ROUTING = [
+    ('"b": mark("b", depends_on="a"), "a": mark("a"), "c": mark("c")', "a b c", 0),
+    ('"a": mark("a", 1), "b": mark("b")', "a", 1),
+    ('"a": mark("a", 1, max_retries=2)', "a a a", 1),
+    ('"a": mark("a", 1, on_fail="continue"), "b": mark("b", depends_on="a")', "a b", 0),
+    ('"a": mark("a", 0, on_fail="h"), "b": mark("b", depends_on="a"), "h": mark("h")', "a b", 0),
+    (
+        '"a": mark("a", 1, on_fail="h"), "b": mark("b", depends_on="a"), "o": mark("o"), "h": mark("h"), '
+        '"c": mark("c", depends_on=["b", "o"]), "j": mark("j", depends_on=["b", "h"])',
+        "a o h j",
+        0,
+    ),
+    ('"a": mark("a", 0, on_fail="c"), "b": mark("b", depends_on="a"), "c": mark("c", depends_on="b")', "a b c", 0),
+    ('"a": mark("a", 1, on_fail="c"), "b": mark("b", depends_on="a"), "c": mark("c", depends_on="b")', "a c", 0),
+    ('"a": mark("a", 4, on_exit={4: "x", "default": "y"}, max_retries=1), "x": mark("x"), "y": mark("y")', "a x", 0),
+    ('"a": mark("a", 5, on_exit={4: "x", "default": "y"}), "x": mark("x"), "y": mark("y")', "a y", 0),
+    ('"a": mark("a", 0, on_exit={"default": "abort"}), "b": mark("b")', "a b", 0),
+    (BRANCH.format(0) + ARMS, "x x2 join", 0),
+    (BRANCH.format(1) + ARMS, "y join", 0),
+    (BRANCH.format(2) + ARMS, "join", 0),
+    (BRANCH.format(3) + ARMS, "", 1),
+    (BRANCH.format(9) + ARMS, "", 1),
+    (FAN.format("") + '"a": mark("a"), "z": mark("z", depends_on="a")', "a b all z", 0),
+    (FAN.format("") + '"a": mark("a", 1)', "a", 1),
+    (FAN.format("") + '"a": mark("a", 1, on_fail="continue")', "a b", 0),
+    (FAN.format('on_fail="h"') + '"a": mark("a", 1), "h": mark("h")', "a h", 0),
+    ('"a": mark("a"), "end": step.terminal(message="Bye", exit_code=7), "b": mark("b")', "a", 7),
+]
+COUNTER = """step.script(
+    run='echo {key} >> ran; echo $(( $(cat $RELAY_RUN_DIR/handoffs/n.json 2>/dev/null | tr -dc 0-9) + 1 )) | sed "s/.*/{{\\\\"n\\\\": &}}/"',
+    output={{"handoff": "n"}})"""
+
+
+def loop(cap):
+    body = f'"after": mark("after"), "count": {COUNTER.format(key="count")}'
+    return f'"l": step.loop(body={{{body}}}, start="count", until={{"from": "n", "when": {{"n": 3}}}}, max_iterations={cap})'
+
+
+def test_routing(world):
+    for steps, expected, code in ROUTING:
+        run(world, steps, code=code)
+        assert ran(world) == expected.split(), steps
+
+
+def test_mistakes_name_the_step_before_anything_runs(world):
+    prompt = '"p": step.prompt(prompt_file="p.md", {})'
+    body = '"l": step.loop(body={{{}}}, until={{"from": "n", "when": {{"n": 1}}}}, max_iterations=1)'
+    for steps, message in (
+        ('"a": mark("a", depends_on="b"), "b": mark("b", depends_on="a")', "in a cycle: a → b → a"),
+        ('"a": mark("a", depends_on="frist")', "step a: unknown step frist: did you mean first?"),
+        ('"a": mark("a", depend_on="first")', "step a: unknown key depend_on"),
+        ('"a": mark("a", output={"artifact": "../x"})', "step a: output.artifact: ../x leaves"),
+        ('"a": mark("a", env={"X": {"from": "handoff.no.x"}})', "step a: unknown handoff no"),
+        ('"a": step.branch(run="true", on_exit={})', "step a: on_exit"),
+        ('"a": step.parallel(branches=["first", "first"])', "step a: branches"),
+        ('"a": step.parallel(branches=["first"], on_fail="continue")', "step a: on_fail"),
+        ('"a": step.terminal(exit_code=256)', "step a: exit_code"),
+        ('"a": step.prompt(prompt_file="none.md")', "step a: the prompt file"),
+        (prompt.format(""), "step p: its template uses draft"),
+        (
+            '"d": mark("d", output={"handoff": "draft"}), '
+            + prompt.format('context_from="draft", agent="codex", max_budget_usd=1'),
+            "step p: Codex CLI cannot honour max_budget_usd",
+        ),
+        (body.format('"x": mark("x"), "y": mark("y")'), "step l: its body has several roots"),
+        (body.format('"x": step.parallel(branches=["y"])'), "step x: the body of the loop l"),
+        ('"a": 1 / 0', "ZeroDivisionError"),
+    ):
+        said = run(world, f'"first": mark("first"), {steps}', files={"p.md": "{{draft.text}}"}, code=1).stderr
+        assert message in said and ran(world) == [], said
+    assert "input: count" in run(world, '"a": mark("a")', "--input", "count=many", code=1).stderr
+    assert "did you mean topic" in run(world, '"a": mark("a")', "--input", "topci=x", code=1).stderr
+    assert not (world.repo / ".relay").exists()
+
+
+def test_script_environment_output_and_time_limit(world):
+    steps = """
+        "a": step.script(run=["echo", '{"text": "a b", "x": 1}'], output={"handoff": "d", "schema": Draft}),
+        "b": step.script(run="echo $T/$D/$N/$SECRET/${PWD##*/}", cwd=".git", output={"artifact": "out/b.txt"},
+                         env={"T": {"from": "input.tags.1"}, "D": {"from": "handoff.d.text"}, "N": 3}),
+        "c": step.script(run="echo $SECRET; cat $RELAY_RUN_DIR/out/b.txt"),
+        "bad": step.script(run="echo nope", output={"handoff": "e"}, on_fail="continue"),
+        "slow": step.script(run="sleep 600 & sleep 600", timeout_ms=200),
+    """
+    result = run(world, steps, "--input", 'tags=["x", "y"]', env={"SECRET": "s3"}, code=1)
+    assert handoff(world, result, "d") == {"text": "a b"}
+    assert "c | s3\n  c | y/a b/3//.git\n" in result.stderr
+    assert "bad: its output is not valid JSON" in result.stderr and "slow failed: timed out" in result.stderr
+    wait_until(lambda: not world.processes())
+    assert ".relay" not in world.git("status", "--porcelain")
+
+
+def test_branches_run_at_once(world):
+    meet = 'step.script(run="touch {}; until test -e {}; do sleep 0.01; done", timeout_ms={})'
+    steps = '"p": step.parallel(branches=["a", "b"]), "a": {}, "b": {}'
+    run(world, steps.format(meet.format("a", "b", 60_000), meet.format("b", "a", 60_000)))
+    run(world, steps.format(meet.format("c", "d", 200), meet.format("d", "c", 200)), "--jobs", "1", code=1)
+
+
+def test_loop_fails_at_its_cap_and_goes_on_when_that_is_raised(world):
+    result = run(world, loop(2), code=1)
+    assert "max_iterations (2)" in result.stderr and ran(world) == ["count", "after"] * 2
+    flows.define(world, loop(5))
+    world.relay("resume", run_id(result), cwd=world.home)
+    assert ran(world) == ["count", "after"] and handoff(world, result, "n") == {"n": 3}
+
+
+def test_resume_after_an_edit_keeps_what_did_not_change(world):
+    steps = '"a": mark("a"), "b": mark("{}"), "c": mark("c", depends_on="b"), "d": mark("d", {})'
+    result = run(world, steps.format("b", 1), code=1)
+    flows.define(world, steps.format("B", 0))
+    said = world.relay("resume", run_id(result)).stderr
+    assert ran(world) == ["B", "c", "d"] and "b runs again" in said and "c runs again" in said
+    (listed,) = world.json("flow", "runs")
+    assert (listed["run_id"], listed["status"]) == (run_id(result), "ok")
+    assert "└─▶ c" in world.relay("flow", "check", "flow.py").stdout
+
+
+def test_two_resumes_cannot_both_proceed(world):
+    result = run(world, '"a": step.script(run="test -e go && touch began && sleep 600")', code=1)
+    write(world.repo, {"go": ""})
+    world.spawn("resume", run_id(result))
+    wait_until((world.repo / "began").exists)
+    assert "going on in another process" in world.relay("resume", run_id(result), code=1).stderr
+
+
+QUESTIONS = [
+    {"id": "name"},
+    {"id": "size", "kind": "number", "default": 2},
+    {"id": "colour", "kind": "select", "options": ["red", "blue"]},
+    {"id": "extras", "kind": "multiselect", "options": ["x", "y"]},
+    {"id": "sure", "kind": "confirm"},
+    {"id": "notes", "kind": "multiline", "default": ""},
+]
+ANSWERS = {"name": "Ann", "size": 2, "colour": "blue", "extras": ["x"], "sure": True, "notes": ""}
+
+
+def test_ask_without_a_terminal_exits_3_and_takes_answers(world):
+    steps = '"make": step.script(run="cat q.json", output={"handoff": "q"}), "form": step.ask(questions={"from": "q"})'
+    result = run(world, steps, files={"q.json": json.dumps(QUESTIONS)}, code=3)
+    assert "colour (select: red, blue)" in result.stderr
+    answers = [f"--answer={pair}" for pair in ("name=Ann", "extras=x", "form.sure=yes")]
+    assert "did you mean blue" in world.relay("resume", run_id(result), *answers, "--answer=colour=bleu", code=1).stderr
+    world.relay("resume", run_id(result), *answers, "--answer=colour=blue")
+    assert handoff(world, result, "form") == ANSWERS
+
+
+def test_ask_in_a_terminal(world):
+    flows.define(world, f'"form": step.ask(questions={QUESTIONS})')
+    pane = world.terminal("relay", "flow", "run", "flow.py")
+    typed = (["Ann"], [], ["Down"], ["Space"], None, ["Escape"])
+    for question, keys in zip(QUESTIONS, typed, strict=True):
+        pane.wait_for(f"? {question['id']}")
+        pane.keys(*(["y"] if keys is None else [*keys, "Enter"]))
+    assert pane.wait_for_exit() == 0
+    assert json.loads(next(world.repo.glob(".relay/runs/*/handoffs/form.json")).read_text()) == ANSWERS
+
+
+def test_killed_at_seeded_instants_it_ends_the_same_and_repeats_nothing_finished(world):
+    steps = f"""
+        {loop(5)},
+        "p": step.parallel(branches=["x", "y", "z"], depends_on="l", on_all_complete="sum"),
+        **{{name: step.script(run=f"echo {{name}} | tee -a ran", output={{"artifact": name}}) for name in "xyz"}},
+        "sum": step.script(run="cd $RELAY_RUN_DIR; cat x y z handoffs/n.json", output={{"artifact": "sum"}}),
+    """
+    began = time.monotonic()
+    expected = (folder(world, run(world, steps)) / "sum").read_text()
+    seconds, dice, interrupted = time.monotonic() - began, random.Random(9), 0
+    for _ in range(14):
+        killed = run(world, steps, seconds=dice.uniform(0.3, 1) * seconds, code=None)
+        if "Run " in killed.stderr:
+            journal = folder(world, killed) / "journal.jsonl"
+            finished = (
+                [line for line in journal.read_text().splitlines() if '"stamp"' in line] if journal.exists() else []
+            )
+            again = world.relay("resume", run_id(killed)).stderr
+            assert (folder(world, killed) / "sum").read_text() == expected
+            assert again.count("kept from before") == len(finished) and again.count("▶") == 10 - len(finished)
+            assert all(count <= 2 for name, count in Counter(ran(world)).items() if name in "xyz")
+            interrupted += len(finished) < 10
+    assert interrupted, "no kill landed inside a run"
