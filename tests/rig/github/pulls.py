@@ -79,7 +79,9 @@ class Pull:
             return
         pushed = head != self._head_sha
         if pushed:
-            self.repo.git("fetch", self.source.path, f"+refs/heads/{self.head}:refs/pull/{self.number}/head")
+            fetch = ("fetch", self.source.path, f"+refs/heads/{self.head}:refs/pull/{self.number}/head")
+            if self.repo.git(*fetch, check=False) is None:  # the push's own hook was moving that ref just then
+                self.repo.git(*fetch)
             self._head_sha = head
             self._touch()
             self.dequeue()
