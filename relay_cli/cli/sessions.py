@@ -8,8 +8,10 @@ import typer
 from relay_cli.cli import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import notice, say
+from relay_cli.errors import RelayError
+from relay_cli.programs import records as programs
 from relay_cli.sessions import hook as hooks
-from relay_cli.sessions import launcher, tabs
+from relay_cli.sessions import launcher, registry, tabs
 from relay_cli.teams import post, roster
 from relay_cli.teams import wrap as wrapping
 
@@ -24,7 +26,10 @@ def attach(name: NameArgument) -> None:
 
     Example: relay attach add-retry
     """
-    tabs.attach(post.resolve(roster.current(), name).address)
+    address = post.resolve(roster.current(), name).address
+    if address in programs.slugs("active") and not registry.is_live(address):
+        raise RelayError(f"the lead of {address} is not running", f"relay program resume {address}")
+    tabs.attach(address)
 
 
 @app.command()
