@@ -30,7 +30,7 @@ def move(program: Program, verb: str) -> Plan:
     by = authority(program)
     with program.edit(even_ended=True) as edit:
         model.move(edit.plan, verb)
-        edit.events.append(f"{edit.plan.status}, {by}")
+        edit.events.append(f"{edit.plan.status}, {by}" if verb in ("approve", "abandon") else edit.plan.status)
         if verb == "abandon":
             for item in edit.plan.items:
                 if not item.is_over:

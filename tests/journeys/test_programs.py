@@ -89,6 +89,7 @@ def test_cycles_and_unknown_names_are_refused(world):
         ("worker request-change", "w1 --body More", "no worker"),
     ):
         assert named in lead.refused(command, *args.split())
+    assert "relay program resume shop" in world.relay("attach", "shop", code=1).stderr
     assert "no program named shed" in world.relay("program", "queue", "shed", code=1).stderr
 
 

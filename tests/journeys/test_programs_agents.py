@@ -39,14 +39,14 @@ def lead(first):
             yield Say("All is done." if "it is completed" in out else "Waiting.")
 
 
-def worker(slug, paused):
+def worker(slug, said):
     words = "built"
     if slug == "shop-w1":
         assert "Sent to shop" in (yield Shell("relay ask 'Which colour?'")).last
         assert "has been answered" in (yield Say("Asked.")).text
         assert "Blue" in (yield Shell("relay phase next")).last
-    if slug == "shop-w3" and not paused:
-        paused.append(slug)
+    if slug == "shop-w3" and "interrupted" not in said:
+        said.add("interrupted")
         assert "Carry on" in (yield Say("Interrupted.")).last
     while True:
         mail = (yield Shell("relay inbox")).last
@@ -55,26 +55,25 @@ def worker(slug, paused):
             words, commands = "please", [*commands, "relay phase reopen implement"]
         brief = (yield Shell("; ".join([*commands, "relay phase next"]))).last
         while "Finish: " in brief:
-            finish = author.field(brief, "Finish")
+            finish = author.field(brief, "Finish").replace("phase run", "phase done")  # it is its own reviewer
             if author.phase_of(brief) == "implement":
                 finish = f"echo {words} > {slug}.txt && git add -A && git commit -qm Build && {finish}"
-            elif "phase run" not in finish and (command := author.work(brief)):
+            elif command := author.work(brief):
                 finish = f"{command} && {finish}"
             brief = (yield Shell(f"{finish} 2>&1")).last
         assert "https://" in brief, brief
+        said.add(words)
         yield Say("Delivered.")
 
 
 def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_everything(world):
     agents.trust_codex_hooks(world.home)
     world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)
-    paused = []
+    said = set()
 
     def script(first):
-        if "Phase: review" in first.last:
-            return author.headless()(first)
         slug = re.search(r"working on Relay project (shop-w\d)", first.text)
-        return worker(slug[1], paused) if slug else lead(first)
+        return worker(slug[1], said) if slug else lead(first)
 
     def until(condition):
         return pane.wait_until(lambda: world.model.check() or condition(), timeout=120)
@@ -85,19 +84,20 @@ def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_ev
     def tabs():
         return set(pane.run("list-windows", "-F", "#{window_name}#{?window_active,*,}").split()[1:]) - {"relay-watch"}
 
+    def is_idle():
+        view = world.json("program", "status", "shop")
+        return {one["session"] for one in (view["lead"], *view["active"])} == {"idle"}
+
     world.model.play(script)
     pane = world.terminal("relay", "program", "new", "Build a shop", "--name", "shop", "--agent", "codex")
     until(lambda: "Here is the plan." in pane.screen())
     pane.submit("Go ahead")
     pull_of("w1").merge("squash")
     left = pull_of("w2")
-    first_head = left.head_sha
-    until(lambda: paused and tabs() == {"shop-w2", "shop-w3"})
+    until(lambda: "interrupted" in said and tabs() == {"shop-w2", "shop-w3"})
     world.relay("send", "shop", CHANGE)
-    until(lambda: left.head_sha != first_head)
-    for slug in ("shop-w2", "shop-w3"):
-        until(lambda slug=slug: world.json("status", slug)["session"] == "idle")
-    until(lambda: world.json("program", "status", "shop")["lead"]["session"] == "idle")
+    until(lambda: "please" in said)
+    until(is_idle)
 
     def kill_everything():
         for process in (found := world.processes()):
