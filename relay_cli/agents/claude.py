@@ -67,6 +67,10 @@ def headless(launch: Launch) -> Command:
     if launch.subagents:
         records.write_json(launch.scratch / "agents.json", dict(launch.subagents))
         argv += ["--agents", str(launch.scratch / "agents.json")]
+    if served := launch.served:
+        server = {"command": served.command[0], "args": served.command[1:], "timeout": served.timeout * 1000}
+        records.write_json(launch.scratch / "mcp.json", {"mcpServers": {"relay": server | {"alwaysLoad": True}}})
+        argv += [f"--mcp-config={launch.scratch / 'mcp.json'}", "--allowedTools=mcp__relay"]
     if launch.tools is not None:  # the user's MCP servers would bring tools of their own
         tools = ",".join([*launch.tools, *["Agent"] * bool(launch.subagents)])
         argv += ["--strict-mcp-config", "--tools", tools, *arguments.given({"--allowedTools": tools})]

@@ -77,9 +77,34 @@ def headless(launch: Launch) -> Command:
     # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
     argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
     argv += arguments.given({"--model": launch.model})
+    argv += [part for override in _tool_overrides(launch) for part in ("-c", override)]
     if launch.resume and launch.conversation:
         argv += ["resume", launch.conversation]
     return Command([*argv, "-"], dict(launch.env), arguments.prompt_input(launch))
+
+
+def _tool_overrides(launch: Launch) -> list[str]:
+    """Codex takes no list of tools. For none at all, what can be turned off is, and the rest is read-only."""
+    overrides = []
+    if launch.tools is not None:
+        features = (
+            "shell_tool",
+            "unified_exec",
+            "multi_agent",
+            "apps",
+            "plugins",
+            "view_image",
+            "image_generation",
+            "goals",
+        )
+        overrides += [*(f"features.{feature}=false" for feature in features), 'web_search="disabled"']
+        overrides += [f"mcp_servers.{server}.enabled=false" for server in _settings().get("mcp_servers", {})]
+    if served := launch.served:
+        server = f"command={_toml(served.command[0])},args={_toml(list(served.command[1:]))},required=true"
+        overrides.append(
+            f'mcp_servers.relay={{{server},default_tools_approval_mode="approve",tool_timeout_sec={served.timeout}}}'
+        )
+    return overrides
 
 
 def _with_new_context(launch: Launch) -> Launch:
@@ -98,7 +123,9 @@ def _holds(transcript: Path, text: str) -> bool:
 def _flags(launch: Launch) -> list[str]:
     # Commands otherwise run in a login shell, whose profile may reset PATH and lose `relay`.
     flags = ["-C", str(launch.cwd), "-c", 'shell_environment_policy.inherit="all"', "-c", "allow_login_shell=false"]
-    if launch.mode == "bypass":
+    if launch.tools is not None:
+        flags += ["--sandbox", "read-only"]
+    elif launch.mode == "bypass":
         flags.append(_BYPASS)
     else:
         flags += ["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]

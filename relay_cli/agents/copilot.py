@@ -62,8 +62,13 @@ def interactive(launch: Launch) -> Command:
 def headless(launch: Launch) -> Command:
     argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user"]
     argv += arguments.given({"--model": launch.model})
-    if launch.tools is not None:  # with an empty list the flag would allow them all
-        argv += ["--disable-builtin-mcps", "--available-tools", *(launch.tools or ["none"])]
+    if served := launch.served:
+        server = {"command": served.command[0], "args": served.command[1:], "timeout": served.timeout * 1000}
+        config = {"mcpServers": {"relay": {"type": "local", "tools": ["*"], **server}}}
+        argv += ["--additional-mcp-config", json.dumps(config), "--allow-tool=relay"]
+    if launch.tools is not None:
+        allowed = [*launch.tools, *(f"relay-{tool}" for tool in (served.tools if served else ()))]
+        argv += ["--disable-builtin-mcps", "--available-tools", *(allowed or ["none"])]  # an empty list allows them all
     return Command(argv, _env(launch), arguments.prompt_input(launch))
 
 

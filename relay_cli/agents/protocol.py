@@ -41,6 +41,15 @@ def is_among(name: str, allowed: Sequence[str]) -> bool:
 
 
 @dataclass(frozen=True)
+class Served:
+    """Tools of Relay's caller: the command of an MCP server, which the agent knows as `relay`, and their names."""
+
+    command: Sequence[str]
+    tools: Sequence[str]
+    timeout: int = 24 * 3600  # a tool may be a whole agent, or wait for a person
+
+
+@dataclass(frozen=True)
 class Launch:
     """One start of an agent."""
 
@@ -58,6 +67,7 @@ class Launch:
     model: str | None = None
     tools: Sequence[str] | None = None  # the program's own that it may use; None leaves them all
     subagents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    served: Served | None = None
     max_budget_usd: float | None = None
     only_basic_variables: bool = False  # and those that the agent's own sign-in needs
 
@@ -111,7 +121,7 @@ class Agent(Protocol):
     name: str  # also the program's name
     title: str  # "Claude Code"
     install_command: str
-    modes: Sequence[str]  # the first is the default
+    modes: Sequence[str]  # the default, then the one that asks, then any other
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
     has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it

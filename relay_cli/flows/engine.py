@@ -1,4 +1,4 @@
-"""Walk a flow from its start. A step that the journal has, unchanged, is replayed, so resuming is just walking again."""
+"""Walk a flow from its start. A step that the journal has, unchanged, is replayed, so resuming is walking again."""
 
 import hashlib
 import json

@@ -107,7 +107,7 @@ def _wants_json(step: Prompt) -> bool:
 
 def _wanted(step: Prompt) -> str:
     if model := step.output.model:
-        return f"\n\nYour final reply must be JSON alone, valid under this schema:\n{json.dumps(model.model_json_schema())}"
+        return f"\n\nYour final reply must be JSON alone, of this schema:\n{json.dumps(model.model_json_schema())}"
     if step.output.handoff:
         return "\n\nYour final reply must be JSON alone."
     return (

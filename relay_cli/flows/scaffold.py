@@ -21,7 +21,9 @@ flow = define_flow(
     input=Topic,
     steps={{
         "write": step.prompt(prompt_file="prompts/{prompt}", output={{"artifact": "note.md"}}),
-        "count": step.script(run='wc -w < "$RELAY_RUN_DIR/note.md"', depends_on=["write"], output={{"handoff": "words"}}),
+        "count": step.script(
+            run='wc -w < "$RELAY_RUN_DIR/note.md"', depends_on=["write"], output={{"handoff": "words"}}
+        ),
     }},
 )
 """

@@ -32,7 +32,7 @@ def check(template: str, handoffs: Sequence[str]) -> None:
 def render(template: str, values: Mapping[str, Any], handoffs: Sequence[str]) -> str:
     from pydantic_handlebars import HandlebarsEnvironment, HandlebarsError
 
-    # Strict mode refuses even `{{#if name}}` of what nothing has written yet. An empty list is false, and has no fields.
+    # Strict mode refuses even `{{#if name}}` of what is not written yet. An empty list is false, and has no fields.
     context: dict[str, Any] = {
         name: [] for name in re.findall(r"#(?:if|unless)\s+([\w-]+)\s*~?}}", template) if name in handoffs
     }

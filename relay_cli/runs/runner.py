@@ -47,6 +47,7 @@ def run(
     name: str,
     workflow_id: str | None = None,
     parent_run_id: str | None = None,
+    run_id: str | None = None,
     timeout: float | None = None,
     on_event: Callable[[Event], None] | None = None,
     cancelled: threading.Event | None = None,
@@ -56,7 +57,7 @@ def run(
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
     """
     report = Report(conversation=launch.conversation)
-    with log.span(name, "agent", workflow_id, parent_run_id, agent.name) as record:
+    with log.span(name, "agent", workflow_id, parent_run_id, agent.name, run_id) as record:
         try:
             _drive(agent, launch, report, record.run_id, timeout, on_event, cancelled)
         except TimeoutError:

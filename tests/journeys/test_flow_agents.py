@@ -48,7 +48,11 @@ def test_tools_subagents_retries_and_budget(world):
     team = '[{"name": "checker", "description": "Checks the facts", "prompt": "Check."}]'
     result = run(world, steps, files={"p.md": "Go", "m.md": "{{input.nope}}", "team.json": team}, code=1)
     _, first, second, _ = world.model.requests
-    assert set(first.tools) == {"Read", "Agent"} and "Checks the facts" in str(first.body) and second.tools == ["view"]
+    assert (
+        set(first.tools) - {"DeferredToolPlaceholder"} == {"Read", "Agent"}
+        and "Checks the facts" in str(first.body)
+        and second.tools == ["view"]
+    )
     assert "missing: its template cannot be filled in" in result.stderr
     assert "step c failed: BudgetExceededError" in result.stderr
 

@@ -1,0 +1,182 @@
+"""An agent: one of the user's programs, run headless, as a stream of events."""
+
+import asyncio
+import os
+import re
+import tempfile
+import threading
+import weakref
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from relay_cli import agents
+from relay_cli.agents import protocol
+from relay_cli.errors import RelayError
+from relay_cli.runs import log, runner
+from relay_cli.sdk import lineage
+from relay_cli.sdk.lineage import Lineage
+from relay_cli.sdk.tools import Tool
+from relay_cli.sessions import launches
+from relay_cli.store import paths
+
+Event = dict[str, Any]
+Emit = Callable[[Event], None]
+
+_VENDORS = {"claude": r"(claude-|sonnet|opus|haiku|fable)", "codex": r"(gpt-|o\d|codex-)"}
+_max_agents = 8
+_slots: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[int, int], asyncio.Semaphore]]"
+_slots = weakref.WeakKeyDictionary()
+
+
+class AgentError(RelayError):
+    """The agent's program failed."""
+
+
+@dataclass
+class Agent:
+    program: str
+    model: str | None = None
+    system: str = ""
+    tools: list[Tool] = field(default_factory=list)
+    workspace: Path | None = None
+    name: str | None = None  # in the run log
+    timeout: float | None = None
+
+    async def run(self, prompt: str, workflow_id: str | None = None) -> AsyncGenerator[Event, None]:
+        """Events of type token, tool_call and tool_result, and last done. Cancelling or leaving it ends the process."""
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        # In a task of its own, since a generator's clean-up can be run from any task, or by the collector.
+        work = asyncio.create_task(_run(self, prompt, lineage.current.get().within(workflow_id), events.put_nowait))
+        work.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            yield work.result()
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+
+
+def create_agent(
+    model: str = "claude",
+    system: str = "",
+    tools: Iterable[Tool | Callable[..., Any]] = (),
+    workspace: str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    timeout: float | None = None,
+) -> Agent:
+    """It has only `tools`, unless `workspace` makes it a coding agent in that folder. `timeout` is in seconds."""
+    program, _, chosen = model.partition(":")
+    if program not in agents.NAMES:
+        program, chosen = next((name for name, start in _VENDORS.items() if re.match(start, model)), ""), model
+    if not program:
+        raise RelayError(f"no agent is known for the model {model!r}: write claude:MODEL, codex:MODEL or copilot:MODEL")
+    wrapped = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
+    names = [tool.name for tool in wrapped]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise RelayError(f"two tools are named {repeated}")
+    folder = None if workspace is None else Path(workspace).expanduser().resolve()
+    if folder and not folder.is_dir():
+        raise RelayError(f"the workspace {folder} is not a folder")
+    return Agent(program, chosen or None, system or "", wrapped, folder, name, timeout)
+
+
+async def collect_final_output(stream: AsyncIterable[Event]) -> str:
+    return "".join([event["output"] async for event in stream if event["type"] == "done"])
+
+
+def set_max_agents(count: int) -> None:
+    """Cap the agent processes that run at once, at each depth of nesting. The default is 8."""
+    global _max_agents
+    if count < 1:
+        raise RelayError("the cap on agents must be at least 1")
+    _max_agents = count
+
+
+async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
+    if not prompt.strip():
+        raise RelayError("the prompt is empty")
+    program, run_id = agents.require(agent.program), log.new_id()
+    own = Lineage(parent.workflow_id or run_id, run_id, parent.depth + 1)
+    # A parent waits on its children while it holds a slot, so each depth has slots of its own.
+    slots = _slots.setdefault(asyncio.get_running_loop(), {})
+    async with slots.setdefault((parent.depth, _max_agents), asyncio.Semaphore(_max_agents)), AsyncExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="relay-")))
+        launch = _launch(agent, program, prompt, scratch)
+        if agent.tools:
+            serving = await asyncio.to_thread(import_module, "relay_cli.sdk.serving")  # `mcp` takes a second to import
+            command = await stack.enter_async_context(serving.served(agent.tools, partial(_call, own, emit), scratch))
+            launch = replace(launch, served=protocol.Served(command, [tool.name for tool in agent.tools]))
+        ids = {"run_id": run_id, "workflow_id": own.workflow_id, "parent_run_id": parent.run_id}
+        options: dict[str, Any] = {"name": agent.name or program.name, "timeout": agent.timeout, **ids}
+        outcome = await _in_thread(partial(runner.run, program, launch, on_event=_relay(agent, emit), **options))
+    if not outcome.ok:
+        raise AgentError(f"{program.title} failed: {outcome.error}")
+    usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "cost_usd": outcome.cost_usd}
+    return {"type": "done", "output": outcome.output, "usage": usage, **ids}
+
+
+def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -> protocol.Launch:
+    if agent.workspace:
+        launch = launches.unattended(program, agent.workspace, prompt, scratch, {})
+    else:  # with no tool of its own it needs no guard, and it starts in an empty folder
+        empty = paths.make_dir(paths.home() / "run" / "sdk")
+        launch = protocol.Launch(empty, prompt, program.modes[1], scratch, env={"RELAY_SESSION": ""}, tools=())
+    return replace(launch, context=agent.system, model=agent.model)
+
+
+async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
+    """A thread of its own: the shared pool is small, and parents that filled it would wait on their children for ever."""
+    cancelled, pool = threading.Event(), ThreadPoolExecutor(1)
+
+    def guarded() -> runner.Outcome | None:
+        try:
+            return run(cancelled=cancelled)
+        except KeyboardInterrupt:  # how the runner says that it was cancelled; it would stop the event loop
+            return None
+
+    finished = asyncio.get_running_loop().run_in_executor(pool, guarded)
+    try:
+        outcome = await asyncio.shield(finished)
+        assert outcome
+        return outcome
+    finally:
+        cancelled.set()
+        pool.shutdown(wait=False)
+        await asyncio.wait([finished])
+
+
+async def _call(own: Lineage, emit: Emit, tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
+    call = {"name": tool.name, "id": os.urandom(6).hex()}
+    emit({"type": "tool_call", **call, "arguments": arguments})
+    lineage.current.set(own)
+    text, failed = await tool.call(arguments)
+    emit({"type": "tool_result", **call, "result": text, "is_error": failed})
+    return text, failed
+
+
+def _relay(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None]:
+    """Pass on the program's words and its own tools' calls. Those of Python tools are told where they run."""
+    loop, own_calls = asyncio.get_running_loop(), dict[str, str]()
+    ours = {f"{prefix}{tool.name}" for tool in agent.tools for prefix in ("", "relay-", "mcp__relay__")}
+
+    def on_event(event: protocol.Event) -> None:
+        told: Event = {"type": event.kind, "id": event.call_id}
+        if event.kind == "text":
+            told = {"type": "token", "text": event.text}
+        elif event.kind == "tool_call" and event.tool not in ours:
+            own_calls[event.call_id] = event.tool
+            told |= {"name": event.tool, "arguments": {"input": event.text}}
+        elif event.call_id in own_calls:
+            told |= {"name": own_calls[event.call_id], "result": event.text, "is_error": None}
+        else:
+            return
+        loop.call_soon_threadsafe(emit, told)
+
+    return on_event
