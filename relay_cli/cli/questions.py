@@ -53,6 +53,9 @@ def answer(
     if os.environ.get("RELAY_PHASE"):
         options.persons_only("answer a question")
     project = catalog.find_active(slug)
+    first = next((q for q in project.state().open_questions if number in (None, q.id)), None)
+    if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
+        options.persons_only("allow more wakes")
     answered = questions.answer(project, options.text_or_stdin(text, TEXT_LIMIT), number)
     notice(f"Answered question {answered.id}.")
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:

@@ -38,7 +38,7 @@ def render(template: str, values: Mapping[str, Any], handoffs: Sequence[str]) ->
     }
     context |= {name: values[name] for name in ("input", *handoffs) if name in values}
     handlebars = HandlebarsEnvironment(strict=True, auto_escape=False)
-    handlebars.register_helper("json", lambda value, options: json.dumps(value, indent=2, ensure_ascii=False))
+    handlebars.register_helper("json", lambda *values, options: json.dumps(values[0], indent=2, ensure_ascii=False))
     try:
         return handlebars.render(template, context)
     except HandlebarsError as error:

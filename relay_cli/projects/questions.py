@@ -12,7 +12,7 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     with project.edit() as state:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
-    if project.manifest.asks:
+    if project.manifest.asks and kind != "wakes":  # that one is about spending, which only the person may allow
         text = f'{question.text}\n\nAnswer with: relay answer {project.slug} "TEXT"'
         mailbox.post(project.manifest.asks, project.slug, text, f"{project.slug}-q{question.id}")
     return question

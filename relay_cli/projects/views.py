@@ -78,7 +78,8 @@ def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
 def _waiting(project: Project, state: State, session: str, watch: Watch | None) -> list[dict[str, str]]:
     """What the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
-    asked = [] if project.manifest.asks and registry.is_live(project.manifest.asks) else state.open_questions
+    has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
+    asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
     needs = [("question", question.text, f'relay answer {slug} "TEXT"') for question in asked]
     if session == "dialog":
         needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))

@@ -132,7 +132,7 @@ def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -
 
 
 async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
-    """A thread of its own: the shared pool is small, and parents that filled it would wait on their children for ever."""
+    """A thread of its own: parents that filled the small shared pool would wait on their children for ever."""
     cancelled, pool = threading.Event(), ThreadPoolExecutor(1)
 
     def guarded() -> runner.Outcome | None:

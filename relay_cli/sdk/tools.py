@@ -28,7 +28,9 @@ class Tool:
         fields: dict[str, Any] = {
             f"p{place}": self._field(parameter) for place, parameter in enumerate(self._parameters)
         }
-        self._arguments = pydantic.create_model(self.name, __config__=pydantic.ConfigDict(extra="forbid"), **fields)
+        self._arguments: type[pydantic.BaseModel] = pydantic.create_model(
+            self.name, __config__=pydantic.ConfigDict(extra="forbid"), **fields
+        )
 
     @property
     def schema(self) -> dict[str, Any]:

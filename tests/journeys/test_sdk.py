@@ -28,6 +28,8 @@ from tests.rig.world import wait_until
 
 @pytest.fixture(autouse=True)
 def signed_in(world):
+    world.model.without_tools = True
+    world.relay("--version")  # so that the process which commands fork from does not start with this environment
     with mock.patch.dict(os.environ, world.env, clear=True):
         yield
     set_max_agents(8)
@@ -116,9 +118,7 @@ def test_leaving_a_stream_ends_its_process(world, how):
         task = asyncio.create_task(first_event())
         await asyncio.to_thread(began.wait, 60)
         task.cancel()
-        await asyncio.to_thread(
-            wait_until, lambda: not [p for p in world.processes() if "forkserver" not in str(p.cmdline())]
-        )
+        await asyncio.to_thread(wait_until, lambda: not world.processes())
 
     asyncio.run(main())
     assert world.json("runs")[0]["status"] == "interrupted"

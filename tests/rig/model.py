@@ -23,6 +23,7 @@ class ScriptedModel:
     def __init__(self):
         self.script = lambda request: Say("Done.")
         self.requests = []
+        self.without_tools = False  # whether a request that offers no tools is a step too
         self.input_tokens = self.output_tokens = 0
         self._errors = []
         self._lock = threading.Lock()
@@ -80,7 +81,7 @@ class ScriptedModel:
             request.conversation = known or self._count
             if request.tools:
                 self._conversations[call_id] = self._conversations[heard.opening] = request.conversation
-        if not request.tools:  # the program wants a title or a summary
+        if not (request.tools or self.without_tools):  # the program wants a title or a summary
             return wire.reply(request.agent, body, Say("Scripted"), call_id, counted=False)
         step = heard.follow_up or self._next_step(request)
         if not isinstance(step, Fail):
