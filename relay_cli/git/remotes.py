@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.git import answers
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import NETWORK_TIMEOUT, attempt, git, query
 
@@ -53,6 +54,8 @@ def default_branch(repo: Path, remote: str) -> tuple[str, str] | None:
 
 def tip(repo: Path, remote: str, branch: str) -> str | None:
     """A branch's commit on the remote right now."""
+    if known := answers.remote_tips().get((remote, branch)):
+        return known
     ref = f"refs/heads/{branch}"
     return next((line.split()[0] for line in _list(repo, "--", remote, ref) if line.endswith(f"\t{ref}")), None)
 
@@ -66,6 +69,7 @@ def branches(repo: Path, remote: str) -> dict[str, str]:
 def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
     """Only while the remote branch is still at that commit."""
     ref = f"refs/heads/{branch}"
+    answers.remote_tips().pop((remote, branch), None)
     if tip(repo, remote, branch) == commit:
         git(
             repo, "push", "--quiet", f"--force-with-lease={ref}:{commit}", "--", remote, f":{ref}", timeout=PUSH_TIMEOUT
@@ -102,6 +106,7 @@ def push(repo: Path, remote: str, branch: str, commit: str, ours: Collection[str
     result = attempt(repo, "push", "--quiet", *only_this, "--", remote, f"{commit}:{ref}", timeout=PUSH_TIMEOUT)
     if not result.ok:
         raise RelayError(f"cannot push {branch} to {remote}: {result.reason}")
+    answers.remote_tips()[remote, branch] = commit
 
 
 def was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:

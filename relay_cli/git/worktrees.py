@@ -69,6 +69,8 @@ def uncommitted(path: Path) -> list[str]:
 
 def working_tree(path: Path) -> str:
     """The hash of the tree that committing everything would give. The index is left alone."""
+    if not uncommitted(path) and (head := commit_of(path, "HEAD")):
+        return git(path, "rev-parse", f"{head}^{{tree}}")
     with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
         env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")

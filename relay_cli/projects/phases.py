@@ -23,9 +23,11 @@ def start_next(project: Project) -> str | None:
 
 
 def reopen_lapsed(project: Project) -> None:
-    for name, why in lapsed(project, project.state()).items():
+    if outdated := lapsed(project, project.state()):
         with project.edit() as state:
-            state.of(name).status = "pending"
+            for name in outdated:
+                state.of(name).status = "pending"
+    for name, why in outdated.items():
         project.log("reopened", f"{name} reopened: {why}", phase=name)
 
 

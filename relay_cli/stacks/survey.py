@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, changes, remotes, repository
+from relay_cli.git import answers, bases, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.github import pulls
 from relay_cli.github.pulls import PullRequest
@@ -53,6 +53,7 @@ def take(stack: Stack, report: Report) -> Survey:
 
 def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
     repo, chosen, pushed = stack.project.repo, remotes.choose(stack.project.repo), {}
+    answers.remote_tips().clear()
     try:
         with locked(repository.locate(repo).lock):
             if chosen.push and published:
@@ -61,6 +62,7 @@ def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
                     remotes.fetch(repo, chosen.push, *present)
                     fetched = repository.refs(repo, f"refs/remotes/{chosen.push}")  # one may have moved in between
                     pushed |= {branch: fetched[remotes.tracking_ref(chosen.push, branch)] for branch in present}
+                answers.remote_tips().update({(chosen.push, branch): pushed[branch] for branch in present})
             if chosen.base:
                 remotes.fetch(repo, chosen.base, stack.base)
     except remotes.Unreachable as error:

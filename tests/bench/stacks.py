@@ -12,11 +12,12 @@ from tests.rig.world import RELAY, write
 
 MACHETE = Path(sys.executable).with_name("git-machete")
 ROUNDS = 3
+CHECK = "true"
 
 
 def figures(world):
     world.git("remote", "set-url", "origin", world.origin.path)
-    world.land({".relay.toml": 'checks = ["true"]\n'})
+    world.land({".relay.toml": f'checks = ["{CHECK}"]\n'})
     layers = Stacker(world, [f"layer-{number}" for number in range(10)], published=False).layers
     for layer in layers:
         layer.commit({f"{layer.slug}.txt": "x"})
@@ -37,7 +38,9 @@ def figures(world):
         total = seconds(bare, "git", "fetch")
         for name, onto, start in zip(names, ["origin/main", *names], starts, strict=False):
             total += seconds(bare, "git", "rebase", "--onto", onto, start, name)
-            total += seconds(bare, "git", "push", "--force-with-lease", "origin", name) if push else 0
+            if push:
+                total += seconds(bare, "/bin/sh", "-c", CHECK)
+                total += seconds(bare, "git", "push", "--force-with-lease", "origin", name)
         return total + seconds(bare, sys.executable, "-c", LIBRARIES)
 
     def measure(what, push):
@@ -50,7 +53,7 @@ def figures(world):
             for folder, top in tops.items():
                 assert world.git("rev-parse", f"{'origin/' * push}{top}~10", cwd=folder) == main, top
         relay, plain, theirs = (min(times) * 1000 for times in zip(*samples, strict=True))
-        yield Figure(f"stack sync, ten {what} layers / bare git and imports", relay, 2, plain)
+        yield Figure(f"stack sync, ten {what} layers / bare git{', checks' * push} and imports", relay, 2, plain)
         yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 2, theirs)
 
     yield from measure("unpublished", push=False)
