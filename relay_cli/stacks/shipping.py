@@ -1,8 +1,6 @@
 """Put agents to work on a stack's layers, and advance the stack with none where that will do."""
 
 import hashlib
-import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -13,15 +11,14 @@ from relay_cli.agents import skills
 from relay_cli.config import user
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.git.remotes import Unreachable
-from relay_cli.projects import briefs, drive, headless, phases, publish, questions, watches
+from relay_cli.projects import briefs, drive, headless, merged, phases, publish, questions, watches
 from relay_cli.projects.records import Project, Report
-from relay_cli.sessions import launcher, launches, mailbox, presence, registry
+from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.sessions.launcher import Chore
 from relay_cli.stacks import restack, sync
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
-from relay_cli.store.processes import tethered
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
@@ -52,7 +49,7 @@ def deliver(stack: Stack, report: Report, in_tabs: bool) -> bool:
             if registry.is_live(layer.slug) or (in_tabs and terminals.is_present() and not layer.state().published):
                 _in_tab(layer, report)
             else:
-                _headless(layer, report)
+                drive.in_subprocess(layer, report)
 
 
 def ship_unattended(stack: Stack, report: Report) -> None:
@@ -68,20 +65,22 @@ def advance(stack: Stack) -> None:
     """Sync on nobody's behalf. The orchestrator hears only of what needs it."""
     skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
     try:
-        synced = sync.run(stack, lambda line: None)
+        synced = sync.run(stack, lambda line: None, retry_checks=False)
     except RelayError as error:
         if getattr(error, "transient", False) or isinstance(error, Unreachable):
             return  # the sync is still due, and is tried again
-        news = [error.message]
+        news, stage = [error.message], f"{stack.read().move} {error.message[:100]}"
     else:
         news = [f"{slug} failed its checks after it moved: {why}" for slug, why in synced.failed.items()]
         news += [f"{slug} needs a new review." for slug in synced.unreviewed]
+        stuck = [layer for layer in stack.open_layers() if layer.slug in (*synced.failed, *synced.unreviewed)]
+        stage = str([(layer.slug in synced.failed, merged.branch_tip(layer)) for layer in stuck])
         if synced.finished and _is_shipping(stack):
             news = ["Every layer has merged. Go on with: relay phase done ship"]
     if news and not is_held(_delivery_lock(stack)):  # a delivery deals with all of that itself
         text = "\n".join([*news, f"See {skill} for what to do."])
-        stage = f"{stack.parts()} {stack.read().move} {news[0][:100]}"
-        mailbox.post(stack.slug, mailbox.RELAY, text, f"stack-{hashlib.sha256(stage.encode()).hexdigest()[:10]}")
+        once = hashlib.sha256(f"{stack.parts()} {stage}".encode()).hexdigest()[:10]
+        mailbox.post(stack.slug, mailbox.RELAY, text, f"stack-{once}")
 
 
 def chore(stack: Stack) -> Chore:
@@ -138,19 +137,6 @@ def _resolve(conflict: restack.Conflict, report: Report) -> None:
     ]
     headless.run_agent(layer, agent, "rebase", "\n\n".join(filter(None, prompt)), report)
     questions.stop_if_waiting(layer)
-
-
-def _headless(layer: Project, report: Report) -> None:
-    argv = [sys.executable, "-P", "-m", "relay_cli", "resume", layer.slug, "--headless"]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with tethered(argv, env=launches.outside_session(), **streams) as child:
-        assert child.stdout
-        for line in child.stdout:
-            report(f"  {line.decode(errors='replace').rstrip()}")
-        code = child.wait()
-    questions.stop_if_waiting(layer)
-    if code not in (0, Waiting.exit_code):
-        raise RelayError(f"{layer.slug} did not get through; see above", f"relay resume {layer.slug}")
 
 
 def _in_tab(layer: Project, report: Report) -> None:

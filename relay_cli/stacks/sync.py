@@ -6,7 +6,7 @@ from relay_cli.errors import Waiting
 from relay_cli.git import answers, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.github import pulls
-from relay_cli.projects import follow_up, gates, merged, publish, watches
+from relay_cli.projects import checks, follow_up, gates, merged, publish, watches
 from relay_cli.projects.records import Project, Report
 from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
@@ -22,7 +22,9 @@ class Synced:
     finished: bool = False
 
 
-def run(stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False) -> Synced:
+def run(
+    stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False, retry_checks: bool = True
+) -> Synced:
     """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
     with stack.alone() as lock, answers.remembered():
         _set_due(stack, True)  # until this one has got through
@@ -32,7 +34,7 @@ def run(stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = F
         synced = Synced(left=restack.run(stack, found, lock, report, onto_newest))
         for layer in stack.open_layers():
             if layer.slug not in synced.left:
-                _publish(layer, found, synced, report)
+                _publish(layer, found, synced, report, retry_checks)
         layers.refresh_listings(stack)
         synced.finished = bool(stack.parts()) and all(stack.parts().values())
         if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
@@ -51,7 +53,7 @@ def abort(stack: Stack, report: Report) -> None:
         _set_due(stack, False)
 
 
-def _publish(layer: Project, found: Survey, synced: Synced, report: Report) -> None:
+def _publish(layer: Project, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> None:
     state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
     if not (state.published or (state.deferred and not manifest.hold)):
         return
@@ -68,6 +70,9 @@ def _publish(layer: Project, found: Survey, synced: Synced, report: Report) -> N
     if why := restack.busy(layer) if has_base else f"{manifest.stacked_on} is not pushed yet":
         synced.left[layer.slug] = why
         return
+    if not retry_checks and tip and (failures := _known_failures(layer, tip)):
+        synced.failed[layer.slug] = failures
+        return
     try:
         opened = follow_up.push(layer, report)
     except gates.Unreviewed:
@@ -80,6 +85,15 @@ def _publish(layer: Project, found: Survey, synced: Synced, report: Report) -> N
             synced.pushed.append(layer.slug)
         if opened.url:  # without GitHub, publishing has said how it went
             report(f"{layer.slug}: pushed to {opened.url}")
+
+
+def _known_failures(layer: Project, tip: str) -> str:
+    """What keeps this very tree from being pushed. Polling must not run those checks again at every pulse."""
+    state, tree = layer.state(), repository.tree_of(layer.repo, tip)
+    if state.of("validate").status == "done":  # waived, or not yet tried since it moved
+        return ""
+    results = (checks.result_of(state, entry.run, tree) for entry in checks.not_passed(layer, tree))
+    return checks.failure_report([result for result in results if result])
 
 
 def _set_due(stack: Stack, is_due: bool) -> None:

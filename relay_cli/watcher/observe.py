@@ -51,16 +51,21 @@ def observe(project: Project, known: Watch) -> Observation:
                 journal.note(project.slug, f"#{watch.number} {now}")
                 project.log("pull request", f"pull request #{watch.number}: {now}")
             _tell_person(project, watch, snapshot, found)
-            work = found.items
+            work, needs_sync = found.items, False
             if stack := stacks.holding(project):
                 work = [item for item in found.items if item.kind not in _FOR_A_SYNC]
-                is_news = last is None or (last.state, last.attention) != (snapshot.state, watch.seen.attention)
-                if is_news and (snapshot.state == "merged" or work != found.items):
-                    _ask_for_sync(stack, watch)
+                seen = (snapshot.state, snapshot.head, watch.seen.attention)
+                is_news = last is None or (last.state, last.head, last.attention) != seen
+                needs_sync = is_news and (snapshot.state == "merged" or work != found.items)
+                if needs_sync:  # before the watch is saved, after which this is news no more
+                    with stack.edit() as record:
+                        record.is_due = True
             _tell_agent(project, watch, snapshot, replace(found, items=work))
             if project.manifest.pool and snapshot.state != "open":
                 pools.release(project.manifest.pool, project.slug)
             watch.active = watch.active and snapshot.state != "merged"
+        if stack and needs_sync:  # only now, since the sync reads the watch
+            _ask_for_sync(stack, watch)
     keys = sorted(item.key for item in (*found.items, *found.for_person))
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
 
@@ -143,8 +148,6 @@ def _ask_for_sync(stack: Stack, watch: Watch) -> None:
     else:
         journal.note(watch.slug, f"{stack.slug} has no live session, so told the user to sync")
         _notify(stack.project, f"#{watch.number}: {watches.summary(watch)}. Run: relay stack sync {stack.slug}")
-    with stack.edit() as record:
-        record.is_due = True
 
 
 def _ask_person(project: Project, watch: Watch) -> None:

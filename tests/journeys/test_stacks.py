@@ -5,15 +5,35 @@ import threading
 
 import pytest
 
-from tests.rig.model import Say
+from relay_cli.cli import handlers
+from relay_cli.sessions import launcher, mailbox, registry, requests
+from relay_cli.stacks import records, shipping
+from relay_cli.store.locks import locked
+from tests.rig.model import Say, Shell
 from tests.rig.stacker import NAMES, STACK, Stacker, fix
+from tests.rig.timeline import timeline
 from tests.rig.world import wait_until, write
 
 OWN = [["one.txt"], ["two.txt"], ["three.txt"]]
 
 
+def wakes(world):
+    """What a sync on nobody's behalf tells the orchestrator, which reads it."""
+    with timeline(world):
+        shipping.advance(records.find(STACK))
+        return read_mail()
+
+
+def read_mail():
+    mail = mailbox.waiting(STACK)
+    for message in mail:
+        mailbox.acknowledge(STACK, message["id"])
+    return [message["body"] for message in mail]
+
+
 def test_fix_cascades_and_each_kind_of_merge_advances(world):
-    stack = Stacker(world)
+    stack = Stacker(world, NAMES[:2])
+    stack.add("three").advance().relay("pr", "open")
     (one, two, three), (first, second, third) = stack.layers, stack.pulls
     assert [pull.base for pull in stack.pulls] == ["main", one.branch, two.branch] and stack.shown() == OWN
     assert "1. **#1 Build one** (this pull request)\n1. #2 Build two\n1. #3 Build three" in first.body
@@ -101,21 +121,32 @@ def test_branch_that_github_updated_is_kept(world, method):
     assert stack.layers[1].git("rev-list", "--count", "origin/main..") == "1"
 
 
-def test_dirty_or_working_layer_is_left_alone_and_a_failing_one_is_not_pushed(world):
+def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_failing_one_is_not_pushed(world):
     stack = Stacker(world, NAMES[:2])
     two, before = stack.layers[1], stack.tips()
     write(two.worktree, {"draft": "x"})
     stack.pulls[0].merge("squash")
     assert "two: left alone, because it has uncommitted work: draft" in stack.sync() and stack.tips() == before
-    write(two.worktree, {"draft": None})
     released = threading.Event()
-    world.model.script = lambda request: released.wait(60) and Say("Done.")
+
+    def agent(first):
+        released.wait(60)
+        yield Shell("relay ask 'Which currency?'")
+        yield Say("Asked.")
+
+    world.model.play(agent)
     world.relay("send", "two", "Look at this.")
-    session = world.spawn("resume", "two", "--headless")
-    wait_until(lambda: world.model.requests)
-    assert "two: left alone, because its agent is working" in stack.sync() and stack.tips() == before
-    released.set()
-    assert session.wait(60) == 0
+    with timeline(world), launcher.hold(STACK, handlers.wiring()):  # it does the work, as for an orchestrator
+        delivery = world.spawn("stack", "deliver", STACK, env={"RELAY_SESSION": STACK})
+        wait_until(lambda: world.model.requests)
+        write(two.worktree, {"draft": None})
+        assert "two: left alone, because its agent is working" in stack.sync() and stack.tips() == before
+        write(two.worktree, {"draft": "x"})
+        released.set()
+        said = delivery.communicate(timeout=60)[0]
+    assert delivery.returncode == 3 and "two asks: Which currency?" in said and "relay answer two" in said
+    write(two.worktree, {"draft": None})
+    world.relay("answer", "two", "Euros.")
     world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
     assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
     assert stack.heads() == before != stack.tips()
@@ -129,6 +160,8 @@ def test_conflict_stops_and_is_aborted_or_continued(world):
     said = stack.sync(code=1)
     assert "three conflicts in three.txt" in said and "rebase/SKILL.md" in said and stack.tips() != tips
     assert "three has stopped at a conflict in three.txt" in world.relay("stack", "status", STACK).stdout
+    (wake,) = wakes(world)
+    assert "three conflicts in three.txt" in wake and wakes(world) == []
     stack.sync("--abort")
     assert (stack.tips(), stack.heads()) == (tips, heads) and three.git("status", "--porcelain") == ""
     assert "has stopped halfway" in stack.sync("--abort", code=1)
@@ -174,14 +207,40 @@ def test_merge_just_after_the_fetch_does_not_cost_the_next_layer_its_base(world)
     assert process.wait(60) == 0 and world.git("rev-parse", f"{stack.heads()[1]}~") == main
 
 
-def test_plain_remote_recognises_merges_by_content(world):
+def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wakes_once(world):
     world.git("remote", "set-url", "origin", world.origin.path)
+    world.configure(watch_pulse_seconds=0.001)
     stack = Stacker(world, NAMES[:2])
-    main = world.origin.commit("main", {"one.txt": "retry\n"}, "Squashed")
-    assert "one: merged" in stack.sync()
-    assert world.git("rev-parse", f"{world.origin.branches[stack.layers[1].branch]}~") == main
-    world.origin.set_branch("main", stack.tips()[1])
-    assert world.json("stack", "sync", STACK)["sync"]["finished"] and world.github.requests == []
+    two, runs = stack.layers[1], world.home / "runs"
+    with timeline(world):
+        chore = shipping.chore(records.find(STACK))
+
+        def poll():
+            chore()
+            return read_mail()
+
+        assert poll() == []
+        main = world.origin.commit("main", {"one.txt": "retry\n"}, "Squashed")
+        assert poll() == [] and world.git("rev-parse", f"{world.origin.branches[two.branch]}~") == main
+        for number in (1, 2):
+            fix(two, {"test_client.py": f"open({str(runs)!r}, 'a').write('{number}')\nassert False\n"})
+            (wake,) = poll()
+            assert "two failed its checks" in wake and poll() == []
+        assert runs.read_text() == "12", "a check that has failed is not run again at each pulse"
+        world.origin.git("fetch", str(world.repo), f"{two.branch}:main")
+        (wake,) = poll()
+        assert "Every layer has merged" in wake and poll() == [] and world.github.requests == []
+
+
+def test_front_that_github_blocks_for_being_behind_is_moved_each_time(world):
+    stack = Stacker(world, ["one"])
+    world.origin.protect(up_to_date=True)
+    for number in range(2):
+        main = world.origin.commit("main", {"newer": str(number)})
+        with timeline(world), locked(registry.lock_file(STACK)):  # as a live session does
+            world.relay("pr", "watch", "tick", "one")
+            assert len(list(requests.folder(STACK).glob("*.json"))) == number + 1
+        assert wakes(world) == [] and world.git("rev-parse", f"{stack.heads()[0]}~") == main
 
 
 def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
@@ -209,8 +268,12 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     assert "opens when one has merged" in stack.add("two").advance().relay("pr", "open", code=3).stderr
     assert stack.pushed() == []
     stack.pulls[0].merge("squash")
+    for notifier in ("bin/notify-send", "bin/osascript"):
+        write(world.home, {notifier: '#!/bin/sh\necho "$@" >> "$HOME/desktop"\n'})
+        (world.home / notifier).chmod(0o755)
     world.relay("pr", "watch", "tick", "one")
-    assert f"relay stack sync {STACK}" in world.relay().stdout, "with no session alive, the user is told"
+    for told in (world.relay().stdout, (world.home / "desktop").read_text()):
+        assert told.count(f"relay stack sync {STACK}") == 1, "with no session alive, the user is told"
     assert stack.pushed() == ["two"]
     second = world.origin.pulls[1]
     assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body

@@ -1,5 +1,9 @@
 """A stack that the test builds by hand. Each layer adds one file, named for it."""
 
+from relay_cli.git import answers
+from relay_cli.projects import create, phases, publish, views
+from relay_cli.stacks import layers, records
+from tests.rig.timeline import timeline
 from tests.rig.world import Project
 
 GOAL = "Add billing"
@@ -9,13 +13,22 @@ NAMES = ("one", "two", "three")
 
 class Stacker:
     def __init__(self, world, names=NAMES, published=True):
-        self.world, self.layers, self.pulls = world, [], []
+        """Through every gate, but in this process, which is several times quicker than a command for each step."""
+        self.world, self.layers = world, []
         self.project = world.new(GOAL, "--workflow", "stack-ship")
-        for name in names:
-            layer = self.add(name)
-            if published:
-                layer.advance().relay("pr", "open")
-        self.pulls = list(world.origin.pulls)
+        with timeline(world):
+            stack = records.find(STACK)
+            for name in names:
+                with answers.remembered():
+                    made = layers.add(stack, create.Order(f"Build {name}", name, None, "quick"), _unheard)
+                    self.layers.append(Project(world, views.view(made)))
+                    if published:
+                        _publish(self.layers[-1], made)
+            layers.refresh_listings(stack)
+
+    @property
+    def pulls(self):
+        return list(self.world.origin.pulls)
 
     def add(self, name):
         view = self.world.json("stack", "add", STACK, f"Build {name}", "--name", name, "--workflow", "quick")
@@ -39,6 +52,20 @@ class Stacker:
     def shown(self):
         """The files that each open pull request shows."""
         return [sorted(pull.files()) for pull in self.pulls if pull.state == "open"]
+
+
+def _unheard(line):
+    pass
+
+
+def _publish(layer, project):
+    layer.commit({f"{layer.slug}.txt": "retry\n"}, "Add retries")
+    layer.review()
+    layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
+    answers.forget()
+    while (phase := project.state().phase) != "open-pr":
+        phases.finish(project, phase, _unheard)
+    publish.open_pull_request(project, _unheard)
 
 
 def fix(layer, files, message="Fix"):
