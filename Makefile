@@ -31,7 +31,7 @@ demo: $(VENV) $(PROGRAMS)
 
 # Each worker runs whole agent programs, so past eight of them memory runs out before cores do.
 test: $(VENV) $(PROGRAMS)
-	@scripts/require git git-lfs node tmux
+	@scripts/require git git-lfs node tmux chromium
 	$(BIN)/pytest $(or $(ARGS),-n auto --maxprocesses 8 -q)
 
 lint: $(VENV)

@@ -20,6 +20,7 @@ COMMANDS = {
         "new": "start",
         "resume": "start",
         "status": "status",
+        "ui": "ui",
         "answer": "questions",
         "attach": "sessions",
         "stop": "sessions",

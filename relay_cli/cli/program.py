@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from relay_cli import agents
-from relay_cli.cli import handlers, options, program_plan, program_workers
+from relay_cli.cli import handlers, options, program_plan, program_workers, ui
 from relay_cli.cli.options import AgentOption, DetachOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show, text_of
@@ -191,6 +191,16 @@ def history(name: ProgramArgument, as_json: JsonOption = False) -> None:
     """Show all that has happened to a program."""
     events = records.find(name).history()
     show(events, "\n".join(f"{local_time(event['time'])}  {event['text']}" for event in events), as_json)
+
+
+@app.command("ui")
+def ui_(
+    name: Annotated[str | None, typer.Argument(metavar="PROGRAM", help="By default, the overview of all.")] = None,
+    no_open: ui.NoOpenOption = False,
+    port: ui.PortOption = None,
+) -> None:
+    """Show programs on a local web page."""
+    ui.show(f"/programs/{records.find(name).slug}" if name else "/", no_open, port)
 
 
 def _progress(view: dict[str, Any]) -> str:

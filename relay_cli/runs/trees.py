@@ -20,6 +20,10 @@ class Forest:
         """Newest first."""
         return self._children[None][::-1]
 
+    def every(self) -> list[Run]:
+        """Newest first."""
+        return sorted(self._runs.values(), key=lambda run: run.run_id, reverse=True)
+
     def tree(self, key: str) -> list[View]:
         """Depth first: a workflow's runs by its id, or one run and all below it."""
         tops = [run for run in self._children[None] if run.workflow_id == key]

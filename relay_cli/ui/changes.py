@@ -1,0 +1,45 @@
+"""A token that changes whenever the pages might, so that an idle page costs next to nothing."""
+
+import os
+import threading
+import time
+
+import watchfiles
+
+from relay_cli.projects import watches
+from relay_cli.sessions import registry
+from relay_cli.store import locks, paths
+
+_NOISE = (".lock", ".tmp", "output.jsonl", "stderr.log", ".replies")
+_AT_LEAST_EVERY = 60  # seconds; a run that was killed changes no file
+
+
+class Changes:
+    def __init__(self) -> None:
+        self._count, self._is_blind, self._start = 0, False, os.urandom(4).hex()
+        self._live: tuple[int, set[str]] = (-1, set())
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def token(self) -> str:
+        """A session that dies changes no file either, so the locks of the live ones are tried."""
+        if self._live[0] != (count := self._count):
+            self._live = (count, registry.live())
+        alive = sum(map(registry.is_live, self._live[1])) + locks.is_held(watches.process_lock())
+        return f"{self._start}-{count}-{alive}-{int(time.time()) // (1 if self._is_blind else _AT_LEAST_EVERY)}"
+
+    def close(self) -> None:
+        self._over.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        def matters(change: watchfiles.Change, path: str) -> bool:
+            return not path.endswith(_NOISE)
+
+        home = paths.make_dir(paths.home())
+        try:
+            for _ in watchfiles.watch(home, watch_filter=matters, debounce=300, step=100, stop_event=self._over):
+                self._count += 1
+        except (OSError, RuntimeError):  # the system's limit on watches; pages then reload each second
+            self._is_blind = True

@@ -1,0 +1,66 @@
+"""Templates. Everything is escaped, and Markdown gives no HTML, image or link."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from relay_cli.sessions import presence
+from relay_cli.ui import drawing
+
+# Each state has a mark and is written out, so that colour is never the only sign.
+_TONES = {
+    ("good", "✓"): "done merged ok passed approved completed fixed addressed skipped resolved",
+    ("busy", "●"): "in-progress working running dispatched active in-review",
+    ("calm", "○"): "idle unknown",
+    ("next", "▶"): "ready",
+    (
+        "warn",
+        "!",
+    ): "blocked dialog waiting held question decision approval attention feedback pending-approval important open flaky",
+    ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
+}
+_LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
+_MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def render(template: str, context: Mapping[str, Any]) -> bytes:
+    return _ESCAPES.sub("", _TEMPLATES.get_template(template).render(context)).encode(errors="replace")
+
+
+def _markdown(text: str) -> Markup:
+    # A table's alignment comes as an inline style, which the content security policy refuses.
+    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(text)))
+
+
+def _duration(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    return (
+        f"{minutes // 60} h {minutes % 60} min"
+        if minutes >= 60
+        else f"{minutes} min"
+        if minutes
+        else f"{seconds:.3g} s"
+    )
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("relay_cli.ui"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "markdown": _markdown,
+    "duration": _duration,
+    "number": "{:,}".format,
+    "look": lambda state: _LOOKS.get(str(state).lower(), ("calm", "○")),
+    "words": lambda state: presence.WORDS.get(str(state), str(state).replace("-", " ")),
+}
+_TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"https?://", str(text)))
+_TEMPLATES.globals["box_size"] = (drawing.WIDTH, drawing.HEIGHT)
