@@ -5,7 +5,8 @@ import re
 from tests.rig import agents, author
 from tests.rig.author import field, phase_of, put
 from tests.rig.model import Say, Shell
-from tests.rig.stacker import GOAL, NAMES, STACK
+from tests.rig.stacker import GOAL, NAMES, STACK, build
+from tests.rig.world import wait_until
 
 
 def outline(brief, names, *flags):
@@ -36,7 +37,7 @@ def layer_in_tab(first):
 def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
     world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)
     agents.trust_codex_hooks(world.home)
-    wakes = []
+    wakes, threads = [], []
 
     def orchestrator(first):
         assert "Ship a goal as a stack" in first.text
@@ -44,6 +45,9 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
         yield from succeed(f"{outline(brief, NAMES, '--agent claude')} && relay phase done outline")
         while True:
             yield from succeed(f"relay stack deliver {STACK}")
+            if not wakes:  # before the turn ends, since an idle Codex takes up to ten seconds over each wake
+                threads.append(world.origin.pulls[0].comment_on("one.txt", 1, "Say fixed."))
+                wait_until(lambda: world.json("inbox", "-p", STACK))
             yield Say(f"Delivered {len(wakes)}.")
             wakes.append((yield Shell("relay inbox")).last)
             if "Every layer has merged" in wakes[-1]:
@@ -70,11 +74,9 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
 
     world.model.play(cast)
     pane = world.terminal("relay", "--workflow", "stack-ship", "--agent", "codex", GOAL)
-    until(lambda: "Delivered 0." in pane.screen())
-    first, second, third = world.origin.pulls
-    thread = first.comment_on("one.txt", 1, "Say fixed.")
     until(lambda: "Delivered 1." in pane.screen())
-    assert thread.resolved and world.origin.git("show", f"{third.head_sha}:one.txt") == "fixed"
+    first, second, third = world.origin.pulls
+    assert threads[0].resolved and world.origin.git("show", f"{third.head_sha}:one.txt") == "fixed"
 
     asked = len(world.model.requests)
     first.merge("squash", delete_branch=True, children="close")
@@ -94,7 +96,10 @@ def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     def work(brief):
         if phase_of(brief) == "verify":
             return f"cat two.txt > {field(brief, 'Write')}"
-        return outline(brief, NAMES[:2], "--agent claude") if phase_of(brief) == "outline" else layer_work(brief)
+        if phase_of(brief) == "outline":
+            build(world, ["one"])
+            return outline(brief, ["two"], "--agent claude")
+        return layer_work(brief)
 
     def script(first):
         prompt = first.prompts[-1]

@@ -13,18 +13,8 @@ NAMES = ("one", "two", "three")
 
 class Stacker:
     def __init__(self, world, names=NAMES, published=True):
-        """Through every gate, but in this process, which is several times quicker than a command for each step."""
-        self.world, self.layers = world, []
-        self.project = world.new(GOAL, "--workflow", "stack-ship")
-        with timeline(world):
-            stack = records.find(STACK)
-            for name in names:
-                with answers.remembered():
-                    made = layers.add(stack, create.Order(f"Build {name}", name, None, "quick"), _unheard)
-                    self.layers.append(Project(world, views.view(made)))
-                    if published:
-                        _publish(self.layers[-1], made)
-            layers.refresh_listings(stack)
+        self.world, self.project = world, world.new(GOAL, "--workflow", "stack-ship")
+        self.layers = build(world, names, published)
 
     @property
     def pulls(self):
@@ -52,6 +42,21 @@ class Stacker:
     def shown(self):
         """The files that each open pull request shows."""
         return [sorted(pull.files()) for pull in self.pulls if pull.state == "open"]
+
+
+def build(world, names, published=True):
+    """Add layers, through every gate but in this process, which is much quicker than a command for each step."""
+    built = []
+    with timeline(world):
+        stack = records.find(STACK)
+        for name in names:
+            with answers.remembered():
+                made = layers.add(stack, create.Order(f"Build {name}", name, "claude", "quick"), _unheard)
+                built.append(Project(world, views.view(made)))
+                if published:
+                    _publish(built[-1], made)
+        layers.refresh_listings(stack)
+    return built
 
 
 def _unheard(line):
