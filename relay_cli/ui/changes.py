@@ -39,7 +39,16 @@ class Changes:
 
         home = paths.make_dir(paths.home())
         try:
-            for _ in watchfiles.watch(home, watch_filter=matters, debounce=300, step=100, stop_event=self._over):
-                self._count += 1
+            for changed in watchfiles.watch(
+                home,
+                watch_filter=matters,
+                debounce=300,
+                step=100,
+                stop_event=self._over,
+                rust_timeout=300,
+                yield_on_timeout=True,
+            ):
+                if changed or not self._count:  # the first covers what changed before the watching began
+                    self._count += 1
         except (OSError, RuntimeError):  # the system's limit on watches; pages then reload each second
             self._is_blind = True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ from relay_cli.ui import drawing, waiting
 from relay_cli.ui.drawing import Box
 
 T = TypeVar("T")
+V = TypeVar("V")
 View = dict[str, Any]
 SHOWN = 50  # of a long list, until the user asks for all
 
@@ -42,13 +44,14 @@ def overview(show_all: bool) -> View:
     found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(_project(slug))))
     found["reviews"], damaged["reviews"] = _each(reviews.every(), upkeep.view)
     members = [member for team in _teams()[0] for member in team["members"]]
+    flows = [run.model_dump() for run in forest()[0].roots() if run.kind == "flow" and run.status == "waiting"]
     lanes = {
         lane: [(view, item) for view in found["programs"] for item in view["items"] if item["state"] == lane]
         for lane in ("dispatched", "in-review", "blocked")
     }
     return {
         **found,
-        "waiting": waiting.gather(projects, found["programs"], members),
+        "waiting": waiting.gather(projects, found["programs"], found["reviews"], members, flows),
         "lanes": lanes,
         "projects": [view for view in projects if view["workflow"] != stacks.WORKFLOW],
         "damaged": damaged,
@@ -72,25 +75,25 @@ def program(slug: str, show_all: bool) -> View:
 
 def project(slug: str, show_all: bool) -> View:
     found = _project(slug)
-    state, view, events = found.state(), views.view(found), found.timeline()
-    stack = stacks.of(found) or stacks.holding(found)
-    findings, warning = [], None
-    try:
-        written = records.read_json(_within(found.dir, "review.json")) or {}
-        findings = [finding for finding in written.get("findings") or () if isinstance(finding, dict)]
-    except (RelayError, TypeError) as error:
-        warning = str(error)
+    state, view, damaged = found.state(), views.view(found), dict[str, list[str]]()
+
+    def part(name: str, read: Callable[[Project], T]) -> T | None:
+        parts, damaged[name] = _each([found], read)
+        return parts[0] if parts else None
+
+    events = part("events", _events) or []
     latest = {result.run: result for result in state.evidence.checks}.values()
     names = ("task.md", "requirements.md", "plan.md", "verification.md", "pr.md")
     return {
         "project": view,
         "phases": [_phase(name, phase, events) for name, phase in view["phases"].items()],
         "documents": {name: text for name in names if (text := _document(found.dir, name))},
-        "findings": findings,
-        "warning": warning,
+        "findings": part("findings", _findings) or [],
         "checks": [(result, _log(found, Path(result.log).name)) for result in latest],
-        "stack": stack and layers.view(stack),
-        "events": events[::-1][: None if show_all else SHOWN],
+        "stack": part("stack", _stack),
+        "events": events[::-1],
+        "damaged": damaged,
+        "most": None if show_all else SHOWN,
     }
 
 
@@ -114,15 +117,16 @@ def teams(show_all: bool) -> View:
     found, damaged = _teams()
     for view in found:
         team = roster.Team(view["team"], Path(view["root"]))
-        view["messages"] = post.conversation(team, {})[None if show_all else -4 * SHOWN :]
-    return {"teams": found, "damaged": damaged}
+        said, view["damaged"] = _each([team], lambda team: post.conversation(team, {}))
+        view |= {"name": team.root.name, "messages": said[0] if said else []}
+    return {"teams": found, "damaged": damaged, "most": None if show_all else 4 * SHOWN}
 
 
 def _teams() -> tuple[list[View], list[str]]:
     return _each(roster.ids(), lambda name: team_views.view(roster.load(name) or roster.Team(name, Path())))
 
 
-def _each(names: Iterable[T], view: Callable[[T], View]) -> tuple[list[View], list[str]]:
+def _each(names: Iterable[T], view: Callable[[T], V]) -> tuple[list[V], list[str]]:
     """The views, and a warning for each record that is damaged."""
     found, damaged = [], []
     for name in names:
@@ -140,13 +144,33 @@ def _project(slug: str) -> Project:
     raise NotFound(f"There is no project named {slug}.")
 
 
+def _events(project: Project) -> list[View]:
+    _within(project.dir, "events.jsonl")
+    return project.timeline()
+
+
+def _findings(project: Project) -> list[View]:
+    listed = (records.read_json(_within(project.dir, "review.json")) or {}).get("findings", [])
+    if not (isinstance(listed, list) and all(isinstance(finding, dict) for finding in listed)):
+        raise RelayError("review.json: findings must be a list of objects")
+    return listed
+
+
+def _stack(project: Project) -> View | None:
+    stack = stacks.of(project) or stacks.holding(project)
+    return layers.view(stack) if stack else None
+
+
 def _phase(name: str, phase: Mapping[str, Any], events: list[View]) -> View:
     ran = [event for event in events if event.get("event") == "ran" and event.get("phase") == name]
-    times = [datetime.fromisoformat(moment) for key in ("started", "finished") if (moment := phase.get(key))]
+    try:
+        seconds = (datetime.fromisoformat(phase["finished"]) - datetime.fromisoformat(phase["started"])).total_seconds()
+    except (KeyError, TypeError, ValueError):  # it has not ended
+        seconds = None
     return {
         "name": name,
         "status": phase["status"],
-        "seconds": (times[1] - times[0]).total_seconds() if len(times) == 2 else None,
+        "seconds": seconds,
         "tokens": sum(event.get("input_tokens", 0) + event.get("output_tokens", 0) for event in ran),
     }
 
@@ -161,7 +185,7 @@ def _graph(top: View, tree: list[View]) -> drawing.Drawing:
     arrows = {(edge["source"], edge["target"]): edge["label"] for edge in top["outline"]["edges"]}
     taken = {pair for pair in arrows if all(name in statuses for name in pair)}
     if top["kind"] == "graph":  # where a conditional led is known only from the path
-        taken = {(one, other) for (one, _), (other, _) in zip(steps, steps[1:], strict=False)}
+        taken = {(one, other) for (one, _), (other, _) in pairwise(steps)}
         arrows = dict.fromkeys(sorted(taken), "") | arrows
     return drawing.lay_out(boxes, [(*pair, label) for pair, label in arrows.items()], taken)
 
@@ -173,7 +197,7 @@ def _link(slug: str | None) -> str | None:
 def _within(folder: Path, name: str) -> Path:
     """An agent writes in these folders, and a link there must not show the user's other files."""
     path = (folder / name).resolve()
-    if not path.is_relative_to(folder.resolve()) or (path.exists() and not path.is_file()):
+    if not path.is_relative_to(folder.parent.resolve() / folder.name) or (path.exists() and not path.is_file()):
         raise RelayError(f"{name} is not a file of this record, so it is not shown")
     return path
 

@@ -17,10 +17,8 @@ _TONES = {
     ("busy", "●"): "in-progress working running dispatched active in-review",
     ("calm", "○"): "idle unknown",
     ("next", "▶"): "ready",
-    (
-        "warn",
-        "!",
-    ): "blocked dialog waiting held question decision approval attention feedback pending-approval important open flaky",
+    ("warn", "!"): "blocked dialog waiting held question decision approval attention feedback pending-approval "
+    "important open flaky",
     ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
@@ -29,28 +27,30 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def render(template: str, context: Mapping[str, Any]) -> bytes:
-    return _ESCAPES.sub("", _TEMPLATES.get_template(template).render(context)).encode(errors="replace")
+    return _TEMPLATES.get_template(template).render(context).encode(errors="replace")
+
+
+def _plain(value: object) -> object:
+    """Less a terminal's escapes. Value by value: on a whole page, an unfinished one would swallow the next tag."""
+    return _ESCAPES.sub("", value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _markdown(text: str) -> Markup:
     # A table's alignment comes as an inline style, which the content security policy refuses.
-    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(text)))
+    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(_ESCAPES.sub("", text))))
 
 
 def _duration(seconds: float) -> str:
     minutes = int(seconds // 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min"
-        if minutes >= 60
-        else f"{minutes} min"
-        if minutes
-        else f"{seconds:.3g} s"
-    )
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if minutes else f"{round(seconds, 1):g} s"
 
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("relay_cli.ui"),
     autoescape=True,
+    finalize=_plain,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,

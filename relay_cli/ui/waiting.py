@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 View = dict[str, Any]
+Views = Sequence[View]
 _ORDER = ("question", "decision", "approval", "dialog", "ready", "attention", "feedback", "stuck", "merged", "stopped")
 
 
-def gather(projects: Sequence[View], programs: Sequence[View], members: Sequence[View]) -> list[View]:
+def gather(projects: Views, programs: Views, reviews: Views, members: Views, flows: Views) -> list[View]:
     """Each has a kind, a subject with its page, a text, and the command or link that deals with it."""
     found = [
         {**need, "subject": view["slug"], "page": f"/projects/{view['slug']}"}
@@ -26,9 +27,15 @@ def gather(projects: Sequence[View], programs: Sequence[View], members: Sequence
             }
             for kind, text, command in _of_program(view)
         ]
-    for member in (member for member in members if member["session"] == "dialog"):
-        need = {"kind": "dialog", "text": "it is at a dialog", "command": f"relay attach {member['name']}"}
-        found.append({**need, "subject": member["name"], "page": "/team"})
+    others = [(view, view["name"], view["name"], "/team") for view in members]
+    others += [(view, view["pull"], view["address"], "/#reviews") for view in reviews]
+    for view, subject, address, page in others:
+        if view["session"] == "dialog":
+            need = {"kind": "dialog", "text": "its agent is at a dialog", "command": f"relay attach {address}"}
+            found.append({**need, "subject": subject, "page": page})
+    for run in flows:
+        need = {"kind": "question", "text": "the flow waits for you", "command": f"relay resume {run['run_id']}"}
+        found.append({**need, "subject": run["name"], "page": f"/runs/{run['run_id']}"})
     return sorted(found, key=lambda need: _ORDER.index(need["kind"]))
 
 
