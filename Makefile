@@ -6,6 +6,8 @@
 #   make test [ARGS="-k guard"]       ARGS takes the place of pytest's default arguments
 #   make lint
 #   make bench [ARGS=startup]
+#   make soak [ARGS="--seed 2"]       much work at once, with kills and a failing GitHub
+#   make promises                     pin new commands, keys and names, and write docs/commands.md
 #
 # PYTHON=python3.12 chooses the interpreter that a new environment is made from.
 
@@ -17,7 +19,7 @@ BIN := .venv/bin
 VENV := .venv/.installed
 PROGRAMS := tests/rig/programs/node_modules/.installed
 
-.PHONY: help install uninstall demo test lint bench
+.PHONY: help install uninstall demo test lint bench soak promises
 
 help:
 	@sed -n 's/^#   //p' Makefile
@@ -29,10 +31,11 @@ demo: $(VENV) $(PROGRAMS)
 	@scripts/require git
 	@$(BIN)/python -m tests.demo $(AGENT)
 
-# Each worker runs whole agent programs, so past eight of them memory runs out before cores do.
+# A test often waits for an agent or a terminal, so there are more workers than cores. Past eight, memory runs out.
+WORKERS = $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) * 2 )))
 test: $(VENV) $(PROGRAMS)
 	@scripts/require git git-lfs node tmux chromium
-	$(BIN)/pytest $(or $(ARGS),-n auto --maxprocesses 8 -q)
+	$(BIN)/pytest $(or $(ARGS),-n $(WORKERS) --maxprocesses 8 --dist loadgroup -q)
 
 lint: $(VENV)
 	$(BIN)/ruff check .
@@ -41,8 +44,12 @@ lint: $(VENV)
 	$(BIN)/lint-imports
 
 bench: $(VENV) $(PROGRAMS)
-	@scripts/require git
+	@scripts/require git tmux chromium
 	@$(BIN)/python -m tests.bench $(ARGS)
+
+soak promises: $(VENV) $(PROGRAMS)
+	@scripts/require git tmux
+	@$(BIN)/python -m tests.$@ $(ARGS)
 
 $(VENV): requirements-dev.txt pyproject.toml
 	@scripts/make-venv .venv

@@ -58,7 +58,9 @@ def missing_flags() -> list[str]:
 
 def interactive(launch: Launch) -> Command:
     prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
-    return Command([name, *_flags(launch, hooks.settings_with_waiter()), *prompt], _env(launch))
+    # With no terminal Claude answers once and exits, but only when no hook is still waiting.
+    hooked = hooks.settings_with_waiter() if os.isatty(0) else hooks.settings()
+    return Command([name, *_flags(launch, hooked), *prompt], _env(launch))
 
 
 def headless(launch: Launch) -> Command:

@@ -44,8 +44,10 @@ def next_action(plan: Plan, needs: list[Need]) -> Need:
     slug, waiting = plan.slug, [contract.ref for contract in plan.contracts if contract.status == "pending"]
     if plan.status in model.ENDED and not needs:
         return Need("", f"it is {plan.status}", "")
+    if plan.status == "draft" and not plan.items:
+        return Need("", "plan the work", f'relay program item add {slug} "TITLE"')
     if plan.status == "draft":
-        return Need("", "add its items, then put the plan to the person", f"relay program submit {slug}")
+        return Need("", "when all its items are added, put the plan to the person", f"relay program submit {slug}")
     if plan.status == "pending-approval":
         return Need("", "the plan is the person's to approve", f"relay program approve {slug}")
     if needs:

@@ -80,6 +80,8 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))
         if len(mail) <= MAIL_SHOWN and not alone and os.environ.get("RELAY_SESSION") == project.slug:
             mailbox.take(project.slug, limit=None)
+    if phase == "ship":
+        brief.finish += ", once every layer has merged"
     if alone:
         brief.notes.append(UNWATCHED)
         brief.finish = "end your turn with a short report. Relay applies the gate itself."

@@ -18,7 +18,7 @@ import psutil
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.rig.preload"])
-TIMEOUT = 180
+TIMEOUT = 120
 
 
 def run(args, env, cwd, stdin=b"", limits=None):

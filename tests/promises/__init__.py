@@ -1,0 +1,1 @@
+"""What released versions promised: the surface that programs use, and the files that users have stored."""

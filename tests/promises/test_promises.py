@@ -1,0 +1,46 @@
+"""A change that breaks a released program, or a user's stored files, fails here."""
+
+import pytest
+
+from tests.promises import reference, sample, stored, surface
+from tests.rig import flows
+
+
+def differences(old, new, path=""):
+    """Where `new` lacks something of `old`. It may have more."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [where for key in old for where in differences(old[key], new.get(key, "(missing)"), f"{path}.{key}")]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [where for pair in zip(old, new, strict=True) for where in differences(*pair, f"{path}[]")]
+    return [] if old == new else [f"{path}: {old!r} is now {new!r}"]
+
+
+def test_no_command_flag_key_route_or_name_is_lost_and_each_new_one_is_pinned(world):
+    pinned, present = set(surface.FILE.read_text().splitlines()), surface.present(sample.furnish(world))
+    assert sorted(pinned - present) == [], "a released Relay has these"
+    assert sorted(present - pinned) == [], "run: make promises"
+
+
+def test_command_reference_is_current():
+    assert reference.FILE.read_text() == reference.render(), "run: make promises"
+
+
+@pytest.mark.parametrize("release", sorted(stored.FOLDER.glob("*.json")), ids=lambda path: path.stem)
+def test_what_a_release_stored_opens_whole_and_goes_on(world, release):
+    readings = stored.lay_out(world, release)
+    for command, printed in readings.items():
+        if command == "review status":  # a session's address is a hash of where the home is
+            printed = [{key: value for key, value in view.items() if key != "address"} for view in printed]
+        assert differences(printed, world.json(*command.split())) == [], command
+
+    world.relay("resume", "ready")
+    world.relay("pr", "open", "-p", "ready")
+    assert "passed" in world.origin.pulls[0].body
+    world.relay("restore", "shelved")
+    assert (world.project("shelved").worktree / "draft.txt").read_text() == "unsaved"
+    (team,) = world.relay_home.glob("teams/*.json")
+    assert [message["from"] for message in world.json("team", "log", env={"RELAY_SESSION": f"bot@{team.stem}"})] == [
+        "Bot"
+    ]
+    world.relay("resume", readings["runs"][0]["run_id"], "--answer", "go=yes")
+    assert flows.ran(world) == ["kept"]

@@ -1,0 +1,203 @@
+"""`make soak`: projects, a stack and a program together, while processes are killed and GitHub fails.
+
+The driver does what a user would: it runs the same command again, comments once on each pull request, and merges.
+"""
+
+import argparse
+import json
+import random
+import re
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
+
+from tests.rig import author
+from tests.rig.model import Say, Shell
+from tests.rig.world import World, wait_until
+
+QUICK = ("--workflow", "quick")
+PATIENCE = 1500  # seconds
+
+
+def work(brief):
+    """Each project adds a file of its own name, and can do so twice."""
+    slug, phase = re.search(r"of Relay project (\S+)", brief)[1], author.phase_of(brief)
+    if phase == "implement":
+        unlock = 'rm -f "$(git rev-parse --git-path index.lock)" "$(git rev-parse --git-path HEAD.lock)"'
+        unlock += ' "$(git rev-parse --git-path "$(git symbolic-ref HEAD).lock")"'  # its own killed git left them
+        return (
+            f"{unlock}; echo {slug} > {slug}.txt && git add -A && (git diff --cached --quiet || git commit -qm {slug})"
+        )
+    if phase == "verify":
+        return author.put(author.field(brief, "Write"), "It works.")
+    return author.work(brief)
+
+
+def script(request):
+    """It keeps no state, so that it can take over any conversation at any point, as a model can."""
+    last = request.last
+    if "Finish: " in last and "Phase: " in last:
+        is_alone = "Relay applies the gate" in last
+        steps = [work(last), None if is_alone else author.field(last, "Finish")]
+        return Shell(f"{' && '.join(filter(None, steps)) or 'true'} 2>&1")
+    if request.results and not re.search(r"Carry on with|needs attention|slot for", last):
+        return Say("Done.")
+    return Shell("relay phase next 2>&1")
+
+
+class Soak:
+    def __init__(self, world, projects, parts, seed, pause):
+        self.world, self.pause, self.dice = world, pause, random.Random(seed)
+        self.projects = [f"task-{number}" for number in range(projects)]
+        self.layers, self.items = [f"layer-{n}" for n in range(parts)], [f"w{n + 1}" for n in range(parts)]
+        self.kills, self.heads = Counter(), {}
+        self.deadline, self.over = time.monotonic() + PATIENCE, threading.Event()
+
+    def run(self):
+        world = self.world
+        world.configure(watch_pull_requests=True, watch_pulse_seconds=5)
+        world.model.script = script
+        world.github.faults.fail(fraction=0.05, seed=1)
+        world.github.faults.fail(fraction=0.05, seed=2, after=True)
+        killer = threading.Thread(target=self.kill_now_and_then)
+        killer.start()
+        try:
+            with ThreadPoolExecutor(4) as pool:
+                jobs = [pool.submit(self.stack), pool.submit(self.program)]
+                for job in (*jobs, *(pool.submit(self.project, slug) for slug in self.projects)):
+                    job.result()
+        finally:
+            self.over.set()
+            killer.join()
+        world.github.faults.clear()
+        self.verify()
+
+    def kill_now_and_then(self):
+        """Git is spared: with a remote on this disk, it is also GitHub's own server."""
+        while not self.over.wait(self.dice.uniform(0.5, 1.5) * self.pause):
+            with suppress(psutil.Error, IndexError):
+                kinds = [(process, _kind(process)) for process in self.world.processes()]
+                victim, kind = self.dice.choice([pair for pair in kinds if pair[1]])
+                victim.kill()
+                self.kills[kind] += 1
+
+    def again(self, *args, until=lambda code, said: code == 0):
+        """Run a command until it gets through."""
+        while True:
+            process = self.world.spawn(*args)
+            said = process.communicate()[0]
+            assert "Traceback (most" not in said and "error: unexpected" not in said, said
+            if until(process.returncode, said):
+                return said
+            assert time.monotonic() < self.deadline, f"relay {args} never got through:\n{said}"
+
+    def read(self, *args):
+        while (done := self.world.relay(*args, "--json", code=None)).returncode:
+            assert time.monotonic() < self.deadline, done.stderr
+        return json.loads(done.stdout)
+
+    def create(self, *args):
+        self.again(*args, "--no-launch", until=lambda code, said: code == 0 or "already the" in said)
+
+    def see_through(self, slug, method):
+        """A message, a comment and its reply, and the merge."""
+        (pull,) = [pull for pull in self.world.origin.pulls if pull.head == f"relay/{slug}"]
+        self.again("send", "user", f"{slug} is open", "--id", slug)
+        pull.comment("Why?")
+        self.again("pr", "watch", "tick", slug)
+        (item,) = [
+            item["id"] for item in self.read("pr", "watch", "digest", slug)["items"] if item["kind"] == "comment"
+        ]
+        self.again("pr", "reply", item, "-p", slug, "--body-file", self.world.repo / "README.md")
+        self.heads[slug] = pull.head_sha
+        pull.merge(method)
+
+    def project(self, slug):
+        self.create("new", f"Do {slug}", "-n", slug, *QUICK)
+        self.again("resume", slug, "--headless")
+        self.see_through(slug, ("merge", "squash", "rebase")[len(self.heads) % 3])
+
+    def stack(self):
+        self.create("new", "A goal", "-n", "stack", "--workflow", "stack-ship")
+        for layer in self.layers:
+            self.again("stack", "add", "stack", f"Do {layer}", "-n", layer, *QUICK)
+        for name in ("requirements.md", "plan.md"):
+            (self.world.relay_home / "projects/active/stack" / name).write_text("Some layers.")
+        self.again("phase", "done", "outline", "-p", "stack")
+        for layer in self.layers:
+            self.again("resume", "stack", "--headless", until=lambda code, said: code == 3)
+            self.see_through(layer, "squash")
+        self.again("resume", "stack", "--headless")
+
+    def program(self):
+        def has(test):
+            return lambda code, said: test(self.read("program", "status", "program"))
+
+        self.create("program", "new", "A goal", "-n", "program")
+        for count, item in enumerate(self.items, 1):
+            add = ("program", "item", "add", "program", item, "--depends-on", ",".join(self.items[: count - 1]), *QUICK)
+            self.again(*add, until=has(lambda view, count=count: len(view["items"]) == count))
+        self.again("program", "submit", "program", until=has(lambda view: view["status"] != "draft"))
+        self.again("program", "approve", "program", until=has(lambda view: view["status"] == "active"))
+        for item in self.items:
+            slug = f"program-{item}"
+            self.again("program", "dispatch", "program", item)
+            while (view := self.read("status", slug))["phase"]:
+                assert time.monotonic() < self.deadline, view
+                if view["session"] == "idle":  # a command of its own failed, and it gave up
+                    self.again("stop", slug)
+                if view["session"] == "gone":
+                    self.again("program", "resume", "program", "--no-launch")
+                time.sleep(2)
+            self.see_through(slug, "merge")
+            self.again("program", "tick", "program", until=has(lambda view: not view["active"]))
+            self.again("program", "worker", "cleanup", "program", item)
+        self.again("program", "finish", "program", until=has(lambda view: view["status"] == "completed"))
+
+    def verify(self):
+        world, slugs = self.world, sorted([*self.projects, *self.layers, *(f"program-{item}" for item in self.items)])
+        assert sorted(pull.head for pull in world.origin.pulls) == [f"relay/{slug}" for slug in slugs]
+        assert all(len(pull.comments) == 2 and pull.state == "merged" for pull in world.origin.pulls)
+        assert {f"{slug}.txt" for slug in slugs} <= set(world.origin.git("ls-tree", "--name-only", "main").split())
+        assert sorted(message["id"] for message in world.json("inbox")) == slugs
+        world.relay("gc")
+        assert world.json("status")["active"] == []
+        wait_until(lambda: not world.processes())
+        for path in (path for folder in (world.home, world.repo) for path in folder.rglob("*")):
+            if path.is_file() and not path.is_symlink():
+                assert world.github.token.encode() not in path.read_bytes(), f"the token is in {path}"
+
+    def summary(self):
+        failed = sum(request.status == 502 for request in self.world.github.requests)
+        kills = ", ".join(f"{count} of {kind}" for kind, count in self.kills.items())
+        return f"{len(self.heads)} pull requests merged, through kills ({kills}) and {failed} failed GitHub calls"
+
+
+def _kind(process):
+    with suppress(psutil.Error):
+        words = process.cmdline()
+        if "python" in process.name() or process.name() == "relay":
+            return "Relay" if any("relay" in word for word in words[1:4]) else None
+        return "tmux" if process.name().startswith("tmux") else "an agent" if process.name() == "claude" else None
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
+    parser.add_argument("--projects", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--pause", type=float, default=3, help="the mean seconds between kills")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="soak-", dir="/var/tmp") as folder, World(folder) as world:
+        soak = Soak(world, options.projects, 3, options.seed, options.pause)
+        soak.run()
+        print(soak.summary())
+
+
+if __name__ == "__main__":
+    main()
