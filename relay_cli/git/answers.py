@@ -14,15 +14,14 @@ Question = tuple[str, ...]  # the folder, then git's arguments
 _OF_OBJECTS = ("rev-parse", "merge-base", "cat-file", "diff-tree", "merge-tree", "commit-tree")
 _OF_STATE = ("status", "symbolic-ref", "ls-remote", "for-each-ref", "rev-list")
 _OF_REMOTES = (("remote",), ("remote", "get-url"), ("config", "--get-all"), ("config", "remote.pushDefault"))
-_HASH = re.compile(r"[0-9a-f]{40,64}(\^\{\w+\})?")
-_TRACKING = re.compile(rf"refs/remotes/.*|blob|{_HASH.pattern}")
+_HASH = re.compile(r"blob|[0-9a-f]{40,64}(\^\{\w+\}|:.*)?")
 
 
 @dataclass
 class _Known:
     lasting: dict[Question, Any] = field(default_factory=dict)
     passing: dict[Question, Any] = field(default_factory=dict)  # of refs and files, so only until something is done
-    tracking: dict[Question, Any] = field(default_factory=dict)  # of remote-tracking refs, so until a fetch or push
+    resolvers: dict[str, Any] = field(default_factory=dict)  # by folder, a git that stays to look up revisions
     tips: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
@@ -32,10 +31,12 @@ _known: ContextVar[_Known | None] = ContextVar("known", default=None)
 @contextmanager
 def remembered() -> Iterator[None]:
     """For work that waits for nobody. It holds in this thread only."""
-    token = _known.set(_Known())
+    token = _known.set(known := _Known())
     try:
         yield
     finally:
+        for resolver in known.resolvers.values():
+            resolver.proc.communicate()
         _known.reset(token)
 
 
@@ -43,6 +44,10 @@ def forget() -> None:
     """Something has run that may have changed refs or files."""
     if known := _known.get():
         known.passing.clear()
+
+
+def resolvers() -> dict[str, Any] | None:
+    return known.resolvers if (known := _known.get()) else None
 
 
 def remote_tips() -> dict[tuple[str, str], str]:
@@ -56,20 +61,14 @@ def recall(folder: str, args: tuple[str, ...], ask: Callable[[], T], is_ok: Call
         return ask()
     if args[0] not in (*_OF_OBJECTS, *_OF_STATE) and args[:2] not in _OF_REMOTES:
         forget()
-        if args[0] in ("fetch", "push"):
-            moved = args[-1].partition(":refs/heads/")[2] if args[0] == "push" else ""
-            known.tracking = {asked: said for asked, said in known.tracking.items() if moved not in " ".join(asked)}
         return ask()
     words = [word for last, word in pairwise(args) if not word.startswith("-") and last != "-m"]
-    is_of_objects = args[0] in _OF_OBJECTS and bool(words)
-    is_of_hashes = is_of_objects and all(map(_HASH.fullmatch, words))
-    answer: T | None = known.lasting.get(question) or known.tracking.get(question) or known.passing.get(question)
+    is_of_hashes = args[0] in _OF_OBJECTS and bool(words) and all(map(_HASH.fullmatch, words))
+    answer: T | None = known.lasting.get(question) or known.passing.get(question)
     if answer is None:
         answer = ask()
         if args[:2] in _OF_REMOTES or (is_of_hashes and is_ok(answer)):  # a missing object may yet be fetched
             known.lasting[question] = answer
-        elif is_of_objects and is_ok(answer) and all(map(_TRACKING.fullmatch, words)):
-            known.tracking[question] = answer
         else:
             known.passing[question] = answer
     return answer

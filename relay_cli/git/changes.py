@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.git.repository import split_paths, tree_of
-from relay_cli.git.run import attempt, git
+from relay_cli.git.run import attempt, git, resolve
 
 # Scratch commits must not need the user's identity, and the same input must give the same commit.
 _SCRATCH = {
@@ -28,14 +28,19 @@ def of(repo: Path, head: str, *bases: str) -> Change:
 
 
 def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
-    return split_paths(git(repo, "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new, "--", *pathspecs))
+    return _edits(repo, old, new, *pathspecs)[1::2]
+
+
+def _edits(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
+    """For each changed file, its modes and hashes before and after, and then its path."""
+    return split_paths(git(repo, "diff-tree", "-r", "-z", "--raw", "--no-renames", old, new, "--", *pathspecs))
 
 
 def replay(repo: Path, change: Change, onto: str) -> str | None:
     """The tree that the change gives on another base; None on a conflict, or if git has dropped its objects."""
     if onto == change.base:
         return change.tree
-    if not attempt(repo, "cat-file", "-e", change.tree).ok:
+    if not resolve(repo, f"{change.tree}^{{tree}}"):
         return None
     # Before 2.40, merge-tree cannot be told the merge base, so it gets a history with only that one.
     base = scratch_commit(repo, f"{change.base}^{{tree}}")
@@ -46,6 +51,9 @@ def replay(repo: Path, change: Change, onto: str) -> str | None:
 
 def same(repo: Path, old: Change, new: Change) -> bool:
     """True across a reworded commit or a clean rebase; false after any edit, be it one space."""
+    has_moved = old.base != new.base and resolve(repo, f"{old.tree}^{{tree}}")
+    if has_moved and _edits(repo, old.base, old.tree) == _edits(repo, new.base, new.tree):
+        return True  # the base did not touch these files, so there is nothing to merge
     return replay(repo, old, new.base) == new.tree
 
 

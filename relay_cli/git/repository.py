@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.run import attempt, git, query
+from relay_cli.git.run import attempt, git, query, resolve
 from relay_cli.store import files
 
 
@@ -60,15 +60,17 @@ def unlock_ref(repo: Repo, ref: str) -> None:
 
 
 def commit_of(repo: Path, revision: str) -> str | None:
-    return query(repo, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return resolve(repo, f"{revision}^{{commit}}")
 
 
 def tree_of(repo: Path, revision: str) -> str:
-    return git(repo, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+    if tree := resolve(repo, f"{revision}^{{tree}}"):
+        return tree
+    raise RelayError(f"{revision} is not in the repository {repo}", "git fetch")
 
 
 def is_ancestor(repo: Path, older: str, newer: str) -> bool:
-    return attempt(repo, "merge-base", "--is-ancestor", older, newer).ok
+    return older == newer or attempt(repo, "merge-base", "--is-ancestor", older, newer).ok
 
 
 def current_branch(worktree: Path) -> str | None:

@@ -115,6 +115,21 @@ def query(cwd: Path | str, *args: str) -> str | None:
     return result.out if result.ok else None
 
 
+def resolve(cwd: Path, revision: str) -> str | None:
+    """The hash that a revision names, if that object is there. During `answers.remembered`, no process is started."""
+    resolvers = answers.resolvers()
+    if resolvers is None or not revision.isprintable() or not os.path.isdir(cwd):
+        return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+    if (folder := os.fspath(cwd)) not in resolvers:
+        argv = ["git", "cat-file", "--batch-check=%(objectname)"]
+        resolvers[folder] = _runner()(cwd).execute(argv, as_process=True, istream=subprocess.PIPE)
+    process = resolvers[folder].proc
+    with suppress(BrokenPipeError):  # the folder is not a repository
+        os.write(process.stdin.fileno(), os.fsencode(revision) + b"\n")
+    answer: list[bytes] = process.stdout.readline().split()
+    return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
+
+
 @cache
 def _runner() -> Any:
     if not shutil.which("git"):

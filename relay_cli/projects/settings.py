@@ -8,7 +8,7 @@ from relay_cli.config import repo as repo_config
 from relay_cli.config.repo import FILE, RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, worktrees
-from relay_cli.git.repository import file_at
+from relay_cli.git.repository import commit_of, file_at
 from relay_cli.projects import workflows
 from relay_cli.projects.records import Project
 from relay_cli.store import files
@@ -25,7 +25,7 @@ def of(project: Project) -> Settings:
     manifest = project.manifest
     branch = manifest.trunk or manifest.base_branch
     trunk = bases.known_ref(project.repo, remotes.choose(project.repo).base, branch)
-    return read(project.repo, branch, trunk or manifest.start_sha)
+    return read(project.repo, branch, (trunk and commit_of(project.repo, trunk)) or manifest.start_sha)
 
 
 def read(repo: Path, branch: str, trunk: str) -> Settings:

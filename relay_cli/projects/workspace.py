@@ -134,7 +134,8 @@ def change(project: Project, head: str | None = None) -> Change:
     """What the project's worktree, or the commit `head`, adds to its base."""
     head = head or commit_of(require(project), "HEAD") or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
-    known = [revision for revision in (base_ref(project), start) if revision]
+    base = base_ref(project)
+    known = list(dict.fromkeys(filter(None, (base and commit_of(project.repo, base), start))))
     if not known:
         raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
     return changes.of(project.repo, head, *known)
