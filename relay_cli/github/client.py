@@ -13,6 +13,7 @@ from relay_cli.github import auth
 
 TIMEOUT = 20  # GitHub itself gives up on a request after ten seconds
 RETRY_PAUSES = (0.5, 2.0)
+API_VERSION = "2022-11-28"  # the next, 2026-03-10, drops `merge_commit_sha` from a pull request
 
 T = TypeVar("T")
 
@@ -124,11 +125,13 @@ class Client:
             seconds_between_requests=None,
             seconds_between_writes=None,
         )
+        version = {"X-GitHub-Api-Version": API_VERSION}
         try:
             with closing(github):
-                status, headers, text = github.requester.requestJson(method, url, dict(params or {}), input=body)
+                send = github.requester.requestJson
+                status, headers, text = send(method, url, dict(params or {}), dict(version), body)
                 if status == 307:  # a write to a renamed repository; PyGithub follows only the 301 of a read
-                    status, headers, text = github.requester.requestJson(method, headers["location"], input=body)
+                    status, headers, text = send(method, headers["location"], None, dict(version), body)
         except OSError as error:  # the base of every error of `requests`
             raise GitHubError(f"no answer from {self._url} ({type(error).__name__})", transient=True) from error
         except RuntimeError as error:  # a redirect to another host, which must not get the token

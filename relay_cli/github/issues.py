@@ -27,5 +27,5 @@ def get(repository: Repository, number: int) -> Issue:
         raise GitHubError(f"issue {name} is not on {repository.host}, or the token has no access", status=404) from None
     if "pull_request" in data:  # the two share their numbers and this route
         raise RelayError(f"{name} is a pull request, not an issue")
-    body = (data["body"] or "").replace("\r\n", "\n")
+    body = (data.get("body") or "").replace("\r\n", "\n")
     return Issue(data["number"], data["title"], body, data["html_url"], data["state"])
