@@ -93,7 +93,7 @@ def _run(
     try:
         out, err = handle.proc.communicate(None if stdin is None else os.fsencode(stdin), timeout)
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
             os.killpg(handle.proc.pid, signal.SIGTERM)
         if isinstance(error, KeyboardInterrupt):
             raise

@@ -26,14 +26,18 @@ def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[
             yield child
         finally:
             if child and child.poll() is None:
-                os.killpg(tether.pid, signal.SIGTERM)
+                _signal_group(tether.pid, signal.SIGTERM)
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(GRACE_SECONDS)
-            with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
-                os.killpg(tether.pid, signal.SIGKILL)
+            _signal_group(tether.pid, signal.SIGKILL)
             if child:
                 with child:  # closes its pipes and reaps it
                     pass
+
+
+def _signal_group(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
+        os.killpg(group, number)
 
 
 @contextmanager
