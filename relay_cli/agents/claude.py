@@ -52,8 +52,12 @@ def hooks_file() -> Path | None:
 
 
 def missing_flags() -> list[str]:
-    needed = "--append-system-prompt --output-format --permission-mode --print --resume --session-id"
-    return arguments.absent_from_help([name], [*needed.split(), "--settings", "--system-prompt-snapshot", "--verbose"])
+    needed = (
+        "--agents --allowedTools --append-system-prompt --max-budget-usd --mcp-config --model --output-format "
+        "--permission-mode --print --resume --session-id --settings --strict-mcp-config --system-prompt-snapshot "
+        "--tools --verbose"
+    )
+    return arguments.absent_from_help([name], needed.split())
 
 
 def interactive(launch: Launch) -> Command:

@@ -55,8 +55,10 @@ def missing_flags() -> list[str]:
     shared = ["--add-dir", "--cd", "--config", "--sandbox", _BYPASS]
     missing = [
         *arguments.absent_from_help([name], [*shared, "--ask-for-approval", "--no-daemon"]),
-        *arguments.absent_from_help([name, "exec"], [*shared, "--json", "--skip-git-repo-check"]),
+        *arguments.absent_from_help([name, "exec"], [*shared, "--json", "--model", "--skip-git-repo-check"]),
     ]
+    for command, flags in {"queue": ["--message", "--thread"], "sandbox": ["--config"]}.items():
+        missing += [f"{command} {flag}" for flag in arguments.absent_from_help([name, command], flags)]
     return list(dict.fromkeys(missing))
 
 

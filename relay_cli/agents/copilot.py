@@ -48,7 +48,10 @@ def hooks_file() -> Path | None:
 
 
 def missing_flags() -> list[str]:
-    needed = "--add-dir --allow-all --interactive --no-ask-user --output-format --plugin-dir --session-id"
+    needed = (
+        "--add-dir --additional-mcp-config --allow-all --allow-tool --available-tools --disable-builtin-mcps "
+        "--interactive --model --no-ask-user --output-format --plugin-dir --session-id"
+    )
     return arguments.absent_from_help([name], needed.split())
 
 
