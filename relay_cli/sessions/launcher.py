@@ -150,7 +150,7 @@ def occupy(
         held.chores += chores(child.pid)
         try:
             while os.WIFSTOPPED(status := os.waitpid(child.pid, os.WUNTRACED)[1]):
-                os.kill(os.getpid(), signal.SIGTSTP)  # the child suspended itself, and the shell watches only Relay
+                _suspend_self()  # the shell watches only Relay
                 child.send_signal(signal.SIGCONT)
         finally:
             del held.chores[before:]
@@ -211,10 +211,16 @@ def _stop_self(report: requests.Report) -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
+def _suspend_self() -> None:
+    handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTSTP)
+    signal.signal(signal.SIGTSTP, handler)
+
+
 @contextmanager
 def _keys_go_to_the_child() -> Iterator[None]:
-    """Ctrl-C reaches the whole process group. A handler, unlike ignoring the signal, is not inherited."""
-    before = {key: signal.signal(key, lambda *_: None) for key in (signal.SIGINT, signal.SIGQUIT)}
+    """Ctrl-C and Ctrl-Z reach the whole process group. A handler, unlike ignoring the signal, is not inherited."""
+    before = {key: signal.signal(key, lambda *_: None) for key in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP)}
     try:
         yield
     finally:

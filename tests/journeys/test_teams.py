@@ -111,3 +111,17 @@ def test_detached_project_keeps_the_focus_tells_of_a_question_and_is_woken_by_th
     world.relay("stop", "add")
     wait_until(lambda: len(windows(pane)) == 1)
     assert "relay resume add-retries" in world.relay("attach", "add", code=1).stderr
+
+
+def test_agent_can_be_suspended_and_brought_back(world):
+    world.model.script = lambda request: Say(f"Heard {request.last}.")
+    pane = world.terminal("bash", "--norc")
+    pane.submit("relay wrap claude -- one")
+    pane.wait_for("Heard one.")
+    pane.keys("C-z")
+    pane.wait_for("Stopped")
+    pane.submit("clear; fg")
+    pane.wait_for("Heard one.")
+    world.relay("send", "*", "two")
+    wait_until(lambda: "> two" in world.model.requests[-1].text)
+    assert "Stopped" not in pane.screen()
