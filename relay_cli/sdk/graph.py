@@ -154,7 +154,8 @@ class _MissingField(GraphError, KeyError):
 
 
 async def _apply(fn: Callable[..., Any], node: str, state: State, own: Lineage) -> Any:
-    fields, parameters = _Fields(state), list(inspect.signature(fn).parameters.values())
+    parameters = [each for each in inspect.signature(fn).parameters.values() if each.kind is not each.VAR_KEYWORD]
+    fields = _Fields(state)
     fields.node = node
     wants_context = len(parameters) > 1 and (
         parameters[1].default is inspect.Parameter.empty or parameters[1].name == "ctx"

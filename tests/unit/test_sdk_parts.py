@@ -34,7 +34,7 @@ def test_graph_loops_logs_its_shape_and_keeps_nothing():
     async def add(state, ctx):
         return {"n": state["n"] + 1, "workflow": ctx.workflow_id}
 
-    graph = Graph().step("last", lambda state: None).step("add", add).start("add").edge("last", END)
+    graph = Graph().step("last", lambda state, **options: None).step("add", add).start("add").edge("last", END)
     graph.conditional("add", lambda state: "add" if state["n"] < 2 else "last")
     first = {"n": 0}
     for _ in range(2):
