@@ -4,12 +4,13 @@ import json
 import math
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import templates, work
+from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Question, Questions, Source
 from relay_cli.flows.work import Done, Job
 from relay_cli.store import files, records
@@ -22,24 +23,52 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
     """`given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh."""
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
     with _ONE_AT_A_TIME:
-        mine = {q.id: given.pop(key) for q in questions for key in (q.id, f"{step.id}.{q.id}") if key in given}
+        if job.cancelled.is_set():
+            raise KeyboardInterrupt
+        keys = {q.id: key for q in questions for key in (q.id, f"{step.id}.{q.id}") if key in given}
+        mine = {name: given.pop(key) for name, key in keys.items()}
         try:
+            check_names(job.flow, given, (step, questions))  # or a default would stand in for a misspelt answer
             answers = {q.id: _parse(q, mine[q.id]) for q in questions if q.id in mine}
             if sys.stdin.isatty() and sys.stderr.isatty():
                 answers |= {question.id: _prompt(question) for question in questions if question.id not in answers}
             elif answers:
-                answers = {q.id: _parse(q, q.default) for q in questions if q.default is not None} | answers
+                answers = {q.id: _default(q) for q in questions if q.default is not None} | answers
             if len(answers) == len(questions):
                 handoff = work.conform({question.id: answers[question.id] for question in questions}, step.output)
                 files.write_text(job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False))
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
             raise BadAnswer(f"step {job.key}: {error.message}", f"{again} --answer K=V") from None
-    unused = f" No question here is named {', '.join(given)}." if given else ""
+    missing = ", ".join(question.id for question in questions if question.id not in answers)
+    partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
+    owner = f"{step.id}." if job.key in job.flow.scope.fans else ""  # another branch may ask the same
     lines = "\n".join(map(_describe, questions))
     raise Waiting(
-        f"step {job.key} asks:{unused}\n{lines}", " ".join([again, *(f"--answer {q.id}=..." for q in questions)])
+        f"step {job.key} asks:{partly}\n{lines}", " ".join([again, *(f"--answer {owner}{q.id}=..." for q in questions)])
     )
+
+
+def check_names(flow: Flow, given: Iterable[str], asked: tuple[Ask, list[Question]] | None = None) -> None:
+    """Refuse an answer that no step can take. `asked` has the questions of a step that gets them as it runs."""
+    known: list[str] = []
+    for step in flow.scope.everything():
+        if isinstance(step, Ask):
+            questions = asked[1] if asked and step is asked[0] else step.questions
+            if isinstance(questions, Source):
+                return
+            known += [key for question in questions for key in (question.id, f"{step.id}.{question.id}")]
+    for key in given:
+        if key not in known:
+            raise RelayError(f"no question is named {key}: {suggestion(key, known) if known else 'the flow asks none'}")
+
+
+def check_defaults(questions: list[Question]) -> None:
+    for question in questions:
+        try:
+            _default(question)
+        except RelayError as error:
+            raise RelayError(f"the default of {error.message}") from None
 
 
 class BadAnswer(RelayError):
@@ -51,7 +80,13 @@ def _questions(step: Ask, job: Job) -> list[Question]:
         return step.questions
     value = templates.look_up(job.values, step.questions.parts)
     listed = value.get("questions") if isinstance(value, Mapping) else value
-    return records.validate(Questions, {"questions": listed}, f"the handoff {step.questions.path}").questions
+    questions = records.validate(Questions, {"questions": listed}, f"the handoff {step.questions.path}").questions
+    check_defaults(questions)
+    return questions
+
+
+def _default(question: Question) -> Any:
+    return None if question.default is None else _parse(question, question.default)
 
 
 def _parse(question: Question, value: Any) -> Any:
@@ -72,7 +107,7 @@ def _parse(question: Question, value: Any) -> Any:
         return [
             _option(question, str(each).strip())
             for each in (value if isinstance(value, list) else word.split(","))
-            if each
+            if str(each).strip()
         ]
     return _option(question, word) if kind == "select" else str(value)
 
@@ -99,7 +134,7 @@ def _prompt(question: Question) -> Any:
             return error.message
         return True
 
-    label, default = "".join(c for c in question.label or question.id if c.isprintable()), question.default
+    label, default = "".join(c for c in question.label or question.id if c.isprintable()), _default(question)
     if question.kind == "confirm":
         form = questionary.confirm(label, default=bool(default))
     elif question.kind == "select":

@@ -2,7 +2,7 @@
 
 import graphlib
 import heapq
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Scope:
     order: list[str] = field(default_factory=list)  # every step after all that it waits for
     routers: dict[str, list[str]] = field(default_factory=dict)  # who can send the run to each step
     fans: dict[str, str] = field(default_factory=dict)  # each branch's parallel step
+    implied: dict[str, list[str]] = field(default_factory=dict)  # what each waits for only to read its handoff
     bodies: dict[str, "Scope"] = field(default_factory=dict)
 
     def before(self, name: str) -> list[str]:
@@ -74,6 +75,8 @@ def define_flow(
     if input is not None and not (isinstance(input, type) and issubclass(input, BaseModel)):
         raise RelayError("input must be a pydantic model")
     scope = _scope(steps, None)
+    _check_case("handoff", ((step, step.writes()) for step in scope.everything()))
+    _check_case("artifact", ((step, step.artifact()) for step in scope.everything()))
     known = {handoff for step in scope.everything() if (handoff := step.writes())}
     for step in scope.everything():
         for handoff in step.reads():
@@ -85,6 +88,7 @@ def _scope(specs: Mapping[str, Spec], loop: Loop | None) -> Scope:
     if not specs:
         raise RelayError("the flow has no steps")
     scope = Scope({name: _step(name, spec, loop) for name, spec in specs.items()}, routers={name: [] for name in specs})
+    _check_case("step", ((step, step.id) for step in scope.steps.values()))
     for name, step in scope.steps.items():
         branches = step.branches if isinstance(step, Parallel) else []
         for other in (*step.depends_on, *step.routes().values(), *branches):
@@ -111,6 +115,14 @@ def _step(name: str, spec: Spec, loop: Loop | None) -> Step:
         raise RelayError(f"step {name}: the body of the loop {loop.id} cannot hold a {spec.kind} step")
     given = {key: value for key, value in spec.options.items() if value is not None}
     return records.validate(KINDS[spec.kind], {**given, "id": name}, f"step {name}")
+
+
+def _check_case(kind: str, names: Iterable[tuple[Step, str | None]]) -> None:
+    """Each of these names a file, and on macOS the two would be one."""
+    seen: dict[str, str] = {}
+    for step, name in names:
+        if name and (other := seen.setdefault(name.casefold(), name)) != name:
+            raise RelayError(f"step {step.id}: the {kind} names {other} and {name} differ only in case")
 
 
 def _check_loop(scope: Scope, loop: Loop) -> None:
@@ -143,7 +155,10 @@ def _follow_handoffs(scope: Scope) -> None:
             sources = writers.get(handoff, [])
             is_own_round = name in sources and name in scope.bodies
             if not is_own_round and not any(scope.follows(name, source) for source in sources):
+                if name in sources:  # it revises the handoff, so it reads what those before it wrote
+                    sources = sources[: sources.index(name)] or sources
                 scope.steps[name].depends_on += sources
+                scope.implied.setdefault(name, []).extend(sources)
 
 
 def _in_order(scope: Scope, first: str | None) -> list[str]:

@@ -59,12 +59,20 @@ class Engine:
         self._flow, self._root, self._answers, self._jobs, self._report = flow, root, answers, jobs, report
         self._start_dir, self._dir, self._cancelled = start_dir, run_dir, threading.Event()
         self._journal: dict[str, dict[str, Any]] = {}
+        self._writers: dict[str, str] = {}  # for each handoff, the stamp of the execution that wrote it
         self._causes: dict[str, type[RelayError]] = {}
         for entry in logs.read(run_dir / "journal.jsonl"):
             self._journal[entry["key"]] = self._journal[entry["key"]] | entry if "placed" in entry else entry
 
     def run(self) -> None:
-        if failure := self._walk(_Place(self._flow.scope)):
+        for file in (self._dir / "handoffs").glob("*.json"):  # the replay writes back those that still hold
+            file.unlink()
+        try:
+            failure = self._walk(_Place(self._flow.scope))
+        finally:
+            if self._answers:
+                self._report(f"warning: --answer {', '.join(self._answers)}: not asked for this time, and not kept")
+        if failure:
             raise next(iter(self._causes.values()), RelayError)(failure, f"relay resume {self._root.run_id}")
 
     def _walk(self, place: _Place) -> str | None:
@@ -91,13 +99,22 @@ class Engine:
             raise Ended(step)
         elif isinstance(step, Parallel | Loop):
             inner = replace(place, is_caught=place.is_caught or step.on_fail != ABORT)
-            with log.span(key, step.kind, self._root.workflow_id, self._root.run_id) as span:
-                end = self._fan_out(step, inner) if isinstance(step, Parallel) else self._repeat(step, inner, lineage)
-                span.status, span.error = "failed" if end.error else "ok", end.error
+            end = self._group(step, inner, lineage)
         else:
             end = self._leaf(step, key, lineage, place.is_caught)
         place.ended[name], self.steps[key] = end, end.status
         return end
+
+    def _group(self, step: Parallel | Loop, place: _Place, lineage: str) -> Ending:
+        with log.span(step.id, step.kind, self._root.workflow_id, self._root.run_id) as span:
+            try:
+                end = self._fan_out(step, place) if isinstance(step, Parallel) else self._repeat(step, place, lineage)
+            except Ended as ended:  # which is no failure of this step's
+                self.steps[step.id], terminal = "succeeded", ended
+            else:
+                span.status, span.error = "failed" if end.error else "ok", end.error
+                return end
+        raise terminal
 
     def _fan_out(self, step: Parallel, place: _Place) -> Ending:
         """A failure lets the other branches finish, so that their work is kept."""
@@ -107,7 +124,11 @@ class Engine:
             for other in place.scope.before(name):
                 if other in step.branches:  # it was submitted earlier, so waiting for it cannot deadlock
                     futures[other].result()
-            return self._visit(place, name)
+            try:
+                return self._visit(place, name)
+            except KeyboardInterrupt:  # at a question, Ctrl-C is a key that only this thread sees
+                self._cancelled.set()
+                raise
 
         with ThreadPoolExecutor(self._jobs) as pool:
             try:
@@ -128,6 +149,7 @@ class Engine:
         return Ending("succeeded", (is_complete and step.on_all_complete) or CONTINUE, stamp)
 
     def _repeat(self, step: Loop, place: _Place, lineage: str) -> Ending:
+        missing = ""
         for number in range(1, step.max_iterations + 1):
             this = _Place(place.scope.bodies[step.id], {}, f"{step.id}[{number}].", lineage, place.is_caught)
             failure = self._walk(this)
@@ -140,16 +162,20 @@ class Engine:
                     for path, wanted in step.until.when.items()
                 ):
                     return routing.ending(step, lineage, None)
-            except RelayError:
-                continue  # this round did not write it
-        problem = f"step {step.id} failed: until did not hold within max_iterations ({step.max_iterations})"
+                missing = ""
+            except RelayError as error:  # a later round may write it
+                missing = f": {error.message}"
+        problem = f"step {step.id} failed: until did not hold within max_iterations ({step.max_iterations}){missing}"
         self._report(f"✗ {problem}")
         return routing.ending(step, lineage, problem)
 
     def _leaf(self, step: Step, key: str, lineage: str, is_caught: bool) -> Ending:
         fingerprint, entry = _hash(lineage, self._identity(step)), self._journal.get(key)
         end = entry and routing.ending(step, entry["stamp"], entry["error"], entry["code"])
-        if entry and end and entry["fingerprint"] == fingerprint and (is_caught or end.then != ABORT):
+        # In a loop's body, or with several writers, a step can read a handoff from outside its lineage.
+        read = {handoff: self._writers.get(handoff) for handoff in step.reads()}
+        is_same = entry and entry["fingerprint"] == fingerprint and entry.get("read", read) == read
+        if entry and end and is_same and (is_caught or end.then != ABORT):
             self._report(f"✓ {key}: kept from before")
         else:
             if entry and not entry["error"]:
@@ -157,6 +183,7 @@ class Engine:
             entry = {
                 "key": key,
                 "fingerprint": fingerprint,
+                "read": read,
                 "stamp": os.urandom(8).hex(),
                 **asdict(self._execute(step, key)),
             }
@@ -168,6 +195,8 @@ class Engine:
         return replace(end, error=end.error and f"step {key} failed: {end.error}")
 
     def _execute(self, step: Step, key: str) -> Done:
+        if self._cancelled.is_set():
+            raise KeyboardInterrupt
         self._report(f"▶ {key}")
         began = time.monotonic()
         with log.span(key, step.kind, self._root.workflow_id, self._root.run_id) as span:
@@ -199,9 +228,9 @@ class Engine:
         if not entry["has_output"]:
             return
         if handoff := step.writes():
-            self.values[handoff] = entry["handoff"]
+            self.values[handoff], self._writers[handoff] = entry["handoff"], entry["stamp"]
             (self._dir / "handoffs" / f"{handoff}.json").write_text(json.dumps(entry["handoff"], indent=2) + "\n")
-        if (artifact := getattr(getattr(step, "output", None), "artifact", None)) and not entry.get("placed"):
+        if (artifact := step.artifact()) and not entry.get("placed"):
             (self._dir / artifact).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self._dir / "logs" / f"{entry['key']}.out", self._dir / artifact)
             logs.append(self._dir / "journal.jsonl", {"key": entry["key"], "placed": True})  # later steps may edit it

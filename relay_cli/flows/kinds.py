@@ -2,10 +2,11 @@
 
 import os
 import re
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from relay_cli.config.shapes import Strict
 
@@ -23,8 +24,21 @@ def _text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _either(shape: Any, then: Any, otherwise: Any) -> BeforeValidator:
+    """Check a value against the one side of a union that its type points to, so that an error speaks only of that."""
+    adapter = cache(lambda is_shape: TypeAdapter(then if is_shape else otherwise))
+    return BeforeValidator(lambda value: adapter(isinstance(value, shape)).validate_python(value))
+
+
+def _literal(value: Any) -> Any:
+    if not isinstance(value := _text(value), str | int | float):
+        raise ValueError('must be text, a number or {"from": ...}')
+    return value
+
+
 Name = Annotated[str, AfterValidator(_name)]
-Text = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Words = Annotated[list[Text], Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -38,6 +52,9 @@ class Source(Strict):
         return self.path.removeprefix("handoff.").split(".")
 
 
+EnvValue = Annotated[Source | str | int | float | bool, _either(dict, Source, Annotated[Any, AfterValidator(_literal)])]
+
+
 class Output(Strict):
     handoff: Name | None = None
     artifact: str | None = None
@@ -45,7 +62,9 @@ class Output(Strict):
 
     @field_validator("artifact")
     @classmethod
-    def _inside(cls, name: str) -> str:
+    def _inside(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
         parts = PurePosixPath(name).parts
         if not parts or name.startswith(("/", "~")) or ".." in parts or "\\" in name:
             raise ValueError(f"{name} leaves the run's folder")
@@ -75,6 +94,10 @@ class Step(Strict):
         output: Output | None = getattr(self, "output", None)
         return output.handoff if output else None
 
+    def artifact(self) -> str | None:
+        output: Output | None = getattr(self, "output", None)
+        return output.artifact if output else None
+
 
 class Subagent(Strict):
     name: Name
@@ -101,7 +124,9 @@ class Prompt(Step):
     model: str | None = None
     system_prompt: str = ""
     tools: Names | None = None
-    agents: Annotated[list[Subagent] | Source | None, BeforeValidator(_by_name)] = None
+    agents: Annotated[
+        list[Subagent] | Source | None, _either(dict, Source, list[Subagent]), BeforeValidator(_by_name)
+    ] = None
     cwd: Text | None = None
     max_retries: int = Field(0, ge=0, exclude=True)
     max_budget_usd: float | None = Field(None, gt=0, exclude=True)
@@ -112,8 +137,8 @@ class Prompt(Step):
 
 
 class Command(Step):
-    run: Text | Annotated[list[Text], Field(min_length=1)]
-    env: dict[str, Source | str | int | float | bool] | None = None
+    run: Annotated[Text | Words, _either(list | tuple, Words, Text)]
+    env: dict[str, EnvValue] | None = None
     cwd: Text | None = None
     on_exit: dict[str, str] = Field(default_factory=dict, exclude=True)
     timeout_ms: int | None = Field(None, gt=0, exclude=True)
@@ -195,12 +220,21 @@ class Question(Strict):
         return self
 
 
+def _distinct(questions: list[Question]) -> list[Question]:
+    if len({question.id for question in questions}) < len(questions):
+        raise ValueError("two questions have the same id")
+    return questions
+
+
+QuestionList = Annotated[list[Question], Field(min_length=1), AfterValidator(_distinct)]
+
+
 class Questions(Strict):
-    questions: list[Question] = Field(min_length=1)
+    questions: QuestionList
 
 
 class Ask(Step):
-    questions: Annotated[list[Question], Field(min_length=1)] | Source
+    questions: Annotated[QuestionList | Source, _either(dict, Source, QuestionList)]
     name: Name | None = None
     output: Annotated[Output, BeforeValidator(lambda v: {"schema": v} if isinstance(v, type) else v)] = Field(
         default_factory=Output

@@ -8,13 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from relay_cli import agents
 from relay_cli.config import user
 from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError
-from relay_cli.flows import templates
+from relay_cli.flows import asking, templates
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Command, Deliver, Prompt, Step
+from relay_cli.flows.kinds import Ask, Command, Deliver, Prompt, Step
 from relay_cli.projects import workflows
 from relay_cli.store import files, records
 
@@ -67,7 +69,8 @@ def parse_input(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
         if name not in fields and flow.input.model_config.get("extra") != "allow":
             raise RelayError(f"input: unknown field {name}: {suggestion(name, fields)}")
         if (
-            isinstance(value, str)
+            name in fields
+            and isinstance(value, str)
             and value[:1] in ("[", "{")
             and '"string"' not in json.dumps(fields[name].get("anyOf") or fields[name].get("type"))
         ):
@@ -78,11 +81,24 @@ def parse_input(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
     return records.validate(flow.input, values, "input").model_dump(mode="json")
 
 
+def kept_input(flow: Flow, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's input stays as its finished steps saw it. A field that the model has gained since gets its default."""
+    values = dict(stored)
+    for name, field in flow.input.model_fields.items() if flow.input else ():
+        if name not in stored and field.alias not in stored and not field.exclude:
+            if field.is_required():
+                raise RelayError(f"input: {name} is new since the run began: give it a default")
+            values[name] = to_jsonable_python(field.get_default(call_default_factory=True, validated_data=values))
+    return values
+
+
 def _check(flow: Flow, step: Step) -> None:
     if isinstance(step, Command) and flow.input:
         for source in step.sources():
             if source.parts[0] == "input" and source.parts[1:] and source.parts[1] not in flow.input.model_fields:
                 raise RelayError(f"env: the input has no field {source.parts[1]}")
+    if isinstance(step, Ask) and isinstance(step.questions, list):
+        asking.check_defaults(step.questions)
     if not isinstance(step, Prompt | Deliver):
         return
     agent = agents.get(step.agent or user.load().default_agent)

@@ -57,9 +57,10 @@ def skipped(scope: Scope, name: str, ended: Mapping[str, Ending]) -> Ending | No
     if cut_off := frozenset(to for to in jumps if to not in scope.steps or not scope.follows(name, to)):
         return Ending("skipped", cut_off=cut_off)
     live = [other for other, end in needs.items() if end.passes]
-    if routers and name not in scope.fans:  # it was not chosen, so it runs only as the join of an arm that was
+    if routers:  # it was not chosen, so it runs only as the join of an arm that was
         arms = [router for router in routers if not isinstance(scope.steps[router], Parallel)]
         runs = any(scope.follows(other, router) for other in live for router in arms)
-    else:
-        runs = bool(live) or not needs
+    else:  # reading an earlier step's handoff does not make a join of a step in an arm
+        stated = needs.keys() - scope.implied.get(name, ()) or needs.keys()
+        runs = not needs or not stated.isdisjoint(live)
     return None if runs else Ending("skipped")

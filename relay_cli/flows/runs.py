@@ -8,7 +8,7 @@ from typing import Any
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
-from relay_cli.flows import loading
+from relay_cli.flows import asking, loading
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
@@ -50,6 +50,7 @@ def run_flow(
     """Run a flow's file from the current folder. A failure raises `RelayError`; a question, `Waiting`."""
     flow = loading.load(Path(file))
     given = loading.parse_input(flow, input or {})
+    asking.check_names(flow, answers or {})
     loading.require_agents(flow)
     run_id, runs = log.new_id(), Path.cwd() / ".relay" / "runs"
     files.write_text(runs / ".gitignore", "*\n")
@@ -72,7 +73,8 @@ def resume_flow(
     if (started := records.read(Path(run.folder) / "flow.json", Started)) is None:
         raise RelayError(f"the run's folder, {run.folder}, is gone")
     flow = loading.load(Path(started.file))
-    started.input, started.jobs = loading.parse_input(flow, started.input), jobs or started.jobs
+    started.input, started.jobs = loading.kept_input(flow, started.input), jobs or started.jobs
+    asking.check_names(flow, answers or {})
     loading.require_agents(flow)
     return _walk(flow, run.run_id, Path(run.folder), started, answers, report)
 

@@ -11,12 +11,13 @@ from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
 from relay_cli.flows.kinds import Command, Output, Script, Source
 from relay_cli.flows.work import Done, Job
+from relay_cli.store import files
 from relay_cli.store.processes import tethered
 
 
 def run(step: Command, job: Job) -> Done:
     output, retries = (step.output, step.max_retries) if isinstance(step, Script) else (Output(), 0)
-    is_captured = bool(output.handoff or output.artifact)
+    is_captured = bool(output.handoff or output.artifact or output.model)
     for attempt in range(retries + 1):
         if attempt:
             job.report(f"{job.key}: trying again ({attempt} of {retries})")
@@ -27,8 +28,8 @@ def run(step: Command, job: Job) -> Done:
         raise RelayError(f"timed out after {step.timeout_ms} ms")
     done = Done(code=code, error=f"exit code {code}{last_words and f': {last_words}'}" if code else None)
     try:
-        if output.handoff:
-            done.handoff = work.parse_handoff(job.result_file.read_text(errors="replace"), output)
+        if output.handoff or output.model:
+            done.handoff = work.parse_handoff(files.decode(job.result_file.read_bytes(), "its output"), output)
     except RelayError as error:
         done.has_output, done.error = False, done.error or error.message
     return done
@@ -49,10 +50,10 @@ def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:
                     for line in reader.read().decode(errors="replace").splitlines():
                         job.report(f"  {job.key} | {line}")
                         last = line.strip()[:300] or last
-                    if job.cancelled.is_set():
-                        raise KeyboardInterrupt
                     if (code := child.returncode) is not None or time.monotonic() >= deadline:
                         break
+                    if job.cancelled.is_set():
+                        raise KeyboardInterrupt
         except (OSError, ValueError) as error:
             raise RelayError(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}") from None
         if is_captured:

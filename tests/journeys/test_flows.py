@@ -38,6 +38,14 @@ ROUTING = [
     (FAN.format("") + '"a": mark("a", 1)', "a", 1),
     (FAN.format("") + '"a": mark("a", 1, on_fail="continue")', "a b", 0),
     (FAN.format('on_fail="h"') + '"a": mark("a", 1), "h": mark("h")', "a h", 0),
+    ('"p": step.parallel(branches=["a", "h"]), "a": mark("a", on_fail="h"), "h": mark("h")', "a", 0),
+    (
+        '"n": step.script(run="echo 1", output={"handoff": "n"}), "a": mark("a", on_fail="h"), "h": mark("h"), '
+        '"more": step.script(run="echo 2$N", env={"N": {"from": "n"}}, output={"handoff": "n", "artifact": None}), '
+        '"h2": mark("h2", depends_on="h", env={"N": {"from": "n"}}), "z": mark("$N", env={"N": {"from": "n"}})',
+        "a 21",
+        0,
+    ),
     ('"a": mark("a"), "end": step.terminal(message="Bye", exit_code=7), "b": mark("b")', "a", 7),
 ]
 COUNTER = """step.script(
@@ -45,8 +53,8 @@ COUNTER = """step.script(
     output={{"handoff": "n"}})"""
 
 
-def loop(cap):
-    body = f'"after": mark("after"), "count": {COUNTER.format(key="count")}'
+def loop(cap, key="count"):
+    body = f'"after": mark("after", env={{"N": {{"from": "n"}}}}), "count": {COUNTER.format(key=key)}'
     return f'"l": step.loop(body={{{body}}}, start="count", until={{"from": "n", "when": {{"n": 3}}}}, max_iterations={cap})'
 
 
@@ -78,12 +86,18 @@ def test_mistakes_name_the_step_before_anything_runs(world):
         ),
         (body.format('"x": mark("x"), "y": mark("y")'), "step l: its body has several roots"),
         (body.format('"x": step.parallel(branches=["y"])'), "step x: the body of the loop l"),
+        ('"a": step.script(run=["sleep", 1])', "step a: run[1]: Input should be a valid string"),
+        ('"a": step.ask(questions=[{"id": "q", "kind": "yesno"}])', "step a: questions[0].kind: Input"),
+        ('"a": step.ask(questions=[{"id": "q"}] * 2)', "step a: questions: two questions have the same id"),
+        ('"a": step.ask(questions=[{"id": "q", "kind": "number", "default": "x"}])', "step a: the default of q"),
+        ('"First": mark("a")', "step First: the step names first and First differ only in case"),
         ('"a": 1 / 0', "ZeroDivisionError"),
     ):
         said = run(world, f'"first": mark("first"), {steps}', files={"p.md": "{{draft.text}}"}, code=1).stderr
         assert message in said and ran(world) == [], said
     assert "input: count" in run(world, '"a": mark("a")', "--input", "count=many", code=1).stderr
     assert "did you mean topic" in run(world, '"a": mark("a")', "--input", "topci=x", code=1).stderr
+    assert "no question is named x" in run(world, '"a": mark("a")', "--answer", "x=1", code=1).stderr
     assert not (world.repo / ".relay").exists()
 
 
@@ -94,12 +108,15 @@ def test_script_environment_output_and_time_limit(world):
                          env={"T": {"from": "input.tags.1"}, "D": {"from": "handoff.d.text"}, "N": 3}),
         "c": step.script(run="echo $SECRET; cat $RELAY_RUN_DIR/out/b.txt"),
         "bad": step.script(run="echo nope", output={"handoff": "e"}, on_fail="continue"),
+        "odd": step.script(run=["printf", r'"\\377"'], output={"handoff": "f"}, on_fail="continue"),
+        "unfit": step.script(run="echo {}", output={"schema": Draft}, on_fail="continue"),
         "slow": step.script(run="sleep 600 & sleep 600", timeout_ms=200),
     """
     result = run(world, steps, "--input", 'tags=["x", "y"]', env={"SECRET": "s3"}, code=1)
     assert handoff(world, result, "d") == {"text": "a b"}
     assert "c | s3\n  c | y/a b/3//.git\n" in result.stderr
     assert "bad: its output is not valid JSON" in result.stderr and "slow failed: timed out" in result.stderr
+    assert "odd: its output is not UTF-8" in result.stderr and "unfit: its output: text: Field" in result.stderr
     wait_until(lambda: not world.processes())
     assert ".relay" not in world.git("status", "--porcelain")
 
@@ -117,6 +134,9 @@ def test_loop_fails_at_its_cap_and_goes_on_when_that_is_raised(world):
     flows.define(world, loop(5))
     world.relay("resume", run_id(result), cwd=world.home)
     assert ran(world) == ["count", "after"] and handoff(world, result, "n") == {"n": 3}
+    flows.define(world, loop(5, "edited"))  # it meets no handoff of the earlier rounds, and its reader runs again
+    world.relay("resume", run_id(result))
+    assert ran(world) == ["edited", "after"] * 3
 
 
 def test_resume_after_an_edit_keeps_what_did_not_change(world):
@@ -155,8 +175,27 @@ def test_ask_without_a_terminal_exits_3_and_takes_answers(world):
     assert "colour (select: red, blue)" in result.stderr
     answers = [f"--answer={pair}" for pair in ("name=Ann", "extras=x", "form.sure=yes")]
     assert "did you mean blue" in world.relay("resume", run_id(result), *answers, "--answer=colour=bleu", code=1).stderr
-    world.relay("resume", run_id(result), *answers, "--answer=colour=blue")
+    answers.append("--answer=colour=blue")
+    assert "did you mean size" in world.relay("resume", run_id(result), *answers, "--answer=sise=5", code=1).stderr
+    world.relay("resume", run_id(result), *answers)
     assert handoff(world, result, "form") == ANSWERS
+
+
+def test_asks_in_a_fan_out_and_a_loop_keep_their_answers_and_the_input(world):
+    steps = """
+        "p": step.parallel(branches=["a", "b"]),
+        **{name: step.ask(questions=[{"id": "ok"}]) for name in "ab"},
+        "l": step.loop(body={"c": step.ask(questions=[{"id": "ok"}]), "end": step.terminal(depends_on="c")},
+                       until={"from": "c", "when": {"ok": "never"}}, max_iterations=2),
+    """
+    flows.define(world, steps)
+    source = (world.repo / "flow.py").read_text().replace("import BaseModel", "import BaseModel, Field")
+    write(world.repo, {"flow.py": source.replace("int = 1", 'int = Field(1, alias="n")')})
+    result = world.relay("flow", "run", "flow.py", "--input=n=2", "--answer=b.ok=B", "--answer=c.ok=lost", code=3)
+    assert "--answer a.ok=..." in result.stderr and "c.ok: not asked for" in result.stderr
+    done = world.json("resume", run_id(result), "--answer=a.ok=A", "--answer=ok=C")
+    assert done["handoffs"] == {name: {"ok": name.upper()} for name in "abc"}
+    assert [each["status"] for each in world.json("runs", run_id(result))["runs"] if each["name"] == "l"] == ["ok"]
 
 
 def test_ask_in_a_terminal(world):
