@@ -68,7 +68,8 @@ def interactive(launch: Launch) -> Command:
 
 
 def headless(launch: Launch) -> Command:
-    argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooks.settings())]
+    hooked = hooks.settings() if launch.env.get("RELAY_SESSION") != "" else {}  # outside a session they only cost time
+    argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooked)]
     argv += arguments.given({"--model": launch.model, "--max-budget-usd": launch.max_budget_usd})
     if launch.subagents:
         records.write_json(launch.scratch / "agents.json", dict(launch.subagents))

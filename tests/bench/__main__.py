@@ -38,7 +38,7 @@ def main():
     table = Table("figure", "measured", "baseline", "ratio/value", "target", "", box=None)
     for figure in figures:
         table.add_row(*row(figure))
-    Console(width=120).print(table)
+    Console(width=140).print(table)
     sys.exit(0 if all(figure.ok for figure in figures) else 1)
 
 

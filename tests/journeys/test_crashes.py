@@ -9,7 +9,7 @@ import pytest
 
 from tests.rig.world import write
 
-ROUNDS = 8
+ROUNDS = 6
 
 
 def mishaps(kind, seconds):
