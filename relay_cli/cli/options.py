@@ -50,6 +50,14 @@ def text_or_stdin(text: str, limit: int) -> str:
     return files.decode(data, "the text")
 
 
+def file_or_stdin(file: str, limit: int) -> str:
+    """`-` stands for stdin."""
+    text = text_or_stdin(file, limit) if file == "-" else files.read_text(file)
+    if text is None:
+        raise RelayError(f"{file} does not exist")
+    return text
+
+
 def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
     if yes or not has_terminal():
         return yes

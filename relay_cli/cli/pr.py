@@ -1,7 +1,6 @@
 """`relay pr`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,14 +8,12 @@ import typer
 from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.errors import RelayError
 from relay_cli.github import pulls
 from relay_cli.projects import catalog, follow_up, phases, publish
 from relay_cli.projects.publish import Opened
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
-from relay_cli.store import files
 
 app = typer.Typer(help="Open a project's pull request, and see it through.\n\nExample: relay pr open --draft")
 app.add_typer(watch.app, name="watch")
@@ -84,9 +81,7 @@ def reply(
     from relay_cli.watcher.observe import pull_of
 
     found = catalog.find_active(project)
-    body = options.text_or_stdin("-", 4 * pulls.BODY_LIMIT) if body_file == "-" else files.read_text(Path(body_file))
-    if body is None:
-        raise RelayError(f"{body_file} does not exist")
+    body = options.file_or_stdin(body_file, 4 * pulls.BODY_LIMIT)
     sent = replies.reply(found.slug, pull_of(publish.watch_for(found)), item, body, resolve)
     if sent.posted:
         found.log("replied", f"replied: {sent.url}")

@@ -11,7 +11,7 @@ from relay_cli import agents
 from relay_cli.cli import handlers, options, program_plan, program_workers, ui
 from relay_cli.cli.options import AgentOption, DetachOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show, text_of
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.programs import lead, patrols, planning, records, views
@@ -113,7 +113,7 @@ def update(
 ) -> None:
     """Change a program's goal or its caps."""
     program = records.find(name)
-    planning.update(program, goal_file and text_of(goal_file), max_building, max_open_prs)
+    planning.update(program, goal_file and options.file_or_stdin(goal_file, TEXT_LIMIT), max_building, max_open_prs)
     show(views.view(program), f"Updated {program.slug}.", as_json)
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli.options import AgentOption
+from relay_cli.cli.options import AgentOption, file_or_stdin
 from relay_cli.cli.output import JsonOption
-from relay_cli.cli.program_options import ItemArgument, ProgramArgument, show, text_of
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.programs import planning, records
 from relay_cli.programs.model import Contract, Item
 
@@ -33,7 +33,7 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Publish the next version of a contract."""
-    _show_contract(planning.publish(records.find(program), name, text_of(file)), as_json)
+    _show_contract(planning.publish(records.find(program), name, file_or_stdin(file, TEXT_LIMIT)), as_json)
 
 
 @contract.command()

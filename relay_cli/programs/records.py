@@ -115,14 +115,8 @@ def slugs(shelf: str) -> list[str]:
 
 def find(name: str) -> Program:
     """By slug, or by a prefix that only one has."""
-    shelves = [slugs(shelf) for shelf in catalog.SHELVES]
-    if any(name in shelf for shelf in shelves):
-        return Program(name)
-    for shelf in shelves:
-        if matches := [slug for slug in shelf if name and slug.startswith(name)]:
-            if len(matches) > 1:
-                raise RelayError(f"{name} could be {', '.join(matches)}: type more of it")
-            return Program(matches[0])
+    if found := catalog.pick(name, {shelf: slugs(shelf) for shelf in catalog.SHELVES}):
+        return Program(found[1])
     raise RelayError(f"no program named {name}", "relay program list")
 
 

@@ -1,7 +1,7 @@
 """List the projects on disk, and find the one that the user means."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from relay_cli.config.shapes import suggestion
@@ -55,17 +55,22 @@ def readable(name: str = "active") -> Iterator[Project]:
 def find(name: str, shelves: tuple[str, ...] = SHELVES) -> Project:
     """By slug, or by a prefix that only one has; active or archived."""
     listed = {shelf_name: slugs(shelf_name) for shelf_name in shelves}
-    for shelf_name, present in listed.items():
-        if name in present:
-            return load(shelf(shelf_name) / name)
-    for shelf_name, present in listed.items():
-        matches = [slug for slug in present if name and slug.startswith(name)]
-        if len(matches) == 1:
-            return load(shelf(shelf_name) / matches[0])
-        if matches:
-            raise RelayError(f"{name} could be {', '.join(matches[:8])}: type more of it")
+    if found := pick(name, listed):
+        return load(shelf(found[0]) / found[1])
     hint = suggestion(name, listed["active"])
     raise RelayError(f"no project named {name}" + (f": {hint}" if hint.endswith("?") else ""), "relay status --all")
+
+
+def pick(name: str, listed: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:
+    """The shelf and the slug that a name, or the start of one, stands for. Earlier shelves win."""
+    for matches in (str.__eq__, str.startswith):
+        for shelf_name, present in listed.items():
+            found = [slug for slug in present if name and matches(slug, name)]
+            if len(found) > 1:
+                raise RelayError(f"{name} could be {', '.join(found[:8])}: type more of it")
+            if found:
+                return shelf_name, found[0]
+    return None
 
 
 def find_active(name: str | None) -> Project:
