@@ -74,6 +74,12 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
 
 
 def current_branch(worktree: Path) -> str | None:
+    """A linked worktree's is read from its file, unless the repository keeps its refs in a reftable."""
+    with suppress(OSError, UnicodeDecodeError):
+        admin = worktree / (worktree / ".git").read_text().removeprefix("gitdir:").strip()
+        head = (admin / "HEAD").read_text().strip()
+        if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
+            return head.removeprefix("ref: refs/heads/")
     ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")
     return ref and ref.removeprefix("refs/heads/")
 

@@ -120,6 +120,10 @@ def resolve(cwd: Path, revision: str) -> str | None:
     resolvers = answers.resolvers()
     if resolvers is None or not revision.isprintable() or not os.path.isdir(cwd):
         return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+    return answers.recall(os.fspath(cwd), ("rev-parse", revision), partial(_look_up, resolvers, cwd, revision), bool)
+
+
+def _look_up(resolvers: dict[str, Any], cwd: Path, revision: str) -> str | None:
     if (folder := os.fspath(cwd)) not in resolvers:
         argv = ["git", "cat-file", "--batch-check=%(objectname)"]
         resolvers[folder] = _runner()(cwd).execute(argv, as_process=True, istream=subprocess.PIPE)

@@ -4,6 +4,7 @@ import os
 import selectors
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,7 +65,8 @@ def run(project: Project, command: str, cwd: Path, log: Path, timeout: float, re
                 for line in lines:
                     report(line.decode(errors="replace"))
             elif chunk == b"":
-                time.sleep(0.005)
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.1)
         if pending:
             report(pending.decode(errors="replace"))
         return Ran(child.poll(), round(time.monotonic() - started, 2), timeout)

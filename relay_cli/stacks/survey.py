@@ -77,7 +77,7 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: R
     waiting: Project | None = None
     for layer in layers:
         pull = found.pulls.get(layer.slug)
-        if waiting and not layer.state().published:
+        if waiting and not (pull or (layer.state().published and _base_touches(layer, waiting, found.base_tip))):
             continue
         has_landed = not (pull and pull.state == "open") and _has_landed(layer, found.base_tip)
         if not (has_landed or (pull and pull.state == "merged")):
@@ -97,6 +97,13 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: R
         watches.stop(layer.slug)
         stack.project.log("layer", f"{layer.slug} merged")
         report(f"{layer.slug}: merged")
+
+
+def _base_touches(layer: Project, front: Project, base_tip: str) -> bool:
+    """If the base has changed none of a layer's files since the front began, the layer is not in it."""
+    repo, tip = layer.repo, merged.branch_tip(layer)
+    own = changes.paths(repo, layer.manifest.start_sha, repository.tree_of(repo, tip)) if tip else []
+    return not tip or not set(own).isdisjoint(changes.paths(repo, front.manifest.start_sha, base_tip))
 
 
 def _has_landed(layer: Project, base_tip: str) -> bool:

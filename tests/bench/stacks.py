@@ -11,7 +11,7 @@ from tests.rig.stacker import STACK, Stacker
 from tests.rig.world import RELAY, write
 
 MACHETE = Path(sys.executable).with_name("git-machete")
-ROUNDS = 3
+ROUNDS = 5
 CHECK = "true"
 
 
