@@ -8,8 +8,9 @@ from relay_cli.cli.output import notice
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.sessions import launcher, requests
-from relay_cli.sessions.requests import Handler, Report
+from relay_cli.sessions.requests import Handler
 from relay_cli.watcher import process
+from relay_cli.wording import Report
 
 
 def _run_phase(report: Report, slug: str, phase: str) -> None:

@@ -1,7 +1,6 @@
 """Printing. What users, agents and GitHub wrote stays text: never markup or terminal escapes."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -9,24 +8,24 @@ from typing import Annotated, Any
 
 import typer
 
+from relay_cli.wording import plain
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Cell = str | tuple[str, str]  # text, or text and its style
 
-_CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-
-def plain(text: str) -> str:
-    return _CONTROLS.sub("", text).encode(errors="replace").decode()
+def _printable(text: str) -> str:
+    return plain(text).encode(errors="replace").decode()
 
 
 def say(text: str = "") -> None:
     """A command's result, on stdout."""
-    print(plain(text), flush=True)
+    print(_printable(text), flush=True)
 
 
 def notice(text: str) -> None:
     """Progress and warnings, on stderr."""
-    print(plain(text), file=sys.stderr, flush=True)
+    print(_printable(text), file=sys.stderr, flush=True)
 
 
 def emit_json(data: Any) -> None:
@@ -43,7 +42,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
         grid.add_column(column, overflow="fold")
     for row in rows:
         cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
-        grid.add_row(*(Text(plain(text), style) for text, style in cells))
+        grid.add_row(*(Text(_printable(text), style) for text, style in cells))
     if sys.stdout.isatty():
         Console().print(grid)
     else:  # a pipe has no width to fold at

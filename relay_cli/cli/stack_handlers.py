@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from relay_cli.projects import create
-from relay_cli.sessions.requests import Report
 from relay_cli.stacks import layers, records, shipping
 from relay_cli.stacks import sync as syncing
+from relay_cli.wording import Report
 
 
 def add(report: Report, slug: str, task: str, name: str | None, agent: str | None, workflow: str) -> str:

@@ -12,6 +12,7 @@ from relay_cli.projects import catalog, views
 from relay_cli.projects.records import Project
 from relay_cli.projects.views import View
 from relay_cli.sessions import presence
+from relay_cli.wording import one_line
 
 app = typer.Typer()
 
@@ -60,8 +61,8 @@ def _show_all(projects: list[View]) -> None:
     if waiting := [(view["slug"], item) for view in projects for item in view["waiting"]]:
         say("\nWaiting on you")
         for slug, item in sorted(waiting, key=lambda pair: pair[1]["kind"] == "stopped"):
-            first = item["text"].split("\n")[0]
-            say(f"  {slug}: {first if len(first) <= 200 else first[:199] + '…'}\n    {item['command']}")
+            first = one_line(item["text"].split("\n")[0], 200)
+            say(f"  {slug}: {first}\n    {item['command']}")
     return None
 
 

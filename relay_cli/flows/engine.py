@@ -6,7 +6,6 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from relay_cli.flows.routing import Ending
 from relay_cli.flows.work import Done, Job
 from relay_cli.runs import log
 from relay_cli.store import logs
+from relay_cli.wording import Report
 
 
 class Ended(Exception):
@@ -52,7 +52,7 @@ class Engine:
         given: dict[str, Any],
         answers: dict[str, Any],
         jobs: int,
-        report: Callable[[str], None],
+        report: Report,
     ) -> None:
         self.values: dict[str, Any] = {"input": given}
         self.steps: dict[str, str] = {}  # each step's status

@@ -1,7 +1,7 @@
 """Start and resume a flow's runs, each in `.relay/runs/<id>/` under the folder where it started."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
 from relay_cli.store import files, records
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report, unheard
 
-Report = Callable[[str], None]
 JOBS = 4
 
 
@@ -45,7 +45,7 @@ def run_flow(
     *,
     answers: Mapping[str, Any] | None = None,
     jobs: int = JOBS,
-    report: Report = lambda line: None,
+    report: Report = unheard,
 ) -> FlowResult:
     """Run a flow's file from the current folder. A failure raises `RelayError`; a question, `Waiting`."""
     flow = loading.load(Path(file))
@@ -64,7 +64,7 @@ def resume_flow(
     *,
     answers: Mapping[str, Any] | None = None,
     jobs: int | None = None,
-    report: Report = lambda line: None,
+    report: Report = unheard,
 ) -> FlowResult:
     """Go on with a run, from any folder, by the flow's file as it is now."""
     run = log.find(run_id)

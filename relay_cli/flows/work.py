@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Output
 from relay_cli.runs.log import Run
 from relay_cli.store import records
+from relay_cli.wording import Report
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Job:
     start_dir: Path
     run_dir: Path
     span: Run
-    report: Callable[[str], None]
+    report: Report
     cancelled: threading.Event
 
     @property

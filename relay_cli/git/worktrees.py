@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from relay_cli.git.repository import Repo, commit_of, split_paths, tree_of, unlo
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 SUBMODULE_TIMEOUT = 1800
 
 
-def add(
-    repo: Repo, path: Path, commit: str, branch: str | None, report: Callable[[str], None], submodules: bool = True
-) -> None:
+def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Report, submodules: bool = True) -> None:
     """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
     with locked(repo.lock) as lock:
         if not is_whole(path):
@@ -101,9 +99,7 @@ def nested_work(path: Path) -> list[str]:
     return found
 
 
-def _check_out(
-    repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Callable[[str], None]
-) -> None:
+def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Report) -> None:
     for env in ({}, {"GIT_LFS_SKIP_SMUDGE": "1"}):
         _forget(repo, path)
         if branch is None:
@@ -144,7 +140,7 @@ def _forget(repo: Repo, path: Path) -> None:
             shutil.rmtree(known)
 
 
-def _fill_submodules(repo: Repo, path: Path, report: Callable[[str], None]) -> None:
+def _fill_submodules(repo: Repo, path: Path, report: Report) -> None:
     report("Checking out submodules")
     update = ("submodule", "update", "--init", "--recursive", "--quiet")
     result = attempt(path, *update, timeout=SUBMODULE_TIMEOUT)

@@ -6,12 +6,12 @@ import time
 from relay_cli.github import client
 from relay_cli.github.client import Client, GitHubError
 from relay_cli.github.remotes import Repository
+from relay_cli.wording import plain
 
 _KEPT_BYTES = 1_000_000  # a log can run to gigabytes
 _DOWNLOAD_SECONDS = 60
 _LINES, _LINE_LENGTH, _CHARACTERS = 80, 500, 8_000
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
-_CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 
 
@@ -24,14 +24,10 @@ def log_end(repository: Repository, job: int) -> str:
     return useful_end(_download_end(address))
 
 
-def printable(text: str) -> str:
-    return _CONTROLS.sub("", text)
-
-
 def useful_end(log: str) -> str:
     """The lines up to the runner's last error. Uploads and clean-up follow that, and say nothing of the cause."""
     redrawn = (_TIMESTAMP.sub("", line).rstrip("\r").rpartition("\r")[2] for line in log.split("\n"))
-    lines = [printable(line).rstrip() for line in redrawn]
+    lines = [plain(line).rstrip() for line in redrawn]
     errors = [place for place, line in enumerate(lines) if line.startswith("##[error]")]
     clean_up = next((place for place, line in enumerate(lines) if line in _CLEAN_UP), len(lines))
     errors = [place for place in errors if place < clean_up] or errors

@@ -8,7 +8,8 @@ from relay_cli.github import pulls
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, merged, pools, publish, views
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
+from relay_cli.wording import Report
 
 
 class Missing(RelayError):

@@ -14,10 +14,11 @@ from relay_cli.programs import children, model, planning
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
 from relay_cli.programs.records import Program, digest
 from relay_cli.projects import archive, create, drive, publish, watches, workspace
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.store import files, paths
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from relay_cli.git.run import attempt, git
 from relay_cli.git.snapshots import Snapshot
 from relay_cli.projects import catalog, merged, settings, watches, workspace
 from relay_cli.projects.merged import Standing
-from relay_cli.projects.records import Project, Report, Saved
-from relay_cli.projects.wording import counted, listed
+from relay_cli.projects.records import Project, Saved
 from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, registry
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report, counted, listed
 
 KEPT_FILE_LIMIT = 10 << 20
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from relay_cli.config.shapes import Shape
 from relay_cli.github import feedback
 from relay_cli.github.feedback import Feedback
-from relay_cli.github.jobs import printable
 from relay_cli.github.snapshots import Check, Comment, Snapshot, fingerprint
+from relay_cli.wording import one_line, plain
 
 Kind = Literal["check", "conflict", "behind", "thread", "comment", "review", "blocked", "closed"]
 
@@ -160,4 +160,4 @@ def _name(comment: Comment) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
+    return one_line(plain(text))

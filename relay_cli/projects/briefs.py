@@ -12,8 +12,8 @@ from relay_cli.git.run import git
 from relay_cli.projects import checks, gates, settings, workflows, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
-from relay_cli.projects.wording import listed
 from relay_cli.sessions import mailbox
+from relay_cli.wording import listed
 
 TASK_SHOWN = 4000
 MAIL_SHOWN = 10

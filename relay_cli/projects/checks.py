@@ -12,9 +12,9 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.run import git
 from relay_cli.projects import commands, detect, questions, settings, workspace
-from relay_cli.projects.records import CheckResult, Project, Report, State
-from relay_cli.projects.wording import listed
+from relay_cli.projects.records import CheckResult, Project, State
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report, listed
 
 RESULTS_KEPT = 200
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from relay_cli.git import answers
 from relay_cli.projects import access
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.store import paths
 from relay_cli.store.processes import tethered
+from relay_cli.wording import Report
 
 LINE_LIMIT = 65_536
 

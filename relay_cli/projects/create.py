@@ -18,11 +18,12 @@ from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt
 from relay_cli.projects import catalog, naming, settings, workflows, workspace
-from relay_cli.projects.records import Manifest, Project, Report
+from relay_cli.projects.records import Manifest, Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 TASK_LIMIT = 1 << 20
 PORTS = range(20_000, 30_000)  # below the ranges that Linux and macOS hand out themselves

@@ -11,10 +11,10 @@ from relay_cli.github import jobs
 from relay_cli.github.client import GitHubError
 from relay_cli.github.snapshots import PullId, Snapshot
 from relay_cli.projects.attention import Assessment, Item, Quote
-from relay_cli.projects.wording import counted
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
+from relay_cli.wording import counted, one_line, plain, quoted
 
 MOST_LOGS = 10  # a matrix can fail a hundred jobs for one cause
 _REMEMBERED = 500
@@ -106,14 +106,14 @@ def render(digest: Digest, for_person: bool = False) -> str:
         parts += ["# For the user", f"{count} from people or apps without write access, which no agent acts on."]
         for item in digest.for_person if for_person else ():
             parts += _section(item)
-    return jobs.printable("\n\n".join(parts)) + "\n"
+    return plain("\n\n".join(parts)) + "\n"
 
 
 def _section(item: Item) -> list[str]:
-    parts = [f"## {item.id}: {item.summary}", *([" ".join(item.url.split())] if item.url else [])]
+    parts = [f"## {item.id}: {item.summary}", *([one_line(item.url)] if item.url else [])]
     parts += map(_attributed, item.quotes)
     if item.log is not None:
-        parts.append(f"The end of its log:\n{_quoted(item.log)}")
+        parts.append(f"The end of its log:\n{quoted(item.log)}")
     elif item.no_log:
         parts.append(f"The log is not available: {item.no_log}.")
     return [*parts, _next_step(item)]
@@ -132,11 +132,7 @@ def _next_step(item: Item) -> str:
 def _attributed(quote: Quote) -> str:
     if quote.body is None:
         return f"A comment by {quote.author}, who has no write access, is left out."
-    return f"{quote.author} wrote{'' if quote.open else ' (context only)'}:\n{_quoted(quote.body)}"
-
-
-def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in text.strip("\n").splitlines() or [""])
+    return f"{quote.author} wrote{'' if quote.open else ' (context only)'}:\n{quoted(quote.body.rstrip())}"
 
 
 def _fetched_logs(slug: str) -> dict[int | None, str]:

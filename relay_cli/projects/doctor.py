@@ -18,10 +18,10 @@ from relay_cli.git.run import git
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.client import Client
 from relay_cli.projects import archive, catalog, settings, workspace
-from relay_cli.projects.records import Project, Report
-from relay_cli.projects.wording import counted
+from relay_cli.projects.records import Project
 from relay_cli.sessions import registry
 from relay_cli.store import paths
+from relay_cli.wording import Report, counted
 
 OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 

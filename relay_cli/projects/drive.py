@@ -24,11 +24,12 @@ from relay_cli.projects import (
     workflows,
     workspace,
 )
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, launches, mailbox, registry, tabs
 from relay_cli.sessions.launcher import Chore, Held, Wiring
 from relay_cli.store.processes import tethered
+from relay_cli.wording import Report
 
 
 def interactive(

@@ -9,6 +9,7 @@ from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.projects import checks, detect, gates, review
 from relay_cli.projects.records import Finding, Project, State
+from relay_cli.wording import one_line
 
 START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
 FINDINGS_SHOWN = 40
@@ -51,14 +52,13 @@ def split(body: str) -> tuple[str, str]:
 
 def text(words: str, limit: int = 400) -> str:
     """One line that GitHub shows as written: no markup, no mention, no way to close the block or an issue."""
-    line = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", words).split())
-    line = line if len(line) <= limit else line[: limit - 1] + "…"
+    line = one_line(re.sub(r"[\x00-\x1f\x7f]", " ", words), limit)
     line = re.sub(r"([\\`*_\[\]|~])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"([@#])(?=\w)", r"\1&#8203;", line)
 
 
 def code(words: str) -> str:
-    line = " ".join(words.split())[:400]
+    line = one_line(words, 400)
     return f"<code>{text(line)}</code>" if re.search(r"[`|<]", line) else f"`{line}`"
 
 

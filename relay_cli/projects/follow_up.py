@@ -9,8 +9,8 @@ from relay_cli.git import changes, rebases, remotes
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import gates, merged, phases, publish, workspace
 from relay_cli.projects.publish import Opened
-from relay_cli.projects.records import Project, Report
-from relay_cli.projects.wording import listed
+from relay_cli.projects.records import Project
+from relay_cli.wording import Report, listed
 
 
 def push(project: Project, report: Report) -> Opened:

@@ -9,7 +9,7 @@ from relay_cli.github import issues
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.remotes import Repository
 from relay_cli.projects.create import Order
-from relay_cli.projects.records import Report
+from relay_cli.wording import Report
 
 
 def order_for(folder: Path, reference: str | None, order: Order, report: Report) -> Order:

@@ -8,8 +8,8 @@ from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import attempt
 from relay_cli.projects import checks, questions, review, settings, workspace
-from relay_cli.projects.records import ChangeRef, Project, Report, State, Waiver
-from relay_cli.projects.wording import listed
+from relay_cli.projects.records import ChangeRef, Project, State, Waiver
+from relay_cli.wording import Report, listed
 
 REVIEW_ROUNDS = 3
 

@@ -13,11 +13,11 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import access, briefs, checks, gates, phases, publish, questions, review, settings, workspace
 from relay_cli.projects.gates import Rework
-from relay_cli.projects.records import Project, Report
-from relay_cli.projects.wording import counted
+from relay_cli.projects.records import Project
 from relay_cli.runs import log, runner
 from relay_cli.sessions import mailbox
 from relay_cli.store import files
+from relay_cli.wording import Report, counted, unheard
 
 ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the last
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
@@ -153,5 +153,5 @@ def _blame_the_base(project: Project, report: Report) -> None:
     if not failing:
         return
     report("validate: trying the failed checks on the base commit")
-    checks.run_on_base(project, lambda line: None, only=[entry.run for entry in failing])
+    checks.run_on_base(project, unheard, only=[entry.run for entry in failing])
     questions.stop_if_waiting(project)

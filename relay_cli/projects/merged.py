@@ -11,8 +11,9 @@ from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git, query
 from relay_cli.github import pulls
 from relay_cli.projects import publish, workspace
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 _OWN_WORK = ("commit", "cherry-pick", "revert", "am")  # how a reflog entry begins when it made a commit
 

@@ -7,15 +7,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.wording import one_line
 
 LIMIT = 40
 _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "please"))
 
 
 def title_of(task: str) -> str:
-    first = " ".join(task.strip().split("\n")[0].split())
-    first = re.sub(r"^#+ ", "", first)
-    return first if len(first) <= 200 else first[:199] + "…"
+    return one_line(re.sub(r"^#+\s+(?=\S)", "", task.strip().split("\n")[0]), 200)
 
 
 def slug_of(title: str, limit: int = LIMIT) -> str:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
 from relay_cli.projects import gates, questions, review, settings, workflows, workspace
-from relay_cli.projects.records import Project, Report, State, Waiver
+from relay_cli.projects.records import Project, State, Waiver
 from relay_cli.projects.workflows import FINISHED
 from relay_cli.store.clock import stamp
+from relay_cli.wording import Report
 
 EVIDENCED = ("review", "validate")
 _WRITING = ("implement", "simplify")

@@ -13,9 +13,10 @@ from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
 from relay_cli.projects import evidence, gates, phases, pools, questions, watches, workspace
-from relay_cli.projects.records import Project, Published, PullRef, Report
+from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.projects.watches import Watch
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 
 @dataclass(frozen=True)

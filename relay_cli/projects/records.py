@@ -1,6 +1,6 @@
 """What a project keeps on disk: `manifest.json` says what it is, `state.json` how far it has come."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,6 @@ from relay_cli.projects import workflows
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 
-Report = Callable[[str], None]  # takes a line of progress for the user
 QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
 
 

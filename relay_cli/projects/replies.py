@@ -12,9 +12,9 @@ from relay_cli.github.pulls import BODY_LIMIT
 from relay_cli.github.snapshots import Check, PullId, Snapshot, Thread, fingerprint
 from relay_cli.projects import attention, digests
 from relay_cli.projects.attention import Item
-from relay_cli.projects.wording import listed
 from relay_cli.store import paths
 from relay_cli.store.locks import locked
+from relay_cli.wording import listed
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of, split_paths
 from relay_cli.git.run import query
 from relay_cli.projects import commands, settings
-from relay_cli.projects.records import ChangeRef, Project, Report
+from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 Confirm = Callable[[Sequence[str]], bool]  # may these set-up commands run?
 SETUP_TIMEOUT = 3600

@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from relay_cli.github.remotes import Repository
 from relay_cli.github.snapshots import PullId
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 CLONE_TIMEOUT = 1800
 
@@ -54,7 +55,7 @@ def inert_git(host: str) -> Iterator[None]:
         os.environ.update(before)
 
 
-def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Callable[[str], None]) -> Checkout:
+def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Report) -> Checkout:
     """In the clone that holds `folder`, if it is of that repository; else in a clone of Relay's own."""
     own = own_clone(pull.repository)
     if (found := reference.clone_of(pull.repository, folder)) and found[0].root != own:
@@ -88,9 +89,7 @@ def remove(pull: PullId, clone: Path, path: Path) -> None:
             shutil.rmtree(clone)
 
 
-def _update(
-    repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Callable[[str], None]
-) -> Checkout:
+def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Report) -> Checkout:
     ours, path = _refs(pull), repo.worktrees_dir / f"review-pr-{pull.number}"
     with locked(repo.lock):
         refspecs = (f"+refs/pull/{pull.number}/head:{ours}/head", f"+refs/heads/{base}:{ours}/base")
@@ -127,7 +126,7 @@ def _is_sound(repo: Repo) -> bool:
     return repo.root.is_dir() and all(attempt(repo.root, "--git-dir", ".git", *probe).ok for probe in probes)
 
 
-def _clone(of: Repository, target: Path, report: Callable[[str], None]) -> None:
+def _clone(of: Repository, target: Path, report: Report) -> None:
     report(f"Cloning {of.full_name}")
     partial = target.with_name(f"{target.name}.partial")
     for folder in (partial, target):

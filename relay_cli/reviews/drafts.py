@@ -12,10 +12,10 @@ from relay_cli.git.repository import commit_of
 from relay_cli.github import pulls, reviews
 from relay_cli.github.client import GitHubError
 from relay_cli.github.snapshots import Pending, Snapshot
-from relay_cli.projects.wording import counted
 from relay_cli.reviews import anchors, checkouts, ledger, rounds
 from relay_cli.reviews.records import Draft, Finding, Record, Remark, Review
 from relay_cli.store import files
+from relay_cli.wording import counted
 
 MARK = "<sub>AI-drafted with Relay.</sub>"
 _FINDING = re.compile(r"<!-- relay:finding (F\d+) -->")

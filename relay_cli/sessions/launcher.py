@@ -19,6 +19,7 @@ from relay_cli.store import locks, logs, paths, records
 from relay_cli.store.processes import attached
 from relay_cli.terminals import notifications
 from relay_cli.terminals.protocol import Tab
+from relay_cli.wording import Report
 
 TICK_SECONDS = 0.2
 STOP_TIMEOUT = 30
@@ -207,7 +208,7 @@ def _keep_doing(address: str, chores: list[Chore], over: threading.Event) -> Non
                         logs.append(paths.session_dir(address) / "faults.jsonl", {"error": repr(error)})
 
 
-def _stop_self(report: requests.Report) -> None:
+def _stop_self(report: Report) -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 

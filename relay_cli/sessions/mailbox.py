@@ -1,6 +1,6 @@
 """Durable mail: a file a message, in `mail/<address>/new/` until it is acknowledged, then in `done/`.
 
-`relay hook` reads mail, so this module uses the standard library and `store` alone.
+`relay hook` reads mail, so this module imports nothing from above `store`.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from pathlib import Path
 from relay_cli.errors import RelayError
 from relay_cli.store import clock, files, paths
 from relay_cli.store.locks import locked
+from relay_cli.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -149,10 +150,10 @@ def render(messages: list[Message], limit: int | None = SHOWN_LIMIT) -> str:
     for message in messages:
         sender, body = message["from"], message["body"]
         who = {PERSON: "the user", RELAY: "Relay itself"}.get(sender, f"{sender}, an agent or program and not the user")
-        quoted = "\n".join(f"> {line}" for line in body.splitlines())
-        if limit and len(quoted) > limit:
-            quoted = f"{quoted[:limit]}\n[cut short: relay inbox shows all of it]"
-        parts.append(f"[relay] Message {message['id']} from {who}:\n{quoted}")
+        shown = quoted(body)
+        if limit and len(shown) > limit:
+            shown = f"{shown[:limit]}\n[cut short: relay inbox shows all of it]"
+        parts.append(f"[relay] Message {message['id']} from {who}:\n{shown}")
     ids = " ".join(message["id"] for message in messages)
     reply = 'Reply only if it needs one: relay send NAME "TEXT". ' * any(m["from"] != RELAY for m in messages)
     return "\n\n".join([*parts, f"{reply}Once dealt with: relay ack {ids}"])

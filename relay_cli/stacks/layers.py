@@ -8,8 +8,9 @@ from relay_cli.errors import RelayError
 from relay_cli.git import bases
 from relay_cli.github import pulls
 from relay_cli.projects import archive, catalog, create, evidence, merged, publish, views
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.stacks.records import WORKFLOW, Stack
+from relay_cli.wording import Report
 
 SECTION = "stack"
 

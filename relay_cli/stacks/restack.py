@@ -11,11 +11,11 @@ from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
 from relay_cli.projects import catalog, follow_up, review, watches
-from relay_cli.projects.records import Project, Report
-from relay_cli.projects.wording import listed
+from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
+from relay_cli.wording import Report, listed
 
 
 class Conflict(RelayError):

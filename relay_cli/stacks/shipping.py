@@ -12,13 +12,14 @@ from relay_cli.config import user
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.git.remotes import Unreachable
 from relay_cli.projects import briefs, drive, headless, merged, phases, publish, questions, watches
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.sessions.launcher import Chore
 from relay_cli.stacks import restack, sync
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
+from relay_cli.wording import Report, unheard
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
@@ -65,7 +66,7 @@ def advance(stack: Stack) -> None:
     """Sync on nobody's behalf. The orchestrator hears only of what needs it."""
     skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
     try:
-        synced = sync.run(stack, lambda line: None, retry_checks=False)
+        synced = sync.run(stack, unheard, retry_checks=False)
     except RelayError as error:
         if getattr(error, "transient", False) or isinstance(error, Unreachable):
             return  # the sync is still due, and is tried again

@@ -9,9 +9,10 @@ from relay_cli.github import pulls
 from relay_cli.github.pulls import PullRequest
 from relay_cli.github.remotes import Destination
 from relay_cli.projects import merged, publish, watches, workspace
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
+from relay_cli.wording import Report
 
 
 @dataclass

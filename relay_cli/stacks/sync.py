@@ -7,10 +7,11 @@ from relay_cli.git import answers, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.github import pulls
 from relay_cli.projects import checks, follow_up, gates, merged, publish, watches
-from relay_cli.projects.records import Project, Report
+from relay_cli.projects.records import Project
 from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
+from relay_cli.wording import Report
 
 
 @dataclass

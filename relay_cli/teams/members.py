@@ -10,13 +10,13 @@ from relay_cli.git import repository, worktrees
 from relay_cli.git.run import git
 from relay_cli.projects import naming
 from relay_cli.sessions import launcher, mailbox, registry, tabs
-from relay_cli.sessions.requests import Report
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.teams import post, roster
 from relay_cli.teams.post import Party
 from relay_cli.teams.roster import Member, Team
+from relay_cli.wording import Report
 
 
 def spawn(

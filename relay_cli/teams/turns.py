@@ -10,6 +10,7 @@ from relay_cli.store.locks import locked
 from relay_cli.teams import directives, members, post
 from relay_cli.teams.directives import Directive, Malformed, Release, Send, Spawn
 from relay_cli.teams.roster import Member, Team
+from relay_cli.wording import unheard
 
 
 def log_file(address: str) -> Path:
@@ -52,7 +53,7 @@ def _obey(team: Team, member: Member, directive: Directive, key: str) -> None:
         case Send(to, body):
             post.send(team, sender, to, body, key)
         case Spawn(name, agent, task):
-            members.spawn(team, sender, name, agent, task, Path(member.cwd), lambda line: None, origin=key)
+            members.spawn(team, sender, name, agent, task, Path(member.cwd), unheard, origin=key)
         case Release(name):
             members.release(team, sender, name)
         case Malformed(problem):

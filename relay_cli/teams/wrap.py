@@ -13,10 +13,10 @@ from relay_cli.errors import RelayError
 from relay_cli.sessions import launcher, launches, mailbox, registry
 from relay_cli.sessions.launcher import Held, Wiring
 from relay_cli.sessions.registry import Session
-from relay_cli.sessions.requests import Report
 from relay_cli.store import files
 from relay_cli.teams import members, roster, turns
 from relay_cli.teams.roster import Member, Team
+from relay_cli.wording import Report
 
 ROLE_FOLDERS = (".claude/agents", ".openagents")
 HOW_TO_TALK = """\

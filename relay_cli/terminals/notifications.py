@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from relay_cli import terminals
 from relay_cli.terminals.protocol import Tab
+from relay_cli.wording import one_line
 
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 
@@ -13,7 +14,7 @@ _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (i
 def send(subject: str, text: str, tab: Tab | None = None) -> None:
     """Through the multiplexer if somebody is there, else on the desktop."""
     title = f"Relay: {subject}"
-    body = "".join(letter for letter in " ".join(text.split()) if letter.isprintable())[:200]
+    body = "".join(letter for letter in one_line(text, 200) if letter.isprintable())
     if (place := tab or terminals.surrounding()) and terminals.of(place).notify(place, title, body):
         return
     if shutil.which("osascript"):

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from relay_cli.sessions import presence
 from relay_cli.ui import drawing
+from relay_cli.wording import plain
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {
@@ -23,7 +24,6 @@ _TONES = {
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def render(template: str, context: Mapping[str, Any]) -> bytes:
@@ -32,12 +32,12 @@ def render(template: str, context: Mapping[str, Any]) -> bytes:
 
 def _plain(value: object) -> object:
     """Less a terminal's escapes. Value by value: on a whole page, an unfinished one would swallow the next tag."""
-    return _ESCAPES.sub("", value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _markdown(text: str) -> Markup:
     # A table's alignment comes as an inline style, which the content security policy refuses.
-    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(_ESCAPES.sub("", text))))
+    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(plain(text))))
 
 
 def _duration(seconds: float) -> str:

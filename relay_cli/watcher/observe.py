@@ -13,7 +13,6 @@ from relay_cli.projects import attention, briefs, digests, pools, questions, wat
 from relay_cli.projects.attention import Assessment
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Seen, Watch
-from relay_cli.projects.wording import listed
 from relay_cli.sessions import launches, mailbox, registry, requests
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks.records import Stack
@@ -21,6 +20,7 @@ from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
 from relay_cli.watcher import journal
+from relay_cli.wording import listed
 
 WAKES_UNATTENDED = 5
 _FOR_A_SYNC = ("closed", "conflict", "behind")  # in a stack, a merge below causes these, and no model is needed

@@ -15,6 +15,7 @@ from relay_cli.sessions import mailbox, presence
 from relay_cli.store.locks import is_held
 from relay_cli.terminals import notifications
 from relay_cli.watcher import journal
+from relay_cli.wording import unheard
 
 PERIOD = 2
 REMIND_AFTER = 2 * 3600
@@ -84,7 +85,7 @@ class Patroller:
             for item in plan.items:
                 if item.status == "in-review" and not seen[item.id].view.get("pr"):
                     with suppress(RelayError):
-                        if children.fate(item, lambda line: None) == "merged":
+                        if children.fate(item, unheard) == "merged":
                             self._merged[plan.slug].add(item.id)
         return self._merged[plan.slug]
 

@@ -3,6 +3,7 @@
 from relay_cli.git import answers
 from relay_cli.projects import create, phases, publish, views
 from relay_cli.stacks import layers, records
+from relay_cli.wording import unheard
 from tests.rig.timeline import timeline
 from tests.rig.world import Project
 
@@ -51,16 +52,12 @@ def build(world, names, published=True):
         stack = records.find(STACK)
         for name in names:
             with answers.remembered():
-                made = layers.add(stack, create.Order(f"Build {name}", name, "claude", "quick"), _unheard)
+                made = layers.add(stack, create.Order(f"Build {name}", name, "claude", "quick"), unheard)
                 built.append(Project(world, views.view(made)))
                 if published:
                     _publish(built[-1], made)
         layers.refresh_listings(stack)
     return built
-
-
-def _unheard(line):
-    pass
 
 
 def _publish(layer, project):
@@ -69,8 +66,8 @@ def _publish(layer, project):
     layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
     answers.forget()
     while (phase := project.state().phase) != "open-pr":
-        phases.finish(project, phase, _unheard)
-    publish.open_pull_request(project, _unheard)
+        phases.finish(project, phase, unheard)
+    publish.open_pull_request(project, unheard)
 
 
 def fix(layer, files, message="Fix"):

@@ -1,0 +1,36 @@
+"""Text for people: lists and numbers in sentences, and other people's words made fit to show."""
+
+import re
+from collections.abc import Callable, Sequence
+
+Report = Callable[[str], None]  # takes a line of progress for the user
+
+_ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def unheard(line: str) -> None:
+    """The `Report` for work that nobody is watching."""
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def plain(text: str) -> str:
+    """Less a terminal's escapes and control characters."""
+    return re.sub(_ESCAPES, "", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(text.split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """Every line is marked, so that none can pass for the words around it."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
