@@ -14,6 +14,7 @@ from relay_cli.config import user
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
 from relay_cli.store import locks, paths, records
+from relay_cli.wording import Report
 
 
 class Receipt(Shape):
@@ -23,6 +24,11 @@ class Receipt(Shape):
     skill_folders: list[str] = Field(default_factory=list)  # a variable such as CODEX_HOME can move them
     hooks_files: list[str] = Field(default_factory=list)
     created: list[str] = Field(default_factory=list)  # files and folders that were not there before
+
+
+def before_launch(agent: Agent, report: Report) -> None:
+    for line in filter(None, (*ensure(agent), agent.guard_gap())):
+        report(line)
 
 
 def ensure(agent: Agent) -> list[str]:

@@ -5,7 +5,7 @@ import zlib
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, Job
-from relay_cli.projects import catalog, create, drive, naming
+from relay_cli.projects import catalog, create, drive, naming, workspace
 
 
 def run(step: Deliver, job: Job) -> Done:
@@ -14,7 +14,7 @@ def run(step: Deliver, job: Job) -> Done:
     mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
     order = create.Order(task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow)
     if order.name not in (*catalog.slugs("active"), *catalog.slugs("archived")):
-        create.create(job.folder(step.cwd), order, job.report, lambda commands: False)
+        create.create(job.folder(step.cwd), order, job.report, workspace.nobody_to_ask)
     project = catalog.find(str(order.name))
     if project.state().phase:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)

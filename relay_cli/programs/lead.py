@@ -16,8 +16,7 @@ SKILL = "tl"
 
 def converse(held: Held, program: Program, agent: Agent, fresh: bool, report: Report) -> int:
     """The lead's conversation if it is still there. Everything that matters is on disk in any case."""
-    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
-        report(line)
+    setup.before_launch(agent, report)
     slug, skill = program.slug, skills.path(agent, SKILL)
     if conversation := None if fresh else launcher.conversation(slug, agent):
         prompt = f"Carry on with the Relay program {slug}: run `relay program status {slug}`."

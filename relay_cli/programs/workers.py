@@ -161,7 +161,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Report) -> Projec
         )
         extra = {"parent": program.slug, "pool": program.slug, "asks": program.slug, "background": background}
         order = create.Order(_assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra)
-        return create.create(Path(item.repo), order, report, lambda commands: False)
+        return create.create(Path(item.repo), order, report, workspace.nobody_to_ask)
     if project.manifest.parent != program.slug:
         raise RelayError(
             f"the name {project.slug} belongs to a project outside this program; cancel this item, and add it again"
@@ -169,7 +169,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Report) -> Projec
     if project.is_archived:
         raise RelayError(f"{project.slug} is archived", f"relay restore {project.slug}")
     if project.manifest.status == "creating":
-        workspace.ensure(project, report, lambda commands: False)
+        workspace.ensure(project, report, workspace.nobody_to_ask)
     return project
 
 

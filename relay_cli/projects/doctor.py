@@ -143,6 +143,6 @@ def _trouble(project: Project, report: Report) -> Finding | None:
         return Finding(slug, "error", f"its repository is no longer at {project.repo}", f"relay archive {slug} --force")
     settings.of(project)
     if status == "creating" or not worktrees.is_whole(project.worktree):
-        rebuild = partial(workspace.ensure, project, report, lambda commands: False)
+        rebuild = partial(workspace.ensure, project, report, workspace.nobody_to_ask)
         return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", rebuild)
     return None

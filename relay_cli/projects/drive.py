@@ -1,7 +1,6 @@
 """Put an agent to work on a project: in the user's terminal, in a tab, or headless."""
 
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,7 +60,7 @@ def in_subprocess(
     project: Project, report: Report, parent_run_id: str = "", cancelled: threading.Event | None = None
 ) -> None:
     """Headless, in a session of its own that ends if this process does. Raises `Waiting` on a question."""
-    argv = [sys.executable, "-P", "-m", "relay_cli", "resume", project.slug, "--headless"]
+    argv = [*launches.RELAY, "resume", project.slug, "--headless"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
         assert child.stdout
@@ -82,7 +81,7 @@ def detached(
     if not registry.is_live(project.slug):
         agent = agents.require(agent_name or project.manifest.agent)
         if not project.worktree.exists():
-            workspace.ensure(project, report, lambda commands: False)
+            workspace.ensure(project, report, workspace.nobody_to_ask)
         _look_ahead(project, agent, report)
     arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
     return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
@@ -103,8 +102,7 @@ def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
     agents.mode_of(agent, user.load())
     for name in settings.of(project).config.agents.values():
         agents.require(name)
-    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
-        report(line)
+    setup.before_launch(agent, report)
     if problem := publish.missing_token(project):
         report(f"warning: the pull request cannot be opened yet: {problem}")
 

@@ -30,6 +30,11 @@ class Approvals(Shape):
     setup: dict[str, list[str]] = Field(default_factory=dict)
 
 
+def nobody_to_ask(commands: Sequence[str]) -> bool:
+    """The `Confirm` for unattended work: only what the user has allowed before may run."""
+    return False
+
+
 def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
     manifest = project.manifest
     repository.hide(repo, "/.worktrees/")

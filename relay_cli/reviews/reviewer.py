@@ -50,8 +50,7 @@ def unattended(held: Held, review: Review, record: Record, agent: Agent, report:
 
 
 def _launch(review: Review, record: Record, agent: Agent, report: Report) -> Launch:
-    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
-        report(line)
+    setup.before_launch(agent, report)
     # One folder for all reviews, so that an agent asks only once whether to trust it.
     env = {"RELAY_REVIEW": record.url, "RELAY_UNTRUSTED": record.checkout}
     launch = launches.prepare(review.address, agent, records.root(), "", env)

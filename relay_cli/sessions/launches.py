@@ -18,6 +18,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository, worktrees
 from relay_cli.store import files, paths
 
+RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold
 _OF_A_SESSION = (
     "SESSION",
     "AGENT",
@@ -69,7 +70,7 @@ def outside_session() -> dict[str, str]:
 
 def in_background(arguments: Sequence[str], log: Path) -> None:
     """Start `relay ARGUMENTS` to outlive this process, its session and its terminal."""
-    argv = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", "relay_cli", *arguments]
+    argv = ["/bin/sh", "-c", '"$@" &', "sh", *RELAY, *arguments]
     with log.open("wb") as output:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         subprocess.run(argv, cwd=paths.home(), env=outside_session(), start_new_session=True, check=True, **streams)
@@ -90,7 +91,7 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
 def relay_program() -> Path:
     """This very Relay, alone in a folder: its environment's `bin` on the PATH would shadow the user's Python."""
     program = paths.home() / "run" / "bin" / "relay"
-    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m relay_cli "$@"\n'
+    script = f'#!/bin/sh\nexec {shlex.join(RELAY)} "$@"\n'
     if files.read_text(program) != script:
         files.write_text(program, script, mode=0o755)
     return program

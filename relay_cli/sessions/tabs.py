@@ -1,6 +1,5 @@
 """Start a session in a tab of its own, and take the user to one."""
 
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +22,7 @@ def start(address: str, label: str, arguments: Sequence[str], cwd: Path, unless_
                 return False
             raise launcher.already_live(address)
         terminal, began = terminals.current(), time.time()
-        argv = [sys.executable, "-P", "-m", "relay_cli", *arguments]
+        argv = [*launches.RELAY, *arguments]
         tab = handover.start(
             lambda first: terminal.open(label, address, first, cwd),
             argv,

@@ -7,7 +7,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.git import bases
 from relay_cli.github import pulls
-from relay_cli.projects import archive, catalog, create, evidence, merged, publish, views
+from relay_cli.projects import archive, catalog, create, evidence, merged, publish, views, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import WORKFLOW, Stack
 from relay_cli.wording import Report
@@ -27,7 +27,7 @@ def add(stack: Stack, order: create.Order, report: Report) -> Project:
         extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
         order = replace(order, agent=order.agent or stack.project.manifest.agent, base=start, extra=extra)
         try:
-            layer = create.create(stack.project.worktree, order, report, lambda commands: False)
+            layer = create.create(stack.project.worktree, order, report, workspace.nobody_to_ask)
         except create.AlreadyActive as found:
             if found.project.manifest.parent != stack.slug:
                 raise

@@ -51,8 +51,7 @@ def spawn(
                 f"members may be spawned only {config.team_max_depth} deep (team_max_depth in config.json)"
             )
         check_room(team)
-        for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
-            report(line)
+        setup.before_launch(agent, report)
         branch = None
         if own_worktree:
             branch, cwd = _worktree(name, cwd, config.branch_prefix, report)

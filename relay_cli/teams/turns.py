@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.store import files, logs, paths
+from relay_cli.sessions import turns as replies
+from relay_cli.store import files, logs
 from relay_cli.store.locks import locked
 from relay_cli.teams import directives, members, post
 from relay_cli.teams.directives import Directive, Malformed, Release, Send, Spawn
@@ -13,20 +14,15 @@ from relay_cli.teams.roster import Member, Team
 from relay_cli.wording import unheard
 
 
-def log_file(address: str) -> Path:
-    """Where the hook writes each turn's reply."""
-    return paths.session_dir(address) / "turns.jsonl"
-
-
 def forget(address: str) -> None:
-    for path in (log_file(address), log_file(address).with_suffix(".done")):
+    for path in (replies.file(address), replies.file(address).with_suffix(".done")):
         path.unlink(missing_ok=True)
 
 
 def carry_out(team: Team, member: Member) -> None:
     """Each directive has an id of its own, so the one that a crash interrupts is finished and not repeated."""
     sender = post.party_of(team, member)
-    log = log_file(sender.address)
+    log = replies.file(sender.address)
     place = log.with_suffix(".done")
     with locked(log.with_suffix(".lock")):
         offset, done = map(int, (files.read_text(place) or "0 0").split())

@@ -11,6 +11,7 @@ from relay_cli.agents import setup
 from relay_cli.agents.protocol import Command
 from relay_cli.errors import RelayError
 from relay_cli.sessions import launcher, launches, mailbox, registry
+from relay_cli.sessions import turns as replies
 from relay_cli.sessions.launcher import Held, Wiring
 from relay_cli.sessions.registry import Session
 from relay_cli.store import files
@@ -71,15 +72,14 @@ def context(team: Team, member: Member) -> str:
 
 def _converse(held: Held, team: Team, member: Member, arguments: Sequence[str], fresh: bool, report: Report) -> int:
     agent, last = agents.get(member.agent), registry.read(held.address)
-    for line in filter(None, (*setup.ensure(agent), agent.guard_gap())):
-        report(line)
+    setup.before_launch(agent, report)
     # Claude files its conversations by folder.
     conversation = launcher.conversation(held.address, agent) if last and last.cwd == member.cwd and not fresh else None
     mail = [] if arguments else mailbox.take(held.address)  # the user's arguments may hold a prompt already
     prompt = mailbox.render(mail) if mail else ""
     launch = launches.prepare(held.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
     launch = replace(launch, conversation=conversation, resume=bool(conversation), context=context(team, member))
-    held.chores.append(launcher.on_change(turns.log_file(held.address), lambda: turns.carry_out(team, member)))
+    held.chores.append(launcher.on_change(replies.file(held.address), lambda: turns.carry_out(team, member)))
     try:
         return launcher.converse(held, agent, launch, arguments)
     finally:

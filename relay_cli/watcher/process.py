@@ -54,7 +54,7 @@ def serve() -> None:
             why = _work(build)
             journal.note("watcher", f"stopped: {why}")
         if why == "upgraded":
-            os.execv(sys.executable, [sys.executable, "-P", "-m", "relay_cli", "pr", "watch", "serve"])
+            os.execv(sys.executable, [*launches.RELAY, "pr", "watch", "serve"])
         # A watch that began while this was leaving saw the lock held, and started no other.
         if why == "replaced" or not is_wanted():
             return
@@ -112,7 +112,7 @@ def _open_tab() -> None:
         return
     terminal = terminals.of(place)
     if all(tab.tag != TAB_TAG for tab in terminal.tabs(place.server)):
-        argv = [sys.executable, "-P", "-m", "relay_cli", "pr", "watch", "status", "--follow"]
+        argv = [*launches.RELAY, "pr", "watch", "status", "--follow"]
         opener = lambda first: terminal.open("relay-watch", TAB_TAG, first, paths.home())  # noqa: E731
         handover.start(opener, argv, launches.outside_session())
 
