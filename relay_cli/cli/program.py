@@ -126,7 +126,7 @@ def dispatch(
 ) -> None:
     """Create a ready item's project, and start its worker in a tab. Doing it twice gives one worker."""
     planning.authority(program := records.find(name))
-    project = catalog.find(handlers.perform("program-dispatch", slug=program.slug, item=item, launch=not no_launch))
+    project = catalog.get(handlers.perform("program-dispatch", slug=program.slug, item=item, launch=not no_launch))
     show(project_views.view(project), f"{item} is the project {project.slug}.", as_json)
 
 

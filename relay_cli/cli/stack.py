@@ -30,7 +30,7 @@ def add(
 ) -> None:
     """Add a layer on top: an ordinary project, with every gate."""
     order = {"task": options.text_or_stdin(task, create.TASK_LIMIT), "name": name, "agent": agent, "workflow": workflow}
-    layer = catalog.find(handlers.perform("stack-add", slug=records.find(stack).slug, **order))
+    layer = catalog.get(handlers.perform("stack-add", slug=records.find(stack).slug, **order))
     emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
 
 

@@ -107,7 +107,7 @@ def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> 
 
     handlers.perform("detach", slug=project.slug, agent=agent, fresh=fresh)
     if as_json:
-        return emit_json(views.view(catalog.find(project.slug)))
+        return emit_json(views.view(catalog.get(project.slug)))
     return say(f"{project.slug} is running in a tab. Go to it with: relay attach {project.slug}")
 
 

@@ -13,9 +13,9 @@ def run(step: Deliver, job: Job) -> Done:
     task = templates.render(step.task, job.values, step.context_from)
     mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
     order = create.Order(task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow)
-    if order.name not in (*catalog.slugs("active"), *catalog.slugs("archived")):
-        create.create(job.folder(step.cwd), order, job.report, workspace.nobody_to_ask)
-    project = catalog.find(str(order.name))
+    project = catalog.lookup(order.name) or create.create(
+        job.folder(step.cwd), order, job.report, workspace.nobody_to_ask
+    )
     if project.state().phase:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)
     pull, runs = project.state().pr, [event for event in project.timeline() if event["event"] == "ran"]

@@ -169,6 +169,23 @@ class Client:
         return GitHubError(message, status=status, transient=True, retry_at=retry_at)
 
 
+def once(send: Callable[[], T], look: Callable[[], T | None]) -> T:
+    """GitHub may apply a write and still answer 5xx, so look for its result before sending it again."""
+    pauses = list(RETRY_PAUSES)
+    while True:
+        try:
+            return send()
+        except GitHubError as error:
+            if not error.unsettled:
+                raise
+            time.sleep(pauses[0] if pauses else 0)
+            if (result := look()) is not None:
+                return result
+            if not pauses:
+                raise
+            pauses.pop(0)
+
+
 def _retried(send: Callable[[], T]) -> T:
     for pause in RETRY_PAUSES:
         try:

@@ -1,6 +1,5 @@
 """Find, open and edit pull requests."""
 
-import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -40,22 +39,24 @@ def get(repository: Repository, number: int) -> PullRequest:
 def create(repository: Repository, head: str, base: str, title: str, body: str, draft: bool = False) -> PullRequest:
     """Open a pull request, or return the one that is already open from this head."""
     fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
-    pauses = iter(client.RETRY_PAUSES)
-    while True:
+
+    def look() -> PullRequest | None:
+        return found if (found := find(repository, head)) and found.state == "open" else None
+
+    def send() -> PullRequest:
         try:
             return _parse(_call(repository, "POST", body=fields))
         except GitHubError as error:
             if error.status == 422 and "draft pull requests are not supported" in error.message.lower():
                 message = f"{repository.full_name} does not support draft pull requests: open it without --draft"
                 raise GitHubError(message, status=422) from None
-            if not error.unsettled and not (error.status == 422 and "already exists" in error.message):
-                raise
-            existing = find(repository, head)
-            if existing and existing.state == "open":
-                return existing
-            if (pause := next(pauses, None)) is None:
-                raise
-            time.sleep(pause)
+            if error.status == 422 and "already exists" in error.message:
+                if existing := look():
+                    return existing
+                error.transient = True  # the list can lag behind
+            raise
+
+    return client.once(send, look)
 
 
 def update(

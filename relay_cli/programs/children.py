@@ -31,9 +31,8 @@ class Ticked:
 
 
 def project_of(item: Item) -> Project:
-    for shelf in catalog.SHELVES:
-        if item.project and (folder := catalog.shelf(shelf) / item.project).is_dir():
-            return catalog.load(folder)
+    if project := catalog.lookup(item.project):
+        return project
     raise Missing(f"the project of {item.id} is missing" if item.project else f"{item.id} has not been dispatched")
 
 
@@ -56,9 +55,9 @@ def look(plan: Plan) -> dict[str, Child]:
 def fate(item: Item, report: Report) -> str:
     """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
-    state, target = project.state(), publish.destination(project)
-    if target and state.pr and state.pr.number:
-        return pulls.get(target.repository, state.pr.number).state
+    if pull := publish.pull_of(project):
+        return pulls.get(pull.repository, pull.number).state
+    state = project.state()
     if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:
         return "merged"
     merged.fetch(project, report)

@@ -1,19 +1,16 @@
 """Start an item's worker, send it changes, and clean up after it."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli import agents, terminals
-from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.github import watching
-from relay_cli.github.snapshots import PullId
 from relay_cli.programs import children, model, planning
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
 from relay_cli.programs.records import Program, digest
-from relay_cli.projects import archive, create, drive, publish, watches, workspace
+from relay_cli.projects import archive, catalog, create, drive, publish, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.store import files, paths
@@ -64,7 +61,7 @@ def revive(program: Program, report: Report) -> None:
         if item.status in UNDER_WAY:
             try:
                 was_live = registry.is_live(item.project or "")
-                _watch_again(dispatch(program, item.id, False, report))
+                publish.keep_watched(dispatch(program, item.id, False, report))
                 dispatch(program, item.id, True, report)
                 report(f"{item.id}: {'its worker is running' if was_live else 'restarted its worker'}")
             except (RelayError, OSError) as error:
@@ -119,22 +116,12 @@ def clean_up(program: Program, item_id: str, report: Report) -> None:
         launcher.stop(slug)
         if (session := registry.read(slug)) and session.tab and session.in_own_tab:
             terminals.of(session.tab).close(session.tab)
-        project = None
-        with suppress(children.Missing):
-            project = children.project_of(item)
-        if project:
+        if project := catalog.lookup(slug):
             archive.archive(project, report, force=True)
     with program.edit(even_ended=True) as edit:
         if not edit.plan.item(item.id).cleaned:
             edit.plan.item(item.id).cleaned = True
             edit.events.append(f"cleaned up {item.id}")
-
-
-def _watch_again(project: Project) -> None:
-    """As in `relay pr open`, a watch that the user has stopped stays stopped."""
-    pull, watch = project.state().pr, watches.read(project.slug)
-    if pull and pull.number and (watch.active if watch else user.load().watch_pull_requests):
-        watches.start(publish.watch_for(project))
 
 
 def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
@@ -193,11 +180,9 @@ def _stage(item: Item, report: Report) -> str:
     """By GitHub's state this moment. If that cannot be read, this raises before anything is written."""
     if item.status == "merged":
         return "merged"
-    project = children.project_of(item)
-    pull, target = project.state().pr, publish.destination(project)
-    if not (target and pull and pull.number):
+    if (pull := publish.pull_of(children.project_of(item))) is None:
         return children.fate(item, report)
-    seen = watching.read(PullId(target.repository, pull.number))
+    seen = watching.read(pull)
     return "approved" if seen.state == "open" and (seen.approved or seen.in_queue) else seen.state
 
 

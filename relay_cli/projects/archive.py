@@ -104,9 +104,9 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
 def _why_spared(project: Project, standing: Standing) -> str | None:
     if _is_past_return(project):
         return None
-    parent = catalog.shelf("active") / (project.manifest.parent or ".none")
-    if parent.is_dir() and catalog.load(parent).state().parts.get(project.slug) is False:
-        return f"{parent.name} has not seen it merge"
+    parent = catalog.lookup(project.manifest.parent, ("active",))
+    if parent and parent.state().parts.get(project.slug) is False:
+        return f"{parent.slug} has not seen it merge"
     if standing.kind == "empty" and not (project.state().parts and project.state().phase is None):
         return "its layers are not all shipped" if project.state().parts else "no commits yet"
     if standing.kind == "unmerged" and not standing.after_merge:
@@ -212,7 +212,7 @@ def _alone(project: Project) -> Iterator[Project]:
     slug = project.slug
     live = RelayError(f"{slug} has a live session", f"relay stop {slug}, or: relay archive {slug} --force")
     with locked(paths.lock_file(f"project-{slug}")), locked(registry.lock_file(slug), busy=live):
-        yield catalog.load(project.dir) if project.dir.exists() else catalog.find(slug)
+        yield catalog.load(project.dir) if project.dir.exists() else catalog.get(slug)
 
 
 def _move(project: Project, shelf: str) -> Project:

@@ -32,6 +32,18 @@ def load(folder: Path) -> Project:
     return Project(folder, manifest)
 
 
+def lookup(slug: str | None, shelves: tuple[str, ...] = SHELVES) -> Project | None:
+    """By a slug that a record holds. Unlike `find`, it lists no shelf and takes no prefix."""
+    folders = (shelf(name) / slug for name in shelves if slug)
+    return next((load(folder) for folder in folders if folder.is_dir()), None)
+
+
+def get(slug: str) -> Project:
+    if project := lookup(slug):
+        return project
+    raise RelayError(f"no project named {slug}", "relay status --all")
+
+
 def taken() -> set[str]:
     """The names in use, in lower case, as a file system may ignore case. A slug is also an address for mail."""
     return {slug.lower() for slug in (*slugs("active"), *slugs("archived"), *mailbox.addresses())}

@@ -75,11 +75,10 @@ def had_commits(project: Project, tip: str) -> bool:
 
 def _merged_head(project: Project, report: Report) -> str | None:
     """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
-    known, target = project.state().pr, publish.destination(project)
-    if not (known and known.number and target):
+    if (known := publish.pull_of(project)) is None:
         return None
     try:
-        pull = pulls.get(target.repository, known.number)
+        pull = pulls.get(known.repository, known.number)
     except RelayError as error:
         report(f"Judging {project.slug} without GitHub: {error.message}")
         return None

@@ -12,6 +12,7 @@ from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
+from relay_cli.github.snapshots import PullId
 from relay_cli.projects import evidence, gates, phases, pools, questions, watches, workspace
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.projects.watches import Watch
@@ -41,12 +42,26 @@ def missing_token(project: Project) -> RelayError | None:
     return auth.missing_token(host) if host and not auth.token(host) else None
 
 
+def pull_of(project: Project) -> PullId | None:
+    """The project's pull request on GitHub."""
+    known = project.state().pr
+    target = destination(project) if known and known.number else None
+    return PullId(target.repository, known.number) if target and known and known.number else None
+
+
 def watch_for(project: Project) -> Watch:
     """A new watch on the project's pull request."""
-    pull, target = project.state().pr, destination(project)
-    if not (pull and pull.number and target):
+    pull, known = pull_of(project), project.state().pr
+    if not (pull and known):
         raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
-    return Watch(slug=project.slug, number=pull.number, url=pull.url or "", **asdict(target.repository))
+    return Watch(slug=project.slug, number=pull.number, url=known.url or "", **asdict(pull.repository))
+
+
+def keep_watched(project: Project) -> None:
+    """A watch that the user has stopped stays stopped."""
+    known, watch = project.state().pr, watches.read(project.slug)
+    if known and known.number and (watch.active if watch else user.load().watch_pull_requests):
+        watches.start(watch_for(project))
 
 
 def base_is_pushed(project: Project) -> bool:
@@ -107,9 +122,8 @@ def open_pull_request(project: Project, report: Report, draft: bool = False) -> 
                 state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
         verb = "opened" if opened.created else "updated"
         project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
-        watch = watches.read(project.slug)  # one that the user has stopped stays stopped
-        if opened.number and (watch.active if watch else user.load().watch_pull_requests):
-            watches.start(watch_for(project))
+        if opened.number:
+            keep_watched(project)
         phases.record_done(project, "open-pr")
     return opened
 

@@ -1,7 +1,5 @@
 """Answer an item of a digest, or run a failed job again. However often it is asked, each happens once."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +35,7 @@ def reply(slug: str, pull: PullId, item_id: str, body: str, resolve: bool = Fals
             text, thread = _compose(snapshot, item, body), _thread(snapshot, item)
             if not _still_there(snapshot, item):
                 raise RelayError(f"what {item.id} said has been deleted", f"relay pr watch tick {slug}")
-            url = _once(lambda: comments.post(pull, text, thread), lambda: _our_reply(watching.read(pull), item))
+            url = client.once(lambda: comments.post(pull, text, thread), lambda: _our_reply(watching.read(pull), item))
         if not resolve:
             return Reply(url, posted)
         try:
@@ -62,28 +60,11 @@ def rerun(pull: PullId, check_name_or_item_id: str) -> str:
             jobs.rerun(pull.repository, job)
             return done
 
-        return _once(send, lambda: None if check in watching.read(pull).checks else done)
+        return client.once(send, lambda: None if check in watching.read(pull).checks else done)
 
 
 def _lock(pull: PullId) -> Path:
     return paths.lock_file(f"pull-{fingerprint(pull.repository.host, str(pull).lower())}")
-
-
-def _once(send: Callable[[], str], look: Callable[[], str | None]) -> str:
-    """GitHub may apply a write and still answer 5xx, so look for its result before sending it again."""
-    pauses = list(client.RETRY_PAUSES)
-    while True:
-        try:
-            return send()
-        except GitHubError as error:
-            if not error.unsettled:
-                raise
-            time.sleep(pauses[0] if pauses else 0)
-            if result := look():
-                return result
-            if not pauses:
-                raise
-            pauses.pop(0)
 
 
 def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:

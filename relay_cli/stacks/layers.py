@@ -39,7 +39,7 @@ def add(stack: Stack, order: create.Order, report: Report) -> Project:
                     state.of("ship").status = state.of("verify").status = "pending"
             stack.project.log("layer", f"added the layer {layer.slug}")
         describe(stack)
-    return catalog.find(layer.slug)
+    return catalog.get(layer.slug)
 
 
 def drop(stack: Stack, name: str, report: Report) -> Project:
@@ -52,10 +52,8 @@ def drop(stack: Stack, name: str, report: Report) -> Project:
             )
         if stack.read().move:
             raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
-        known, target = layer.state().pr, publish.destination(layer)
-        if known and known.number and target and pulls.get(target.repository, known.number).state == "open":
-            pulls.update(target.repository, known.number, state="closed")
-            report(f"Closed {known.url}")
+        if (pull := publish.pull_of(layer)) and pulls.get(pull.repository, pull.number).state == "open":
+            report(f"Closed {pulls.update(pull.repository, pull.number, state='closed').url}")
         archive.archive(layer, report, force=True)
         with stack.project.edit() as state:
             state.parts.pop(layer.slug, None)
@@ -110,7 +108,7 @@ def view(stack: Stack) -> dict[str, Any]:
     return {
         **views.view(stack.project),
         "layers": [
-            {**views.view(catalog.find(slug)), "merged": has_merged} for slug, has_merged in stack.parts().items()
+            {**views.view(catalog.get(slug)), "merged": has_merged} for slug, has_merged in stack.parts().items()
         ],
         "conflict": {"layer": move.slug, "files": move.conflicts} if move and move.conflicts else None,
     }
@@ -119,7 +117,7 @@ def view(stack: Stack) -> dict[str, Any]:
 def _rows(stack: Stack) -> dict[str, str]:
     rows = {}
     for slug, has_merged in stack.parts().items():
-        layer = catalog.find(slug)
+        layer = catalog.get(slug)
         state = layer.state()
         title = evidence.text(state.published.title if state.published else layer.manifest.title, 100)
         number = f"#{state.pr.number} " if state.pr and state.pr.number else ""

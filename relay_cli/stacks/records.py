@@ -68,7 +68,7 @@ class Stack:
         return self.project.state().parts
 
     def open_layers(self) -> list[Project]:
-        return [catalog.find(slug) for slug, has_merged in self.parts().items() if not has_merged]
+        return [catalog.get(slug) for slug, has_merged in self.parts().items() if not has_merged]
 
     def read(self) -> Record:
         return records.read(self.project.dir / "stack.json", Record) or Record()
@@ -97,6 +97,6 @@ def find(name: str) -> Stack:
 
 def holding(layer: Project) -> Stack | None:
     """The active stack that a project is a layer of."""
-    folder = catalog.shelf("active") / (layer.manifest.parent or ".none")
-    stack = of(catalog.load(folder)) if folder.is_dir() else None
+    parent = catalog.lookup(layer.manifest.parent, ("active",))
+    stack = of(parent) if parent else None
     return stack if stack and layer.slug in stack.parts() else None

@@ -71,7 +71,7 @@ def settle(stack: Stack, go_on: bool) -> None:
     """Deal with the rebase that the last sync began, whether it stopped at a conflict or was killed."""
     if (move := stack.read().move) is None:
         return
-    layer = catalog.find(move.slug)
+    layer = catalog.get(move.slug)
     if rebases.in_progress(layer.worktree):
         if not move.conflicts:  # killed before anyone was told, so nobody has worked on it
             rebases.recover(layer.worktree, layer.manifest.branch)
@@ -86,7 +86,7 @@ def abort(stack: Stack, report: Report) -> None:
     if not record.before:
         raise RelayError(f"no sync of {stack.slug} has stopped halfway")
     for slug, position in record.before.items():
-        layer = catalog.find(slug)
+        layer = catalog.get(slug)
         rebases.abort(layer.worktree)
         if repository.current_branch(layer.worktree) != layer.manifest.branch:
             raise RelayError(f"{layer.worktree} has left its branch", f"git switch {layer.manifest.branch}")

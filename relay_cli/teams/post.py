@@ -128,7 +128,7 @@ def conversation(team: Team, seen: dict[str, set[str]]) -> list[dict[str, Any]]:
 
 def _is_in(team: Team, slug: str) -> bool:
     try:
-        return catalog.find(slug).repo == team.root
+        return catalog.get(slug).repo == team.root
     except RelayError:
         return False
 

@@ -41,7 +41,7 @@ def overview(show_all: bool) -> View:
     found, damaged = {}, {"projects": listing.damaged}
     stack_slugs = [view["slug"] for view in projects if view["workflow"] == stacks.WORKFLOW]
     found["programs"], damaged["programs"] = _each(programs.slugs("active"), lambda s: program_views.view(Program(s)))
-    found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(_project(slug))))
+    found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug))))
     found["reviews"], damaged["reviews"] = _each(reviews.every(), upkeep.view)
     members = [member for team in _teams()[0] for member in team["members"]]
     flows = [run.model_dump() for run in forest()[0].roots() if run.kind == "flow" and run.status == "waiting"]

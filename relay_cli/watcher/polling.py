@@ -83,11 +83,10 @@ class Poller:
 
     def _read(self, host: _Host, watch: Watch, scheduled: bool) -> RelayError | None:
         try:
-            folder = catalog.shelf("active") / watch.slug
-            if not folder.is_dir():
+            if (project := catalog.lookup(watch.slug, ("active",))) is None:
                 watches.stop(watch.slug)
                 return None
-            found = observe.observe(catalog.load(folder), watch)
+            found = observe.observe(project, watch)
         except Exception as error:  # whatever is wrong with one pull request, the others are still read
             problem = error if isinstance(error, RelayError) else RelayError(f"{type(error).__name__}: {error}")
             with watches.edit(watch.slug) as stored:
