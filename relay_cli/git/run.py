@@ -13,6 +13,7 @@ from typing import Any
 
 from relay_cli.errors import RelayError
 from relay_cli.git import answers
+from relay_cli.store.processes import signal_group
 
 NETWORK_TIMEOUT = 120
 
@@ -93,8 +94,7 @@ def _run(
     try:
         out, err = handle.proc.communicate(None if stdin is None else os.fsencode(stdin), timeout)
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
-        with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
-            os.killpg(handle.proc.pid, signal.SIGTERM)
+        signal_group(handle.proc.pid, signal.SIGTERM)
         if isinstance(error, KeyboardInterrupt):
             raise
         return Result(124, b"", f"no answer in {timeout:g} s")

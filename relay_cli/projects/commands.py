@@ -1,18 +1,15 @@
 """Run one of a repository's commands: streamed, logged, time-limited, and with no more access than its author."""
 
 import os
-import selectors
 import subprocess
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.git import answers
 from relay_cli.projects import access
 from relay_cli.projects.records import Project
-from relay_cli.store import paths
-from relay_cli.store.processes import tethered
+from relay_cli.store import paths, processes
 from relay_cli.wording import Report
 
 LINE_LIMIT = 65_536
@@ -43,33 +40,11 @@ def run(project: Project, command: str, cwd: Path, log: Path, timeout: float, re
     answers.forget()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with (
-        log.open("ab", buffering=0) as kept,
-        tethered(argv, cwd=cwd, env=env, **streams) as child,
-        selectors.DefaultSelector() as selector,
-    ):
-        assert child.stdout
+    with log.open("ab", buffering=0) as kept, processes.tethered(argv, cwd=cwd, env=env, **streams) as child:
         kept.write(f"$ {command}\n".encode())
-        selector.register(child.stdout, selectors.EVENT_READ)
-        pending, ended = b"", None
-        # A server that the command left running keeps the pipe open, so its exit counts, not the end of its output.
-        while (now := time.monotonic()) - started < timeout:
-            ended = ended or (now if child.poll() is not None else None)
-            chunk = os.read(child.stdout.fileno(), LINE_LIMIT) if selector.select(0 if ended else 0.1) else None
-            if ended and (not chunk or now - ended > 1):
-                break
-            if chunk:
-                kept.write(chunk)
-                *lines, pending = (pending + chunk).split(b"\n")
-                if len(pending) > LINE_LIMIT:
-                    lines, pending = [*lines, pending], b""
-                for line in lines:
-                    report(line.decode(errors="replace"))
-            elif chunk == b"":
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(0.1)
-        if pending:
-            report(pending.decode(errors="replace"))
+        for line in processes.lines(child, lambda: time.monotonic() - started < timeout, LINE_LIMIT):
+            kept.write(line)
+            report(line.decode(errors="replace").removesuffix("\n"))
         return Ran(child.poll(), round(time.monotonic() - started, 2), timeout)
 
 

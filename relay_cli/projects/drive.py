@@ -27,7 +27,7 @@ from relay_cli.projects.records import Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, launches, mailbox, registry, tabs
 from relay_cli.sessions.launcher import Chore, Held, Wiring
-from relay_cli.store.processes import tethered
+from relay_cli.store.processes import lines, tethered
 from relay_cli.wording import Report
 
 
@@ -63,12 +63,10 @@ def in_subprocess(
     argv = [*launches.RELAY, "resume", project.slug, "--headless"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
-        assert child.stdout
-        for line in child.stdout:
-            if cancelled and cancelled.is_set():
-                raise KeyboardInterrupt
+        for line in lines(child, lambda: not (cancelled and cancelled.is_set())):
             report(f"  {line.decode(errors='replace').rstrip()}")
-        code = child.wait()
+        if (code := child.poll()) is None:
+            raise KeyboardInterrupt
     questions.stop_if_waiting(project)
     if code not in (0, Waiting.exit_code):
         raise RelayError(f"{project.slug} did not get through; see above", f"relay resume {project.slug}")

@@ -1,21 +1,20 @@
 """The one way Relay runs an agent without a terminal."""
 
 import json
-import os
-import selectors
+import math
 import shutil
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Report, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
-from relay_cli.store.processes import tethered
+from relay_cli.store.processes import lines, tethered
 
 __all__ = ["Event", "Outcome", "run"]
 
@@ -102,7 +101,15 @@ def _drive(
     environment[RUN_VARIABLE] = run_id
     if not shutil.which(command.argv[0], path=environment.get("PATH")):
         raise RelayError(f"{agent.title} is not installed: there is no `{agent.name}` on PATH", agent.install_command)
-    deadline = None if timeout is None else time.monotonic() + timeout
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+
+    def keep_waiting() -> bool:
+        if cancelled and cancelled.is_set():
+            raise KeyboardInterrupt
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        return True
+
     # Files and not pipes for the prompt and stderr, so that neither side can block on a full one.
     with (
         tempfile.TemporaryFile(dir=folder) as prompt,
@@ -113,8 +120,8 @@ def _drive(
         prompt.seek(0)
         streams = {"stdin": prompt, "stdout": subprocess.PIPE, "stderr": stderr}
         with tethered(command.argv, cwd=launch.cwd, env=environment, **streams) as child:
-            for line in _lines(child, deadline, cancelled):
-                kept.write(line + b"\n")
+            for line in lines(child, keep_waiting):
+                kept.write(line)
                 for event in _events(agent, line, report):
                     if on_event:
                         on_event(event)
@@ -141,28 +148,3 @@ def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:
     except (ValueError, LookupError, TypeError, AttributeError):
         # A wrapper's banner, the half line of a killed agent, or a shape from a newer program: not worth the run.
         return []
-
-
-def _lines(
-    child: "subprocess.Popen[bytes]", deadline: float | None, cancelled: threading.Event | None
-) -> Iterator[bytes]:
-    """The child's output until it exits. A process that it left behind may hold the pipe open for longer."""
-    assert child.stdout
-    pending = b""
-    with selectors.DefaultSelector() as selector:
-        selector.register(child.stdout, selectors.EVENT_READ)
-        while deadline is None or time.monotonic() < deadline:
-            if cancelled and cancelled.is_set():
-                raise KeyboardInterrupt
-            exited = child.poll() is not None
-            if selector.select(0 if exited else 0.2):
-                if chunk := os.read(child.stdout.fileno(), 1 << 20):
-                    *whole, pending = (pending + chunk).split(b"\n")
-                    yield from whole
-                    continue
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(0.2)
-            if exited:
-                yield from filter(None, [pending])
-                return
-    raise TimeoutError

@@ -1,9 +1,11 @@
 """Run a child that cannot outlive Relay, and can be ended together with everything it started."""
 
 import os
+import selectors
 import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -26,16 +28,47 @@ def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[
             yield child
         finally:
             if child and child.poll() is None:
-                _signal_group(tether.pid, signal.SIGTERM)
+                signal_group(tether.pid, signal.SIGTERM)
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(GRACE_SECONDS)
-            _signal_group(tether.pid, signal.SIGKILL)
+            signal_group(tether.pid, signal.SIGKILL)
             if child:
                 with child:  # closes its pipes and reaps it
                     pass
 
 
-def _signal_group(group: int, number: int) -> None:
+def lines(
+    child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool], longest: int | None = None
+) -> Iterator[bytes]:
+    """The child's stdout with its line ends, until it exits or `keep_waiting` says no.
+
+    Its exit counts, not the end of its output: a server that it left running keeps the pipe open, and may write to it.
+    A line that runs past `longest`, such as a progress bar's, comes in pieces.
+    """
+    assert child.stdout
+    pending, exited = b"", None
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        while keep_waiting():
+            exited = exited or (time.monotonic() if child.poll() is not None else None)
+            is_last = exited and time.monotonic() - exited > 1
+            chunk = os.read(child.stdout.fileno(), 1 << 20) if selector.select(0 if exited else 0.1) else None
+            if chunk:
+                *whole, pending = (pending + chunk).split(b"\n")
+                yield from (line + b"\n" for line in whole)
+                if longest and len(pending) > longest:
+                    yield pending
+                    pending = b""
+            if is_last or (exited and not chunk):
+                break
+            if chunk == b"":
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(0.1)
+    if pending:
+        yield pending
+
+
+def signal_group(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM of a group of zombies
         os.killpg(group, number)
 
