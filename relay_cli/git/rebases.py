@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import worktrees
-from relay_cli.git.repository import locate, split_paths, unlock_ref
+from relay_cli.git.repository import git_dir, locate, split_paths, unlock_ref
 from relay_cli.git.run import attempt, git
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes nor squashes.
@@ -29,7 +28,7 @@ def abort(worktree: Path) -> None:
 
 def recover(worktree: Path, branch: str) -> None:
     """Undo a rebase whose git was killed. `--abort` fails on its locks, and on state that it had half written."""
-    admin = worktrees.git_dir(worktree)
+    admin = git_dir(worktree)
     assert admin
     for lock in admin.glob("*.lock"):
         lock.unlink()
@@ -39,7 +38,7 @@ def recover(worktree: Path, branch: str) -> None:
 
 
 def in_progress(worktree: Path) -> bool:
-    admin = worktrees.git_dir(worktree)
+    admin = git_dir(worktree)
     return admin is not None and any((admin / name).exists() for name in ("rebase-merge", "rebase-apply"))
 
 

@@ -30,11 +30,11 @@ def locate(folder: Path) -> Repo:
         if "not a git repository" in found.err:
             raise RelayError(f"{folder} is not in a git repository", "cd into one, or: git init")
         raise RelayError(f"cannot use the repository at {folder}: {found.reason}")
-    git_dir, common = map(Path, found.out.split("\n"))
+    own, common = map(Path, found.out.split("\n"))
     if common.name == ".git":
         return Repo(common.parent, common)
     # What is left: a submodule, a separate git directory, or a bare clone.
-    if git_dir == common and (top := query(folder, "rev-parse", "--show-toplevel")):
+    if own == common and (top := query(folder, "rev-parse", "--show-toplevel")):
         return Repo(Path(top), common)
     if checkout := query(common, "config", "--file", "config", "core.worktree"):
         return Repo((common / checkout).resolve(), common)
@@ -73,11 +73,19 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
     return older == newer or attempt(repo, "merge-base", "--is-ancestor", older, newer).ok
 
 
+def git_dir(path: Path) -> Path | None:
+    """A linked worktree's own folder in the repository."""
+    try:
+        pointer = (path / ".git").read_text().removeprefix("gitdir:").strip()
+    except (OSError, UnicodeDecodeError):
+        return None
+    return (path / pointer).resolve() if pointer else None
+
+
 def current_branch(worktree: Path) -> str | None:
     """A linked worktree's is read from its file, unless the repository keeps its refs in a reftable."""
     with suppress(OSError, UnicodeDecodeError):
-        admin = worktree / (worktree / ".git").read_text().removeprefix("gitdir:").strip()
-        head = (admin / "HEAD").read_text().strip()
+        head = (admin / "HEAD").read_text().strip() if (admin := git_dir(worktree)) else ""
         if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
             return head.removeprefix("ref: refs/heads/")
     ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, split_paths, tree_of, unlock_ref
+from relay_cli.git.repository import Repo, commit_of, git_dir, split_paths, tree_of, unlock_ref
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
@@ -34,15 +34,6 @@ def remove(repo: Repo, path: Path) -> None:
                     os.chmod(folder, 0o700)  # Go's module cache, for one, is read-only
             shutil.rmtree(path)
         _forget(repo, path)
-
-
-def git_dir(path: Path) -> Path | None:
-    """A linked worktree's own folder in the repository."""
-    try:
-        pointer = (path / ".git").read_text().removeprefix("gitdir:").strip()
-    except OSError:
-        return None
-    return (path / pointer).resolve() if pointer else None
 
 
 def is_whole(path: Path) -> bool:

@@ -15,7 +15,7 @@ from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes, repository, worktrees
+from relay_cli.git import remotes, repository
 from relay_cli.store import files, paths
 
 RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold
@@ -83,7 +83,7 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
         repo = repository.locate(cwd)
     except RelayError:
         return [cache]
-    own = next(filter(None, map(worktrees.git_dir, (cwd, *cwd.parents))), None)
+    own = next(filter(None, map(repository.git_dir, (cwd, *cwd.parents))), None)
     is_ours = own and own.is_relative_to(repo.common_dir)
     return [*filter(None, (repo.common_dir, own if is_ours else None, remotes.folder_pushed_to(repo.root))), cache]
 
