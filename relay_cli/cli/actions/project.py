@@ -1,0 +1,12 @@
+"""The actions on a project that start an agent, and so are a launcher's to carry out."""
+
+from relay_cli.projects import catalog, drive, headless
+from relay_cli.wording import Report
+
+
+def run_phase(report: Report, slug: str, phase: str) -> None:
+    headless.run_phase(catalog.find_active(slug), phase, report)
+
+
+def detach(report: Report, slug: str, agent: str | None, fresh: bool) -> None:
+    drive.detached(catalog.find_active(slug), report, agent, fresh)

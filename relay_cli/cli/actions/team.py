@@ -1,0 +1,17 @@
+"""The actions on a team that start or end a session, and so are a launcher's to carry out."""
+
+from pathlib import Path
+from typing import Any
+
+from relay_cli.teams import members, post, roster
+from relay_cli.wording import Report
+
+
+def spawn(report: Report, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:
+    team = roster.of_folder(Path(root))
+    return members.spawn(team, post.at(team, by), name, agent, task, Path(cwd), report, worktree).model_dump()
+
+
+def release(report: Report, root: str, by: str, name: str) -> Any:
+    team = roster.of_folder(Path(root))
+    return members.release(team, post.at(team, by), name).model_dump()
