@@ -1,6 +1,7 @@
 """Fixtures for every test, and the rule that none is skipped."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,9 @@ settings.load_profile("seeded")
 
 # Codex's sandbox lets a command write anywhere in /tmp, which would hide a folder that Relay forgot to grant.
 os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/var/tmp")
+
+# A shell starts a background job with Ctrl-C ignored, and every process that a test interrupts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

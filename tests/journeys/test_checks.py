@@ -60,7 +60,7 @@ def test_interrupted_check_leaves_no_evidence_and_no_process(world, how):
     process = world.spawn("check", cwd=project.worktree)
     wait_until((world.root / "began").exists)
     process.send_signal(how)
-    assert process.wait() != 0
+    assert process.wait(60) != 0
     wait_until(lambda: not world.processes())
     assert [result["run"] for result in evidence(project)] == ["true"]
 
