@@ -1,7 +1,6 @@
 """Which remotes a project uses; fetching from them and pushing to them."""
 
 import os
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +21,15 @@ class Unreachable(RelayError):
 class Remotes:
     base: str | None  # where the trunk lives
     push: str | None  # where branches go; another one in a fork
+
+
+@dataclass(frozen=True)
+class Update:
+    """A commit for a remote branch. It may replace only `last_pushed`, or history that the local branch once held."""
+
+    branch: str
+    commit: str
+    last_pushed: str | None = None
 
 
 def choose(repo: Path) -> Remotes:
@@ -91,22 +99,30 @@ def fetch_refs(repo: Path, remote: str, *refspecs: str, unshallow: bool = False)
         raise Unreachable(f"cannot fetch from {remote}: {result.reason}")
 
 
-def push(repo: Path, remote: str, branch: str, commit: str, ours: Collection[str] = ()) -> None:
-    """Put one commit on one remote branch, replacing only history that the local branch once held, or `ours`."""
-    present = tip(repo, remote, branch)
-    if present == commit:
+def push(repo: Path, remote: str, *updates: Update) -> None:
+    """All of them or none."""
+    leases = {update: _lease(repo, remote, update) for update in updates}
+    due = [update for update in updates if leases[update] != update.commit]
+    if not due:
         return
-    if present and present not in ours and not was_local(repo, branch, present, commit):
-        raise RelayError(
-            f"{remote}/{branch} has commits that this worktree lacks, and Relay will not overwrite them",
-            "relay pr rebase",
-        )
-    ref = f"refs/heads/{branch}"
-    only_this = ("--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={ref}:{present or ''}")
-    result = attempt(repo, "push", "--quiet", *only_this, "--", remote, f"{commit}:{ref}", timeout=PUSH_TIMEOUT)
+    options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", *["--atomic"] * (len(due) > 1)]
+    options += [f"--force-with-lease=refs/heads/{update.branch}:{leases[update]}" for update in due]
+    refspecs = [f"{update.commit}:refs/heads/{update.branch}" for update in due]
+    result = attempt(repo, "push", *options, "--", remote, *refspecs, timeout=PUSH_TIMEOUT)
     if not result.ok:
-        raise RelayError(f"cannot push {branch} to {remote}: {result.reason}")
-    answers.remote_tips()[remote, branch] = commit
+        raise RelayError(f"cannot push {', '.join(update.branch for update in due)} to {remote}: {result.reason}")
+    answers.remote_tips().update({(remote, update.branch): update.commit for update in due})
+
+
+def _lease(repo: Path, remote: str, update: Update) -> str:
+    """The commit that the update replaces, if there is one."""
+    present = tip(repo, remote, update.branch) or ""
+    if present in ("", update.commit, update.last_pushed) or was_local(repo, update.branch, present, update.commit):
+        return present
+    raise RelayError(
+        f"{remote}/{update.branch} has commits that this worktree lacks, and Relay will not overwrite them",
+        "relay pr rebase",
+    )
 
 
 def was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:

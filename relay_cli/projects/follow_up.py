@@ -14,6 +14,11 @@ from relay_cli.wording import Report, listed
 
 
 def push(project: Project, report: Report) -> Opened:
+    pass_gates(project, report)
+    return publish.open_pull_request(project, report)
+
+
+def pass_gates(project: Project, report: Report) -> None:
     """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
     state = project.state()
     if not (state.published or state.pr or state.deferred):
@@ -25,7 +30,6 @@ def push(project: Project, report: Report) -> Opened:
         except gates.Unreviewed as error:
             message = f"the fix needs a review first: {error.message}"
             raise gates.Unreviewed(message, "relay phase run review") from None
-    return publish.open_pull_request(project, report)
 
 
 def rebase(project: Project, report: Report) -> bool:

@@ -1,6 +1,8 @@
 """Push a project's branch and open its pull request, or bring that up to date."""
 
 import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import asdict, dataclass
 
 from relay_cli.config import user
@@ -29,6 +31,18 @@ class Opened:
     number: int | None = None
     url: str | None = None
     created: bool = False
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One commit that has passed the gates, with its description."""
+
+    project: Project
+    sent: Published
+
+    @property
+    def body(self) -> str:
+        return f"{self.sent.description}\n\n{self.sent.evidence}"
 
 
 def destination(project: Project) -> Destination | None:
@@ -64,13 +78,13 @@ def keep_watched(project: Project) -> None:
         watches.start(watch_for(project))
 
 
-def base_is_pushed(project: Project) -> bool:
+def base_is_pushed(project: Project, base: str | None = None) -> bool:
     """Until the layer below is on the remote, a pull request would show that one's commits too."""
     remote = remotes.choose(project.repo).push
     if not (project.manifest.stacked_on and remote):
         return True
     pushed = remotes.tip(project.repo, remote, project.manifest.base_branch)
-    return pushed is not None and is_ancestor(project.repo, workspace.change(project).base, pushed)
+    return pushed is not None and is_ancestor(project.repo, base or workspace.change(project).base, pushed)
 
 
 def ready(project: Project) -> Change:
@@ -99,68 +113,101 @@ def description(project: Project) -> tuple[str, str]:
 
 
 def open_pull_request(project: Project, report: Report, draft: bool = False) -> Opened:
-    with locked(project.dir / ".publish.lock"):
-        present = ready(project)
-        title, text = description(project)
-        block = evidence.render(project, present)
-        sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
-        if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
-            raise RelayError(
-                f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all"
-            )
-        _wait_for_turn(project)
-        target = destination(project)
-        if target:
-            opened = _on_github(project, target, sent, draft, report)
-        else:
-            opened = Opened(
-                project.manifest.branch, title, f"{text}\n\n{block}", _push_if_possible(project, sent, report)
-            )
-        with project.edit() as state:
-            state.published, state.deferred = sent, False
-            if opened.number:
-                state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
-        verb = "opened" if opened.created else "updated"
-        project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
-        if opened.number:
-            keep_watched(project)
-        phases.record_done(project, "open-pr")
-    return opened
+    with _alone(project):
+        return _send(pack(project), _open_already(project), report, draft, may_stay_local=True)
+
+
+def pack(project: Project) -> Parcel:
+    """What to send, provided that the gates hold and that it is this project's turn."""
+    present = ready(project)
+    title, text = description(project)
+    block = evidence.render(project, present)
+    if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
+        raise RelayError(f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all")
+    _wait_for_turn(project)
+    sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
+    return Parcel(project, sent)
+
+
+def send_together(parcels: Sequence[Parcel], report: Report) -> list[Opened]:
+    """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
+    with ExitStack() as held:
+        for parcel in parcels:
+            held.enter_context(_alone(parcel.project))
+        found = [_open_already(parcel.project) for parcel in parcels]
+        if len(parcels) > 1:
+            with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
+                _push(*parcels)
+        return [_send(parcel, pull, report) for parcel, pull in zip(parcels, found, strict=True)]
+
+
+def _alone(project: Project) -> AbstractContextManager[int]:
+    return locked(project.dir / ".publish.lock")
 
 
 def _wait_for_turn(project: Project) -> None:
     manifest = project.manifest
-    if manifest.hold and not project.state().published:
-        with project.edit() as state:
-            state.deferred = True
-        raise Waiting(f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}")
-    if manifest.pool and not project.state().published and not pools.take(manifest.pool, project.slug):
-        with project.edit() as state:
-            state.deferred = True
-        raise Waiting("every slot for a pull request is taken. End your turn: you will be woken when one is yours")
-    if not base_is_pushed(project):
-        message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
-        raise RelayError(message, f"relay stack sync {manifest.parent}")
+    if not (manifest.hold or manifest.pool) or project.state().published:
+        return
+    if manifest.hold:
+        why = f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}"
+    elif manifest.pool and not pools.take(manifest.pool, project.slug):
+        why = "every slot for a pull request is taken. End your turn: you will be woken when one is yours"
+    else:
+        return
+    with project.edit() as state:
+        state.deferred = True
+    raise Waiting(why)
 
 
-def _on_github(project: Project, target: Destination, sent: Published, draft: bool, report: Report) -> Opened:
+def _open_already(project: Project) -> PullRequest | None:
+    """Asked before the push, since a closed pull request cannot be reopened after its branch is forced."""
+    if (target := destination(project)) is None:
+        return None
     if problem := missing_token(project):
         raise problem
-    manifest, state, repository = project.manifest, project.state(), target.repository
-    pull = pulls.find(repository, target.head(manifest.branch))
-    if pull and pull.state != "open":
-        if state.pr and state.pr.number == pull.number:
-            way_out = "start a new project for more work" if pull.state == "merged" else "reopen it on GitHub to go on"
-            raise RelayError(f"{pull.url} is {pull.state}: {way_out}")
-        pull = None  # from an earlier branch of the same name
-    _push(project, sent)
+    pull, known = pulls.find(target.repository, target.head(project.manifest.branch)), project.state().pr
+    if pull is None or pull.state == "open":
+        return pull
+    if known and known.number == pull.number:
+        way_out = "start a new project for more work" if pull.state == "merged" else "reopen it on GitHub to go on"
+        raise RelayError(f"{pull.url} is {pull.state}: {way_out}")
+    return None  # from an earlier branch of the same name
+
+
+def _send(
+    parcel: Parcel, pull: PullRequest | None, report: Report, draft: bool = False, may_stay_local: bool = False
+) -> Opened:
+    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
+    if not base_is_pushed(project, sent.base):
+        message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
+        raise RelayError(message, f"relay stack sync {manifest.parent}")
+    if target := destination(project):
+        opened = _on_github(parcel, target, pull, draft, report)
+    else:
+        opened = Opened(manifest.branch, sent.title, parcel.body, _push_to_plain_remote(parcel, report, may_stay_local))
+    with project.edit() as state:
+        state.published, state.deferred = sent, False
+        if opened.number:
+            state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
+    verb = "opened" if opened.created else "updated"
+    project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
+    if opened.number:
+        keep_watched(project)
+    phases.record_done(project, "open-pr")
+    return opened
+
+
+def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, draft: bool, report: Report) -> Opened:
+    manifest, repository = parcel.project.manifest, target.repository
+    _push(parcel)
     created = pull is None
     if pull is None:
-        title, body = sent.title, f"{sent.description}\n\n{sent.evidence}"
+        title, body = parcel.sent.title, parcel.body
         pull = pulls.create(repository, target.head(manifest.branch), manifest.base_branch, title, body, draft)
     else:
         pull = pulls.get(repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
-        title, body = _merged_with_edits(pull, state.published, sent, report)
+        title, body = _merged_with_edits(pull, parcel.project.state().published, parcel.sent, report)
         if (title, body) != (pull.title, pull.body):
             pulls.update(repository, pull.number, title=title if title != pull.title else None, body=body)
     return Opened(manifest.branch, title, body, True, pull.number, pull.url, created)
@@ -178,22 +225,29 @@ def _merged_with_edits(pull: PullRequest, last: Published | None, sent: Publishe
     return sent.title if last and pull.title == last.title else pull.title, before + sent.evidence + after
 
 
-def _push(project: Project, sent: Published) -> None:
-    remote, last = remotes.choose(project.repo).push, project.state().published
-    assert remote
-    remotes.push(project.worktree, remote, project.manifest.branch, sent.head, ours=[last.head] if last else [])
+def _push(*parcels: Parcel) -> bool:
+    """False where there is no remote. From the last one's worktree, so that a pre-push hook sees all of the work."""
+    top = parcels[-1].project
+    if remote := remotes.choose(top.repo).push:
+        remotes.push(top.worktree, remote, *map(_update, parcels))
+    return bool(remote)
 
 
-def _push_if_possible(project: Project, sent: Published, report: Report) -> bool:
-    if remotes.choose(project.repo).push is None:
-        return False
+def _update(parcel: Parcel) -> remotes.Update:
+    last = parcel.project.state().published
+    return remotes.Update(parcel.project.manifest.branch, parcel.sent.head, last.head if last else None)
+
+
+def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) -> bool:
     try:
-        _push(project, sent)
+        if pushed := _push(parcel):
+            report(f"Pushed {parcel.project.manifest.branch}")
     except RelayError as error:
+        if not may_stay_local:
+            raise
         report(f"Not pushed: {error}")
         return False
-    report(f"Pushed {project.manifest.branch}")
-    return True
+    return pushed
 
 
 def _closing_line(project: Project, url: str) -> str:

@@ -126,7 +126,7 @@ def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
     if pull and found.target and pull.base == revival.branch:
         slugs = [layer.slug for layer in stack.open_layers()]
         below = stack.open_layers()[: slugs.index(revival.slug)][-1:]
-        remotes.push(repo, remote, revival.branch, revival.commit)
+        remotes.push(repo, remote, remotes.Update(revival.branch, revival.commit))
         if pull.state == "closed":
             pulls.update(found.target.repository, pull.number, state="open")
         base = below[0].manifest.branch if below else stack.base

@@ -1,17 +1,22 @@
 """Make a stack right: record merges, move the layers, then retarget, check and push them."""
 
+import time
 from dataclasses import dataclass, field
 
-from relay_cli.errors import Waiting
+from relay_cli.errors import RelayError
 from relay_cli.git import answers, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.github import pulls
 from relay_cli.projects import checks, follow_up, gates, merged, publish, watches
+from relay_cli.projects.publish import Parcel
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.wording import Report
+
+# Each push costs a connection, so layers go together; but the front must not wait for slow checks above it.
+GATHER_SECONDS = 10
 
 
 @dataclass
@@ -33,9 +38,7 @@ def run(
         found = survey.take(stack, report)
         layers.describe(stack)
         synced = Synced(left=restack.run(stack, found, lock, report, onto_newest))
-        for layer in stack.open_layers():
-            if layer.slug not in synced.left:
-                _publish(layer, found, synced, report, retry_checks)
+        _publish(stack, found, synced, report, retry_checks)
         layers.refresh_listings(stack)
         synced.finished = bool(stack.parts()) and all(stack.parts().values())
         if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
@@ -54,10 +57,23 @@ def abort(stack: Stack, report: Report) -> None:
         _set_due(stack, False)
 
 
-def _publish(layer: Project, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> None:
+def _publish(stack: Stack, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> None:
+    parcels, began = [], time.monotonic()
+    for layer in stack.open_layers():
+        if layer.slug not in synced.left and (parcel := _pack(layer, found, synced, report, retry_checks)):
+            parcels.append(parcel)
+            found.pushed[layer.manifest.branch] = parcel.sent.head  # as far as the layer above need know
+        if time.monotonic() - began > GATHER_SECONDS:
+            _send(parcels, synced, report)
+            parcels, began = [], time.monotonic()
+    _send(parcels, synced, report)
+
+
+def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> Parcel | None:
+    """Retarget a layer, and put it through its gates if it has something to push."""
     state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
     if not (state.published or (state.deferred and not manifest.hold)):
-        return
+        return None
     if pull and found.target and pull.base != manifest.base_branch:
         pulls.update(found.target.repository, pull.number, base=manifest.base_branch)
         report(f"{layer.slug}: retargeted to {manifest.base_branch}")
@@ -66,26 +82,29 @@ def _publish(layer: Project, found: Survey, synced: Synced, report: Report, retr
     tip = merged.branch_tip(layer)
     is_there = found.pushed.get(manifest.branch) == tip or remotes.choose(layer.repo).push is None
     if state.published and state.published.head == tip and is_there:
-        return
+        return None
     has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or publish.base_is_pushed(layer)
     if why := restack.busy(layer) if has_base else f"{manifest.stacked_on} is not pushed yet":
         synced.left[layer.slug] = why
-        return
-    if not retry_checks and tip and (failures := _known_failures(layer, tip)):
+    elif not retry_checks and tip and (failures := _known_failures(layer, tip)):
         synced.failed[layer.slug] = failures
-        return
-    try:
-        opened = follow_up.push(layer, report)
-    except gates.Unreviewed:
-        synced.unreviewed.append(layer.slug)
-    except (gates.Rework, Waiting) as error:
-        synced.failed[layer.slug] = error.message
     else:
-        if opened.pushed and tip:
-            found.pushed[manifest.branch] = tip
-            synced.pushed.append(layer.slug)
+        try:
+            follow_up.pass_gates(layer, report)
+            return publish.pack(layer)
+        except gates.Unreviewed:
+            synced.unreviewed.append(layer.slug)
+        except RelayError as error:
+            synced.failed[layer.slug] = error.message
+    return None
+
+
+def _send(parcels: list[Parcel], synced: Synced, report: Report) -> None:
+    for parcel, opened in zip(parcels, publish.send_together(parcels, report), strict=True):
+        if opened.pushed:
+            synced.pushed.append(parcel.project.slug)
         if opened.url:  # without GitHub, publishing has said how it went
-            report(f"{layer.slug}: pushed to {opened.url}")
+            report(f"{parcel.project.slug}: pushed to {opened.url}")
 
 
 def _known_failures(layer: Project, tip: str) -> str:

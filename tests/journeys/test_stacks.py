@@ -7,7 +7,7 @@ import pytest
 
 from relay_cli.cli import handlers
 from relay_cli.sessions import launcher, mailbox, registry, requests
-from relay_cli.stacks import records, shipping
+from relay_cli.stacks import records, shipping, sync
 from relay_cli.store.locks import locked
 from tests.rig.model import Say, Shell
 from tests.rig.stacker import NAMES, STACK, Stacker, fix
@@ -230,6 +230,40 @@ def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wake
         world.origin.git("fetch", str(world.repo), f"{two.branch}:main")
         (wake,) = poll()
         assert "Every layer has merged" in wake and poll() == [] and world.github.requests == []
+
+
+def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above(world):
+    world.git("remote", "set-url", "origin", world.origin.path)
+    stack, pushes = Stacker(world), world.home / "pushes"
+    hook = world.repo / ".git/hooks/pre-push"
+    hook.write_text(
+        f'#!/bin/sh\ncut -d" " -f3 | tee "$HOME/last" | xargs >> {pushes}\n! grep -f "$HOME/refused" "$HOME/last"\n'
+    )
+    hook.chmod(0o755)
+    write(world.home, {"refused": ""})
+    fix(stack.layers[0], {"one.txt": "fixed\n"})
+    assert stack.pushed() == list(NAMES) and len(pushes.read_text().splitlines()) == 1
+
+    def are_pushed():
+        return [
+            world.origin.branches[layer.branch] == tip for layer, tip in zip(stack.layers, stack.tips(), strict=True)
+        ]
+
+    write(world.home, {"refused": "two\n"})
+    fix(stack.layers[0], {"one.txt": "fixed again\n"})
+    assert "cannot push relay/two to origin" in stack.sync(code=1) and are_pushed() == [True, False, False]
+    write(world.home, {"refused": ""})
+    assert stack.pushed() == ["two", "three"] and are_pushed() == [True] * 3
+
+
+def test_front_does_not_wait_for_slow_checks_above_it(world, monkeypatch):
+    stack = Stacker(world, NAMES[:2])
+    fix(stack.layers[0], {"one.txt": "fixed\n"})
+    monkeypatch.setattr(sync, "GATHER_SECONDS", 0)
+    said = []
+    with timeline(world):
+        sync.run(records.find(STACK), said.append)
+    assert [line.split()[0] for line in said if "pushed to" in line or line[0] == "$"] == ["$", "one:", "$", "two:"]
 
 
 def test_front_that_github_blocks_for_being_behind_is_moved_each_time(world):
