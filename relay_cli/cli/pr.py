@@ -60,10 +60,9 @@ def rerun(
 ) -> None:
     """Have GitHub Actions run a failed job again."""
     from relay_cli.projects import replies
-    from relay_cli.watcher.observe import pull_of
 
     found = catalog.find_active(project)
-    outcome = replies.rerun(pull_of(publish.watch_for(found)), check)
+    outcome = replies.rerun(publish.require_pull(found), check)
     found.log("rerun", outcome)
     emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
@@ -78,11 +77,10 @@ def reply(
 ) -> None:
     """Answer a thread, comment or review, marked as written by an agent. A rerun posts once."""
     from relay_cli.projects import replies
-    from relay_cli.watcher.observe import pull_of
 
     found = catalog.find_active(project)
     body = options.file_or_stdin(body_file, 4 * pulls.BODY_LIMIT)
-    sent = replies.reply(found.slug, pull_of(publish.watch_for(found)), item, body, resolve)
+    sent = replies.reply(found.slug, publish.require_pull(found), item, body, resolve)
     if sent.posted:
         found.log("replied", f"replied: {sent.url}")
     if sent.note:

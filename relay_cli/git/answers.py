@@ -21,7 +21,7 @@ _HASH = re.compile(r"blob|[0-9a-f]{40,64}(\^\{\w+\}|:.*)?")
 class _Known:
     lasting: dict[Question, Any] = field(default_factory=dict)
     passing: dict[Question, Any] = field(default_factory=dict)  # of refs and files, so only until something is done
-    resolvers: dict[str, Any] = field(default_factory=dict)  # by folder, a git that stays to look up revisions
+    residents: dict[Question, Any] = field(default_factory=dict)  # each a git that stays, and reads questions
     tips: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
@@ -35,8 +35,8 @@ def remembered() -> Iterator[None]:
     try:
         yield
     finally:
-        for resolver in known.resolvers.values():
-            resolver.proc.communicate()
+        for resident in known.residents.values():
+            resident.proc.communicate()
         _known.reset(token)
 
 
@@ -46,8 +46,8 @@ def forget() -> None:
         known.passing.clear()
 
 
-def resolvers() -> dict[str, Any] | None:
-    return known.resolvers if (known := _known.get()) else None
+def residents() -> dict[Question, Any] | None:
+    return known.residents if (known := _known.get()) else None
 
 
 def remote_tips() -> dict[tuple[str, str], str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.git.repository import split_paths, tree_of
-from relay_cli.git.run import attempt, git, resolve
+from relay_cli.git.run import attempt, compare, git, resolve
 
 # Scratch commits must not need the user's identity, and the same input must give the same commit.
 _SCRATCH = {
@@ -33,7 +33,7 @@ def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
 
 def _edits(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
     """For each changed file, its modes and hashes before and after, and then its path."""
-    return split_paths(git(repo, "diff-tree", "-r", "-z", "--raw", "--no-renames", old, new, "--", *pathspecs))
+    return split_paths(compare(repo, old, new, *pathspecs))
 
 
 def replay(repo: Path, change: Change, onto: str) -> str | None:

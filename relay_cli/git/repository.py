@@ -1,5 +1,6 @@
 """Find a repository from any folder in it, and ask it simple things."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,10 +77,11 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
 def git_dir(path: Path) -> Path | None:
     """A linked worktree's own folder in the repository."""
     try:
-        pointer = (path / ".git").read_text().removeprefix("gitdir:").strip()
-    except (OSError, UnicodeDecodeError):
+        with open(f"{path}/.git", "rb", buffering=0) as file:
+            pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
+    except OSError:
         return None
-    return (path / pointer).resolve() if pointer else None
+    return path / pointer if pointer else None
 
 
 def current_branch(worktree: Path) -> str | None:
@@ -90,6 +92,12 @@ def current_branch(worktree: Path) -> str | None:
             return head.removeprefix("ref: refs/heads/")
     ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")
     return ref and ref.removeprefix("refs/heads/")
+
+
+def head_of(repo: Path, worktree: Path) -> str | None:
+    """By way of its branch where it has one, so that one resident git serves all of a repository's worktrees."""
+    branch = current_branch(worktree)
+    return commit_of(repo, f"refs/heads/{branch}") if branch else commit_of(worktree, "HEAD")
 
 
 def refs(repo: Path, *prefixes: str) -> dict[str, str]:

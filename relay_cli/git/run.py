@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from relay_cli.errors import RelayError
 from relay_cli.git import answers
@@ -116,22 +116,43 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 
 def resolve(cwd: Path, revision: str) -> str | None:
-    """The hash that a revision names, if that object is there. During `answers.remembered`, no process is started."""
-    resolvers = answers.resolvers()
-    if resolvers is None or not revision.isprintable() or not os.path.isdir(cwd):
+    """The hash that a revision names, if that object is there."""
+    if answers.residents() is None or not revision.isprintable() or not os.path.isdir(cwd):
         return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-    return answers.recall(os.fspath(cwd), ("rev-parse", revision), partial(_look_up, resolvers, cwd, revision), bool)
+
+    def look_up() -> str | None:
+        answer = _tell(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
+        return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
+
+    return answers.recall(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
 
 
-def _look_up(resolvers: dict[str, Any], cwd: Path, revision: str) -> str | None:
-    if (folder := os.fspath(cwd)) not in resolvers:
-        argv = ["git", "cat-file", "--batch-check=%(objectname)"]
-        resolvers[folder] = _runner()(cwd).execute(argv, as_process=True, istream=subprocess.PIPE)
-    process = resolvers[folder].proc
+def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
+    """The raw difference of two trees or commits, with a NUL after each part."""
+    args = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
+    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if answers.residents() is not None else [None]
+    if pathspecs or None in trees:
+        return git(cwd, *args, old, new, "--", *pathspecs)
+    end = f"end-{os.urandom(8).hex()}"  # git repeats a line that names no object, after what it had to say
+    lines = _tell(cwd, (*args, "--stdin"), f"{trees[0]} {trees[1]}\n{end}")
+    answer = b""
+    while not answer.endswith(f"{end}\n".encode()):
+        if not (line := lines.readline()):
+            raise RelayError(f"git diff-tree failed in {cwd}")
+        answer += line
+    return os.fsdecode(answer).partition("\n")[2].removesuffix(f"{end}\n")  # the first line repeats the question
+
+
+def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
+    """Write to a git that stays for the rest of `answers.remembered`, which spares a process for each question."""
+    residents, key = answers.residents(), (os.fspath(cwd), *args)
+    assert residents is not None
+    if key not in residents:
+        residents[key] = _runner()(cwd).execute(["git", *args], as_process=True, istream=subprocess.PIPE)
+    process = residents[key].proc
     with suppress(BrokenPipeError):  # the folder is not a repository
-        os.write(process.stdin.fileno(), os.fsencode(revision) + b"\n")
-    answer: list[bytes] = process.stdout.readline().split()
-    return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
+        os.write(process.stdin.fileno(), os.fsencode(line) + b"\n")
+    return cast(IO[bytes], process.stdout)
 
 
 @cache

@@ -24,7 +24,7 @@ def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
     head = (whole and commit_of(worktree, "HEAD")) or tip
     staged = (whole and query(worktree, "write-tree")) or tree_of(repo, head)  # an index in conflict has no tree
     index = changes.scratch_commit(repo, staged, head, *({tip} - {head}), message="Staged when archived")
-    tree = worktrees.working_tree(worktree) if whole else staged
+    tree = worktrees.working_tree(repo, worktree) if whole else staged
     files = changes.scratch_commit(repo, tree, head, index, message="Uncommitted when archived")
     git(repo, "update-ref", ref, files)
     return Snapshot(files, index, head, tip)

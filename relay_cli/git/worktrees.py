@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, git_dir, split_paths, tree_of, unlock_ref
+from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, split_paths, tree_of, unlock_ref
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
@@ -56,10 +56,10 @@ def uncommitted(path: Path) -> list[str]:
     return [entry[3:] for entry in split_paths(git(path, "status", "--porcelain", "-z", *everything))]
 
 
-def working_tree(path: Path) -> str:
+def working_tree(repo: Path, path: Path) -> str:
     """The hash of the tree that committing everything would give. The index is left alone."""
-    if not uncommitted(path) and (head := commit_of(path, "HEAD")):
-        return tree_of(path, head)
+    if not uncommitted(path) and (head := head_of(repo, path)):
+        return tree_of(repo, head)
     with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
         env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")

@@ -1,7 +1,8 @@
 """Write on a pull request. Each call is sent once: the caller looks for its result before trying again."""
 
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.snapshots import PullId, Thread
+from relay_cli.github.remotes import PullId
+from relay_cli.github.snapshots import Thread
 
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import PullId
 
 _ALLOWANCE = "rateLimit { limit remaining resetAt }"
 _PULSE = """

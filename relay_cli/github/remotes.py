@@ -29,6 +29,15 @@ class Repository:
 
 
 @dataclass(frozen=True)
+class PullId:
+    repository: Repository
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.repository.full_name}#{self.number}"
+
+
+@dataclass(frozen=True)
 class Destination:
     repository: Repository  # where the pull request opens
     source: Repository  # where the branch is pushed

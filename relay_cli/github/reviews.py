@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.remotes import Repository
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import PullId, Repository
 
 _PAGES_SEARCHED = 10
 

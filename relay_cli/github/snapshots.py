@@ -5,20 +5,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from relay_cli.github.remotes import Repository
-
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class PullId:
-    repository: Repository
-    number: int
-
-    def __str__(self) -> str:
-        return f"{self.repository.full_name}#{self.number}"
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,8 @@ from typing import Any, Literal
 
 from relay_cli.github import feedback, permissions, queries
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.snapshots import (
-    Allowance,
-    Check,
-    Comment,
-    Pending,
-    PendingComment,
-    PullId,
-    Snapshot,
-    Thread,
-    fingerprint,
-)
-
-__all__ = ["Allowance", "PullId", "Pulse", "Snapshot", "pulse", "read"]
+from relay_cli.github.remotes import PullId
+from relay_cli.github.snapshots import Allowance, Check, Comment, Pending, PendingComment, Snapshot, Thread, fingerprint
 
 BATCH = 50
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED", "STALE")

@@ -34,8 +34,7 @@ def plan(project: Project, tree: str) -> list[Planned]:
     """The checks for a tree. The agent can add to those of the repository, never replace them."""
     repo, found = project.repo, settings.of(project)
     if found.config.checks is not None:
-        base = workspace.change(project).base
-        planned = [Planned(check, found.source, _applies(repo, check, base, tree)) for check in found.config.checks]
+        planned = [Planned(check, found.source, _applies(project, check, tree)) for check in found.config.checks]
     else:
         names = set(repository.split_paths(git(repo, "ls-tree", "-r", "-z", "--name-only", found.trunk)))
         detected = detect.checks(names, lambda name: git(repo, "cat-file", "blob", f"{found.trunk}:{name}"))
@@ -59,7 +58,7 @@ def run(project: Project, report: Report, only_missing: bool = False) -> list[Ch
     """Run the checks on the worktree as it is. Uncommitted work counts once it is committed unchanged."""
     folder = workspace.require(project)
     with locked(project.dir / ".checks.lock"):
-        tree = worktrees.working_tree(folder)
+        tree = worktrees.working_tree(project.repo, folder)
         wanted = not_passed(project, tree) if only_missing else [e for e in plan(project, tree) if e.applies]
         return [_run_one(project, entry.check, folder, tree, tree, report) for entry in wanted]
 
@@ -67,10 +66,10 @@ def run(project: Project, report: Report, only_missing: bool = False) -> list[Ch
 def run_on_base(project: Project, report: Report, only: Sequence[str] | None = None) -> list[CheckResult]:
     """Run the checks on the base commit. One that fails both here and there becomes a question for the person."""
     present = workspace.change(project)
-    tree = worktrees.working_tree(project.worktree)
+    tree = worktrees.working_tree(project.repo, project.worktree)
     wanted = [entry for entry in plan(project, tree) if entry.applies and (only is None or entry.run in only)]
     with locked(project.dir / ".checks.lock"), _checkout(project, present.base, report) as folder:
-        base_tree, set_up = repository.tree_of(project.repo, present.base), worktrees.working_tree(folder)
+        base_tree, set_up = repository.tree_of(project.repo, present.base), worktrees.working_tree(project.repo, folder)
         results = [_run_one(project, entry.check, folder, base_tree, set_up, report) for entry in wanted]
     refer_inherited_failures(project, tree)
     return results
@@ -132,8 +131,9 @@ def failure_report(results: Sequence[CheckResult]) -> str:
     )
 
 
-def _applies(repo: Path, check: Check, base: str, tree: str) -> bool:
-    return not check.paths or bool(changes.paths(repo, base, tree, *(f":(glob){glob}" for glob in check.paths)))
+def _applies(project: Project, check: Check, tree: str) -> bool:
+    globs = [f":(glob){glob}" for glob in check.paths]
+    return not globs or bool(changes.paths(project.repo, workspace.change(project).base, tree, *globs))
 
 
 def _run_one(project: Project, check: Check, folder: Path, tree: str, expected: str, report: Report) -> CheckResult:
@@ -145,7 +145,7 @@ def _run_one(project: Project, check: Check, folder: Path, tree: str, expected: 
         report(f"$ {check.run}")
         ran = commands.run(project, check.run, folder, log, check.timeout, report)
         failures += not ran.passed
-        if (after := worktrees.working_tree(folder)) != expected:
+        if (after := worktrees.working_tree(project.repo, folder)) != expected:
             raise RelayError(
                 f"{listed(changes.paths(folder, expected, after))} changed while `{check.run}` ran, so it counts for "
                 "nothing. If the check writes these files, commit them or have git ignore them",

@@ -9,7 +9,8 @@ from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
 from relay_cli.github import jobs
 from relay_cli.github.client import GitHubError
-from relay_cli.github.snapshots import PullId, Snapshot
+from relay_cli.github.remotes import PullId
+from relay_cli.github.snapshots import Snapshot
 from relay_cli.projects.attention import Assessment, Item, Quote
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp

@@ -55,6 +55,23 @@ def lapsed(project: Project, state: State) -> dict[str, str]:
     return outdated
 
 
+def recheck(project: Project, report: Report) -> bool:
+    """For a finished project that has only been moved: run its checks, and reopen phases only if they fail.
+
+    False where there is more to it, and the phases must be walked.
+    """
+    state = project.state()
+    if state.phase or "validate" in _pauses(project) or "review" in (outdated := lapsed(project, state)):
+        return False
+    if "validate" in outdated:
+        try:
+            try_gate(project, "validate", report)
+        except RelayError:
+            reopen_lapsed(project)
+            raise
+    return True
+
+
 def try_gate(project: Project, phase: str, report: Report) -> None:
     """Raise unless the phase could be finished now."""
     check_turn(project, phase)
@@ -122,7 +139,7 @@ def check_turn(project: Project, phase: str) -> None:
 
 
 def record_done(project: Project, phase: str, agent: str | None = None) -> None:
-    pauses = {*project.manifest.pause_after, *settings.of(project).config.pause_after}
+    pauses = _pauses(project)
     with project.edit() as state:
         entry = state.of(phase)
         if entry.status == "done":
@@ -138,6 +155,10 @@ def record_done(project: Project, phase: str, agent: str | None = None) -> None:
     project.log("done", f"{phase} done", phase=phase)
     with project.edit_manifest():
         pass  # which stamps `updated`
+
+
+def _pauses(project: Project) -> set[str]:
+    return {*project.manifest.pause_after, *settings.of(project).config.pause_after}
 
 
 def credit(state: State, agent: str) -> None:

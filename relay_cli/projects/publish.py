@@ -13,8 +13,7 @@ from relay_cli.git.repository import is_ancestor
 from relay_cli.github import auth, pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
-from relay_cli.github.remotes import Destination
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import Destination, PullId
 from relay_cli.projects import evidence, gates, phases, pools, questions, watches, workspace
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.projects.watches import Watch
@@ -63,11 +62,15 @@ def pull_of(project: Project) -> PullId | None:
     return PullId(target.repository, known.number) if target and known and known.number else None
 
 
+def require_pull(project: Project) -> PullId:
+    if pull := pull_of(project):
+        return pull
+    raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
+
+
 def watch_for(project: Project) -> Watch:
     """A new watch on the project's pull request."""
-    pull, known = pull_of(project), project.state().pr
-    if not (pull and known):
-        raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
+    pull, known = require_pull(project), project.state().pr or PullRef()
     return Watch(slug=project.slug, number=pull.number, url=known.url or "", **asdict(pull.repository))
 
 

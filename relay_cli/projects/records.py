@@ -224,8 +224,8 @@ class Project:
         self.manifest = manifest
 
     def log(self, event: str, text: str, **details: object) -> None:
-        """Add a line to the project's timeline."""
-        logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details})
+        """Add a line to the project's timeline. No gate reads it, so it need not outlast a power cut."""
+        logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details}, durable=False)
 
     def timeline(self) -> list[dict[str, Any]]:
         return logs.read(self.dir / "events.jsonl") or [

@@ -7,7 +7,8 @@ from relay_cli.errors import RelayError
 from relay_cli.github import client, comments, feedback, jobs, watching
 from relay_cli.github.client import GitHubError
 from relay_cli.github.pulls import BODY_LIMIT
-from relay_cli.github.snapshots import Check, PullId, Snapshot, Thread, fingerprint
+from relay_cli.github.remotes import PullId
+from relay_cli.github.snapshots import Check, Snapshot, Thread, fingerprint
 from relay_cli.projects import attention, digests
 from relay_cli.projects.attention import Item
 from relay_cli.store import paths

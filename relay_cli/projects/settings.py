@@ -1,6 +1,7 @@
 """Which `.relay.toml` holds for a project. Never the one on its own branch, which its agent could weaken."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from relay_cli import agents
@@ -34,7 +35,12 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
     if text is None:
         path = main_checkout(repo, branch) / FILE
         source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
-    config = repo_config.parse(text or "", where)
+    return Settings(_parse(text or "", where), source, trunk)
+
+
+@lru_cache(maxsize=16)  # each gate asks several times
+def _parse(text: str, where: str) -> RepoConfig:
+    config = repo_config.parse(text, where)
     for key, phases in (("pause_after", config.pause_after), ("agents", config.agents)):
         try:
             for phase in phases:
@@ -43,7 +49,7 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
                     agents.get(config.agents[phase])
         except RelayError as error:
             raise RelayError(f"{where}: {key}: {error.message}") from None
-    return Settings(config, source, trunk)
+    return config
 
 
 def main_checkout(repo: Path, trunk: str) -> Path:

@@ -138,7 +138,7 @@ def base_ref(project: Project) -> str | None:
 
 def change(project: Project, head: str | None = None) -> Change:
     """What the project's worktree, or the commit `head`, adds to its base."""
-    head = head or commit_of(require(project), "HEAD") or "HEAD"
+    head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
     base = base_ref(project)
     known = list(dict.fromkeys(filter(None, (base and commit_of(project.repo, base), start))))

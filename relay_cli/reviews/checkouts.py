@@ -17,8 +17,7 @@ from relay_cli.git import remotes, repository, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.github import auth
-from relay_cli.github.remotes import Repository
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import PullId, Repository
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report

@@ -11,8 +11,7 @@ from pydantic import Field
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
-from relay_cli.github.remotes import Repository
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import PullId, Repository
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 

@@ -9,8 +9,7 @@ from relay_cli.git import remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import git
 from relay_cli.github import remotes as github_remotes
-from relay_cli.github.remotes import Repository
-from relay_cli.github.snapshots import PullId
+from relay_cli.github.remotes import PullId, Repository
 
 _NAME = r"(?!\.\.?(?:[/#]|$))[\w.-]+"
 

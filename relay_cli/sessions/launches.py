@@ -83,7 +83,7 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
         repo = repository.locate(cwd)
     except RelayError:
         return [cache]
-    own = next(filter(None, map(repository.git_dir, (cwd, *cwd.parents))), None)
+    own = next((found.resolve() for found in map(repository.git_dir, (cwd, *cwd.parents)) if found), None)
     is_ours = own and own.is_relative_to(repo.common_dir)
     return [*filter(None, (repo.common_dir, own if is_ours else None, remotes.folder_pushed_to(repo.root))), cache]
 

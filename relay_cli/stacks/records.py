@@ -88,8 +88,9 @@ def of(project: Project) -> Stack | None:
 
 def find(name: str) -> Stack:
     """A prefix is tried on the stacks alone first, since a layer may well start the same way."""
-    stacks = [project for project in catalog.readable() if of(project) and project.slug.startswith(name)]
-    project = stacks[0] if len(stacks) == 1 and name not in catalog.slugs("active") else catalog.find_active(name)
+    is_whole = name in catalog.slugs("active")
+    stacks = [] if is_whole else [each for each in catalog.readable() if of(each) and each.slug.startswith(name)]
+    project = stacks[0] if len(stacks) == 1 else catalog.find_active(name)
     if stack := of(project):
         return stack
     raise RelayError(f"{project.slug} is not a stack", f'relay --workflow {WORKFLOW} "GOAL"')

@@ -77,7 +77,8 @@ def settle(stack: Stack, go_on: bool) -> None:
             rebases.recover(layer.worktree, layer.manifest.branch)
         elif not (go_on and rebases.proceed(layer.worktree)):
             raise _stop(stack, layer, move)
-    _finish(stack, layer, move)
+    tip = _tip(layer)  # a person may have finished the rebase, or given it up
+    _finish(stack, layer, move, has_moved=tip != move.tip and is_ancestor(layer.repo, move.onto, tip))
 
 
 def abort(stack: Stack, report: Report) -> None:
@@ -139,16 +140,19 @@ def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
         record.move = move
     if not rebases.onto(layer.worktree, move.onto, since, holding=job.lock):
         raise _stop(job.stack, layer, move)
-    return _finish(job.stack, layer, move)
+    _finish(job.stack, layer, move, has_moved=True)
+    return _tip(layer)
 
 
-def _finish(stack: Stack, layer: Project, move: Move) -> str:
-    tip = commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or ""
-    if not move.is_take_in and tip != move.tip and is_ancestor(layer.repo, move.onto, tip):
+def _finish(stack: Stack, layer: Project, move: Move, has_moved: bool) -> None:
+    if has_moved and not move.is_take_in:
         _set_start(layer, move.onto)
     with stack.edit() as record:
         record.move = None
-    return tip
+
+
+def _tip(layer: Project) -> str:
+    return commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or ""
 
 
 def _stop(stack: Stack, layer: Project, move: Move) -> Conflict:

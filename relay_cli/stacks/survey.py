@@ -1,6 +1,7 @@
 """Learn what has happened to a stack on the remote: what merged, what closed, and what others pushed."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import answers, bases, changes, remotes, repository
@@ -58,12 +59,7 @@ def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
     try:
         with locked(repository.locate(repo).lock):
             if chosen.push and published:
-                pushed = remotes.branches(repo, chosen.push)
-                if present := [layer.manifest.branch for layer in published if layer.manifest.branch in pushed]:
-                    remotes.fetch(repo, chosen.push, *present)
-                    fetched = repository.refs(repo, f"refs/remotes/{chosen.push}")  # one may have moved in between
-                    pushed |= {branch: fetched[remotes.tracking_ref(chosen.push, branch)] for branch in present}
-                answers.remote_tips().update({(chosen.push, branch): pushed[branch] for branch in present})
+                pushed = _fetch_layers(repo, chosen.push, [layer.manifest.branch for layer in published])
             if chosen.base:
                 remotes.fetch(repo, chosen.base, stack.base)
     except remotes.Unreachable as error:
@@ -72,6 +68,17 @@ def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
         report(f"Using {stack.base} as last fetched: {error.message}")
     base = bases.known_ref(repo, chosen.base, stack.base)
     return Survey((base and commit_of(repo, base)) or stack.project.manifest.start_sha, pushed=pushed)
+
+
+def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str]:
+    """Every branch's commit on the remote. Of the layers', only those that are new here cost a fetch."""
+    pushed = remotes.branches(repo, remote)
+    tracked = {branch: remotes.tracking_ref(remote, branch) for branch in branches if branch in pushed}
+    if new := [branch for branch, ref in tracked.items() if commit_of(repo, ref) != pushed[branch]]:
+        remotes.fetch(repo, remote, *new)
+        pushed |= {branch: commit_of(repo, tracked[branch]) or "" for branch in new}  # it may have moved in between
+    answers.remote_tips().update({(remote, branch): pushed[branch] for branch in tracked})
+    return pushed
 
 
 def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: Report) -> None:

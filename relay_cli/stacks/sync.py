@@ -7,7 +7,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import answers, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.github import pulls
-from relay_cli.projects import checks, follow_up, gates, merged, publish, watches
+from relay_cli.projects import checks, follow_up, gates, merged, phases, publish, watches
 from relay_cli.projects.publish import Parcel
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers, restack, survey
@@ -90,7 +90,8 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_c
         synced.failed[layer.slug] = failures
     else:
         try:
-            follow_up.pass_gates(layer, report)
+            if not phases.recheck(layer, report):
+                follow_up.pass_gates(layer, report)
             return publish.pack(layer)
         except gates.Unreviewed:
             synced.unreviewed.append(layer.slug)

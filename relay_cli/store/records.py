@@ -82,5 +82,5 @@ def update(path: Path, model: type[M], initial: M | None = None) -> Iterator[M]:
         if record is None:
             raise RelayError(f"{path} is missing")
         yield record
-        if record.model_dump(mode="json") != before:
-            write(path, record)
+        if (after := record.model_dump(mode="json")) != before:
+            write_json(path, {"format": FORMAT, **after})

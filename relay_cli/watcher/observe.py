@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.github import watching
-from relay_cli.github.remotes import Repository
-from relay_cli.github.watching import PullId, Snapshot
+from relay_cli.github.remotes import PullId, Repository
+from relay_cli.github.snapshots import Snapshot
 from relay_cli.projects import attention, briefs, digests, pools, questions, watches
 from relay_cli.projects.attention import Assessment
 from relay_cli.projects.records import Project

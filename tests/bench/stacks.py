@@ -11,7 +11,7 @@ from tests.rig.stacker import STACK, Stacker
 from tests.rig.world import RELAY, write
 
 MACHETE = Path(sys.executable).with_name("git-machete")
-ROUNDS = 5
+ROUNDS = 9
 CHECK = "true"
 
 
@@ -40,8 +40,9 @@ def figures(world):
             total += seconds(bare, "git", "rebase", "--onto", onto, start, name)
             if push:
                 total += seconds(bare, "/bin/sh", "-c", CHECK)
-                total += seconds(bare, "git", "push", "--force-with-lease", "origin", name)
-        return total + seconds(bare, sys.executable, "-c", LIBRARIES)
+        if push:
+            total += seconds(bare, "git", "push", "--atomic", "--force-with-lease", "origin", *names)
+        return total + seconds(bare, sys.executable, "-c", f"import rich.console, rich.table\n{LIBRARIES}")
 
     def measure(what, push):
         samples, traverse = [], ["traverse", "--fetch", "--yes", "--start-from=first-root", *["--no-push"] * (not push)]
@@ -52,7 +53,9 @@ def figures(world):
             tops = {world.repo: layers[-1].branch, bare: f"bare-{layers[-1].slug}", machete: branches[-1]}
             for folder, top in tops.items():
                 assert world.git("rev-parse", f"{'origin/' * push}{top}~10", cwd=folder) == main, top
-        relay, plain, theirs = (min(times) * 1000 for times in zip(*samples, strict=True))
+        # The machine's speed drifts, so the times that are compared come from one round: the one of the median ratio.
+        samples.sort(key=lambda times: times[0] / times[1])
+        relay, plain, theirs = (each * 1000 for each in samples[ROUNDS // 2])
         yield Figure(f"stack sync, ten {what} layers / bare git{', checks' * push} and imports", relay, 2, plain)
         yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 2, theirs)
 

@@ -7,8 +7,7 @@ import pytest
 from relay_cli.errors import RelayError
 from relay_cli.github import feedback, permissions, watching
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.remotes import Repository
-from relay_cli.github.watching import PullId
+from relay_cli.github.remotes import PullId, Repository
 from relay_cli.projects import attention, digests, replies
 from tests.rig.github import fixtures
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from relay_cli.projects import create
-from relay_cli.stacks import layers, records, shipping
+from relay_cli.stacks import layers, records
 from relay_cli.stacks import sync as syncing
 from relay_cli.wording import Report
 
@@ -26,8 +26,12 @@ def abort(report: Report, slug: str) -> None:
 
 
 def deliver(report: Report, slug: str, in_tabs: bool) -> bool:
+    from relay_cli.stacks import shipping  # a sync by hand must not pay for what runs agents
+
     return shipping.deliver(records.find(slug), report, in_tabs)
 
 
 def advance(report: Report, slug: str) -> None:
+    from relay_cli.stacks import shipping
+
     shipping.advance(records.find(slug))
