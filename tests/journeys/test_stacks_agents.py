@@ -2,10 +2,12 @@
 
 import re
 
-from tests.rig import agents, author
+import pytest
+
+from tests.rig import agents, author, herdr
 from tests.rig.author import field, phase_of, put
 from tests.rig.model import Say, Shell
-from tests.rig.stacker import GOAL, NAMES, STACK, build
+from tests.rig.stacker import GOAL, NAMES, STACK, Stacker, build
 from tests.rig.world import wait_until
 
 
@@ -119,3 +121,50 @@ def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     second.merge("rebase")
     world.relay("resume", STACK, "--headless")
     assert (world.project(STACK).dir / "verification.md").read_text() == "both\n"
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+def test_killed_orchestrator_resumes_and_catches_up_with_a_merge_that_it_missed(world, agent):
+    agents.trust_codex_hooks(world.home)
+    stack = Stacker(world, ["one"])
+    for name in ("requirements.md", "plan.md"):
+        stack.project.write(name, "Bills go out.\n")
+    stack.project.relay("phase", "done", "outline")
+
+    def before(first):
+        assert "Ship a goal as a stack" in first.text
+        yield Say("Waiting for the merge.")
+
+    def after(first):
+        assert "Waiting for the merge." in first.text and "Carry on" in first.text
+        wait_until(lambda: "Every layer has merged" in world.relay("inbox", "-p", STACK).stdout)
+        brief = yield from succeed("relay inbox && relay phase done ship")
+        yield from succeed(f"cat one.txt > {field(brief, 'Write')} && relay phase done verify")
+        yield Say("Shipped.")
+
+    world.model.play(before)
+    pane = world.terminal("relay", "resume", STACK, "--agent", agent)
+    pane.wait_until(lambda: world.model.requests and stack.project.status()["session"] == "idle")
+    wait_until(lambda: any(b"Waiting for the" in path.read_bytes() for path in world.home.glob(f".{agent}/**/*.jsonl")))
+    pane.close()
+    wait_until(lambda: world.json("status", STACK)["session"] == "gone")
+    stack.pulls[0].merge("squash")
+    world.model.play(after)
+    world.terminal("relay", "resume", STACK).wait_for("Shipped.")
+    assert (stack.project.dir / "verification.md").read_text() == "retry\n" and stack.project.status()["phase"] is None
+
+
+def test_under_herdr_a_layer_is_delivered_in_an_unfocused_tab_which_then_closes(world):
+    stack, stand_in, tabs = Stacker(world, ["one"]), herdr.install(world), []
+    stack.add("two")
+
+    def script(first):
+        if "Phase: review" in first.last:
+            return author.headless()(first)
+        tabs.append((stand_in.labels(), stand_in.focused))
+        return layer_in_tab(first)
+
+    world.model.play(script)
+    world.relay("stack", "deliver", STACK, env=stand_in.env)
+    assert tabs == [(["user", "two"], "user")] and stack.shown() == [["one.txt"], ["two.txt"]]
+    wait_until(lambda: stand_in.labels() == ["user"])
