@@ -48,7 +48,12 @@ def rebase(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     if can_push and (lapsed or state.phase):
         return _show(found, follow_up.push(found, notice), as_json)
     if lapsed or state.phase:
-        notice(f"Not pushed. Go on with: relay {'pr push' if state.published else 'phase next'}")
+        phases.reopen_lapsed(found)  # so that `relay status` shows it
+        needs_review = state.published and found.state().phase == "review"
+        way_on = (
+            follow_up.REVIEW_AND_PUSH if needs_review else f"relay {'pr push' if state.published else 'phase next'}"
+        )
+        notice(f"Not pushed{', because its change needs a new review' if needs_review else ''}. Go on with: {way_on}")
     return emit_json({"branch": found.manifest.branch, "pushed": False}) if as_json else None
 
 

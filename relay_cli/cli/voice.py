@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.reviews import reference, voice
+from relay_cli.wording import counted
 
 app = typer.Typer(help="The profile that makes comments sound like you.\n\nExample: relay voice samples acme/widgets")
 
@@ -30,4 +31,7 @@ def samples(
     """Print your own past review comments, to build a profile from."""
     names: list[str | None] = [*repositories] if repositories else [None]
     found = voice.samples([reference.repository_named(name, Path.cwd()) for name in names])
-    emit_json(found) if as_json else say("\n\n-----\n\n".join(found) or "You have no recent review comments there.")
+    if as_json:
+        return emit_json(found)
+    notice(f"Found {counted(len(found), 'recent review comment')} of yours.")
+    return say("\n\n-----\n\n".join(found))

@@ -17,6 +17,10 @@ from relay_cli.wording import listed
 
 TASK_SHOWN = 4000
 MAIL_SHOWN = 10
+FOLLOW_UP = (
+    "This is published already, so change pr.md only where it has become untrue. "
+    "`relay pr push` runs the checks and finishes every phase that is left."
+)
 UNWATCHED = 'Nobody is watching. If you cannot go on without a person: relay ask "QUESTION", then stop.'
 
 
@@ -119,7 +123,9 @@ def _facts(project: Project, state: State, phase: str, agent: Agent) -> list[str
         if (earlier := state.evidence.last_reviewed) and (tree := gates.since(project, earlier, present)):
             edits = git(project.repo, "diff", "--stat=100", "--stat-count=30", tree, present.tree) or "nothing"
             facts.append(f"Changed since the last review (git diff {tree[:12]} HEAD):\n{edits}")
-    if phase == "open-pr":
+    if phase in ("validate", "open-pr") and state.published:
+        facts.append(FOLLOW_UP)
+    elif phase == "open-pr":
         facts += [f"Fill in the repository's pull request template: {path}" for path in templates(project)]
     return facts
 

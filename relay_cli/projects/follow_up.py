@@ -12,6 +12,8 @@ from relay_cli.projects.publish import Opened
 from relay_cli.projects.records import Project
 from relay_cli.wording import Report, listed
 
+REVIEW_AND_PUSH = "relay phase run review, then: relay pr push"
+
 
 def push(project: Project, report: Report) -> Opened:
     pass_gates(project, report)
@@ -28,8 +30,7 @@ def pass_gates(project: Project, report: Report) -> None:
         try:
             phases.finish(project, str(phase), report)
         except gates.Unreviewed as error:
-            message = f"the fix needs a review first: {error.message}"
-            raise gates.Unreviewed(message, "relay phase run review") from None
+            raise gates.Unreviewed(f"the fix needs a review first: {error.why}", REVIEW_AND_PUSH) from None
 
 
 def rebase(project: Project, report: Report) -> bool:
@@ -81,5 +82,5 @@ def _stopped(project: Project, folder: Path, what: str) -> RelayError:
     files, skill = rebases.conflicts(folder), skills.path(agents.get(project.manifest.agent), "rebase")
     return RelayError(
         f"{what}{f', in {listed(files)}' if files else ''}. Resolve that in {folder} as {skill} says",
-        "git rebase --continue, then: relay pr rebase",
+        "GIT_EDITOR=true git rebase --continue, then: relay pr rebase",
     )

@@ -19,7 +19,11 @@ class Rework(RelayError):
 
 
 class Unreviewed(RelayError):
-    """No review that counts is about the present change."""
+    """No review that counts is about the present change. `advice` is for the one who writes review.json."""
+
+    def __init__(self, why: str, fix: str | None = None, advice: str = "") -> None:
+        super().__init__(why + advice, fix)
+        self.why = why
 
 
 def clean(project: Project) -> Change:
@@ -59,8 +63,8 @@ def _review(project: Project, report: Report) -> None:
     present, state = clean(project), project.state()
     if not review.covers(project, record, present):
         raise Unreviewed(
-            f"review.json is of {record.change.head[:10]}, and {_edits(project, record.change, present)} changed "
-            f"since: review the present change, and set head to {present.head}"
+            f"review.json is of {record.change.head[:10]}, and {_edits(project, record.change, present)} changed since",
+            advice=f": review the present change, and set head to {present.head}",
         )
     run = state.evidence.review_run
     if review.covers(project, run, present) and run:
@@ -190,4 +194,8 @@ def since(project: Project, earlier: ChangeRef, present: Change) -> str | None:
 
 def _edits(project: Project, earlier: ChangeRef, present: Change) -> str:
     tree = since(project, earlier, present)
-    return (tree and listed(changes.paths(project.repo, tree, present.tree))) or "the base"
+    edited = changes.paths(project.repo, tree, present.tree) if tree else []
+    if edited and tree == earlier.tree and earlier.base != present.base:  # after a conflict, which brings in the base's
+        own = {path for each in (earlier, present) for path in changes.paths(project.repo, each.base, each.tree)}
+        edited = [path for path in edited if path in own]
+    return listed(edited) or "the base"

@@ -114,8 +114,10 @@ def test_rebase_takes_in_a_reviewers_commit_and_keeps_the_review(world):
     project.commit({"mine": "x"}, "Fix")
     project.review()
     assert "relay pr rebase" in project.relay("pr", "push", code=1).stderr
-    assert "Not pushed" in project.relay("pr", "rebase").stderr
+    assert "needs a new review. Go on with: relay phase run review" in project.relay("pr", "rebase").stderr
+    assert world.json("status")["active"][0]["phase"] == "review"
     project.review()
+    assert "`relay pr push` runs the checks" in project.relay("phase", "done", "review").stdout
     project.relay("pr", "push")
     assert project.git("log", "--format=%s", f"{main}..{pull.head_sha}").split("\n") == [
         "Fix",
@@ -128,11 +130,12 @@ def test_rebase_stops_at_a_conflict_and_a_failing_fix_is_not_pushed(world):
     project = world.new(TASK, *QUICK)
     pull = project.publish({"README.md": "mine\n"})
     head = pull.head_sha
-    world.origin.commit("main", {"README.md": "theirs\n"})
+    world.origin.commit("main", {"README.md": "theirs\n", "only-theirs": "x"})
     for _ in range(2):
         assert "in README.md" in project.relay("pr", "rebase", code=1).stderr
     project.commit({"README.md": "both\n", "test_client.py": "assert False"})
     project.git("-c", "core.editor=true", "rebase", "--continue")
+    assert "and README.md, test_client.py changed since\n" in project.relay("pr", "push", code=1).stderr
     project.review()
     assert "failed with exit code 1" in project.relay("pr", "push", code=1).stderr and pull.head_sha == head
 
