@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.runs.outlines import Outline
 from relay_cli.store import clock, locks, paths, records
+
+_kinds: dict[str, object] = {}
 
 
 class Run(Shape):
@@ -116,3 +118,15 @@ def load_all() -> tuple[list[Run], list[RelayError]]:
         except RelayError as error:
             damaged.append(error)
     return runs, damaged
+
+
+def load_kind(kind: str) -> list[Run]:
+    """The readable runs of one kind. A run's kind never changes, so a server reads each of the others only once."""
+    root, found = folder(""), []
+    for name in sorted(os.listdir(root)) if root.is_dir() else ():
+        with suppress(RelayError):
+            if name not in _kinds and (stored := records.read_json(f"{root}/{name}/run.json")):
+                _kinds[name] = stored.get("kind")
+            if _kinds.get(name) == kind and (run := load(name)):
+                found.append(run)
+    return found

@@ -44,7 +44,7 @@ def overview(show_all: bool) -> View:
     found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug))))
     found["reviews"], damaged["reviews"] = _each(reviews.every(), upkeep.view)
     members = [member for team in _teams()[0] for member in team["members"]]
-    flows = [run.model_dump() for run in forest()[0].roots() if run.kind == "flow" and run.status == "waiting"]
+    flows = [run.model_dump() for run in reversed(log.load_kind("flow")) if run.status == "waiting"]
     lanes = {
         lane: [(view, item) for view in found["programs"] for item in view["items"] if item["state"] == lane]
         for lane in ("dispatched", "in-review", "blocked")

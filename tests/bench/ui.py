@@ -10,6 +10,7 @@ from tests.bench import Figure
 from tests.bench.projects import home_with
 from tests.rig.lead import Lead
 from tests.rig.web import Server, chromium
+from tests.rig.world import write
 
 IDLE_SECONDS = 10
 
@@ -23,6 +24,9 @@ def figures(world):
             items[place] |= {"depends_on": [], "status": "dispatched", "project": f"project-{3 * number + place}"}
         folder = shutil.copytree(lead.dir, home / "programs" / "active" / f"program-{number}")
         (folder / "program.json").write_text(json.dumps(plan | {"slug": folder.name, "items": items}))
+    for number in range(8000):  # what delivering each project headless leaves
+        run = {"run_id": str(number), "workflow_id": "w", "name": "review", "kind": "agent", "status": "ok"}
+        write(home, {f"runs/{number}/run.json": json.dumps(run | {"started": plan["created"]})})
     server = Server(world, env={"RELAY_HOME": str(home)})
 
     def answer_ms():
@@ -30,7 +34,9 @@ def figures(world):
         assert "Show all 1,000" in text and text.count('id="program-') == 20
         return (time.perf_counter() - began) * 1000
 
-    yield Figure("overview, 1,000 projects and 20 programs", min(answer_ms() for _ in range(10)), target=300)
+    yield Figure(
+        "overview, 1,000 projects, 20 programs and 8,000 runs", min(answer_ms() for _ in range(10)), target=300
+    )
 
     process = psutil.Process(server.process.pid)
     with chromium() as browser:
