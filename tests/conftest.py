@@ -18,6 +18,14 @@ os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/var/tmp")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """A long test that began last would run on alone."""
+    long = [item for item in items if item.get_closest_marker("long")]
+    for place, item in enumerate(long):
+        items.remove(item)
+        items.insert(place, item)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped((yield))

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.rig import agents, author
 from tests.rig.model import Say, Shell
@@ -66,6 +67,7 @@ def worker(slug, said):
         yield Say("Delivered.")
 
 
+@pytest.mark.long
 def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_everything(world):
     agents.trust_codex_hooks(world.home)
     world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)

@@ -1,8 +1,11 @@
 """The soak, in short."""
 
+import pytest
+
 from tests.soak import Soak
 
 
+@pytest.mark.long
 def test_short_soak(world):
     soak = Soak(world, projects=1, parts=1, seed=1, pause=4)
     soak.run()

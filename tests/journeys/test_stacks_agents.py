@@ -36,6 +36,7 @@ def layer_in_tab(first):
         brief = yield from succeed(f"{layer_work(brief) or 'true'} && {field(brief, 'Finish')}")
 
 
+@pytest.mark.long
 def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
     world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)
     agents.trust_codex_hooks(world.home)
