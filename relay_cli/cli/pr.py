@@ -9,7 +9,7 @@ from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.github import pulls
-from relay_cli.projects import catalog, follow_up, phases, publish
+from relay_cli.projects import catalog, follow_up, hosting, phases, publish
 from relay_cli.projects.publish import Opened
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers
@@ -67,7 +67,7 @@ def rerun(
     from relay_cli.projects import replies
 
     found = catalog.find_active(project)
-    outcome = replies.rerun(publish.require_pull(found), check)
+    outcome = replies.rerun(hosting.require_pull(found), check)
     found.log("rerun", outcome)
     emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
@@ -85,7 +85,7 @@ def reply(
 
     found = catalog.find_active(project)
     body = options.file_or_stdin(body_file, 4 * pulls.BODY_LIMIT)
-    sent = replies.reply(found.slug, publish.require_pull(found), item, body, resolve)
+    sent = replies.reply(found.slug, hosting.require_pull(found), item, body, resolve)
     if sent.posted:
         found.log("replied", f"replied: {sent.url}")
     if sent.note:

@@ -11,7 +11,7 @@ from relay_cli.cli import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog, publish, views, watches
+from relay_cli.projects import catalog, hosting, views, watches
 from relay_cli.projects.records import Project
 from relay_cli.store import logs
 from relay_cli.store.clock import stamp
@@ -36,7 +36,7 @@ def start(
     """Watch a project's pull request. Opening one does this by itself."""
     project = catalog.find_active(slug)
     last = watches.read(project.slug)
-    watches.start(publish.watch_for(project), fix)
+    watches.start(hosting.watch_for(project), fix)
     # A watcher that is failing may hold an expired token, and a new one gets this shell's.
     handlers.perform("ensure-watcher", restart=bool(last and last.error))
     _show(project.slug, as_json)
@@ -107,7 +107,7 @@ def serve() -> None:
 def _read_now(project: Project) -> None:
     from relay_cli.watcher import observe
 
-    known = watches.read(project.slug) or publish.watch_for(project)
+    known = watches.read(project.slug) or hosting.watch_for(project)
     try:
         observe.observe(project, known)
     except RelayError as error:

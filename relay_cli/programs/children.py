@@ -7,7 +7,7 @@ from relay_cli.errors import RelayError
 from relay_cli.github import pulls
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
 from relay_cli.programs.records import Program
-from relay_cli.projects import catalog, merged, pools, publish, views
+from relay_cli.projects import catalog, hosting, merged, pools, views
 from relay_cli.projects.records import Project
 from relay_cli.wording import Report
 
@@ -55,7 +55,7 @@ def look(plan: Plan) -> dict[str, Child]:
 def fate(item: Item, report: Report) -> str:
     """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
-    if pull := publish.pull_of(project):
+    if pull := hosting.pull_of(project):
         return pulls.get(pull.repository, pull.number).state
     state = project.state()
     if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:

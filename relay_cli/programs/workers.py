@@ -10,7 +10,7 @@ from relay_cli.github import watching
 from relay_cli.programs import children, model, planning
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
 from relay_cli.programs.records import Program, digest
-from relay_cli.projects import archive, catalog, create, drive, publish, watches, workspace
+from relay_cli.projects import archive, catalog, create, drive, hosting, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.store import files, paths
@@ -61,7 +61,7 @@ def revive(program: Program, report: Report) -> None:
         if item.status in UNDER_WAY:
             try:
                 was_live = registry.is_live(item.project or "")
-                publish.keep_watched(dispatch(program, item.id, False, report))
+                hosting.keep_watched(dispatch(program, item.id, False, report))
                 dispatch(program, item.id, True, report)
                 report(f"{item.id}: {'its worker is running' if was_live else 'restarted its worker'}")
             except (RelayError, OSError) as error:
@@ -180,7 +180,7 @@ def _stage(item: Item, report: Report) -> str:
     """By GitHub's state this moment. If that cannot be read, this raises before anything is written."""
     if item.status == "merged":
         return "merged"
-    if (pull := publish.pull_of(children.project_of(item))) is None:
+    if (pull := hosting.pull_of(children.project_of(item))) is None:
         return children.fate(item, report)
     seen = watching.read(pull)
     return "approved" if seen.state == "open" and (seen.approved or seen.in_queue) else seen.state

@@ -16,8 +16,8 @@ from relay_cli.projects import (
     catalog,
     create,
     headless,
+    hosting,
     phases,
-    publish,
     questions,
     settings,
     workflows,
@@ -101,7 +101,7 @@ def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
     for name in settings.of(project).config.agents.values():
         agents.require(name)
     setup.before_launch(agent, report)
-    if problem := publish.missing_token(project):
+    if problem := hosting.missing_token(project):
         report(f"warning: the pull request cannot be opened yet: {problem}")
 
 

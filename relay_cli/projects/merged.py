@@ -10,7 +10,7 @@ from relay_cli.git.remotes import Unreachable
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git, query
 from relay_cli.github import pulls
-from relay_cli.projects import publish, workspace
+from relay_cli.projects import hosting, workspace
 from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report
@@ -75,7 +75,7 @@ def had_commits(project: Project, tip: str) -> bool:
 
 def _merged_head(project: Project, report: Report) -> str | None:
     """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
-    if (known := publish.pull_of(project)) is None:
+    if (known := hosting.pull_of(project)) is None:
         return None
     try:
         pull = pulls.get(known.repository, known.number)

@@ -1,22 +1,20 @@
 """Push a project's branch and open its pull request, or bring that up to date."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from relay_cli.config import user
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import is_ancestor
-from relay_cli.github import auth, pulls
+from relay_cli.github import pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
-from relay_cli.github.remotes import Destination, PullId
-from relay_cli.projects import evidence, gates, phases, pools, questions, watches, workspace
+from relay_cli.github.remotes import Destination
+from relay_cli.projects import evidence, gates, hosting, phases, pools, questions, workspace
 from relay_cli.projects.records import Project, Published, PullRef
-from relay_cli.projects.watches import Watch
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report
 
@@ -42,43 +40,6 @@ class Parcel:
     @property
     def body(self) -> str:
         return f"{self.sent.description}\n\n{self.sent.evidence}"
-
-
-def destination(project: Project) -> Destination | None:
-    remote = remotes.choose(project.repo).push
-    return github_remotes.destination(project.repo, remote) if remote else None
-
-
-def missing_token(project: Project) -> RelayError | None:
-    target = destination(project)
-    host = target and target.repository.host
-    return auth.missing_token(host) if host and not auth.token(host) else None
-
-
-def pull_of(project: Project) -> PullId | None:
-    """The project's pull request on GitHub."""
-    known = project.state().pr
-    target = destination(project) if known and known.number else None
-    return PullId(target.repository, known.number) if target and known and known.number else None
-
-
-def require_pull(project: Project) -> PullId:
-    if pull := pull_of(project):
-        return pull
-    raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
-
-
-def watch_for(project: Project) -> Watch:
-    """A new watch on the project's pull request."""
-    pull, known = require_pull(project), project.state().pr or PullRef()
-    return Watch(slug=project.slug, number=pull.number, url=known.url or "", **asdict(pull.repository))
-
-
-def keep_watched(project: Project) -> None:
-    """A watch that the user has stopped stays stopped."""
-    known, watch = project.state().pr, watches.read(project.slug)
-    if known and known.number and (watch.active if watch else user.load().watch_pull_requests):
-        watches.start(watch_for(project))
 
 
 def base_is_pushed(project: Project, base: str | None = None) -> bool:
@@ -132,7 +93,7 @@ def pack(project: Project) -> Parcel:
     return Parcel(project, sent)
 
 
-def send_together(parcels: Sequence[Parcel], report: Report) -> list[Opened]:
+def send_together(parcels: Sequence[Parcel], report: Report) -> Iterator[Opened]:
     """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
     with ExitStack() as held:
         for parcel in parcels:
@@ -141,7 +102,8 @@ def send_together(parcels: Sequence[Parcel], report: Report) -> list[Opened]:
         if len(parcels) > 1:
             with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
                 _push(*parcels)
-        return [_send(parcel, pull, report) for parcel, pull in zip(parcels, found, strict=True)]
+        for parcel, pull in zip(parcels, found, strict=True):
+            yield _send(parcel, pull, report)
 
 
 def _alone(project: Project) -> AbstractContextManager[int]:
@@ -165,9 +127,9 @@ def _wait_for_turn(project: Project) -> None:
 
 def _open_already(project: Project) -> PullRequest | None:
     """Asked before the push, since a closed pull request cannot be reopened after its branch is forced."""
-    if (target := destination(project)) is None:
+    if (target := hosting.destination(project)) is None:
         return None
-    if problem := missing_token(project):
+    if problem := hosting.missing_token(project):
         raise problem
     pull, known = pulls.find(target.repository, target.head(project.manifest.branch)), project.state().pr
     if pull is None or pull.state == "open":
@@ -185,7 +147,7 @@ def _send(
     if not base_is_pushed(project, sent.base):
         message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
         raise RelayError(message, f"relay stack sync {manifest.parent}")
-    if target := destination(project):
+    if target := hosting.destination(project):
         opened = _on_github(parcel, target, pull, draft, report)
     else:
         opened = Opened(manifest.branch, sent.title, parcel.body, _push_to_plain_remote(parcel, report, may_stay_local))
@@ -196,7 +158,7 @@ def _send(
     verb = "opened" if opened.created else "updated"
     project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
     if opened.number:
-        keep_watched(project)
+        hosting.keep_watched(project)
     phases.record_done(project, "open-pr")
     return opened
 
@@ -254,7 +216,7 @@ def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) 
 
 
 def _closing_line(project: Project, url: str) -> str:
-    reference, target = github_remotes.parse_reference(url), destination(project)
+    reference, target = github_remotes.parse_reference(url), hosting.destination(project)
     if reference is None:
         return f"Closes {url}"
     repository, _, number = reference

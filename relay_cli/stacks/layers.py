@@ -7,7 +7,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.git import bases
 from relay_cli.github import pulls
-from relay_cli.projects import archive, catalog, create, evidence, merged, publish, views, workspace
+from relay_cli.projects import archive, catalog, create, evidence, hosting, merged, views, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import WORKFLOW, Stack
 from relay_cli.wording import Report
@@ -52,7 +52,7 @@ def drop(stack: Stack, name: str, report: Report) -> Project:
             )
         if stack.read().move:
             raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
-        if (pull := publish.pull_of(layer)) and pulls.get(pull.repository, pull.number).state == "open":
+        if (pull := hosting.pull_of(layer)) and pulls.get(pull.repository, pull.number).state == "open":
             report(f"Closed {pulls.update(pull.repository, pull.number, state='closed').url}")
         archive.archive(layer, report, force=True)
         with stack.project.edit() as state:
@@ -63,7 +63,7 @@ def drop(stack: Stack, name: str, report: Report) -> Project:
 
 def describe(stack: Stack) -> None:
     """Tell each open layer what it is based on, whether its pull request must wait, and how to list the stack."""
-    target, layers = publish.destination(stack.project), stack.open_layers()
+    target, layers = hosting.destination(stack.project), stack.open_layers()
     is_fork = target is not None and target.source != target.repository
     rows = _rows(stack)
     for below, layer in zip([None, *layers], layers, strict=False):
@@ -90,7 +90,7 @@ def describe(stack: Stack) -> None:
 def refresh_listings(stack: Stack) -> None:
     """Rewrite the list in each open pull request, and nothing else of it."""
     describe(stack)
-    target = publish.destination(stack.project)
+    target = hosting.destination(stack.project)
     for layer in stack.open_layers() if target else ():
         state, wanted = layer.state(), evidence.section(SECTION, layer.manifest.sections.get(SECTION, ""))
         if not (target and state.pr and state.pr.number and state.published) or wanted in state.published.evidence:

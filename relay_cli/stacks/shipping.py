@@ -11,7 +11,7 @@ from relay_cli.agents import skills
 from relay_cli.config import user
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.git.remotes import Unreachable
-from relay_cli.projects import briefs, drive, headless, merged, phases, publish, questions, watches
+from relay_cli.projects import briefs, drive, headless, hosting, merged, phases, questions, watches
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, mailbox, presence, registry
 from relay_cli.sessions.launcher import Chore
@@ -86,7 +86,7 @@ def advance(stack: Stack) -> None:
 
 def chore(stack: Stack) -> Chore:
     """For the orchestrator's launcher: catch up at the start, retry what was left, and poll where no watcher can."""
-    is_first, has_watcher = True, publish.destination(stack.project) is not None
+    is_first, has_watcher = True, hosting.destination(stack.project) is not None
 
     def catch_up() -> None:
         nonlocal is_first

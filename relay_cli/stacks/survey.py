@@ -9,7 +9,7 @@ from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.github import pulls
 from relay_cli.github.pulls import PullRequest
 from relay_cli.github.remotes import Destination
-from relay_cli.projects import merged, publish, watches, workspace
+from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
@@ -29,7 +29,7 @@ def take(stack: Stack, report: Report) -> Survey:
     layers = stack.open_layers()
     published = [layer for layer in layers if layer.state().published]
     found = _fetch(stack, published, report)
-    found.target = publish.destination(stack.project) if published else None
+    found.target = hosting.destination(stack.project) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
             found.pulls[layer.slug] = pulls.get(found.target.repository, known.number)

@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from unittest import mock
 
-from relay_cli.projects import catalog, publish, watches
+from relay_cli.projects import catalog, hosting, watches
 from relay_cli.watcher.polling import Poller
 
 
@@ -26,7 +26,7 @@ class Timeline:
 
     def watch(self, project):
         """Start a watch, without starting the process."""
-        watches.start(publish.watch_for(catalog.find(project.slug)))
+        watches.start(hosting.watch_for(catalog.find(project.slug)))
 
 
 @contextmanager

@@ -1,0 +1,50 @@
+"""A project on GitHub: its repository, its pull request, and the watch on that."""
+
+from dataclasses import asdict
+
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.git import remotes
+from relay_cli.github import auth
+from relay_cli.github import remotes as github_remotes
+from relay_cli.github.remotes import Destination, PullId
+from relay_cli.projects import watches
+from relay_cli.projects.records import Project, PullRef
+from relay_cli.projects.watches import Watch
+
+
+def destination(project: Project) -> Destination | None:
+    remote = remotes.choose(project.repo).push
+    return github_remotes.destination(project.repo, remote) if remote else None
+
+
+def missing_token(project: Project) -> RelayError | None:
+    target = destination(project)
+    host = target and target.repository.host
+    return auth.missing_token(host) if host and not auth.token(host) else None
+
+
+def pull_of(project: Project) -> PullId | None:
+    """The project's pull request on GitHub."""
+    known = project.state().pr
+    target = destination(project) if known and known.number else None
+    return PullId(target.repository, known.number) if target and known and known.number else None
+
+
+def require_pull(project: Project) -> PullId:
+    if pull := pull_of(project):
+        return pull
+    raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
+
+
+def watch_for(project: Project) -> Watch:
+    """A new watch on the project's pull request."""
+    pull, known = require_pull(project), project.state().pr or PullRef()
+    return Watch(slug=project.slug, number=pull.number, url=known.url or "", **asdict(pull.repository))
+
+
+def keep_watched(project: Project) -> None:
+    """A watch that the user has stopped stays stopped."""
+    known, watch = project.state().pr, watches.read(project.slug)
+    if known and known.number and (watch.active if watch else user.load().watch_pull_requests):
+        watches.start(watch_for(project))
