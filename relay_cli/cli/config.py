@@ -17,7 +17,10 @@ _MODES = "; ".join(f"{name}: {', '.join(agents.get(name).modes)}" for name in ag
 
 @app.callback(invoke_without_command=True)
 def config(context: typer.Context, as_json: JsonOption = False) -> None:
-    """Show the settings, or change one."""
+    """Show the settings, or change one.
+
+    Example: relay config default-agent codex
+    """
     if context.invoked_subcommand:
         return
     shown = settings.effective()

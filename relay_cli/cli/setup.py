@@ -28,7 +28,10 @@ def setup(
     ] = None,
     no_overlay: Annotated[bool, typer.Option("--no-skills", help="Forget the --skills folder.")] = False,
 ) -> None:
-    """Give an agent Relay's skills and hooks."""
+    """Give an agent Relay's skills and hooks.
+
+    Example: relay setup codex --yes
+    """
     agent = agents.get(name)
     if uninstall + bool(overlay) + no_overlay > 1:
         raise UsageError("give only one of --uninstall, --skills and --no-skills")
