@@ -1,6 +1,5 @@
 """What a program needs of its lead now. It only observes."""
 
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +7,7 @@ from typing import Any
 from relay_cli.programs import model
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Item, Plan, Queue
-from relay_cli.sessions import activity, registry
-
-# How long a worker may stay in one state, with phases left and nothing to wait for.
-STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}
+from relay_cli.sessions import presence
 
 
 @dataclass(frozen=True)
@@ -83,14 +79,7 @@ def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[N
     if asked := view["questions"]:
         return need(f"question {asked[0]['id']}", f"asks: {asked[0]['text']}", f'relay answer {item.project} "TEXT"')
     waits = view["session"] != "dialog" and (view["phase"] is None or view["deferred"] or item.blocked)
-    limit = STUCK_AFTER.get(view["session"])
-    if not waits and limit is not None and _silence(item.project or "") >= limit:
+    if not waits and presence.is_stuck(item.project or "", view["session"]):
         what = "at a dialog" if view["session"] == "dialog" else f"stuck, {view['session']} at {view['phase']}"
         return need(f"stuck {view['session']}", f"its worker is {what}", f"relay program worker focus {slug} {item.id}")
     return []
-
-
-def _silence(address: str) -> float:
-    """No hook reports on a headless session, so its start stands in."""
-    session = registry.read(address)
-    return time.time() - max(activity.latest(address)[1], session.started if session else 0)

@@ -1,11 +1,13 @@
 """What a session is doing and what mail waits for it, as plain data."""
 
+import time
 from typing import Any
 
 from relay_cli.errors import RelayError
 from relay_cli.sessions import activity, mailbox, registry
 
 WORDS = {"dialog": "at a dialog", "unknown": "running"}  # for people; the other states read as they are
+STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}  # seconds in one state
 
 
 def state(address: str, live: bool | None = None) -> str:
@@ -17,6 +19,14 @@ def state(address: str, live: bool | None = None) -> str:
     except RelayError:
         return "unknown"
     return "working" if session and session.headless else activity.state(address)
+
+
+def is_stuck(address: str, now: str) -> bool:
+    """For one with work left and nothing to wait for. No hook reports on a headless session, so its start counts."""
+    if now not in STUCK_AFTER:
+        return False
+    session = registry.read(address)
+    return time.time() - max(activity.latest(address)[1], session.started if session else 0) >= STUCK_AFTER[now]
 
 
 def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from relay_cli.wording import Report, unheard
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
+WAKE_SECONDS = 60  # that an idle agent is given to take up new mail
 
 
 def deliver(stack: Stack, report: Report, in_tabs: bool) -> bool:
@@ -146,15 +147,22 @@ def _in_tab(layer: Project, report: Report) -> None:
     report(f"{layer.slug}: running in a tab; to watch: relay attach {layer.slug}")
     while registry.is_live(layer.slug):
         state = layer.state()
-        if presence.state(layer.slug) in ("idle", "unknown"):
+        if (now := presence.state(layer.slug)) in ("idle", "unknown"):
             questions.stop_if_waiting(layer)
             if state.phase is None or state.deferred:
                 if opened:
                     launcher.stop(layer.slug)
                 return
+            if presence.is_stuck(layer.slug, now) and not _is_being_woken(layer):
+                fix = f'relay send {layer.slug} "Carry on", or to see why: relay attach {layer.slug}'
+                raise RelayError(f"the agent of {layer.slug} has stopped at {state.phase}, and is idle", fix)
         time.sleep(POLL_SECONDS)
     if layer.state().phase and not layer.state().deferred:
         raise RelayError(f"the session of {layer.slug} ended at {layer.state().phase}", f"relay resume {layer.slug}")
+
+
+def _is_being_woken(layer: Project) -> bool:
+    return bool(mailbox.unshown(layer.slug)) and time.time_ns() - mailbox.version(layer.slug) < WAKE_SECONDS * 10**9
 
 
 def _delivery_lock(stack: Stack) -> Path:

@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from relay_cli.cli import handlers
 from relay_cli.sessions import launcher, mailbox, registry, requests
 from relay_cli.stacks import records, shipping, sync
 from relay_cli.store.locks import locked
+from tests.rig.lead import session
 from tests.rig.model import Say, Shell
 from tests.rig.stacker import NAMES, STACK, Stacker, fix
 from tests.rig.timeline import timeline
@@ -150,6 +152,21 @@ def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_fa
     world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
     assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
     assert stack.heads() == before != stack.tips()
+
+
+def test_delivery_does_not_wait_for_ever_on_an_agent_that_has_given_up(world):
+    stack = Stacker(world, ["one"], published=False)
+    with session(world, "one", "working") as report:
+        report("idle", at=time.time() - 301)
+        said = world.relay("stack", "deliver", STACK, code=1).stderr
+        assert "the agent of one has stopped at implement" in said and "relay attach one" in said
+        world.relay("send", "one", "Carry on")
+        delivery = world.spawn("stack", "deliver", STACK)
+        assert any("running in a tab" in line for line in delivery.stdout)
+        report("working")
+        stack.layers[0].publish()
+        report("idle")
+        assert delivery.wait(60) == 0
 
 
 def test_conflict_stops_and_is_aborted_or_continued(world):
