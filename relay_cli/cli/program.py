@@ -28,6 +28,7 @@ app.add_typer(program_plan.decision, name="decision")
 app.add_typer(program_workers.worker, name="worker")
 app.add_typer(program_workers.patrol, name="patrol")
 
+_CAPACITY = "Building: {building} (at most {max_building}). Open pull requests: {open_prs} (at most {max_open_prs})."
 _MOVES = {
     "submit": "Put a draft's plan to the person.",
     "approve": "Approve the plan, so that work can start. This is the person's to say.",
@@ -127,7 +128,11 @@ def dispatch(
     """Create a ready item's project, and start its worker in a tab. Doing it twice gives one worker."""
     planning.authority(program := records.find(name))
     project = catalog.get(handlers.perform("program-dispatch", slug=program.slug, item=item, launch=not no_launch))
-    show(project_views.view(project), f"{item} is the project {project.slug}.", as_json)
+    show(
+        project_views.view(project),
+        f"{item} is the project {project.slug}{'' if no_launch else ', and its worker is running'}.",
+        as_json,
+    )
 
 
 @app.command()
@@ -158,6 +163,8 @@ def status(name: ProgramArgument, as_json: JsonOption = False) -> None:
         return emit_json(view)
     say(f"{view['slug']} ({view['status']}, {_progress(view)}): {view['title']}")
     say(f"Goal: {view['dir']}/goal.md\nLead: {view['agent']}, {presence.describe(view['lead'])}")
+    if view["lead"]["session"] == "gone" and view["status"] not in ENDED:
+        say(f"  To start it, and any missing worker: relay program resume {view['slug']}")
     for contract in view["contracts"]:
         standing = "changed after it was published" if contract["altered"] else contract["status"]
         say(f"Contract {contract['ref']}: {standing}")
@@ -214,6 +221,7 @@ def _show_queue(view: dict[str, Any]) -> None:
         lines = [f"{lane.capitalize()}:{'' if view[lane] else ' none'}"]
         for item in view[lane]:
             doing = [item["status"], item["phase"], item["session"], item["pr"] and item["pr"]["url"]]
+            doing += (item["watch"]["attention"] or [item["watch"]["summary"]]) if item["watch"] else []
             notes = [
                 *(doing if lane == "active" else ()),
                 *item["reasons"],
@@ -222,7 +230,7 @@ def _show_queue(view: dict[str, Any]) -> None:
             why = "; ".join(filter(None, notes))
             lines.append(f"  {item['id']:4} {item['priority']}  {item['title']}{f'  ({why})' if why else ''}")
         say("\n".join(lines))
-    say("Building {building} of {max_building}; pull requests {open_prs} of {max_open_prs}".format(**view["capacity"]))
+    say(_CAPACITY.format(**view["capacity"]))
 
 
 def _show_next(view: dict[str, Any]) -> None:

@@ -92,6 +92,20 @@ def update(
     _show_item(planning.update_item(records.find(program), item_id, **given, **lists), "Updated", as_json)
 
 
+@item.command("show")
+def show_(program: ProgramArgument, item_id: ItemArgument, as_json: JsonOption = False) -> None:
+    """Show an item, with its assignment."""
+    found = records.find(program).read().item(item_id)
+    facts = {
+        "Status": f"{found.status}, priority {found.priority}, on {found.agent}",
+        "Depends on": ", ".join(found.depends_on),
+        "Contracts": ", ".join(found.contracts),
+        "Project": found.project,
+    }
+    lines = [f"{found.id}: {found.title}", *(f"{name}: {fact}" for name, fact in facts.items() if fact), "", found.body]
+    show(found.model_dump(exclude={"requests"}), "\n".join(lines).rstrip(), as_json)
+
+
 @item.command()
 def block(
     program: ProgramArgument,

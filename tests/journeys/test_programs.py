@@ -35,6 +35,16 @@ def test_lifecycle_allows_only_its_own_moves_and_leaves_a_history(world):
     assert world.json("program", "list") == [] and "completed" in world.relay("program", "list", "--all").stdout
 
 
+def test_status_and_show_say_what_an_item_is_and_what_its_pull_request_needs(world):
+    lead = Lead(world).begin("--body Carefully", "--depends-on w1")
+    assert lead("item show", "w1").stdout.endswith("\n\nCarefully\n") and lead.json("item show", "w1")["body"]
+    assert "Depends on: w1" in lead("item show", "W2").stdout and "no item w3" in lead.refused("item show", "w3")
+    lead.dispatch("w1").publish().comment("Why?")
+    world.relay("pr", "watch", "tick", "shop-w1")
+    status = lead("status").stdout
+    assert "reviewer commented" in status and "relay program resume shop" in status
+
+
 def test_abandoning_cancels_what_is_left_and_keeps_a_worker_from_publishing(world):
     lead = Lead(world).begin("", "")
     project = lead.dispatch("w1").advance()
