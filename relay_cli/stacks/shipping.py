@@ -107,8 +107,9 @@ def _has_work(stack: Stack, layer: Project) -> bool:
     state = layer.state()
     if state.deferred and layer.manifest.hold:
         return False
-    has_mail = state.published and mailbox.count(layer.slug) and not registry.is_live(layer.slug)
-    return bool(state.phase or has_mail or _new_feedback(stack, layer))
+    now = presence.state(layer.slug)  # a live agent deals with its own mail, and what it changes is carried upward
+    has_mail = mailbox.count(layer.slug) and (now in ("gone", "working") or _is_being_woken(layer))
+    return bool(state.phase or (state.published and has_mail) or _new_feedback(stack, layer))
 
 
 def _new_feedback(stack: Stack, layer: Project) -> list[str]:
@@ -147,13 +148,13 @@ def _in_tab(layer: Project, report: Report) -> None:
     report(f"{layer.slug}: running in a tab; to watch: relay attach {layer.slug}")
     while registry.is_live(layer.slug):
         state = layer.state()
-        if (now := presence.state(layer.slug)) in ("idle", "unknown"):
+        if (now := presence.state(layer.slug)) in ("idle", "unknown") and not _is_being_woken(layer):
             questions.stop_if_waiting(layer)
             if state.phase is None or state.deferred:
                 if opened:
                     launcher.stop(layer.slug)
                 return
-            if presence.is_stuck(layer.slug, now) and not _is_being_woken(layer):
+            if presence.is_stuck(layer.slug, now):
                 fix = f'relay send {layer.slug} "Carry on", or to see why: relay attach {layer.slug}'
                 raise RelayError(f"the agent of {layer.slug} has stopped at {state.phase}, and is idle", fix)
         time.sleep(POLL_SECONDS)

@@ -165,8 +165,23 @@ def test_delivery_does_not_wait_for_ever_on_an_agent_that_has_given_up(world):
         assert any("running in a tab" in line for line in delivery.stdout)
         report("working")
         stack.layers[0].publish()
+        world.relay("ack", "-p", "one", world.json("inbox", "-p", "one")[0]["id"])
         report("idle")
         assert delivery.wait(60) == 0
+
+
+def test_fix_that_a_live_agent_makes_for_its_mail_is_carried_upward(world):
+    stack = Stacker(world, NAMES[:2])
+    with session(world, "one", "idle") as report:
+        sent = world.json("send", "one", "Say fixed")
+        delivery = world.spawn("stack", "deliver", STACK)
+        assert any("one: running in a tab" in line for line in delivery.stdout)
+        report("working")
+        fix(stack.layers[0], {"one.txt": "fixed\n"})
+        world.relay("ack", "-p", "one", sent["id"])
+        report("idle")
+        assert delivery.wait(60) == 0
+    assert world.origin.git("show", f"{stack.heads()[1]}:one.txt") == "fixed"
 
 
 def test_conflict_stops_and_is_aborted_or_continued(world):
