@@ -95,7 +95,10 @@ def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
     if as_json:
         return emit_json(found.model_dump(mode="json", exclude=set() if for_person else {"for_person"}))
     stale = f"This may be out of date: {watch.error}\n\n" if watch and watch.error else ""
-    return say(stale + digests.render(found, for_person=for_person))
+    say(stale + digests.render(found, for_person=for_person))
+    if found.items and (owner := project.manifest.owner) and os.environ.get("RELAY_SESSION") == owner:
+        say(f"Those steps are for the agent of {project.slug}. To have it take them: relay stack deliver {owner}")
+    return None
 
 
 @app.command(hidden=True)

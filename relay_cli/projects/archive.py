@@ -104,9 +104,8 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
 def _why_spared(project: Project, standing: Standing) -> str | None:
     if _is_past_return(project):
         return None
-    parent = catalog.lookup(project.manifest.parent, ("active",))
-    if parent and parent.state().parts.get(project.slug) is False:
-        return f"{parent.slug} has not seen it merge"
+    if catalog.awaits_parent(project):
+        return f"{project.manifest.parent} has not seen it merge"
     if standing.kind == "empty" and not (project.state().parts and project.state().phase is None):
         return "its layers are not all shipped" if project.state().parts else "no commits yet"
     if standing.kind == "unmerged" and not standing.after_merge:

@@ -85,7 +85,13 @@ def _waiting(project: Project, state: State, session: str, watch: Watch | None) 
         needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
-        needs.append(("merged", f"#{watch.number} has merged", f"relay stack sync {owner}" if owner else "relay gc"))
+        needs.append(
+            (
+                "merged",
+                f"#{watch.number} has merged",
+                f"relay stack sync {owner}" if catalog.awaits_parent(project) else "relay gc",
+            )
+        )
     elif watch and watch.active:
         needs += _pull_request_needs(watch, owner or slug, unattended)
     if state.phase and unattended and session == "gone" and not needs:

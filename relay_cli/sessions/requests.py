@@ -50,7 +50,7 @@ def send(address: str, action: str, report: Report, **arguments: Any) -> Any:
                 raise (Waiting if entry["code"] == Waiting.exit_code else RelayError)(entry["error"], entry["fix"])
             return entry["result"]
         if not alive:
-            raise RelayError(f"the session {address} ended before it had finished {action}")
+            raise RelayError(f"the session {address} ended before it had finished {action}", "the same command again")
         time.sleep(POLL_SECONDS)
 
 

@@ -52,6 +52,12 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
     first.merge("merge")
     assert stack.pushed() == [] and second.base == "main" and stack.shown() == OWN[1:]
     assert "#1 Build one (merged)" in second.body and second.body.startswith("A person's words.")
+    thread = second.comment_on("two.txt", 1, "Why?")
+    assert (
+        f"relay stack deliver {STACK}"
+        in world.relay("pr", "watch", "digest", "two", env={"RELAY_SESSION": STACK}).stdout
+    )
+    second.resolve(thread)
     second.approve()
     second.check("tests")
     world.relay("pr", "watch", "tick", "two")
@@ -340,7 +346,7 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     world.relay("pr", "watch", "tick", "one")
     for told in (world.relay().stdout, (world.home / "desktop").read_text()):
         assert told.count(f"relay stack sync {STACK}") == 1, "with no session alive, the user is told"
-    assert stack.pushed() == ["two"]
+    assert stack.pushed() == ["two"] and f"relay stack sync {STACK}" not in world.relay().stdout
     second = world.origin.pulls[1]
     assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
 
