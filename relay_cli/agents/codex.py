@@ -125,6 +125,8 @@ def _holds(transcript: Path, text: str) -> bool:
 def _flags(launch: Launch) -> list[str]:
     # Commands otherwise run in a login shell, whose profile may reset PATH and lose `relay`.
     flags = ["-C", str(launch.cwd), "-c", 'shell_environment_policy.inherit="all"', "-c", "allow_login_shell=false"]
+    # A snapshot of the shell holds the whole environment, tokens too, and a killed Codex leaves it on disk.
+    flags += ["-c", "features.shell_snapshot=false"]
     if launch.tools is not None:
         flags += ["--sandbox", "read-only"]
     elif launch.mode == "bypass":

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -237,7 +238,7 @@ def test_model_error_fails_the_run_in_a_moved_home(bench, agent, monkeypatch):
     [(CLAUDE, "relay"), (CODEX, "relay"), (COPILOT, "relay"), (CLAUDE, "agent")],
     ids=lambda value: getattr(value, "name", value),
 )
-def test_a_kill_leaves_no_command_running(bench, agent, victim):
+def test_a_kill_leaves_no_command_running_and_no_token_on_disk(bench, agent, victim):
     bench.model.script = lambda request: Shell("sleep 600; true")
     code = (
         "import pickle, sys; from relay_cli import agents; from relay_cli.runs import runner;"
@@ -247,10 +248,14 @@ def test_a_kill_leaves_no_command_running(bench, agent, victim):
         relay.stdin.write(pickle.dumps(bench.launch(agent, "wait")))
         relay.stdin.close()
         wait_until(lambda: "sleep" in map(name_of, relay.children(recursive=True)))
-        started = relay.children(recursive=True)
+        started, token, leaks = relay.children(recursive=True), os.environ["GH_TOKEN"].encode(), []
+        for path in bench.home.glob(f".{agent.name}/**/*"):  # what the hardest kill would leave
+            with suppress(FileNotFoundError, IsADirectoryError):
+                leaks += [path] * (not path.is_symlink() and token in path.read_bytes())
         (relay if victim == "relay" else next(child for child in started if name_of(child) == "claude")).kill()
 
     wait_until(lambda: not any(map(name_of, started)))
+    assert leaks == []
     (record,), _ = log.load_all()
     assert record.status == ("interrupted" if victim == "relay" else "failed")
 
