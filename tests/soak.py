@@ -4,7 +4,9 @@ The driver does what a user would: it runs the same command again, comments once
 """
 
 import argparse
+import itertools
 import json
+import os
 import random
 import re
 import tempfile
@@ -16,7 +18,9 @@ from contextlib import suppress
 
 import psutil
 
+from relay_cli.agents import NAMES
 from tests.rig import author
+from tests.rig.agents import trust_codex_hooks
 from tests.rig.model import Say, Shell
 from tests.rig.world import World, wait_until
 
@@ -28,8 +32,8 @@ def work(brief):
     """Each project adds a file of its own name, and can do so twice."""
     slug, phase = re.search(r"of Relay project (\S+)", brief)[1], author.phase_of(brief)
     if phase == "implement":
-        unlock = 'rm -f "$(git rev-parse --git-path index.lock)" "$(git rev-parse --git-path HEAD.lock)"'
-        unlock += ' "$(git rev-parse --git-path "$(git symbolic-ref HEAD).lock")"'  # its own killed git left them
+        locks = 'index.lock HEAD.lock "$(git symbolic-ref HEAD).lock"'  # its own killed git left them
+        unlock = f'for lock in {locks}; do rm "$(git rev-parse --git-path $lock)" 2>/dev/null; done'
         return (
             f"{unlock}; echo {slug} > {slug}.txt && git add -A && (git diff --cached --quiet || git commit -qm {slug})"
         )
@@ -51,10 +55,11 @@ def script(request):
 
 
 class Soak:
-    def __init__(self, world, projects, parts, seed, pause):
+    def __init__(self, world, projects, parts, seed, pause, agents=("claude",)):
         self.world, self.pause, self.dice = world, pause, random.Random(seed)
         self.projects = [f"task-{number}" for number in range(projects)]
         self.layers, self.items = [f"layer-{n}" for n in range(parts)], [f"w{n + 1}" for n in range(parts)]
+        self.agents = dict(zip([*self.projects, *self.layers, *self.items], itertools.cycle(agents), strict=False))
         self.kills, self.heads = Counter(), {}
         self.deadline, self.over = time.monotonic() + PATIENCE, threading.Event()
 
@@ -62,6 +67,7 @@ class Soak:
         world = self.world
         world.configure(watch_pull_requests=True, watch_pulse_seconds=5)
         world.model.script = script
+        trust_codex_hooks(world.home)
         world.github.faults.fail(fraction=0.05, seed=1)
         world.github.faults.fail(fraction=0.05, seed=2, after=True)
         killer = threading.Thread(target=self.kill_now_and_then)
@@ -118,14 +124,14 @@ class Soak:
         pull.merge(method)
 
     def project(self, slug):
-        self.create("new", f"Do {slug}", "-n", slug, *QUICK)
+        self.create("new", f"Do {slug}", "-n", slug, "--agent", self.agents[slug], *QUICK)
         self.again("resume", slug, "--headless")
         self.see_through(slug, ("merge", "squash", "rebase")[len(self.heads) % 3])
 
     def stack(self):
         self.create("new", "A goal", "-n", "stack", "--workflow", "stack-ship")
         for layer in self.layers:
-            self.again("stack", "add", "stack", f"Do {layer}", "-n", layer, *QUICK)
+            self.again("stack", "add", "stack", f"Do {layer}", "-n", layer, "--agent", self.agents[layer], *QUICK)
         for name in ("requirements.md", "plan.md"):
             (self.world.relay_home / "projects/active/stack" / name).write_text("Some layers.")
         self.again("phase", "done", "outline", "-p", "stack")
@@ -141,6 +147,7 @@ class Soak:
         self.create("program", "new", "A goal", "-n", "program")
         for count, item in enumerate(self.items, 1):
             add = ("program", "item", "add", "program", item, "--depends-on", ",".join(self.items[: count - 1]), *QUICK)
+            add += ("--agent", self.agents[item])
             self.again(*add, until=has(lambda view, count=count: len(view["items"]) == count))
         self.again("program", "submit", "program", until=has(lambda view: view["status"] != "draft"))
         self.again("program", "approve", "program", until=has(lambda view: view["status"] == "active"))
@@ -183,7 +190,9 @@ def _kind(process):
         words = process.cmdline()
         if "python" in process.name() or process.name() == "relay":
             return "Relay" if any("relay" in word for word in words[1:4]) else None
-        return "tmux" if process.name().startswith("tmux") else "an agent" if process.name() == "claude" else None
+        if process.name().startswith("tmux"):
+            return "tmux"
+        return next((name for name in NAMES if words and os.path.basename(words[0]) == name), None)
     return None
 
 
@@ -192,9 +201,10 @@ def main():
     parser.add_argument("--projects", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--pause", type=float, default=3, help="the mean seconds between kills")
+    parser.add_argument("--agents", nargs="+", choices=NAMES, default=NAMES, help="they take the work in turn")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="soak-", dir="/var/tmp") as folder, World(folder) as world:
-        soak = Soak(world, options.projects, 3, options.seed, options.pause)
+        soak = Soak(world, options.projects, 3, options.seed, options.pause, options.agents)
         soak.run()
         print(soak.summary())
 
