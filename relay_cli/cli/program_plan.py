@@ -9,6 +9,7 @@ from relay_cli.cli.output import JsonOption
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.programs import planning, records
 from relay_cli.programs.model import Contract, Item
+from relay_cli.projects import catalog
 
 contract = typer.Typer(help="Immutable agreements on interfaces and acceptance criteria.")
 item = typer.Typer(help="The pieces of work, each of which ends in one pull request.")
@@ -96,14 +97,18 @@ def update(
 def show_(program: ProgramArgument, item_id: ItemArgument, as_json: JsonOption = False) -> None:
     """Show an item, with its assignment."""
     found = records.find(program).read().item(item_id)
+    project = catalog.lookup(found.project)
+    pull = project.state().pr if project else None
     facts = {
         "Status": f"{found.status}, priority {found.priority}, on {found.agent}",
         "Depends on": ", ".join(found.depends_on),
         "Contracts": ", ".join(found.contracts),
         "Project": found.project,
+        "Pull request": pull and pull.url,
     }
-    lines = [f"{found.id}: {found.title}", *(f"{name}: {fact}" for name, fact in facts.items() if fact), "", found.body]
-    show(found.model_dump(exclude={"requests"}), "\n".join(lines).rstrip(), as_json)
+    lines = [f"{found.id}: {found.title}", *(f"{name}: {fact}" for name, fact in facts.items() if fact), ""]
+    lines.append(found.body.rstrip() or "It has no assignment beyond its title.")
+    show(found.model_dump(exclude={"requests"}), "\n".join(lines), as_json)
 
 
 @item.command()

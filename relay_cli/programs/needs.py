@@ -32,7 +32,10 @@ def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collec
     for item in queue.ready[: model.room_to_build(plan)]:
         found.append(Need(f"ready {item.id}", f"{item.id} is ready", f"relay program dispatch {slug} {item.id}"))
     if plan.status == "active" and plan.items and not found and all(item.is_over for item in plan.items):
-        found.append(Need("finish", "every item is merged or cancelled", f"relay program finish {slug}"))
+        text = (
+            "every item is merged or cancelled: try the goal's criteria on the merged code, then add an item or finish"
+        )
+        found.append(Need("finish", text, f"relay program finish {slug}"))
     return found
 
 
@@ -67,7 +70,8 @@ def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[N
     watch = view.get("watch") or {}
     seen = "merged" if seen_merged else watch.get("state")
     if seen == "merged" or (seen and watch["active"] and (seen == "closed") != item.closed):
-        return need(seen, f"its pull request is {seen}", f"relay program tick {slug}")
+        link = f" ({view['pr']['url']})" if view.get("pr") else ""
+        return need(seen, f"its pull request is {seen}{link}", f"relay program tick {slug}")
     if child.warning:
         return need("unreadable", child.warning, "relay doctor")
     if item.closed:

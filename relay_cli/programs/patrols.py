@@ -9,6 +9,7 @@ from pydantic import Field
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
 from relay_cli.projects import watches
+from relay_cli.sessions import mailbox
 from relay_cli.store import locks, paths, records
 from relay_cli.store.clock import stamp
 
@@ -39,8 +40,14 @@ def start(slug: str) -> None:
 
 def stop(slug: str) -> None:
     with edit(slug) as patrol:
-        patrol.active = False
+        patrol.active, patrol.rung_for = False, []
+        withdraw_ring(slug, patrol)
     watches.ring()
+
+
+def withdraw_ring(slug: str, patrol: Patrol) -> None:
+    """The last one, so that rings neither pile up nor outlive their reasons."""
+    mailbox.withdraw(slug, f"patrol-{patrol.rings}", mailbox.RELAY)
 
 
 def active() -> list[str]:

@@ -110,7 +110,7 @@ def waive(project: Project, phase: str, reason: str) -> None:
         state.evidence.waivers.append(given)
         for question in state.open_questions:
             if question.kind == settled:
-                question.answer = f"Waived: {given.reason}"
+                questions.close(project, question, f"Waived: {given.reason}")
         if phase == "review":
             state.evidence.failed_rounds.clear()
     project.log("waived", f"{phase} waived: {given.reason}", phase=phase)

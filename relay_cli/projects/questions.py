@@ -13,8 +13,8 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
     if project.manifest.asks and kind != "wakes":  # that one is about spending, which only the person may allow
-        text = f'{question.text}\n\nAnswer with: relay answer {project.slug} "TEXT"'
-        mailbox.post(project.manifest.asks, project.slug, text, f"{project.slug}-q{question.id}")
+        text = f'{question.text}\n\nAnswer with this, not with a message: relay answer {project.slug} "TEXT"'
+        mailbox.post(project.manifest.asks, project.slug, text, _mail_id(project, question))
     return question
 
 
@@ -36,7 +36,7 @@ def answer(project: Project, text: str, number: int | None = None) -> Question:
         if question is None:
             which = "" if number is None else f" {number}"
             raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
-        question.answer = text.strip()
+        close(project, question, text.strip())
         if question.kind == "rounds":
             state.evidence.failed_rounds.clear()
     project.log("answered", f"answered: {question.answer}")
@@ -48,10 +48,21 @@ def withdraw(project: Project, kind: QuestionKind) -> None:
     with project.edit() as state:
         for question in state.open_questions:
             if question.kind == kind:
-                question.answer = "(No longer asked.)"
+                close(project, question, "(No longer asked.)")
+
+
+def close(project: Project, question: Question, answer: str) -> None:
+    """Within an edit of the state. Whoever was mailed the question is not left to answer it again."""
+    question.answer = answer
+    if project.manifest.asks:
+        mailbox.withdraw(project.manifest.asks, _mail_id(project, question), project.slug)
 
 
 def stop_if_waiting(project: Project) -> None:
     if waiting := project.state().open_questions:
         more = f" ({len(waiting) - 1} more after this)" if len(waiting) > 1 else ""
         raise Waiting(f"{project.slug} asks{more}: {waiting[0].text}", f'relay answer {project.slug} "TEXT"')
+
+
+def _mail_id(project: Project, question: Question) -> str:
+    return f"{project.slug}-q{question.id}"

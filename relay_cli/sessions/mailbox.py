@@ -112,6 +112,12 @@ def acknowledge(address: str, message_id: str, sender: str | None = None) -> Non
             raise RelayError(f"there is no message {message_id} in this inbox", "relay inbox")
 
 
+def withdraw(address: str, message_id: str, sender: str) -> None:
+    """Take back a message that events have overtaken, if it still waits."""
+    if (folder(address) / "new" / _name(sender, message_id)).exists():
+        acknowledge(address, message_id, sender)
+
+
 def version(address: str) -> int:
     """Changes whenever a message arrives or leaves; cheap enough to poll."""
     try:

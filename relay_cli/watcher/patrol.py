@@ -62,7 +62,7 @@ class Patroller:
         patrol.told_person = sorted(keys.intersection(patrol.told_person))
         if not (found or has_mail):
             patrol.remind_at = None
-            _withdraw(slug, patrol)
+            patrols.withdraw_ring(slug, patrol)
             return
         patrol.remind_at = patrol.remind_at or now + REMIND_AFTER
         if state == "gone" and keys - set(patrol.told_person):
@@ -70,7 +70,7 @@ class Patroller:
             notifications.send(slug, f"{found[0].text}. The lead is not running: relay program resume {slug}")
         is_due = keys - set(patrol.rung_for) or now >= patrol.remind_at
         if is_due and state == "idle" and not mailbox.unshown(slug):
-            _withdraw(slug, patrol)
+            patrols.withdraw_ring(slug, patrol)
             patrol.rung_for, patrol.rung_at, patrol.remind_at = sorted(keys), now, now + REMIND_AFTER
             patrol.rings += 1
             lines = [f"- {need.text}\n  {need.command}" for need in found]
@@ -88,10 +88,3 @@ class Patroller:
                         if children.fate(item, unheard) == "merged":
                             self._merged[plan.slug].add(item.id)
         return self._merged[plan.slug]
-
-
-def _withdraw(slug: str, patrol: Patrol) -> None:
-    """The last ring, so that rings do not pile up."""
-    if mailbox.count(slug):
-        with suppress(RelayError):
-            mailbox.acknowledge(slug, f"patrol-{patrol.rings}", mailbox.RELAY)

@@ -39,7 +39,9 @@ def test_status_and_show_say_what_an_item_is_and_what_its_pull_request_needs(wor
     lead = Lead(world).begin("--body Carefully", "--depends-on w1")
     assert lead("item show", "w1").stdout.endswith("\n\nCarefully\n") and lead.json("item show", "w1")["body"]
     assert "Depends on: w1" in lead("item show", "W2").stdout and "no item w3" in lead.refused("item show", "w3")
+    assert "no assignment" in lead("item show", "w2").stdout
     lead.dispatch("w1").publish().comment("Why?")
+    assert "/pull/1\n" in lead("item show", "w1").stdout
     world.relay("pr", "watch", "tick", "shop-w1")
     status = lead("status").stdout
     assert "reviewer commented" in status and "relay program resume shop" in status
@@ -139,6 +141,8 @@ def test_worker_can_approve_and_change_nothing_but_its_question_reaches_the_lead
         assert "only the person" in lead.refused(command, *args, env=as_worker)
     project.relay("ask", "Which colour?", env=as_worker)
     assert "Which colour?" in lead.mail()[0] and lead.item("w1")["reasons"] == ["asks: Which colour?"]
+    world.relay("answer", "shop-w1", "Blue")
+    assert lead.mail() == []
     lead("decision resolve", "d1", "Yes", env={"RELAY_SESSION": "shop"})
     assert "resolved d1, by the lead, on the person's word" in lead("history").stdout
 

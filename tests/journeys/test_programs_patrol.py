@@ -70,11 +70,13 @@ def test_lead_is_rung_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(
             assert not rings() and "tests" in lead.mail("w1")[0]
             pull.merge()
             world.relay("pr", "watch", "tick", "shop-w1")
-            assert "relay program tick shop" in rings() and lead.item("w1")["status"] == "in-review"
+            assert "/pull/1)\n  relay program tick shop" in rings() and lead.item("w1")["status"] == "in-review"
             lead("tick")
             assert "relay program worker cleanup shop w1" in rings()
         lead("worker cleanup", "w1")
-        assert "relay program finish shop" in rings()
+        assert "relay program finish shop" in rings() and "criteria" in lead.mail()[-1]
+        lead("finish")
+        assert lead.mail() == []
 
 
 def test_one_watcher_process_patrols_two_programs_and_leaves_when_both_stop(world):
