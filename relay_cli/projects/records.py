@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 
 QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
+_path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
 
 class Saved(Shape):
@@ -185,11 +187,11 @@ class Project:
 
     @property
     def repo(self) -> Path:
-        return Path(self.manifest.repo)
+        return _path(self.manifest.repo)
 
     @property
     def worktree(self) -> Path:
-        return Path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
+        return _path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
 
     @property
     def is_archived(self) -> bool:
