@@ -27,6 +27,14 @@ class Figure:
         return self.value <= self.target
 
 
+def typical(rounds):
+    """Of rounds that each start with a time and its baseline, the one of the median ratio.
+
+    A machine's speed drifts, so only times that were taken together can be compared.
+    """
+    return sorted(rounds, key=lambda times: times[0] / times[1])[len(rounds) // 2]
+
+
 def cpu_ms(*commands, env, cwd, stdin="", rounds=30):
     """The least CPU time that each command took. They take turns, so that a busy machine slows them all alike."""
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from tests.bench import Figure, cpu_ms
+from tests.bench import Figure, cpu_ms, typical
 from tests.rig.world import RELAY
 
 LIBRARIES = "import typer, pydantic, git, platformdirs\nclass Model(pydantic.BaseModel):\n    name: str\n"
@@ -41,9 +41,10 @@ def creation(world):
         subprocess.run(argv, env=world.env, cwd=world.repo, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    relay, parts = [], []
-    for number in range(15):
-        relay.append(seconds(RELAY, "new", f"Task {number}", "--no-launch"))
+    rounds = []
+    for number in range(31):
+        relay = seconds(RELAY, "new", f"Task {number}", "--no-launch")
         bare = ["git", "worktree", "add", "-b", f"bare-{number}", world.root / f"bare-{number}"]
-        parts.append(seconds(sys.executable, "-c", LIBRARIES) + seconds("git", "fetch") + seconds(*bare))
-    return Figure("relay new / imports, fetch and worktree add", min(relay) * 1000, 1.3, min(parts) * 1000)
+        rounds.append((relay, seconds(sys.executable, "-c", LIBRARIES) + seconds("git", "fetch") + seconds(*bare)))
+    relay, parts = typical(rounds)
+    return Figure("relay new / imports, fetch and worktree add", relay * 1000, 1.3, parts * 1000)

@@ -8,7 +8,7 @@ import time
 from unittest import mock
 
 from relay_cli.sdk import collect_final_output, create_agent
-from tests.bench import Figure
+from tests.bench import Figure, typical
 
 
 def figures(world):
@@ -18,17 +18,16 @@ def figures(world):
         return (time.perf_counter() - began) * 1000
 
     argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--tools", ""]
+    folder = world.relay_home / "run" / "sdk"  # where the SDK starts it: Claude's own time depends on its folder
     with mock.patch.dict(os.environ, world.env, clear=True):
         rounds = [
             (
                 milliseconds(lambda: asyncio.run(collect_final_output(create_agent().run("Hello")))),
-                milliseconds(
-                    lambda: subprocess.run(argv, input=b"Hello", cwd=world.home, capture_output=True, check=True)
-                ),
+                milliseconds(lambda: subprocess.run(argv, input=b"Hello", cwd=folder, capture_output=True, check=True)),
             )
-            for _ in range(15)
+            for _ in range(41)
         ]
-    sdk, bare = map(min, zip(*rounds, strict=True))
+    sdk, bare = typical(rounds)
     yield Figure("SDK run without tools / bare claude", sdk, target=1.1, baseline=bare)
     count = "import sys, relay_cli.sdk; print(sum(name.split('.')[0] == 'mcp' for name in sys.modules))"
     yield Figure(

@@ -5,13 +5,13 @@ import sys
 import time
 from pathlib import Path
 
-from tests.bench import Figure
+from tests.bench import Figure, typical
 from tests.bench.projects import LIBRARIES
 from tests.rig.stacker import STACK, Stacker
 from tests.rig.world import RELAY, write
 
 MACHETE = Path(sys.executable).with_name("git-machete")
-ROUNDS = 9
+ROUNDS = 15
 CHECK = "true"
 
 
@@ -53,9 +53,7 @@ def figures(world):
             tops = {world.repo: layers[-1].branch, bare: f"bare-{layers[-1].slug}", machete: branches[-1]}
             for folder, top in tops.items():
                 assert world.git("rev-parse", f"{'origin/' * push}{top}~10", cwd=folder) == main, top
-        # The machine's speed drifts, so the times that are compared come from one round: the one of the median ratio.
-        samples.sort(key=lambda times: times[0] / times[1])
-        relay, plain, theirs = (each * 1000 for each in samples[ROUNDS // 2])
+        relay, plain, theirs = (each * 1000 for each in typical(samples))
         yield Figure(f"stack sync, ten {what} layers / bare git{', checks' * push} and imports", relay, 2, plain)
         yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 2, theirs)
 
