@@ -52,6 +52,25 @@ class LazyGroup(TyperGroup):
         command.name, command.rich_help_panel = cmd_name, heading
         return command
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _show_flags_bare(self, ctx)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _show_flags_bare(command, ctx)
+        return name, command, rest
+
+
+def _show_flags_bare(command: Any, ctx: Any) -> None:
+    """Typer's help puts `<bool>` after a flag, and a `true` typed on that advice would become part of a task."""
+    for param in command.get_params(ctx):
+        if getattr(param, "is_flag", False):
+            param.metavar = ""
+    for child in getattr(command, "commands", {}).values():
+        _show_flags_bare(child, ctx)
+
 
 app = typer.Typer(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 

@@ -34,6 +34,12 @@ def test_wrong_arguments(world):
         assert_refused(world, args, message, code)
 
 
+def test_help_does_not_ask_for_a_value_after_a_flag(world):
+    for command in ((), ("new",), ("config",), ("program", "item", "add")):
+        shown = world.relay(*command, "--help").stdout
+        assert "--help" in shown and "bool" not in shown, shown
+
+
 def test_wrong_surroundings(world):
     assert_refused(world, ["Task"], "is not in a git repository", cwd=world.home)
     assert_refused(world, ["-"], "over 1 MB", stdin="x" * (2**20 + 1))
