@@ -3,7 +3,6 @@
 import hashlib
 import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 from relay_cli import agents, terminals
@@ -122,8 +121,7 @@ def _hand_over_feedback(stack: Stack, layer: Project) -> None:
         mailbox.post(layer.slug, mailbox.RELAY, briefs.attention(layer, watch), watches.message_id(watch))
         with stack.edit() as record:
             record.handed[layer.slug] = sorted({*fresh, *watch.told})
-        with suppress(RelayError):
-            mailbox.acknowledge(stack.slug, watches.message_id(watch), mailbox.RELAY)
+        mailbox.withdraw(stack.slug, watches.message_id(watch), mailbox.RELAY)
 
 
 def _resolve(conflict: restack.Conflict, report: Report) -> None:

@@ -1,11 +1,9 @@
 """One full read of a pull request: write its digest, and tell whoever has something new to do."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from relay_cli.config import user
-from relay_cli.errors import RelayError
 from relay_cli.github import watching
 from relay_cli.github.remotes import PullId, Repository
 from relay_cli.github.snapshots import Snapshot
@@ -163,8 +161,7 @@ def _ask_person(project: Project, watch: Watch) -> None:
 
 def _withdraw_wake(address: str, watch: Watch) -> None:
     if watch.messages:
-        with suppress(RelayError):
-            mailbox.acknowledge(address, watches.message_id(watch), mailbox.RELAY)
+        mailbox.withdraw(address, watches.message_id(watch), mailbox.RELAY)
 
 
 def _notify(project: Project, text: str) -> None:
