@@ -12,7 +12,7 @@ from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, merged, settings, watches, workspace
+from relay_cli.projects import catalog, copies, merged, settings, watches, workspace
 from relay_cli.projects.merged import Standing
 from relay_cli.projects.records import Project, Saved
 from relay_cli.projects.workspace import Confirm
@@ -69,7 +69,7 @@ def restore(project: Project, report: Report, confirm: Confirm) -> Project:
                 git(repo.root, "update-ref", aside, saved.files)
                 report(f"The branch has moved, and the saved work conflicts with it. To merge: git stash apply {aside}")
         _copy_tree(project.dir / "kept", project.worktree)
-        workspace.copy_ignored(project, found, project.worktree)
+        copies.copy_ignored(project, found, project.worktree)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived, manifest.set_up = "active", None, False
         project.log("restored", "restored")
@@ -192,17 +192,17 @@ def _keep_ignored(project: Project) -> None:
     listing = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     names = {name for name in repository.split_paths(listing) if not name.endswith(("/", ".pyc", ".o"))}
     with suppress(RelayError):  # a broken `.relay.toml` must not hold up an archive
-        names.update(workspace.ignored_files(folder, settings.of(project).config.worktree.copy_))
+        names.update(copies.ignored_files(folder, settings.of(project).config.worktree.copy_))
     for name in names:
         if (folder / name).lstat().st_size <= KEPT_FILE_LIMIT:
-            workspace.copy_file(folder / name, project.dir / "kept" / name)
+            copies.copy_file(folder / name, project.dir / "kept" / name)
 
 
 def _copy_tree(source: Path, target: Path) -> None:
     for folder, subfolders, names in os.walk(source):
         for path in (Path(folder, name) for name in (*names, *subfolders)):
             if path.is_symlink() or path.is_file():
-                workspace.copy_file(path, target / path.relative_to(source))
+                copies.copy_file(path, target / path.relative_to(source))
 
 
 @contextmanager

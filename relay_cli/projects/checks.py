@@ -11,7 +11,7 @@ from relay_cli.config.repo import Check
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.run import git
-from relay_cli.projects import commands, detect, questions, settings, workspace
+from relay_cli.projects import commands, copies, detect, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report, listed
@@ -177,7 +177,7 @@ def _checkout(project: Project, commit: str, report: Report) -> Iterator[Path]:
     worktrees.remove(repo, folder)
     try:
         worktrees.add(repo, folder, commit, None, report)
-        workspace.copy_ignored(project, found, folder)
+        copies.copy_ignored(project, found, folder)
         setup = found.config.worktree.setup
         for command in setup if workspace.is_approved(project.repo, setup) else ():
             ran = commands.run(project, command, folder, project.dir / "setup.log", workspace.SETUP_TIMEOUT, report)

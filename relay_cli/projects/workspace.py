@@ -1,7 +1,5 @@
 """Make a project's worktree ready to work in, and say what it holds."""
 
-import os
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,9 +9,9 @@ from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import Repo, commit_of, split_paths
+from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import query
-from relay_cli.projects import commands, settings
+from relay_cli.projects import commands, copies, settings
 from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths, records
@@ -39,7 +37,7 @@ def build(project: Project, repo: Repo, repo_settings: Settings, report: Report)
     manifest = project.manifest
     repository.hide(repo, "/.worktrees/")
     worktrees.add(repo, project.worktree, manifest.start_sha, manifest.branch, report)
-    copy_ignored(project, repo_settings, project.worktree)
+    copies.copy_ignored(project, repo_settings, project.worktree)
 
 
 def ensure(project: Project, report: Report, confirm: Confirm) -> None:
@@ -97,33 +95,6 @@ def _consent(repo: Path, setup: list[str], confirm: Confirm) -> bool:
         with records.update(_approvals(), Approvals, Approvals()) as approvals:
             approvals.setup[str(repo)] = setup
     return is_approved(repo, setup)
-
-
-def copy_ignored(project: Project, repo_settings: Settings, target: Path) -> None:
-    """Only files that git ignores: any other would make the worktree dirty, and end up in a commit."""
-    if patterns := repo_settings.config.worktree.copy_:
-        source = settings.main_checkout(project.repo, project.manifest.trunk or project.manifest.base_branch)
-        for name in ignored_files(source, patterns):
-            if not name.startswith(".worktrees/") and not os.path.lexists(target / name):
-                copy_file(source / name, target / name)
-
-
-def ignored_files(folder: Path, patterns: Sequence[str]) -> list[str]:
-    globs = [f":(glob){pattern.rstrip('/')}{below}" for pattern in patterns for below in ("", "/**")]
-    listing = query(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *globs)
-    return [name for name in split_paths(listing or "") if not name.endswith("/")]
-
-
-def copy_file(source: Path, target: Path) -> None:
-    """Whole or not at all. A link stays a link to the same file."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.relay-partial")
-    partial.unlink(missing_ok=True)
-    if source.is_symlink():
-        partial.symlink_to(source.resolve())
-    else:
-        shutil.copy2(source, partial)
-    partial.replace(target)
 
 
 def require(project: Project) -> Path:

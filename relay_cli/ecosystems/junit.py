@@ -1,0 +1,23 @@
+"""Read JUnit XML, which most test runners can write."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from relay_cli.ecosystems.protocol import Case
+
+
+def read(reports: Iterable[Path]) -> list[Case] | None:
+    """The tests in these files, or None if none of them is a whole report."""
+    from junitparser import JUnitXml, JUnitXmlError
+
+    cases: list[Case] | None = None
+    for report in reports:
+        try:
+            suites = JUnitXml.fromfile(str(report))
+        except (OSError, SyntaxError, JUnitXmlError):  # XML's ParseError is a SyntaxError
+            continue
+        cases = cases or []
+        for test in (test for suite in suites for test in suite):
+            name = ".".join(filter(None, (test.classname, test.name)))
+            cases.append(Case(name, "skipped" if test.is_skipped else "passed" if test.is_passed else "failed"))
+    return cases

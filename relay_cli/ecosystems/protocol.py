@@ -1,0 +1,129 @@
+"""What Relay needs to know of a language and its tools."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+# A manifest below one of these describes a sample, or somebody else's code.
+_NOT_PACKAGES = frozenset(
+    (
+        *("node_modules", "vendor", "vendored", "third_party", "testdata", "fixture", "fixtures", "test", "tests"),
+        *("example", "examples", "sample", "samples", "demo", "demos", "playground", "template", "templates"),
+        *("doc", "docs", "bench", "benches", "benchmark", "benchmarks", "fuzz"),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files of one git tree. Paths are relative to the repository's root."""
+
+    paths: Collection[str]
+    read: Callable[[str], str]  # empty for a path that is not there
+
+    def folders_with(self, *names: str) -> list[str]:
+        """The folders that hold one of these files and could be a package, outermost first. The root is ""."""
+        found = {path.rpartition("/")[0] for path in self.paths if path.rpartition("/")[2] in names}
+        return sorted(folder for folder in found if not any(map(_is_not_a_package, folder.split("/"))))
+
+    def below(self, folder: str) -> list[str]:
+        """The paths in a folder at any depth, relative to that folder."""
+        prefix = join(folder, "")
+        return [path.removeprefix(prefix) for path in self.paths if path.startswith(prefix)]
+
+
+def _is_not_a_package(name: str) -> bool:
+    return name.lower() in _NOT_PACKAGES or name.startswith((".", "_"))
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+@dataclass(frozen=True)
+class Package:
+    """A folder that is installed and tested as one. A workspace is one package, with its members inside it."""
+
+    ecosystem: str
+    folder: str
+    manager: str  # the program that installs it, such as uv or pnpm
+    checks: tuple[str, ...]  # shell commands, to run in `folder`
+    prepare: tuple[str, ...] = ()  # shell commands that make a checkout ready, to run in `folder`
+    manifests: tuple[str, ...] = ()  # with the lock files: when one changes, the package is prepared again
+    names: tuple[str, ...] = ()  # what another package's manifest calls it
+    installs_into: str | None = None  # the folder that `prepare` fills, relative to `folder`
+    outputs: tuple[str, ...] = ()  # what its checks write, relative to `folder`, which must not count as a change
+    untested: tuple[str, ...] = ()  # folders inside it, from the repository's root, that none of its checks reach
+
+
+@dataclass(frozen=True)
+class Activation:
+    """How a process comes to use a checkout's own environment."""
+
+    programs: Sequence[Path] = ()  # folders for the front of the PATH
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """One run of one check. The command may be an ecosystem's own, or anything that the repository or agent wrote."""
+
+    command: str  # for the shell, in `checkout`
+    env: Mapping[str, str]  # the whole environment
+    checkout: Path
+    reports: Path  # an empty folder that the command may write to
+    changed: Sequence[str]  # the files that the change adds or edits
+    other_checkouts: Sequence[Path]  # of the same repository; `checkout` may be inside one
+    show: Callable[[bytes], bytes] | None = None  # turns a line of output into what the log and the user get
+
+
+@dataclass(frozen=True)
+class Case:
+    """One test's result."""
+
+    name: str  # unique in its package, and the same in every checkout
+    status: Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why a check could not run."""
+
+    reason: str  # "the module yaml is not installed"
+    remedy: str  # "add it to the package's dependencies"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a finished run showed. Everything is empty where none of this ecosystem's tools took part."""
+
+    cases: Sequence[Case] | None = None  # None with no report, and empty when a runner found no test
+    obstacle: Obstacle | None = None  # counts only if the command failed
+    is_local: bool = False  # the changed code is known to have come from `checkout`
+    elsewhere: str | None = None  # "humanize was imported from /home/me/humanize/src"
+    redirect: Mapping[str, str] = field(default_factory=dict)  # folders to put first in these variables, to mend that
+
+
+class Ecosystem(Protocol):
+    name: str
+    suffixes: tuple[str, ...]  # of its source files
+    tools: tuple[str, ...]  # the programs by which a Makefile's recipe would test it
+
+    def packages(self, files: Files) -> list[Package]:
+        """Recognise its packages. Reads nothing but `files`, and never fails on a malformed one."""
+
+    def is_provided(self, package: Package, checkout: Path, env: Mapping[str, str]) -> bool:
+        """Whether the user's own environment, such as conda's or Nix's, is the one to use, with nothing prepared."""
+
+    def prepare_variables(self, package: Package, checkout: Path) -> Mapping[str, str]:
+        """What the `prepare` commands need in their environment."""
+
+    def activate(self, package: Package, checkout: Path) -> Activation:
+        """What the agent's shell and the checks need, given what is installed in the checkout now."""
+
+    def instrument(self, run: CheckRun, packages: Sequence[Package]) -> CheckRun:
+        """Have the runner write its report to `run.reports`. This must not change whether the command passes."""
+
+    def read(self, run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+        """Judge a finished run by its reports and its output, of which the middle is missing past 10 MB."""
