@@ -28,11 +28,18 @@ class Check(_Table):
     timeout: float = Field(3600, gt=0)
     retries: int = Field(0, ge=0)
     paths: Texts = Field(default_factory=list)
+    junit: Text | None = None  # the report that it writes: a path or a glob, from the repository's root
 
 
 class WorktreeConfig(_Table):
     copy_: Texts = Field(default_factory=list, alias="copy")
     setup: Texts = Field(default_factory=list)
+    dir: Text | None = None
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether Relay prepares a worktree itself. Any `setup` key replaces that, even an empty one."""
+        return "setup" not in self.model_fields_set
 
     @field_validator("copy_")
     @classmethod

@@ -49,6 +49,7 @@ class Manifest(Shape):
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
+    prepares: bool = False  # false for a project from before Relay prepared worktrees, which keeps its environment
     # What a stack or a program writes into a project of its own
     parent: str | None = None
     background: str | None = None  # for every brief
