@@ -1,14 +1,15 @@
 """Add, inspect and remove linked worktrees."""
 
 import os
+import re
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, split_paths, tree_of, unlock_ref
-from relay_cli.git.run import attempt, git, query
+from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, split_paths, tree_of, unlock_ref
+from relay_cli.git.run import Result, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report
@@ -19,6 +20,7 @@ SUBMODULE_TIMEOUT = 1800
 def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Report, submodules: bool = True) -> None:
     """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
     with locked(repo.lock) as lock:
+        _hide(repo, path)
         if not is_whole(path):
             _check_out(repo, path, commit, branch, lock, report)
     if submodules and (path / ".gitmodules").exists():
@@ -99,7 +101,10 @@ def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: in
             unlock_ref(repo, f"refs/heads/{branch}")
             exists = commit_of(repo.root, f"refs/heads/{branch}")
             what = ["--", str(path), branch] if exists else ["--no-track", "-b", branch, "--", str(path), commit]
-        result = attempt(repo.root, "worktree", "add", "--quiet", *what, env=env, holding=lock)
+        if (repo.common_dir / "git-crypt" / "keys").is_dir():
+            result = _add_with_keys(repo, path, what, env, lock)
+        else:
+            result = attempt(repo.root, "worktree", "add", "--quiet", *what, env=env, holding=lock)
         if is_whole(path):
             if not result.ok:
                 report(f"The repository's post-checkout hook failed: {result.reason}")
@@ -109,6 +114,29 @@ def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: in
         report("Large files could not be downloaded, so they are pointers for now; later, run: git lfs pull")
     _forget(repo, path)
     raise RelayError(f"cannot make the worktree {path}: {result.reason}")
+
+
+def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str], lock: int) -> Result:
+    """Add a worktree in steps, as git-crypt looks for its keys in the worktree's own git folder during the checkout."""
+    empty = ("--no-checkout", "--lock", "--reason", "initializing")
+    result = attempt(repo.root, "worktree", "add", "--quiet", *empty, *what, holding=lock)
+    if not result.ok or (admin := git_dir(path)) is None:
+        return result
+    # A link for each key: through a link to their folder, `git-crypt lock` in the worktree would delete the real ones.
+    shutil.copytree(repo.common_dir / "git-crypt" / "keys", admin / "git-crypt" / "keys", copy_function=os.symlink)
+    result = attempt(path, "reset", "--hard", "--quiet", "--no-recurse-submodules", env=env, holding=lock)
+    if not result.ok:
+        return result
+    (admin / "locked").unlink()
+    head = git(path, "rev-parse", "HEAD")
+    return attempt(path, "hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1", env=env)
+
+
+def _hide(repo: Repo, path: Path) -> None:
+    """Keep a worktree inside the repository out of `git status`. A folder of the user's choice may hold other files."""
+    if path.is_relative_to(repo.root):
+        hidden = path.parent if path.parent.name == ".worktrees" else path
+        hide(repo, "/" + re.sub(r"([*?[\\])", r"\\\1", str(hidden.relative_to(repo.root))) + "/")
 
 
 def _is_initializing(admin: Path) -> bool:

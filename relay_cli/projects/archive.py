@@ -59,7 +59,6 @@ def restore(project: Project, report: Report, confirm: Confirm) -> Project:
             raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
         repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
         workspace.recover_branch(project, report)
-        repository.hide(repo, "/.worktrees/")
         worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
         if saved and commit_of(repo.root, saved.files):
             worktrees.unlock_index(project.worktree)
@@ -192,7 +191,7 @@ def _keep_ignored(project: Project) -> None:
     listing = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     names = {name for name in repository.split_paths(listing) if not name.endswith(("/", ".pyc", ".o"))}
     with suppress(RelayError):  # a broken `.relay.toml` must not hold up an archive
-        names.update(copies.ignored_files(folder, settings.of(project).config.worktree.copy_))
+        names.update(copies.named_files(project, settings.of(project), folder, folder))
     for name in names:
         if (folder / name).lstat().st_size <= KEPT_FILE_LIMIT:
             copies.copy_file(folder / name, project.dir / "kept" / name)

@@ -150,6 +150,7 @@ def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequenc
         port=free_port(slug, {other.manifest.port for other in others}),
         pause_after=list(order.pause_after),
         set_up=False,
+        prepares=True,
         **order.extra,
     )
 

@@ -97,7 +97,6 @@ def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[
         if not attempt(repo.root, "merge-base", head, base_tip).ok:  # a shallow clone stops short of the fork
             remotes.fetch_refs(repo.root, remote, *refspecs, unshallow=(repo.common_dir / "shallow").exists())
         git(repo.root, "update-ref", f"{ours}/rounds/{head}", head)  # a force-push must not take it away
-    repository.hide(repo, "/.worktrees/")
     if changed := edits(path, [*known_heads, head]):
         raise RelayError(f"the checkout {path} has been edited ({', '.join(changed[:5])}): save or undo that first")
     if not worktrees.is_whole(path) and repo.root == own_clone(pull.repository):

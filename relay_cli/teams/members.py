@@ -105,6 +105,5 @@ def _worktree(name: str, cwd: Path, prefix: str, report: Report) -> tuple[str, P
     repo = repository.locate(cwd)
     taken = [ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")]
     branch, path = naming.free_place(prefix, name.lower(), taken, repo.worktrees_dir)
-    repository.hide(repo, "/.worktrees/")
     worktrees.add(repo, path, git(cwd, "rev-parse", "HEAD"), branch, report)
     return branch, path
