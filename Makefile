@@ -18,6 +18,8 @@ export PYTHON
 BIN := .venv/bin
 VENV := .venv/.installed
 PROGRAMS := tests/rig/programs/node_modules/.installed
+TOOLS := tests/rig/tools
+TOOLCHAINS := $(TOOLS)/node_modules/.installed $(TOOLS)/.venv/.installed
 
 .PHONY: help install uninstall demo test lint bench soak promises
 
@@ -33,8 +35,8 @@ demo: $(VENV) $(PROGRAMS)
 
 # A test often waits for an agent or a terminal, so there are more workers than cores. Past eight, memory runs out.
 WORKERS = $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) * 2 )))
-test: $(VENV) $(PROGRAMS)
-	@scripts/require git git-lfs node tmux chromium
+test: $(VENV) $(PROGRAMS) $(TOOLCHAINS)
+	@scripts/require git git-lfs git-crypt node npm go cargo cc tmux chromium
 	$(BIN)/pytest $(or $(ARGS),-n $(WORKERS) --maxprocesses 8 --dist loadgroup -q)
 
 lint: $(VENV)
@@ -43,7 +45,7 @@ lint: $(VENV)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV) $(PROGRAMS)
+bench: $(VENV) $(PROGRAMS) $(TOOLCHAINS)
 	@scripts/require git tmux chromium
 	@$(BIN)/python -m tests.bench $(ARGS)
 
@@ -57,7 +59,14 @@ $(VENV): requirements-dev.txt pyproject.toml
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	@touch $@
 
-$(PROGRAMS): tests/rig/programs/package.json
+%/node_modules/.installed: %/package.json
 	@scripts/require node npm
-	cd tests/rig/programs && npm install --no-package-lock --no-audit --no-fund
+	cd $* && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
+
+$(TOOLS)/.venv/.installed: $(TOOLS)/requirements.txt $(TOOLS)/wheels.txt
+	@scripts/make-venv $(TOOLS)/.venv
+	$(TOOLS)/.venv/bin/python -m pip install --quiet --disable-pip-version-check -r $(TOOLS)/requirements.txt
+	@rm -rf $(TOOLS)/wheels
+	$(TOOLS)/.venv/bin/python -m pip download --quiet --disable-pip-version-check -r $(TOOLS)/wheels.txt -d $(TOOLS)/wheels
 	@touch $@

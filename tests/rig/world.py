@@ -89,6 +89,10 @@ class World:
     def __exit__(self, *exception):
         return self._stack.__exit__(*exception)
 
+    def keep(self, context):
+        """Enter a context, such as a server, that ends with the world."""
+        return self._stack.enter_context(context)
+
     def configure(self, **settings):
         path = self.relay_home / "config.json"
         path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))

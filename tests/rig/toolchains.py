@@ -1,0 +1,81 @@
+"""Give a world real package managers and test runners, which install from a registry on loopback.
+
+    registry = toolchains.add(world, "uv", "just")
+    toolchains.run(world, "uv lock")
+
+pip and npm are always there. Python can install what tools/wheels.txt lists, and Node whatever tools/package.json
+brings in, such as husky and is-number. Poetry has no setting for another index, so end its pyproject.toml with
+`poetry_source(registry)`. Jest, Vitest and Mocha have hundreds of files: `linked("jest")` is a dependency that
+installs at once. Go and Cargo get no registry, so a dependency of theirs is one that cannot be fetched.
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.rig.registry import TOOLS, Registry
+
+_PINNED = {
+    "uv": ".venv/bin/uv",
+    "poetry": ".venv/bin/poetry",
+    "just": ".venv/bin/just",
+    "pnpm": "node_modules/pnpm/bin/pnpm.cjs",
+    "yarn": "node_modules/yarn/bin/yarn.js",
+    "yarn-berry": "node_modules/@yarnpkg/cli-dist/bin/yarn.js",  # goes on the PATH as yarn
+    "bun": "node_modules/.bin/bun",
+}
+
+
+def add(world, *tools):
+    """Put these on the world's PATH, and return its registry: any of _PINNED, go, cargo and git-crypt."""
+    for tool in ("npm", "npx", *tools):
+        for name, path in _programs(tool).items():
+            assert path and Path(path).exists(), f"{name} is not installed: run make test"
+            (world.home / "bin" / name).unlink(missing_ok=True)
+            (world.home / "bin" / name).symlink_to(path)
+    registry = world.keep(Registry())
+    world.env |= {
+        "PIP_INDEX_URL": registry.index,
+        "PIP_CONFIG_FILE": "/dev/null",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_RETRIES": "0",
+        "UV_DEFAULT_INDEX": registry.index,
+        "UV_PYTHON_DOWNLOADS": "never",
+        "UV_HTTP_RETRIES": "0",
+        "POETRY_KEYRING_ENABLED": "false",
+        "GOPROXY": "off",
+        "GOTOOLCHAIN": "local",
+        "CARGO_NET_OFFLINE": "true",
+    }
+    npm = f"registry={registry.npm}\nupdate-notifier=false\naudit=false\nfund=false\nfetch-retries=0\n"
+    (world.home / ".npmrc").write_text(npm)
+    (world.home / ".yarnrc").write_text(f'registry "{registry.npm}"\ndisable-self-update-check true\n')
+    berry = f'npmRegistryServer: "{registry.npm}"\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n'
+    (world.home / ".yarnrc.yml").write_text(berry)
+    return registry
+
+
+def _programs(tool):
+    if tool in _PINNED:
+        return {tool.removesuffix("-berry"): TOOLS / _PINNED[tool]}
+    if tool == "cargo":  # rustup's launchers look for the toolchain in the home folder, so go round them
+        root = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True, check=True).stdout
+        return {name: Path(root.strip(), "bin", name) for name in ("cargo", "rustc", "rustdoc")}
+    return {tool: shutil.which(tool)}
+
+
+def run(world, command, cwd=None):
+    """Run a shell command as the user would, and return its output."""
+    options = {"cwd": cwd or world.repo, "env": world.env, "stdin": subprocess.DEVNULL}
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def poetry_source(registry):
+    return f'\n[[tool.poetry.source]]\nname = "loopback"\nurl = "{registry.index}"\n'
+
+
+def linked(name):
+    """An entry for a package.json's dependencies, which npm installs as a link to the pinned copy."""
+    return {name: f"file:{TOOLS / 'node_modules' / name}"}
