@@ -7,6 +7,7 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -133,7 +134,7 @@ def _flags(launch: Launch) -> list[str]:
         flags.append(_BYPASS)
     else:
         flags += ["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]
-        flags += arguments.add_dirs(launch)
+        flags += arguments.add_dirs(_with_caches(launch))
     if launch.context:
         # The flag replaces the user's own instructions, so they are repeated.
         text = f"{_settings().get('developer_instructions', '')}\n\n{launch.context}".strip()
@@ -150,9 +151,17 @@ def confine(argv: Sequence[str], launch: Launch) -> list[str]:
         'sandbox_mode="workspace-write"',
         'shell_environment_policy.inherit="all"',
         "sandbox_workspace_write.network_access=true",
-        "sandbox_workspace_write.writable_roots=" + _toml([*theirs, *arguments.writable_folders(launch)]),
+        "sandbox_workspace_write.writable_roots=" + _toml([*theirs, *arguments.writable_folders(_with_caches(launch))]),
     ]
     return [name, "sandbox", *(part for override in overrides for part in ("-c", override)), "--", *argv]
+
+
+def _with_caches(launch: Launch) -> Launch:
+    """Add the build tools' caches to what may be written. The sandbox opens only a folder that exists."""
+    for folder in launch.caches:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+    return replace(launch, writable=[*launch.writable, *filter(os.path.isdir, launch.caches)])
 
 
 def _toml(value: str | list[str]) -> str:

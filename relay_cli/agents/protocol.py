@@ -61,6 +61,7 @@ class Launch:
     resume: bool = False
     context: str = ""  # standing instructions, apart from the prompt
     writable: Sequence[Path] = ()  # folders outside `cwd` that the agent must be able to change
+    caches: Sequence[Path] = ()  # folders that its build tools write, which matter only to a sandbox
     readable: Sequence[Path] = ()  # folders to read only, from which no instruction, skill or hook may load
     env: Mapping[str, str] = field(default_factory=dict)  # added to the environment
     # For a headless run

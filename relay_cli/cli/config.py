@@ -8,6 +8,7 @@ from relay_cli import agents
 from relay_cli.agents import settings
 from relay_cli.cli.options import persons_only
 from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.config import user
 
 app = typer.Typer(name="config")
 
@@ -31,6 +32,8 @@ def config(context: typer.Context, as_json: JsonOption = False) -> None:
     say(f"default-agent    {shown['default_agent']}")
     for name, mode in shown["permission_modes"].items():
         say(f"permission-mode  {name} {mode}")
+    if shown["worktree_dir"]:
+        say(f"worktree-dir     {shown['worktree_dir']}")
     if shown["skills_overlay"]:
         say(f"skills           {shown['skills_overlay']}")
 
@@ -55,3 +58,15 @@ def branch_prefix(prefix: Annotated[str, typer.Argument(help="Such as relay/, or
     """Choose how the names of new branches start."""
     settings.change(branch_prefix=prefix)
     say(f"branch-prefix is now {prefix or '(none)'}")
+
+
+@app.command("worktree-dir")
+def worktree_dir(
+    folder: Annotated[
+        str, typer.Argument(help="Such as ~/worktrees, a path from a repository's root, or '' for the default.")
+    ],
+) -> None:
+    """Choose where new worktrees go, unless a repository says otherwise."""
+    with user.update() as stored:
+        stored.worktree_dir = folder.strip() or None
+    say(f"worktree-dir is now {folder.strip() or 'the default'}")

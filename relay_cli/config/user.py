@@ -15,6 +15,7 @@ class Config(Shape):
     permission_modes: dict[str, str] = Field(default_factory=dict)
     github_api_urls: dict[str, str] = Field(default_factory=dict)
     skills_overlay: str | None = None
+    worktree_dir: str | None = None
     watch_pull_requests: bool = True
     watch_pulse_seconds: float = Field(60, gt=0)
     trusted_reviewers: list[str] = Field(default_factory=list)  # whose feedback wakes an agent without write access

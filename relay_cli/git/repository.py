@@ -20,6 +20,10 @@ class Repo:
         return (self.root.parent if self.root == self.common_dir else self.root) / ".worktrees"
 
     @property
+    def worktrees_beside(self) -> Path:
+        return Path(f"{self.root}.worktrees")
+
+    @property
     def lock(self) -> Path:
         """Git fails, rather than waits, when two commands fetch or add a worktree at once."""
         return self.common_dir / "relay.flock"

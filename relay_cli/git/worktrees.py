@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, split_paths, tree_of, unlock_ref
+from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, locate, split_paths, tree_of, unlock_ref
 from relay_cli.git.run import Result, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
@@ -23,6 +23,8 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Report,
         _hide(repo, path)
         if not is_whole(path):
             _check_out(repo, path, commit, branch, lock, report)
+        elif (admin := git_dir(path)) and not admin.resolve().is_relative_to(repo.common_dir.resolve()):
+            raise RelayError(f"{path} is a worktree of another repository than {repo.root}: move it away")
     if submodules and (path / ".gitmodules").exists():
         _fill_submodules(repo, path, report)
 
@@ -36,6 +38,9 @@ def remove(repo: Repo, path: Path) -> None:
                     os.chmod(folder, 0o700)  # Go's module cache, for one, is read-only
             shutil.rmtree(path)
         _forget(repo, path)
+        if path.parent == repo.worktrees_beside:
+            with suppress(OSError):
+                path.parent.rmdir()  # only with its last worktree
 
 
 def is_whole(path: Path) -> bool:
@@ -49,6 +54,15 @@ def on_branch(repo: Path, branch: str) -> Path | None:
         fields = entry.split("\0")
         if f"branch refs/heads/{branch}" in fields:
             return Path(fields[0].removeprefix("worktree "))
+    return None
+
+
+def named(repo: Repo, name: str) -> Path | None:
+    """The detached worktree whose folder has this name."""
+    for entry in git(repo.root, "worktree", "list", "--porcelain", "-z").split("\0\0"):
+        fields = entry.split("\0")
+        if "detached" in fields and (path := Path(fields[0].removeprefix("worktree "))).name == name:
+            return path
     return None
 
 
@@ -134,8 +148,11 @@ def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str],
 
 def _hide(repo: Repo, path: Path) -> None:
     """Keep a worktree inside the repository out of `git status`. A folder of the user's choice may hold other files."""
-    if path.is_relative_to(repo.root):
-        hidden = path.parent if path.parent.name == ".worktrees" else path
+    if path.parent == repo.worktrees_beside and any((above / ".git").exists() for above in repo.root.parents):
+        with suppress(RelayError, OSError):  # beside a submodule is inside the repository that holds it
+            _hide(locate(repo.root.parent), path)
+    elif path.is_relative_to(repo.root):
+        hidden = path.parent if path.parent.name.endswith(".worktrees") else path
         hide(repo, "/" + re.sub(r"([*?[\\])", r"\\\1", str(hidden.relative_to(repo.root))) + "/")
 
 

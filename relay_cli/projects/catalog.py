@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from relay_cli.config.shapes import suggestion
@@ -104,8 +105,8 @@ def find_active(name: str | None) -> Project:
 def here() -> Project | None:
     folder = Path.cwd()
     # A worktree's name holds its slug. Trying those first is quick, and lets a damaged record speak for itself.
-    names = [part for above, part in zip(folder.parts, folder.parts[1:], strict=False) if above == ".worktrees"]
-    likely = [slug for slug in slugs("active") if names and names[-1].endswith((f"_{slug}", f"-{slug}"))]
+    names = [part for above, part in pairwise(folder.parts) if above.endswith(".worktrees")][-1:] or folder.parts
+    likely = [slug for slug in slugs("active") if any(name.endswith((f"_{slug}", f"-{slug}")) for name in names)]
     for slug in sorted(likely, key=len, reverse=True):
         if folder.is_relative_to((project := load(shelf("active") / slug)).worktree.resolve()):
             return project

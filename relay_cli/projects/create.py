@@ -17,7 +17,7 @@ from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt
-from relay_cli.projects import catalog, naming, settings, workflows, workspace
+from relay_cli.projects import catalog, naming, places, settings, workflows, workspace
 from relay_cli.projects.records import Manifest, Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
@@ -69,7 +69,8 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm) -> Proj
         others = list(catalog.readable())
         project = _same_task(repo, order, others)
         if project is None:
-            manifest = _manifest(repo, order, base, config.branch_prefix, others, report)
+            place = places.for_worktrees(repo, repo_settings, base.commit, report)
+            manifest = _manifest(repo, order, base, config.branch_prefix, place, others, report)
             manifest.agent, manifest.trunk = agent.name, trunk.branch
             project = _write(manifest, order.task)
     with locked(paths.lock_file(f"project-{project.slug}")):
@@ -120,7 +121,9 @@ def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project |
     return None
 
 
-def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequence[Project], report: Report) -> Manifest:
+def _manifest(
+    repo: Repo, order: Order, base: Base, prefix: str, place: Path, others: Sequence[Project], report: Report
+) -> Manifest:
     title = naming.title_of(order.task)
     is_its_own = order.extra.get("parent") and order.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
     if order.name and order.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
@@ -130,7 +133,7 @@ def _manifest(repo: Repo, order: Order, base: Base, prefix: str, others: Sequenc
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     branches |= {other.manifest.branch for other in others if other.repo == repo.root}
-    branch, worktree = naming.free_place(prefix, slug, branches, repo.worktrees_dir)
+    branch, worktree = naming.free_place(prefix, slug, branches, place)
     if not attempt(repo.root, "check-ref-format", "--branch", branch).ok:
         raise RelayError(f"{user.path()}: branch_prefix: git refuses the name {branch}", "relay config branch-prefix P")
     if branch != prefix + slug:

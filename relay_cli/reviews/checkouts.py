@@ -18,6 +18,7 @@ from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.github import auth
 from relay_cli.github.remotes import PullId, Repository
+from relay_cli.projects import places
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report
@@ -89,7 +90,7 @@ def remove(pull: PullId, clone: Path, path: Path) -> None:
 
 
 def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Report) -> Checkout:
-    ours, path = _refs(pull), repo.worktrees_dir / f"review-pr-{pull.number}"
+    ours, path = _refs(pull), _place(repo, pull, known_heads)
     with locked(repo.lock):
         refspecs = (f"+refs/pull/{pull.number}/head:{ours}/head", f"+refs/heads/{base}:{ours}/base")
         remotes.fetch_refs(repo.root, remote, *refspecs)
@@ -104,6 +105,17 @@ def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[
     worktrees.add(repo, path, head, None, report, submodules=False)
     git(path, "checkout", "--quiet", "--force", "--detach", head)
     return Checkout(repo, remote, path, head, base_tip)
+
+
+def _place(repo: Repo, pull: PullId, known_heads: list[str]) -> Path:
+    """Where the checkout is already, or else where it goes. Nothing in it runs, so Node's habits do not matter."""
+    name, folder = f"review-pr-{pull.number}", None
+    if repo.root != own_clone(pull.repository):
+        if known_heads and (present := worktrees.named(repo, name)) and commit_of(present, "HEAD") in known_heads:
+            return present
+        with suppress(RelayError):  # a broken `.relay.toml` must not hold up a review
+            folder = places.configured(repo, places.known_settings(repo))
+    return (folder or repo.worktrees_dir) / name
 
 
 def _differs(path: Path, name: str) -> bool:

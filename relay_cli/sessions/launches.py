@@ -16,6 +16,7 @@ from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository
+from relay_cli.sessions import caches
 from relay_cli.store import files, paths
 
 RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold
@@ -42,6 +43,7 @@ def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str
         mode=agents.mode_of(agent, user.load()),
         scratch=paths.make_dir(paths.session_dir(address) / "scratch"),
         writable=[paths.home(), *folders_to_work_in(cwd)],
+        caches=() if env.get("RELAY_UNTRUSTED") else caches.folders(cwd, {**os.environ, **env}),
         env={**variables(address), "RELAY_AGENT": agent.name, **env},
     )
 

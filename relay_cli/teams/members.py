@@ -6,9 +6,9 @@ from relay_cli import agents
 from relay_cli.agents import setup
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.git import repository, worktrees
-from relay_cli.git.run import git
-from relay_cli.projects import naming
+from relay_cli.git import hooks, repository, worktrees
+from relay_cli.git.run import git, query
+from relay_cli.projects import naming, places
 from relay_cli.sessions import launcher, mailbox, registry, tabs
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
@@ -104,6 +104,9 @@ def _worktree(name: str, cwd: Path, prefix: str, report: Report) -> tuple[str, P
     """A branch from where the parent stands."""
     repo = repository.locate(cwd)
     taken = [ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")]
-    branch, path = naming.free_place(prefix, name.lower(), taken, repo.worktrees_dir)
-    worktrees.add(repo, path, git(cwd, "rev-parse", "HEAD"), branch, report)
+    head = git(cwd, "rev-parse", "HEAD")
+    place = places.for_worktrees(repo, places.known_settings(repo), head, report)
+    branch, path = naming.free_place(prefix, name.lower(), taken, place)
+    worktrees.add(repo, path, head, branch, report)
+    hooks.carry_over(repo, Path(query(cwd, "rev-parse", "--show-toplevel") or cwd), path, report)
     return branch, path
