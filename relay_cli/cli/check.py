@@ -1,10 +1,12 @@
 """`relay check`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from relay_cli.cli.options import ProjectOption
+from relay_cli.cli import options
+from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, checks, questions
@@ -15,9 +17,13 @@ app = typer.Typer()
 @app.command()
 def check(
     add: Annotated[str | None, typer.Option(metavar="COMMAND", help="Name one more check, then run them.")] = None,
-    remove: Annotated[str | None, typer.Option(metavar="COMMAND", help="Take back a check named with --add.")] = None,
+    remove: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Take back a named check, or one that cannot run.")
+    ] = None,
     none: Annotated[str | None, typer.Option(metavar="REASON", help="Say why this project has no checks.")] = None,
     base: Annotated[bool, typer.Option("--base", help="Run them on the base commit instead.")] = False,
+    prepare: Annotated[bool, typer.Option("--prepare", help="First retry a skipped or failed set-up.")] = False,
+    yes: YesOption = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -27,15 +33,20 @@ def check(
     """
     if none is not None and (add is not None or base):
         raise UsageError("--none says that there are no checks, so it goes with neither --add nor --base")
+    if base and (prepare or yes):
+        raise UsageError("--prepare and --yes are for the worktree, so they do not go with --base")
+    if yes:
+        options.persons_only("allow set-up commands")
     found = catalog.find_active(project)
     if remove is not None:
-        checks.withdraw(found, remove)
+        checks.withdraw(found, remove, is_replaced=bool((add or none or "").strip()))
     if add is not None:
         checks.name(found, add)
     if none is not None:
         checks.excuse(found, none)
     stream = notice if as_json else say
-    results = checks.run_on_base(found, stream) if base else checks.run(found, stream)
+    confirm = partial(options.confirm_setup, yes=yes) if prepare or yes else None
+    results = checks.run_on_base(found, stream) if base else checks.run(found, stream, confirm=confirm)
     if as_json:
         emit_json({"passed": all(r.passed for r in results), "checks": [r.model_dump() for r in results]})
     elif results:

@@ -38,7 +38,7 @@ AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", hel
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the repository's set-up commands.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands that prepare a worktree.")]
 
 
 def text_or_stdin(text: str, limit: int) -> str:
@@ -59,9 +59,10 @@ def file_or_stdin(file: str, limit: int) -> str:
 
 
 def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
-    if yes or not has_terminal():
+    if yes or not has_terminal() or os.environ.get("RELAY_SESSION"):  # an agent may have a terminal too
         return yes
-    notice("This repository wants to run, in each new worktree:\n" + "\n".join(f"  {line!r}" for line in commands))
+    shown = "\n".join(f"  {line if line.isprintable() else repr(line)}" for line in commands)
+    notice(f"To make each new worktree of this repository ready, Relay would run:\n{shown}")
     return typer.confirm("Allow these commands?", err=True)
 
 

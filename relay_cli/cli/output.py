@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any
@@ -55,6 +56,12 @@ def local_time(stamp: str) -> str:
         return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     except ValueError:
         return stamp
+
+
+def age(stamp: str) -> str:
+    """How long ago that was: "40 s", or "12 min"."""
+    seconds = int(time.time() - datetime.fromisoformat(stamp).timestamp())
+    return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min"
 
 
 def has_terminal() -> bool:

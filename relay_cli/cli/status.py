@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli.options import SlugArgument, complete_slug
-from relay_cli.cli.output import Cell, JsonOption, emit_json, local_time, notice, say, table
+from relay_cli.cli.output import Cell, JsonOption, age, emit_json, local_time, notice, say, table
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, views
 from relay_cli.projects.records import Project
@@ -70,10 +70,16 @@ def _row(view: View) -> list[Cell]:
     marks = "".join(_MARKS.get(phase["status"], "○") for phase in view["phases"].values())
     where = "archived" if view["archived"] else view["phase"] or "done"
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
+    if view["checking"]:
+        where += f": {_checking(view)}"
     pull = f"#{view['pr']['number']}" if view["pr"] else ""
     if view["watch"]:
         pull += f" {view['watch']['summary']}"
     return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], presence.describe(view), pull]
+
+
+def _checking(view: View) -> str:
+    return f"{one_line(view['checking']['run'], 30)}, running for {age(view['checking']['since'])}"
 
 
 def _show_one(view: View) -> None:
@@ -83,6 +89,8 @@ def _show_one(view: View) -> None:
         "worktree": view["worktree"],
         "files": view["dir"],
         "agent": f"{view['agent']} ({presence.describe(view)})",
+        "checking": view["checking"] and _checking(view),
+        "not ready": view["unready"],
         "port": view["port"],
         "pull request": view["pr"] and view["pr"]["url"],
         "created": local_time(view["created"]),

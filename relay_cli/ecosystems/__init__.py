@@ -1,1 +1,10 @@
-"""Languages and their tools, one file each."""
+"""Languages and their tools, each behind `protocol.Ecosystem`."""
+
+from relay_cli.ecosystems import python
+from relay_cli.ecosystems.protocol import Ecosystem, Package
+
+ALL: tuple[Ecosystem, ...] = (python,)
+
+
+def of(package: Package) -> Ecosystem:
+    return next(ecosystem for ecosystem in ALL if ecosystem.name == package.ecosystem)

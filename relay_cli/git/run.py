@@ -4,8 +4,8 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -141,6 +141,16 @@ def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
             raise RelayError(f"git diff-tree failed in {cwd}")
         answer += line
     return os.fsdecode(answer).partition("\n")[2].removesuffix(f"{end}\n")  # the first line repeats the question
+
+
+@contextmanager
+def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
+    """A function that returns a blob by its hash. One git serves every call, and starts at the first."""
+    runner = _runner()(cwd)
+    try:
+        yield lambda blob: cast(bytes, runner.get_object_data(blob)[3])
+    finally:
+        runner.clear_cache()
 
 
 def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:

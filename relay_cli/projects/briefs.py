@@ -112,6 +112,7 @@ def _facts(project: Project, state: State, phase: str, agent: Agent) -> list[str
     facts = [f"The change so far: git diff {present.base[:12]} HEAD"] if present.head != present.base else []
     if phase in ("implement", "simplify", "validate"):
         planned = [f"`{entry.run}`" for entry in checks.plan(project, present.tree)]
+        facts += filter(None, [project.manifest.unready and f"The worktree is not ready. {project.manifest.unready}"])
         facts.append(f"Checks (relay check): {', '.join(planned) or 'none configured or detected'}")
         facts.append(agent.long_commands)
     if phase == "implement":

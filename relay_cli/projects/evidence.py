@@ -4,12 +4,14 @@ import re
 from contextlib import suppress
 
 from relay_cli import agents
+from relay_cli.checks import layout, planning
+from relay_cli.checks.planning import Planned
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
-from relay_cli.projects import checks, detect, gates, review
+from relay_cli.projects import checks, gates, review
 from relay_cli.projects.records import Finding, Project, State
-from relay_cli.wording import one_line
+from relay_cli.wording import listed, one_line
 
 START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
 FINDINGS_SHOWN = 40
@@ -17,18 +19,19 @@ FINDINGS_SHOWN = 40
 
 def render(project: Project, present: Change) -> str:
     state, planned = project.state(), checks.plan(project, present.tree)
+    changed = changes.paths(project.repo, present.base, present.tree)
     authors = ", ".join(agents.get(name).title for name in state.evidence.authors or [project.manifest.agent])
     sections = [
         f"### What Relay saw\n\nAt {present.head[:12]}. Written by {authors}.",
         _checks(state, planned, present),
+        *_reach(project, state, planned, present.tree, changed),
         _review(project, state, present),
         *(
             f"**Waived by a person: {waiver.phase}**, at {waiver.change.head[:12]}. {text(waiver.reason)}"
             for waiver in state.evidence.waivers
         ),
     ]
-    changed = changes.paths(project.repo, present.base, present.tree)
-    if edited := detect.defining(changed, [entry.run for entry in planned]):
+    if edited := planning.defining(changed, [entry.run for entry in planned]):
         sections.append(f"**This change edits files that define checks:** {', '.join(map(code, edited[:20]))}")
     else:
         sections.append("This change edits no file that defines a check.")
@@ -62,11 +65,11 @@ def code(words: str) -> str:
     return f"<code>{text(line)}</code>" if re.search(r"[`|<]", line) else f"`{line}`"
 
 
-def _checks(state: State, planned: list[checks.Planned], present: Change) -> str:
+def _checks(state: State, planned: list[Planned], present: Change) -> str:
     rows = ["| Check | Source | Result | Retries | Duration |", "|---|---|---|---|---|"]
     for entry in planned:
         if result := checks.result_of(state, entry.run, present.tree):
-            seen = f"{checks.describe(result)} | {result.attempts - 1} | {result.seconds:.1f} s"
+            seen = f"{text(checks.describe(result))} | {max(result.attempts - 1, 0)} | {result.seconds:.1f} s"
         else:
             seen = "not run | |" if entry.applies else "skipped: the change touches none of its paths | |"
         rows.append(f"| {code(entry.run)} | {text(entry.source)} | {seen} |")
@@ -74,7 +77,27 @@ def _checks(state: State, planned: list[checks.Planned], present: Change) -> str
     parts = ["\n".join(rows) if planned else f"**No checks ran.** The stated reason: {reason}"]
     if withdrawn := state.evidence.withdrawn_checks:
         parts.append(f"Named as a check, then removed: {', '.join(map(code, withdrawn))}")
+    for command, outcome in state.evidence.replaced_checks.items():
+        parts.append(f"**Replaced by the agent:** {code(command)}, which {text(outcome)}.")
+    for entry in planned:
+        if entry.dead_patterns:
+            parts.append(f"Paths of {code(entry.run)} that match no file: {', '.join(map(code, entry.dead_patterns))}")
     return "\n\n".join(parts)
+
+
+def _reach(project: Project, state: State, planned: list[Planned], tree: str, changed: list[str]) -> list[str]:
+    """What the checks are known not to have run, and whether what they ran is known to be this branch's code."""
+    if not (source := planning.source_files(changed)):
+        return []
+    parts = []
+    if missed := planning.uncovered(planned, layout.of_tree(project.repo, tree), source):
+        parts.append(f"**No configured or detected check covers:** {listed([*map(code, missed)], 20)}")
+    results = [result for entry in planned if (result := checks.result_of(state, entry.run, tree)) and result.passed]
+    if any(result.is_local for result in results):
+        parts.append("Relay confirmed that the checks load the changed code from this branch's worktree.")
+    elif results:
+        parts.append("Relay could not confirm that the checks load the changed code from this branch's worktree.")
+    return parts
 
 
 def _review(project: Project, state: State, present: Change) -> str:

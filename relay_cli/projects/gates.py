@@ -104,7 +104,10 @@ def _validate(project: Project, report: Report) -> None:
             "no checks are configured or detected: name one, or say why there can be none",
             'relay check --add "COMMAND", or: relay check --none "REASON"',
         )
-    if failures := checks.failure_report(checks.run(project, report, only_missing=True)):
+    results = checks.run(project, report, only_missing=True)
+    if failures := checks.failure_report(results):
+        if not any(result.failed for result in results):  # what could not run says nothing against the change
+            raise RelayError(failures)
         checks.refer_inherited_failures(project, present.tree)
         questions.stop_if_waiting(project)
         raise Rework(failures, "relay phase reopen implement, or if this change is not the cause: relay check --base")

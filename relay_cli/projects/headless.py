@@ -149,9 +149,12 @@ def _note_reviewer(project: Project, agent: Agent, started: float) -> None:
 def _blame_the_base(project: Project, report: Report) -> None:
     """A failure that the change did not cause goes to the person, not round and round to implement."""
     tree = gates.clean(project).tree
-    failing = [result for result in project.state().evidence.checks if result.tree == tree and not result.passed]
+    failing = [result for result in project.state().evidence.checks if result.tree == tree and result.failed]
     if not failing:
         return
     report("validate: trying the failed checks on the base commit")
-    checks.run_on_base(project, unheard, only=[entry.run for entry in failing])
+    try:
+        checks.run_on_base(project, unheard, only=[entry.run for entry in failing])
+    except RelayError as error:
+        report(f"validate: {error.message}")
     questions.stop_if_waiting(project)

@@ -49,6 +49,7 @@ class Manifest(Shape):
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
+    unready: str | None = None  # why they have not, and how to mend that
     prepares: bool = False  # false for a project from before Relay prepared worktrees, which keeps its environment
     # What a stack or a program writes into a project of its own
     parent: str | None = None
@@ -88,10 +89,19 @@ class CheckResult(Shape):
     run: str
     tree: str
     passed: bool
-    outcome: str  # "passed", "exit code 2", "timed out after 60 s"
-    attempts: int
+    outcome: str  # "passed", "failed with exit code 2", "timed out after 60 s", "could not run: ..."
+    attempts: int  # those that ran
     seconds: float
     log: str
+    remedy: str | None = None  # set when it could not run
+    counts: dict[str, int] | None = None  # of tests passed, failed and skipped, where the runner reported them
+    failing: list[str] = Field(default_factory=list)
+    is_local: bool = False  # the changed code is known to have come from the checkout that it ran in
+    on_base: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return not (self.passed or self.remedy)
 
 
 class ChangeRef(Shape):
@@ -133,6 +143,8 @@ class Evidence(Shape):
     checks: list[CheckResult] = Field(default_factory=list)
     named_checks: list[str] = Field(default_factory=list)
     withdrawn_checks: list[str] = Field(default_factory=list)
+    replaced_checks: dict[str, str] = Field(default_factory=dict)  # detected ones, with why each could not run
+    redirect: dict[str, str] = Field(default_factory=dict)  # the variables that make checks load this worktree's code
     no_checks_reason: str | None = None
     validated: ChangeRef | None = None
     review: ReviewRecord | None = None  # the one that passed

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog, watches
+from relay_cli.projects import catalog, check_status, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import mailbox, presence, registry
@@ -23,11 +23,12 @@ class Listing:
 
 @dataclass(frozen=True)
 class _Census:
-    """Which projects have a session, mail or a watch: three listings in place of three look-ups a project."""
+    """Which projects have a session, mail, a watch or a check: four listings in place of four look-ups a project."""
 
     live: set[str]
     mail: set[str]
     watched: set[str]
+    checking: set[str]
 
 
 def view(project: Project, state: State | None = None, census: _Census | None = None) -> View:
@@ -43,6 +44,7 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
         "questions": [question.model_dump() for question in state.open_questions],
+        "checking": check_status.read(project) if census is None or slug in census.checking else None,
         "deferred": state.deferred,
         "watch": watch and watch_view(watch),
         "waiting": [] if project.manifest.archived else _waiting(project, state, seen["session"], watch),
@@ -63,7 +65,8 @@ def watch_view(watch: Watch) -> View:
 
 
 def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
-    found, census = Listing(), _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()))
+    found = Listing()
+    census = _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
     for name in shelves:
         folder, views = catalog.shelf(name), getattr(found, name)
         for slug in catalog.slugs(name):

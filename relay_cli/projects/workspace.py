@@ -1,41 +1,26 @@
 """Make a project's worktree ready to work in, and say what it holds."""
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from pydantic import Field
-
-from relay_cli.config.shapes import Shape
+from relay_cli.checks import consent, layout, preparation
+from relay_cli.checks.checkouts import Checkout
+from relay_cli.checks.consent import Confirm as Confirm
+from relay_cli.checks.consent import nobody_to_ask as nobody_to_ask
+from relay_cli.checks.preparation import Unready
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import query
-from relay_cli.projects import commands, copies, settings
+from relay_cli.projects import access, copies, settings
 from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
-from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report
-
-Confirm = Callable[[Sequence[str]], bool]  # may these set-up commands run?
-SETUP_TIMEOUT = 3600
-
-
-class Approvals(Shape):
-    """The set-up commands that the user has confirmed, by repository."""
-
-    setup: dict[str, list[str]] = Field(default_factory=dict)
-
-
-def nobody_to_ask(commands: Sequence[str]) -> bool:
-    """The `Confirm` for unattended work: only what the user has allowed before may run."""
-    return False
 
 
 def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
     manifest = project.manifest
-    repository.hide(repo, "/.worktrees/")
     worktrees.add(repo, project.worktree, manifest.start_sha, manifest.branch, report)
     copies.copy_ignored(project, repo_settings, project.worktree)
 
@@ -62,20 +47,28 @@ def ensure(project: Project, report: Report, confirm: Confirm) -> None:
 
 
 def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm) -> None:
-    """Run the repository's set-up commands, if the user allows them. What is skipped or fails is tried at resume."""
-    wanted = repo_settings.config.worktree.setup
-    again = f"relay resume {project.slug}"
-    if not _consent(project.repo, wanted, confirm):
-        report(f"Skipped the set-up commands ({'; '.join(wanted)}); to allow them, run: {again} --yes")
-        return
-    for command in wanted:
-        report(f"Setting up: {command}")
-        ran = commands.run(project, command, project.worktree, project.dir / "setup.log", SETUP_TIMEOUT, report)
-        if not ran.passed:
-            report(f"Set-up stopped: `{command}` {ran.outcome}. It runs again with: {again}")
-            return
-    with project.edit_manifest() as manifest:
-        manifest.set_up = True
+    """Prepare the worktree, if the user allows it. What is skipped or fails is tried again at resume."""
+    tree = repository.head_of(project.repo, project.worktree) or project.manifest.start_sha
+    _record(project, preparation.prepare(_job(project, repo_settings, tree, report, confirm)), report)
+
+
+def refresh(project: Project, tree: str, report: Report, confirm: Confirm | None) -> None:
+    """Prepare again whatever `tree` has new dependencies for. With `confirm`, also what was skipped or failed."""
+    found = settings.of(project)
+    if found.config.worktree.is_automatic:
+        job = _job(project, found, tree, report, confirm or nobody_to_ask)
+        _record(project, preparation.refresh(job, retry=bool(confirm)), report)
+    elif confirm and not project.manifest.set_up:
+        set_up(project, found, report, confirm)
+
+
+def explain(project: Project, unready: Unready | None) -> str | None:
+    if unready is None:
+        return None
+    again = f"relay check -p {project.slug} --prepare"
+    if unready.needs_consent:
+        return f"Skipped {unready.reason}; a person can allow them with: {again} --yes"
+    return f"Set-up stopped: {unready.reason}. Its log is {project.dir / 'setup.log'}. To try again: {again}"
 
 
 def ask_ahead(folder: Path, confirm: Confirm) -> None:
@@ -83,18 +76,24 @@ def ask_ahead(folder: Path, confirm: Confirm) -> None:
     repo = repository.locate(folder)
     with locked(repo.lock):
         trunk = bases.trunk(repo.root, remotes.choose(repo.root).base, folder)
-    _consent(repo.root, settings.read(repo.root, trunk.branch, trunk.commit).config.worktree.setup, confirm)
+    config = settings.read(repo.root, trunk.branch, trunk.commit).config.worktree
+    main = Checkout(repo.root, repo.root, repo.root)
+    consent.obtain(
+        repo.root, config, preparation.commands_of(main, layout.of_tree(repo.root, trunk.commit), config), confirm
+    )
 
 
-def is_approved(repo: Path, setup: list[str]) -> bool:
-    return not setup or (records.read(_approvals(), Approvals) or Approvals()).setup.get(str(repo)) == setup
+def _job(project: Project, found: Settings, tree: str, report: Report, confirm: Confirm) -> preparation.Job:
+    present, log = layout.of_tree(project.repo, tree), project.dir / "setup.log"
+    return preparation.Job(access.checkout(project), present, found.config.worktree, log, report, confirm)
 
 
-def _consent(repo: Path, setup: list[str], confirm: Confirm) -> bool:
-    if not is_approved(repo, setup) and confirm(setup):
-        with records.update(_approvals(), Approvals, Approvals()) as approvals:
-            approvals.setup[str(repo)] = setup
-    return is_approved(repo, setup)
+def _record(project: Project, unready: Unready | None, report: Report) -> None:
+    if why := explain(project, unready):
+        report(why)
+    if (project.manifest.set_up, project.manifest.unready) != (not why, why):
+        with project.edit_manifest() as manifest:
+            manifest.set_up, manifest.unready = not why, why
 
 
 def require(project: Project) -> Path:
@@ -142,7 +141,3 @@ def recover_branch(project: Project, report: Report) -> None:
             report(f"The branch {branch} was deleted; making it again at {commit[:10]}, the last commit known of it")
             query(project.repo, "branch", "--no-track", "--", branch, commit)
             return
-
-
-def _approvals() -> Path:
-    return paths.home() / "approvals.json"

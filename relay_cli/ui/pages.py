@@ -7,11 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+from relay_cli.checks import commands
 from relay_cli.errors import RelayError
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.records import Program
-from relay_cli.projects import catalog, commands, views
+from relay_cli.projects import catalog, views
 from relay_cli.projects.records import Project
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay_cli.checks import layout, planning
 from relay_cli.cli.app import route
-from relay_cli.projects import detect, evidence, naming, workflows
+from relay_cli.ecosystems.protocol import Files
+from relay_cli.projects import evidence, naming, workflows
 
 
 @pytest.mark.parametrize(
@@ -41,11 +43,13 @@ def test_next_phase(statuses, due):
     ],
 )
 def test_detected_checks(files, checks):
-    assert detect.checks(files, files.get) == checks
+    assert [
+        entry.run for entry in planning.detected(layout.of_files(Files(files, lambda path: files.get(path, ""))))
+    ] == checks
 
 
 def test_script_that_a_check_runs_defines_it():
-    assert detect.defining(["ci/run.sh", "src/a.py", "web/package.json"], ["./ci/run.sh -v"]) == [
+    assert planning.defining(["ci/run.sh", "src/a.py", "web/package.json"], ["./ci/run.sh -v"]) == [
         "ci/run.sh",
         "web/package.json",
     ]

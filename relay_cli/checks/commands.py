@@ -3,16 +3,17 @@
 import os
 import subprocess
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay_cli.checks.checkouts import Checkout
 from relay_cli.git import answers
-from relay_cli.projects import access
-from relay_cli.projects.records import Project
 from relay_cli.store import paths, processes
-from relay_cli.wording import Report
+from relay_cli.wording import Report, plain
 
 LINE_LIMIT = 65_536
+OUTPUT_KEPT = 10 << 20
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Ran:
     code: int | None  # None when it ran out of time
     seconds: float
     timeout: float
+    output: str  # its end, less any terminal escapes
 
     @property
     def passed(self) -> bool:
@@ -32,20 +34,34 @@ class Ran:
         return "passed" if self.passed else f"failed with exit code {self.code}"
 
 
-def run(project: Project, command: str, cwd: Path, log: Path, timeout: float, report: Report) -> Ran:
-    argv = access.confine(project, ["/bin/sh", "-c", command], cwd)
-    # Python's bytecode would count as a change to the tree in a repository that does not ignore it.
-    env = {"PYTHONDONTWRITEBYTECODE": "1", **os.environ, **access.variables(project)}
+def run(
+    checkout: Checkout,
+    command: str,
+    env: Mapping[str, str],
+    log: Path,
+    timeout: float,
+    report: Report,
+    show: Callable[[bytes], bytes] | None = None,
+) -> Ran:
+    """`show` turns each line of output into what is logged and reported."""
+    argv = checkout.confine(["/bin/sh", "-c", command], checkout.folder)
     paths.make_dir(log.parent)
     answers.forget()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with log.open("ab", buffering=0) as kept, processes.tethered(argv, cwd=cwd, env=env, **streams) as child:
+    with (
+        log.open("a+b", buffering=0) as kept,
+        processes.tethered(argv, cwd=checkout.folder, env=env, **streams) as child,
+    ):
         kept.write(f"$ {command}\n".encode())
+        first = kept.tell()
         for line in processes.lines(child, lambda: time.monotonic() - started < timeout, LINE_LIMIT):
-            kept.write(line)
-            report(line.decode(errors="replace").removesuffix("\n"))
-        return Ran(child.poll(), round(time.monotonic() - started, 2), timeout)
+            if shown := show(line) if show else line:
+                kept.write(shown)
+                report(shown.decode(errors="replace").removesuffix("\n"))
+        kept.seek(max(first, kept.tell() - OUTPUT_KEPT))
+        output = plain(kept.read().decode(errors="replace"))
+        return Ran(child.poll(), round(time.monotonic() - started, 2), timeout, output)
 
 
 def tail(log: Path | str, lines: int = 30) -> str:

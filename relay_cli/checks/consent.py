@@ -1,0 +1,43 @@
+"""What the user has allowed Relay to run in a repository's new checkouts."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli.config.repo import WorktreeConfig
+from relay_cli.config.shapes import Shape
+from relay_cli.store import paths, records
+
+Confirm = Callable[[Sequence[str]], bool]  # may these commands run?
+
+
+class Approvals(Shape):
+    setup: dict[str, list[str]] = Field(default_factory=dict)  # by repository, the commands of its `setup` key
+    prepare: list[str] = Field(default_factory=list)  # the repositories whose package managers Relay may run
+
+
+def nobody_to_ask(commands: Sequence[str]) -> bool:
+    """The `Confirm` for unattended work: only what the user has allowed before may run."""
+    return False
+
+
+def obtain(repo: Path, config: WorktreeConfig, commands: Sequence[str], confirm: Confirm) -> bool:
+    """Whether the commands may run. The user is asked once a repository, and again when its `setup` key changes."""
+    if not commands:
+        return True
+    given = records.read(_file(), Approvals) or Approvals()
+    if str(repo) in given.prepare if config.is_automatic else given.setup.get(str(repo)) == config.setup:
+        return True
+    if not confirm(commands):
+        return False
+    with records.update(_file(), Approvals, Approvals()) as approvals:
+        if config.is_automatic:
+            approvals.prepare.append(str(repo))
+        else:
+            approvals.setup[str(repo)] = config.setup
+    return True
+
+
+def _file() -> Path:
+    return paths.home() / "approvals.json"

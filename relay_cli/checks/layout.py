@@ -1,0 +1,72 @@
+"""What a git tree holds that can be installed or checked."""
+
+import shutil
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from relay_cli import ecosystems
+from relay_cli.ecosystems import entry_points
+from relay_cli.ecosystems.entry_points import EntryPoint
+from relay_cli.ecosystems.protocol import Files, Package, join
+from relay_cli.git.repository import split_paths
+from relay_cli.git.run import blob_reader, git
+
+
+@dataclass(frozen=True)
+class Layout:
+    paths: Collection[str]
+    packages: list[Package]  # outermost first
+    entry_points: list[EntryPoint]
+    manifests: Mapping[str, str]  # the text of each package's manifests and lock files
+
+    def entry_point_over(self, package: Package) -> EntryPoint | None:
+        """The Makefile or justfile whose tests take the place of the package's own checks."""
+        for entry in self.entry_points:
+            if not (entry.runs_tests and holds(entry.folder, package.folder)):
+                continue
+            if entry.folder == package.folder:
+                is_alone = not any(p.checks and p.folder == package.folder for p in self.packages if p != package)
+                is_tested = is_alone or entry.mentions(package.manager, *ecosystems.of(package).tools)
+            else:
+                is_tested = entry.mentions(package.folder.removeprefix(join(entry.folder, "")))
+            if is_tested or entry.uses_containers:
+                return entry
+        return None
+
+    def to_prepare(self) -> list[Package]:
+        """The packages that need installing, less those that the repository tests in a container."""
+        wanted = (package for package in self.packages if package.prepare and (package.checks or not package.folder))
+        return [p for p in wanted if not ((entry := self.entry_point_over(p)) and entry.uses_containers)]
+
+
+def holds(folder: str, path: str) -> bool:
+    return f"{path}/".startswith(join(folder, ""))
+
+
+@lru_cache(maxsize=8)  # each gate asks several times
+def of_tree(repo: Path, tree: str) -> Layout:
+    """`tree` is the hash of a tree or a commit."""
+    entries = (entry.split("\t", 1) for entry in split_paths(git(repo, "ls-tree", "-r", "-z", "--full-tree", tree)))
+    blobs = {path: about.split()[2] for about, path in entries if about.split()[1] == "blob"}
+    with blob_reader(repo) as blob:
+
+        @cache
+        def read(path: str) -> str:
+            return blob(blobs[path]).decode("utf-8-sig", "replace").replace("\r\n", "\n") if path in blobs else ""
+
+        return of_files(Files(blobs.keys(), read))
+
+
+def of_files(files: Files) -> Layout:
+    found = (package for ecosystem in ecosystems.ALL for package in ecosystem.packages(files))
+    packages = sorted(found, key=lambda package: package.folder)
+    entries = []
+    for folder in dict.fromkeys(["", *(package.folder for package in packages)]):
+        offered = entry_points.find(files, folder)
+        if not shutil.which("just") and any(package.checks for package in packages if package.folder == folder):
+            offered = [entry for entry in offered if entry.program != "just"]  # for many, a justfile is optional
+        entries += sorted(offered, key=lambda entry: not entry.runs_tests)[:1]
+    manifests = {path: files.read(path) for package in packages for path in package.manifests}
+    return Layout(files.paths, packages, entries, manifests)

@@ -1,0 +1,159 @@
+"""Which checks a change needs, and what they leave uncovered. No I/O."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from relay_cli import ecosystems
+from relay_cli.checks.layout import Layout, holds
+from relay_cli.config.repo import Check
+from relay_cli.ecosystems import entry_points
+from relay_cli.ecosystems.protocol import Package
+
+DETECTED, NAMED = "detected", "named by the agent"
+_OTHER_SOURCE = (".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".h", ".java", ".kt", ".php", ".rb", ".scala", ".swift")
+_DEFINING = frozenset(
+    (
+        *(name for names in entry_points.FILES.values() for name in names),
+        *(".relay.toml", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "conftest.py", "noxfile.py"),
+        *("package.json", "tsconfig.json", "Cargo.toml", "go.mod", "go.work", "pnpm-workspace.yaml", "bunfig.toml"),
+        *("ruff.toml", ".ruff.toml", "mypy.ini", ".pre-commit-config.yaml"),
+    )
+)
+_RUNNER_SETTINGS = ("jest.config.", "vitest.config.", ".mocharc.")
+
+
+@dataclass(frozen=True)
+class Planned:
+    check: Check
+    source: str  # DETECTED, NAMED, or the settings file that holds it
+    applies: bool = True  # false when the change cannot affect it
+    folder: str = ""  # of a detected check
+    packages: tuple[Package, ...] = ()  # those that a detected check tests
+    dead_patterns: tuple[str, ...] = ()  # its `paths` that match no tracked file
+
+    @property
+    def run(self) -> str:
+        return self.check.run
+
+    @property
+    def is_configured(self) -> bool:
+        return self.source not in (DETECTED, NAMED)
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}" if folder else command
+
+
+def configured(check: Check, source: str, changed: Collection[str], tracked: Collection[str]) -> Planned:
+    """A check from the settings. `tracked` is read only if the check has `paths`."""
+    if not check.paths:
+        return Planned(check, source)
+    patterns = [pattern for pattern in check.paths if not pattern.startswith("!")]
+    dead = [pattern for pattern in patterns if not (matches([pattern], changed) or matches([pattern], tracked))]
+    return Planned(check, source, matches(check.paths, changed), dead_patterns=tuple(dead))
+
+
+def matches(patterns: Sequence[str], paths: Iterable[str]) -> bool:
+    """Whether any path matches, as it would in a .gitignore. As in a git command, `./src` and `.` are understood."""
+    from pathspec import GitIgnoreSpec
+
+    def tidy(pattern: str) -> str:
+        if pattern.startswith("!"):
+            return f"!{tidy(pattern[1:])}"
+        plain = posixpath.normpath(pattern)
+        return "*" if plain == "." else f"/{plain}" if pattern.startswith(("./", "#")) else plain
+
+    try:
+        return any(map(GitIgnoreSpec.from_lines(map(tidy, patterns)).match_file, paths))
+    except ValueError:  # such as a backslash at the end, which git also takes to match nothing
+        return False
+
+
+def detected(layout: Layout) -> list[Planned]:
+    """Every check that a tree offers."""
+    planned = []
+    for entry in layout.entry_points:
+        tested = tuple(package for package in layout.packages if layout.entry_point_over(package) == entry)
+        planned += [_detected(entry.folder, command, tested) for command in entry.checks]
+    for package in layout.packages:
+        if not layout.entry_point_over(package):
+            planned += [_detected(package.folder, command, (package,)) for command in package.checks]
+    return planned
+
+
+def _detected(folder: str, command: str, packages: tuple[Package, ...]) -> Planned:
+    return Planned(Check(run=in_folder(folder, command)), DETECTED, folder=folder, packages=packages)
+
+
+def for_change(trunk: Layout, present: Layout, changed: Collection[str]) -> list[Planned]:
+    """The trunk's checks, which a change cannot weaken, and those of any package that it gives its first check."""
+    planned = detected(trunk)
+    had_checks = {(package.ecosystem, package.folder) for entry in planned for package in entry.packages}
+    known = {entry.run for entry in planned}
+    for entry in detected(present):
+        if entry.run not in known and any((p.ecosystem, p.folder) not in had_checks for p in entry.packages):
+            planned.append(entry)
+    folders = affected_folders(present, changed, {entry.folder for entry in planned})
+    remaining = {folder for folder in folders if any(holds(folder, path) for path in present.paths)}
+    return [replace(entry, applies=entry.folder in remaining) for entry in planned]
+
+
+def affected_folders(layout: Layout, changed: Collection[str], checked: Collection[str]) -> set[str]:
+    """Which of the `checked` folders a change can affect.
+
+    Those are the ones that hold a changed file, and any whose manifests name an affected package. Any package may
+    read a file that lies in none, so such a file affects them all, and so does an empty change.
+    """
+    folders = {*checked, *(package.folder for package in layout.packages)}
+    if not changed or not all(any(holds(folder, path) for folder in folders if folder) for path in changed):
+        return set(checked)
+    found = {folder for folder in folders if any(holds(folder, path) for path in changed)}
+    while True:
+        names = {name for package in layout.packages if package.folder in found - {""} for name in package.names}
+        names |= {folder.rpartition("/")[2] for folder in found}
+        spellings = (re.sub(r"\\?[-_]", "[-_]", re.escape(name)) for name in names if name)
+        named = re.compile(rf"(?<![\w-])({'|'.join(spellings)})(?![\w-])", re.IGNORECASE)
+        users = {p.folder for p in layout.packages if any(named.search(layout.manifests[m]) for m in p.manifests)}
+        if users <= found:
+            return found & {*checked}
+        found |= users
+
+
+def source_files(paths: Iterable[str]) -> list[str]:
+    suffixes = (*_OTHER_SOURCE, *(suffix for ecosystem in ecosystems.ALL for suffix in ecosystem.suffixes))
+    return [path for path in paths if path.endswith(suffixes)]
+
+
+def uncovered(planned: Sequence[Planned], present: Layout, changed: Iterable[str]) -> list[str]:
+    """The changed source files that no configured or detected check reaches."""
+    source = (path for path in source_files(changed) if path in present.paths)
+    return [path for path in source if not any(_covers(entry, present, path) for entry in planned if entry.applies)]
+
+
+def _covers(entry: Planned, present: Layout, path: str) -> bool:
+    if entry.source != DETECTED:
+        return entry.is_configured and (not entry.check.paths or matches(entry.check.paths, [path]))
+    owners = [p for p in present.packages if holds(p.folder, path) and path.endswith(ecosystems.of(p).suffixes)]
+    if not owners:  # only a Makefile or justfile can know what to do with it
+        above = (each for each in present.entry_points if holds(each.folder, path))
+        return any(entry.run == in_folder(each.folder, command) for each in above for command in each.checks)
+    owner = owners[-1]
+    is_tested = any((owner.ecosystem, owner.folder) == (p.ecosystem, p.folder) for p in entry.packages)
+    return is_tested and not any(holds(folder, path) for folder in owner.untested)
+
+
+def defining(changed: Iterable[str], commands: Iterable[str]) -> list[str]:
+    """The changed files that decide what a check does."""
+    named = {word.removeprefix("./") for command in commands for word in re.split(r"""[\s;&|()'"=]+""", command)}
+    return [
+        path
+        for path in changed
+        if path in named
+        or (name := PurePosixPath(path).name) in _DEFINING
+        or name.startswith(_RUNNER_SETTINGS)
+        or path.startswith(".github/workflows/")
+    ]

@@ -1,0 +1,195 @@
+"""Install what a checkout's code needs: with the repository's `setup` commands, or else its package managers."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from relay_cli import ecosystems
+from relay_cli.checks import commands, consent, leftovers
+from relay_cli.checks.checkouts import Checkout
+from relay_cli.checks.consent import Confirm
+from relay_cli.checks.layout import Layout
+from relay_cli.checks.planning import in_folder
+from relay_cli.config.repo import WorktreeConfig
+from relay_cli.config.shapes import Shape
+from relay_cli.ecosystems.protocol import Package, join
+from relay_cli.git import hooks, repository
+from relay_cli.git.run import query
+from relay_cli.projects import copies
+from relay_cli.store import records
+from relay_cli.wording import Report, one_line
+
+TIMEOUT = 3600
+
+
+class Attempt(Shape):
+    manifests: str  # a hash of what the package was prepared from
+    problem: str | None = None
+
+
+class Attempts(Shape):
+    """Kept in the checkout's own git folder, so that it goes when the checkout does."""
+
+    packages: dict[str, Attempt] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Unready:
+    """Why a checkout is not ready."""
+
+    reason: str
+    needs_consent: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    checkout: Checkout
+    layout: Layout
+    config: WorktreeConfig
+    log: Path
+    report: Report
+    confirm: Confirm = consent.nobody_to_ask
+
+
+def commands_of(checkout: Checkout, layout: Layout, config: WorktreeConfig) -> list[str]:
+    """All that preparing a new checkout would run."""
+    return _commands(_packages(checkout, layout)) if config.is_automatic else config.setup
+
+
+def prepare(job: Job) -> Unready | None:
+    """Make a checkout ready before anyone works in it. What failed before is tried again."""
+    if job.config.is_automatic:
+        unready = _prepare_packages(job, _due(job, retry=True), is_in_use=False)
+    elif consent.obtain(job.checkout.repo, job.config, job.config.setup, job.confirm):
+        problem = _run_all(job, job.config.setup, job.checkout.inherited())
+        unready = Unready(problem) if problem else None
+    else:
+        unready = _skipped(job.config.setup)
+    hooks.carry_over(repository.locate(job.checkout.repo), job.checkout.main, job.checkout.folder, job.report)
+    return unready
+
+
+def refresh(job: Job, retry: bool = False) -> Unready | None:
+    """Prepare each package whose manifests have changed, in a checkout that an agent may be working in."""
+    return _prepare_packages(job, _due(job, retry), is_in_use=True) if job.config.is_automatic else None
+
+
+def has_failed(checkout: Checkout, packages: Iterable[Package]) -> bool:
+    return bool(_problems(checkout, packages))
+
+
+def _packages(checkout: Checkout, layout: Layout) -> list[Package]:
+    wanted = [] if checkout.keeps_environment else layout.to_prepare()
+    return [p for p in wanted if not ecosystems.of(p).is_provided(p, checkout.folder, checkout.inherited())]
+
+
+def _commands(packages: Iterable[Package]) -> list[str]:
+    return [in_folder(package.folder, command) for package in packages for command in package.prepare]
+
+
+def _due(job: Job, retry: bool) -> list[Package]:
+    """A failure is not retried unasked: the attempt could wipe out what someone has since installed by hand."""
+
+    def is_due(package: Package) -> bool:
+        last = _attempts(job.checkout).packages.get(_key(package))
+        if last is None or last.manifests != _fingerprint(job.layout, package):
+            return True
+        return retry if last.problem else not (job.checkout.folder / _installed(package)).exists()
+
+    return [package for package in _packages(job.checkout, job.layout) if is_due(package)]
+
+
+def _prepare_packages(job: Job, due: Sequence[Package], is_in_use: bool) -> Unready | None:
+    checkout = job.checkout
+    if not consent.obtain(checkout.repo, job.config, _commands(due), job.confirm):
+        return _skipped(_commands(due))
+    for package in due:
+        locks = [join(package.folder, name) for name in ("uv.lock", "poetry.lock", *package.outputs)]
+        only = [*package.manifests, *locks, _installed(package)] if is_in_use else None
+        with (
+            hooks.shared_settings_kept(repository.locate(checkout.repo), job.report),
+            leftovers.undone(checkout.repo, checkout.folder, only, job.report),
+        ):
+            problem = _install(job, package)
+        if package.installs_into and not problem:
+            (checkout.folder / _installed(package)).mkdir(exist_ok=True)  # with no dependencies, npm makes none
+        with records.update(_file(checkout), Attempts, Attempts()) as attempts:
+            attempts.packages[_key(package)] = Attempt(manifests=_fingerprint(job.layout, package), problem=problem)
+    problems = _problems(checkout, _packages(checkout, job.layout))
+    return Unready("; ".join(problems)) if problems else None
+
+
+def _install(job: Job, package: Package) -> str | None:
+    """Run the package manager. If that fails, as it may offline, the main checkout's installation will often do."""
+    checkout, installed = job.checkout, _installed(package)
+    is_new = not (checkout.folder / installed).exists()
+    special = {**hooks.NO_INSTALL, **ecosystems.of(package).prepare_variables(package, checkout.folder)}
+    env = {name: value for name, value in (checkout.inherited() | special).items() if value or name not in special}
+    problem = _run_all(job, _commands([package]), env)
+    if not (problem and is_new and _main_has_the_same(checkout, package)):
+        return problem
+    job.report(f"{problem}. Copying {installed} from {checkout.main}, which has the same dependencies")
+    shutil.rmtree(checkout.folder / installed, ignore_errors=True)
+    copies.copy_installed(checkout.main, checkout.folder, installed)
+    generated = (f":(glob){join(package.folder, glob)}" for glob in ("src/*/*version.py", "*/*version.py"))
+    listing = query(checkout.main, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated)
+    for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source
+        if (checkout.folder / name).parent.is_dir():
+            shutil.copyfile(checkout.main / name, checkout.folder / name)
+    return None
+
+
+def _main_has_the_same(checkout: Checkout, package: Package) -> bool:
+    if not (package.installs_into and (checkout.main / _installed(package)).is_dir()):
+        return False
+    pairs = ((checkout.main / name, checkout.folder / name) for name in package.manifests)
+    return all(
+        theirs.is_file() and ours.is_file() and theirs.read_bytes() == ours.read_bytes() for theirs, ours in pairs
+    )
+
+
+def _run_all(job: Job, wanted: Sequence[str], env: Mapping[str, str]) -> str | None:
+    """Run the commands until one fails, and say how it did."""
+    for command in wanted:
+        job.report(f"Setting up: {command}")
+        ran = commands.run(job.checkout, command, env, job.log, TIMEOUT, job.report)
+        if not ran.passed:
+            last = one_line(" ".join(ran.output.strip().splitlines()[-2:]), 300)
+            return f"`{one_line(command, 200)}` {ran.outcome}" + (f" ({last})" if last else "")
+    return None
+
+
+def _skipped(wanted: Sequence[str]) -> Unready:
+    return Unready(f"the set-up commands ({'; '.join(wanted)})", needs_consent=True)
+
+
+def _problems(checkout: Checkout, packages: Iterable[Package]) -> list[str]:
+    attempts = (_attempts(checkout).packages.get(_key(package)) for package in packages)
+    return [attempt.problem for attempt in attempts if attempt and attempt.problem]
+
+
+def _installed(package: Package) -> str:
+    return join(package.folder, package.installs_into or "")
+
+
+def _key(package: Package) -> str:
+    return f"{package.ecosystem}:{package.folder}"
+
+
+def _fingerprint(layout: Layout, package: Package) -> str:
+    parts = [*package.prepare, *(layout.manifests[path] for path in package.manifests)]
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+
+
+def _attempts(checkout: Checkout) -> Attempts:
+    return records.read(_file(checkout), Attempts) or Attempts()
+
+
+def _file(checkout: Checkout) -> Path:
+    admin = repository.git_dir(checkout.folder)
+    assert admin
+    return admin / "relay-prepared.json"

@@ -1,0 +1,66 @@
+"""A ready checkout of any tree, outside the repository, for as long as it is needed."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli.checks import consent, layout, preparation
+from relay_cli.checks.checkouts import Checkout
+from relay_cli.checks.consent import Confirm
+from relay_cli.checks.preparation import Unready
+from relay_cli.config.repo import WorktreeConfig
+from relay_cli.errors import RelayError
+from relay_cli.git import changes, repository, worktrees
+from relay_cli.git.repository import Repo
+from relay_cli.git.run import git
+from relay_cli.store.locks import locked
+from relay_cli.wording import Report
+
+_PREFIX = "relay-scratch-"
+
+
+@contextmanager
+def ready(
+    like: Checkout,
+    revision: str,
+    config: WorktreeConfig,
+    log: Path,
+    report: Report,
+    confirm: Confirm = consent.nobody_to_ask,
+    fill: Callable[[Path], None] = lambda folder: None,
+) -> Iterator[tuple[Checkout, Unready | None]]:
+    """Check out a commit or a tree, and prepare it as a project's worktree would be, with the access of `like`.
+
+    It goes in the temporary folder: a sandboxed agent may write there, and unlike the path of Relay's home or the
+    cache, that one has no hidden folder, which some file servers refuse to serve from.
+    """
+    repo = repository.locate(like.repo)
+    _remove_abandoned(repo)
+    commit = repository.commit_of(repo.root, revision) or changes.scratch_commit(repo.root, revision)
+    holder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    checkout = replace(like, folder=holder / like.main.name.lstrip("."))
+    with locked(holder / ".lock"):
+        try:
+            worktrees.add(repo, checkout.folder, commit, None, report)
+            fill(checkout.folder)
+            job = preparation.Job(checkout, layout.of_tree(repo.root, commit), config, log, report, confirm)
+            yield checkout, preparation.prepare(job)
+        finally:
+            _remove(repo, checkout.folder)
+
+
+def _remove_abandoned(repo: Repo) -> None:
+    """Remove the scratch checkouts of processes that were killed."""
+    for field in repository.split_paths(git(repo.root, "worktree", "list", "--porcelain", "-z")):
+        folder = Path(field.removeprefix("worktree "))
+        if field.startswith("worktree ") and folder.parent.name.startswith(_PREFIX) and folder != repo.root:
+            with suppress(RelayError, OSError), locked(folder.parent / ".lock", busy=RelayError("it is in use")):
+                _remove(repo, folder)
+
+
+def _remove(repo: Repo, folder: Path) -> None:
+    worktrees.remove(repo, folder)
+    shutil.rmtree(folder.parent, ignore_errors=True)

@@ -1,0 +1,153 @@
+"""Run one check, and say whether it passed, failed or could not run."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from relay_cli import ecosystems
+from relay_cli.checks import commands, leftovers, preparation
+from relay_cli.checks.checkouts import Checkout
+from relay_cli.checks.commands import Ran
+from relay_cli.checks.layout import Layout, holds
+from relay_cli.checks.planning import Planned
+from relay_cli.ecosystems import junit
+from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, join
+from relay_cli.git import repository
+from relay_cli.wording import Report
+
+Status = Literal["passed", "failed", "could not run"]
+
+# As dash, bash, make and env put it
+_NO_PROGRAM = re.compile(
+    r"^(?:\S*sh:|\S+: (?:line )?\d+:)(?: (?:line )?\d+:)? (?:exec: )?(\S+): (?:(?:command )?not found|No such file.*)$"
+    r"|^(?:g?make(?:\[\d+\])?|\S*env): ['‘]?([^\s'’]+)['’]?: (?:No such file or directory|Command not found)$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ran: Ran
+    cases: Sequence[Case] | None  # None where the runner gave no report
+    obstacle: Obstacle | None
+    is_local: bool  # the changed code is known to have come from this checkout
+    redirect: Mapping[str, str]  # what it took, or would take, to make that so
+
+    @property
+    def counts(self) -> dict[str, int] | None:
+        statuses = [case.status for case in self.cases or ()]
+        return {status: statuses.count(status) for status in ("passed", "failed", "skipped")} if statuses else None
+
+    @property
+    def failing(self) -> list[str]:
+        return [case.name for case in self.cases or () if case.status == "failed"]
+
+    @property
+    def status(self) -> Status:
+        return "could not run" if self.obstacle else "passed" if self.ran.passed else "failed"
+
+    @property
+    def outcome(self) -> str:
+        return f"could not run: {self.obstacle.reason}" if self.obstacle else self.ran.outcome
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Where checks are run, and on what."""
+
+    checkout: Checkout
+    layout: Layout
+    changed: Sequence[str]
+    report: Report
+
+
+def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) -> Verdict:
+    """Run a check, and once more if that puts its environment right. `redirect` is from an earlier verdict."""
+    keys = {(package.ecosystem, package.folder) for package in entry.packages}
+    present = trial.layout.packages
+    packages = [p for p in present if (p.ecosystem, p.folder) in keys]
+    packages += [p for p in present if p not in packages and (not keys or holds(entry.folder, p.folder))]
+    own = packages[: len(keys)] or packages  # what is installed for a package below must not stand in for its own
+    env = trial.checkout.environment(own, as_fallback=entry.is_configured)
+    verdict = _attempt(trial, entry, packages, env, log, redirect)
+    if verdict.obstacle and not entry.is_configured and preparation.has_failed(trial.checkout, own):
+        trial.report("The checkout could not be prepared, so trying the environment that Relay was started in")
+        env = trial.checkout.environment(own, as_fallback=True)
+        verdict = _attempt(trial, entry, packages, env, log, redirect)
+    if verdict.obstacle and verdict.redirect != redirect:
+        trial.report(f"{verdict.obstacle.reason}; running the check again, on this checkout's code")
+        verdict = _attempt(trial, entry, packages, env, log, verdict.redirect)
+    return verdict
+
+
+def _attempt(
+    trial: Trial,
+    entry: Planned,
+    packages: Sequence[Package],
+    env: Mapping[str, str],
+    log: Path,
+    redirect: Mapping[str, str],
+) -> Verdict:
+    checkout, check = trial.checkout, entry.check
+    groups = [(each, [p for p in packages if p.ecosystem == each.name]) for each in ecosystems.ALL]
+    groups = [(each, own) for each, own in groups if own or any(p.endswith(each.suffixes) for p in trial.changed)]
+    outputs = [join(package.folder, name) for package in packages for name in package.outputs]
+    with tempfile.TemporaryDirectory(prefix="relay-reports-") as reports, leftovers.hidden(checkout.folder, outputs):
+        others = _other_checkouts(checkout)
+        run = CheckRun(check.run, _in_front(redirect, env), checkout.folder, Path(reports), trial.changed, others)
+        for ecosystem, own in groups:
+            run = ecosystem.instrument(run, own)
+        began = time.time()
+        ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show)
+        readings = [ecosystem.read(run, own, ran.output) for ecosystem, own in groups]
+    if check.junit:  # a report that an earlier run left says nothing of this one
+        written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
+        readings = [Reading(cases=junit.read(written)), *(replace(reading, cases=None) for reading in readings)]
+    verdict = judge(ran, readings, entry.is_configured)
+    return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
+
+
+def judge(ran: Ran, readings: Sequence[Reading], may_skip_all: bool = False) -> Verdict:
+    """Put together a command's exit code and what each ecosystem read from its run."""
+    reports = [reading.cases for reading in readings if reading.cases is not None]
+    cases = [case for report in reports for case in report] if reports else None
+    statuses = {case.status for case in cases or ()}
+    stray = next((reading for reading in readings if reading.elsewhere), None)
+    obstacle = None
+    if stray and stray.elsewhere:
+        remedy = "Install this checkout's own code in the environment that the check uses"
+        obstacle = Obstacle(f"it would test other code than this, as {stray.elsewhere}", remedy)
+    elif ran.code:
+        obstacle = next((reading.obstacle for reading in readings if reading.obstacle), None)
+        if not obstacle and "failed" not in statuses and (missing := _NO_PROGRAM.findall(ran.output[-2000:])):
+            obstacle = Obstacle(f"{''.join(missing[-1])} was not found", "Install it, or add it to the dependencies")
+    # A runner that dies before its first test also reports none, and that is a failure. 5 is Python's "no tests".
+    if not obstacle and cases == [] and (ran.code in (0, 5) or re.search(r"(?i)no test", ran.output[-2000:])):
+        obstacle = Obstacle("no test was collected", "See why the runner finds none")
+    if not obstacle and ran.passed and statuses == {"skipped"} and not may_skip_all:
+        obstacle = Obstacle("every test was skipped", "Give the tests what they need")
+    is_local = not stray and any(reading.is_local for reading in readings)
+    return Verdict(ran, cases, obstacle, is_local, stray.redirect if stray else {})
+
+
+def describe_counts(counts: Mapping[str, int] | None) -> str:
+    """What follows a check's outcome: ": 715 passed, 2 skipped"."""
+    return f": {', '.join(f'{number:,} {status}' for status, number in counts.items() if number)}" if counts else ""
+
+
+def _in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, with each of these variables led by the given folders."""
+    joined = {name: f"{first}{os.pathsep}{env.get(name, '')}".split(os.pathsep) for name, first in folders.items()}
+    return {**env, **{name: os.pathsep.join(filter(None, dict.fromkeys(parts))) for name, parts in joined.items()}}
+
+
+def _other_checkouts(checkout: Checkout) -> list[Path]:
+    admin = repository.git_dir(checkout.folder)
+    pointers = admin.parent.glob("*/gitdir") if admin else ()
+    linked = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip() for pointer in pointers)
+    return [path for path in (checkout.main, *(dot_git.parent for dot_git in linked)) if path != checkout.folder]

@@ -1,0 +1,90 @@
+"""Have pytest and unittest report each test, and read what they report."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli.ecosystems import junit
+from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading
+from relay_cli.ecosystems.python import imports
+from relay_cli.ecosystems.python.recognition import VENV
+
+_UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$", re.MULTILINE)
+_UNITTEST_FAILURE = re.compile(r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)", re.MULTILINE)
+_MISSING_MODULE = re.compile(r"""^(?:E +|\S*python[\d.]*: |ModuleNotFoundError: ).*?No module named '?(\w+)""", re.M)
+
+
+def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
+    """All by variables, which reach pytest through a Makefile or a script too."""
+    notes = _notes(run)
+    notes.mkdir()
+    shutil.copyfile(Path(__file__).with_name("probe.py"), notes / "sitecustomize.py")
+    (notes / "watched").write_bytes(os.fsencode("\0".join(top.stem for top in imports.watched(run, packages))))
+    env = {**run.env, "PYTHONPATH": os.pathsep.join(filter(None, (str(notes), run.env.get("PYTHONPATH"))))}
+    if not any(map(_has_own_report, (run.checkout / package.folder for package in packages))):
+        report = shlex.quote(f"--junitxml={notes / 'pytest.xml'}")
+        env["PYTEST_ADDOPTS"] = f"{report} {env.get('PYTEST_ADDOPTS', '')}".strip()
+    env.pop("PYTEST_CURRENT_TEST", None)
+    for package in packages:
+        if package.manager == "uv" and run.command.endswith(package.checks):  # or `uv run` would rewrite uv.lock
+            env["UV_NO_SYNC" if (run.checkout / package.folder / VENV).exists() else "UV_FROZEN"] = "1"
+    return replace(run, env=env)
+
+
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+    cases = junit.read(_notes(run).glob("*.xml"))
+    if cases is None:
+        cases = _unittest_cases(output)
+    failures = sum(case.status == "failed" for case in cases or ())
+    obstacle = _obstacle(run, packages, output, failures)
+    return replace(imports.origin(run, packages, _notes(run)), cases=cases, obstacle=obstacle)
+
+
+def _notes(run: CheckRun) -> Path:
+    return run.reports / "python"
+
+
+def _has_own_report(folder: Path) -> bool:
+    """Whether pytest's settings name a report, which Relay's would replace, or turn reports off."""
+    settings = (folder / name for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"))
+    named = re.compile(rb"addopts[^=]*=(?:[^\n]|\n[ \t])*?(--junit-?xml|no:junitxml)")
+    return any(path.is_file() and named.search(path.read_bytes()) for path in settings)
+
+
+def _unittest_cases(output: str) -> list[Case] | None:
+    """unittest's only report is its text, which names the failures and counts the rest."""
+    if not (summaries := _UNITTEST_SUMMARY.findall(output)):
+        return None
+    failures = _UNITTEST_FAILURE.findall(output)
+    failed = dict.fromkeys(where if where.endswith(f".{test}") else f"{where}.{test}" for test, where in failures)
+    skipped = sum(int(number) for _, counts in summaries for number in re.findall(r"skipped=(\d+)", counts))
+    passed = sum(int(ran) for ran, _ in summaries) - len(failed) - skipped
+    return [Case(name, "failed") for name in failed] + [Case("", "skipped")] * skipped + [Case("", "passed")] * passed
+
+
+def _obstacle(run: CheckRun, packages: Sequence[Package], output: str, failures: int) -> Obstacle | None:
+    """A missing dependency, provided that it explains every failure. The repository's own module is not one."""
+    missing = [name for name in _MISSING_MODULE.findall(output) if not _is_own(run, packages, name)]
+    if missing and len(missing) >= failures:
+        remedy = "Add it to the package's dependencies, or correct the import"
+        return Obstacle(f"the module {missing[0]} is not installed", remedy)
+    if unknown := re.search(r"^\S*py\.?test\S*: error: unrecognized arguments: (\S+)", output, re.MULTILINE):
+        return Obstacle(f"pytest does not know {unknown[1]}", "Add the plugin that has it to the test dependencies")
+    if program := re.search(r"^(?:error: Failed to spawn: `|Command not found: )([^`\s]+)", output, re.MULTILINE):
+        return Obstacle(f"{program[1]} is not installed", "Add it to the package's dependencies")
+    return None
+
+
+def _is_own(run: CheckRun, packages: Sequence[Package], module: str) -> bool:
+    if any(
+        module in (Path(path).stem, *Path(path).parts) for path in run.changed if not (run.checkout / path).exists()
+    ):
+        return True  # the change deleted or renamed it
+    if not any(package.prepare and (run.checkout / package.folder / VENV).exists() for package in packages):
+        return False  # nothing has installed the package itself
+    roots = (run.checkout / package.folder / name for package in packages for name in ("", "src"))
+    return any((root / module).is_dir() or (root / f"{module}.py").exists() for root in roots)
