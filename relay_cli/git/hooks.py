@@ -16,7 +16,7 @@ from relay_cli.wording import Report, listed
 NO_INSTALL: Mapping[str, str] = {
     "HUSKY": "0",
     "HUSKY_SKIP_INSTALL": "1",  # husky 4 and yorkie
-    "LEFTHOOK": "0",
+    "LEFTHOOK": "0",  # heeded only where CI is set; elsewhere `shared_settings_kept` undoes its install
     "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1",
     "CARGO_HUSKY_DONT_INSTALL_HOOKS": "1",
 }

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -108,7 +109,7 @@ def _copy(move: Move, source: Path, name: str) -> list[str]:
     """Put a re-pointed copy of a file or folder at `name`, by one rename. Returns what its links name."""
     target = move.target / name
     try:
-        with _staging(move.target) as staging:
+        with _staging(move.target, name) as staging:
             _clone(source, staging / "new")
             linked = repoint(move, source, staging / "new", name)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -121,9 +122,9 @@ def _copy(move: Move, source: Path, name: str) -> list[str]:
 
 
 @contextmanager
-def _staging(checkout: Path) -> Iterator[Path]:
+def _staging(checkout: Path, name: str) -> Iterator[Path]:
     """A folder on the checkout's disk that git does not see, even when a kill leaves it behind."""
-    folder = checkout / ".relay-partial"
+    folder = checkout / f".relay-partial-{zlib.crc32(os.fsencode(name)):08x}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     try:

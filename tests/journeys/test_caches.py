@@ -1,14 +1,13 @@
 """Under Codex's sandbox a build can write its tool's cache, and nothing else of the tool's."""
 
 import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from relay_cli import agents
 from relay_cli.sessions import caches, launches
+from tests.rig import toolchains
 from tests.rig.world import write
 
 
@@ -46,8 +45,7 @@ def test_caches_of_an_installed_tool(tmp_path, monkeypatch, program, env, files,
 
 
 def test_npm_and_cargo_fill_their_caches_in_the_sandbox(world, monkeypatch):
-    sysroot = Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip())
-    tools = f"{world.env['PATH']}:{sysroot / 'bin'}:{Path(shutil.which('npm')).parent}"
+    toolchains.add(world, "cargo")
     crate = '[package]\nname = "{}"\nversion = "1.0.0"\n'.format
     world.land({"Cargo.toml": crate("dep"), "src/lib.rs": "", "package.json": '{"name": "dep", "version": "1.0.0"}'})
     app = world.root / "app"
@@ -55,7 +53,7 @@ def test_npm_and_cargo_fill_their_caches_in_the_sandbox(world, monkeypatch):
     write(world.home, {".cargo/bin/tool": "", ".cargo/config.toml": ""})
     for name in list(os.environ):
         monkeypatch.delenv(name)
-    for name, value in (world.env | {"PATH": tools, "npm_config_update_notifier": "false"}).items():
+    for name, value in (world.env | {"CARGO_NET_OFFLINE": "false"}).items():  # offline, it refuses a file: URL too
         monkeypatch.setenv(name, value)
     probe = f"""
         npm pack --offline {world.repo} >&2 && npm cache add ./dep-1.0.0.tgz && echo npm

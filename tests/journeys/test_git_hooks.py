@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from relay_cli.git import hooks, repository, worktrees
-from tests.rig.agents import MODULES
+from tests.rig.registry import TOOLS
 from tests.rig.world import write
 
 
@@ -19,7 +19,7 @@ def repo(world, monkeypatch):
 
 
 def install_husky(folder, **env):
-    subprocess.run(["node", MODULES / "husky/bin.js"], cwd=folder, env=os.environ | env, check=True)
+    subprocess.run(["node", TOOLS / "node_modules/husky/bin.js"], cwd=folder, env=os.environ | env, check=True)
 
 
 def write_programs(folder, files):
