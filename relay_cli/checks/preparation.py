@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli import ecosystems
-from relay_cli.checks import commands, consent, leftovers
+from relay_cli.checks import commands, consent, copies, leftovers
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.layout import Layout
@@ -17,9 +17,9 @@ from relay_cli.checks.planning import in_folder
 from relay_cli.config.repo import WorktreeConfig
 from relay_cli.config.shapes import Shape
 from relay_cli.ecosystems.protocol import Package, join
+from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository
 from relay_cli.git.run import query
-from relay_cli.projects import copies
 from relay_cli.store import records
 from relay_cli.wording import Report, one_line
 
@@ -133,8 +133,10 @@ def _install(job: Job, package: Package) -> str | None:
     if not (problem and is_new and _main_has_the_same(checkout, package)):
         return problem
     job.report(f"{problem}. Copying {installed} from {checkout.main}, which has the same dependencies")
-    shutil.rmtree(checkout.folder / installed, ignore_errors=True)
-    copies.copy_installed(checkout.main, checkout.folder, installed)
+    try:
+        copies.copy_installed(checkout.main, checkout.folder, installed)
+    except RelayError as error:
+        return f"{problem}; {error.message}"
     generated = (f":(glob){join(package.folder, glob)}" for glob in ("src/*/*version.py", "*/*version.py"))
     listing = query(checkout.main, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated)
     for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source

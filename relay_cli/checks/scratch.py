@@ -2,12 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from relay_cli.checks import consent, layout, preparation
+from relay_cli.checks import consent, copies, layout, preparation
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.preparation import Unready
@@ -27,10 +27,10 @@ def ready(
     like: Checkout,
     revision: str,
     config: WorktreeConfig,
+    trunk: str,
     log: Path,
     report: Report,
     confirm: Confirm = consent.nobody_to_ask,
-    fill: Callable[[Path], None] = lambda folder: None,
 ) -> Iterator[tuple[Checkout, Unready | None]]:
     """Check out a commit or a tree, and prepare it as a project's worktree would be, with the access of `like`.
 
@@ -45,7 +45,7 @@ def ready(
     with locked(holder / ".lock"):
         try:
             worktrees.add(repo, checkout.folder, commit, None, report)
-            fill(checkout.folder)
+            copies.copy_ignored(checkout.main, checkout.folder, config.copy_, trunk)
             job = preparation.Job(checkout, layout.of_tree(repo.root, commit), config, log, report, confirm)
             yield checkout, preparation.prepare(job)
         finally:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import signal
 import sys
 from importlib import import_module
@@ -32,7 +33,7 @@ COMMANDS = {
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
     "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},
-    "Set up": {"setup": "setup", "config": "config", "doctor": "doctor", "hook": "sessions"},
+    "Set up": {"init": "init", "setup": "setup", "config": "config", "doctor": "doctor", "hook": "sessions"},
 }
 _HOMES = {name: (heading, module) for heading, commands in COMMANDS.items() for name, module in commands.items()}
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
@@ -140,6 +141,11 @@ def _explain(error: Exception) -> RelayError:
         return error
     if isinstance(error, typer.TyperException):
         context = getattr(error, "ctx", None)
+        if "extra argument" in error.format_message() and context and context.command_path.count(" ") == 1:
+            as_task = shlex.join(["relay", "new", *sys.argv[1:]])
+            return UsageError(
+                f"{error.format_message()}. If that is a task: {as_task}", f"{context.command_path} --help"
+            )
         return UsageError(error.format_message(), f"{context.command_path if context else 'relay'} --help")
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""

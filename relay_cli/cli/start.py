@@ -43,6 +43,7 @@ def new(
     headless: HeadlessOption = False,
     detach: DetachOption = False,
     yes: YesOption = False,
+    skip_setup: Annotated[bool, typer.Option("--skip-setup", help="Do not prepare the worktree now.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Make a branch, a worktree and a project for a task, and launch an agent on it.
@@ -60,7 +61,7 @@ def new(
         from relay_cli.projects import from_issue
 
         order = from_issue.order_for(Path.cwd(), issue, order, notice)
-    project = create.create(Path.cwd(), order, notice, partial(options.confirm_setup, yes=yes))
+    project = create.create(Path.cwd(), order, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
     if detach:
         _detach(project, None, False, as_json)
     elif not no_launch:

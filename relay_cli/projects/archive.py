@@ -7,12 +7,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from relay_cli.checks import copies
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, copies, merged, settings, watches, workspace
+from relay_cli.projects import catalog, merged, settings, watches, workspace
 from relay_cli.projects.merged import Standing
 from relay_cli.projects.records import Project, Saved
 from relay_cli.projects.workspace import Confirm
@@ -68,7 +69,7 @@ def restore(project: Project, report: Report, confirm: Confirm) -> Project:
                 git(repo.root, "update-ref", aside, saved.files)
                 report(f"The branch has moved, and the saved work conflicts with it. To merge: git stash apply {aside}")
         _copy_tree(project.dir / "kept", project.worktree)
-        copies.copy_ignored(project, found, project.worktree)
+        workspace.copy_ignored(project, found)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived, manifest.set_up = "active", None, False
         project.log("restored", "restored")
@@ -191,7 +192,8 @@ def _keep_ignored(project: Project) -> None:
     listing = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     names = {name for name in repository.split_paths(listing) if not name.endswith(("/", ".pyc", ".o"))}
     with suppress(RelayError):  # a broken `.relay.toml` must not hold up an archive
-        names.update(copies.named_files(project, settings.of(project), folder, folder))
+        found = settings.of(project)
+        names.update(copies.named_files(found.main, folder, found.config.worktree.copy_, found.trunk, folder))
     for name in names:
         if (folder / name).lstat().st_size <= KEPT_FILE_LIMIT:
             copies.copy_file(folder / name, project.dir / "kept" / name)

@@ -4,16 +4,15 @@ import hashlib
 import os
 import shlex
 from collections.abc import Sequence
-from functools import partial
 
-from relay_cli.checks import commands, consent, layout, planning, scratch, verdicts
+from relay_cli.checks import commands, layout, planning, scratch, verdicts
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.planning import DETECTED, NAMED, Planned
 from relay_cli.checks.verdicts import Trial, Verdict
 from relay_cli.config.repo import Check
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
-from relay_cli.projects import access, check_status, copies, questions, settings, workspace
+from relay_cli.projects import access, check_status, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
 from relay_cli.wording import Report, listed
 
@@ -80,15 +79,13 @@ def run_on_base(project: Project, report: Report, only: Sequence[str] | None = N
     repo, base, found = project.repo, workspace.change(project).base, settings.of(project)
     tree = worktrees.working_tree(repo, project.worktree)
     wanted = [entry for entry in plan(project, tree) if entry.applies and (only is None or entry.run in only)]
-    fill = partial(copies.copy_ignored, project, found)
     with check_status.alone(project, report):
         check_status.begin(project, "preparing the base")
-        log, nobody = project.dir / "setup.log", consent.nobody_to_ask
-        with scratch.ready(access.checkout(project), base, found.config.worktree, log, report, nobody, fill) as made:
-            checkout, unready = made
+        like, log = access.checkout(project), project.dir / "setup.log"
+        with scratch.ready(like, base, found.config.worktree, found.trunk, log, report) as (checkout, unready):
             trial = Trial(checkout, layout.of_tree(repo, base), changed_files(project, tree), report)
             base_tree, set_up = repository.tree_of(repo, base), worktrees.working_tree(repo, checkout.folder)
-            if unready and not unready.needs_consent:
+            if unready and not unready.needs_consent and not found.config.worktree.is_automatic:
                 raise RelayError(f"the base cannot be checked: its set-up command {unready.reason}")
             why = workspace.explain(project, unready)
             results = [_run_one(project, trial, entry, base_tree, set_up, why) for entry in wanted]

@@ -50,7 +50,7 @@ class Order:
     extra: dict[str, Any] = field(default_factory=dict)  # more keys for the manifest
 
 
-def create(folder: Path, order: Order, report: Report, confirm: Confirm) -> Project:
+def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) -> Project:
     """Everything is checked before anything is made, and the same order finishes one that was killed."""
     config = user.load()
     agent = agents.get(order.agent or config.default_agent)

@@ -9,17 +9,24 @@ from relay_cli.config import repo as repo_config
 from relay_cli.config.repo import FILE, RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, worktrees
-from relay_cli.git.repository import commit_of, file_at
+from relay_cli.git.repository import commit_of, file_at, locate
 from relay_cli.projects import workflows
 from relay_cli.projects.records import Project
 from relay_cli.store import files
+from relay_cli.store.locks import locked
 
 
 @dataclass(frozen=True)
 class Settings:
     config: RepoConfig
     source: str
-    trunk: str  # a revision
+    trunk: str  # a commit
+    repo: Path
+    branch: str  # the trunk's
+
+    @property
+    def main(self) -> Path:
+        return main_checkout(self.repo, self.branch)
 
 
 def of(project: Project) -> Settings:
@@ -29,13 +36,21 @@ def of(project: Project) -> Settings:
     return read(project.repo, branch, (trunk and commit_of(project.repo, trunk)) or manifest.start_sha)
 
 
+def of_repository(folder: Path) -> Settings:
+    """The settings of the repository that holds a folder, freshly fetched if that is possible."""
+    repo = locate(folder)
+    with locked(repo.lock):
+        trunk = bases.trunk(repo.root, remotes.choose(repo.root).base, folder)
+    return read(repo.root, trunk.branch, trunk.commit)
+
+
 def read(repo: Path, branch: str, trunk: str) -> Settings:
     source = where = f"{FILE} on {branch}"
     text = file_at(repo, trunk, FILE)
     if text is None:
         path = main_checkout(repo, branch) / FILE
         source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
-    return Settings(_parse(text or "", where), source, trunk)
+    return Settings(_parse(text or "", where), source, trunk, repo, branch)
 
 
 @lru_cache(maxsize=16)  # each gate asks several times

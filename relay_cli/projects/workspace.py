@@ -2,27 +2,30 @@
 
 from pathlib import Path
 
-from relay_cli.checks import consent, layout, preparation
+from relay_cli.checks import consent, copies, layout, preparation
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm as Confirm
 from relay_cli.checks.consent import nobody_to_ask as nobody_to_ask
 from relay_cli.checks.preparation import Unready
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, changes, remotes, repository, worktrees
+from relay_cli.git import bases, changes, hooks, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import query
-from relay_cli.projects import access, copies, settings
+from relay_cli.projects import access, settings
 from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
-from relay_cli.store.locks import locked
 from relay_cli.wording import Report
 
 
 def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
     manifest = project.manifest
     worktrees.add(repo, project.worktree, manifest.start_sha, manifest.branch, report)
-    copies.copy_ignored(project, repo_settings, project.worktree)
+    copy_ignored(project, repo_settings)
+
+
+def copy_ignored(project: Project, found: Settings) -> None:
+    copies.copy_ignored(found.main, project.worktree, found.config.worktree.copy_, found.trunk)
 
 
 def ensure(project: Project, report: Report, confirm: Confirm) -> None:
@@ -46,8 +49,14 @@ def ensure(project: Project, report: Report, confirm: Confirm) -> None:
             edited.status, edited.archived = "active", None
 
 
-def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm) -> None:
-    """Prepare the worktree, if the user allows it. What is skipped or fails is tried again at resume."""
+def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm | None) -> None:
+    """Prepare the worktree, if the user allows it. What is skipped or fails is tried again at resume.
+
+    With no `confirm`, the user has asked for nothing to be run, and only the git hooks are seen to.
+    """
+    if confirm is None:
+        hooks.carry_over(repository.locate(project.repo), repo_settings.main, project.worktree, report)
+        return
     tree = repository.head_of(project.repo, project.worktree) or project.manifest.start_sha
     _record(project, preparation.prepare(_job(project, repo_settings, tree, report, confirm)), report)
 
@@ -73,14 +82,10 @@ def explain(project: Project, unready: Unready | None) -> str | None:
 
 def ask_ahead(folder: Path, confirm: Confirm) -> None:
     """Get the user's consent to a repository's set-up now, for worktrees that will be made with nobody to ask."""
-    repo = repository.locate(folder)
-    with locked(repo.lock):
-        trunk = bases.trunk(repo.root, remotes.choose(repo.root).base, folder)
-    config = settings.read(repo.root, trunk.branch, trunk.commit).config.worktree
-    main = Checkout(repo.root, repo.root, repo.root)
-    consent.obtain(
-        repo.root, config, preparation.commands_of(main, layout.of_tree(repo.root, trunk.commit), config), confirm
-    )
+    found = settings.of_repository(folder)
+    main, config = Checkout(found.repo, found.main, found.main), found.config.worktree
+    wanted = preparation.commands_of(main, layout.of_tree(found.repo, found.trunk), config)
+    consent.obtain(found.repo, config, wanted, confirm)
 
 
 def _job(project: Project, found: Settings, tree: str, report: Report, confirm: Confirm) -> preparation.Job:

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from relay_cli.checks import copies
 from relay_cli.errors import RelayError
-from relay_cli.projects import copies
 from tests.rig.world import write
 
 

@@ -10,13 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from relay_cli.checks.repointing import Move, files_in, repoint
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import file_at, split_paths
 from relay_cli.git.run import query
-from relay_cli.projects import settings
-from relay_cli.projects.records import Project
-from relay_cli.projects.repointing import Move, files_in, repoint
-from relay_cli.projects.settings import Settings
 from relay_cli.store import files
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -24,14 +21,13 @@ _WORTH_CLONING = 1 << 20  # a smaller file is copied in less time than `cp` take
 _CLONE = ("cp", "-cpRP") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
 
 
-def copy_ignored(project: Project, repo_settings: Settings, target: Path) -> None:
+def copy_ignored(source: Path, target: Path, patterns: Sequence[str], trunk: str) -> None:
     """Copy what `copy` and `.worktreeinclude` name and `target` lacks.
 
     Only files that git ignores: any other would make the worktree dirty, and end up in a commit.
     """
-    source = _main_checkout(project)
     move = Move(source.resolve(), target.resolve(), source)
-    names = set(named_files(project, repo_settings, source, target))
+    names = set(named_files(source, target, patterns, trunk, source))
     while names:
         names = {name for name in names if not name.startswith(".worktrees/")}
         wanted = {name for name in _copy_missing(move, "", sorted(names)) if not os.path.lexists(target / name)}
@@ -50,12 +46,12 @@ def copy_installed(source_checkout: Path, target_checkout: Path, name: str) -> N
     _copy(move, source.resolve(), name)
 
 
-def named_files(project: Project, repo_settings: Settings, folder: Path, worktree: Path) -> list[str]:
+def named_files(main: Path, worktree: Path, patterns: Sequence[str], trunk: str, folder: Path) -> list[str]:
     """The ignored files in `folder` that `copy` or `.worktreeinclude` names."""
-    names = ignored_files(folder, repo_settings.config.worktree.copy_)
-    text = files.read_text(_main_checkout(project) / INCLUDE_FILE)
+    names = ignored_files(folder, patterns)
+    text = files.read_text(main / INCLUDE_FILE)
     if text is None and (worktree / INCLUDE_FILE).exists():  # the main checkout is behind, or on another branch
-        text = file_at(project.repo, repo_settings.trunk, INCLUDE_FILE)
+        text = file_at(main, trunk, INCLUDE_FILE)
     return sorted({*names, *_included_files(folder, text or "")})
 
 
@@ -71,10 +67,6 @@ def copy_file(source: Path, target: Path) -> None:
     partial.unlink(missing_ok=True)
     shutil.copy2(source, partial, follow_symlinks=False)
     partial.replace(target)
-
-
-def _main_checkout(project: Project) -> Path:
-    return settings.main_checkout(project.repo, project.manifest.trunk or project.manifest.base_branch)
 
 
 def _ignored(folder: Path, pathspecs: Sequence[str], rules: Sequence[str] = ("--exclude-standard",)) -> list[str]:
