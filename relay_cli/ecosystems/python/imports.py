@@ -14,9 +14,10 @@ _NOT_IMPORTED = ("setup.py", "conftest.py", "noxfile.py", "conf.py", "__main__.p
 def watched(run: CheckRun, packages: Sequence[Package]) -> dict[PurePosixPath, list[str]]:
     """The outermost packages and lone modules to look out for, each with its changed files.
 
-    Those under `src` are watched even if unchanged, or new tests could be run on another checkout's code.
+    Packages are watched even if unchanged, or new tests could be run on another checkout's code.
     """
-    sources = (path for package in packages for path in (run.checkout / package.folder).glob("src/*/__init__.py"))
+    roots = (run.checkout / package.folder / name for package in packages for name in ("", "src"))
+    sources = (path for root in roots for path in root.glob("*/__init__.py") if not path.match("test*/*"))
     found: dict[PurePosixPath, list[str]] = {PurePosixPath(p.parent.relative_to(run.checkout)): [] for p in sources}
     for name in run.changed:
         path = PurePosixPath(name)

@@ -15,7 +15,7 @@ from relay_cli.ecosystems.python.recognition import VENV
 
 _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$", re.MULTILINE)
 _UNITTEST_FAILURE = re.compile(r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)", re.MULTILINE)
-_MISSING_MODULE = re.compile(r"""^(?:E +|\S*python[\d.]*: |ModuleNotFoundError: ).*?No module named '?(\w+)""", re.M)
+_MISSING_MODULE = re.compile(r"""^(?:E +|\S*python[\d.]*: |ModuleNotFoundError: ).*?No module named '?([\w.]+)""", re.M)
 
 
 def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
@@ -74,17 +74,22 @@ def _obstacle(run: CheckRun, packages: Sequence[Package], output: str, failures:
         return Obstacle(f"the module {missing[0]} is not installed", remedy)
     if unknown := re.search(r"^\S*py\.?test\S*: error: unrecognized arguments: (\S+)", output, re.MULTILINE):
         return Obstacle(f"pytest does not know {unknown[1]}", "Add the plugin that has it to the test dependencies")
+    plugin = re.search(r"^\S*PluginValidationError: Plugin '([\w.-]+)' for hook", output, re.MULTILINE)
+    if plugin and not failures and not _is_own(run, packages, plugin[1]):
+        remedy = "Pin versions of the two that work together, or turn the plugin off"
+        return Obstacle(f"the plugin {plugin[1]} does not work with this version of pytest", remedy)
     if program := re.search(r"^(?:error: Failed to spawn: `|Command not found: )([^`\s]+)", output, re.MULTILINE):
         return Obstacle(f"{program[1]} is not installed", "Add it to the package's dependencies")
     return None
 
 
 def _is_own(run: CheckRun, packages: Sequence[Package], module: str) -> bool:
-    if any(
-        module in (Path(path).stem, *Path(path).parts) for path in run.changed if not (run.checkout / path).exists()
-    ):
+    top, *_ = parts = module.split(".")
+    gone = (Path(path) for path in run.changed if not (run.checkout / path).exists())
+    if any(parts[-1] in (path.stem, *path.parts) for path in gone):
         return True  # the change deleted or renamed it
-    if not any(package.prepare and (run.checkout / package.folder / VENV).exists() for package in packages):
-        return False  # nothing has installed the package itself
+    is_installed = any(package.prepare and (run.checkout / package.folder / VENV).exists() for package in packages)
+    if not is_installed and (module == top or module.endswith("version")):
+        return False  # nothing has installed the package itself, or written its version file
     roots = (run.checkout / package.folder / name for package in packages for name in ("", "src"))
-    return any((root / module).is_dir() or (root / f"{module}.py").exists() for root in roots)
+    return any((root / top).is_dir() or (root / f"{top}.py").exists() for root in roots)
