@@ -108,7 +108,9 @@ def _env(launch: Launch) -> dict[str, str]:
     longest = max(_LONGEST_COMMAND_MS, int(theirs) if theirs.isdecimal() else 0)
     # With forks on, an interactive Claude runs every subagent in the background, and its turn ends mid-phase.
     forks = os.environ.get("CLAUDE_CODE_FORK_SUBAGENT", "0")
-    return {"BASH_MAX_TIMEOUT_MS": str(longest), "CLAUDE_CODE_FORK_SUBAGENT": forks, **launch.env}
+    # An outermost bash with a socket for its input, as Claude's has, reads ~/.bashrc, which may undo `launch.env`.
+    depth = os.environ.get("SHLVL", "").lstrip("0") or "1"
+    return {"BASH_MAX_TIMEOUT_MS": str(longest), "CLAUDE_CODE_FORK_SUBAGENT": forks, "SHLVL": depth, **launch.env}
 
 
 def read(line: dict[str, Any], report: Report) -> Iterator[Event]:

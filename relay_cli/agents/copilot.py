@@ -95,7 +95,9 @@ def _env(launch: Launch) -> dict[str, str]:
     if launch.context:
         files.write_text(launch.scratch / _CONTEXT / "relay.instructions.md", launch.context, 0o600)
         folders.append(str(launch.scratch / _CONTEXT))
-    return {_INSTRUCTIONS: ",".join(folders), **launch.env}
+    # Copilot lays a login shell's variables over its own, and a profile may activate another environment.
+    kept = {"COPILOT_DISABLE_LOGIN_SHELL_ENV": "1"} if "VIRTUAL_ENV" in launch.env else {}
+    return {_INSTRUCTIONS: ",".join(folders), **kept, **launch.env}
 
 
 def read(line: dict[str, Any], report: Report) -> Iterator[Event]:

@@ -108,8 +108,20 @@ def _attempt(
     if check.junit:  # a report that an earlier run left says nothing of this one
         written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
         readings = [Reading(cases=junit.read(written)), *(replace(reading, cases=None) for reading in readings)]
-    verdict = judge(ran, readings, entry.is_configured)
+    verdict = judge(ran, [*readings, Reading(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
+
+
+def _empty_submodule(checkout: Checkout, ran: Ran) -> Obstacle | None:
+    """A submodule that could not be fetched, if the run missed a file in it."""
+    if not (ran.code and (checkout.folder / ".gitmodules").is_file()):
+        return None
+    listing = (checkout.folder / ".gitmodules").read_text(errors="replace")
+    misses = [line for line in ran.output.splitlines() if "no such file" in line.lower()]
+    for path in re.findall(r"^\s*path\s*=\s*(.*\S)", listing, re.MULTILINE):
+        if not (checkout.folder / path / ".git").exists() and any(f"{path}/" in line for line in misses):
+            return Obstacle(f"the submodule {path} is empty", "Fetch it with: git submodule update --init")
+    return None
 
 
 def judge(ran: Ran, readings: Sequence[Reading], may_skip_all: bool = False) -> Verdict:

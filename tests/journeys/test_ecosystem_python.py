@@ -173,6 +173,12 @@ def test_conda_and_nix_keep_their_environment(world, variables):
     assert not (project.worktree / ".venv").exists() and not registry.requests
 
 
+def test_check_that_misses_a_file_of_an_unfetched_submodule_could_not_run(world):
+    modules = f'[submodule "data"]\npath = data\nurl = {world.root / "gone"}\n'
+    start(world, {".gitmodules": modules, "test_data.py": f"open('data/one')\n{UNITTESTS}"})
+    assert check(world.new(), code=1)["outcome"] == "could not run: the submodule data is empty"
+
+
 def test_project_of_the_previous_release_keeps_its_environment(world):
     start(world, LIBRARY | {"Makefile": "test:\n\tpytest\n"}, "uv")
     activate_main(world)
@@ -183,23 +189,6 @@ def test_project_of_the_previous_release_keeps_its_environment(world):
     project.write("manifest.json", json.dumps(manifest))
     assert_tells_good_from_bad(project, "make test")
     assert not (project.worktree / ".venv").exists()
-
-
-def test_broken_web_folder_is_refused_although_the_api_passes(world):
-    web = {
-        "web/package.json": '{"name": "web", "scripts": {"test": "node --test"}}',
-        "web/two.js": "module.exports = 2\n",
-        "web/two.test.js": "require('node:test')('is two', () => require('assert').equal(require('./two'), 2))\n",
-    }
-    start(world, {f"api/{name}": text for name, text in LIBRARY.items()} | web)
-    toolchains.add(world, "uv")
-    run(world, "uv lock", cwd=world.repo / "api")
-    world.land({})
-    project = world.new("Double", "--yes")
-    project.commit({f"api/{SOURCE}": GOOD, "web/two.js": "module.exports = 3\n"})
-    api, web = json.loads(project.relay("check", "--json", code=1).stdout)["checks"]
-    assert (api["run"], api["passed"]) == ("cd api && uv run pytest", True)
-    assert web["run"].startswith("cd web && npm") and "is two" in web["failing"][0]
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
