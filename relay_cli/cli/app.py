@@ -95,6 +95,10 @@ def relay(
     """
 
 
+def command_names() -> list[str]:
+    return list(_HOMES)
+
+
 def route(args: list[str]) -> list[str]:
     """Bare `relay` is `status`, and anything that does not name a command is a task for `new`."""
     if set(args) <= {"--json", "--all", "-a"}:
@@ -104,15 +108,10 @@ def route(args: list[str]) -> list[str]:
         return args
     if first == "help":
         return [*args[1:], "--help"]
-    if first.isascii() and first.isalpha():
-        from difflib import get_close_matches
+    from relay_cli.cli import guesses
 
-        candidates = [name for name in (*_HOMES, "version") if name[0] == first[0].lower()]
-        if close := get_close_matches(first.lower(), candidates, n=1, cutoff=0.7):
-            meant = close[0].replace("version", "--version")
-            raise UsageError(
-                f"no command {first}: did you mean {meant}? For a task: relay new {first}", f"relay {meant}"
-            )
+    if command := guesses.misspelt(first, _HOMES):
+        raise guesses.refusal([first], command)
     return ["new", *args]
 
 
@@ -124,7 +123,9 @@ def main() -> NoReturn:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         args = route(sys.argv[1:]) if "_RELAY_COMPLETE" not in os.environ else []
-        code = typer.main.get_command(app).main(args, "relay", standalone_mode=False)
+        code = typer.main.get_command(app).main(
+            args, "relay", standalone_mode=False, obj={"is_bare": args != sys.argv[1:]}
+        )
     except typer.Abort:
         code = 1
     except Exception as error:

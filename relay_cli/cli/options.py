@@ -43,11 +43,14 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands
 
 def text_or_stdin(text: str, limit: int) -> str:
     """`-` stands for stdin. `limit` is in bytes."""
-    data = sys.stdin.buffer.read(limit + 1) if text == "-" else os.fsencode(text)
+    return text_within(sys.stdin.buffer.read(limit + 1) if text == "-" else os.fsencode(text), limit, "the text")
+
+
+def text_within(data: bytes, limit: int, source: str) -> str:
     if len(data) > limit:
         size = f"{limit >> 20} MB" if limit >> 20 else f"{limit >> 10} KB"
-        raise RelayError(f"the text is over {size}: put the material in a file, and name the file instead")
-    return files.decode(data, "the text")
+        raise RelayError(f"{source} is over {size}: put the material in a file, and name the file instead")
+    return files.decode(data, source)
 
 
 def file_or_stdin(file: str, limit: int) -> str:

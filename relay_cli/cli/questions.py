@@ -8,8 +8,10 @@ import typer
 from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.errors import UsageError
 from relay_cli.projects import catalog, questions, watches
 from relay_cli.sessions import mailbox, registry
+from relay_cli.wording import one_line
 
 app = typer.Typer()
 
@@ -35,13 +37,14 @@ def ask(
     elif os.environ.get("RELAY_PHASE"):
         say(f"Recorded as question {asked.id}. End your turn: Relay takes it to the person.")
     else:
-        say(f'Recorded as question {asked.id}. When the person answers: relay answer {found.slug} "THEIR ANSWER"')
+        say(f"Recorded as question {asked.id}. When the person answers: {questions.command(found, asked)}")
 
 
 @app.command()
 def answer(
     slug: SlugArgument,
-    text: Annotated[str, typer.Argument(help="The answer; - reads it from stdin.")],
+    text: Annotated[str | None, typer.Argument(help="The answer; - reads it from stdin.", show_default=False)] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Give a paused project the go-ahead.")] = False,
     number: Annotated[int | None, typer.Option("--id", help="Which question; by default the oldest.")] = None,
     no_launch: Annotated[bool, typer.Option("--no-launch", help="Do not carry on a headless project.")] = False,
     as_json: JsonOption = False,
@@ -50,19 +53,24 @@ def answer(
 
     Example: relay answer add-retry "Only idempotent requests"
     """
+    if text is None and not approve:
+        raise UsageError("give an answer, or --approve", f'relay answer {slug} "TEXT"')
     if os.environ.get("RELAY_PHASE"):
         options.persons_only("answer a question")
     project = catalog.find_active(slug)
     first = next((q for q in project.state().open_questions if number in (None, q.id)), None)
     if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
         options.persons_only("allow more wakes")
-    answered = questions.answer(project, options.text_or_stdin(text, TEXT_LIMIT), number)
-    notice(f"Answered question {answered.id}.")
+    words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)
+    answered = questions.answer(project, words, number, approve)
+    notice(f"Answered question {answered.id}: {one_line(answered.text, 100)}")
+    if answered.is_sent_back:
+        notice(f"That is not a go-ahead, so it goes back to {answered.phase} as feedback, and will pause again.")
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)
     waiting, session, live = project.state().open_questions, registry.read(project.slug), registry.is_live(project.slug)
     if waiting:
-        notice(f"Question {waiting[0].id} is still open: {waiting[0].text}")
+        notice(f"Question {waiting[0].id} is still open: {waiting[0].text}\n  {questions.command(project, waiting[0])}")
     elif session and session.headless and not (live or no_launch or os.environ.get("RELAY_SESSION")):
         from relay_cli.cli.start import launch
 

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
-from relay_cli.cli import options
+from relay_cli.cli import guesses, options
+from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AgentOption, AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
@@ -24,8 +25,12 @@ app = typer.Typer()
 
 @app.command()
 def new(
+    context: typer.Context,
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="TASK", help="What to do; - reads it from stdin.", show_default=False)
+        list[str] | None,
+        typer.Argument(
+            metavar="TASK", help="What to do, a .md or .txt file that says so, or - for stdin.", show_default=False
+        ),
     ] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
     agent: AgentOption = None,
@@ -53,7 +58,7 @@ def new(
     options.check_way(as_json, no_launch=no_launch, headless=headless, detach=detach)
     if not words and issue is None:
         raise UsageError("say what to do", 'relay "Add retry logic"')
-    task = options.text_or_stdin(" ".join(words or ()), create.TASK_LIMIT)
+    task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
         agents.require(agent or user.load().default_agent)
     order = create.Order(task, name, agent, workflow, base, pause_after or ())
@@ -101,6 +106,19 @@ def resume(
     if not (skip_setup or registry.is_live(project.slug)):
         workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
     return _detach(project, agent, fresh, as_json)
+
+
+def _task(words: list[str], is_bare: bool) -> str:
+    """The task's text. `is_bare` when the user did not type `new`, and so may have meant another command."""
+    if len(words) == 1 and re.fullmatch(r".+\.(md|markdown|txt)", words[0], re.IGNORECASE):
+        if os.path.isfile(words[0]):
+            with open(words[0], "rb") as file:
+                return options.text_within(file.read(create.TASK_LIMIT + 1), create.TASK_LIMIT, words[0])
+        if is_bare and " " not in words[0]:
+            raise UsageError(f"there is no file {words[0]}. To take those words as the task: relay new {words[0]}")
+    if is_bare and (command := guesses.meant(words, command_names(), catalog.slugs("active"), workflows.PHASES)):
+        raise guesses.refusal(words, command)
+    return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
 
 
 def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:

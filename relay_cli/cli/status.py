@@ -1,13 +1,11 @@
 """Looking at projects: `relay status`, which is also bare `relay`, `relay path` and `relay log`."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from relay_cli.cli.options import SlugArgument, complete_slug
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, local_time, notice, say, table
-from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, views
 from relay_cli.projects.records import Project
 from relay_cli.projects.views import View
@@ -41,14 +39,10 @@ def status(
 
 
 def _present_view(project: Project) -> View:
-    """Unlike the list, one project is worth asking git whether its evidence still holds."""
+    """One project is worth asking git about even if its files look unchanged: the trunk may have new checks."""
     state = project.state()
     if state.evidence.review or state.evidence.validated:
-        from relay_cli.projects import phases
-
-        with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
-            for phase in phases.lapsed(project, state):
-                state.of(phase).status = "pending"
+        views.mark_lapsed(project, state)
     return views.view(project, state)
 
 

@@ -98,6 +98,17 @@ def current_branch(worktree: Path) -> str | None:
     return ref and ref.removeprefix("refs/heads/")
 
 
+def tip_on_disk(worktree: Path, branch: str) -> str | None:
+    """A branch's commit, read without running git. None where that does not work, as with a reftable."""
+    if (admin := git_dir(worktree)) is None:
+        return None
+    with suppress(OSError), open(f"{admin}/../../refs/heads/{branch}") as loose:
+        return loose.read().strip()
+    with suppress(OSError), open(f"{admin}/../../packed-refs", errors="replace") as packed:
+        return next((line.split()[0] for line in packed if line.endswith(f" refs/heads/{branch}\n")), None)
+    return None
+
+
 def head_of(repo: Path, worktree: Path) -> str | None:
     """By way of its branch where it has one, so that one resident git serves all of a repository's worktrees."""
     branch = current_branch(worktree)

@@ -81,7 +81,7 @@ def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[N
     if view["session"] == "gone":
         return need("dead", "its worker is not running", f"relay program worker start {slug} {item.id}")
     if asked := view["questions"]:
-        return need(f"question {asked[0]['id']}", f"asks: {asked[0]['text']}", f'relay answer {item.project} "TEXT"')
+        return need(f"question {asked[0]['id']}", f"asks: {asked[0]['text']}", asked[0]["command"])
     waits = view["session"] != "dialog" and (view["phase"] is None or view["deferred"] or item.blocked)
     if not waits and presence.is_stuck(item.project or "", view["session"]):
         what = "at a dialog" if view["session"] == "dialog" else f"stuck, {view['session']} at {view['phase']}"

@@ -78,6 +78,8 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
         for question in state.questions
         if question.answer is not None
     ]
+    if any(question.is_sent_back and question.phase == phase for question in state.questions[-1:]):
+        brief.notes.append(f"So {phase} was sent back. Revise it as they say; they will then be asked again.")
     brief.notes += filter(None, [project.manifest.background])
     brief.notes += _facts(project, state, phase, agent)
     if phase != "review" and (mail := mailbox.waiting(project.slug)):

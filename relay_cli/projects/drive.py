@@ -119,8 +119,8 @@ def _question_alert(project: Project, held: Held) -> Chore:
 
 
 def _hand_over(project: Project, agent: Agent) -> None:
-    previous = project.manifest.agent
-    if previous != agent.name and project.state().phase == "implement":
+    previous = phases.launched_agent(project)
+    if previous and previous != agent.name and project.state().phase == "implement":
         present = workspace.change(project)
         if present.head != present.base:
             with project.edit() as state:

@@ -7,10 +7,12 @@ from relay_cli import agents
 from relay_cli.checks import layout, planning
 from relay_cli.checks.planning import Planned
 from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.findings.model import SEVERITIES, Finding, place
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.projects import checks, gates, review
-from relay_cli.projects.records import Finding, Project, State
+from relay_cli.projects.records import Project, State
 from relay_cli.wording import listed, one_line
 
 START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
@@ -20,9 +22,10 @@ FINDINGS_SHOWN = 40
 def render(project: Project, present: Change) -> str:
     state, planned = project.state(), checks.plan(project, present.tree)
     changed = changes.paths(project.repo, present.base, present.tree)
-    authors = ", ".join(agents.get(name).title for name in state.evidence.authors or [project.manifest.agent])
+    authors = ", ".join(agents.get(name).title for name in state.evidence.authors)
+    origin = f"Written by {authors}." if authors else "Relay saw no agent write it."
     sections = [
-        f"### What Relay saw\n\nAt {present.head[:12]}. Written by {authors}.",
+        f"### What Relay saw\n\nAt {present.head[:12]}. {origin}",
         _checks(state, planned, present),
         *_reach(project, state, planned, present.tree, changed),
         _review(project, state, present),
@@ -51,6 +54,26 @@ def split(body: str) -> tuple[str, str]:
         return body, ""
     end = body.find(END, start)
     return body[:start], body[end + len(END) :] if end >= 0 else ""
+
+
+def with_blocks_closed(markdown: str) -> str:
+    """Close a code fence, comment or fold that is left open at the end, which would swallow whatever follows it."""
+    if not re.search(r"```|~~~|<", markdown):
+        return markdown
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().parse(f"{markdown}\n\nnext")
+    last, closing = tokens[-1], []
+    if last.type == "fence":
+        closing.append(last.markup)
+    elif last.type == "html_block":
+        opening = re.match(r"\s*<(!--|\?|!\[CDATA\[|!|\w+)", last.content)
+        name = opening[1] if opening else "!--"
+        closing.append({"!--": "-->", "?": "?>", "![CDATA[": "]]>", "!": ">"}.get(name, f"</{name}>"))
+    parts = (part for token in tokens for part in (token, *(token.children or ())) if part.type.startswith("html"))
+    html = re.sub(r"(?s)<!--.*?(-->|$)", "", "".join(part.content for part in parts)).lower()
+    closing += ["\n</details>"] * (html.count("<details") - html.count("</details"))
+    return "\n".join([markdown.rstrip("\n"), *closing]) if closing else markdown
 
 
 def text(words: str, limit: int = 400) -> str:
@@ -103,10 +126,10 @@ def _reach(project: Project, state: State, planned: list[Planned], tree: str, ch
 def _review(project: Project, state: State, present: Change) -> str:
     record = state.evidence.review if review.covers(project, state.evidence.review, present) else None
     if record is None or gates.waiver(project, state, "review", present):
-        findings: dict[str, Finding] = dict(state.evidence.seen_open)
+        written = []
         with suppress(RelayError):  # a person may waive a review that was never written
-            findings |= {finding.id: finding for finding in review.read(project).findings}
-        return _findings("**Review:** waived.", list(findings.values()), state, present)
+            written = review.read(project).findings
+        return _findings("**Review:** waived.", rules.with_seen(written, state.evidence.seen_open), state, present)
     if record.agent is None:
         who = "reported by the author's agent; Relay did not run the reviewer."
     else:
@@ -120,15 +143,15 @@ def _findings(heading: str, findings: list[Finding], state: State, present: Chan
     if not findings:
         return f"{heading} No findings."
     rows = ["| Finding | Severity | Status | Where | Summary |", "|---|---|---|---|---|"]
-    worst_first = sorted(findings, key=lambda finding: -review.SEVERITIES.index(finding.severity))
+    worst_first = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
     for finding in worst_first[:FINDINGS_SHOWN]:
         status: str = finding.status
         seen = state.evidence.seen_open.get(finding.id)
         if status == "dismissed":
             status = f"dismissed: {text(finding.reason or '', 200)}"
-        elif status == "fixed" and seen and seen.tree == present.tree:
+        elif status == "fixed" and seen and seen.status == "open" and seen.tree == present.tree:
             status = "marked fixed, with no change to the code"
-        where = code(review.place(finding)) if finding.path else ""
+        where = code(place(finding)) if finding.path else ""
         rows.append(f"| {text(finding.id, 20)} | {finding.severity} | {status} | {where} | {text(finding.summary)} |")
     more = (
         f"\n\n{len(findings) - FINDINGS_SHOWN} lesser findings are not shown." if len(rows) - 2 < len(findings) else ""

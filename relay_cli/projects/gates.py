@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.findings.model import blockers, describe
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import attempt
@@ -44,7 +46,7 @@ def written(project: Project, name: str) -> None:
 def _clarify(project: Project, report: Report) -> None:
     written(project, "requirements.md")
     if waiting := project.state().open_questions:
-        raise RelayError(f"a question is still open: {waiting[0].text}", f'relay answer {project.slug} "TEXT"')
+        raise RelayError(f"a question is still open: {waiting[0].text}", questions.command(project, waiting[0]))
 
 
 def _plan(project: Project, report: Report) -> None:
@@ -59,8 +61,11 @@ def _changed(project: Project, report: Report) -> None:
 
 def _review(project: Project, report: Report) -> None:
     record = review.read(project)
-    review.witness(project, record)
+    review.record_findings(project, record)
     present, state = clean(project), project.state()
+    if review.has_new_requirements(project, record.requirements):
+        advice = ": review the change against them, and write review.json again"
+        raise Unreviewed("the requirements changed after review.json was written", advice=advice)
     if not review.covers(project, record, present):
         raise Unreviewed(
             f"review.json is of {record.change.head[:10]}, and {_edits(project, record.change, present)} changed since",
@@ -71,15 +76,15 @@ def _review(project: Project, report: Report) -> None:
         record.agent = run.agent
     elif assigned := settings.of(project).config.agents.get("review"):
         raise Unreviewed(f"this repository has {assigned} review each change", "relay phase run review")
-    if problems := review.irregularities(record.findings, state.evidence.seen_open):
+    if problems := rules.violations(record.findings, state.evidence.seen_open):
         raise RelayError(f"review.json: {'; '.join(problems)}")
-    if blockers := review.blockers(record.findings):
-        findings = "\n".join(f"  {review.describe(finding)}" for finding in blockers)
+    if blocking := blockers(record.findings):
+        findings = "\n".join(f"  {describe(finding)}" for finding in blocking)
         _count_round(project, present, findings)
         raise Rework(f"the review has open findings to fix:\n{findings}", "relay phase reopen implement")
     with project.edit() as state:
         record.change = workspace.remember(present)
-        state.evidence.review, state.evidence.failed_rounds = record, []
+        state.evidence.review, state.evidence.failed_rounds, state.evidence.unsettled = record, [], {}
 
 
 def _count_round(project: Project, present: Change, findings: str) -> None:
@@ -152,6 +157,8 @@ GATES: dict[str, Callable[[Project, Report], None]] = {
 def waiver(project: Project, state: State, phase: str, present: Change) -> Waiver | None:
     """A waiver lasts as long as the evidence that it replaces: validate's for a tree, review's for a change."""
     for given in reversed(state.evidence.waivers):
+        if given.phase == "review" and review.has_new_requirements(project, given.requirements):
+            continue
         if given.phase == phase and (
             given.change.tree == present.tree
             or (phase == "review" and changes.same(project.repo, workspace.recall(given.change), present))
@@ -168,6 +175,8 @@ def lapse(project: Project, state: State, phase: str, present: Change) -> str | 
     if phase == "review":
         if evidence.review is None:
             return "Relay has seen no passing review of this change"
+        if review.has_new_requirements(project, evidence.review.requirements):
+            return "the requirements changed after the review"
         if not review.covers(project, evidence.review, present):
             return f"{_edits(project, evidence.review.change, present)} changed after the review"
         return _late_findings(project)
@@ -182,11 +191,13 @@ def lapse(project: Project, state: State, phase: str, present: Change) -> str | 
 
 
 def _late_findings(project: Project) -> str | None:
-    """Trying the change out can show what the review missed."""
+    """Describe the blocking findings added after the review passed. Only another review can settle them."""
+    evidence = project.state().evidence
     with suppress(RelayError):  # the review that passed is on record, whatever has become of its file
-        if blockers := review.blockers(review.read(project).findings):
-            return f"review.json has open findings: {'; '.join(map(review.describe, blockers))}"
-    return None
+        record = review.read(project)
+        if blockers(record.findings) or any(finding.id not in evidence.seen_open for finding in record.findings):
+            evidence = review.record_findings(project, record)
+    return f"review.json has open findings: {'; '.join(evidence.unsettled.values())}" if evidence.unsettled else None
 
 
 def since(project: Project, earlier: ChangeRef, present: Change) -> str | None:

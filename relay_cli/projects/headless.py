@@ -60,7 +60,15 @@ def act_on_mail(project: Project, report: Report, skill: str) -> None:
         )
         run_agent(project, agent, skill, prompt, report)
         for message in mail:
-            mailbox.acknowledge(project.slug, message["id"], message["from"])
+            if message["from"] == mailbox.RELAY:  # only a prompt to look: what it is about stays in status
+                mailbox.withdraw(project.slug, message["id"], mailbox.RELAY)
+        if ignored := [message["id"] for message in mailbox.waiting(project.slug) if message in mail]:
+            questions.stop_if_waiting(project)
+            ack = f"relay ack -p {project.slug} {' '.join(ignored)}"
+            raise RelayError(
+                f"{agent.title} did not acknowledge {counted(len(ignored), 'message')}, so it stays in the inbox",
+                f"relay resume {project.slug} --headless, or if it is done: {ack}",
+            )
         deliver(project, report)  # in case it committed and did not push
 
 
@@ -81,7 +89,9 @@ def run_phase(project: Project, phase: str, report: Report, parent: log.Run | No
         except (Rework, Waiting):
             raise
         except RelayError as error:
-            refusal = error.message
+            if phase == "open-pr" and phases.lapsed(project, project.state()).keys() - {phase}:
+                return  # the run changed the code or the requirements, so an earlier phase is due
+            refusal = str(error) if phase == "open-pr" else error.message
             report(f"{phase}: the gate refused: {refusal}")
         else:
             if phase == "open-pr":  # outside the retries: no agent can mend a missing token or a refused push
@@ -98,6 +108,7 @@ def _apply_gate(project: Project, phase: str, agent: Agent, report: Report) -> N
     questions.stop_if_waiting(project)
     if phase == "open-pr":
         publish.ready(project)
+        publish.stop_for_mail(project)
         publish.description(project)
     else:
         phases.finish(project, phase, report, agent.name)

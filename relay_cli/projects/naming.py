@@ -14,7 +14,12 @@ _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "wi
 
 
 def title_of(task: str) -> str:
-    return one_line(re.sub(r"^#+\s+(?=\S)", "", task.strip().split("\n")[0]), 200)
+    """The first line of a task, after any front matter and comments. A title in the front matter wins."""
+    front = re.match(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)?\1[ \t]*(\n|$)", task, re.DOTALL)
+    named = front and re.search(r"""^title\s*[:=][ \t]*["']?(\w.*?)["']?[ \t]*$""", front[2] or "", re.M | re.I)
+    text = re.sub(r"\A(\s*<!--.*?-->)+", "", task[front.end() if front else 0 :], flags=re.DOTALL).strip()
+    first = named[1] if named else (text or task.strip()).split("\n")[0]
+    return one_line(re.sub(r"^#+\s+(?=\S)", "", first), 200)
 
 
 def slug_of(title: str, limit: int = LIMIT) -> str:

@@ -7,6 +7,7 @@ from relay_cli.git import worktrees
 from relay_cli.projects import gates, questions, review, settings, workflows, workspace
 from relay_cli.projects.records import Project, State, Waiver
 from relay_cli.projects.workflows import FINISHED
+from relay_cli.sessions import registry
 from relay_cli.store.clock import stamp
 from relay_cli.wording import Report
 
@@ -102,9 +103,10 @@ def waive(project: Project, phase: str, reason: str) -> None:
     check_turn(project, phase)
     present = gates.clean(project) if phase in EVIDENCED else workspace.change(project)
     settled = {"review": "rounds", "validate": "base", "clarify": "ask"}.get(phase)
-    _witness_review(project)
+    _record_findings(project)
     with project.edit() as state:
         given = Waiver(phase=phase, reason=reason.strip(), change=workspace.remember(present), time=stamp())
+        given.requirements = review.requirements_hash(project)
         same = (phase, given.reason, present.tree)
         state.evidence.waivers = [w for w in state.evidence.waivers if (w.phase, w.reason, w.change.tree) != same]
         state.evidence.waivers.append(given)
@@ -113,6 +115,7 @@ def waive(project: Project, phase: str, reason: str) -> None:
                 questions.close(project, question, f"Waived: {given.reason}")
         if phase == "review":
             state.evidence.failed_rounds.clear()
+            state.evidence.unsettled.clear()
     project.log("waived", f"{phase} waived: {given.reason}", phase=phase)
     record_done(project, phase)
 
@@ -120,7 +123,7 @@ def waive(project: Project, phase: str, reason: str) -> None:
 def reopen(project: Project, phase: str, why: str | None = None) -> None:
     """Go back to a phase; those after it are due again. Rework after a review is too small to simplify afresh."""
     workflows.check_phase(phase, project.state().order)
-    _witness_review(project)
+    _record_findings(project)
     with project.edit() as state:
         is_rework = phase == "implement" and state.phase in (*EVIDENCED, "open-pr", None)
         for name in state.order[state.order.index(phase) :]:
@@ -147,11 +150,12 @@ def record_done(project: Project, phase: str, agent: str | None = None) -> None:
         entry.status, entry.finished = "done", stamp()
         if phase in _WRITING:
             state.rework = None
-            credit(state, agent or project.manifest.agent)
+            if author := agent or launched_agent(project):
+                credit(state, author)
         if phase in pauses and state.phase:
             document = workflows.PHASES.get(phase, workflows.Phase()).writes
             look = project.dir / document[-1] if document else project.worktree
-            questions.add(state, f"{phase} is done: see {look}. Go ahead?", "pause")
+            questions.add(state, f"{phase} is done: see {look}. Go ahead?", "pause").phase = phase
     project.log("done", f"{phase} done", phase=phase)
     with project.edit_manifest():
         pass  # which stamps `updated`
@@ -161,11 +165,17 @@ def _pauses(project: Project) -> set[str]:
     return {*project.manifest.pause_after, *settings.of(project).config.pause_after}
 
 
+def launched_agent(project: Project) -> str | None:
+    """The agent that Relay last launched on the project, if it ever did."""
+    session = registry.read(project.slug)
+    return session.agent if session else None
+
+
 def credit(state: State, agent: str) -> None:
     if agent not in state.evidence.authors:
         state.evidence.authors.append(agent)
 
 
-def _witness_review(project: Project) -> None:
+def _record_findings(project: Project) -> None:
     with suppress(RelayError):  # with no valid review there is nothing to remember
-        review.witness(project, review.read(project))
+        review.record_findings(project, review.read(project))

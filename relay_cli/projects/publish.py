@@ -15,8 +15,9 @@ from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
 from relay_cli.projects import evidence, gates, hosting, phases, pools, questions, workspace
 from relay_cli.projects.records import Project, Published, PullRef
+from relay_cli.sessions import mailbox
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.wording import Report, counted, quoted
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ def ready(project: Project) -> Change:
     return present
 
 
+def stop_for_mail(project: Project) -> None:
+    """Refuse while the person has said something that the agent has not dealt with."""
+    if unread := [message for message in mailbox.waiting(project.slug) if message["from"] == mailbox.PERSON]:
+        ids, first = " ".join(message["id"] for message in unread), quoted(unread[0]["body"][:2000])
+        raise RelayError(
+            f"{counted(len(unread), 'message')} from the user must be dealt with first:\n{first}",
+            f"relay inbox -p {project.slug}, and once dealt with: relay ack -p {project.slug} {ids}",
+        )
+
+
 def description(project: Project) -> tuple[str, str]:
     """The title and body in `pr.md`."""
     gates.written(project, "pr.md")
@@ -71,12 +82,14 @@ def description(project: Project) -> tuple[str, str]:
     if not 0 < len(title) <= TITLE_LIMIT:
         raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
     body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
+    body = evidence.with_blocks_closed(body)
     if project.manifest.issue:
         body = f"{body}\n\n{_closing_line(project, project.manifest.issue)}".strip()
     return title, body
 
 
 def open_pull_request(project: Project, report: Report, draft: bool = False) -> Opened:
+    stop_for_mail(project)
     with _alone(project):
         return _send(pack(project), _open_already(project), report, draft, may_stay_local=True)
 
@@ -185,6 +198,7 @@ def _merged_with_edits(pull: PullRequest, last: Published | None, sent: Publishe
         before = f"{sent.description}\n\n"
     elif last and last.description != sent.description:
         report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
+    before = evidence.with_blocks_closed(before)
     if before and not before.endswith("\n"):
         before += "\n\n"
     return sent.title if last and pull.title == last.title else pull.title, before + sent.evidence + after

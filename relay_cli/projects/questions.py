@@ -1,9 +1,17 @@
 """Questions that a project waits on, and their answers."""
 
+import re
+
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects.records import Project, Question, QuestionKind, State
 from relay_cli.sessions import mailbox
 from relay_cli.store.clock import stamp
+
+_YES = (
+    r"(y|yes|yep|yeah|yup|ok|okay|k|sure|fine|good|great|go|go ahead|go on|go for it|carry on|continue|proceed|do it"
+    r"|approved?|accept(ed)?|agreed?|confirm(ed)?|lgtm|(looks|sounds) (good|great|fine)( to me)?|ship it|\+1|👍)"
+)
+_ASSENT = rf"(please )?{_YES}( ({_YES}|please|thanks|thank you)){{0,4}}"
 
 
 def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
@@ -13,7 +21,7 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
     if project.manifest.asks and kind != "wakes":  # that one is about spending, which only the person may allow
-        text = f'{question.text}\n\nAnswer with this, not with a message: relay answer {project.slug} "TEXT"'
+        text = f"{question.text}\n\nAnswer with this, not with a message: {command(project, question)}"
         mailbox.post(project.manifest.asks, project.slug, text, _mail_id(project, question))
     return question
 
@@ -27,15 +35,18 @@ def add(state: State, text: str, kind: QuestionKind) -> Question:
     return question
 
 
-def answer(project: Project, text: str, number: int | None = None) -> Question:
-    """Answer the numbered question, or else the oldest open one."""
+def answer(project: Project, text: str, number: int | None = None, approve: bool = False) -> Question:
+    """Answer the numbered question, or else the oldest open one. A pause that gets no go-ahead reopens its phase."""
     if not text.strip():
         raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
     with project.edit() as state:
-        question = next((other for other in state.open_questions if number in (None, other.id)), None)
+        candidates = (other for other in state.open_questions if other.kind == "pause" or not approve)
+        question = next((other for other in candidates if number in (None, other.id)), None)
         if question is None:
-            which = "" if number is None else f" {number}"
+            which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * approve
             raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
+        if question.kind == "pause" and not (approve or is_assent(text)):
+            _send_back(state, question)
         close(project, question, text.strip())
         if question.kind == "rounds":
             state.evidence.failed_rounds.clear()
@@ -61,7 +72,30 @@ def close(project: Project, question: Question, answer: str) -> None:
 def stop_if_waiting(project: Project) -> None:
     if waiting := project.state().open_questions:
         more = f" ({len(waiting) - 1} more after this)" if len(waiting) > 1 else ""
-        raise Waiting(f"{project.slug} asks{more}: {waiting[0].text}", f'relay answer {project.slug} "TEXT"')
+        raise Waiting(f"{project.slug} asks{more}: {waiting[0].text}", command(project, waiting[0]))
+
+
+def command(project: Project, question: Question, state: State | None = None) -> str:
+    """The command that answers this question and no other."""
+    number = f" --id {question.id}" if len((state or project.state()).questions) > 1 else ""
+    answer = f"relay answer {project.slug}{number}"
+    return (
+        f'{answer} --approve, or to send it back: {answer} "FEEDBACK"'
+        if question.kind == "pause"
+        else f'{answer} "TEXT"'
+    )
+
+
+def is_assent(text: str) -> bool:
+    """Whether an answer says "go on" and nothing else."""
+    return bool(re.fullmatch(_ASSENT, " ".join(re.sub(r"[.,!]", " ", text).casefold().split())))
+
+
+def _send_back(state: State, pause: Question) -> None:
+    phase = pause.phase or pause.text.split()[0]  # the first release kept it only in the text
+    pause.phase, pause.is_sent_back = phase, True
+    for name in state.order[state.order.index(phase) :]:
+        state.of(name).status = "pending"
 
 
 def _mail_id(project: Project, question: Question) -> str:

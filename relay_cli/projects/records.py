@@ -11,6 +11,7 @@ from pydantic import Field
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
+from relay_cli.findings.model import Finding, SeenFinding
 from relay_cli.projects import workflows
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
@@ -83,6 +84,8 @@ class Question(Shape):
     text: str
     asked: str
     answer: str | None = None
+    phase: str | None = None  # the one that a pause comes after
+    is_sent_back: bool = False  # the answer to a pause was feedback, not a go-ahead
 
 
 class CheckResult(Shape):
@@ -110,25 +113,10 @@ class ChangeRef(Shape):
     tree: str
 
 
-class Finding(Shape):
-    id: str
-    severity: Literal["critical", "important", "suggestion"]
-    status: Literal["open", "fixed", "dismissed"]
-    path: str | None = None
-    line: int | None = None
-    summary: str
-    reason: str | None = None
-
-
-class SeenFinding(Finding):
-    """A finding as Relay last saw it open, and the tree that it was open on."""
-
-    tree: str
-
-
 class ReviewRecord(Shape):
     change: ChangeRef
     findings: list[Finding]
+    requirements: str | None = None  # a hash of what the change was held to
     agent: str | None = None  # set when Relay itself ran the reviewer
 
 
@@ -136,6 +124,7 @@ class Waiver(Shape):
     phase: str
     reason: str
     change: ChangeRef
+    requirements: str | None = None
     time: str
 
 
@@ -150,7 +139,8 @@ class Evidence(Shape):
     review: ReviewRecord | None = None  # the one that passed
     review_run: ReviewRecord | None = None  # the last one that Relay ran
     last_reviewed: ChangeRef | None = None
-    seen_open: dict[str, SeenFinding] = Field(default_factory=dict)
+    seen_open: dict[str, SeenFinding] = Field(default_factory=dict)  # every finding that Relay has seen
+    unsettled: dict[str, str] = Field(default_factory=dict)  # those that have blocked since a review last passed
     failed_rounds: list[str] = Field(default_factory=list)
     waivers: list[Waiver] = Field(default_factory=list)
     authors: list[str] = Field(default_factory=list)

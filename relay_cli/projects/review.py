@@ -1,21 +1,23 @@
-"""`review.json`: reading it, and the rules that its findings must meet."""
+"""`review.json`: reading it, and telling which change and requirements it is about."""
 
+import hashlib
 import re
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import field_validator, model_validator
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.findings.model import Finding, blockers, describe
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of
 from relay_cli.projects import workspace
-from relay_cli.projects.records import Finding, Project, ReviewRecord, SeenFinding
+from relay_cli.projects.records import Evidence, Project, ReviewRecord
 from relay_cli.store import records
 
-SEVERITIES = ("suggestion", "important", "critical")
+_REQUIREMENTS = ("task.md", "requirements.md")
 
 
 class WrittenFinding(Finding):
@@ -69,55 +71,43 @@ def read(project: Project) -> ReviewRecord:
     head = commit_of(project.repo, review.head)
     if head is None:
         raise RelayError(f"{path}: head: {review.head} is not a commit of this repository")
-    known = project.state().evidence.last_reviewed  # its base may have been rewritten since
+    evidence = project.state().evidence
+    known = evidence.last_reviewed  # its base may have been rewritten since
     change = known if known and known.head == head else workspace.remember(workspace.change(project, head))
-    return ReviewRecord(change=change, findings=[Finding(**finding.model_dump()) for finding in review.findings])
+    findings = [Finding(**finding.model_dump()) for finding in review.findings]
+    return ReviewRecord(change=change, findings=findings, requirements=_held_to(project, evidence.review))
+
+
+def requirements_hash(project: Project) -> str:
+    """A hash of the words in the task and the requirements."""
+    words = " ".join(word for name in _REQUIREMENTS for word in project.text(name).split())
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
+
+
+def has_new_requirements(project: Project, reviewed: str | None) -> bool:
+    return reviewed is not None and reviewed != requirements_hash(project)
 
 
 def covers(project: Project, record: ReviewRecord | None, present: Change) -> bool:
-    return record is not None and changes.same(project.repo, workspace.recall(record.change), present)
+    """Whether a review is of the present change and the present requirements."""
+    if record is None or has_new_requirements(project, record.requirements):
+        return False
+    return changes.same(project.repo, workspace.recall(record.change), present)
 
 
-def witness(project: Project, record: ReviewRecord) -> None:
-    """Remember what is open, at its worst severity, so that it cannot later vanish or shrink."""
+def record_findings(project: Project, record: ReviewRecord) -> Evidence:
+    """Add a review's findings to Relay's own record, and return the evidence as it then is."""
     with project.edit() as state:
-        state.evidence.last_reviewed = record.change
-        for finding in record.findings:
-            earlier = state.evidence.seen_open.get(finding.id)
-            if finding.status == "open" and not (earlier and _lowered(finding, earlier)):
-                state.evidence.seen_open[finding.id] = SeenFinding(
-                    **finding.model_dump() | {"tree": record.change.tree}
-                )
+        evidence = state.evidence
+        evidence.last_reviewed = record.change
+        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change.tree)
+        evidence.unsettled |= {finding.id: describe(finding) for finding in blockers(record.findings)}
+    return evidence
 
 
-def irregularities(findings: Sequence[Finding], seen: Mapping[str, SeenFinding]) -> list[str]:
-    """The ways of getting rid of a finding other than dealing with it."""
-    present = {finding.id for finding in findings}
-    problems = [
-        f"{name} ({old.severity}: {old.summary}) was open and has vanished: put it back, as fixed or dismissed"
-        for name, old in seen.items()
-        if name not in present
-    ]
-    for finding in findings:
-        old = seen.get(finding.id)
-        if old and finding.status != "fixed" and _lowered(finding, old):
-            problems.append(f"{finding.id} was {old.severity} and cannot be lowered to {finding.severity}")
-        elif finding.severity == "critical" and finding.status == "dismissed":
-            problems.append(f"{finding.id} is critical, which only a person can dismiss (with --override)")
-    return problems
-
-
-def blockers(findings: Sequence[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.status == "open" and finding.severity != "suggestion"]
-
-
-def place(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
-
-
-def describe(finding: Finding) -> str:
-    return f"{finding.id} ({', '.join(filter(None, (finding.severity, place(finding))))}): {finding.summary}"
-
-
-def _lowered(finding: Finding, earlier: Finding) -> bool:
-    return SEVERITIES.index(finding.severity) < SEVERITIES.index(earlier.severity)
+def _held_to(project: Project, passed: ReviewRecord | None) -> str:
+    """The hash of the requirements that review.json judged by. If they were saved later, that is not known."""
+    paths = [path for name in _REQUIREMENTS if (path := project.dir / name).exists()]
+    if any(path.stat().st_mtime_ns > (project.dir / "review.json").stat().st_mtime_ns for path in paths):
+        return (passed.requirements or requirements_hash(project)) if passed else "earlier"
+    return requirements_hash(project)

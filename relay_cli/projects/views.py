@@ -1,15 +1,19 @@
-"""Projects as plain data, for `--json` and for people. Listing them runs no git."""
+"""Projects as plain data, for `--json` and for people. Listing them runs git only for those that have changed."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog, check_status, watches
+from relay_cli.git import repository
+from relay_cli.projects import catalog, check_status, questions, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import mailbox, presence, registry
 from relay_cli.store import locks
 from relay_cli.store.clock import stamp
+from relay_cli.wording import counted
 
 View = dict[str, Any]
 
@@ -33,6 +37,8 @@ class _Census:
 
 def view(project: Project, state: State | None = None, census: _Census | None = None) -> View:
     slug, state = project.slug, state or project.state()
+    if _may_have_lapsed(project, state):
+        mark_lapsed(project, state)
     seen = presence.view(slug, slug in census.live, slug in census.mail) if census else presence.view(slug)
     watch = watches.read(slug) if census is None or slug in census.watched else None
     stored = state.model_dump(include={"phases", "pr"})
@@ -43,12 +49,48 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
-        "questions": [question.model_dump() for question in state.open_questions],
+        "questions": [
+            {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
+        ],
         "checking": check_status.read(project) if census is None or slug in census.checking else None,
         "deferred": state.deferred,
         "watch": watch and watch_view(watch),
-        "waiting": [] if project.manifest.archived else _waiting(project, state, seen["session"], watch),
+        "waiting": []
+        if project.manifest.archived
+        else _waiting(project, state, seen["session"], seen["unread"], watch),
     }
+
+
+def mark_lapsed(project: Project, state: State) -> None:
+    """In this copy of the state, mark as pending each phase whose evidence no longer holds."""
+    from relay_cli.projects import phases
+
+    with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
+        for phase in phases.lapsed(project, state):
+            state.of(phase).status = "pending"
+
+
+def _may_have_lapsed(project: Project, state: State) -> bool:
+    """Whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
+    evidence, done = state.evidence, {name for name, phase in state.phases.items() if phase.status == "done"}
+    if not (evidence.review or evidence.validated or evidence.waivers) or project.manifest.archived:
+        return False
+    held = {"review": evidence.review and evidence.review.change, "validate": evidence.validated}
+    held |= {waiver.phase: waiver.change for waiver in evidence.waivers if not held.get(waiver.phase)}
+    heads = [change.head for phase, change in held.items() if change and phase in done]
+    heads += [state.published.head] if state.published and "open-pr" in done else []
+    if not heads:
+        return False
+    saved = [_modified(f"{project.dir}/{name}") for name in ("task.md", "requirements.md", "review.json")]
+    is_edited = max(saved) > _modified(f"{project.dir}/state.json") or bool(evidence.unsettled)
+    return is_edited or heads[-1] != repository.tip_on_disk(project.worktree, project.manifest.branch)
+
+
+def _modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except FileNotFoundError:
+        return 0
 
 
 def watch_view(watch: Watch) -> View:
@@ -78,12 +120,12 @@ def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
     return found
 
 
-def _waiting(project: Project, state: State, session: str, watch: Watch | None) -> list[dict[str, str]]:
+def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[dict[str, str]]:
     """What the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
     asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
-    needs = [("question", question.text, f'relay answer {slug} "TEXT"') for question in asked]
+    needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
     if session == "dialog":
         needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
@@ -97,6 +139,10 @@ def _waiting(project: Project, state: State, session: str, watch: Watch | None) 
         )
     elif watch and watch.active:
         needs += _pull_request_needs(watch, owner or slug, unattended)
+    if unread and not state.phase and unattended and not needs:
+        needs.append(
+            ("attention", f"its agent has not dealt with {counted(unread, 'message')}", f"relay resume {slug}")
+        )
     if state.phase and unattended and session == "gone" and not needs:
         needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
     return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]

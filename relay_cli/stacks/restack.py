@@ -134,7 +134,7 @@ def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) 
 
 def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
     with suppress(RelayError):  # a review names only its head, and what that changed cannot be told once it has moved
-        review.witness(layer, review.read(layer))
+        review.record_findings(layer, review.read(layer))
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move

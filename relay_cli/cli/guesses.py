@@ -1,0 +1,57 @@
+"""Catch a guessed or mistyped command before it becomes a task and launches an agent."""
+
+import shlex
+from collections.abc import Collection, Sequence
+
+from relay_cli.errors import UsageError
+
+# What people try, and the command that they want. SLUG stands for the project.
+_MEANT = {
+    **dict.fromkeys(("list", "ls", "ps", "show", "info", "projects", "view", "st"), "status"),
+    **dict.fromkeys(("cancel", "kill", "abort", "quit", "exit", "pause"), "stop SLUG"),
+    **dict.fromkeys(("delete", "remove", "rm", "close", "drop"), "archive SLUG"),
+    **dict.fromkeys(("continue", "start", "run", "retry", "restart", "go"), "resume SLUG"),
+    **dict.fromkeys(("open", "cd", "diff", "edit"), "path SLUG"),
+    **dict.fromkeys(("approve", "yes", "ok"), "answer SLUG --approve"),
+    **dict.fromkeys(("clean", "cleanup", "prune"), "gc"),
+    **dict.fromkeys(("done", "finish"), "phase done PHASE"),
+    **dict.fromkeys(("test", "validate"), "check"),
+    **{word: f"pr {word}" for word in ("push", "rebase", "watch")},
+    "next": "phase next",
+    "reopen": "phase reopen PHASE",
+    "sync": "stack sync SLUG",
+    "history": "log SLUG",
+}
+_OBJECTS = ("all", "pr", "project", "projects", "phase", "it")
+
+
+def misspelt(word: str, commands: Collection[str]) -> str | None:
+    """Return the command that a word is close to."""
+    if not (word.isascii() and word.isalpha()):
+        return None
+    from difflib import get_close_matches
+
+    candidates = [name for name in (*commands, "version") if name[0] == word[0].lower()]
+    close = get_close_matches(word.lower(), candidates, n=1, cutoff=0.7)
+    return close[0].replace("version", "--version") if close else None
+
+
+def meant(words: Sequence[str], commands: Collection[str], slugs: Sequence[str], phases: Collection[str]) -> str | None:
+    """Return the command that one or two words probably stand for, or None if they read as a task."""
+    if not 0 < len(words) <= 2:
+        return None
+    first, second = words[0].lower(), words[1] if len(words) == 2 else None
+    slug = next((slug for slug in slugs if len(words[-1]) >= 3 and slug.startswith(words[-1])), None)
+    if first in _MEANT and (second is None or slug or second in (*_OBJECTS, *phases)):
+        command = _MEANT[first].replace("PHASE", second if second in phases and second else "PHASE")
+        return command.replace("SLUG", slug) if slug and second else command
+    if close := misspelt(first, commands):
+        return " ".join([close, *words[1:]])
+    if words[0] in slugs or (slug and second is None):
+        return f"status {words[0] if second else slug}"
+    return None
+
+
+def refusal(words: Sequence[str], command: str) -> UsageError:
+    typed = shlex.join(words)
+    return UsageError(f"no command {typed}: did you mean {command}? For a task: relay new {typed}", f"relay {command}")

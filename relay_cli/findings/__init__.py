@@ -1,0 +1,1 @@
+"""What a review finds, and the rules for it. No I/O."""
