@@ -1,9 +1,9 @@
 """Languages and their tools, each behind `protocol.Ecosystem`."""
 
-from relay_cli.ecosystems import python
+from relay_cli.ecosystems import cargo, go, node, python
 from relay_cli.ecosystems.protocol import Ecosystem, Package
 
-ALL: tuple[Ecosystem, ...] = (python,)
+ALL: tuple[Ecosystem, ...] = (python, node, go, cargo)
 
 
 def of(package: Package) -> Ecosystem:

@@ -14,6 +14,7 @@ import subprocess
 from pathlib import Path
 
 from tests.rig.registry import TOOLS, Registry
+from tests.rig.world import SAMPLE
 
 _PINNED = {
     "uv": ".venv/bin/uv",
@@ -79,3 +80,17 @@ def poetry_source(registry):
 def linked(name):
     """An entry for a package.json's dependencies, which npm installs as a link to the pinned copy."""
     return {name: f"file:{TOOLS / 'node_modules' / name}"}
+
+
+def start(world, files):
+    """Make these files the whole repository, with no .relay.toml, and start a project in a prepared worktree."""
+    world.land({name: None for name in SAMPLE if (world.repo / name).exists()} | files)
+    return world.new("Task", "--yes", "--workflow", "quick")
+
+
+def check(project, files, code=0, **options):
+    """Commit a change, and return all that `relay check` prints. It must leave the worktree as it was."""
+    project.commit(files)
+    done = project.relay("check", code=code, **options)
+    assert project.git("status", "--porcelain") == ""
+    return done.stdout + done.stderr

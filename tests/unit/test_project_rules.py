@@ -30,7 +30,7 @@ def test_next_phase(statuses, due):
     ("files", "checks"),
     [
         ({"Makefile": "X := 1\nlint test: x\n", "go.mod": ""}, ["make lint", "make test"]),
-        ({"Makefile": "test := no\nbuild:\n", "go.mod": ""}, ["go test ./..."]),
+        ({"Makefile": "test := no\nbuild:\n", "go.mod": "", "a_test.go": ""}, ["go test ./..."]),
         ({"package.json": '{"scripts": {"test": "jest", "lint": "x"}}'}, ["npm run lint", "npm test"]),
         ({"package.json": '{"scripts": {"test": "jest"}}', "pnpm-lock.yaml": ""}, ["pnpm test"]),
         ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, ["yarn test"]),
