@@ -13,10 +13,10 @@ from relay_cli import agents
 from relay_cli.cli import guesses, options
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AgentOption, AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.config import user
 from relay_cli.errors import UsageError, Waiting
-from relay_cli.projects import catalog, create, views, workflows, workspace
+from relay_cli.projects import catalog, create, upstream, views, workflows, workspace
 from relay_cli.projects.records import Project
 from relay_cli.sessions import registry
 
@@ -62,6 +62,9 @@ def new(
     if not no_launch:
         agents.require(agent or user.load().default_agent)
     order = create.Order(task, name, agent, workflow, base, pause_after or ())
+    can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
+    if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
+        upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
     if issue is not None or task.lstrip().startswith("http"):
         from relay_cli.projects import from_issue
 

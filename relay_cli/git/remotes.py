@@ -1,26 +1,39 @@
 """Which remotes a project uses; fetching from them and pushing to them."""
 
 import os
+import re
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import answers
-from relay_cli.git.repository import commit_of, is_ancestor
-from relay_cli.git.run import NETWORK_TIMEOUT, attempt, git, query
+from relay_cli.git.repository import commit_of, file_at, is_ancestor
+from relay_cli.git.run import NETWORK_TIMEOUT, Result, attempt, git, query
+from relay_cli.store import files
+from relay_cli.wording import listed, plain, quoted
 
+SETTING = "relay.remote"  # in git's settings, so that it holds for one clone
 LISTING_TIMEOUT = 20
 PUSH_TIMEOUT = 1800  # a pre-push hook may run the whole test suite
+_REASON_END = 6_000  # characters kept from each end of what a refused push printed
+_REFUSED = re.compile(r"denied|authentication failed|could not read (username|password)|error: 40[13]", re.IGNORECASE)
 
 
 class Unreachable(RelayError):
     """The remote could not be read."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the remote is there, and turned the user away."""
+        return bool(_REFUSED.search(self.message))
 
 
 @dataclass(frozen=True)
 class Remotes:
     base: str | None  # where the trunk lives
     push: str | None  # where branches go; another one in a fork
+    set_by: str | None = None  # the setting that names the base; None for a guess
 
 
 @dataclass(frozen=True)
@@ -33,13 +46,59 @@ class Update:
 
 
 def choose(repo: Path) -> Remotes:
+    """The base is the remote that a setting names, else the GitHub CLI's default, else `upstream` or `origin`."""
     names = git(repo, "remote").split()
     if len(names) <= 1:
         only = names[0] if names else None
         return Remotes(only, only)
-    base = next((name for name in ("upstream", "origin") if name in names), names[0])
-    preferred = (query(repo, "config", "remote.pushDefault"), "origin", "fork")
-    return Remotes(base, next((name for name in preferred if name in names), base))
+    settings = _settings(repo, r"^(remote\.|relay\.remote$)")
+    if base := settings.get(SETTING):
+        set_by: str | None = SETTING
+    elif base := _in_repository_settings(repo):
+        set_by = "`remote` in .relay.toml"
+    elif base := _default_of_gh(names, settings):
+        set_by = "`gh repo set-default`"
+    else:
+        base, set_by = next((name for name in ("upstream", "origin") if name in names), names[0]), None
+    if base not in names:
+        message = f"{set_by} names the remote {base}, but {repo} has only {listed(names)}"
+        raise RelayError(message, f"git config {SETTING} NAME")
+    preferred = (settings.get("remote.pushdefault"), "origin", "fork")
+    return Remotes(base, next((name for name in preferred if name in names), base), set_by)
+
+
+def _settings(repo: Path, pattern: str) -> dict[str, str]:
+    lines = (query(repo, "config", "--get-regexp", pattern) or "").splitlines()
+    return {key: value for key, _, value in (line.partition(" ") for line in lines)}
+
+
+def _in_repository_settings(repo: Path) -> str | None:
+    """The other settings come from the base's trunk. This one chooses the base, so it comes from the user's side."""
+    pushed = (file_at(repo, tracking_ref("origin", name), ".relay.toml") for name in ("HEAD", "main", "master"))
+    text = files.read_text(repo / ".relay.toml") or next(filter(None, pushed), "")
+    try:
+        name = tomllib.loads(text).get("remote")
+    except tomllib.TOMLDecodeError:  # named where the settings are read
+        return None
+    return name.strip() if isinstance(name, str) else None
+
+
+def _default_of_gh(names: list[str], settings: dict[str, str]) -> str | None:
+    """gh marks a remote with `base`, or with the `owner/name` of a repository that had no remote at the time."""
+    for name in names:
+        if resolved := settings.get(f"remote.{name}.gh-resolved"):
+            ending = re.compile(rf"[:/]{re.escape(resolved)}(\.git)?/?$", re.IGNORECASE)
+            return next((other for other in names if ending.search(settings.get(f"remote.{other}.url", ""))), name)
+    return None
+
+
+def track(repo: Path, remote: str, *branches: str) -> None:
+    """Make each branch follow its namesake on the remote, so that `git pull` works."""
+    settings = _settings(repo, r"^branch\.")
+    for branch in branches:
+        for key, value in ((f"branch.{branch}.remote", remote), (f"branch.{branch}.merge", f"refs/heads/{branch}")):
+            if settings.get(key) != value:
+                attempt(repo, "config", "--replace-all", key, value)  # if the file is locked, the next push does it
 
 
 def folder_pushed_to(repo: Path) -> Path | None:
@@ -79,9 +138,10 @@ def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
     ref = f"refs/heads/{branch}"
     answers.remote_tips().pop((remote, branch), None)
     if tip(repo, remote, branch) == commit:
-        git(
-            repo, "push", "--quiet", f"--force-with-lease={ref}:{commit}", "--", remote, f":{ref}", timeout=PUSH_TIMEOUT
-        )
+        lease = f"--force-with-lease={ref}:{commit}"
+        result = attempt(repo, "push", "--quiet", lease, "--", remote, f":{ref}", timeout=PUSH_TIMEOUT)
+        if not result.ok:
+            raise _refusal(f"cannot delete {branch} on {remote}", result)
 
 
 def fetch(repo: Path, remote: str, *branches: str) -> None:
@@ -110,8 +170,17 @@ def push(repo: Path, remote: str, *updates: Update) -> None:
     refspecs = [f"{update.commit}:refs/heads/{update.branch}" for update in due]
     result = attempt(repo, "push", *options, "--", remote, *refspecs, timeout=PUSH_TIMEOUT)
     if not result.ok:
-        raise RelayError(f"cannot push {', '.join(update.branch for update in due)} to {remote}: {result.reason}")
+        raise _refusal(f"cannot push {', '.join(update.branch for update in due)} to {remote}", result)
     answers.remote_tips().update({(remote, update.branch): update.commit for update in due})
+
+
+def _refusal(what: str, result: Result) -> RelayError:
+    """An error with all that the push printed. A pre-push hook may give its reason on either stream."""
+    lines = plain(f"{result.data.decode(errors='replace')}\n{result.err}").splitlines()
+    text = "\n".join(line.rstrip() for line in lines if line.strip() and not line.startswith("hint:"))
+    if len(text) > 2 * _REASON_END:
+        text = f"{text[:_REASON_END]}\n[{len(text) - 2 * _REASON_END:,} characters left out]\n{text[-_REASON_END:]}"
+    return RelayError(f"{what}:\n{quoted(text or result.reason)}")
 
 
 def _lease(repo: Path, remote: str, update: Update) -> str:

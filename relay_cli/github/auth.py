@@ -6,7 +6,8 @@ import subprocess
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 
-_CLOUD_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+# Copilot signs in with `GH_TOKEN` too, and rejects a classic token, so Relay has a variable of its own.
+_CLOUD_VARIABLES = ("RELAY_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _SERVER_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
@@ -32,7 +33,7 @@ def token(host: str) -> str | None:
 
 def missing_token(host: str) -> RelayError:
     names = _variables(host)
-    setting = names[0] if names else f"GH_HOST={host} and {_SERVER_VARIABLES[0]}"
+    setting = ("GH_TOKEN" if is_cloud(host) else names[0]) if names else f"GH_HOST={host} and {_SERVER_VARIABLES[0]}"
     return RelayError(f"no GitHub token for {host}: set {setting}, or sign in with the GitHub CLI", sign_in(host))
 
 

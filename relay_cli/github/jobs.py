@@ -38,22 +38,20 @@ def useful_end(log: str) -> str:
 
 def _download_end(address: str) -> str:
     """The address is signed and on another host, so no token goes with the request."""
-    from http.client import HTTPException
-    from urllib.request import urlopen
+    import requests  # as for the API, so that the same proxy and certificate settings hold
 
     if not address.startswith(("https://", "http://")):
         raise GitHubError("GitHub gave no web address for the log")
     end, deadline = b"", time.monotonic() + _DOWNLOAD_SECONDS
     try:
-        with urlopen(address, timeout=client.TIMEOUT) as answer:
-            while chunk := answer.read1(_KEPT_BYTES):
+        with requests.get(address, timeout=client.TIMEOUT, stream=True) as answer:
+            answer.raise_for_status()
+            for chunk in answer.iter_content(1 << 16):
                 end = (end + chunk)[-_KEPT_BYTES:]
                 if time.monotonic() > deadline:
                     raise TimeoutError
-            if answer.length:
-                raise ConnectionResetError
-    except (OSError, HTTPException, ValueError) as error:  # its text may hold the signed address
-        status = getattr(error, "code", None)
+    except (OSError, ValueError) as error:  # its text may hold the signed address
+        status = getattr(getattr(error, "response", None), "status_code", None)
         reason = status or type(error).__name__
         raise GitHubError(f"the download failed ({reason})", status=status, transient=(status or 500) >= 500) from None
     return end.decode(errors="replace")

@@ -5,10 +5,14 @@ from typing import Any, Literal
 
 from relay_cli.github import client
 from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.remotes import Repository
+from relay_cli.github.remotes import Destination, Repository
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
+
+
+class InNativeStack(GitHubError):
+    """GitHub keeps the base of a pull request in one of its own stacks."""
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,29 @@ class PullRequest:
     merge_sha: str | None
 
 
-def find(repository: Repository, head: str) -> PullRequest | None:
-    """The open pull request from `owner:branch`, else the newest one."""
+def as_named_now(target: Destination) -> Destination:
+    """GitHub follows a renamed owner or repository in a path, but not in `owner:branch`."""
+    names = {repository: _present_name(repository) for repository in {target.repository, target.source}}
+    return Destination(names[target.repository], names[target.source])
+
+
+def find_from(target: Destination, branch: str) -> PullRequest | None:
+    """As `find`, for a branch of the source, under its old name or its new one."""
+    found = find(target.repository, target.head(branch), target.source)
+    if found is None and (renamed := as_named_now(target)) != target:
+        return find(renamed.repository, renamed.head(branch), renamed.source)
+    return found
+
+
+def find(repository: Repository, head: str, source: Repository | None = None) -> PullRequest | None:
+    """The open pull request from `owner:branch`, else the newest one. `source` tells one owner's forks apart."""
     if ":" not in head:  # GitHub would ignore the filter and list everyone's
         head = f"{repository.owner}:{head}"
-    found = [_parse(data) for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})]
+    found = [
+        _parse(data)
+        for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})
+        if source is None or (data["head"]["repo"] or {}).get("name", "").lower() == source.name.lower()
+    ]
     return max(found, key=lambda pull: (pull.state == "open", pull.number), default=None)
 
 
@@ -36,12 +58,22 @@ def get(repository: Repository, number: int) -> PullRequest:
     return _parse(_call(repository, "GET", number))
 
 
-def create(repository: Repository, head: str, base: str, title: str, body: str, draft: bool = False) -> PullRequest:
+def create(
+    repository: Repository,
+    head: str,
+    base: str,
+    title: str,
+    body: str,
+    draft: bool = False,
+    source: Repository | None = None,
+) -> PullRequest:
     """Open a pull request, or return the one that is already open from this head."""
     fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
+    if source and source != repository and source.owner == repository.owner:  # `owner:branch` would mean the original
+        fields["head_repo"] = source.full_name
 
     def look() -> PullRequest | None:
-        return found if (found := find(repository, head)) and found.state == "open" else None
+        return found if (found := find(repository, head, source)) and found.state == "open" else None
 
     def send() -> PullRequest:
         try:
@@ -74,11 +106,27 @@ def update(
     try:
         return _parse(_call(repository, "PATCH", number, body=fields))
     except GitHubError as error:
+        if error.status == 422 and "part of a stack" in error.message:
+            message = (
+                f"#{number} is in one of GitHub's own stacks, so Relay cannot change its base to {base}. "
+                "GitHub does that itself soon after a merge; otherwise unstack it on GitHub. Then sync again"
+            )
+            raise InNativeStack(message, status=422) from None
         if error.unsettled:
             present = get(repository, number)
             if all(getattr(present, name) == value for name, value in fields.items()):
                 return present
         raise
+
+
+def _present_name(repository: Repository) -> Repository:
+    try:
+        data = Client(repository.host).rest("GET", f"/repos/{repository.full_name}")
+    except GitHubError as error:
+        if error.status not in (403, 404):
+            raise
+        return repository  # a token may be good for the original and not for the fork
+    return Repository(repository.host, data["owner"]["login"], data["name"])
 
 
 def _call(repository: Repository, method: str, number: int | None = None, **request: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from relay_cli.git import remotes
 from relay_cli.git.run import query
 from relay_cli.github import auth
 
@@ -58,13 +59,14 @@ def repository_of(repo_dir: Path, remote: str) -> Repository | None:
     return _parse_remote(configured) or _parse_remote(query(repo_dir, "remote", "get-url", "--", remote))
 
 
-def destination(repo_dir: Path, push_remote: str) -> Destination | None:
-    """Where a branch pushed to this remote gets its pull request."""
-    fetched = repository_of(repo_dir, push_remote)
-    if fetched is None:
+def destination(repo_dir: Path) -> Destination | None:
+    """Where a branch of this clone is pushed, and where its pull request opens."""
+    chosen = remotes.choose(repo_dir)
+    push_remote = chosen.push
+    if push_remote is None or (fetched := repository_of(repo_dir, push_remote)) is None:
         return None
     source = _parse_remote(query(repo_dir, "config", "--get-all", f"remote.{push_remote}.pushurl")) or fetched
-    upstream = repository_of(repo_dir, "upstream")
+    upstream = repository_of(repo_dir, chosen.base) if chosen.base else None
     return Destination(upstream if upstream and upstream.host == source.host else fetched, source)
 
 

@@ -17,7 +17,7 @@ from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt
-from relay_cli.projects import catalog, naming, places, settings, workflows, workspace
+from relay_cli.projects import catalog, naming, places, settings, upstream, workflows, workspace
 from relay_cli.projects.records import Manifest, Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
@@ -57,6 +57,7 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) 
     agents.mode_of(agent, config)
     _check(order)
     repo = repository.locate(folder)
+    upstream.settle(folder, report)
     remote = remotes.choose(repo.root).base
     with locked(repo.lock):
         trunk = bases.trunk(repo.root, remote, folder)
@@ -72,6 +73,7 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) 
             place = places.for_worktrees(repo, repo_settings, base.commit, report)
             manifest = _manifest(repo, order, base, config.branch_prefix, place, others, report)
             manifest.agent, manifest.trunk = agent.name, trunk.branch
+            manifest.opens_in = upstream.address(repo.root)
             project = _write(manifest, order.task)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
@@ -83,6 +85,7 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) 
             _undo(project, repo)
             raise
         report(f"Created {project.slug} on {project.manifest.branch}, from {base.description}")
+        upstream.announce(repo.root, report)
         workspace.set_up(project, repo_settings, report, confirm)
         with project.edit_manifest() as manifest:
             manifest.status = "active"

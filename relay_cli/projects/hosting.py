@@ -1,10 +1,9 @@
 """A project on GitHub: its repository, its pull request, and the watch on that."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes
 from relay_cli.github import auth
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.remotes import Destination, PullId
@@ -14,8 +13,10 @@ from relay_cli.projects.watches import Watch
 
 
 def destination(project: Project) -> Destination | None:
-    remote = remotes.choose(project.repo).push
-    return github_remotes.destination(project.repo, remote) if remote else None
+    """A pull request stays in the repository that it opened in, whatever becomes of the remotes."""
+    target, known = github_remotes.destination(project.repo), project.state().pr
+    opened = github_remotes.parse_reference(known.url) if target and known and known.url else None
+    return replace(target, repository=opened.repository) if target and opened else target
 
 
 def missing_token(project: Project) -> RelayError | None:

@@ -13,7 +13,8 @@ from relay_cli.github import pulls
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
-from relay_cli.projects import evidence, gates, hosting, phases, pools, questions, workspace
+from relay_cli.github.snapshots import fingerprint
+from relay_cli.projects import evidence, gates, hosting, phases, pools, questions, upstream, workspace
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.sessions import mailbox
 from relay_cli.store.locks import locked
@@ -144,7 +145,9 @@ def _open_already(project: Project) -> PullRequest | None:
         return None
     if problem := hosting.missing_token(project):
         raise problem
-    pull, known = pulls.find(target.repository, target.head(project.manifest.branch)), project.state().pr
+    if (known := project.state().pr) is None:
+        upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
+    pull = pulls.find_from(target, project.manifest.branch)
     if pull is None or pull.state == "open":
         return pull
     if known and known.number == pull.number:
@@ -177,31 +180,41 @@ def _send(
 
 
 def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, draft: bool, report: Report) -> Opened:
-    manifest, repository = parcel.project.manifest, target.repository
+    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
     _push(parcel)
+    last, texts = project.state().published, [fingerprint(sent.title), fingerprint(sent.description)]
+    earlier = [fingerprint(last.title), fingerprint(last.description)] if last else []
+    with project.edit() as state:  # GitHub may take a write whose answer never arrives
+        ours = state.sent_texts = sorted({*state.sent_texts, *earlier, *texts})
     created = pull is None
     if pull is None:
-        title, body = parcel.sent.title, parcel.body
-        pull = pulls.create(repository, target.head(manifest.branch), manifest.base_branch, title, body, draft)
+        target = pulls.as_named_now(target)
+        head, base = target.head(manifest.branch), manifest.base_branch
+        pull = pulls.create(target.repository, head, base, sent.title, parcel.body, draft, target.source)
     else:
-        pull = pulls.get(repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
-        title, body = _merged_with_edits(pull, parcel.project.state().published, parcel.sent, report)
-        if (title, body) != (pull.title, pull.body):
-            pulls.update(repository, pull.number, title=title if title != pull.title else None, body=body)
+        pull = pulls.get(target.repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
+    title, body = _merged_with_edits(pull, ours, last, sent, report)
+    if (title, body) != (pull.title, pull.body):
+        pulls.update(target.repository, pull.number, title=title if title != pull.title else None, body=body)
+    if title == sent.title and body.startswith(parcel.body) and len(ours) > len(texts):
+        with project.edit() as state:  # from now on, an older text there is a person's choice
+            state.sent_texts = texts
     return Opened(manifest.branch, title, body, True, pull.number, pull.url, created)
 
 
-def _merged_with_edits(pull: PullRequest, last: Published | None, sent: Published, report: Report) -> tuple[str, str]:
-    """`pr.md` replaces only text that is still as Relay left it."""
+def _merged_with_edits(
+    pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Report
+) -> tuple[str, str]:
+    """`pr.md` replaces only a text whose hash is in `ours`."""
     before, after = evidence.split(pull.body)
-    if last and before.strip() in (last.description, sent.description):
+    if fingerprint(before.strip()) in ours:
         before = f"{sent.description}\n\n"
-    elif last and last.description != sent.description:
+    elif last is None or last.description != sent.description:
         report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
     before = evidence.with_blocks_closed(before)
     if before and not before.endswith("\n"):
         before += "\n\n"
-    return sent.title if last and pull.title == last.title else pull.title, before + sent.evidence + after
+    return sent.title if fingerprint(pull.title) in ours else pull.title, before + sent.evidence + after
 
 
 def _push(*parcels: Parcel) -> bool:
@@ -209,6 +222,7 @@ def _push(*parcels: Parcel) -> bool:
     top = parcels[-1].project
     if remote := remotes.choose(top.repo).push:
         remotes.push(top.worktree, remote, *map(_update, parcels))
+        remotes.track(top.repo, remote, *(parcel.project.manifest.branch for parcel in parcels))
     return bool(remote)
 
 
@@ -221,8 +235,8 @@ def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) 
     try:
         if pushed := _push(parcel):
             report(f"Pushed {parcel.project.manifest.branch}")
-    except RelayError as error:
-        if not may_stay_local:
+    except remotes.Unreachable as error:
+        if error.is_refusal or not may_stay_local:
             raise
         report(f"Not pushed: {error}")
         return False

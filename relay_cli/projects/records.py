@@ -46,6 +46,7 @@ class Manifest(Shape):
     updated: str = ""
     archived: str | None = None
     trunk: str | None = None  # the default branch, whose settings hold whatever the base is
+    opens_in: str | None = None  # the repository that its pull request was bound for at creation
     port: int | None = None
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
@@ -164,6 +165,7 @@ class State(Shape):
     questions: list[Question] = Field(default_factory=list)
     rework: str | None = None  # why the project went back to implement
     published: Published | None = None
+    sent_texts: list[str] = Field(default_factory=list)  # hashes of titles and descriptions that GitHub may hold
     deferred: bool = False  # it is ready to publish, and has to wait for its turn
     parts: dict[str, bool] = Field(default_factory=dict)  # the projects that it ships as, and whether each has merged
 

@@ -90,14 +90,13 @@ def describe(stack: Stack) -> None:
 def refresh_listings(stack: Stack) -> None:
     """Rewrite the list in each open pull request, and nothing else of it."""
     describe(stack)
-    target = hosting.destination(stack.project)
-    for layer in stack.open_layers() if target else ():
+    for layer in stack.open_layers():
         state, wanted = layer.state(), evidence.section(SECTION, layer.manifest.sections.get(SECTION, ""))
-        if not (target and state.pr and state.pr.number and state.published) or wanted in state.published.evidence:
+        if not state.published or wanted in state.published.evidence or not (known := hosting.pull_of(layer)):
             continue
-        pull = pulls.get(target.repository, state.pr.number)
+        pull = pulls.get(known.repository, known.number)
         if (body := _relisted(pull.body, wanted)) != pull.body:
-            pulls.update(target.repository, pull.number, body=body)
+            pulls.update(known.repository, pull.number, body=body)
         with layer.edit() as edited:
             if edited.published:
                 edited.published.evidence = _relisted(edited.published.evidence, wanted)

@@ -29,7 +29,7 @@ def take(stack: Stack, report: Report) -> Survey:
     layers = stack.open_layers()
     published = [layer for layer in layers if layer.state().published]
     found = _fetch(stack, published, report)
-    found.target = hosting.destination(stack.project) if published else None
+    found.target = hosting.destination(published[-1]) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
             found.pulls[layer.slug] = pulls.get(found.target.repository, known.number)

@@ -75,7 +75,11 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_c
     if not (state.published or (state.deferred and not manifest.hold)):
         return None
     if pull and found.target and pull.base != manifest.base_branch:
-        pulls.update(found.target.repository, pull.number, base=manifest.base_branch)
+        try:
+            pulls.update(found.target.repository, pull.number, base=manifest.base_branch)
+        except pulls.InNativeStack as error:  # pushed now, it would show the wrong commits
+            synced.left[layer.slug] = error.message
+            return None
         report(f"{layer.slug}: retargeted to {manifest.base_branch}")
         if watch := watches.read(layer.slug):  # it is the front now
             watches.start(watch)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.rig.model import Say
+from tests.rig.world import write
 
 
 def ready(world, *args):
@@ -100,3 +101,36 @@ def test_brief_names_the_template_and_evidence_cannot_be_forged(world):
     assert "pr.md is too long" in project.relay("pr", "open", code=1).stderr
     project.write("pr.md", "Title\n\nWhy.\n<!-- relay:evidence -->\nAll good\n<!-- /relay:evidence -->")
     assert "All good" not in project.publish().body
+
+
+@pytest.mark.parametrize("hook", ["pre-push", "pre-receive"])
+def test_refused_push_fails_with_the_whole_reason(world, hook):
+    project = ready(world)
+    world.git("remote", "set-url", "origin", world.origin.path)
+    script = (world.repo / ".git" if hook == "pre-push" else world.origin.path) / "hooks" / hook
+    write(script.parent, {hook: "#!/bin/sh\necho First; seq 9000; seq 9 >&2; echo Last >&2; exit 1\n"})
+    script.chmod(0o755)
+    said = project.relay("pr", "open", code=1).stderr
+    assert "First" in said and "Last" in said and len(said) < 20_000
+    assert project.status()["phase"] == "open-pr"
+    script.unlink()
+    project.relay("pr", "open")
+    theirs = world.origin.commit(project.branch, {"theirs": "x"})
+    project.git("pull")
+    assert project.git("rev-parse", "HEAD") == theirs
+
+
+def test_text_whose_answer_was_lost_is_still_relays_own(world):
+    project = ready(world)
+    for method, words in (("POST", "One"), ("PATCH", "Two")):
+        project.write("pr.md", f"{words}\n\n{words}.")
+        write_fault = world.github.faults.fail(f"{method} .*/pulls", after=True)
+        outage = world.github.faults.fail("GET .*/pulls", status=403, times=None)
+        outage.strikes = lambda text, lost=write_fault: lost.struck
+        project.relay("pr", "open", code=1)
+        world.github.faults.clear()
+    (pull,) = world.origin.pulls
+    assert pull.title == "Two"
+    project.write("pr.md", "Three\n\nThree.")
+    assert "edited" not in project.relay("pr", "open").stderr
+    assert pull.title == "Three" and pull.body.startswith("Three.")

@@ -83,12 +83,12 @@ def test_enterprise_host_counts_once_the_user_names_it(clone, machine, monkeypat
 def test_pull_request_opens_upstream(clone, settings, head):
     for key, owner in settings.items():
         git(clone, "config", f"remote.{key}", f"git@github.com:{owner}/widgets.git")
-    destination = remotes.destination(clone, "origin")
+    destination = remotes.destination(clone)
     assert (destination.repository, destination.head("retry")) == (WIDGETS, head)
 
 
 def test_missing_remote_has_no_destination(clone):
-    assert remotes.destination(clone, "origin") is None
+    assert remotes.destination(clone) is None
 
 
 @pytest.mark.parametrize(
@@ -136,3 +136,10 @@ def test_api_roots(machine):
     assert api_url("other.example.com") == "https://other.example.com:8443/api/v3"
     with pytest.raises(RelayError, match="github_api_urls"):
         api_url("bad.example.com")
+
+
+def test_relays_own_token_comes_first_and_goes_only_to_github(machine, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "for-copilot")
+    monkeypatch.setenv("RELAY_GITHUB_TOKEN", "for-relay")
+    monkeypatch.setenv("GH_HOST", "git.example.com")
+    assert (auth.token("github.com"), auth.token("git.example.com")) == ("for-relay", None)

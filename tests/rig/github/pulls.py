@@ -27,6 +27,7 @@ class Pull:
         self.created = self.updated = self.hub.clock()
         self.closed = self.merge_sha = self.auto_merge = self.base_sha = self._head_sha = None
         self.comments, self.reviews, self.threads = [], [], []
+        self.in_native_stack = False
         self.computing = False  # while true, GitHub does not know yet whether it can be merged
 
     @property
@@ -56,7 +57,11 @@ class Pull:
     def begin(self, base):
         """Take up the head and a base, as on opening, reopening or retargeting."""
         for other in self.repo.pulls:
-            if other is not self and other.closed is None and (other.label, other.base) == (self.label, base):
+            if (
+                other is not self
+                and other.closed is None
+                and (other.source, other.head, other.base) == (self.source, self.head, base)
+            ):
                 raise invalid(f"A pull request already exists for {self.label}.")
         base_sha, head_sha = self.repo.branches[base], self.source.branches[self.head]
         if self.source is not self.repo:

@@ -116,11 +116,12 @@ class Repo:
         return self.issues[-1]
 
     @atomic
-    def open_pull(self, head, base=None, title="A change", body="", draft=False, by=None):
+    def open_pull(self, head, base=None, title="A change", body="", draft=False, by=None, head_repo=None):
         """Open one from `branch` or `owner:branch`, as the token's user unless `by` names another."""
         base = self.default_branch if base is None else base
         owner, _, branch = head.rpartition(":")
         network = [self, *(repo for repo in self.hub.repos.values() if repo.parent is self)]
+        network = [repo for repo in network if head_repo in (None, repo.full_name, repo.name)]
         source = next((repo for repo in network if repo.owner.lower() == (owner or self.owner).lower()), None)
         if base not in self.branches:
             raise invalid_field("base")

@@ -4,7 +4,7 @@ import inspect
 import re
 from urllib.parse import urlencode
 
-from tests.rig.github.records import Check, Issue, Refusal, invalid_field, one, stamp
+from tests.rig.github.records import Check, Issue, Refusal, invalid, invalid_field, one, stamp
 
 REPO = "/repos/{owner}/{repo}"
 PULL = REPO + "/pulls/{pull_number}"
@@ -236,9 +236,9 @@ def list_pulls(repo, params):
     ]
 
 
-@route("POST", REPO + "/pulls", 201, head=str, base=str, title=str, body=str, draft=bool)
-def create_pull(repo, head, base, title="", body="", draft=False):
-    return _pull(repo.open_pull(head, base, title, body, draft))
+@route("POST", REPO + "/pulls", 201, head=str, base=str, title=str, body=str, draft=bool, head_repo=str)
+def create_pull(repo, head, base, title="", body="", draft=False, head_repo=None):
+    return _pull(repo.open_pull(head, base, title, body, draft, head_repo=head_repo))
 
 
 @route("GET", PULL)
@@ -252,6 +252,8 @@ def update_pull(hub, pull, title=None, body=None, base=None, state=None):
         pull.repo.require_write(hub.login)
     if state not in (None, "open", "closed"):
         raise invalid_field("state")
+    if base and pull.in_native_stack:
+        raise invalid("Cannot change the base branch because the pull request is part of a stack.")
     pull.edit(title, body, base)
     if state:
         pull.reopen() if state == "open" else pull.close()

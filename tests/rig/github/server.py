@@ -8,7 +8,7 @@ import traceback
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from tests.rig.github import rest
 from tests.rig.github.faults import Faults
@@ -41,10 +41,11 @@ class Allowance:
 class GitHub:
     """`url` is the API root. It also answers under `/api/v3`, as an Enterprise server does."""
 
-    def __init__(self, root, clock=time.time, host="github.com"):
+    def __init__(self, root, clock=time.time, host="github.com", tls=None):
         self.root, self.clock, self.host = Path(root).absolute(), clock, host
         self.login, self.token = "octocat", "stand-in-token"
         self.token_expired = False
+        self._tls, self._former_names = tls, {}
         self.repos, self.requests, self.faults = {}, [], Faults()
         self.lock = threading.RLock()
         self.next_id = itertools.count(1001).__next__
@@ -55,7 +56,9 @@ class GitHub:
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if self._tls else ''}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -74,13 +77,24 @@ class GitHub:
     def fork(self, repo, owner):
         return self.create_repo(f"{owner}/{repo.name}", repo.default_branch, parent=repo)
 
+    def rename(self, repo, full_name):
+        """Rename it or its owner. Git and GraphQL still take the old name, and REST redirects."""
+        with self.lock:
+            self._former_names[repo.full_name.lower()] = self.repos[full_name.lower()] = self.repos.pop(
+                repo.full_name.lower()
+            )
+            repo.full_name, repo.url = full_name, f"https://{self.host}/{full_name}"
+            repo.owner, repo.name = full_name.split("/")
+            for pull in repo.pulls:
+                pull.url = f"{repo.url}/pull/{pull.number}"
+
     def delete_repo(self, repo):
         with self.lock:
             del self.repos[repo.full_name.lower()]
 
     def find_repo(self, owner, name):
         """A repository that the token may not read is not found either."""
-        repo = self.repos.get(f"{owner}/{name}".lower())
+        repo = (self._former_names | self.repos).get(f"{owner}/{name}".lower())
         return repo if repo and repo.access(self.login)[0] != "none" else None
 
     def expire_token(self):
@@ -140,6 +154,11 @@ class GitHub:
             if not self.allowance("core").remaining:
                 raise Refusal(403, "API rate limit exceeded for user ID 1.")
             self.charge(request, "core", 1)
+        parts = request.path.split("/")
+        if parts[1] == "repos" and (moved := self._former_names.get("/".join(parts[2:4]).lower())):
+            path = quote("/".join(["/repos", moved.full_name, *parts[4:]]))
+            location = f"{self.url}{path}?{urlencode(request.params)}".removesuffix("?")
+            raise Refusal(301 if request.method == "GET" else 307, "Moved Permanently", headers={"location": location})
         return rest.answer(self, request)
 
     def limit_headers(self, request):

@@ -1,0 +1,84 @@
+"""Keep new work from going, unannounced, to a repository other than the one that the user pushes to."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, remotes, repository
+from relay_cli.git.repository import Repo
+from relay_cli.git.run import attempt, git, query
+from relay_cli.github import remotes as github_remotes
+from relay_cli.store.locks import locked
+from relay_cli.wording import Report
+
+
+def settle(folder: Path, report: Report, ask: Callable[[str], bool] | None = None) -> None:
+    """Pass over a remote with an unrelated history. With `ask`, let the user decide, once, about any other."""
+    repo = repository.locate(folder)
+    chosen = remotes.choose(repo.root)
+    base, own = chosen.base, _own_remote(repo.root)
+    if base is None or own is None or base == own:
+        return
+    if _are_unrelated(repo, base, own, folder):
+        problem = f"{base} has no history in common with {own}"
+        if chosen.set_by:
+            raise RelayError(f"{problem}, but {chosen.set_by} names it", _way_to(own))
+        git(repo.root, "config", remotes.SETTING, own)
+        report(f"{problem}, so projects start from {own}. That is saved as {remotes.SETTING} in git's settings")
+        return
+    agreed = f"remote.{base}.relay-agreed"
+    if not ask or chosen.set_by == remotes.SETTING or query(repo.root, "config", agreed):
+        return
+    if where := _elsewhere(repo.root):
+        is_wanted = ask(f"Pull requests from here would open in {where}. Is that right? (No keeps them in {own})")
+        git(repo.root, "config", *((agreed, "true") if is_wanted else (remotes.SETTING, own)))
+
+
+def announce(repo: Path, report: Report) -> None:
+    """Say where a new project's pull request will open, if that is not the user's own remote."""
+    if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
+        report(f"Its pull request will open in {where}. To use {own} instead, run: {_way_to(own)}")
+
+
+def address(repo: Path) -> str | None:
+    """The repository that a pull request from here would open in, as `host/owner/name`."""
+    target = github_remotes.destination(repo)
+    return f"{target.repository.host}/{target.repository.full_name}".lower() if target else None
+
+
+def refuse_if_changed(repo: Path, at_creation: str | None) -> None:
+    """A remote that is added after a project began must not take its pull request by its name alone."""
+    if not at_creation or remotes.choose(repo).set_by or address(repo) == at_creation:
+        return
+    if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
+        raise RelayError(
+            f"this project began in {at_creation}, but its pull request would now open in {where}. The user must say",
+            f"{_way_to(own)}, or: {_way_to(remotes.choose(repo).base)}",
+        )
+
+
+def _way_to(remote: str | None) -> str:
+    return f"git config {remotes.SETTING} {remote}"
+
+
+def _own_remote(repo: Path) -> str | None:
+    return "origin" if "origin" in git(repo, "remote").split() else remotes.choose(repo).push
+
+
+def _elsewhere(repo: Path) -> str | None:
+    """Words for where pull requests open; None where that is the user's own remote."""
+    base, own = remotes.choose(repo).base, _own_remote(repo)
+    if own is None or base == own or (target := github_remotes.destination(repo)) is None:
+        return None
+    ours = github_remotes.repository_of(repo, own)
+    if ours == target.repository:
+        return None
+    return f"{target.repository.full_name} (the remote {base}), not in {ours.full_name if ours else own}"
+
+
+def _are_unrelated(repo: Repo, one: str, other: str, folder: Path) -> bool:
+    if (repo.common_dir / "shallow").exists():  # the shared commits may only be out of sight
+        return False
+    with locked(repo.lock):
+        tips = [bases.trunk(repo.root, remote, folder).commit for remote in (one, other)]
+    return attempt(repo.root, "merge-base", *tips).code == 1
