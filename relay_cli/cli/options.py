@@ -38,6 +38,7 @@ AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", hel
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
+BranchOption = Annotated[str | None, typer.Option(metavar="NAME", help="The branch's whole name, with no prefix.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands that prepare a worktree.")]
 
 

@@ -24,13 +24,14 @@ def add(
     stack: StackArgument,
     task: Annotated[str, typer.Argument(help="What the layer is to do; - reads it from stdin.")],
     name: Annotated[str | None, typer.Option("--name", "-n", help="The layer's name.")] = None,
+    branch: options.BranchOption = None,
     agent: AgentOption = None,
     workflow: Annotated[str, typer.Option(help="deliver-pr, or quick.")] = workflows.DEFAULT,
     as_json: JsonOption = False,
 ) -> None:
     """Add a layer on top: an ordinary project, with every gate."""
     order = {"task": options.text_or_stdin(task, create.TASK_LIMIT), "name": name, "agent": agent, "workflow": workflow}
-    layer = catalog.get(handlers.perform("stack-add", slug=records.find(stack).slug, **order))
+    layer = catalog.get(handlers.perform("stack-add", slug=records.find(stack).slug, branch=branch, **order))
     emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
 
 

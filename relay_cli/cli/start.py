@@ -33,6 +33,7 @@ def new(
         ),
     ] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
+    branch: options.BranchOption = None,
     agent: AgentOption = None,
     workflow: Annotated[
         str, typer.Option(help="deliver-pr; quick, which starts at implement; or stack-ship.")
@@ -61,7 +62,7 @@ def new(
     task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
         agents.require(agent or user.load().default_agent)
-    order = create.Order(task, name, agent, workflow, base, pause_after or ())
+    order = create.Order(task, name, agent, workflow, base, pause_after or (), branch=branch)
     can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
         upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)

@@ -8,29 +8,43 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli import options
-from relay_cli.cli.options import SlugArgument, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.cli.options import YesOption
+from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
+from relay_cli.errors import RelayError
 from relay_cli.projects import archive as archives
-from relay_cli.projects import catalog, views
+from relay_cli.projects import catalog, ignored, views
 from relay_cli.reviews import upkeep
+from relay_cli.wording import listed
 
 app = typer.Typer()
 
 
 @app.command()
 def archive(
-    slug: SlugArgument,
+    slugs: Annotated[list[str], typer.Argument(metavar="SLUG...", autocompletion=options.complete_slug)],
     force: Annotated[bool, typer.Option("--force", "-f", help="Stop its session, and save unmerged work.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Remove a project's worktree and file it away. Refuses while it holds unmerged work.
+    """Remove each project's worktree and file it away. Refuses one that holds unmerged work.
 
     Example: relay archive add-retry --force
     """
-    project = archives.archive(catalog.find(slug), notice, force)
-    if as_json:
-        return emit_json(views.view(project))
-    return say(f"Archived {project.slug}. Bring it back with: relay restore {project.slug}")
+    names = list(dict.fromkeys(catalog.folder_of(slug).name for slug in slugs))  # a typo stops them all
+    archived, refusals = [], []
+    for name in names:
+        try:
+            archived.append(views.view(archives.archive_named(name, notice, force)))
+        except RelayError as error:
+            refusals.append(error)
+        else:
+            if not as_json:
+                say(f"Archived {name}. Bring it back with: relay restore {name}")
+    if as_json and archived:
+        emit_json(archived if len(slugs) > 1 else archived[0])
+    for refusal in refusals[:-1]:
+        notice(f"error: {refusal}")
+    if refusals:
+        raise refusals[-1]
 
 
 @app.command()
@@ -51,6 +65,7 @@ def restore(
 @app.command()
 def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would be archived.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete archived copies of dependencies unasked.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Fetch, then archive every project that has merged, and clear the reviews of closed pull requests.
@@ -66,3 +81,18 @@ def gc(
         emit_json({"dry_run": dry_run, "projects": swept})
     elif not swept:
         say("There are no active projects.")
+    _reclaim(dry_run, yes)
+    if failed := [entry["slug"] for entry in swept if entry.get("has_failed")]:
+        raise RelayError(f"{listed(failed)} could not be cleared away whole: see above", "relay gc")
+
+
+def _reclaim(dry_run: bool, yes: bool) -> None:
+    if not (folders := archives.wasted_space()):
+        return
+    size = sum(map(ignored.size_of, folders)) / 1e6
+    notice(f"Archived projects hold {size:,.1f} MB of dependencies and build output: {listed([*map(str, folders)])}")
+    if not dry_run and (yes or (has_terminal() and typer.confirm("Delete these copies?", err=True))):
+        ignored.delete(folders)
+        notice("Deleted them.")
+    else:
+        notice("To delete them: relay gc --yes")

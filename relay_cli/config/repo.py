@@ -53,6 +53,7 @@ class WorktreeConfig(_Table):
 class RepoConfig(_Table):
     remote: Text | None = None  # `git.remotes` reads it, since it says whose settings hold
     checks: list[Check] | None = None
+    branch_prefix: str | None = None
     pause_after: Texts = Field(default_factory=list)
     worktree: WorktreeConfig = Field(default_factory=WorktreeConfig)
     agents: dict[str, Text] = Field(default_factory=dict)

@@ -32,7 +32,10 @@ fi"""
 _NO_TESTS = r"(?m)^(# |ℹ )tests 0$|No test files found|No tests found|^error: 0 test files matching"
 _NOT_FOUND = r"""(?:Cannot find (?:module|package)|Failed to resolve import) ['"]((?:@[\w.-]+/)?\w[\w.-]*)['"/]"""
 _NOT_INSTALLED = r"Couldn't find the node_modules state file|doesn't seem to (?:be present in your|have been installed)"
-_WRONG_MANAGER = r"""defines "packageManager": "[^"]+"|ERR_PNPM_(?:UNSUPPORTED_ENGINE|BAD_PM_VERSION)"""
+_WRONG_MANAGER = (
+    r"""defines "packageManager": "[^"]+"|ERR_PNPM_(?:UNSUPPORTED_ENGINE|BAD_PM_VERSION)"""
+    r"|Refusing to run pnpm@|Failed to switch pnpm to"
+)
 
 
 def is_provided(package: Package, checkout: Path, env: Mapping[str, str]) -> bool:

@@ -4,37 +4,62 @@ import shutil
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import git_dir, locate, split_paths, unlock_ref
-from relay_cli.git.run import attempt, git
+from relay_cli.git import snapshots, worktrees
+from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, unlock_ref
+from relay_cli.git.run import Result, attempt, git, query
+from relay_cli.wording import Report, unheard
 
-# Whatever the user's settings say: a rebase here moves one branch, and neither stashes nor squashes.
-_PLAIN = ("--merge", "--quiet", "--no-update-refs", "--no-autostash", "--no-autosquash", "--no-fork-point")
+# Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
+_PLAIN = (
+    *("--merge", "--quiet", "--no-update-refs", "--no-autostash"),
+    *("--no-autosquash", "--no-fork-point", "--no-rerere-autoupdate"),
+)
 
 
-def onto(worktree: Path, base: str, since: str, holding: int | None = None) -> bool:
-    """Replay the commits after `since` on `base`. False when it stopped at a conflict, and is left there."""
-    return _ended(worktree, "rebase", *_PLAIN, "--onto", base, since, holding=holding)
+def onto(worktree: Path, base: str, since: str, report: Report, holding: int | None = None) -> bool:
+    """Replay the commits after `since` on `base`. False when it stopped at a conflict, and is left there.
+
+    After Ctrl-C or any other failure, the branch is back where it was.
+    """
+    branch = current_branch(worktree) or "HEAD"
+    try:
+        result = attempt(worktree, "rebase", *_PLAIN, "--onto", base, since, holding=holding)
+        return _ended(worktree, result, report)
+    except (KeyboardInterrupt, RelayError):
+        if in_progress(worktree):
+            undo(worktree, branch, report if has_later_work(worktree) else unheard)
+        raise
 
 
-def proceed(worktree: Path) -> bool:
+def proceed(worktree: Path, report: Report) -> bool:
     """Go on with a stopped rebase. The files must have been staged, which is how one says that they are resolved."""
-    return not conflicts(worktree) and _ended(worktree, "rebase", "--continue")
+    return not conflicts(worktree) and _ended(worktree, attempt(worktree, "rebase", "--continue"), report)
 
 
-def abort(worktree: Path) -> None:
-    if in_progress(worktree):
-        git(worktree, "rebase", "--abort")
-
-
-def recover(worktree: Path, branch: str) -> None:
-    """Undo a rebase whose git was killed. `--abort` fails on its locks, and on state that it had half written."""
-    admin = git_dir(worktree)
-    assert admin
+def undo(worktree: Path, branch: str, report: Report) -> None:
+    """Give up a rebase, after saving what that overwrites. `--abort` fails on the remains of a git that was killed."""
+    if (admin := git_dir(worktree)) is None or not in_progress(worktree):
+        return
     for lock in admin.glob("*.lock"):
         lock.unlink()
     unlock_ref(locate(worktree), f"refs/heads/{branch}")
+    snapshots.save_before_overwriting(worktree, report)
     git(worktree, "checkout", "--quiet", "--force", branch, "--")
-    shutil.rmtree(admin / "rebase-merge", ignore_errors=True)
+    for name in ("rebase-merge", "rebase-apply"):
+        shutil.rmtree(admin / name, ignore_errors=True)
+    for name in ("REBASE_HEAD", "CHERRY_PICK_HEAD", "MERGE_MSG"):
+        (admin / name).unlink(missing_ok=True)
+
+
+def has_later_work(worktree: Path) -> bool:
+    """Whether somebody has committed or edited in a worktree since its rebase stopped."""
+    last = query(worktree, "log", "--walk-reflogs", "-1", "--format=%gs", "HEAD") or ""
+    if last.startswith(("commit", "cherry-pick", "revert", "am")) and current_branch(worktree) is None:
+        return True
+    admin = git_dir(worktree) or worktree
+    stopped = max((path.stat().st_mtime_ns for path in admin.glob("rebase-*/*")), default=0)
+    edited = (worktree / name for name in worktrees.uncommitted(worktree))
+    return any(path.exists() and path.stat().st_mtime_ns > stopped for path in edited)
 
 
 def in_progress(worktree: Path) -> bool:
@@ -46,8 +71,11 @@ def conflicts(worktree: Path) -> list[str]:
     return split_paths(git(worktree, "diff", "--name-only", "-z", "--diff-filter=U"))
 
 
-def _ended(worktree: Path, *args: str, holding: int | None = None) -> bool:
-    result = attempt(worktree, *args, holding=holding)
-    if not result.ok and not in_progress(worktree):
-        raise RelayError(f"git rebase failed in {worktree}: {result.reason}")
-    return result.ok
+def _ended(worktree: Path, result: Result, report: Report) -> bool:
+    if result.ok:
+        if (worktree / ".gitmodules").exists():  # or one that the base moved would look like an edit that undoes that
+            worktrees.update_submodules(locate(worktree), worktree, report)
+        return True
+    if in_progress(worktree) and conflicts(worktree):
+        return False
+    raise RelayError(f"git rebase failed in {worktree}: {result.reason}")

@@ -64,6 +64,20 @@ def unlock_ref(repo: Repo, ref: str) -> None:
         (repo.common_dir / f"{ref}.lock").unlink()
 
 
+def delete_branch(repo: Repo, branch: str, commit: str) -> None:
+    """Delete a branch that only the caller writes, unless it has moved from `commit`. Finishes a killed attempt."""
+    ref, packed = f"refs/heads/{branch}", repo.common_dir / "packed-refs.lock"
+    if (repo.common_dir / f"{ref}.lock").exists():  # git takes this lock first, so the other is that same git's
+        packed.unlink(missing_ok=True)
+        packed.with_suffix(".new").unlink(missing_ok=True)
+        unlock_ref(repo, ref)
+    result = attempt(repo.root, "update-ref", "-d", ref, commit)
+    if not result.ok and packed.exists():
+        raise RelayError(f"cannot delete the branch {branch}: {packed} exists", f"if no git is running: rm {packed}")
+    if not result.ok and commit_of(repo.root, ref) == commit:
+        raise RelayError(f"cannot delete the branch {branch}: {result.reason}")
+
+
 def commit_of(repo: Path, revision: str) -> str | None:
     return resolve(repo, f"{revision}^{{commit}}")
 
@@ -89,13 +103,19 @@ def git_dir(path: Path) -> Path | None:
 
 
 def current_branch(worktree: Path) -> str | None:
-    """A linked worktree's is read from its file, unless the repository keeps its refs in a reftable."""
+    if branch := branch_on_disk(worktree):
+        return branch
+    ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def branch_on_disk(worktree: Path) -> str | None:
+    """A linked worktree's branch, read without running git. None where that does not work, as with a reftable."""
     with suppress(OSError, UnicodeDecodeError):
         head = (admin / "HEAD").read_text().strip() if (admin := git_dir(worktree)) else ""
         if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
             return head.removeprefix("ref: refs/heads/")
-    ref = query(worktree, "symbolic-ref", "--quiet", "HEAD")
-    return ref and ref.removeprefix("refs/heads/")
+    return None
 
 
 def tip_on_disk(worktree: Path, branch: str) -> str | None:

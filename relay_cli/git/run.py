@@ -1,6 +1,7 @@
 """The one way Relay runs git."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from relay_cli.git import answers
 from relay_cli.store.processes import signal_group
 
 NETWORK_TIMEOUT = 120
+OLDEST = (2, 38)  # for `merge-tree --write-tree`
 
 # Git sets these for its hooks and aliases. Inherited, they would point every command at that repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -96,8 +98,12 @@ def _run(
     except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
         signal_group(handle.proc.pid, signal.SIGTERM)
         if isinstance(error, KeyboardInterrupt):
+            with suppress(subprocess.TimeoutExpired):
+                handle.proc.wait(5)  # so that it has dropped its locks before the caller tidies up
             raise
         return Result(124, b"", f"no answer in {timeout:g} s")
+    if handle.proc.returncode == 129 and args != ("version",):  # how git answers an option that it does not know
+        require_version()
     return Result(handle.proc.returncode, out, err.decode(errors="replace"))
 
 
@@ -107,6 +113,16 @@ def git(cwd: Path | str, *args: str, **options: Any) -> str:
     if not result.ok:
         raise RelayError(f"git {args[0]} failed in {cwd}: {result.reason}")
     return result.out
+
+
+def require_version() -> str:
+    """Return what `git version` prints, unless that git is too old."""
+    version = git("/", "version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise RelayError(
+            f"{version} is too old: Relay needs {OLDEST[0]}.{OLDEST[1]}. See https://git-scm.com/downloads"
+        )
+    return version
 
 
 def query(cwd: Path | str, *args: str) -> str | None:

@@ -1,5 +1,7 @@
 """Save all that a worktree holds as one commit, and lay it out again."""
 
+import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of, current_branch, tree_of
 from relay_cli.git.run import git, query
+from relay_cli.wording import Report
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,23 @@ def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
     whole = worktrees.is_whole(worktree)
     head = (whole and commit_of(worktree, "HEAD")) or tip
     staged = (whole and query(worktree, "write-tree")) or tree_of(repo, head)  # an index in conflict has no tree
-    index = changes.scratch_commit(repo, staged, head, *({tip} - {head}), message="Staged when archived")
+    index = changes.scratch_commit(repo, staged, head, *({tip} - {head}), message="Staged files")
     tree = worktrees.working_tree(repo, worktree) if whole else staged
-    files = changes.scratch_commit(repo, tree, head, index, message="Uncommitted when archived")
+    files = changes.scratch_commit(repo, tree, head, index, message="Uncommitted files")
     git(repo, "update-ref", ref, files)
     return Snapshot(files, index, head, tip)
 
 
-def lay_out(worktree: Path, branch: str, snapshot: Snapshot) -> bool:
+def save_before_overwriting(worktree: Path, report: Report) -> None:
+    """Put a worktree's uncommitted files, and its commits that are on no branch, under a ref. Call before any force."""
+    is_adrift = query(worktree, "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--glob=refs/relay/*")
+    if is_adrift or worktrees.uncommitted(worktree):
+        ref = f"refs/relay/saved/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        save(worktree, worktree, git(worktree, "rev-parse", "HEAD"), ref)
+        report(f"Saved what {worktree} held as {ref}. Its edits: git stash apply {ref}. Its commits: git log {ref}^")
+
+
+def lay_out(worktree: Path, branch: str, snapshot: Snapshot, report: Report) -> bool:
     """Put a snapshot into a fresh worktree. False if the branch has moved since, in a way that conflicts with it."""
     tip = commit_of(worktree, f"refs/heads/{branch}") or snapshot.tip
     files, index = snapshot.files, snapshot.index
@@ -39,8 +51,10 @@ def lay_out(worktree: Path, branch: str, snapshot: Snapshot) -> bool:
         if replayed is None or snapshot.head != snapshot.tip:
             return False
         files, index = replayed, tip
-    elif snapshot.head != tip and current_branch(worktree):
-        git(worktree, "checkout", "--quiet", "--detach", snapshot.head)
+    if worktrees.working_tree(worktree, worktree) != tree_of(worktree, files):  # edited after a killed attempt
+        save_before_overwriting(worktree, report)
+    if tip == snapshot.tip and snapshot.head != tip and current_branch(worktree):
+        git(worktree, "checkout", "--quiet", "--force", "--detach", snapshot.head)
     git(worktree, "read-tree", "--reset", "-u", files)
     git(worktree, "read-tree", "--reset", index)
     return True

@@ -26,7 +26,7 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Report,
         elif (admin := git_dir(path)) and not admin.resolve().is_relative_to(repo.common_dir.resolve()):
             raise RelayError(f"{path} is a worktree of another repository than {repo.root}: move it away")
     if submodules and (path / ".gitmodules").exists():
-        _fill_submodules(repo, path, report)
+        update_submodules(repo, path, report)
 
 
 def remove(repo: Repo, path: Path) -> None:
@@ -70,6 +70,12 @@ def uncommitted(path: Path) -> list[str]:
     """Changed and untracked files, whatever the user's settings hide from `git status`."""
     everything = ("--untracked-files=all", "--ignore-submodules=none", "--no-renames")
     return [entry[3:] for entry in split_paths(git(path, "status", "--porcelain", "-z", *everything))]
+
+
+def moved_submodules(path: Path) -> list[str]:
+    """The submodules that are checked out at another commit than the index records."""
+    entries = split_paths(git(path, "status", "--porcelain=v2", "-z", "--ignore-submodules=none", "--no-renames"))
+    return [entry.split(" ", 8)[8] for entry in entries if entry.startswith("1 .M SC")]
 
 
 def working_tree(repo: Path, path: Path) -> str:
@@ -176,7 +182,8 @@ def _forget(repo: Repo, path: Path) -> None:
             shutil.rmtree(known)
 
 
-def _fill_submodules(repo: Repo, path: Path, report: Report) -> None:
+def update_submodules(repo: Repo, path: Path, report: Report) -> None:
+    """Check out each submodule at the commit that the worktree records for it."""
     report("Checking out submodules")
     update = ("submodule", "update", "--init", "--recursive", "--quiet")
     result = attempt(path, *update, timeout=SUBMODULE_TIMEOUT)

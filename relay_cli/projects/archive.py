@@ -1,19 +1,17 @@
 """File a project away, and bring it back. Each step can be killed and run again, and none loses work."""
 
-import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from relay_cli.checks import copies
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
-from relay_cli.git.run import attempt, git
+from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, merged, settings, watches, workspace
+from relay_cli.projects import catalog, ignored, merged, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import Standing
 from relay_cli.projects.records import Project, Saved
 from relay_cli.projects.workspace import Confirm
@@ -23,14 +21,13 @@ from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.wording import Report, counted, listed
 
-KEPT_FILE_LIMIT = 10 << 20
-
 
 @dataclass(frozen=True)
 class Swept:
     slug: str
     archived: bool  # or would be, on a dry run
     reason: str
+    has_failed: bool = False
 
 
 def archive(project: Project, report: Report, force: bool = False, standing: Standing | None = None) -> Project:
@@ -42,12 +39,26 @@ def archive(project: Project, report: Report, force: bool = False, standing: Sta
         if project.repo.is_dir():
             _clear_away(project, repository.locate(project.repo), force, standing, report)
         elif not force:
-            raise RelayError(f"the repository is no longer at {project.repo}", f"relay archive {project.slug} --force")
+            raise RelayError(
+                f"the repository is no longer at {project.repo}",
+                f"{workspace.MOVED}, or: relay archive {project.slug} --force",
+            )
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived = "archived", stamp()
         watches.stop(project.slug)
         project.log("archived", "archived")
         return _move(project, "archived")
+
+
+def archive_named(name: str, report: Report, force: bool) -> Project:
+    """Archive a project by its slug. With `force`, even one whose records are damaged."""
+    folder = catalog.folder_of(name)
+    if force:
+        try:
+            rebuild.records_of(folder, report)
+        except rebuild.TooLittleLeft:
+            rebuild.with_no_repository(folder, report)
+    return archive(catalog.get(folder.name), report, force)
 
 
 def restore(project: Project, report: Report, confirm: Confirm) -> Project:
@@ -57,18 +68,18 @@ def restore(project: Project, report: Report, confirm: Confirm) -> Project:
         project = archive(project, report, force=True)
     with _alone(project) as project:
         if not project.repo.is_dir():
-            raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
+            raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", workspace.MOVED)
         repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
         workspace.recover_branch(project, report)
         worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
         if saved and commit_of(repo.root, saved.files):
             worktrees.unlock_index(project.worktree)
             snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip)
-            if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot):
+            if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot, report):
                 aside = f"refs/relay/unapplied/{project.slug}-{saved.files[:10]}"
                 git(repo.root, "update-ref", aside, saved.files)
                 report(f"The branch has moved, and the saved work conflicts with it. To merge: git stash apply {aside}")
-        _copy_tree(project.dir / "kept", project.worktree)
+        ignored.put_back(project.dir / "kept", project.worktree)
         workspace.copy_ignored(project, found)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived, manifest.set_up = "active", None, False
@@ -86,7 +97,7 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
     fetched = set()
     for slug in catalog.slugs("active"):
         try:
-            project = catalog.load(catalog.shelf("active") / slug)
+            project = catalog.get(slug)
             if (source := (project.repo, *merged.targets(project))) not in fetched:
                 merged.fetch(project, report)
                 fetched.add(source)
@@ -96,9 +107,21 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
                 continue
             if not dry_run:
                 archive(project, report, standing=standing)
+            elif worktrees.is_whole(project.worktree) and (losses := ignored.sort(project.worktree).losses()):
+                report(f"Would delete from {slug}: {losses}")
             yield Swept(slug, True, "merged")
         except (RelayError, OSError) as error:
-            yield Swept(slug, False, getattr(error, "message", str(error)))
+            yield Swept(slug, False, str(error), has_failed=_is_half_archived(slug))
+
+
+def wasted_space() -> list[Path]:
+    """The copies of dependencies and build output that archived projects hold."""
+    kept = (catalog.shelf("archived") / slug / "kept" for slug in catalog.slugs("archived"))
+    return [folder for store in kept for folder in ignored.generated_in(store)]
+
+
+def _is_half_archived(slug: str) -> bool:
+    return any(project.slug == slug and project.manifest.status == "archiving" for project in catalog.readable())
 
 
 def _why_spared(project: Project, standing: Standing) -> str | None:
@@ -128,7 +151,7 @@ def _clear_away(project: Project, repo: Repo, force: bool, standing: Standing | 
         if (work := _unsaved(project, standing)) and not force:
             fix = f"relay archive {project.slug} --force, which saves all of that first"
             raise RelayError(f"{project.slug} has {'; '.join(work)}", fix)
-        saved = _save(project, repo, standing)
+        saved = _save(project, repo, standing, report)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.saved = "archiving", saved
         if work and saved:
@@ -140,7 +163,7 @@ def _clear_away(project: Project, repo: Repo, force: bool, standing: Standing | 
     worktrees.remove(repo, project.worktree)
     saved, branch = project.manifest.saved, project.manifest.branch
     if saved and saved.branch_is_spent and not worktrees.on_branch(repo.root, branch):
-        attempt(repo.root, "update-ref", "-d", f"refs/heads/{branch}", saved.tip)
+        repository.delete_branch(repo, branch, saved.tip)
 
 
 def _is_past_return(project: Project) -> bool:
@@ -174,36 +197,19 @@ def _unsavable(project: Project) -> list[str]:
     return problems
 
 
-def _save(project: Project, repo: Repo, standing: Standing) -> Saved | None:
+def _save(project: Project, repo: Repo, standing: Standing, report: Report) -> Saved | None:
     """Always, since it costs nothing and makes even a wrong verdict harmless."""
     if worktrees.is_whole(project.worktree):
-        _keep_ignored(project)
+        found = ignored.sort(project.worktree)
+        ignored.keep(project.worktree, found.kept, project.dir / "kept")
+        if losses := found.losses():
+            report(f"Deleting from {project.slug}: {losses}")
     if standing.tip is None:
         return None
     ref = f"refs/relay/archive/{project.slug}"
     repository.unlock_ref(repo, ref)
     snapshot = snapshots.save(repo.root, project.worktree, standing.tip, ref)
     return Saved(ref=ref, branch_is_spent=standing.kind != "unmerged", **asdict(snapshot))
-
-
-def _keep_ignored(project: Project) -> None:
-    """An edited `.env` is work too, but may be secret, so it stays out of git. Ignored folders are build output."""
-    folder = project.worktree
-    listing = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    names = {name for name in repository.split_paths(listing) if not name.endswith(("/", ".pyc", ".o"))}
-    with suppress(RelayError):  # a broken `.relay.toml` must not hold up an archive
-        found = settings.of(project)
-        names.update(copies.named_files(found.main, folder, found.config.worktree.copy_, found.trunk, folder))
-    for name in names:
-        if (folder / name).lstat().st_size <= KEPT_FILE_LIMIT:
-            copies.copy_file(folder / name, project.dir / "kept" / name)
-
-
-def _copy_tree(source: Path, target: Path) -> None:
-    for folder, subfolders, names in os.walk(source):
-        for path in (Path(folder, name) for name in (*names, *subfolders)):
-            if path.is_symlink() or path.is_file():
-                copies.copy_file(path, target / path.relative_to(source))
 
 
 @contextmanager

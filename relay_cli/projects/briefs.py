@@ -81,6 +81,8 @@ def compose(project: Project, phase: str, alone: bool = False, agent: Agent | No
     if any(question.is_sent_back and question.phase == phase for question in state.questions[-1:]):
         brief.notes.append(f"So {phase} was sent back. Revise it as they say; they will then be asked again.")
     brief.notes += filter(None, [project.manifest.background])
+    if subfolder := project.manifest.subfolder:
+        brief.notes.append(f"The person gave this task from {subfolder}, so it is probably about that folder.")
     brief.notes += _facts(project, state, phase, agent)
     if phase != "review" and (mail := mailbox.waiting(project.slug)):
         brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError
-from relay_cli.projects import naming
-from relay_cli.projects.records import Manifest, Project
+from relay_cli.projects import moves, naming
+from relay_cli.projects.records import REPAIR, Manifest, Project, read_record
 from relay_cli.sessions import mailbox
-from relay_cli.store import paths, records
+from relay_cli.store import paths
+from relay_cli.store.records import Damaged
 
 SHELVES = ("active", "archived")
 
@@ -27,16 +28,16 @@ def slugs(name: str) -> list[str]:
 
 
 def load(folder: Path) -> Project:
-    manifest = records.read(f"{folder}/manifest.json", Manifest)
+    manifest = read_record(folder, "manifest.json", Manifest)
     if manifest is None:
-        raise RelayError(f"{folder}/manifest.json is missing")
+        raise Damaged(f"{folder}/manifest.json is missing", REPAIR)
     return Project(folder, manifest)
 
 
 def lookup(slug: str | None, shelves: tuple[str, ...] = SHELVES) -> Project | None:
     """By a slug that a record holds. Unlike `find`, it lists no shelf and takes no prefix."""
     folders = (shelf(name) / slug for name in shelves if slug)
-    return next((load(folder) for folder in folders if folder.is_dir()), None)
+    return next((moves.follow(load(folder)) for folder in folders if folder.is_dir()), None)
 
 
 def get(slug: str) -> Project:
@@ -73,9 +74,13 @@ def readable(name: str = "active") -> Iterator[Project]:
 
 def find(name: str, shelves: tuple[str, ...] = SHELVES) -> Project:
     """By slug, or by a prefix that only one has; active or archived."""
+    return moves.follow(load(folder_of(name, shelves)))
+
+
+def folder_of(name: str, shelves: tuple[str, ...] = SHELVES) -> Path:
     listed = {shelf_name: slugs(shelf_name) for shelf_name in shelves}
     if found := pick(name, listed):
-        return load(shelf(found[0]) / found[1])
+        return shelf(found[0]) / found[1]
     hint = suggestion(name, listed["active"])
     raise RelayError(f"no project named {name}" + (f": {hint}" if hint.endswith("?") else ""), "relay status --all")
 
@@ -109,5 +114,8 @@ def here() -> Project | None:
     likely = [slug for slug in slugs("active") if any(name.endswith((f"_{slug}", f"-{slug}")) for name in names)]
     for slug in sorted(likely, key=len, reverse=True):
         if folder.is_relative_to((project := load(shelf("active") / slug)).worktree.resolve()):
-            return project
-    return next((project for project in readable() if folder.is_relative_to(project.worktree.resolve())), None)
+            return moves.follow(project)
+    return next(
+        (project for project in map(moves.follow, readable()) if folder.is_relative_to(project.worktree.resolve())),
+        None,
+    )

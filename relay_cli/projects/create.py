@@ -16,7 +16,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
-from relay_cli.git.run import attempt
+from relay_cli.git.run import attempt, query
 from relay_cli.projects import catalog, naming, places, settings, upstream, workflows, workspace
 from relay_cli.projects.records import Manifest, Project
 from relay_cli.projects.workspace import Confirm
@@ -48,6 +48,7 @@ class Order:
     base: str | Base | None = None
     pause_after: Sequence[str] = ()
     extra: dict[str, Any] = field(default_factory=dict)  # more keys for the manifest
+    branch: str | None = None  # the whole name, with no prefix added
 
 
 def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) -> Project:
@@ -71,7 +72,10 @@ def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) 
         project = _same_task(repo, order, others)
         if project is None:
             place = places.for_worktrees(repo, repo_settings, base.commit, report)
-            manifest = _manifest(repo, order, base, config.branch_prefix, place, others, report)
+            prefix = repo_settings.config.branch_prefix
+            prefix = config.branch_prefix if prefix is None else prefix
+            manifest = _manifest(repo, order, base, prefix, place, others, report)
+            manifest.subfolder = None if manifest.parent else query(folder, "rev-parse", "--show-prefix") or None
             manifest.agent, manifest.trunk = agent.name, trunk.branch
             manifest.opens_in = upstream.address(repo.root)
             project = _write(manifest, order.task)
@@ -119,7 +123,11 @@ def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project |
     title, issue = naming.title_of(order.task), order.extra.get("issue")
     for other in others:
         alike = other.manifest.title == title and other.repo == repo.root and order.name in (None, other.slug)
-        if alike and (other.task() == order.task.strip() or (issue and other.manifest.issue == issue)):
+        if (
+            alike
+            and order.branch in (None, other.manifest.branch)
+            and (other.task() == order.task.strip() or (issue and other.manifest.issue == issue))
+        ):
             return other
     return None
 
@@ -136,11 +144,21 @@ def _manifest(
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     branches |= {other.manifest.branch for other in others if other.repo == repo.root}
-    branch, worktree = naming.free_place(prefix, slug, branches, place)
-    if not attempt(repo.root, "check-ref-format", "--branch", branch).ok:
-        raise RelayError(f"{user.path()}: branch_prefix: git refuses the name {branch}", "relay config branch-prefix P")
-    if branch != prefix + slug:
-        report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
+    if order.branch is None:
+        branch, worktree = naming.free_place(prefix, slug, branches, place)
+        if not _is_branch_name(repo, branch):
+            fix = "relay config branch-prefix P, or mend branch_prefix in .relay.toml"
+            raise RelayError(f"branch_prefix: git refuses the name {branch}", fix)
+        if branch != prefix + slug:
+            report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
+    else:
+        branch = order.branch
+        if not _is_branch_name(repo, branch):
+            raise RelayError(f"--branch: git refuses the name {branch!r}")
+        if clash := naming.clashing_branch(branch, branches):
+            raise RelayError(f"--branch {branch}: there is a branch {clash} already, so choose another name")
+        folders = (place / name for name in naming.variants(branch.replace("/", "_"), limit=200))
+        worktree = next(each for each in folders if not each.exists())
     return Manifest(
         slug=slug,
         title=title,
@@ -161,6 +179,11 @@ def _manifest(
     )
 
 
+def _is_branch_name(repo: Repo, name: str) -> bool:
+    is_plain = name not in ("HEAD", "@") and not name.startswith("-")
+    return is_plain and attempt(repo.root, "check-ref-format", f"refs/heads/{name}").ok
+
+
 def _write(manifest: Manifest, task: str) -> Project:
     """The folder appears whole, by one rename."""
     draft = Project(catalog.shelf("active") / ".new", manifest)
@@ -169,7 +192,8 @@ def _write(manifest: Manifest, task: str) -> Project:
     records.write(draft.dir / "manifest.json", manifest)
     records.write(draft.dir / "state.json", draft.first_state())
     (draft.dir / "notes.md").touch()
-    draft.log("created", f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}")
+    text = f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}"
+    draft.log("created", text, manifest=manifest.model_dump(exclude_defaults=True))  # to rebuild a damaged one from
     return Project(draft.dir.rename(draft.dir.with_name(manifest.slug)), manifest)
 
 

@@ -1,6 +1,5 @@
 """Examine everything that Relay depends on, and mend what is safe to mend."""
 
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -13,17 +12,16 @@ from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes, repository, worktrees
-from relay_cli.git.run import git
+from relay_cli.git import rebases, remotes, repository, worktrees
+from relay_cli.git.run import require_version
 from relay_cli.github import remotes as github_remotes
 from relay_cli.github.client import Client
-from relay_cli.projects import archive, catalog, settings, workspace
-from relay_cli.projects.records import Project
+from relay_cli.projects import archive, catalog, moves, rebuild, settings, workspace
+from relay_cli.projects.records import REPAIR, Project
 from relay_cli.sessions import registry
 from relay_cli.store import paths
+from relay_cli.store.records import Damaged
 from relay_cli.wording import Report, counted
-
-OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,7 @@ def _mended(finding: Finding) -> Finding:
 
 
 def _git() -> Iterator[Finding]:
-    version = git(Path.cwd(), "version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        yield Finding("git", "error", f"{version} is too old: Relay needs {OLDEST_GIT[0]}.{OLDEST_GIT[1]}")
-    else:
-        yield Finding("git", "ok", version)
+    yield Finding("git", "ok", require_version())
 
 
 def _config() -> Iterator[Finding]:
@@ -122,7 +116,11 @@ def _records(report: Report) -> Iterator[Finding]:
     for shelf in catalog.SHELVES:
         for slug in catalog.slugs(shelf):
             try:
-                trouble = _trouble(catalog.load(catalog.shelf(shelf) / slug), report)
+                trouble = _trouble(moves.follow(catalog.load(catalog.shelf(shelf) / slug)), report)
+            except Damaged as error:
+                mend = partial(rebuild.records_of, catalog.shelf(shelf) / slug, report)
+                is_own = error.fix == REPAIR
+                trouble = Finding(slug, "error", error.message, error.fix, mend if is_own else None)
             except (RelayError, OSError) as error:
                 trouble = Finding(slug, "error", str(error))
             sound += trouble is None
@@ -134,15 +132,35 @@ def _records(report: Report) -> Iterator[Finding]:
 def _trouble(project: Project, report: Report) -> Finding | None:
     slug, status = project.slug, project.manifest.status
     project.state()
+    if not project.repo.is_dir() and (here := _repository_here()) and moves.belongs_to(project, here):
+        follow = partial(moves.follow_repository, project, here)
+        return Finding(slug, "error", f"its repository has moved to {here.root}", REPAIR, follow)
     if project.is_archived or registry.is_live(slug):
         return None
     if status in ("archiving", "archived"):
         finish = partial(archive.archive, project, report)
         return Finding(slug, "warning", "archiving was cut short", f"relay archive {slug}", finish)
     if not project.repo.is_dir():
-        return Finding(slug, "error", f"its repository is no longer at {project.repo}", f"relay archive {slug} --force")
+        return Finding(
+            slug,
+            "error",
+            f"its repository is no longer at {project.repo}",
+            f"{REPAIR} in its new place, or: relay archive {slug} --force",
+        )
+    if rebases.in_progress(project.worktree):
+        detail = f"{project.worktree} is in the middle of a rebase"
+        return Finding(slug, "warning", detail, f"relay status {slug}")
+    if (lock := project.repo / ".git" / "packed-refs.lock").exists():
+        return Finding(slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}")
     settings.of(project)
     if status == "creating" or not worktrees.is_whole(project.worktree):
-        rebuild = partial(workspace.ensure, project, report, workspace.nobody_to_ask)
-        return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", rebuild)
+        remake = partial(workspace.ensure, project, report, workspace.nobody_to_ask)
+        return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
     return None
+
+
+def _repository_here() -> repository.Repo | None:
+    try:
+        return repository.locate(Path.cwd())
+    except RelayError:
+        return None

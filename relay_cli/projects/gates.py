@@ -6,7 +6,7 @@ from contextlib import suppress
 from relay_cli.errors import RelayError
 from relay_cli.findings import rules
 from relay_cli.findings.model import blockers, describe
-from relay_cli.git import changes, repository, worktrees
+from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import attempt
 from relay_cli.projects import checks, questions, review, settings, workspace
@@ -31,9 +31,16 @@ class Unreviewed(RelayError):
 def clean(project: Project) -> Change:
     """The worktree's change, provided that all of it is committed on the project's branch."""
     folder, branch = workspace.require(project), project.manifest.branch
+    if rebases.in_progress(folder):
+        raise RelayError("the worktree is in the middle of a rebase", "git rebase --continue, or: git rebase --abort")
     if (actual := repository.current_branch(folder)) != branch:
         raise RelayError(f"the worktree is on {actual or 'a detached HEAD'}, not {branch}", f"git switch {branch}")
     if dirty := worktrees.uncommitted(folder):
+        if (folder / ".gitmodules").exists() and (moved := worktrees.moved_submodules(folder)):
+            raise RelayError(
+                f"the submodule {listed(moved)} is at another commit than the branch records",
+                "git submodule update, unless you moved it on purpose",
+            )
         raise RelayError(f"the worktree has uncommitted files: {listed(dirty)}. Commit or remove them", "git status")
     return workspace.change(project)
 

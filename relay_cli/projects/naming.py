@@ -63,6 +63,14 @@ def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str
             yield prefix + variant
 
 
+def clashing_branch(name: str, taken: Collection[str]) -> str | None:
+    """The branch that stops git from creating `name`, on file systems that ignore case too."""
+    wanted = f"{name.lower()}/"
+    return next(
+        (other for other in taken if wanted.startswith(f"{other.lower()}/") or other.lower().startswith(wanted)), None
+    )
+
+
 def free_place(prefix: str, slug: str, taken: Collection[str], worktrees_dir: Path) -> tuple[str, Path]:
     """A new branch's name, and the folder for its worktree."""
     places = ((name, worktrees_dir / name.replace("/", "_")) for name in branch_names(prefix, slug, taken))

@@ -147,7 +147,7 @@ def _open_already(project: Project) -> PullRequest | None:
         raise problem
     if (known := project.state().pr) is None:
         upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
-    pull = pulls.find_from(target, project.manifest.branch)
+    pull = pulls.find_from(target, project.remote_branch)
     if pull is None or pull.state == "open":
         return pull
     if known and known.number == pull.number:
@@ -189,7 +189,7 @@ def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, dr
     created = pull is None
     if pull is None:
         target = pulls.as_named_now(target)
-        head, base = target.head(manifest.branch), manifest.base_branch
+        head, base = target.head(project.remote_branch), manifest.base_branch
         pull = pulls.create(target.repository, head, base, sent.title, parcel.body, draft, target.source)
     else:
         pull = pulls.get(target.repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
@@ -222,13 +222,15 @@ def _push(*parcels: Parcel) -> bool:
     top = parcels[-1].project
     if remote := remotes.choose(top.repo).push:
         remotes.push(top.worktree, remote, *map(_update, parcels))
-        remotes.track(top.repo, remote, *(parcel.project.manifest.branch for parcel in parcels))
+        remotes.track(
+            top.repo, remote, *(p.project.manifest.branch for p in parcels if not p.project.manifest.remote_branch)
+        )
     return bool(remote)
 
 
 def _update(parcel: Parcel) -> remotes.Update:
     last = parcel.project.state().published
-    return remotes.Update(parcel.project.manifest.branch, parcel.sent.head, last.head if last else None)
+    return remotes.Update(parcel.project.remote_branch, parcel.sent.head, last.head if last else None)
 
 
 def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) -> bool:

@@ -15,7 +15,9 @@ from relay_cli.findings.model import Finding, SeenFinding
 from relay_cli.projects import workflows
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
+from relay_cli.store.records import Damaged
 
+REPAIR = "relay doctor --fix"
 QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
@@ -40,6 +42,9 @@ class Manifest(Shape):
     base_branch: str = "main"
     start_sha: str = ""
     worktree: str | None = None
+    worktree_id: str | None = None  # git's name for the worktree, once that differs from its folder's
+    remote_branch: str | None = None  # the pull request's, once the local branch has been renamed
+    subfolder: str | None = None  # where in the repository the user was when they gave the task
     status: str = "active"  # creating, active, archiving or archived
     workflow: str = workflows.DEFAULT
     created: str = ""
@@ -181,6 +186,13 @@ class State(Shape):
         return self.phases.setdefault(phase, PhaseState())
 
 
+def read_record(folder: Path, name: str, model: type[records.M]) -> records.M | None:
+    try:
+        return records.read(f"{folder}/{name}", model)
+    except Damaged as error:
+        raise Damaged(error.message, REPAIR) from None
+
+
 @dataclass
 class Project:
     dir: Path
@@ -199,6 +211,10 @@ class Project:
         return _path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
 
     @property
+    def remote_branch(self) -> str:
+        return self.manifest.remote_branch or self.manifest.branch
+
+    @property
     def is_archived(self) -> bool:
         return self.dir.parent.name == "archived"
 
@@ -210,7 +226,12 @@ class Project:
         return self.text("task.md").removeprefix("# Task\n").strip()
 
     def state(self) -> State:
-        return records.read(f"{self.dir}/state.json", State) or self.first_state()
+        return read_record(self.dir, "state.json", State) or self._state_with_no_file()
+
+    def _state_with_no_file(self) -> State:
+        if (self.dir / "events.jsonl").exists():  # only the Go implementation had projects with no state, and no log
+            raise Damaged(f"{self.dir}/state.json is missing", REPAIR)
+        return self.first_state()
 
     def first_state(self) -> State:
         order = workflows.WORKFLOWS.get(self.manifest.workflow, workflows.WORKFLOWS[workflows.DEFAULT])
@@ -219,7 +240,8 @@ class Project:
     @contextmanager
     def edit(self) -> Iterator[State]:
         self._still_here()
-        with records.update(self.dir / "state.json", State, self.first_state()) as state:
+        path = self.dir / "state.json"
+        with records.update(path, State, None if path.exists() else self._state_with_no_file()) as state:
             yield state
 
     @contextmanager
@@ -232,6 +254,8 @@ class Project:
 
     def log(self, event: str, text: str, **details: object) -> None:
         """Add a line to the project's timeline. No gate reads it, so it need not outlast a power cut."""
+        if not (self.dir / "state.json").exists() and not (self.dir / "events.jsonl").exists():
+            records.write(self.dir / "state.json", self.first_state())
         logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details}, durable=False)
 
     def timeline(self) -> list[dict[str, Any]]:

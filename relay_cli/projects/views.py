@@ -1,6 +1,7 @@
 """Projects as plain data, for `--json` and for people. Listing them runs git only for those that have changed."""
 
 import os
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -126,6 +127,10 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
     asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
+    if session == "gone" and os.path.isdir(f"{repository.git_dir(project.worktree)}/rebase-merge"):
+        is_layer = owner and owner == project.manifest.parent
+        way = f"relay stack sync {owner}" if is_layer else f"git -C {shlex.quote(str(project.worktree))} rebase"
+        needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
         needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))

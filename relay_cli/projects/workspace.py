@@ -17,6 +17,8 @@ from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
 from relay_cli.wording import Report
 
+MOVED = "relay doctor --fix, in its new place"
+
 
 def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
     manifest = project.manifest
@@ -34,7 +36,7 @@ def ensure(project: Project, report: Report, confirm: Confirm) -> None:
     if manifest.status in ("archiving", "archived") and not worktrees.is_whole(project.worktree):
         raise RelayError(f"{project.slug} is half archived", f"relay restore {project.slug}")
     if not project.repo.is_dir():
-        raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}: move it back")
+        raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
     if manifest.status == "creating" or not worktrees.is_whole(project.worktree):
         if manifest.status != "creating":
             recover_branch(project, report)
@@ -102,6 +104,8 @@ def _record(project: Project, unready: Unready | None, report: Report) -> None:
 
 
 def require(project: Project) -> Path:
+    if not project.repo.is_dir():
+        raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
     if not worktrees.is_whole(project.worktree):
         raise RelayError(f"the worktree of {project.slug} is missing", f"relay resume {project.slug}")
     return project.worktree

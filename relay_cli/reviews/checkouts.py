@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes, repository, worktrees
+from relay_cli.git import remotes, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.github import auth
@@ -103,6 +103,7 @@ def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[
     if not worktrees.is_whole(path) and repo.root == own_clone(pull.repository):
         worktrees.remove(repo, path)
     worktrees.add(repo, path, head, None, report, submodules=False)
+    snapshots.save_before_overwriting(path, report)
     git(path, "checkout", "--quiet", "--force", "--detach", head)
     return Checkout(repo, remote, path, head, base_tip)
 

@@ -23,7 +23,7 @@ def add(stack: Stack, order: create.Order, report: Report) -> Project:
         below = stack.open_layers()[-1:]
         start: str | bases.Base = stack.base
         if below:
-            start = bases.Base(below[0].manifest.branch, merged.branch_tip(below[0]) or "", below[0].slug)
+            start = bases.Base(below[0].remote_branch, merged.branch_tip(below[0]) or "", below[0].slug)
         extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
         order = replace(order, agent=order.agent or stack.project.manifest.agent, base=start, extra=extra)
         try:
@@ -71,7 +71,7 @@ def describe(stack: Stack) -> None:
             f"1. **{row}** (this pull request)" if slug == layer.slug else f"1. {row}" for slug, row in rows.items()
         ]
         wanted: dict[str, Any] = {
-            "base_branch": below.manifest.branch if below else stack.base,
+            "base_branch": below.remote_branch if below else stack.base,
             "stacked_on": below and below.slug,
             "hold": f"GitHub cannot chain pull requests from a fork, so it opens when {below.slug} has merged"
             if below and is_fork

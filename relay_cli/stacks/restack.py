@@ -15,7 +15,7 @@ from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
-from relay_cli.wording import Report, listed
+from relay_cli.wording import Report, listed, unheard
 
 
 class Conflict(RelayError):
@@ -44,7 +44,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: boo
         branch, is_front = layer.manifest.branch, layer is layers[0]
         if (tip := tips.get(f"refs/heads/{branch}")) is None:
             raise RelayError(f"the branch of {layer.slug} is gone", f"relay resume {layer.slug}")
-        theirs = found.pushed.get(branch)
+        theirs = found.pushed.get(layer.remote_branch)
         is_foreign = theirs not in (None, tip) and follow_up.is_foreign(layer, str(theirs))
         since = _since(layer, tip, onto, below_pushed)
         if is_foreign or _needs_move(layer, tip, since, onto, is_front and not onto_newest):
@@ -67,15 +67,20 @@ def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: boo
     return left
 
 
-def settle(stack: Stack, go_on: bool) -> None:
+def settle(stack: Stack, go_on: bool, report: Report) -> None:
     """Deal with the rebase that the last sync began, whether it stopped at a conflict or was killed."""
     if (move := stack.read().move) is None:
         return
     layer = catalog.get(move.slug)
     if rebases.in_progress(layer.worktree):
-        if not move.conflicts:  # killed before anyone was told, so nobody has worked on it
-            rebases.recover(layer.worktree, layer.manifest.branch)
-        elif not (go_on and rebases.proceed(layer.worktree)):
+        if not (move.conflicts or rebases.has_later_work(layer.worktree)):
+            rebases.undo(layer.worktree, layer.manifest.branch, unheard)
+        elif not (move.conflicts or go_on):
+            raise RelayError(
+                f"{layer.worktree} is in a rebase that was cut short, and has been worked in since",
+                f"relay stack sync {stack.slug} --continue, or --abort, which saves that work under a ref",
+            )
+        elif not (go_on and rebases.proceed(layer.worktree, report)):
             raise _stop(stack, layer, move)
     tip = _tip(layer)  # a person may have finished the rebase, or given it up
     _finish(stack, layer, move, has_moved=tip != move.tip and is_ancestor(layer.repo, move.onto, tip))
@@ -88,12 +93,17 @@ def abort(stack: Stack, report: Report) -> None:
         raise RelayError(f"no sync of {stack.slug} has stopped halfway")
     for slug, position in record.before.items():
         layer = catalog.get(slug)
-        rebases.abort(layer.worktree)
+        rebases.undo(layer.worktree, layer.manifest.branch, report)
         if repository.current_branch(layer.worktree) != layer.manifest.branch:
             raise RelayError(f"{layer.worktree} has left its branch", f"git switch {layer.manifest.branch}")
+        left = _tip(layer)
         git(layer.worktree, "reset", "--quiet", "--keep", position.tip)  # which refuses to lose uncommitted work
         _set_start(layer, position.start_sha)
-        report(f"{slug}: back at {position.tip[:10]}")
+        kept = ""
+        if left != position.tip:  # somebody may have committed on it since the sync stopped
+            git(layer.repo, "update-ref", ref := f"refs/relay/saved/{slug}-{left[:10]}", left)
+            kept = f"; where it stood is saved as {ref}"
+        report(f"{slug}: back at {position.tip[:10]}{kept}")
     with stack.edit() as edited:
         edited.before, edited.move = {}, None
 
@@ -105,6 +115,8 @@ def busy(layer: Project) -> str | None:
         return "its agent is working"
     if not worktrees.is_whole(layer.worktree):
         return f"its worktree is missing; run: relay resume {layer.slug}"
+    if rebases.in_progress(layer.worktree):
+        return "it is in the middle of a rebase"
     if repository.current_branch(layer.worktree) != layer.manifest.branch:
         return "its worktree is not on its branch"
     dirty = worktrees.uncommitted(layer.worktree)
@@ -138,7 +150,7 @@ def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move
-    if not rebases.onto(layer.worktree, move.onto, since, holding=job.lock):
+    if not rebases.onto(layer.worktree, move.onto, since, job.report, holding=job.lock):
         raise _stop(job.stack, layer, move)
     _finish(job.stack, layer, move, has_moved=True)
     return _tip(layer)
@@ -156,7 +168,7 @@ def _tip(layer: Project) -> str:
 
 
 def _stop(stack: Stack, layer: Project, move: Move) -> Conflict:
-    move.conflicts = rebases.conflicts(layer.worktree) or move.conflicts or ["a commit that git could not make"]
+    move.conflicts = rebases.conflicts(layer.worktree) or move.conflicts
     with stack.edit() as record:
         record.move = move
     return Conflict(stack, layer, move.conflicts)

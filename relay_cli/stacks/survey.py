@@ -44,10 +44,10 @@ def take(stack: Stack, report: Report) -> Survey:
                 f"the layer {layer.slug} is archived", f"relay restore {layer.slug}, or: {_drop(stack, layer)}"
             )
         if (pull := found.pulls.get(layer.slug)) and pull.state == "closed":
-            if pull.base in found.pushed or layer.manifest.branch not in found.pushed:
+            if pull.base in found.pushed or layer.remote_branch not in found.pushed:
                 message = f"{pull.url} was closed without merging. Reopen it on GitHub, or drop the layer"
                 raise RelayError(message, _drop(stack, layer))
-            fork = workspace.change(layer, found.pushed[layer.manifest.branch]).base
+            fork = workspace.change(layer, found.pushed[layer.remote_branch]).base
             _revive(stack, Revival(slug=layer.slug, branch=pull.base, commit=fork), found)
             report(f"{layer.slug}: reopened {pull.url}, which GitHub closed when its base was deleted")
     return found
@@ -59,7 +59,7 @@ def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
     try:
         with locked(repository.locate(repo).lock):
             if chosen.push and published:
-                pushed = _fetch_layers(repo, chosen.push, [layer.manifest.branch for layer in published])
+                pushed = _fetch_layers(repo, chosen.push, [layer.remote_branch for layer in published])
             if chosen.base:
                 remotes.fetch(repo, chosen.base, stack.base)
     except remotes.Unreachable as error:
@@ -136,7 +136,7 @@ def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
         remotes.push(repo, remote, remotes.Update(revival.branch, revival.commit))
         if pull.state == "closed":
             pulls.update(found.target.repository, pull.number, state="open")
-        base = below[0].manifest.branch if below else stack.base
+        base = below[0].remote_branch if below else stack.base
         found.pulls[revival.slug] = pulls.update(found.target.repository, pull.number, base=base)
     remotes.delete(repo, remote, revival.branch, revival.commit)
     with stack.edit() as record:

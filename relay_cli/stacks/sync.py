@@ -34,7 +34,7 @@ def run(
     """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
     with stack.alone() as lock, answers.remembered():
         _set_due(stack, True)  # until this one has got through
-        restack.settle(stack, go_on)
+        restack.settle(stack, go_on, report)
         found = survey.take(stack, report)
         layers.describe(stack)
         synced = Synced(left=restack.run(stack, found, lock, report, onto_newest))
@@ -62,7 +62,7 @@ def _publish(stack: Stack, found: Survey, synced: Synced, report: Report, retry_
     for layer in stack.open_layers():
         if layer.slug not in synced.left and (parcel := _pack(layer, found, synced, report, retry_checks)):
             parcels.append(parcel)
-            found.pushed[layer.manifest.branch] = parcel.sent.head  # as far as the layer above need know
+            found.pushed[layer.remote_branch] = parcel.sent.head  # as far as the layer above need know
         if time.monotonic() - began > GATHER_SECONDS:
             _send(parcels, synced, report)
             parcels, began = [], time.monotonic()
@@ -84,7 +84,7 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_c
         if watch := watches.read(layer.slug):  # it is the front now
             watches.start(watch)
     tip = merged.branch_tip(layer)
-    is_there = found.pushed.get(manifest.branch) == tip or remotes.choose(layer.repo).push is None
+    is_there = found.pushed.get(layer.remote_branch) == tip or remotes.choose(layer.repo).push is None
     if state.published and state.published.head == tip and is_there:
         return None
     has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or publish.base_is_pushed(layer)

@@ -13,6 +13,10 @@ from relay_cli.store.locks import locked
 FORMAT = 1
 
 
+class Damaged(RelayError):
+    """A record cannot be read."""
+
+
 class Model(Protocol):
     """As much of a pydantic model as the store needs, so that it does not import pydantic."""
 
@@ -27,17 +31,18 @@ M = TypeVar("M", bound=Model)
 
 def read_json(path: Path | str) -> dict[str, Any] | None:
     """The object in a JSON file, or None when there is no such file."""
-    text = files.read_text(path)
+    try:
+        text = files.read_text(path)
+    except RelayError as error:  # a power cut can leave a file of NUL bytes
+        raise Damaged(error.message) from None
     if text is None:
         return None
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
-        raise RelayError(
-            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
-        ) from None
+        raise Damaged(f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
     if not isinstance(data, dict):
-        raise RelayError(f"{path} must hold a JSON object, not {type(data).__name__}")
+        raise Damaged(f"{path} must hold a JSON object, not {type(data).__name__}")
     return data
 
 
@@ -53,7 +58,7 @@ def validate(model: type[M], data: Any, source: object) -> M:
         first = error.errors()[0]  # type: ignore[attr-defined]  # pydantic's ValidationError
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
         problem = first["msg"].removeprefix("Value error, ")
-        raise RelayError(f"{source}: {field}: {problem}" if field else f"{source}: {problem}") from None
+        raise Damaged(f"{source}: {field}: {problem}" if field else f"{source}: {problem}") from None
 
 
 def read(path: Path | str, model: type[M]) -> M | None:
@@ -62,7 +67,7 @@ def read(path: Path | str, model: type[M]) -> M | None:
         return None
     version = data.pop("format", FORMAT)  # the Go implementation wrote none
     if not isinstance(version, int):
-        raise RelayError(f"{path}: format: must be a whole number")
+        raise Damaged(f"{path}: format: must be a whole number")
     if version > FORMAT:
         raise RelayError(f"{path} has format {version}, which a newer Relay wrote: upgrade Relay")
     return validate(model, data, path)

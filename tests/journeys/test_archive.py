@@ -160,4 +160,42 @@ def test_doctor_finds_and_mends(world):
         "copilot",
         project.slug,
     }
-    assert "--sandbox" in found["codex"]["detail"] and (project.dir / "state.json").read_text() == "{"
+    assert "--sandbox" in found["codex"]["detail"] and next(project.dir.glob("state.json.damaged-*")).read_text() == "{"
+
+
+@pytest.mark.parametrize("settings", ["", '[worktree]\ncopy = [".env", "node_modules"]'])
+def test_notes_are_kept_dependencies_dropped_and_the_rest_named(world, settings):
+    world.land({".gitignore": "node_modules/\nscratch/\n", ".relay.toml": f'checks = ["true"]\n{settings}'})
+    project = world.new("Task", *QUICK)
+    project.publish().merge("squash")
+    ignored = {"scratch/notes.md": "mine", "scratch/dump.bin": bytes(11 << 20), "node_modules/a/index.js": "x"}
+    write(project.worktree, ignored)
+    for flags in (["--dry-run"], []):
+        said = world.relay("gc", *flags).stderr
+        assert "scratch/dump.bin" in said and "node_modules/" in said and "notes.md" not in said
+    kept = world.relay_home / "projects/archived/task/kept"
+    assert [path.name for path in kept.rglob("*") if path.is_file()] == ["notes.md"]
+
+    write(kept, {"node_modules/a/index.js": "as the first release kept it"})
+    assert "relay gc --yes" in world.relay("gc").stderr and (kept / "node_modules").exists()
+    world.relay("gc", "--yes")
+    assert [path.name for path in kept.rglob("*") if path.is_file()] == ["notes.md"]
+
+
+def test_lock_that_keeps_a_branch_is_not_called_success(world):
+    project = world.new("Task", *QUICK)
+    project.publish().merge("squash")
+    write(world.repo / ".git", {"packed-refs.lock": ""})
+    assert "packed-refs.lock" in world.relay("gc", code=1).stdout
+    write(world.repo / ".git", {f"refs/heads/{project.branch}.lock": ""})  # both are there when our own git was killed
+    world.relay("gc")
+    assert world.git("branch", "--list", project.branch) == "" and not (world.repo / ".git/packed-refs.lock").exists()
+
+
+def test_several_are_archived_at_once_and_a_refusal_stops_no_other(world):
+    one, two, three = (world.new(name) for name in ("One", "Two", "Three"))
+    two.commit({"work.txt": "x"})
+    world.relay("archive", "one", "tow", code=1)
+    assert one.worktree.exists()
+    assert "unmerged" in world.relay("archive", "one", "two", "three", code=1).stderr
+    assert [project.worktree.exists() for project in (one, two, three)] == [False, True, False]

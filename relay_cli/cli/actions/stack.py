@@ -9,8 +9,10 @@ from relay_cli.stacks import sync as syncing
 from relay_cli.wording import Report
 
 
-def add(report: Report, slug: str, task: str, name: str | None, agent: str | None, workflow: str) -> str:
-    return layers.add(records.find(slug), create.Order(task, name, agent, workflow), report).slug
+def add(
+    report: Report, slug: str, task: str, name: str | None, agent: str | None, workflow: str, branch: str | None = None
+) -> str:
+    return layers.add(records.find(slug), create.Order(task, name, agent, workflow, branch=branch), report).slug
 
 
 def drop(report: Report, slug: str, layer: str) -> None:

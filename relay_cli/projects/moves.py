@@ -1,0 +1,74 @@
+"""Follow a project whose branch was renamed, whose worktree was moved, or whose whole repository was."""
+
+import os
+from pathlib import Path
+
+from relay_cli.git import repository
+from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.run import attempt, query
+from relay_cli.projects.records import Project
+from relay_cli.store import files
+
+
+def follow(project: Project) -> Project:
+    """Bring the manifest up to date after `git worktree move` or `git branch -m`. Runs git only if one happened."""
+    if project.manifest.status != "active" or project.is_archived or not project.repo.is_dir():
+        return project
+    if not project.worktree.exists():
+        _follow_worktree(project)
+    if repository.git_dir(project.worktree) and repository.branch_on_disk(project.worktree) != project.manifest.branch:
+        _follow_branch(project)
+    return project
+
+
+def belongs_to(project: Project, repo: Repo) -> bool:
+    """Whether a project whose repository has vanished was made in this one. Another clone has no ref of its own."""
+    manifest = project.manifest
+    if manifest.saved:
+        return commit_of(repo.root, manifest.saved.ref) == manifest.saved.files
+    has_start = bool(commit_of(repo.root, manifest.start_sha or "HEAD"))
+    return has_start and (repo.common_dir / "worktrees" / _worktree_id(project)).is_dir()
+
+
+def follow_repository(project: Project, repo: Repo) -> None:
+    """Point a project, and git's own record of its worktree, at the repository's new place."""
+    old, worktree = project.repo, project.worktree
+    beside = repo.worktrees_beside / worktree.name
+    if worktree.is_relative_to(old):
+        worktree = repo.root / worktree.relative_to(old)
+    elif not worktree.exists() and worktree.parent == Path(f"{old}.worktrees"):
+        candidates = (beside, repo.root.parent / worktree.parent.name / worktree.name)
+        worktree = next((each for each in candidates if each.exists()), beside)
+    if worktree.exists():
+        attempt(repo.root, "worktree", "repair", str(worktree))
+    with project.edit_manifest() as manifest:
+        manifest.repo, manifest.worktree, manifest.set_up = str(repo.root), str(worktree), False
+    project.log("moved", f"followed the repository to {repo.root}")
+
+
+def _worktree_id(project: Project) -> str:
+    return project.manifest.worktree_id or project.worktree.name
+
+
+def _follow_worktree(project: Project) -> None:
+    common = query(project.repo, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    admin = Path(common or project.repo, "worktrees", name := _worktree_id(project))
+    pointer = (files.read_text(admin / "gitdir") or "").strip()
+    if pointer and (marker := Path(os.path.normpath(admin / pointer))).is_file():
+        with project.edit_manifest() as manifest:
+            manifest.worktree, manifest.worktree_id = str(marker.parent), name
+        project.log("moved", f"followed the worktree to {marker.parent}")
+
+
+def _follow_branch(project: Project) -> None:
+    old, new = project.manifest.branch, repository.current_branch(project.worktree)
+    if new in (None, old) or commit_of(project.repo, f"refs/heads/{old}"):
+        return
+    reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{new}") or ""
+    if f"renamed refs/heads/{old} to ".lower() in reflog.lower():
+        state = project.state()
+        with project.edit_manifest() as manifest:
+            manifest.worktree, manifest.branch = str(project.worktree), str(new)
+            if state.pr and state.pr.number:  # a pull request cannot change its branch
+                manifest.remote_branch = manifest.remote_branch or old
+        project.log("renamed", f"followed the branch to {new}")

@@ -1,0 +1,109 @@
+"""What the person says reaches the work, and stops it where they meant it to."""
+
+import json
+
+import pytest
+
+from relay_cli.projects import questions
+from tests.rig.model import Say
+
+QUICK = ("--workflow", "quick")
+
+
+@pytest.mark.parametrize("text", ["yes", "Y", "OK!", "Go ahead.", "LGTM", "approve", "continue", "yes, go on please"])
+def test_words_of_assent(text):
+    assert questions.is_assent(text)
+
+
+@pytest.mark.parametrize("text", ["No", "yes, but use a queue", "ok?", "do not go ahead", "go back", "not ok"])
+def test_other_words(text):
+    assert not questions.is_assent(text)
+
+
+def test_objection_to_a_paused_plan_goes_back_to_plan_and_pauses_again(world):
+    project = world.new("Add retry logic", "--pause-after", "plan").advance("plan")
+    project.write("plan.md", "Loop.")
+    project.relay("phase", "done", "plan", code=3)
+    assert "goes back to plan" in world.relay("answer", project.slug, "No. Stop, the plan is wrong").stderr
+    brief = project.relay("phase", "next").stdout
+    assert "Phase: plan" in brief and "the plan is wrong" in brief
+    project.relay("phase", "done", "plan", code=3)
+    world.relay("answer", project.slug, "--approve")
+    assert "Phase: implement" in project.relay("phase", "next").stdout
+
+
+def test_each_open_question_has_a_command_of_its_own(world):
+    project = world.new()
+    for text in ("POST too?", "How often?"):
+        project.relay("ask", text)
+    (command,) = [item["command"] for item in project.status()["waiting"] if item["text"] == "How often?"]
+    world.relay(*command.replace('"TEXT"', "Twice").split()[1:])
+    assert [question["text"] for question in project.status()["questions"]] == ["POST too?"]
+
+
+def test_edited_requirements_reopen_the_review(world):
+    project = world.new().advance()
+    project.write("requirements.md", "Retry twice.\r\n\r\n")
+    assert project.status()["phase"] == "open-pr"
+    project.write("requirements.md", "Retry twice, and log each try.\n")
+    assert "the requirements changed" in project.relay("pr", "open", code=1).stderr
+    assert "the requirements changed" in project.relay("phase", "done", "review", code=1).stderr
+    assert project.publish().state == "open"
+
+
+def test_unread_message_holds_the_pull_request(world):
+    project = world.new("Task", *QUICK).advance()
+    sent = world.json("send", project.slug, "Wait: use a queue")
+    assert "use a queue" in project.relay("pr", "open", code=1).stderr and world.origin.pulls == []
+    project.relay("ack", sent["id"])
+    project.relay("pr", "open")
+
+
+def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
+    project = world.new("Task", *QUICK)
+    project.publish()
+    world.relay("send", project.slug, "Rename the flag")
+
+    def ignore(first):
+        assert "Rename the flag" in first.text
+        yield Say("Done.")
+
+    world.model.play(ignore)
+    for _ in range(2):
+        assert "did not acknowledge" in world.relay("resume", project.slug, "--headless", code=1).stderr
+        assert "has not dealt with 1 message" in world.relay().stdout
+
+
+def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world):
+    project = world.new("Task", *QUICK).advance("review")
+    project.review({"severity": "critical"})
+    project.relay("phase", "done", "review", code=1)
+    project.review({"severity": "critical", "status": "fixed", "summary": "A typo"})
+    assert "give a new finding a new id" in project.relay("phase", "done", "review", code=1).stderr
+    fixed = {"severity": "critical", "status": "fixed"}
+    project.review(fixed)
+    project.relay("phase", "done", "review")
+    project.review(fixed, {"summary": "It leaks"})
+    project.relay("phase", "done", "validate", code=1)
+    project.review(fixed)
+    assert "It leaks" in project.relay("phase", "done", "validate", code=1).stderr
+
+
+def test_pull_request_and_status_say_only_what_is_so(world):
+    project = world.new("Task", *QUICK).advance()
+    project.write("pr.md", "Title\n\n```python\nfetch()\n")
+    body = json.loads(project.relay("pr", "open", "--json").stdout)["body"]
+    assert "fetch()\n```\n" in body and "Written by" not in body
+    assert world.json("status")["active"][0]["phase"] is None
+    project.commit({"more.txt": "x"})
+    assert world.json("status")["active"][0]["phase"] == "review"
+
+
+def test_guessed_command_makes_no_project(world):
+    project = world.new()
+    for words in ("next", "done", "ls", "open", "cancel add", "--no-launch stauts", project.slug):
+        assert "did you mean" in world.relay(*words.split(), code=2).stderr
+    assert world.json("new", "next", "--no-launch")["slug"] == "next"
+    (world.repo / "task.md").write_text("---\nowner: me\n---\n<!-- template -->\n# Cache the replies\n\nAll of them.\n")
+    assert world.json("task.md", "--no-launch")["title"] == "Cache the replies"
+    assert len(world.json("status")["active"]) == 3

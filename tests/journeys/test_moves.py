@@ -1,0 +1,72 @@
+"""A project outlives renames, moves and damaged records."""
+
+import shutil
+
+import pytest
+
+from tests.rig.world import write
+
+QUICK = ("--workflow", "quick")
+
+
+def test_renamed_branch_and_moved_worktree_keep_their_pull_request(world):
+    project = world.new("Task", *QUICK)
+    pull = project.publish()
+    project.git("branch", "-m", "better-name")
+    for place in ("elsewhere", "further"):
+        world.git("worktree", "move", project.worktree, world.root / place)
+        project.worktree = world.root / place
+        assert "Every phase" in project.relay("phase", "next").stdout
+    assert (project.status()["branch"], project.status()["worktree"]) == ("better-name", str(project.worktree))
+    head = project.commit({"more.txt": "x"})
+    project.review()
+    project.relay("pr", "push")
+    assert world.origin.pulls == [pull] and pull.head_sha == head
+
+
+def test_moved_repository_is_followed_from_its_new_place(world):
+    project = world.new("Task", *QUICK).advance("review")
+    write(project.worktree, {"draft.txt": "x"})
+    shutil.move(world.repo, moved := world.root / "moved")
+    assert "relay doctor --fix" in world.relay("phase", "next", "-p", project.slug, cwd=moved, code=1).stderr
+    world.git("clone", "https://github.com/acme/widgets.git", world.root / "clone", cwd=moved)
+    assert "no longer at" in world.relay("doctor", "--fix", cwd=world.root / "clone", code=1).stdout
+    world.relay("doctor", "--fix", cwd=moved, code=None)
+    worktree = moved / project.worktree.relative_to(world.repo)
+    assert "Phase: review" in world.relay("phase", "next", cwd=worktree).stdout
+    assert world.git("status", "--porcelain", cwd=worktree) == "?? draft.txt"
+
+
+def test_branch_name_prefix_and_starting_folder(world):
+    world.land({".relay.toml": 'branch_prefix = "team/"', "services/billing/a.py": ""})
+    project = world.new("One", cwd=world.repo / "services/billing")
+    assert project.branch == "team/one" and "services/billing/" in project.relay("phase", "next").stdout
+    assert world.new("Two", "--branch", "fix/ABC-12").branch == "fix/ABC-12"
+    for name, why in (("FIX/abc-12", "already"), ("fix", "already"), ("a..b", "refuses"), ("-x", "refuses")):
+        assert why in world.relay("new", "Three", f"--branch={name}", "--no-launch", code=1).stderr
+    stack = world.new("Stack", "--workflow", "stack-ship")
+    assert world.json("stack", "add", stack.slug, "Layer", "--branch", "my/layer")["branch"] == "my/layer"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("state.json", ""), ("state.json", None), ("manifest.json", '{"format": 1, "slug": "ta'), ("manifest.json", None)],
+)
+def test_damaged_record_is_rebuilt_with_its_pull_request(world, name, content):
+    project = world.new("Task", *QUICK)
+    pull = project.publish()
+    project.write(name, content)
+    assert "relay doctor --fix" in world.relay("status", project.slug, code=1).stderr
+    world.relay("doctor", "--fix", cwd=world.root, code=None)
+    assert project.status()["pr"]["number"] == pull.number
+    assert name == "manifest.json" or project.publish() is pull
+    project.write(name, content)
+    world.relay("archive", project.slug, "--force")
+    assert not project.worktree.exists()
+
+
+def test_project_with_nothing_left_can_still_be_archived(world):
+    project = world.new()
+    write(project.dir, {"manifest.json": "", "events.jsonl": ""})
+    assert "worktree stay" in world.relay("archive", project.slug, "--force").stderr
+    assert project.worktree.exists() and world.json("status")["active"] == []

@@ -1,0 +1,102 @@
+"""A rebase that is interrupted, fails, or finds its base changed loses nothing and says what happened."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from tests.rig.stacker import STACK, Stacker
+from tests.rig.world import wait_until, write
+
+QUICK = ("--workflow", "quick")
+
+
+@pytest.fixture
+def syncing(world):
+    """A sync that is inside the rebase of the second layer."""
+    stack = Stacker(world, ("one", "two"), published=False)
+    for layer in stack.layers:
+        layer.commit({f"{layer.slug}.txt": "x"}, layer.slug)
+    hook = world.repo / ".git/hooks/post-commit"
+    hook.write_text('#!/bin/sh\nrm "$0"; touch "$HOME/inside"; sleep 600\n')
+    hook.chmod(0o755)
+    process = world.spawn("stack", "sync", STACK)
+    wait_until((world.home / "inside").exists)
+    return stack, stack.layers[1], process
+
+
+def test_ctrl_c_leaves_no_rebase_half_done(syncing):
+    stack, layer, process = syncing
+    os.killpg(process.pid, signal.SIGINT)
+    process.wait()
+    assert layer.git("branch", "--show-current") == layer.branch
+    layer.commit({"later.txt": "x"}, "later")
+    write(layer.worktree, {"two.txt": "edited"})
+    assert "uncommitted work" in stack.sync()
+    assert (layer.worktree / "two.txt").read_text() == "edited" and "later" in layer.git("log", layer.branch)
+
+
+def test_work_done_inside_a_killed_rebase_is_named_and_saved(world, syncing):
+    stack, layer, process = syncing
+    for victim in sorted(world.processes(), key=lambda found: found.pid != process.pid):
+        victim.kill()
+    commit = layer.commit({"later.txt": "x"}, "later")
+    write(layer.worktree, {"two.txt": "edited"})
+    assert "middle of a rebase" in world.relay().stdout
+    assert any("middle of a rebase" in check["detail"] for check in world.json("doctor", code=None)["checks"])
+    assert "worked in since" in stack.sync(code=1) and (layer.worktree / "two.txt").read_text() == "edited"
+    ref = re.search(r"git stash apply (\S+)\.", stack.sync("--abort"))[1]
+    assert world.git("rev-parse", f"{ref}^") == commit and world.git("show", f"{ref}:two.txt") == "edited"
+
+
+def test_failed_signature_is_not_called_a_conflict(world):
+    project = world.new("Task", *QUICK)
+    head = project.publish().head_sha
+    world.land({"newer.txt": "x"})
+    world.git("config", "commit.gpgSign", "true")
+    world.git("config", "gpg.program", "false")
+    said = project.relay("pr", "rebase", code=1).stderr
+    assert "sign" in said and "conflict" not in said
+    assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (head, "")
+
+
+def test_base_that_merged_and_was_deleted_gives_way_to_the_trunk(world):
+    world.git("switch", "-c", "feature")
+    world.commit({"feature.txt": "x"}, "Feature")
+    world.git("push", "origin", "feature")
+    world.git("switch", "main")
+    project = world.new("Task", *QUICK, "--base", "feature").advance()
+    world.land({"feature.txt": "x"}, "Feature, squashed")
+    world.git("push", "origin", ":feature")
+    assert "the base is now main" in project.relay("pr", "rebase").stderr
+    assert project.git("log", "--format=%s", "origin/main..") == "Add retries"
+
+
+def test_submodule_that_the_base_moved_moves_too(world):
+    world.git("config", "--global", "protocol.file.allow", "always")
+    world.git("init", library := world.root / "library")
+    world.commit({"v": "1"}, cwd=library)
+    world.git("submodule", "add", library, "library")
+    world.land({})
+    project = world.new("Task", *QUICK)
+    project.publish()
+    world.commit({"v": "2"}, cwd=library)
+    world.git("submodule", "update", "--remote")
+    world.land({})
+    project.relay("pr", "rebase")
+    assert (project.worktree / "library/v").read_text() == "2" and project.git("status", "--porcelain") == ""
+    project.git("-C", "library", "checkout", "HEAD~")
+    assert "git submodule update" in project.relay("pr", "push", code=1).stderr
+
+
+def test_old_git_is_named(world):
+    project = world.new("Task", *QUICK)
+    project.publish()
+    world.land({"newer.txt": "x"})
+    real = (shim := world.home / "bin/git").resolve()
+    shim.unlink()
+    old = 'version) echo git version 2.34.1;; *--no-update-refs*) echo "unknown option" >&2; exit 129;;'
+    shim.write_text(f'#!/bin/sh\ncase "$*" in {old} *) exec {real} "$@";; esac\n')
+    shim.chmod(0o755)
+    assert "2.34.1 is too old: Relay needs 2.38" in project.relay("pr", "rebase", code=1).stderr
