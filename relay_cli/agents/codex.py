@@ -24,10 +24,12 @@ title = "Codex CLI"
 install_command = "npm install -g @openai/codex"
 modes: Sequence[str] = ("auto", "prompt", "bypass")
 honours: Collection[str] = ()
-subagents = "`spawn_agent` (then `wait_agent` until it has finished, and `close_agent`)"
+# A subagent otherwise starts with the whole conversation. Older models have no such argument, and start it afresh.
+subagents = '`spawn_agent` (with `fork_turns: "none"` where it takes that, then `wait_agent` until it has finished)'
 long_commands = (
     "Start a long command with `exec_command`. While the result says that the process is running, call `write_stdin` "
-    "with its `session_id`, no `chars` and `yield_time_ms: 300000`. Do not end your turn while it runs."
+    "with its `session_id`, no `chars` and `yield_time_ms: 300000`; for a running `exec` cell, `wait` as long. "
+    "Do not end your turn while it runs."
 )
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
@@ -101,9 +103,11 @@ def _tool_overrides(launch: Launch) -> list[str]:
             "goals",
         )
         overrides += [*(f"features.{feature}=false" for feature in features), 'web_search="disabled"']
+        overrides.append("agents.enabled=false")  # the default model has subagents whatever the features say
         overrides += [f"mcp_servers.{server}.enabled=false" for server in _settings().get("mcp_servers", {})]
     if served := launch.served:
         server = f"command={_toml(served.command[0])},args={_toml(list(served.command[1:]))},required=true"
+        server += ',omit_tools_from=["deferred"]'  # or the default model must search for tools that it was never told of
         overrides.append(
             f'mcp_servers.relay={{{server},default_tools_approval_mode="approve",tool_timeout_sec={served.timeout}}}'
         )

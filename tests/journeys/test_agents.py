@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import time
@@ -83,10 +84,14 @@ def pane(agent, launch):
 
 def delegating_author(first):
     if first.last == "commit the work":
+        assert "--start here" not in first.text, "the subagent was given its parent's conversation"
         yield Shell("echo work > work.txt && git add work.txt && git commit -m 'Do the work'")
         yield Say("the helper committed")
         return
     assert first.prompts == ["--start here"]
+    terms = agents.get(first.agent)
+    named = re.findall(r"`(\w+_(?:agent|command|stdin|bash)|Agent|task|bash|wait)`", terms.subagents + terms.long_commands)
+    assert named and set(named) <= {tool.rpartition(".")[2] for tool in first.tools}, first.tools
     assert 'Say "naïve" 🙂' in first.text
     assert "the helper committed" in (yield Subagent("commit the work")).last
     assert "the hook says no" in (yield Shell("echo forbidden")).last

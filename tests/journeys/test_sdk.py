@@ -56,6 +56,7 @@ def test_agent_has_its_tools_and_no_shell(world, program):
     def script(first):
         assert "Be exact." in first.text and "Look up a city." in str(first.body)
         assert not {"Bash", "bash", "exec_command", "Write", "edit", "Read", "view"} & set(first.tools), first.tools
+        assert not [tool for tool in first.tools if tool.endswith("spawn_agent")]
         assert "2024" in (yield use(first, "population", city="Oslo", year=2024)).last
         assert "KeyError" in (yield use(first, "population", city="Atlantis")).last
         assert "year" in (yield use(first, "population", city="Oslo", year="soon")).last

@@ -56,7 +56,6 @@ def _claude(home, url, trusted):
 
 def _codex(home, url, trusted):
     settings = f"""\
-model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
 
@@ -87,7 +86,7 @@ def _copilot(home, url, trusted):
         "COPILOT_PROVIDER_BASE_URL": url,
         "COPILOT_PROVIDER_TYPE": "anthropic",
         "COPILOT_PROVIDER_API_KEY": KEY,
-        "COPILOT_MODEL": "claude-sonnet-4.5",
+        "COPILOT_MODEL": "claude-sonnet-5.5",  # first in its list; with a provider it has no default
         "COPILOT_OFFLINE": "true",
         "COPILOT_AUTO_UPDATE": "false",
         "COPILOT_PKG_CACHE_HOME": str(_unpacked_copilot()),

@@ -4,6 +4,8 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from relay_cli.agents import codex
+
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10  # reported for each reply
 
 
@@ -26,6 +28,11 @@ class Subagent:
 class Call:
     tool: str  # `namespace.name` for a tool that Codex keeps in a namespace
     arguments: dict
+
+
+@dataclass
+class Script:
+    source: str  # JavaScript, for Codex's `exec` tool
 
 
 @dataclass
@@ -61,13 +68,24 @@ _OWN_WORDS = re.compile(
 )
 
 
+_RUN_TO_ITS_END = """
+let last = CALL, output = last.output;
+while (last.session_id) {
+  last = await tools.write_stdin({session_id: last.session_id, yield_time_ms: 300000});
+  output += last.output;
+}
+text(output);
+"""
+
+
 def read(headers, body):
     if "input" in body:
         agent, items = "codex", _responses_items(body)
     else:
         agent, items = "claude" if "claude-cli" in headers["user-agent"] else "copilot", _messages_items(body)
-    text = "\n".join(_strings([body.get(key) for key in ("system", "instructions", "messages", "input")]))
-    request = Request(agent, text, list(_tool_names(body.get("tools") or [])), body=body)
+    said = [item for item in body.get("input", ()) if item["type"] != "additional_tools"]
+    text = "\n".join(_strings([*(body.get(key) for key in ("system", "instructions", "messages")), said]))
+    request = Request(agent, text, [*_direct_tools(body), *_script_tools(body)], body=body)
     heard = Heard(request)
     calls, partial, opening = {}, "", []
     for kind, call_id, value in items:
@@ -78,6 +96,9 @@ def read(headers, body):
             if words := (feedback[1] if feedback else _OWN_WORDS.sub("", value)).strip():
                 request.prompts.append(words)
                 request.last, heard.follow_up, partial = words, None, ""
+        elif kind == "report":  # a subagent's last words, which follow the result of waiting for it
+            request.last += f"\n{value}"
+            request.results[-1:] = [request.last]
         elif kind == "result":
             heard.follow_up = _follow_up(calls[call_id], value) if call_id in calls else None
             if heard.follow_up:
@@ -112,8 +133,14 @@ def _responses_items(body):
     for item in body["input"]:
         if item["type"] == "function_call":
             yield "call", item["call_id"], Call(item["name"], json.loads(item["arguments"]))
-        elif item["type"] == "function_call_output":
-            yield "result", item.get("call_id"), _text(item["output"])
+        elif item["type"] == "custom_tool_call":
+            yield "call", item["call_id"], Call(item["name"], {})
+        elif item["type"] == "agent_message":
+            words = "".join(part.get("text") or part["encrypted_content"] for part in item["content"])
+            head, _, payload = words.partition("Payload:\n")
+            yield "user" if "NEW_TASK" in head else "report", None, payload
+        elif item["type"] in ("function_call_output", "custom_tool_call_output"):
+            yield "result", item.get("call_id"), _text(item["output"]).replace("Output:\n\n", "Output:\n", 1)
         elif item.get("role") in ("user", "assistant"):
             for part in item["content"]:
                 yield item["role"], None, part.get("text", "")
@@ -131,12 +158,21 @@ def _strings(value):
             yield from _strings(inner)
 
 
-def _tool_names(tools):
-    for tool in tools:
-        if tool.get("type") == "namespace":
-            yield from (f"{tool['name']}.{name}" for name in _tool_names(tool["tools"]))
-        else:
-            yield tool.get("name") or tool["type"]
+def _offered(body):
+    """Each tool's name and description. Codex's default model gets them as an item of the input."""
+    added = [tool for item in body.get("input", ()) if item["type"] == "additional_tools" for tool in item["tools"]]
+    for tool in [*(body.get("tools") or []), *added]:
+        prefix = f"{tool['name']}." if tool.get("type") == "namespace" and tool["name"] != "functions" else ""
+        for inner in tool.get("tools", [tool]):
+            yield prefix + (inner.get("name") or inner["type"]), inner.get("description", "")
+
+
+def _direct_tools(body):
+    return list(dict(_offered(body)))
+
+
+def _script_tools(body):
+    return re.findall(r"declare const tools: \{ (\w+)", dict(_offered(body)).get("exec", ""))
 
 
 def _follow_up(call, result):
@@ -147,11 +183,11 @@ def _follow_up(call, result):
     elif call.tool in ("bash", "read_bash"):
         if running := re.search(r"<command with shellId: (\S+) is still running", result):
             return Call("read_bash", {"shellId": running[1], "delay": 600})
-    elif call.tool == "spawn_agent":
-        if spawned := re.search(r'"agent_id":\s*"([^"]+)"', result):
-            return Call("multi_agent_v1.wait_agent", {"targets": [spawned[1]], "timeout_ms": 600_000})
-    elif call.tool == "wait_agent" and re.search(r'"timed_out":\s*true', result):
-        return Call("multi_agent_v1.wait_agent", call.arguments)
+    elif call.tool in ("exec", "wait"):
+        if running := re.match(r"Script running with cell ID (\S+)", result):
+            return Call("wait", {"cell_id": running[1], "yield_time_ms": 600_000})
+    elif call.tool in ("spawn_agent", "wait_agent") and re.search(r'"task_name":|"timed_out":\s*true', result):
+        return Call("collaboration.wait_agent", {"timeout_ms": 600_000})
     return None
 
 
@@ -159,18 +195,30 @@ def _as_call(agent, step):
     match agent, step:
         case "claude", Shell(command):
             return Call("Bash", {"command": command, "timeout": 600_000})
-        case "codex", Shell(command):
-            return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
         case "copilot", Shell(command):
             return Call("bash", {"command": command, "description": "Run a command", "initial_wait": 600})
         case "claude", Subagent(prompt):
             return Call("Agent", {"description": "Do one task", "prompt": prompt, "run_in_background": False})
-        case "codex", Subagent(prompt):
-            return Call("multi_agent_v1.spawn_agent", {"message": prompt})
         case "copilot", Subagent(prompt):
             task = {"name": "helper", "description": "Do one task", "agent_type": "general-purpose", "mode": "sync"}
             return Call("task", {**task, "prompt": prompt})
     return step
+
+
+def _as_codex_call(body, step, call_id):
+    """Codex's default model calls most tools from a script. It is told `fork_turns` only by Relay's skills."""
+    direct = _direct_tools(body)
+    match step:
+        case Shell(command):
+            step = Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+        case Subagent(prompt):
+            fresh = dict(re.findall(r'`(fork_turns): "(\w+)"`', codex.subagents))
+            step = Call("collaboration.spawn_agent", {"task_name": call_id, "message": prompt, **fresh})
+    if not isinstance(step, Call) or step.tool in direct or "exec" not in direct:
+        return step
+    call = f"await tools.{step.tool}({json.dumps(step.arguments)})"
+    body = _RUN_TO_ITS_END.replace("CALL", call) if step.tool == "exec_command" else f"text({call})"
+    return Script('// @exec: {"yield_time_ms": 600000}\n' + body)
 
 
 def reply(agent, body, step, call_id, counted=True):
@@ -179,10 +227,10 @@ def reply(agent, body, step, call_id, counted=True):
         error = {"type": "error", "error": {"type": "api_error", "message": f"scripted failure {step.status}"}}
         return step.status, "application/json", json.dumps(error)
     usage = {"input_tokens": INPUT_TOKENS * counted, "output_tokens": OUTPUT_TOKENS * counted}
-    step = _as_call(agent, step)
     if agent == "codex":
-        events = _responses_events(step, call_id, usage)
+        events = _responses_events(_as_codex_call(body, step, call_id), call_id, usage)
     else:
+        step = _as_call(agent, step)
         message = _message(step, call_id, usage, body["model"])
         if not body.get("stream"):
             return 200, "application/json", json.dumps(message)
@@ -218,6 +266,8 @@ def _responses_events(step, call_id, usage):
     if isinstance(step, Say):
         content = [{"type": "output_text", "text": step.text}]
         item = {"type": "message", "id": f"msg_{call_id}", "role": "assistant", "content": content}
+    elif isinstance(step, Script):
+        item = {"type": "custom_tool_call", "call_id": call_id, "name": "exec", "input": step.source}
     else:
         namespace, _, name = step.tool.rpartition(".")
         item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(step.arguments)}
