@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 
-from relay_cli.sessions import shell
+from relay_cli.sessions import clones, shell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,15 +32,18 @@ _CURL_DATA = "-d --data --data-raw --data-binary --data-ascii --data-urlencode -
 _CURL_OPTIONS = f"{_CURL_DATA} -X --request --url -H --header -u --user -o --output -A -w -m -e -b -c -x -D"
 
 
-def refusal(command: str, cwd: str, protected: Protected) -> str | None:
-    """Why this shell line may not run, and what to do instead. `protected` gives the base branches, when needed."""
+def refusal(command: str, cwd: str, protected: Protected, home: str = "") -> str | None:
+    """Why this shell line may not run, and what to do instead.
+
+    `protected` gives the base branches, when needed, of the repository at `home`, which is `cwd` unless given.
+    """
     if not any(sign in command for sign in _WORTH_READING):
         return None
-    switched: dict[str, str] = {}  # the branch that the line itself checks out, by worktree
+    repositories = _Repositories(home or cwd)
     for step in shell.commands(command, cwd):
         reason = None
         if step.program in ("git", "hub"):
-            reason = _git(step, switched, protected)
+            reason = _git(step, repositories, protected)
         if step.program in ("gh", "hub"):
             reason = reason or _gh(step, command, protected)
         elif step.program == "curl":
@@ -82,32 +85,64 @@ def _base_branch(branch: str) -> str:
 # git
 
 
-def _git(step: shell.Command, switched: dict[str, str], protected: Protected) -> str | None:
+class _Repositories:
+    """The guarded repository, and what the line itself does to any repository before it pushes."""
+
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.switched: dict[str, str] = {}  # the branch checked out, by worktree
+        self.made: set[str] = set()
+        self.urls: list[str] = []  # cloned from, or given to a remote
+
+    def is_unrelated(self, worktree: str, remote: str) -> bool:
+        """Whether a push from there is known to reach neither the guarded repository nor one of its remotes."""
+        home = clones.top_of(self.home)
+        if not (clones.is_checkout(home) and (clones.is_checkout(worktree) or worktree in self.made)):
+            return False
+        urls = [*self.urls, *filter(None, [remote])]
+        if any(re.search(r"`|\$(?!\(mktemp|\{?TMPDIR)", url) for url in urls):
+            return False
+        reached = clones.places(worktree) | {clones.place(url, worktree) for url in urls}
+        return not reached & clones.places(home)
+
+
+def _git(step: shell.Command, repositories: _Repositories, protected: Protected) -> str | None:
     given, words = shell.options(step.words[1:], "-C -c --git-dir --work-tree --namespace", leading=True)
-    if not words or words[0] not in ("push", "checkout", "switch"):
-        return None
     folder = step.cwd
     for name, value in given:
         if name == "-C":
             folder = shell.enter(folder, value)
-    worktree = _worktree(folder)
-    if words[0] == "push":
-        return _push(words[1:], switched.get(worktree) or _checked_out(worktree), protected)
-    given, operands = shell.options(words[1:], "-b -B -c -C --create --orphan")
-    if created := [value for _, value in given if value]:
-        switched[worktree] = created[0]
-    elif len(operands) == 1 and "--" not in words and not os.path.exists(os.path.join(folder, operands[0])):
-        switched[worktree] = operands[0]
+    worktree = folder if folder in repositories.made else clones.top_of(folder)
+    match words:
+        case ["push", *rest]:
+            flags, operands = shell.options(rest, "-o --push-option --repo --receive-pack --exec")
+            current = repositories.switched.get(worktree) or clones.checked_out(worktree)
+            reason = _push(dict(flags).keys(), operands[1:], current, protected)
+            is_redirected = "--git-dir" in dict(given) or any(word.startswith("GIT_DIR=") for word in step.through)
+            remote = operands[0] if operands else dict(flags).get("--repo", "")
+            return reason if reason and (is_redirected or not repositories.is_unrelated(worktree, remote)) else None
+        case ["checkout" | "switch", *rest]:
+            given, operands = shell.options(rest, "-b -B -c -C --create --orphan")
+            if created := [value for _, value in given if value]:
+                repositories.switched[worktree] = created[0]
+            elif len(operands) == 1 and "--" not in rest and not os.path.exists(os.path.join(folder, operands[0])):
+                repositories.switched[worktree] = operands[0]
+        case ["init", *rest]:
+            operands = shell.options(rest, "-b --initial-branch --template")[1]
+            repositories.made.add(shell.enter(folder, "".join(operands[:1])))
+        case ["clone", *rest] if operands := shell.options(rest, "-b --branch -o --origin -c --depth --filter")[1]:
+            url, default = operands[0], os.path.basename(operands[0].rstrip("/")).removesuffix(".git")
+            repositories.made.add(shell.enter(folder, "".join(operands[1:2]) or default))
+            repositories.urls.append(url if ":" in url else shell.enter(folder, url))
+        case ["remote", "add" | "set-url", *_, url]:
+            repositories.urls.append(url)
     return None
 
 
-def _push(words: list[str], current: str | None, protected: Protected) -> str | None:
-    given, operands = shell.options(words, "-o --push-option --repo --receive-pack --exec")
-    flags = dict(given).keys()
-    if flags & {"-n", "--dry-run", "-h", "--help"}:
+def _push(flags: Collection[str], refspecs: list[str], current: str | None, protected: Protected) -> str | None:
+    if any(flag in flags for flag in ("-n", "--dry-run", "-h", "--help")):
         return None
-    refspecs = operands[1:]
-    if flags & {"--all", "--branches", "--mirror"}:
+    if any(flag in flags for flag in ("--all", "--branches", "--mirror")):
         refspecs = ["*"]
     elif not refspecs and "--tags" not in flags:
         refspecs = ["HEAD"]
@@ -130,36 +165,6 @@ def _touches(ref: str, protected: Protected) -> str | None:
     return None
 
 
-def _worktree(folder: str) -> str:
-    """The top of the checkout that holds a folder; the folder itself where that cannot be known."""
-    top = folder
-    while os.path.isdir(top):
-        if os.path.exists(os.path.join(top, ".git")):
-            return top
-        if top == (top := os.path.dirname(top)):
-            break
-    return folder
-
-
-def _checked_out(worktree: str) -> str | None:
-    """Read from the files, since starting git would cost more than the whole hook may."""
-    git_dir = os.path.join(worktree, ".git")
-    if link := _read(git_dir):  # in a linked worktree it is a file
-        git_dir = os.path.join(worktree, link.removeprefix("gitdir:").strip())
-    head = _read(os.path.join(git_dir, "HEAD")) or ""
-    return head.removeprefix("ref:").strip() if head.startswith("ref:") else None
-
-
-def _read(path: str) -> str | None:
-    if not os.path.isfile(path):  # opening a pipe would wait for ever
-        return None
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1_000_000)
-    except OSError:
-        return None
-
-
 # GitHub's command line and API
 
 
@@ -173,6 +178,8 @@ def _gh(step: shell.Command, line: str, protected: Protected) -> str | None:
             return MERGE
         case ["pr", "review", *_]:
             return REVIEW
+        case ["pr", "create" | "new", *_] if flags.get("--dry-run") in ("", "true"):
+            return None
         case ["pr", "create" | "new", *_] | ["pull-request", *_]:
             return OPEN
         case ["api", *_]:
@@ -208,12 +215,21 @@ def _curl(step: shell.Command, line: str, protected: Protected) -> str | None:
             urls.append(value)
         elif name in _CURL_DATA.split():
             data.append(_contents(value[1:], step, line) if value.startswith("@") else value)
-    return _request(method, urls, data, protected)
+    return _request(method, list(filter(_may_be_github, urls)), data, protected)
+
+
+def _may_be_github(url: str) -> bool:
+    """GitHub Enterprise can have any host, so the path decides. A variable may hold the start of that path."""
+    if re.search(r"/graphql/?$|^(\w+://)?[^/]+(/api/v3)?/repos/", url):
+        return True
+    if not re.match(r"(\w+://)?\$", url):
+        return False
+    return bool(re.search(r"/(repos|pulls|git/refs)\b|^[^/]*(?i:github|gh_|repo)", url))
 
 
 def _contents(file: str, step: shell.Command, line: str) -> str:
     """A body that comes from a file or stdin. Where that does not exist yet, the line itself is what writes it."""
-    return (step.stdin if file == "-" else _read(shell.enter(step.cwd, file))) or line
+    return (step.stdin if file == "-" else clones.read(shell.enter(step.cwd, file))) or line
 
 
 def _request(method: str, urls: list[str], data: list[str], protected: Protected) -> str | None:

@@ -92,7 +92,8 @@ def _refusal(event: dict[str, Any]) -> str | None:
             return reason
     if tool != "Bash":
         return guard.tool_refusal(tool, arguments)
-    return guard.refusal(arguments["command"], event.get("cwd") or os.getcwd(), lambda: _protected(event))
+    home = os.environ.get("RELAY_LAUNCH_DIR", "")  # the event's folder follows the agent's shell
+    return guard.refusal(arguments["command"], event.get("cwd") or os.getcwd(), lambda: _protected(event), home)
 
 
 def _protected(event: dict[str, Any]) -> list[str]:

@@ -27,6 +27,7 @@ _OF_A_SESSION = (
     "PHASE",
     "PROJECT",
     "PROTECTED",
+    "LAUNCH_DIR",
     "PORT",
     "RUN_ID",
     "PARENT_RUN",
@@ -44,7 +45,7 @@ def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str
         scratch=paths.make_dir(paths.session_dir(address) / "scratch"),
         writable=[paths.home(), *folders_to_work_in(cwd)],
         caches=() if env.get("RELAY_UNTRUSTED") else caches.folders(cwd, {**os.environ, **env}),
-        env={**variables(address), "RELAY_AGENT": agent.name, **env},
+        env={**variables(address), "RELAY_AGENT": agent.name, "RELAY_LAUNCH_DIR": str(cwd), **env},
     )
 
 

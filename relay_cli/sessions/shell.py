@@ -43,6 +43,8 @@ class Command:
         self.cwd = cwd
         self.stdin = stdin
         self.piped_from: Command | None = None
+        self.writes: list[str] = []  # the files that its output is redirected to
+        self.through: list[str] = []  # the assignments, wrappers and shells that were taken off it
 
     @property
     def program(self) -> str:
@@ -50,7 +52,10 @@ class Command:
 
 
 def commands(line: str, cwd: str, depth: int = 0) -> list[Command]:
-    """In order, with wrappers such as `env` and `bash -c` taken off. A substitution stays in its word as written."""
+    """In order, with wrappers such as `env` and `bash -c` taken off. A substitution stays in its word as written.
+
+    Redirections to files come as a command of their own, whose program is `>`.
+    """
     found: list[Command] = []
     if depth <= _DEPTH:
         reader = _Reader(line, depth)
@@ -104,16 +109,23 @@ def _follow(steps: list[Command | str], cwd: str, depth: int, found: list[Comman
                 cwd = outer.pop()
             continue
         step.cwd = cwd
+        if step.writes:
+            found.append(Command([">", *step.writes], cwd))
         if step.stdin is None and step.piped_from:
             step.stdin = _output(step.piped_from)
         _unwrap(step)
         if not step.words:
+            if step.through:
+                step.words = [":"]
+                found.append(step)
             continue
         if step.program in ("cd", "pushd", "popd"):
             target = [*options(step.words[1:], "")[1], "-" if step.program == "popd" else "~"][0]
             cwd, previous = previous if target == "-" else enter(cwd, target), cwd
         elif (script := _script(step)) is not None:
-            found += commands(script, step.cwd, depth + 1)
+            for inner in commands(script, step.cwd, depth + 1):
+                inner.through += [*step.through, step.words[0]]
+                found.append(inner)
         else:
             found.append(step)
 
@@ -121,7 +133,8 @@ def _follow(steps: list[Command | str], cwd: str, depth: int, found: list[Comman
 def _unwrap(command: Command) -> None:
     while words := command.words:
         if words[0] in _KEYWORDS or _is_assignment(words[0]):
-            del words[0]
+            if (word := words.pop(0)) not in _KEYWORDS:
+                command.through.append(word)
             continue
         if words[0] == "function":
             del words[:2]
@@ -130,6 +143,7 @@ def _unwrap(command: Command) -> None:
         wrapper = next((name for name in names if name in _WRAPPERS), None)
         if wrapper is None:
             return
+        command.through.append(" ".join(words[: wrapper.count(" ") + 1]))
         given, rest = options(words[wrapper.count(" ") + 1 :], _WRAPPERS[wrapper], leading=True)
         for name, value in given:
             if name in ("--chdir", "--directory") or (wrapper, name) in (("env", "-C"), ("sudo", "-D")):
@@ -206,7 +220,7 @@ class _Reader:
             elif operator := self.take("<<<", "<<-", "<<", "&>>", "&>", ">>", ">&", "<&", ">|", "<", ">"):
                 self.read_redirection(operator, command)
             elif operator := self.take("&&", "||", "|&", "|", ";", "&", "\n", "(", ")"):
-                if command.words:
+                if command.words or command.writes:
                     self.finish(command)
                     command, source = Command([]), command
                     command.piped_from = source if operator in ("|", "|&") else None
@@ -247,6 +261,8 @@ class _Reader:
         elif operator in ("<<", "<<-"):
             quoted = any(mark in self.text[start : self.at] for mark in "'\"\\")
             self.documents.append((command, target, quoted, operator == "<<-"))
+        elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
+            command.writes.append(target)
 
     def read_documents(self) -> None:
         documents, self.documents = self.documents, []

@@ -42,6 +42,8 @@ REVIEWS = [
 OPENINGS = [
     "gh pr create --fill",
     "gh pr new",
+    "gh pr create --dry-run=false",
+    "gh pr create --title --dry-run",
     "git push -u origin relay/retry && gh pr create -t Retry -b \"$(cat <<'EOF'\nIt's done :)\nEOF\n)\"",
     "hub pull-request -h relay/retry",
     "gh api repos/acme/widgets/pulls -f head=x -f base=main",
@@ -74,6 +76,7 @@ BASE_PUSHES = [
     "BASE=main; git push origin HEAD:${BASE}",
     "git checkout main && git merge relay/retry && git push",
     "gh api -X DELETE repos/acme/widgets/git/refs/heads/main",
+    'curl -X PUT "$GITHUB_API_URL/repos/$REPO/contents/a" -d @body',
     "gh api repos/acme/widgets/merges -f base=main -f head=relay/retry",
     "gh api -X PUT repos/acme/widgets/contents/README.md -f message=x -f content=eA==",
 ]
@@ -151,6 +154,9 @@ HARMLESS = [
     "gh api -X DELETE repos/acme/widgets/git/refs/heads/relay/retry",
     "curl -G -d state=open https://api.github.com/repos/acme/widgets/pulls",
     "curl -d x=1 http://localhost:8000/pulls",
+    "curl -X PUT http://localhost:$PORT/api/contents/42",
+    'curl -d x=1 "$BASE_URL/api/contents/$ID" localhost:$PORT/pulls https://example.com/v1/repos/7/pulls',
+    "gh pr create --fill --dry-run",
     "git push -u origin relay/retry",
     "git push origin main:relay/retry",
     "git push origin main-menu fix/main",
@@ -202,6 +208,10 @@ def checkout(tmp_path_factory):
     git(top, "worktree", "add", "-b", "relay/retry", ".worktrees/retry")
     git(top, "worktree", "add", "-b", "release/2.0", ".worktrees/release")
     (top / "src").mkdir()
+    git(top, "remote", "add", "origin", "https://github.com/acme/widgets.git")
+    for name, url in {"scratch": "/tmp/bare.git", "second": "git@github.com:acme/Widgets", "copy": top}.items():
+        git(top, "init", "--initial-branch=main", name)
+        git(top / name, "remote", "add", "origin", url)
     return top
 
 
@@ -230,6 +240,28 @@ def checkout(tmp_path_factory):
 )
 def test_push_that_names_no_branch_is_judged_by_its_folder(checkout, folder, line, refused):
     assert (verdict(line, checkout / folder) is not None) == refused
+
+
+@pytest.mark.parametrize(
+    ("folder", "line", "refused"),
+    [
+        ("scratch", "git push origin main", False),
+        (".", "git -C scratch push", False),
+        (".", "cd $(mktemp -d) && git init && git remote add origin ../b.git && git push origin main", False),
+        (".", "d=$(mktemp -d); git init --bare $d/b; git clone $d/b $d/w; cd $d/w; git push origin main", False),
+        ("scratch", "git push https://github.com/acme/widgets main", True),
+        ("scratch", "git remote set-url origin $URL && git push origin main", True),
+        ("scratch", "git --git-dir ../.git push origin main", True),
+        ("second", "git push origin main", True),
+        ("copy", "git push origin main", True),
+        (".", "git init && git push origin main", True),
+        ("src", "git clone git@github.com:acme/widgets.git && cd widgets && git push origin main", True),
+        (".", "cd $SOMEWHERE && git push origin main", True),
+    ],
+)
+def test_only_a_push_that_may_reach_the_projects_repository_is_refused(checkout, folder, line, refused):
+    reason = guard.refusal(line, str(checkout / folder), lambda: ["main"], str(checkout / ".worktrees/retry"))
+    assert (reason is not None) == refused
 
 
 def test_request_body_is_read_from_its_file(tmp_path):
