@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 Report = Callable[[str], None]  # takes a line of progress for the user
 
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), 0x7F])
 
 
 def unheard(line: str) -> None:
@@ -23,6 +24,8 @@ def counted(number: int, noun: str) -> str:
 
 def plain(text: str) -> str:
     """Less a terminal's escapes and control characters."""
+    if text.isascii() and "\x1b" not in text:  # many times quicker on a long log
+        return text.translate(_CONTROLS)
     return re.sub(_ESCAPES, "", text)
 
 

@@ -4,7 +4,7 @@ import shutil
 
 from relay_cli.agents import claude, codex, copilot
 from relay_cli.agents.protocol import Agent
-from relay_cli.config import user
+from relay_cli.config import shapes, user
 from relay_cli.errors import RelayError
 
 _AGENTS: dict[str, Agent] = {"claude": claude, "codex": codex, "copilot": copilot}
@@ -27,6 +27,21 @@ def require(name: str) -> Agent:
 
 
 def mode_of(agent: Agent, config: user.Config) -> str:
+    """The mode to launch in. A misspelt name for the agent must not leave it with the default, which allows more."""
+    if agent.name not in config.permission_modes and (keys := misspellings(agent, config)):
+        raise RelayError(
+            f"{user.path()}: permission_modes: unknown key {keys[0]}: did you mean {agent.name}?",
+            f"relay config permission-mode {agent.name} {agent.modes[1]}",
+        )
+    return stored_mode(agent, config)
+
+
+def misspellings(agent: Agent, config: user.Config) -> list[str]:
+    others = (key for key in config.permission_modes if key not in NAMES)
+    return [key for key in others if shapes.closest(key, NAMES) == agent.name]
+
+
+def stored_mode(agent: Agent, config: user.Config) -> str:
     mode = config.permission_modes.get(agent.name) or agent.modes[0]
     if mode not in agent.modes:
         raise RelayError(

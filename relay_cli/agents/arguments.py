@@ -44,11 +44,13 @@ def add_dirs(launch: Launch) -> list[str]:
 
 
 def absent_from_help(command: Sequence[str], flags: Iterable[str]) -> list[str]:
-    try:
-        shown = subprocess.run(
-            [*command, "--help"], stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise RelayError(f"`{' '.join(command)} --help` did not run: {error}") from None
-    known = set(re.findall(r"--\w[\w-]*", shown.stdout))
+    known = set(re.findall(r"--\w[\w-]*", ask(*command, "--help").stdout))
     return [flag for flag in flags if flag not in known]
+
+
+def ask(*argv: str) -> "subprocess.CompletedProcess[str]":
+    """Run a command that only tells something about the program."""
+    try:
+        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RelayError(f"`{' '.join(argv)}` did not run: {error}") from None

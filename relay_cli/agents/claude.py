@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from relay_cli.agents import arguments, hooks
 from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 _MODES = {"auto": "auto", "default": "default", "bypass": "bypassPermissions"}
@@ -37,6 +38,12 @@ def sign_in_variables() -> Sequence[str]:
     }
     in_use = [name for cloud, names in clouds.items() if os.environ.get(f"CLAUDE_CODE_USE_{cloud}") for name in names]
     return ["ANTHROPIC_", "CLAUDE_", *in_use]
+
+
+def check_sign_in() -> bool:
+    if arguments.ask(name, "auth", "status").returncode:
+        raise RelayError("not signed in", "claude auth login")
+    return True
 
 
 def home() -> Path:
@@ -115,7 +122,9 @@ def _env(launch: Launch) -> dict[str, str]:
 
 def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
     report.conversation = line.get("session_id") or report.conversation
-    if line.get("type") == "result":
+    if line.get("subtype") == "init":
+        report.mode = line.get("permissionMode")
+    elif line.get("type") == "result":
         _take_result(line, report)
     elif line.get("type") in ("assistant", "user") and isinstance(content := line["message"]["content"], list):
         for block in content:
@@ -157,7 +166,16 @@ def _take_result(line: dict[str, Any], report: Report) -> None:
 
 
 def conclude(launch: Launch, report: Report) -> None:
-    """Claude's output tells everything."""
+    """Where a model, a plan or a policy rules a mode out, Claude takes another, and only its first line says so."""
+    if report.mode in (None, _MODES[launch.mode]) or launch.mode == "default":
+        return
+    fallback = (
+        f"Claude Code fell back from {launch.mode} mode, which this model or account may not use, to {report.mode}"
+    )
+    if report.advice:  # it was refused a tool, and another run would be too
+        report.error, report.advice = f"{fallback}. {report.advice}", None
+    else:
+        report.advice = f"{fallback}. To choose that yourself: `relay config permission-mode claude default`"
 
 
 def new_conversation() -> str | None:

@@ -42,6 +42,19 @@ def sign_in_variables() -> Sequence[str]:
     return ["OPENAI_", "CODEX_", *filter(None, named)]
 
 
+def check_sign_in() -> bool:
+    settings = _settings()
+    chosen = settings.get("model_provider", "openai")
+    provider = settings.get("model_providers", {}).get(chosen, {})
+    if (key := provider.get("env_key")) and not os.environ.get(key):
+        raise RelayError(f"not signed in: its provider {chosen} needs {key}, which is not set")
+    if key or not provider.get("requires_openai_auth", chosen == "openai") or os.environ.get("CODEX_API_KEY"):
+        return False  # `login status` knows only of a stored sign-in to OpenAI
+    if arguments.ask(name, "login", "status").returncode:
+        raise RelayError("not signed in", "codex login")
+    return True
+
+
 def home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
@@ -107,7 +120,9 @@ def _tool_overrides(launch: Launch) -> list[str]:
         overrides += [f"mcp_servers.{server}.enabled=false" for server in _settings().get("mcp_servers", {})]
     if served := launch.served:
         server = f"command={_toml(served.command[0])},args={_toml(list(served.command[1:]))},required=true"
-        server += ',omit_tools_from=["deferred"]'  # or the default model must search for tools that it was never told of
+        server += (
+            ',omit_tools_from=["deferred"]'  # or the default model must search for tools that it was never told of
+        )
         overrides.append(
             f'mcp_servers.relay={{{server},default_tools_approval_mode="approve",tool_timeout_sec={served.timeout}}}'
         )

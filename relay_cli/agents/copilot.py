@@ -11,6 +11,7 @@ from typing import Any
 from relay_cli import __version__
 from relay_cli.agents import arguments, hooks, screens
 from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
 name = "copilot"
@@ -33,6 +34,14 @@ _EVENTS = [event.replace("PermissionRequest", "Notification") for event in hooks
 
 def sign_in_variables() -> Sequence[str]:
     return ["COPILOT_", "GH_TOKEN", "GITHUB_TOKEN", "GH_HOST", "GH_CONFIG_DIR"]
+
+
+def check_sign_in() -> bool:
+    """No command of Copilot's tells. It takes a provider, else the first of three tokens, else a stored sign-in."""
+    variable = next(filter(os.environ.get, ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")), None)
+    if variable and os.environ[variable].startswith("ghp_") and not os.environ.get("COPILOT_PROVIDER_BASE_URL"):
+        raise RelayError(f"{variable} holds a classic token, which Copilot rejects: move it to RELAY_GITHUB_TOKEN")
+    return False
 
 
 def home() -> Path:

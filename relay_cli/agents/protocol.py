@@ -101,6 +101,7 @@ class Report:
     conversation: str | None = None
     began: float = field(default_factory=time.time)
     finished: bool = False
+    mode: str | None = None  # the permission mode that the program says it is in, by its own name for it
     output: str = ""
     error: str | None = None
     advice: str | None = None  # what the user could change, where the agent was refused something
@@ -131,6 +132,9 @@ class Agent(Protocol):
 
     def sign_in_variables(self) -> Sequence[str]:
         """What it needs of the environment to reach its model; see `is_among`."""
+
+    def check_sign_in(self) -> bool:
+        """Raise if it is signed out. False where the program cannot say."""
 
     def home(self) -> Path:
         """The program's own folder of settings and conversations."""

@@ -1,4 +1,4 @@
-"""Finding an agent's input line on its screen."""
+"""Find an agent's input line, or a dialog, on its screen."""
 
 import re
 
@@ -9,3 +9,14 @@ def input_box(screen: str, mark: str) -> tuple[str, str] | None:
     if len(parts) < 3 or not parts[-2].startswith(f"\n{mark}") or parts[-1].count("\n") > 4:
         return None
     return parts[-2].removeprefix(f"\n{mark}").strip(), parts[-1]
+
+
+def start_dialog(screen: str) -> str | None:
+    """What a program asks before it takes any prompt, as in "its agent is ...". No hook tells of these dialogs."""
+    if not re.search(r"(?im)^[│ ]*[❯›>] 1\. |\benter (to )?(confirm|continue|select)", screen):
+        return None
+    if "Hooks need review" in screen:
+        return "at a dialog about trusting hooks"
+    if re.search(r"(?i)trust (this|the files in this) folder", screen):
+        return "at a dialog about trusting this folder"
+    return "at a dialog"

@@ -6,6 +6,7 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
+from relay_cli.config.shapes import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.git.run import attempt
 
@@ -13,13 +14,22 @@ from relay_cli.git.run import attempt
 def effective() -> dict[str, Any]:
     """The settings with every default filled in."""
     config = user.load()
-    if config.default_agent not in agents.NAMES:
+    if config.default_agent.strip().lower() not in agents.NAMES:
         raise RelayError(
             f"{user.path()}: default_agent: unknown agent {config.default_agent!r}",
             f"relay config default-agent {agents.NAMES[0]}",
         )
-    modes = {name: agents.mode_of(agents.get(name), config) for name in agents.NAMES}
+    modes = {name: agents.stored_mode(agents.get(name), config) for name in agents.NAMES}
     return {**config.model_dump(mode="json"), "permission_modes": modes}
+
+
+def ignored() -> list[str]:
+    """A line for each key in the file that has no effect. It stays there, since a newer Relay may know it."""
+    config = user.load()
+    found = [f"unknown key {key}: {suggestion(key, user.Config.model_fields)}" for key in config.model_extra or ()]
+    unknown = [key for key in config.permission_modes if key not in agents.NAMES]
+    found += [f"permission_modes: unknown key {key}: {suggestion(key, agents.NAMES)}" for key in unknown]
+    return [f"{user.path()}: {line}" for line in found]
 
 
 def change(
@@ -32,7 +42,9 @@ def change(
         if default_agent is not None:
             config.default_agent = agents.get(default_agent).name
         for name, mode in (modes or {}).items():
-            config.permission_modes[name] = valid_mode(agents.get(name), mode)
+            agent = agents.get(name)
+            others = {key: value for key, value in config.permission_modes.items() if key.lower() != agent.name}
+            config.permission_modes = {**others, agent.name: valid_mode(agent, mode)}
 
 
 def valid_prefix(prefix: str) -> str:

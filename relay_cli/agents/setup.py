@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.agents import hooks, skills
+from relay_cli.agents import hooks, settings, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
 from relay_cli.config.shapes import Shape
@@ -27,7 +27,7 @@ class Receipt(Shape):
 
 
 def before_launch(agent: Agent, report: Report) -> None:
-    for line in filter(None, (*ensure(agent), agent.guard_gap())):
+    for line in filter(None, (*(f"warning: {line}" for line in settings.ignored()), *ensure(agent), agent.guard_gap())):
         report(line)
 
 

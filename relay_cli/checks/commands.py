@@ -4,16 +4,16 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.git import answers
-from relay_cli.store import paths, processes
+from relay_cli.store import outputs, paths, processes
 from relay_cli.wording import Report, plain
 
 LINE_LIMIT = 65_536
-OUTPUT_KEPT = 10 << 20
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Ran:
     code: int | None  # None when it ran out of time
     seconds: float
     timeout: float
-    output: str  # its end, less any terminal escapes
+    output: str  # as much as its log keeps, less any terminal escapes
 
     @property
     def passed(self) -> bool:
@@ -49,19 +49,24 @@ def run(
     answers.forget()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with (
-        log.open("a+b", buffering=0) as kept,
-        processes.tethered(argv, cwd=checkout.folder, env=env, **streams) as child,
-    ):
+
+    def is_in_time() -> bool:
+        return time.monotonic() - started < timeout
+
+    with closing(outputs.Log(log)) as kept, closing(outputs.Echo(report, log)) as echo:
         kept.write(f"$ {command}\n".encode())
-        first = kept.tell()
-        for line in processes.lines(child, lambda: time.monotonic() - started < timeout, LINE_LIMIT):
-            if shown := show(line) if show else line:
-                kept.write(shown)
-                report(shown.decode(errors="replace").removesuffix("\n"))
-        kept.seek(max(first, kept.tell() - OUTPUT_KEPT))
-        output = plain(kept.read().decode(errors="replace"))
-        return Ran(child.poll(), round(time.monotonic() - started, 2), timeout, output)
+        first = kept.size
+        with processes.tethered(argv, cwd=checkout.folder, env=env, **streams) as child:
+            pieces = (
+                map(show, processes.lines(child, is_in_time, LINE_LIMIT))
+                if show
+                else processes.chunks(child, is_in_time)
+            )
+            for piece in pieces:
+                kept.write(piece)
+                echo.write(piece)
+            code, seconds = child.poll(), round(time.monotonic() - started, 2)
+        return Ran(code, seconds, timeout, plain(kept.read(first).decode(errors="replace")))
 
 
 def tail(log: Path | str, lines: int = 30) -> str:

@@ -7,7 +7,7 @@ import typer
 from relay_cli import agents
 from relay_cli.agents import settings
 from relay_cli.cli.options import persons_only
-from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
 
 app = typer.Typer(name="config")
@@ -24,6 +24,8 @@ def config(context: typer.Context, as_json: JsonOption = False) -> None:
     """
     if context.invoked_subcommand:
         return
+    for line in settings.ignored():
+        notice(f"warning: {line}")
     shown = settings.effective()
     if as_json:
         emit_json(shown)

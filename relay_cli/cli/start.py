@@ -18,7 +18,7 @@ from relay_cli.config import user
 from relay_cli.errors import UsageError, Waiting
 from relay_cli.projects import catalog, create, upstream, views, workflows, workspace
 from relay_cli.projects.records import Project
-from relay_cli.sessions import registry
+from relay_cli.sessions import presence, registry
 
 app = typer.Typer()
 
@@ -129,8 +129,17 @@ def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> 
     from relay_cli.cli import handlers
 
     handlers.perform("detach", slug=project.slug, agent=agent, fresh=fresh)
+    state = presence.settled(project.slug)
     if as_json:
         return emit_json(views.view(catalog.get(project.slug)))
+    if state == "dialog":
+        return say(
+            f"{project.slug} waits {presence.dialog(project.slug)}. Answer it in its tab: relay attach {project.slug}"
+        )
+    if state == "gone":
+        return say(
+            f"The agent of {project.slug} has already ended. To see why, start it here: relay resume {project.slug}"
+        )
     return say(f"{project.slug} is running in a tab. Go to it with: relay attach {project.slug}")
 
 

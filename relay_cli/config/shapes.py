@@ -31,8 +31,12 @@ class Strict(Shape):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of an error about an unknown name."""
+    choices = list(known)
+    close = closest(word, choices)
+    return f"did you mean {close}?" if close else f"choose from {', '.join(choices)}"
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    choices = list(known)
-    close = get_close_matches(word.lower(), choices, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
+    return next(iter(get_close_matches(word.lower(), list(known), n=1)), None)

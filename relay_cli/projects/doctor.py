@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from relay_cli import agents
+from relay_cli import agents, terminals
+from relay_cli.agents import settings as user_settings
 from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
@@ -38,6 +39,7 @@ def examine(report: Report, mend: bool) -> Iterator[Finding]:
         ("git", _git),
         ("config", _config),
         *((name, partial(_agent, agents.get(name))) for name in agents.NAMES),
+        ("terminal", _terminal),
         ("token", _token),
         ("records", partial(_records, report)),
     ]
@@ -63,24 +65,30 @@ def _git() -> Iterator[Finding]:
 
 
 def _config() -> Iterator[Finding]:
-    agents.get(user.load().default_agent)
+    ignored = user_settings.ignored()
+    yield from (Finding("config", "warning", line) for line in ignored)
+    user_settings.effective()
     home = paths.home()
     if home.exists() and home.stat().st_mode & 0o077:
         yield Finding("config", "warning", f"others can read {home}", f"chmod 700 {home}", lambda: home.chmod(0o700))
-    else:
+    elif not ignored:
         yield Finding("config", "ok", str(user.path()))
 
 
 def _agent(agent: Agent) -> Iterator[Finding]:
     config, name = user.load(), agent.name
-    is_default = name == config.default_agent
+    is_default = name == config.default_agent.strip().lower()
     if not shutil.which(name):
         yield Finding(name, "error" if is_default else "warning", "not installed", agent.install_command)
         return
     if missing := agent.missing_flags():
         yield Finding(name, "error", f"this version lacks {', '.join(missing)}", agent.install_command)
     else:
-        yield Finding(name, "ok", f"{shutil.which(name)}, in mode {agents.mode_of(agent, config)}")
+        found = f"{shutil.which(name)}, in mode {agents.mode_of(agent, config)}"
+        try:
+            yield Finding(name, "ok", f"{found}, {'signed in' if agent.check_sign_in() else 'sign-in not checked'}")
+        except RelayError as error:
+            yield Finding(name, "error" if is_default else "warning", error.message, error.fix)
     if not (is_default or setup.was_run(agent)):
         yield Finding(f"{name} skills", "ok", "not set up; the first launch does that")
         return
@@ -91,6 +99,14 @@ def _agent(agent: Agent) -> Iterator[Finding]:
         yield Finding(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))
     gap = agent.guard_gap()
     yield Finding(f"{name} hooks", "warning" if gap else "ok", gap or "the guard will run")
+
+
+def _terminal() -> Iterator[Finding]:
+    terminal = terminals.current()
+    if not (shutil.which(terminal.name) or terminals.is_present()):
+        yield Finding("terminal", "warning", "tmux is not installed: --detach, teams and programs need it or Herdr")
+    else:
+        yield Finding("terminal", "ok", terminal.version())
 
 
 def _token() -> Iterator[Finding]:

@@ -132,7 +132,7 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
         way = f"relay stack sync {owner}" if is_layer else f"git -C {shlex.quote(str(project.worktree))} rebase"
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
-        needs.append(("dialog", "its agent is at a dialog", f"relay attach {slug}"))
+        needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
         needs.append(

@@ -8,7 +8,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Report, is_among
@@ -134,12 +133,9 @@ def _drive(
 
 def _end_strays(run_id: str) -> None:
     """Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL."""
-    import psutil  # only a run that was cut short pays for it
+    from relay_cli.store import strays  # only a run that was cut short pays for the search
 
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.environ().get(RUN_VARIABLE) == run_id:
-                process.kill()
+    strays.end(RUN_VARIABLE, run_id)
 
 
 def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:

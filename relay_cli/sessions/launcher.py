@@ -12,7 +12,7 @@ from pathlib import Path
 from relay_cli import terminals
 from relay_cli.agents.protocol import Agent, Command, Launch
 from relay_cli.errors import RelayError
-from relay_cli.sessions import activity, mailbox, registry, requests, wake
+from relay_cli.sessions import activity, mailbox, presence, registry, requests, wake
 from relay_cli.sessions.registry import Session
 from relay_cli.sessions.requests import Handler
 from relay_cli.store import locks, logs, paths, records
@@ -189,7 +189,7 @@ def _dialog_alert(held: Held) -> Chore:
         nonlocal last
         before, last = last, activity.state(held.address)
         if last == "dialog" != before:
-            held.notify("is waiting at a dialog")
+            held.notify(f"is waiting {presence.dialog(held.address)}")
 
     return chore
 

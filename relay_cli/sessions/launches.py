@@ -17,7 +17,7 @@ from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository
 from relay_cli.sessions import caches
-from relay_cli.store import files, paths
+from relay_cli.store import files, paths, processes
 
 RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold
 _OF_A_SESSION = (
@@ -67,7 +67,7 @@ def variables(address: str) -> dict[str, str]:
 
 def outside_session() -> dict[str, str]:
     """This process's environment, for one that does not belong to its session."""
-    own = {f"RELAY_{name}" for name in _OF_A_SESSION}
+    own = {f"RELAY_{name}" for name in _OF_A_SESSION} | {processes.MARKS}
     return {name: value for name, value in os.environ.items() if name not in own} | {"RELAY_HOME": str(paths.home())}
 
 

@@ -21,6 +21,20 @@ def state(address: str, live: bool | None = None) -> str:
     return "working" if session and session.headless else activity.state(address)
 
 
+def dialog(address: str) -> str:
+    """For a session at a dialog: what follows "its agent is"."""
+    states = [event for event in activity.recent(address) if "state" in event]
+    return str((states and states[-1].get("doing")) or WORDS["dialog"])
+
+
+def settled(address: str, timeout: float = 10) -> str:
+    """The state of a session that has just started, once it has one."""
+    deadline = time.monotonic() + timeout
+    while (now := state(address)) == "unknown" and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return now
+
+
 def is_stuck(address: str, now: str) -> bool:
     """For one with work left and nothing to wait for. No hook reports on a headless session, so its start counts."""
     if now not in STUCK_AFTER:

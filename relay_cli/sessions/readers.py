@@ -5,11 +5,13 @@ import re
 
 from relay_cli.sessions import shell
 
-_SHELL_WORDS = ": [ [[ } break case continue done esac exit false fi for read return set shift test true type unset wait"
+_SHELL_WORDS = (
+    ": [ [[ } break case continue done esac exit false fi for read return set shift test true type unset wait"
+)
 _PLAIN = (
     "b2sum basename cat cksum cmp column comm cut date df diff dirname du echo egrep expand expr fgrep fmt fold grep "
-    "head hexdump id join jq ls md5 md5sum mktemp nl nproc od paste printenv printf pwd readlink realpath relay rev seq "
-    "sha1sum sha256sum sha512sum shasum sleep stat strings tac tail tr uname unexpand wc which whoami zcat zgrep zipinfo"
+    "head hexdump id join jq ls md5 md5sum mktemp nl nproc od paste printenv printf pwd readlink realpath relay rev "
+    "seq sha1sum sha256sum sha512sum shasum sleep stat strings tac tail tr uname unexpand wc which whoami zcat zgrep"
 )
 # Programs that only read, unless they are given one of these options.
 _UNLESS = {
@@ -23,9 +25,9 @@ _UNLESS = {
 }
 _SECOND_OPERAND_IS_WRITTEN = {"uniq": "-f -s -w", "xxd": "-c -g -l -o -s"}  # with the options that take a value
 _GIT = (
-    "annotate blame cat-file check-attr check-ignore cherry count-objects describe diff diff-files diff-index diff-tree "
-    "for-each-ref grep log ls-files ls-tree merge-base name-rev patch-id range-diff rev-list rev-parse shortlog show "
-    "show-branch show-ref status version whatchanged"
+    "annotate blame cat-file check-attr check-ignore cherry count-objects describe diff diff-files diff-index "
+    "diff-tree for-each-ref grep log ls-files ls-tree merge-base name-rev patch-id range-diff rev-list rev-parse "
+    "shortlog show show-branch show-ref status version whatchanged"
 )
 _GIT_VERBS = {  # of commands that also write, the forms that do not
     "config": r"(--\S+ )*(-l|--list|list|get|--get\S*)( .*)?|(--(local|global) )?\w\S*\.\S+",
@@ -38,12 +40,16 @@ _GIT_VERBS = {  # of commands that also write, the forms that do not
     "worktree": "list( .*)?",
 }
 _GIT_FILTERS = "--contains --no-contains --merged --no-merged --points-at"
-_GIT_LISTING = f"{_GIT_FILTERS} -a -r -v -l -n -i --all --remotes --verbose --list --show-current --sort --format --color --no-color"
-_GIT_SETTINGS = r"(?i)color\.|core\.(quotepath|abbrev)|(core\.pager|pager\.\w+)=(cat|false|)$|log\.|diff\.(renam|algo|context)"
+_GIT_LISTING = "-a -r -v -l -n -i --all --remotes --verbose --list --show-current --sort --format --color --no-color"
+_GIT_SETTINGS = (
+    r"(?i)color\.|core\.(quotepath|abbrev)|(core\.pager|pager\.\w+)=(cat|false|)$|log\.|diff\.(renam|algo|context)"
+)
 _GH_VERBS = ("view", "list", "diff", "checks", "status")
 _PLAIN_WRAPPERS = "builtin command env eval exec nice nohup stdbuf time timeout xargs sh bash zsh dash ksh"
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_CHOOSES_CODE = r"(PATH|ENV|BASH_ENV|HOME|XDG_\w+|LD_\w+|DYLD_\w+|GIT_\w+|\w*PAGER|\w+_CONFIG\w*|PYTHON\w+)=(?!(cat|\d|)$)"
+_CHOOSES_CODE = (
+    r"(PATH|ENV|BASH_ENV|HOME|XDG_\w+|LD_\w+|DYLD_\w+|GIT_\w+|\w*PAGER|\w+_CONFIG\w*|PYTHON\w+)=(?!(cat|\d|)$)"
+)
 # A regular expression or an `s` command in a sed script, which may hold any letter.
 _SED_TEXT = r"s([^\w\s])(?:\\.|(?!\1)[^\\])*\1(?:\\.|(?!\1)[^\\])*\1|/(?:\\.|[^/\\])*/"
 
@@ -115,7 +121,9 @@ def _gh(words: list[str]) -> bool:
 def _git(words: list[str]) -> bool:
     given, words = shell.options(words, "-C -c --git-dir --work-tree", leading=True)
     for name, value in given:
-        if name in ("--exec-path", "--config-env", "--git-dir") or (name == "-c" and not re.match(_GIT_SETTINGS, value)):
+        if name in ("--exec-path", "--config-env", "--git-dir") or (
+            name == "-c" and not re.match(_GIT_SETTINGS, value)
+        ):
             return False
     if not words:
         return True
@@ -125,5 +133,5 @@ def _git(words: list[str]) -> bool:
     if verb in ("branch", "tag"):
         given, operands = shell.options(rest, f"{_GIT_FILTERS} --sort --format -n")
         flags = dict(given).keys()
-        return flags <= set(_GIT_LISTING.split()) and bool(not operands or flags & {"-l", "--list"})
+        return flags <= set(f"{_GIT_FILTERS} {_GIT_LISTING}".split()) and bool(not operands or flags & {"-l", "--list"})
     return bool(re.fullmatch(_GIT_VERBS[verb], " ".join(rest))) if verb in _GIT_VERBS else verb in _GIT.split()

@@ -29,7 +29,7 @@ def start(address: str, label: str, arguments: Sequence[str], cwd: Path, unless_
             launches.outside_session() | {"RELAY_TAB": address},
         )
         while True:
-            is_open = tab in terminal.tabs(tab.server)
+            is_open = registry.is_live(address) or tab in terminal.tabs(tab.server)
             if (session := registry.read(address)) and session.started >= began:
                 return True
             if not is_open or time.time() > began + START_TIMEOUT:

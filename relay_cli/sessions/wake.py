@@ -8,7 +8,8 @@ from pathlib import Path
 
 from relay_cli import terminals
 from relay_cli.agents.protocol import Agent, Command, Launch
-from relay_cli.sessions import activity, mailbox, registry, waiter
+from relay_cli.errors import RelayError
+from relay_cli.sessions import activity, mailbox, registry, starting, waiter
 from relay_cli.store import files, paths
 from relay_cli.terminals.protocol import Tab
 
@@ -36,6 +37,7 @@ class Waker:
         self._events, self._hooked = 0, False
         self._state: activity.State = "unknown"
         self._since = self._began
+        self._start = starting.Start(address, self._began, bool(launch.prompt), self._screen)
         self._interrupted = False
         self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0
@@ -75,6 +77,12 @@ class Waker:
     def _look(self) -> None:
         """No hook fires on Esc, on a dialog's answer or, mostly, on an API error; nor before the first prompt."""
         self._read_events()
+        is_starting = self._since == self._began
+        if is_starting:
+            self._start.look()
+            self._read_events()
+            if self._start.obstacle not in (None, starting.STALLED):
+                return
         agent, unknown = self._agent, self._state == "unknown"
         if self._state == "idle" and self._hooked:
             return
@@ -94,7 +102,12 @@ class Waker:
             reachable = self._hooked if agent.has_waiter else self._queue_command() is not None
             if reachable or self._input_line() is not None:
                 activity.record(self._address, "Seen", "idle", at=self._began)
-        elif self._state == "dialog" and now > self._since + _DRAW_SECONDS and self._input_line() is not None:
+        elif (
+            self._state == "dialog"
+            and not is_starting
+            and now > self._since + _DRAW_SECONDS
+            and self._input_line() is not None
+        ):
             activity.record(self._address, "Seen", "working", at=self._since + 0.001)
 
     def _wake(self, newest: int) -> str | None:
@@ -147,8 +160,13 @@ class Waker:
         return None if terminal.type_line(self._tab, LINE) else "its pane did not take the line"
 
     def _input_line(self) -> str | None:
-        screen = terminals.of(self._tab).screen(self._tab) if self._tab else None
+        screen = self._screen()
         return self._agent.input_line(screen) if screen else None
+
+    def _screen(self) -> str | None:
+        with suppress(RelayError):  # hooks and the queue work without the multiplexer
+            return terminals.of(self._tab).screen(self._tab) if self._tab else None
+        return None
 
     def _explain(self, reason: str | None) -> None:
         if reason != self._reason:

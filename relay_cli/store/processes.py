@@ -1,69 +1,90 @@
 """Run a child that cannot outlive Relay, and can be ended together with everything it started."""
 
 import os
+import select
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 # A child in a process group of its own gets no signal when Relay is killed. So a second member of
-# the group waits on a pipe that only Relay holds, and ends the group when the pipe closes.
-_TETHER = "trap '' TERM INT HUP; read _; kill -TERM 0; sleep 2; kill -KILL 0"
+# the group waits on a pipe that only Relay holds, and ends everything when the pipe closes.
+_TETHER = """trap '' TERM INT HUP; read _; "$@" || { kill -TERM 0; sleep 2; }; kill -KILL 0"""
+MARKS = "RELAY_TETHERS"  # inherited by all that a tethered child starts, and so the way to find it
 GRACE_SECONDS = 2
 
 
 @contextmanager
 def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """`Popen` in a new process group, which ends when the block does or when Relay dies."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _TETHER], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
-    ) as tether:
-        child = None
+    """`Popen` in a new process group. All that it starts ends when the block does or when Relay dies.
+
+    A child that exits by itself may leave a daemon, such as Gradle's, which has left both the group and its output.
+    """
+    quiet, mark = subprocess.DEVNULL, os.urandom(8).hex()
+    env = os.environ if options.get("env") is None else options["env"]
+    options["env"] = {**env, MARKS: f"{os.environ.get(MARKS, '')} {mark}".strip()}
+    watch = ["/bin/sh", "-c", _TETHER, "sh", sys.executable, "-P", "-m", "relay_cli.store.strays", MARKS, mark]
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as tether:
+        child = subprocess.Popen(argv, process_group=tether.pid, **options)
         try:
-            child = subprocess.Popen(argv, process_group=tether.pid, **options)
             yield child
         finally:
-            if child and child.poll() is None:
-                signal_group(tether.pid, signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(GRACE_SECONDS)
+            if (code := child.poll()) is None or code < 0 or _output_is_held(child):
+                from relay_cli.store import strays  # only a run that was cut short pays for the search
+
+                strays.end(MARKS, mark, tether.pid)
             signal_group(tether.pid, signal.SIGKILL)
-            if child:
-                with child:  # closes its pipes and reaps it
-                    pass
+            with child:  # closes its pipes and reaps it
+                pass
 
 
-def lines(
-    child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool], longest: int | None = None
-) -> Iterator[bytes]:
-    """The child's stdout with its line ends, until it exits or `keep_waiting` says no.
+def _output_is_held(child: "subprocess.Popen[bytes]") -> bool:
+    if not child.stdout:
+        return False
+    poller = select.poll()
+    poller.register(child.stdout, select.POLLIN)
+    return not any(events & select.POLLHUP for _, events in poller.poll(0))
+
+
+def chunks(child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool]) -> Iterator[bytes]:
+    """The child's stdout as it comes, until it exits or `keep_waiting` says no.
 
     Its exit counts, not the end of its output: a server that it left running keeps the pipe open, and may write to it.
-    A line that runs past `longest`, such as a progress bar's, comes in pieces.
     """
     assert child.stdout
-    pending, exited = b"", None
+    exited = None
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdout, selectors.EVENT_READ)
         while keep_waiting():
             exited = exited or (time.monotonic() if child.poll() is not None else None)
             is_last = exited and time.monotonic() - exited > 1
-            chunk = os.read(child.stdout.fileno(), 1 << 20) if selector.select(0 if exited else 0.1) else None
+            chunk = os.read(child.stdout.fileno(), 1 << 16) if selector.select(0 if exited else 0.1) else None
             if chunk:
-                *whole, pending = (pending + chunk).split(b"\n")
-                yield from (line + b"\n" for line in whole)
-                if longest and len(pending) > longest:
-                    yield pending
-                    pending = b""
+                yield chunk
             if is_last or (exited and not chunk):
                 break
             if chunk == b"":
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(0.1)
+            elif chunk and len(chunk) < 4096:
+                time.sleep(0.0005)  # a child that writes line by line would otherwise cost a round for each
+
+
+def lines(
+    child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool], longest: int | None = None
+) -> Iterator[bytes]:
+    """The same in lines, with their ends. One that runs past `longest`, such as a progress bar's, comes in pieces."""
+    pending = b""
+    for chunk in chunks(child, keep_waiting):
+        *whole, pending = (pending + chunk).split(b"\n")
+        yield from (line + b"\n" for line in whole)
+        if longest and len(pending) > longest:
+            yield pending
+            pending = b""
     if pending:
         yield pending
 

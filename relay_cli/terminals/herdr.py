@@ -9,23 +9,35 @@ import os
 import shlex
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
+from relay_cli.terminals import versions
 from relay_cli.terminals.protocol import Tab
 
 name = "herdr"
 
+OLDEST = "0.8.2"
 _SOCKET = "HERDR_SOCKET_PATH"  # which of the user's Herdr sessions a command goes to
 _COMMAND = "RELAY_TAB_COMMAND"
+
+
+class _NotRunning(RelayError):
+    """That session has no server, and so no panes."""
+
+
+def version() -> str:
+    return versions.require(["herdr", "--version"], OLDEST)
 
 
 def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
     if not cwd.is_dir():
         raise RelayError(f"cannot open a tab in {cwd}: there is no such folder")
+    version()
     socket, workspace = os.environ.get(_SOCKET, ""), _own_pane().get("workspace_id")
     # A tab starts the user's shell, whose quoting and line editor are unknown, so only a fixed line is typed into it.
     command = f"unset {_COMMAND}; cd {shlex.quote(str(cwd))} && exec {shlex.join(argv)}"
@@ -34,13 +46,22 @@ def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
     if not (pane := made.get("root_pane")):
         raise RelayError("Herdr could not open a tab", "herdr status")
     tab = _tag(socket, pane, tag)
-    if _run(socket, "pane", "run", pane["pane_id"], f"""exec /bin/sh -c 'eval "${_COMMAND}"'""") is None:
+    try:
+        if _run(socket, "pane", "run", pane["pane_id"], f"""exec /bin/sh -c 'eval "${_COMMAND}"'""") is None:
+            raise RelayError("Herdr could not run a command in its new tab", "herdr status")
+    except RelayError:
         close(tab)
-        raise RelayError("Herdr could not run a command in its new tab", "herdr status")
+        raise
     return tab
 
 
 def claim(tag: str) -> Tab | None:
+    with suppress(RelayError):  # a session in the user's own pane works without Herdr's help
+        return _claim(tag)
+    return None
+
+
+def _claim(tag: str) -> Tab | None:
     if not (os.isatty(0) and (pane := _own_pane())):
         return None
     socket = os.environ.get(_SOCKET, "")
@@ -61,6 +82,7 @@ def tabs(server: str) -> list[Tab]:
 def focus(tab: Tab) -> None:
     socket, pane = _find(tab)
     if not pane or _run(socket, "tab", "focus", pane["tab_id"]) is None:
+        _run(socket, "pane", "list")  # says so if Herdr itself has stopped
         raise RelayError("its tab has been closed")
     if pane.get("agent"):  # the only way to name one pane of a split tab
         _run(socket, "agent", "focus", pane["pane_id"])
@@ -88,7 +110,9 @@ def type_line(tab: Tab, line: str) -> bool:
 
 def notify(tab: Tab, title: str, body: str) -> bool:
     socket = _tags().get(tab.pane, {}).get("socket", "")
-    return bool(_ask(socket, "notification", "show", _plain(title), "--body", _plain(body)).get("shown"))
+    with suppress(RelayError):  # the desktop is tried next
+        return bool(_ask(socket, "notification", "show", _plain(title), "--body", _plain(body)).get("shown"))
+    return False
 
 
 def _takes_keys(pane: dict[str, Any]) -> bool:
@@ -116,7 +140,9 @@ def _find(tab: Tab) -> tuple[str, dict[str, Any]]:
 
 
 def _panes(socket: str) -> dict[str, dict[str, Any]]:
-    return {pane["terminal_id"]: pane for pane in _ask(socket, "pane", "list").get("panes", [])}
+    with suppress(_NotRunning):
+        return {pane["terminal_id"]: pane for pane in _ask(socket, "pane", "list").get("panes", [])}
+    return {}
 
 
 def _record() -> Path:
@@ -138,18 +164,29 @@ def _tag(socket: str, pane: dict[str, Any], tag: str) -> Tab:
 
 
 def _ask(socket: str, *args: str) -> dict[str, Any]:
-    """The reply's result; empty on failure."""
+    """The reply's result; empty where `_run` gives None."""
+    reply = _run(socket, *args)
     try:
-        return dict(json.loads(_run(socket, *args) or "")["result"])
+        return {} if reply is None else dict(json.loads(reply)["result"])
     except (ValueError, KeyError, TypeError):
-        return {}
+        raise RelayError(f"Relay cannot read Herdr's reply to `{' '.join(args[:2])}`", "herdr status") from None
 
 
 def _run(socket: str, *args: str) -> str | None:
-    """The output, or None on failure."""
-    env = os.environ | ({_SOCKET: socket} if socket else {})
+    """The output, or None when the target is gone or at a dialog. Any other failure is raised in Herdr's words."""
+    env, command = os.environ | ({_SOCKET: socket} if socket else {}), " ".join(["herdr", *args[:2]])
     try:
-        done = subprocess.run(["herdr", *args], input=b"", capture_output=True, env=env, timeout=10, check=False)
-    except (OSError, subprocess.TimeoutExpired):
+        done = subprocess.run(["herdr", *args], input="", capture_output=True, errors="replace", env=env, timeout=10)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RelayError(f"`{command}` did not run: {getattr(error, 'strerror', 'no answer in 10 s')}") from None
+    if done.returncode == 0:
+        return done.stdout.rstrip("\n")
+    try:
+        refusal = json.loads(done.stderr)["error"]
+        code, said = refusal["code"], f"{refusal['message']} ({refusal['code']})"
+    except (ValueError, KeyError, TypeError):
+        code, said = "", " ".join(done.stderr.split())[:300]
+    if code.endswith("not_found") or code == "agent_blocked":
         return None
-    return done.stdout.decode(errors="replace").rstrip("\n") if done.returncode == 0 else None
+    version()
+    raise (_NotRunning if code == "server_not_running" else RelayError)(f"`{command}` failed: {said}", "herdr status")

@@ -19,6 +19,9 @@ class Tab:
 class Terminal(Protocol):
     name: str
 
+    def version(self) -> str:
+        """Its name and version. Raises if that is too old."""
+
     def open(self, label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
         """Run a command in a new tab that does not take the focus, and closes when the command ends."""
 
@@ -26,7 +29,7 @@ class Terminal(Protocol):
         """Tag the pane that this process runs in; None when it is not in one."""
 
     def tabs(self, server: str) -> list[Tab]:
-        """The tagged panes that are still there."""
+        """The tagged panes that are still there. Raises where that cannot be known."""
 
     def focus(self, tab: Tab) -> None:
         """Take the user to the tab."""

@@ -10,11 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.terminals import versions
 from relay_cli.terminals.protocol import Tab
 
 name = "tmux"
 
 OWN_SESSION = "relay"
+OLDEST = "3.2"
+_NO_SERVER = "no server running|No such file|Connection refused|server exited|lost server|no current target"
 _TAG = "@relay-tag"
 _PASTE_PAUSE = 0.3  # an Enter on the heels of a paste is taken for part of it
 _PASTE_LOOKS = 5
@@ -25,19 +28,18 @@ def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
         raise RelayError("a tab needs tmux or Herdr: install tmux, or use --headless")
     if not cwd.is_dir():
         raise RelayError(f"cannot open a tab in {cwd}: there is no such folder")
+    version()
     server, pane = _surrounding()
     # tmux expands formats in a name and a folder, so neither gets text of the user's; the command changes folder.
     command = f"cd {shlex.quote(str(cwd))} && exec {shlex.join(argv)} #"
     window = ["-d", "-P", "-F", "#{socket_path}\n#{pane_id}", "-n", re.sub(r"[^\w.-]", "-", label)]
     window += ["/bin/sh", "-c", command]
     if server and (session := _run(server, "display-message", "-p", "-t", pane, "#{session_id}")):
-        made = _run(server, "new-window", "-t", f"{session}:", *window)
+        made = _demand(server, "new-window", "-t", f"{session}:", *window)
     else:  # two launches may race to start the session, so the loser tries again
         add = ("new-window", "-t", f"={OWN_SESSION}:", *window)
         start = ("new-session", "-s", OWN_SESSION, "-x", "200", "-y", "50", *window)
-        made = _run("", *add) or _run("", *start) or _run("", *add)
-    if not made:
-        raise RelayError("tmux could not open a window", "tmux new-window")
+        made = _run("", *add) or _run("", *start) or _demand("", *add)
     server, pane = made.split("\n")
     _run(
         server, "set-option", "-p", "-t", pane, _TAG, tag, ";", "set-option", "-p", "-t", pane, "remain-on-exit", "off"
@@ -59,7 +61,12 @@ def claim(tag: str) -> Tab | None:
 
 
 def tabs(server: str) -> list[Tab]:
-    listing = _run(server, "list-panes", "-a", "-F", f"#{{pane_dead}} #{{pane_id}} #{{{_TAG}}}") or ""
+    try:
+        listing = _demand(server, "list-panes", "-a", "-F", f"#{{pane_dead}} #{{pane_id}} #{{{_TAG}}}")
+    except RelayError as error:
+        if re.search(_NO_SERVER, error.message):
+            return []
+        raise
     panes = (line.split(" ", 2) for line in listing.split("\n"))
     return [Tab(name, server, *pane[1:]) for pane in panes if len(pane) == 3 and pane[0] == "0" and pane[2]]
 
@@ -118,7 +125,13 @@ def notify(tab: Tab, title: str, body: str) -> bool:
     text = " ".join(f"{title}: {body}".split()).replace("#", "##").replace("%", "%%") + " "  # a final ; is tmux's own
     clients = (_run(tab.server, "list-clients", "-F", "#{client_name}") or "").split()
     shown = [_run(tab.server, "display-message", "-c", client, "-d", "8000", "--", text) for client in clients]
+    if clients and "" not in shown:  # 3.2a takes no client after -c; without it, the latest to be used gets the message
+        return _run(tab.server, "display-message", "-d", "8000", "--", text) is not None
     return "" in shown
+
+
+def version() -> str:
+    return versions.require(["tmux", "-V"], OLDEST)
 
 
 def _takes_keys(tab: Tab) -> bool:
@@ -132,12 +145,22 @@ def _surrounding() -> tuple[str, str]:
 
 
 def _run(server: str, *args: str, stdin: str = "") -> str | None:
-    """The output, or None on failure. A server that this starts keeps no variable of a Relay session."""
+    """The output, or None on failure."""
+    try:
+        return _demand(server, *args, stdin=stdin)
+    except RelayError:
+        return None
+
+
+def _demand(server: str, *args: str, stdin: str = "") -> str:
+    """The output, or an error in tmux's words. A server that this starts keeps no variable of a Relay session."""
     env = {key: value for key, value in os.environ.items() if not key.startswith(("RELAY_", "TMUX_PANE"))}
     env.pop("TMUX", None)
     argv = ["tmux", "-u", *(("-S", server) if server else ()), *args]
     try:
         done = subprocess.run(argv, input=stdin.encode(), capture_output=True, env=env, timeout=10, check=False)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout.decode(errors="replace").rstrip("\n") if done.returncode == 0 else None
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RelayError(f"tmux {args[0]} did not run: {getattr(error, 'strerror', 'no answer in 10 s')}") from None
+    if done.returncode:
+        raise RelayError(f"tmux {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="replace").rstrip("\n")

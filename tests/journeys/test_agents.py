@@ -90,7 +90,9 @@ def delegating_author(first):
         return
     assert first.prompts == ["--start here"]
     terms = agents.get(first.agent)
-    named = re.findall(r"`(\w+_(?:agent|command|stdin|bash)|Agent|task|bash|wait)`", terms.subagents + terms.long_commands)
+    named = re.findall(
+        r"`(\w+_(?:agent|command|stdin|bash)|Agent|task|bash|wait)`", terms.subagents + terms.long_commands
+    )
     assert named and set(named) <= {tool.rpartition(".")[2] for tool in first.tools}, first.tools
     assert 'Say "naïve" 🙂' in first.text
     assert "the helper committed" in (yield Subagent("commit the work")).last

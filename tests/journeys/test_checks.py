@@ -43,20 +43,34 @@ def test_retry_is_flaky_and_paths_limit_a_check(world):
     assert "flaky: passed on attempt 2" in body and "| `false` | .relay.toml on main | skipped" in body
 
 
-def test_time_limit_ends_the_whole_process_group(world):
-    project = at_validate(world, """{ run = "trap '' TERM; sleep 600 & sleep 600", timeout = 0.3 }""")
+ESCAPERS = "timeout 600 sleep 600 & (setsid sleep 600 >/dev/null 2>&1 &); env -i HOME=$HOME setsid sleep 600 & bash -c 'set -m; sleep 600 & wait' &"
+
+
+def test_time_limit_ends_all_that_the_check_started(world):
+    project = at_validate(world, f"""{{ run = "trap '' TERM; {ESCAPERS} sleep 600", timeout = 0.3 }}""")
     assert "timed out after 0.3 s" in project.relay("check", code=1).stderr
     wait_until(lambda: not world.processes())
 
 
+def test_flood_keeps_its_head_and_tail_and_an_agent_sees_little_of_it(world):
+    project = at_validate(world, '{ run = "seq 3000000; exit 1", retries = 1 }')
+    for env, most in (({}, 100_000), ({"RELAY_AGENT": "claude"}, 4000)):
+        result = project.relay("check", code=1, env=env)
+        (log,) = (project.dir / "checks").glob("*.log")
+        assert len(result.stdout) < most and "\n3000000\n" in result.stdout and str(log) in result.stdout
+        text = log.read_text()
+        assert len(text) <= 10_000_000 and "\n1\n2\n" in text and text.endswith("\n3000000\n")
+        assert text.count("Relay left out") == 1
+
+
 def test_server_left_by_a_check_does_not_hold_it_up(world):
-    at_validate(world, '"sleep 600 & echo fine"').relay("check")
+    at_validate(world, '"sleep 600 & setsid sleep 600 & sleep 0.1"').relay("check")
     wait_until(lambda: not world.processes())
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_interrupted_check_leaves_no_evidence_and_no_process(world, how):
-    project = at_validate(world, f'"true", "touch {world.root}/began; sleep 600"')
+    project = at_validate(world, f'"true", "{ESCAPERS} sleep 0.2; touch {world.root}/began; sleep 600"')
     process = world.spawn("check", cwd=project.worktree)
     wait_until((world.root / "began").exists)
     process.send_signal(how)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -187,6 +188,24 @@ def test_config_changes_one_setting_and_keeps_unknown_keys(user):
         *("permission-mode", "claude", "bypass"),
     ]
     assert json.loads(file.read_text())["later"] == 1
+
+
+def test_doctor_names_misspelt_keys_and_signed_out_agents_and_no_launch_falls_back_to_allowing_all(world):
+    world.configure(default_agnet="codex", permission_modes={"Copilot": "default"})
+    (world.home / ".codex" / "config.toml").unlink()
+
+    checks = world.json("doctor", env={"ANTHROPIC_API_KEY": None}, code=1)["checks"]
+
+    said = {check["subject"]: f"{check['status']} {check['detail']} {check['fix']}" for check in reversed(checks)}
+    assert re.match("warning .*default_agnet: did you mean default_agent", said["config"])
+    assert re.match("error .*Copilot: did you mean copilot", said["copilot"])
+    assert said["claude"] == "error not signed in claude auth login"
+    assert said["codex"] == "warning not signed in codex login"
+    assert "did you mean copilot" in world.relay("new", "Task", "--agent", "copilot", "--headless", code=1).stderr
+
+    world.relay("config", "permission-mode", "COPILOT", "prompt")
+    shown = world.relay("config")
+    assert "copilot prompt" in shown.stdout and "default_agnet" in shown.stderr and "Copilot" not in shown.stderr
 
 
 @pytest.mark.parametrize(

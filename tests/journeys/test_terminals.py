@@ -223,3 +223,38 @@ def test_launches_that_race_outside_tmux_share_one_detached_session(world):
     assert set(terminals.current().tabs(server)) == set(tabs)
     listing = ["tmux", "-S", server, "list-sessions", "-F", "#{session_name} #{session_windows} #{session_attached}"]
     assert subprocess.check_output(listing, text=True) == "relay 3 0\n"
+
+
+def test_herdrs_errors_and_age_are_named_and_not_taken_for_a_closed_tab(world):
+    stand_in = herdr.install(world)
+    os.environ.update(stand_in.env)
+    terminal, tab = terminals.current(), open_echo(world)
+    for code in ("server_not_running", "protocol_mismatch"):
+        stand_in.failure = code
+        with pytest.raises(RelayError, match=code):
+            terminal.focus(tab)
+        assert not terminal.notify(tab, "Otter", "needs you")
+    with pytest.raises(RelayError, match="protocol_mismatch"):
+        terminal.tabs(tab.server)
+
+    stand_in.failure, stand_in.version = None, "0.7.10"
+    with pytest.raises(RelayError, match=r"needs 0\.8\.2"):
+        open_echo(world, "second")
+    assert "needs 0.8.2" in world.relay("doctor", env=stand_in.env, code=None).stdout
+
+
+def test_tmux_3_2a_notifies_and_a_failing_tmux_is_not_taken_for_a_closed_tab(world):
+    user, program = InTmux(world), world.home / "bin" / "tmux"
+    os.environ.update(user.env)
+    tab, shown, real = open_echo(world), user.arrive(), program.resolve()
+    program.unlink()
+    program.write_text(
+        f'#!/bin/sh\ncase "$*" in *"display-message -c"*) echo usage >&2; exit 1;; esac\nexec {real} "$@"'
+    )
+    program.chmod(0o755)
+    assert terminals.current().notify(tab, "Otter", "needs you")
+    wait_until(lambda: "Otter: needs you" in shown(), 20)
+
+    program.write_text("#!/bin/sh\necho protocol version mismatch >&2; exit 1")
+    with pytest.raises(RelayError, match="version mismatch"):
+        terminals.current().focus(tab)

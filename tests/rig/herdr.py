@@ -82,6 +82,7 @@ class Herdr:
 
     def __init__(self, world):
         self.notifications, self.calls, self.focused, self.attended = [], [], "user", True
+        self.version, self.failure = "0.8.2", None  # the latter is the code of an error that every command then gets
         self._world, self._panes, self._faults, self._lock = world, [], [], threading.RLock()
         self.tmux = world.terminal("sleep", "86400")
         self.tmux.run("set-option", "-g", "remain-on-exit", "off")
@@ -149,6 +150,8 @@ class Herdr:
 
     def _answer(self, args, caller):
         self.calls.append(args)
+        if args == ["--version"]:
+            return 0, f"herdr {self.version}"
         command = " ".join(args[:2])
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.error = _bad_syntax
@@ -167,6 +170,8 @@ class Herdr:
         return code, json.dumps(reply)
 
     def _do(self, command, given, caller):
+        if self.failure:
+            raise Refused(self.failure)
         if command == "notification show":
             self.notifications += [(given.title, given.body)] if self.attended else []
             reason = "shown" if self.attended else "no_foreground_client"

@@ -81,7 +81,7 @@ class ScriptedModel:
             request.conversation = known or self._count
             if request.tools:
                 self._conversations[call_id] = self._conversations[heard.opening] = request.conversation
-        if not (request.tools or self.without_tools):  # the program wants a title or a summary
+        if heard.is_aside or not (request.tools or self.without_tools):  # the program wants a title or a summary
             return wire.reply(request.agent, body, Say("Scripted"), call_id, counted=False)
         step = heard.follow_up or self._next_step(request)
         if not isinstance(step, Fail):

@@ -57,6 +57,7 @@ class Heard:
     request: Request
     opening: tuple = ()
     replied: bool = False
+    is_aside: bool = False  # Codex offers tools even when it only asks for a title
     last_call: str | None = None
     follow_up: Call | None = None  # what finishes the previous step, before the script is asked again
 
@@ -110,6 +111,7 @@ def read(headers, body):
             heard.replied = True
             if kind == "call":
                 calls[call_id], heard.last_call = value, call_id
+    heard.is_aside = any(prompt.startswith("Generate a concise, single-line task title") for prompt in request.prompts)
     # Copilot sends no id, but stamps each prompt to the millisecond.
     heard.opening = (
         (headers["thread-id"],) if agent == "codex" else (headers["x-claude-code-session-id"], *opening[-1:])

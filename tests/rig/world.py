@@ -93,6 +93,10 @@ class World:
         """Enter a context, such as a server, that ends with the world."""
         return self._stack.enter_context(context)
 
+    def distrust(self):
+        """Leave each agent as it is before its first start in this repository."""
+        agents.install(self.home, self.model.url, [])
+
     def configure(self, **settings):
         path = self.relay_home / "config.json"
         path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))

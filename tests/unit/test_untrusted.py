@@ -81,7 +81,9 @@ python3 -m json.tool a
 
 @pytest.mark.parametrize(("lines", "allowed"), [(READS, True), (WRITES_OR_RUNS, False)], ids=["reads", "acts"])
 def test_inside_the_checkout_only_what_can_neither_write_nor_run_passes(lines, allowed):
-    verdicts = {line: untrusted.refusal("Bash", {"command": line}, "/w/pr", "/w/pr") for line in lines.strip().split("\n")}
+    verdicts = {
+        line: untrusted.refusal("Bash", {"command": line}, "/w/pr", "/w/pr") for line in lines.strip().split("\n")
+    }
     assert [line for line, reason in verdicts.items() if (reason is None) != allowed] == []
 
 
