@@ -17,6 +17,6 @@ def start_dialog(screen: str) -> str | None:
         return None
     if "Hooks need review" in screen:
         return "at a dialog about trusting hooks"
-    if re.search(r"(?i)trust (this|the files in this) folder", screen):
+    if re.search(r"(?i)trust (this|the files in this) (folder|repository)", screen):
         return "at a dialog about trusting this folder"
     return "at a dialog"
