@@ -18,11 +18,29 @@ _ABOUT = "url title body author { __typename login } closedAt"
 _THREAD = "id path line originalLine originalStartLine diffSide isResolved isOutdated"
 _CHECK = """
     __typename
-    ... on StatusContext { id context state targetUrl createdAt }
+    ... on StatusContext { id context state description targetUrl createdAt }
     ... on CheckRun {
         databaseId name status conclusion detailsUrl
         checkSuite { app { slug } workflowRun { event workflow { name } } }
     }
+"""
+# What shows whether checks are to be expected, and the workflows that have no check run yet.
+_CI = """
+    recent: commits(last: 10) { nodes { commit { statusCheckRollup { state } } } }
+    newest: commits(last: 1) { nodes { commit {
+        checkSuites(last: 100) {
+            nodes { createdAt status conclusion workflowRun { databaseId event url workflow { name } } }
+        }
+    } } }
+"""
+_BASE_CI = "target { ... on Commit { statusCheckRollup { state } } }"
+_LAST_MOVE = f"""
+    lastMove: timelineItems(last: 1, itemTypes: [
+        ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT
+    ]) {{ nodes {{ ... on RemovedFromMergeQueueEvent {{
+        id createdAt reason
+        beforeCommit {{ oid statusCheckRollup {{ contexts(first: 100) {{ nodes {{ {_CHECK} }} }} }} }}
+    }} }} }}
 """
 _RULE = """
     parameters {
@@ -56,8 +74,11 @@ def pulse(pulls: Sequence[PullId]) -> str:
 
 
 def first_pages(pull: PullId) -> str:
-    fields = f"{_ABOUT} {_PULSE} baseRef {{ {_PROTECTION} }} {' '.join(map(_list, LISTS))}"
-    return f"query Read {{ {_ALLOWANCE} viewer {{ login }} {_pull(pull, fields)} }}"
+    fields = (
+        f"{_ABOUT} {_PULSE} {_CI} {_LAST_MOVE} baseRef {{ {_PROTECTION} {_BASE_CI} }} {' '.join(map(_list, LISTS))}"
+    )
+    workflows = f'workflows: object(expression: "refs/pull/{pull.number}/head:.github/workflows") {{ oid }}'
+    return f"query Read {{ {_ALLOWANCE} viewer {{ login }} {_pull(pull, fields, workflows)} }}"
 
 
 def next_page(pull: PullId, path: str) -> str:
@@ -77,6 +98,7 @@ def _list(path: str, after: str = "") -> str:
     return f"{parent} {{ {page} }}" if parent else page
 
 
-def _pull(pull: PullId, fields: str) -> str:
+def _pull(pull: PullId, fields: str, of_repository: str = "") -> str:
     owner, name = json.dumps(pull.repository.owner), json.dumps(pull.repository.name)
-    return f"repository(owner: {owner}, name: {name}) {{ pullRequest(number: {pull.number}) {{ {fields} }} }}"
+    selection = f"pullRequest(number: {pull.number}) {{ {fields} }} {of_repository}"
+    return f"repository(owner: {owner}, name: {name}) {{ {selection} }}"

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
+CheckState = Literal["pending", "held", "passed", "failed"]  # one that is held waits for a person
+
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
@@ -79,13 +81,29 @@ class Check:
     """The newest run of a check, or a commit status."""
 
     name: str
-    state: Literal["pending", "passed", "failed"]
+    state: CheckState
     run: str  # differs for each attempt
     source: str = ""  # the workflow or app
     event: str = ""
     result: str = ""
     url: str | None = None
     job: int | None = None  # only GitHub Actions has logs and reruns
+    app_run: int | None = None  # another app's check run, which has a summary instead
+    description: str | None = None  # a commit status has only this
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it stands for all the checks that the token cannot read."""
+        return self.result.startswith("HIDDEN_")
+
+
+@dataclass(frozen=True)
+class Ejection:
+    """The merge queue dropped the present head. `checks` ran on the queue's own commit."""
+
+    id: str
+    reason: str | None
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +129,9 @@ class Snapshot:
     required_checks: frozenset[str] = frozenset()
     must_resolve_threads: bool = False
     checks: tuple[Check, ...] = ()
+    has_ci: bool = False  # whether there is reason to expect checks
+    hides_checks: bool = False  # the token cannot read the check runs of other apps
+    ejection: Ejection | None = None
     comments: tuple[Comment, ...] = ()
     reviews: tuple[Comment, ...] = ()
     threads: tuple[Thread, ...] = ()
@@ -131,11 +152,18 @@ class Snapshot:
         return self.review_decision == "APPROVED" or "APPROVED" in self.verdicts
 
     @property
+    def unreported(self) -> list[str]:
+        """The required checks that have not appeared. One that the token cannot read may have."""
+        if self.hides_checks and (self.merge_state != "BLOCKED" or self.review_decision not in (None, "APPROVED")):
+            return []
+        return sorted(self.required_checks - {check.name for check in self.checks})
+
+    @property
     def checks_state(self) -> Literal["none", "pending", "passed", "failed"]:
         states = {check.state for check in self.checks}
-        if "failed" in states:
+        if "failed" in states or any(c.result in ("HIDDEN_FAILURE", "HIDDEN_ERROR") for c in self.checks):
             return "failed"
-        if "pending" in states or self.required_checks - {check.name for check in self.checks}:
+        if states - {"passed"} or self.unreported:
             return "pending"
         return "passed" if states else "none"
 

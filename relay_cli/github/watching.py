@@ -4,16 +4,27 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
-from relay_cli.github import feedback, permissions, queries
-from relay_cli.github.client import Client, GitHubError
+from relay_cli.github import ci, feedback, permissions, queries
+from relay_cli.github.client import Answer, Client, GitHubError
 from relay_cli.github.remotes import PullId
-from relay_cli.github.snapshots import Allowance, Check, Comment, Pending, PendingComment, Snapshot, Thread, fingerprint
+from relay_cli.github.snapshots import (
+    Allowance,
+    Check,
+    Comment,
+    Ejection,
+    Pending,
+    PendingComment,
+    Snapshot,
+    Thread,
+    fingerprint,
+)
 
 BATCH = 50
-_FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED", "STALE")
-_PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
+SMALLEST_BATCH = 5  # asking for each alone would drain the user's allowance
+# The parts of a pull request that a fine-grained token may be refused, and that a read can do without.
+_OPTIONAL = ("statusCheckRollup", "tally", "recent", "newest", "lastMove", "baseRef")
 _SIGNED = (
     *("state", "isDraft", "updatedAt", "headRefOid", "baseRefName", "mergeable", "mergeStateStatus"),
     *("reviewDecision", "isInMergeQueue", "commentCount", "reviewCount", "threadCount"),
@@ -35,10 +46,13 @@ def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
     client, distinct = Client(host), list(dict.fromkeys(pulls))
     signatures: dict[PullId, str] = {}
     errors: dict[PullId, str] = {}
-    for start in range(0, len(distinct) or 1, BATCH):
-        batch = {f"p{place}": pull for place, pull in enumerate(distinct[start : start + BATCH])}
-        answer = client.graphql(queries.pulse(list(batch.values())))
-        for error in answer.errors:
+    size, start = BATCH, 0
+    while True:
+        batch = {f"p{place}": pull for place, pull in enumerate(distinct[start : start + size])}
+        if (answer := _ask_batch(client, list(batch.values()))) is None:
+            size = max(len(batch) // 2, SMALLEST_BATCH)
+            continue
+        for error in _real_errors(answer):
             if (alias := (error.get("path") or [""])[0]) not in batch:
                 raise _partial(host, error)
             errors.setdefault(batch[alias], _partial(batch[alias], error).message)
@@ -47,7 +61,20 @@ def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
                 errors.setdefault(pull, f"GitHub's answer leaves out {pull}")
             elif pull not in errors:
                 signatures[pull] = _signature(node)
-    return Pulse(signatures, errors, _allowance(answer.data))
+        if (start := start + size) >= len(distinct):
+            return Pulse(signatures, errors, _allowance(answer.data))
+
+
+def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
+    """None where a smaller batch may do: GitHub gives up on a query after ten seconds, or when it is too much work."""
+    can_shrink = len(pulls) > SMALLEST_BATCH
+    try:
+        answer = client.graphql(queries.pulse(pulls))
+    except GitHubError as error:
+        if can_shrink and (error.unsettled or "resource limits" in error.message.lower()):
+            return None
+        raise
+    return None if can_shrink and any(e.get("type") == "RESOURCE_LIMITS_EXCEEDED" for e in answer.errors) else answer
 
 
 def read(pull: PullId, with_writers: bool = True) -> Snapshot:
@@ -60,6 +87,7 @@ def read(pull: PullId, with_writers: bool = True) -> Snapshot:
     protection = _at(node, "baseRef.refUpdateRule") or {}  # branch protection; rulesets are listed apart
     rules = [protection, *(rule["parameters"] or {} for rule in lists["baseRef.rules"])]
     required = [check["context"] for rule in rules for check in rule.get("requiredStatusChecks") or ()]
+    checks, suites = _checks(reading, lists["statusCheckRollup.contexts"]), _suites(node)
     snapshot = Snapshot(
         url=node["url"],
         title=node["title"],
@@ -83,7 +111,10 @@ def read(pull: PullId, with_writers: bool = True) -> Snapshot:
         must_resolve_threads=any(
             rule.get("requiresConversationResolution") or rule.get("requiredReviewThreadResolution") for rule in rules
         ),
-        checks=_newest_checks(lists["statusCheckRollup.contexts"]),
+        checks=checks,
+        has_ci=reading.has_workflows or _has_had_checks(node),
+        hides_checks=reading.hides_checks,
+        ejection=_ejection(reading, suites),
         comments=tuple(map(_comment, lists["comments"])),
         reviews=tuple(_comment(review, review["state"]) for review in _submitted(lists["reviews"])),
         threads=tuple(thread for thread in threads if thread.comments),
@@ -98,12 +129,18 @@ class _Reading:
 
     def __init__(self, pull: PullId) -> None:
         self.pull, self.client = pull, Client(pull.repository.host)
+        self.refused: set[str] = set()
         data = self._ask(queries.first_pages(pull))
+        self.has_workflows = bool(data["repository"]["workflows"])
+        self.hides_checks = "statusCheckRollup" in self.refused
         self.first: Node = data["repository"]["pullRequest"]
         self.viewer: str = data["viewer"]["login"]
 
     def whole(self, path: str) -> list[Node]:
-        if self.first[path.partition(".")[0]] is None and "." in path:  # no CI, or the base is deleted
+        parent = path.partition(".")[0]
+        if self.first[parent] is None and "." in path:  # no CI, or the base is deleted
+            return []
+        if parent in self.refused and None in (_at(self.first, f"{path}.nodes") or [None]):
             return []
         return self._follow(_at(self.first, path), queries.next_page(self.pull, path), f"repository.pullRequest.{path}")
 
@@ -129,10 +166,18 @@ class _Reading:
 
     def _ask(self, query: str, **variables: str | None) -> Node:
         answer = self.client.graphql(query, variables)
-        if answer.errors or not _at(answer.data, "repository.pullRequest"):
-            raise _partial(self.pull, answer.errors[0] if answer.errors else {})
+        if (errors := _real_errors(answer)) or not _at(answer.data, "repository.pullRequest"):
+            raise _partial(self.pull, next(iter(errors or answer.errors), {}))
+        self.refused |= {error["path"][2] for error in answer.errors if len(error["path"]) > 2}
         self.allowance = _allowance(answer.data)
         return answer.data
+
+
+def _real_errors(answer: Answer) -> list[Node]:
+    def is_expected(path: list[Any]) -> bool:
+        return path[1:] == ["workflows"] or (len(path) > 2 and path[2] in _OPTIONAL)
+
+    return [e for e in answer.errors if not (e.get("type") == "FORBIDDEN" and is_expected(e.get("path") or []))]
 
 
 def _at(node: Any, path: str) -> Any:
@@ -158,7 +203,7 @@ def _allowance(data: Node) -> Allowance:
 def _signature(node: Node) -> str:
     """Of the checks it counts only failures, so that a long run of passing ones causes no reads."""
     tallies = (_at(node, "tally.contexts") or {}).values()
-    failures = sum(entry["count"] for tally in tallies for entry in tally or () if entry["state"] in _FAILED)
+    failures = sum(entry["count"] for tally in tallies for entry in tally or () if entry["state"] in ci.FAILED)
     return fingerprint([node[name] for name in _SIGNED], _at(node, "tally.state"), failures)
 
 
@@ -210,32 +255,41 @@ def _thread(node: Node, replies: list[Node]) -> Thread:
     return Thread(node["id"], node["path"], line, comments, node["isResolved"], node["isOutdated"])
 
 
-def _newest_checks(nodes: list[Node]) -> tuple[Check, ...]:
-    """The rollup also lists runs that a later one has replaced."""
-    checks = map(_check, sorted(nodes, key=lambda node: node.get("databaseId") or 0))
-    return tuple({(check.source, check.event, check.name): check for check in checks}.values())
+def _nodes(node: Node | None, path: str) -> list[Node]:
+    return [found for found in _at(node, f"{path}.nodes") or () if found]
 
 
-def _check(node: Node) -> Check:
-    if node["__typename"] == "StatusContext":
-        run = f"{node['id']}@{node['createdAt']}"
-        return Check(node["context"], _state(node["state"]), run, result=node["state"], url=node["targetUrl"])
-    result = node["conclusion"] if node["status"] == "COMPLETED" else node["status"]
-    app, workflow = _at(node, "checkSuite.app.slug"), _at(node, "checkSuite.workflowRun")
-    return Check(
-        name=node["name"],
-        state=_state(result),
-        run=str(node["databaseId"]),
-        source=_at(workflow, "workflow.name") or app or "",
-        event=_at(workflow, "event") or "",
-        result=result or "",
-        url=node["detailsUrl"],
-        job=node["databaseId"] if app == "github-actions" else None,
-    )
+def _suites(node: Node) -> list[Node]:
+    return [suite for newest in _nodes(node, "newest") for suite in _nodes(newest, "commit.checkSuites")]
 
 
-def _state(result: str | None) -> Literal["pending", "passed", "failed"]:
-    return "failed" if result in _FAILED else "passed" if result in _PASSED else "pending"
+def _checks(reading: _Reading, contexts: list[Node]) -> tuple[Check, ...]:
+    node = reading.first
+    is_blind = reading.hides_checks or ("newest" in reading.refused and not contexts)
+    if is_blind and node["state"] == "OPEN":
+        return ci.from_rest(reading.client, reading.pull.repository, node["headRefOid"], _at(node, "tally.state"))
+    return ci.from_rollup(contexts, _suites(node))
+
+
+def _has_had_checks(node: Node) -> bool:
+    commits = [_at(node, "baseRef.target"), *(entry["commit"] for entry in _nodes(node, "recent"))]
+    return any(_at(commit, "statusCheckRollup") for commit in commits)
+
+
+def _ejection(reading: _Reading, suites: list[Node]) -> Ejection | None:
+    node = reading.first
+    event = next(iter(_nodes(node, "lastMove")), None)
+    if not event or node["isInMergeQueue"] or node["state"] != "OPEN":
+        return None
+    # The timeline places a commit by when it was made. Its first suite says when it was pushed.
+    if suites and min(suite["createdAt"] for suite in suites) > event["createdAt"]:
+        return None
+    commit = event["beforeCommit"]
+    if commit and "lastMove" in reading.refused:
+        checks = ci.from_rest(reading.client, reading.pull.repository, commit["oid"], None)
+    else:
+        checks = ci.from_rollup(_nodes(commit, "statusCheckRollup.contexts"))
+    return Ejection(event["id"], event["reason"], checks)
 
 
 def _writers(client: Client, pull: PullId, snapshot: Snapshot, reviews: list[Node]) -> frozenset[str]:

@@ -2,40 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Literal
 
-from pydantic import Field
-
-from relay_cli.config.shapes import Shape
 from relay_cli.github import feedback
 from relay_cli.github.feedback import Feedback
-from relay_cli.github.snapshots import Check, Comment, Snapshot, fingerprint
+from relay_cli.github.snapshots import Comment, Snapshot, fingerprint
+from relay_cli.projects import check_items
+from relay_cli.projects.items import Item, Kind, Quote
 from relay_cli.wording import one_line, plain
-
-Kind = Literal["check", "conflict", "behind", "thread", "comment", "review", "blocked", "closed"]
-
-
-class Quote(Shape):
-    author: str
-    body: str | None  # None where an outsider's text is kept from the agent
-    open: bool = True  # false for what is shown only as the rest of the thread
-
-
-class Item(Shape):
-    """The `id` of feedback covers its text, so a reply to it names what was read, whatever has happened since."""
-
-    id: str
-    key: str
-    kind: Kind
-    summary: str
-    url: str | None = None
-    check: str | None = None
-    job: int | None = None
-    log: str | None = None
-    no_log: str | None = None  # why there is none
-    thread: str | None = None
-    quotes: list[Quote] = Field(default_factory=list)
-    versions: list[str] = Field(default_factory=list)  # the comments that a reply answers
 
 
 @dataclass(frozen=True)
@@ -46,7 +19,8 @@ class Assessment:
     person_acts: str
 
 
-def assess(snapshot: Snapshot, trusted_logins: Collection[str]) -> Assessment:
+def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float = 0) -> Assessment:
+    """`head_age` is the seconds for which the head has been as it is."""
     acts = _person_acts(snapshot)
     if snapshot.state == "merged":
         return Assessment([], [], False, acts)
@@ -54,22 +28,22 @@ def assess(snapshot: Snapshot, trusted_logins: Collection[str]) -> Assessment:
         closed = Item(id="closed", key=f"closed:{snapshot.closed_at}", kind="closed", summary="closed without a merge")
         return Assessment([closed], [], False, acts)
 
-    items = [_failure(snapshot, check) for check in snapshot.checks if check.state == "failed"]
+    items = check_items.for_agent(snapshot)
     if snapshot.mergeable == "CONFLICTING":
         items.append(_obstacle(snapshot, "conflict", f"conflicts with {snapshot.base}"))
     for_agent, for_person = _feedback(snapshot, {login.lower() for login in trusted_logins})
     items += for_agent
-    clear = not items and not _is_waiting(snapshot)
+    is_overdue = head_age >= check_items.PATIENCE
+    for_person += check_items.for_person(snapshot, is_overdue)
+    lacks_checks = snapshot.checks_state == "none" and snapshot.has_ci
+    clear = not items and not _is_waiting(snapshot) and (is_overdue or not lacks_checks)
     if clear and snapshot.merge_state == "BEHIND":
         items.append(_obstacle(snapshot, "behind", f"behind {snapshot.base}, and nothing else blocks the merge"))
     if clear and snapshot.merge_state == "BLOCKED":
         items.append(_obstacle(snapshot, "blocked", "blocked, though no check, review or thread explains it"))
-    ready = clear and not items and snapshot.approved and "CHANGES_REQUESTED" not in snapshot.verdicts
+    is_approved = snapshot.approved and "CHANGES_REQUESTED" not in snapshot.verdicts
+    ready = clear and is_approved and not (items or lacks_checks or snapshot.ejection)
     return Assessment(items, for_person, ready, acts)
-
-
-def check_id(check: Check) -> str:
-    return "k" + fingerprint(check.source, check.event, check.name)[:6]
 
 
 def _is_waiting(snapshot: Snapshot) -> bool:
@@ -81,7 +55,7 @@ def _is_waiting(snapshot: Snapshot) -> bool:
         not snapshot.settled
         or snapshot.draft
         or snapshot.in_queue
-        or snapshot.checks_state == "pending"
+        or snapshot.checks_state in ("pending", "failed")
         or (snapshot.review_decision != "APPROVED" if snapshot.review_decision else lacks_reviews)
         or (snapshot.must_resolve_threads and not all(thread.resolved for thread in snapshot.threads))
     )
@@ -89,19 +63,6 @@ def _is_waiting(snapshot: Snapshot) -> bool:
 
 def _obstacle(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
     return Item(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
-
-
-def _failure(snapshot: Snapshot, check: Check) -> Item:
-    how = "" if check.result in ("", "FAILURE") else f" ({check.result.lower().replace('_', ' ')})"
-    return Item(
-        id=check_id(check),
-        key=f"{check_id(check)}:{snapshot.head}:{check.run}",
-        kind="check",
-        summary=_one_line(f"check {check.name} failed{how}"),
-        url=check.url,
-        check=check.name,
-        job=check.job,
-    )
 
 
 def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[Item]]:

@@ -7,11 +7,13 @@ from pydantic import Field
 
 from relay_cli.config.shapes import Shape
 from relay_cli.errors import RelayError
-from relay_cli.github import jobs
+from relay_cli.github import ci, jobs
 from relay_cli.github.client import GitHubError
 from relay_cli.github.remotes import PullId
 from relay_cli.github.snapshots import Snapshot
-from relay_cli.projects.attention import Assessment, Item, Quote
+from relay_cli.projects import watches
+from relay_cli.projects.attention import Assessment
+from relay_cli.projects.items import Item, Quote
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -30,6 +32,7 @@ _STEPS = {
     "behind": _REBASE,
     "blocked": "Find out which of the repository's rules holds it up. If a commit cures it, `relay pr push`; "
     "otherwise tell the user.",
+    "person": "This is for the user: no commit mends it.",
     "closed": "Find out why and tell the user. Do not reopen it.",
 }
 
@@ -83,7 +86,7 @@ def write(slug: str, pull: PullId, snapshot: Snapshot, assessment: Assessment) -
         checks_state=snapshot.checks_state,
         ready=assessment.ready,
         written=stamp(),
-        items=_with_logs(pull, assessment.items, _fetched_logs(slug)),
+        items=_with_logs(pull, assessment.items, _earlier_items(slug)),
         for_person=assessment.for_person,
     )
     with locked(folder(slug) / ".digest.lock"):
@@ -101,12 +104,14 @@ def render(digest: Digest, for_person: bool = False) -> str:
     for item in digest.items:
         parts += _section(item)
     if not digest.items:
-        parts.append("Approved and green: a person can merge it." if digest.ready else "Nothing here needs an agent.")
+        ready = f"{watches.good_news(digest.checks_state).capitalize()}: a person can merge it."
+        parts.append(ready if digest.ready else "Nothing here needs an agent.")
     if digest.for_person:
-        count = counted(len(digest.for_person), "item")
-        parts += ["# For the user", f"{count} from people or apps without write access, which no agent acts on."]
-        for item in digest.for_person if for_person else ():
-            parts += _section(item)
+        parts.append("# For the user")
+    if outsiders := sum(item.kind != "person" for item in digest.for_person):
+        parts.append(f"{counted(outsiders, 'item')} from people or apps without write access, which no agent acts on.")
+    for item in digest.for_person:
+        parts += _section(item) if for_person or item.kind == "person" else []
     return plain("\n\n".join(parts)) + "\n"
 
 
@@ -115,12 +120,19 @@ def _section(item: Item) -> list[str]:
     parts += map(_attributed, item.quotes)
     if item.log is not None:
         parts.append(f"The end of its log:\n{quoted(item.log)}")
+    elif item.report:
+        parts.append(f"It reports:\n{quoted(item.report)}")
     elif item.no_log:
         parts.append(f"The log is not available: {item.no_log}.")
     return [*parts, _next_step(item)]
 
 
 def _next_step(item: Item) -> str:
+    if item.in_queue:
+        return (
+            "It failed on top of newer commits, so begin with `relay pr rebase`. Fix the cause, commit, then "
+            "`relay pr push`. If it is a flake, tell the user, who can queue the pull request again."
+        )
     if item.kind == "check":
         rerun = f" If it is a flake, `relay pr rerun {shlex.quote(item.id)}`." if item.job else ""
         return f"Fix the cause, commit, then `relay pr push`.{rerun}"
@@ -136,30 +148,37 @@ def _attributed(quote: Quote) -> str:
     return f"{quote.author} wrote{'' if quote.open else ' (context only)'}:\n{quoted(quote.body.rstrip())}"
 
 
-def _fetched_logs(slug: str) -> dict[int | None, str]:
+def _earlier_items(slug: str) -> list[Item]:
     try:
         previous = read(slug)
     except RelayError:  # it is about to be replaced
-        return {}
-    return {item.job: item.log for item in previous.items if item.log is not None} if previous else {}
+        return []
+    return previous.items if previous else []
 
 
-def _with_logs(pull: PullId, items: list[Item], fetched: dict[int | None, str]) -> list[Item]:
+def _with_logs(pull: PullId, items: list[Item], earlier: list[Item]) -> list[Item]:
+    """Add each failed job's log, and each other app's report, unless an earlier digest has it."""
     items = [item.model_copy() for item in items]
-    wanted = [item.job for item in items if item.job][:MOST_LOGS]
+    logs = {item.job: item.log for item in earlier if item.log is not None}
+    reports = {item.app_run: item.report for item in earlier if item.app_run and item.report is not None}
+    wanted = [item.id for item in items if item.job][:MOST_LOGS] + [i.id for i in items if i.app_run][:MOST_LOGS]
     outage = None  # after one, each further try would hold up the watcher for as long again
     for item in (item for item in items if item.kind == "check"):
+        item.log, item.report = logs.get(item.job), reports.get(item.app_run or 0) or item.report
         if item.job is None:
-            item.no_log = "this check does not run on GitHub Actions"
-        elif item.job in fetched:
-            item.log = fetched[item.job]
-        elif outage or item.job not in wanted:
+            item.no_log = "this check is not a job of GitHub Actions"
+        if item.log is not None or item.report is not None or not (item.job or item.app_run):
+            continue
+        if outage or item.id not in wanted:
             item.no_log = outage or f"only those of the first {MOST_LOGS} failed jobs are fetched"
-        else:
-            try:
+            continue
+        try:
+            if item.job:
                 item.log = jobs.log_end(pull.repository, item.job)
-            except GitHubError as error:
-                item.no_log, outage = error.message, error.message if error.transient else None
+            elif item.app_run:
+                item.report = ci.report(pull.repository, item.app_run)
+        except GitHubError as error:
+            item.no_log, outage = error.message, error.message if error.transient else None
     return items
 
 

@@ -9,8 +9,8 @@ from relay_cli.github.client import GitHubError
 from relay_cli.github.pulls import BODY_LIMIT
 from relay_cli.github.remotes import PullId
 from relay_cli.github.snapshots import Check, Snapshot, Thread, fingerprint
-from relay_cli.projects import attention, digests
-from relay_cli.projects.attention import Item
+from relay_cli.projects import check_items, digests
+from relay_cli.projects.items import Item
 from relay_cli.store import paths
 from relay_cli.store.locks import locked
 from relay_cli.wording import listed
@@ -50,6 +50,8 @@ def rerun(pull: PullId, check_name_or_item_id: str) -> str:
     """Returns a line that says what happened."""
     with locked(_lock(pull)):
         check = _named_check(watching.read(pull), check_name_or_item_id)
+        if check.state == "held":
+            raise RelayError(f"{check.name} waits for a person, and running it again would not help")
         if (job := check.job) is None:
             where = f": rerun it at {check.url}" if check.url else ""
             raise RelayError(f"{check.name} is not a GitHub Actions job, so Relay cannot rerun it{where}")
@@ -123,12 +125,12 @@ def _resolve(pull: PullId, item: Item) -> str | None:
 
 
 def _named_check(snapshot: Snapshot, name: str) -> Check:
-    found = [check for check in snapshot.checks if name in (check.name, attention.check_id(check))]
+    found = [check for check in snapshot.checks if name in (check.name, check_items.check_id(check))]
     found = [check for check in found if check.state == "failed"] or found
     if not found:
         known = listed([check.name for check in sorted(snapshot.checks, key=lambda check: check.state != "failed")])
         raise RelayError(f"{snapshot.url} has no check {name}" + (f": it has {known}" if known else ""))
     if len(found) > 1 and found[0].state == "failed":
-        choices = listed([f"{attention.check_id(check)} ({check.source})" for check in found])
+        choices = listed([f"{check_items.check_id(check)} ({check.source})" for check in found])
         raise RelayError(f"several failed checks are named {name}: choose from {choices}")
     return min(found, key=lambda check: check.state != "pending")

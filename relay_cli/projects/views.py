@@ -164,5 +164,5 @@ def _pull_request_needs(watch: Watch, address: str, unattended: bool) -> list[tu
     if seen and seen.for_person:
         needs.append(("feedback", f"{name}: {'; '.join(seen.for_person[:3])}", f"relay pr watch digest {watch.slug}"))
     if seen and seen.ready:
-        needs.append(("ready", f"{name} is approved and green", watch.url))
+        needs.append(("ready", f"{name} is {watches.good_news(seen.checks)}", watch.url))
     return needs

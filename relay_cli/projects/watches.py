@@ -24,6 +24,7 @@ class Seen(Shape):
     attention: list[str]  # a line for each item, with no bodies
     for_person: list[str]
     is_behind: bool = False  # and only that blocks the merge
+    awaited: str | None = None  # why the checks are not over, where none is running
 
 
 class Watch(Shape):
@@ -37,6 +38,8 @@ class Watch(Shape):
     fix: bool = False  # with no live session, a headless run takes the work
     seen: Seen | None = None
     error: str | None = None
+    head_since: float = 0  # when the head was first seen
+    had_checks: bool = False  # on any head, which a force-push would hide
     # The schedule
     next_read: float = 0
     quiet_reads: int = 0
@@ -115,6 +118,11 @@ def message_id(watch: Watch) -> str:
     return f"pr-{watch.slug[:60]}-{watch.number}-{watch.messages}"
 
 
+def good_news(checks: str) -> str:
+    """Words for a pull request that is ready, given the state of its checks."""
+    return "approved and green" if checks == "passed" else "approved, with no checks to wait for"
+
+
 def summary(watch: Watch) -> str:
     """The pull request's state in a few words."""
     seen = watch.seen
@@ -126,5 +134,6 @@ def summary(watch: Watch) -> str:
         return "needs attention"
     if seen.ready:
         return "ready to merge"
-    checks = {"pending": "checks running", "passed": "checks passed", "failed": "checks failed"}.get(seen.checks)
+    words = {"pending": "checks running", "passed": "checks passed", "failed": "checks failed"}
+    checks = seen.awaited or words.get(seen.checks)
     return ", ".join(filter(None, (checks, "approved" if seen.approved else "awaiting review")))

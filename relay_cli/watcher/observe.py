@@ -1,6 +1,8 @@
 """One full read of a pull request: write its digest, and tell whoever has something new to do."""
 
 import os
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from relay_cli.config import user
@@ -18,7 +20,7 @@ from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
 from relay_cli.watcher import journal
-from relay_cli.wording import listed
+from relay_cli.wording import listed, one_line, plain
 
 WAKES_UNATTENDED = 5
 _FOR_A_SYNC = ("closed", "conflict", "behind")  # in a stack, a merge below causes these, and no model is needed
@@ -34,17 +36,21 @@ def pull_of(watch: Watch) -> PullId:
     return PullId(Repository(watch.host, watch.owner, watch.name), watch.number)
 
 
-def observe(project: Project, known: Watch) -> Observation:
+def observe(project: Project, known: Watch, clock: Callable[[], float] = time.time) -> Observation:
     """The schedule is the caller's business. A fault raises, and leaves the last state as it was."""
     with locked(watches.root() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
         snapshot = watching.read(pull_of(known))
-        found = attention.assess(snapshot, user.load().trusted_reviewers)
+        known = watches.read(project.slug) or known
+        snapshot = replace(snapshot, has_ci=snapshot.has_ci or known.had_checks or bool(snapshot.checks))
+        since = known.head_since if known.head_since and known.seen and known.seen.head == snapshot.head else clock()
+        found = attention.assess(snapshot, user.load().trusted_reviewers, clock() - since)
         digests.write(project.slug, pull_of(known), snapshot, found)
         with watches.edit(project.slug, known) as watch:
             last, before = watch.seen, watch.seen and watches.summary(watch)
             if project.manifest.stacked_on:  # merging it now would be out of order
                 found = replace(found, ready=False)
             watch.seen, watch.error = _seen(snapshot, found), None
+            watch.head_since, watch.had_checks = since, known.had_checks or bool(snapshot.checks)
             if (now := watches.summary(watch)) != before:
                 journal.note(project.slug, f"#{watch.number} {now}")
                 project.log("pull request", f"pull request #{watch.number}: {now}")
@@ -79,13 +85,27 @@ def _seen(snapshot: Snapshot, found: Assessment) -> Seen:
         attention=[item.summary for item in found.items],
         for_person=[item.summary for item in found.for_person],
         is_behind=any(item.kind == "behind" for item in found.items),
+        awaited=_awaited(snapshot),
     )
+
+
+def _awaited(snapshot: Snapshot) -> str | None:
+    states = {check.state for check in snapshot.checks}
+    if snapshot.ejection:
+        return "removed from the merge queue"
+    if "pending" in states or snapshot.checks_state == "failed":
+        return None
+    if "held" in states:
+        return "checks unknown" if any(check.is_hidden for check in snapshot.checks) else "checks wait for a person"
+    if snapshot.unreported:
+        return f"no report yet from {one_line(plain(listed(snapshot.unreported, 3)))}"
+    return "no check reported yet" if snapshot.has_ci and not states else None
 
 
 def _tell_person(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment) -> None:
     news = {item.key: item.summary for item in found.for_person}
     if found.ready:
-        news[f"ready {snapshot.head}"] = "approved and green"
+        news[f"ready {snapshot.head}"] = watches.good_news(snapshot.checks_state)
     if snapshot.state == "merged":
         news = {"merged": "merged"}
     if fresh := [text for key, text in news.items() if key not in watch.told_person]:

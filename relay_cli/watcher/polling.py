@@ -62,7 +62,7 @@ class Poller:
                 _set_error(watch.slug, host.pause_reason)
 
     def _pulse(self, name: str, host: _Host, watched: list[Watch]) -> list[Watch]:
-        """The ones that changed. When the batch fails, nothing falls back to asking about them one by one."""
+        """The ones that changed. When even small batches fail, nothing falls back to asking about them one by one."""
         try:
             pulse = watching.pulse(name, [observe.pull_of(watch) for watch in watched])
         except RelayError as error:
@@ -86,7 +86,7 @@ class Poller:
             if (project := catalog.lookup(watch.slug, ("active",))) is None:
                 watches.stop(watch.slug)
                 return None
-            found = observe.observe(project, watch)
+            found = observe.observe(project, watch, self._clock)
         except Exception as error:  # whatever is wrong with one pull request, the others are still read
             problem = error if isinstance(error, RelayError) else RelayError(f"{type(error).__name__}: {error}")
             with watches.edit(watch.slug) as stored:

@@ -39,6 +39,7 @@ def reads_at(clock, minutes):
 
 def test_reads_thin_out_and_news_starts_them_over_but_a_tick_does_not(world, clock):
     project, pull = watched(world, clock)
+    opened = len(world.github.requests)
     assert len(clock.run(0)) == 1
     assert reads_at(clock, 100) == [15, 30, 45, 60, 90]
     world.relay("pr", "watch", "tick", project.slug)
@@ -48,7 +49,7 @@ def test_reads_thin_out_and_news_starts_them_over_but_a_tick_does_not(world, clo
     clock.now += 8 * 3600  # the laptop sleeps
     assert len(clock.run(0)) == 1
     assert all(
-        request.method == "GET" or "mutation" not in request.body["query"] for request in world.github.requests[3:]
+        request.method == "GET" or "mutation" not in request.body["query"] for request in world.github.requests[opened:]
     )
 
 

@@ -72,7 +72,15 @@ def test_pulse_goes_in_fifties_and_sees_past_bad_pull_requests(hub, pull):
     assert list(watching.pulse("github.com", [PULL]).errors) == [PULL]
 
 
-def test_failed_pulse_is_not_split_up(hub, pull):
+def test_failed_batch_is_tried_smaller_but_never_one_by_one(hub, pull):
+    many = [PullId(WIDGETS, number) for number in range(1, 31)]
+    hub.most_repositories = 8
+    result = watching.pulse("github.com", many)
+    assert [*result.signatures, *result.errors] == many
+    hub.most_repositories = 4
+    with pytest.raises(GitHubError, match="502"):
+        watching.pulse("github.com", many)
+    hub.requests.clear()
     hub.faults.fail("graphql", times=None)
     with pytest.raises(GitHubError, match="502"):
         watching.pulse("github.com", [PULL, PullId(WIDGETS, 2)])

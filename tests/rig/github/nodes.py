@@ -93,6 +93,9 @@ def _repository(repo):
         "viewerPermission": repo.access(repo.hub.login)[0].upper(),
         "defaultBranchRef": lambda: _ref(repo, repo.default_branch),
         "ref": lambda qualifiedName: _ref(repo, qualifiedName.removeprefix("refs/heads/")),
+        "object": lambda expression: (
+            (oid := repo.git("rev-parse", "--verify", expression, check=False)) and {"__typename": "Tree", "oid": oid}
+        ),
         "pullRequest": pull_request,
         "pullRequests": pull_requests,
     }
@@ -137,6 +140,15 @@ def _pull(pull):
         wanted = (r for r in pull.visible_reviews() if (not states or r.state in states) and author in (None, r.author))
         return [_review(pull, review) for review in wanted]
 
+    def timeline(itemTypes):
+        """Only its last move: a removal from the merge queue, unless a push came after that."""
+        removal = pull.removal
+        if not (removal and removal.head == pull.head_sha and "REMOVED_FROM_MERGE_QUEUE_EVENT" in itemTypes):
+            return [{"__typename": "PullRequestCommit"}]
+        before = removal.commit and _commit(repo, removal.commit, pull)
+        fields = {"createdAt": stamp(removal.time), "reason": removal.reason, "beforeCommit": before}
+        return [_identity("RemovedFromMergeQueueEvent", "RFMQE", removal) | fields]
+
     def latest_reviews():
         return [_review(pull, r) for r in {r.author: r for r in pull.reviews if r.state != "PENDING"}.values()]
 
@@ -179,6 +191,7 @@ def _pull(pull):
         "stack": None,
         "statusCheckRollup": lambda: _rollup(repo, pull.head_sha, pull),
         "commits": commits,
+        "timelineItems": timeline,
         "changedFiles": lambda: len(pull.files()),
         "files": lambda: map(_file, pull.files().values()),
         "comments": lambda: [_comment(pull, comment) for comment in pull.comments],
@@ -269,6 +282,24 @@ def _commit(repo, sha, pull=None):
         "messageHeadline": lambda: repo.git("log", "-1", "--format=%s", sha),
         "committedDate": lambda: stamp(int(repo.git("log", "-1", "--format=%ct", sha))),
         "statusCheckRollup": lambda: _rollup(repo, sha, pull),
+        "checkSuites": lambda: [_with_checks_access(repo, _suite(repo, run)) for run in repo.runs(sha)],
+    }
+
+
+def _with_checks_access(repo, node):
+    """An error in a list becomes a null there, with an entry in `errors`."""
+    denied = "checks" in repo.hub.denied and node["__typename"] != "StatusContext"
+    return GraphRefusal("FORBIDDEN", "Resource not accessible by personal access token") if denied else node
+
+
+def _suite(repo, run):
+    about = {"databaseId": run.id, "event": "pull_request", "url": f"{repo.url}/actions/runs/{run.id}"}
+    return {
+        "__typename": "CheckSuite",
+        "createdAt": stamp(run.started),
+        "status": run.status,
+        "conclusion": run.conclusion,
+        "workflowRun": {**about, "workflow": {"name": run.workflow}},
     }
 
 
@@ -283,7 +314,7 @@ def _rollup(repo, sha, pull):
     return {
         "state": "FAILURE" if failed else "PENDING" if None in results else "SUCCESS",
         "contexts": {
-            "nodes": [_check(repo, check, check.name in required) for check in checks],
+            "nodes": [_with_checks_access(repo, _check(repo, check, check.name in required)) for check in checks],
             "checkRunCountsByState": _counts(c.result or "IN_PROGRESS" for c in checks if not c.is_status),
             "statusContextCountsByState": _counts(c.result or "PENDING" for c in checks if c.is_status),
         },
@@ -301,7 +332,7 @@ def _check(repo, check, required):
             **_identity("StatusContext", "SC", check),
             "context": check.name,
             "state": check.result or "PENDING",
-            "description": None,
+            "description": check.summary,
             "targetUrl": f"https://ci.invalid/{check.id}",
             "createdAt": started,
             "isRequired": required,
@@ -317,7 +348,7 @@ def _check(repo, check, required):
         "completedAt": started if check.result else None,
         "detailsUrl": f"{repo.url}/actions/runs/{run_id}/job/{check.id}",
         "title": None,
-        "summary": None,
+        "summary": check.summary,
         "isRequired": required,
-        "checkSuite": {"app": {"slug": "github-actions", "name": "GitHub Actions"}, "workflowRun": run},
+        "checkSuite": {"app": {"slug": check.app}, "workflowRun": run if check.app == "github-actions" else None},
     }

@@ -7,7 +7,9 @@ from tests.rig.github.records import (
     Comment,
     Protection,
     Refusal,
+    Removal,
     Review,
+    Run,
     Thread,
     atomic,
     checked,
@@ -27,7 +29,7 @@ class Pull:
         self.created = self.updated = self.hub.clock()
         self.closed = self.merge_sha = self.auto_merge = self.base_sha = self._head_sha = None
         self.comments, self.reviews, self.threads = [], [], []
-        self.in_native_stack = False
+        self.in_native_stack, self.removal = False, None
         self.computing = False  # while true, GitHub does not know yet whether it can be merged
 
     @property
@@ -236,6 +238,16 @@ class Pull:
         if not self.rules.queue:
             raise invalid(f"{self.base} has no merge queue")
         self.repo.queue.append(self)
+        self.removal = None
+
+    @atomic
+    def eject(self, failures=(), reason="failed_checks"):
+        """The merge queue drops it. `failures` gives the log of each check that failed on the queue's commit."""
+        self.repo.queue.remove(self)
+        commit = bare.merge(self.repo.path, self.base_sha, self.head_sha, "merge", "Queued") if failures else None
+        for name, log in dict(failures).items():
+            self.repo.checks.append(Check(self.hub.next_id(), name, commit, "FAILURE", self.hub.clock(), log))
+        self.removal = Removal(self.hub.next_id(), self.head_sha, commit, reason, self._touch())
 
     @atomic
     def dequeue(self):
@@ -358,20 +370,27 @@ class Pull:
         return [check for check in self.repo.checks if check.sha == head]
 
     @atomic
-    def check(self, name, result="SUCCESS", log="", workflow="CI"):
+    def check(self, name, result="SUCCESS", log="", workflow="CI", **of_an_app):
         """Report a check run on the present head. None starts one, and the next result finishes it."""
         run = next((c for c in self.checks if (c.name, c.workflow, c.result) == (name, workflow, None)), None)
         if run is None:
-            run = Check(self.hub.next_id(), name, self.head_sha, None, self.hub.clock(), workflow=workflow)
+            run = Check(self.hub.next_id(), name, self.head_sha, None, self.hub.clock(), workflow=workflow, **of_an_app)
             self.repo.checks.append(run)
         run.result, run.log = result, log
         return run
 
     @atomic
-    def status(self, context, state="SUCCESS"):
+    def jobless_run(self, workflow="CI", status="COMPLETED", conclusion=None):
+        """A workflow that is queued, awaits approval or could not start. The rollup does not show it."""
+        run = Run(self.hub.next_id(), self.head_sha, workflow, self.hub.clock(), [], status, conclusion)
+        self.repo.jobless_runs.append(run)
+
+    @atomic
+    def status(self, context, state="SUCCESS", description=None):
         """Set a commit status on the present head, in place of the last one of that name."""
         result = None if state == "PENDING" else state
         new = Check(self.hub.next_id(), context, self.head_sha, result, self.hub.clock(), workflow="", is_status=True)
+        new.summary = description
         older = [check for check in self.checks if check.is_status and check.name == context]
         self.repo.checks = [check for check in self.repo.checks if check not in older] + [new]
         return new

@@ -110,6 +110,33 @@ class Check:
     log: str = ""
     workflow: str = "CI"
     is_status: bool = False
+    app: str = "github-actions"
+    summary: str | None = None  # or a status's description
+    annotations: tuple = ()  # each a path, a line and a message
+
+
+@dataclass(eq=False)
+class Run:
+    """A workflow's run on a commit, which is also a check suite. It may have no job."""
+
+    id: int
+    sha: str
+    workflow: str
+    started: float
+    jobs: list = field(default_factory=list)
+    status: str = "COMPLETED"
+    conclusion: str | None = None
+
+
+@dataclass
+class Removal:
+    """From the merge queue. `commit` is the queue's own, which had `head` in it."""
+
+    id: int
+    head: str
+    commit: str | None
+    reason: str
+    time: float
 
 
 @dataclass

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.rig.github import bare
 from tests.rig.github.pulls import Pull
-from tests.rig.github.records import Issue, Protection, Refusal, atomic, checked, invalid, invalid_field
+from tests.rig.github.records import PASSING, Issue, Protection, Refusal, Run, atomic, checked, invalid, invalid_field
 
 
 class Repo:
@@ -15,7 +15,7 @@ class Repo:
         self.url = f"https://{hub.host}/{full_name}"
         self.path = hub.root / f"{full_name}.git"
         self.pulls, self.issues, self.checks, self.queue = [], [], [], []
-        self.protections = {}
+        self.protections, self.jobless_runs = {}, []
         self.supports_drafts = True
         self._people, self._branches = {}, {}
         bare.create(self.path, default_branch)
@@ -144,6 +144,19 @@ class Repo:
             self.queue.remove(pull)
             if pull.mergeable != "CONFLICTING":
                 pull.merge(method, bypass=True)
+
+    def runs(self, sha):
+        """The workflows' runs on a commit: those with no job, and one for the jobs of each workflow."""
+        runs = {}
+        for job in self.checks:
+            if job.sha == sha and not job.is_status and job.app == "github-actions":
+                run = runs.setdefault(job.workflow, Run(job.id, sha, job.workflow, job.started))
+                run.jobs = [other for other in run.jobs if other.name != job.name] + [job]
+        for run in runs.values():
+            results = {job.result for job in run.jobs}
+            run.status = "IN_PROGRESS" if None in results else "COMPLETED"
+            run.conclusion = None if None in results else "SUCCESS" if results <= set(PASSING) else "FAILURE"
+        return [*(run for run in self.jobless_runs if run.sha == sha and run.workflow not in runs), *runs.values()]
 
     def require_write(self, login):
         if not self.can_write(login):

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import zlib
 from urllib.parse import urlencode
 
 from tests.rig.github.records import Check, Issue, Refusal, invalid, invalid_field, one, stamp
@@ -377,7 +378,84 @@ def list_review_comments(pull, review):
     return [_inline(pull, *pair) for pair in pull.inline_comments(review)]
 
 
-# Actions
+# Checks, statuses and Actions
+
+
+def _counted(key, items, params):
+    size, page = int(params.get("per_page", 30)), int(params.get("page", 1))
+    return {"total_count": len(items), key: items[(page - 1) * size : page * size]}
+
+
+def _progress(status, conclusion):
+    return {"status": status.lower(), "conclusion": conclusion and conclusion.lower()}
+
+
+@route("GET", REPO + "/check-runs/{check_run_id}")
+def get_check_run(hub, repo, check_run_id):
+    hub.require("checks")
+    check = one(repo.checks, id=check_run_id, is_status=False)
+    output = {"title": None, "summary": check.summary, "text": None, "annotations_count": len(check.annotations)}
+    return {"id": check.id, "name": check.name, "output": output}
+
+
+@route("GET", REPO + "/check-runs/{check_run_id}/annotations")
+def list_annotations(hub, repo, check_run_id):
+    hub.require("checks")
+    return [
+        {"path": path, "start_line": line, "annotation_level": "failure", "message": message}
+        for path, line, message in one(repo.checks, id=check_run_id, is_status=False).annotations
+    ]
+
+
+@route("GET", REPO + "/commits/{ref}/status")
+def get_combined_status(hub, repo, ref, params):
+    hub.require("statuses")
+    statuses = [
+        {
+            "node_id": f"SC_{check.id}",
+            "context": check.name,
+            "state": (check.result or "pending").lower(),
+            "description": check.summary,
+            "target_url": f"https://ci.invalid/{check.id}",
+            "created_at": stamp(check.started),
+        }
+        for check in repo.checks
+        if check.is_status and check.sha == ref
+    ]
+    return _counted("statuses", statuses, params)
+
+
+@route("GET", REPO + "/actions/runs")
+def list_runs(hub, repo, params):
+    hub.require("actions")
+    runs = [
+        {
+            "id": run.id,
+            "name": run.workflow,
+            "workflow_id": zlib.crc32(run.workflow.encode()),
+            "event": "pull_request",
+            "html_url": f"{repo.url}/actions/runs/{run.id}",
+            **_progress(run.status, run.conclusion),
+        }
+        for run in repo.runs(params["head_sha"])
+    ]
+    return _counted("workflow_runs", runs, params)
+
+
+@route("GET", REPO + "/actions/runs/{run_id}/jobs")
+def list_jobs(hub, repo, run_id, params):
+    hub.require("actions")
+    run = one(repo.runs(one(repo.checks + repo.jobless_runs, id=run_id).sha), id=run_id)
+    jobs = [
+        {
+            "id": job.id,
+            "name": job.name,
+            "html_url": f"{repo.url}/actions/runs/{run.id}/job/{job.id}",
+            **_progress("completed" if job.result else "in_progress", job.result),
+        }
+        for job in run.jobs
+    ]
+    return _counted("jobs", jobs, params)
 
 
 @route("GET", REPO + "/actions/jobs/{job_id}/logs", 302)

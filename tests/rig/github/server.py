@@ -45,6 +45,8 @@ class GitHub:
         self.root, self.clock, self.host = Path(root).absolute(), clock, host
         self.login, self.token = "octocat", "stand-in-token"
         self.token_expired = False
+        self.denied = set()  # of `checks`, `actions` and `statuses`; no fine-grained token has the first
+        self.most_repositories = None  # a query that names more takes too long
         self._tls, self._former_names = tls, {}
         self.repos, self.requests, self.faults = {}, [], Faults()
         self.lock = threading.RLock()
@@ -96,6 +98,10 @@ class GitHub:
         """A repository that the token may not read is not found either."""
         repo = (self._former_names | self.repos).get(f"{owner}/{name}".lower())
         return repo if repo and repo.access(self.login)[0] != "none" else None
+
+    def require(self, permission):
+        if permission in self.denied:
+            raise Refusal(403, "Resource not accessible by personal access token")
 
     def expire_token(self):
         self.token_expired = True
@@ -149,6 +155,8 @@ class GitHub:
         if (request.method, request.path) == ("POST", "/graphql"):
             from tests.rig.github import graph  # tests that make no query do not pay for graphql-core
 
+            if self.most_repositories and request.body["query"].count("repository(") > self.most_repositories:
+                raise Refusal(502, "We couldn't respond to your request in time.")
             return 200, {}, graph.answer(self, request)
         if request.path != "/rate_limit":
             if not self.allowance("core").remaining:
