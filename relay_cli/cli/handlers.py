@@ -1,11 +1,14 @@
 """The actions that a launcher carries out for its agent. Each imports its feature only when it runs."""
 
+import os
 from importlib import import_module
 from typing import Any
 
+from relay_cli import agents
 from relay_cli.cli.output import notice
 from relay_cli.errors import RelayError
-from relay_cli.sessions import launcher, requests
+from relay_cli.projects import access
+from relay_cli.sessions import launcher, registry, requests
 from relay_cli.sessions.requests import Handler
 from relay_cli.watcher import process
 from relay_cli.wording import Report
@@ -26,6 +29,7 @@ HANDLERS: dict[str, Handler] = {
     "ensure-watcher": _ensure_watcher,
     "run-phase": _in("project", "run_phase"),
     "detach": _in("project", "detach"),
+    "pull-request": _in("pr", "carry_out"),
     "spawn": _in("team", "spawn"),
     "release": _in("team", "release"),
     **{f"stack-{action}": _in("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
@@ -49,6 +53,14 @@ def revive_watcher() -> None:
 def _keep_watcher_alive() -> None:
     if not process.is_running() and process.is_wanted():
         process.ensure()
+
+
+def on_pull_request(step: str, slug: str, **arguments: Any) -> Any:
+    """A sandbox may not reach the keychain or the SSH agent, so from one this is the launcher's to do."""
+    name, address = os.environ.get("RELAY_AGENT"), os.environ.get("RELAY_SESSION")
+    if name and address and registry.is_live(address) and access.has_sandbox(agents.get(name)):
+        return perform("pull-request", step=step, slug=slug, agent=name, **arguments)
+    return HANDLERS["pull-request"](notice, step=step, slug=slug, agent=None, **arguments)
 
 
 def perform(action: str, **arguments: Any) -> Any:

@@ -1,7 +1,6 @@
 """`relay pr`."""
 
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,11 +8,8 @@ from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.github import pulls
-from relay_cli.projects import catalog, follow_up, hosting, phases, publish
-from relay_cli.projects.publish import Opened
+from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
-from relay_cli.stacks import layers
-from relay_cli.stacks import records as stacks
 
 app = typer.Typer(help="Open a project's pull request, and see it through.\n\nExample: relay pr open --draft")
 app.add_typer(watch.app, name="watch")
@@ -27,33 +23,22 @@ def open_(
 ) -> None:
     """Push the branch and open its pull request with the evidence, or update the one that is open."""
     found = catalog.find_active(project)
-    _show(found, publish.open_pull_request(found, notice, draft), as_json)
+    _show(found, handlers.on_pull_request("open", found.slug, draft=draft), as_json)
 
 
 @app.command()
 def push(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Put a fix through the review and check gates, push it, and refresh the evidence."""
     found = catalog.find_active(project)
-    _show(found, follow_up.push(found, notice), as_json)
+    _show(found, handlers.on_pull_request("push", found.slug), as_json)
 
 
 @app.command()
 def rebase(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Bring the branch up to date, and push it if its review still holds and its checks pass."""
     found = catalog.find_active(project)
-    moved, state = follow_up.rebase(found, notice), found.state()
-    notice(f"Rebased onto {found.manifest.base_branch}." if moved else "The branch is up to date.")
-    lapsed = phases.lapsed(found, state)
-    can_push = state.published and state.of("review").status == "done" and "review" not in lapsed
-    if can_push and (lapsed or state.phase):
-        return _show(found, follow_up.push(found, notice), as_json)
-    if lapsed or state.phase:
-        phases.reopen_lapsed(found)  # so that `relay status` shows it
-        needs_review = state.published and found.state().phase == "review"
-        way_on = (
-            follow_up.REVIEW_AND_PUSH if needs_review else f"relay {'pr push' if state.published else 'phase next'}"
-        )
-        notice(f"Not pushed{', because its change needs a new review' if needs_review else ''}. Go on with: {way_on}")
+    if opened := handlers.on_pull_request("rebase", found.slug):
+        return _show(found, opened, as_json)
     return emit_json({"branch": found.manifest.branch, "pushed": False}) if as_json else None
 
 
@@ -64,11 +49,7 @@ def rerun(
     as_json: JsonOption = False,
 ) -> None:
     """Have GitHub Actions run a failed job again."""
-    from relay_cli.projects import replies
-
-    found = catalog.find_active(project)
-    outcome = replies.rerun(hosting.require_pull(found), check)
-    found.log("rerun", outcome)
+    outcome = handlers.on_pull_request("rerun", catalog.find_active(project).slug, check=check)
     emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
 
@@ -81,26 +62,20 @@ def reply(
     as_json: JsonOption = False,
 ) -> None:
     """Answer a thread, comment or review, marked as written by an agent. A rerun posts once."""
-    from relay_cli.projects import replies
-
     found = catalog.find_active(project)
     body = options.file_or_stdin(body_file, 4 * pulls.BODY_LIMIT)
-    sent = replies.reply(found.slug, hosting.require_pull(found), item, body, resolve)
-    if sent.posted:
-        found.log("replied", f"replied: {sent.url}")
-    if sent.note:
-        notice(sent.note)
-    emit_json(asdict(sent)) if as_json else say(f"{'Replied' if sent.posted else 'Already answered'}: {sent.url}")
+    sent = handlers.on_pull_request("reply", found.slug, item=item, body=body, resolve=resolve)
+    if sent["note"]:
+        notice(sent["note"])
+    emit_json(sent) if as_json else say(f"{'Replied' if sent['posted'] else 'Already answered'}: {sent['url']}")
 
 
-def _show(project: Project, opened: Opened, as_json: bool) -> None:
+def _show(project: Project, opened: dict[str, Any], as_json: bool) -> None:
     handlers.revive_watcher()
-    if stack := stacks.holding(project):
-        layers.refresh_listings(stack)
     if as_json:
-        emit_json(asdict(opened))
-    elif opened.url:
-        say(f"{'Opened' if opened.created else 'Updated'} {opened.url}")
+        emit_json(opened)
+    elif opened["url"]:
+        say(f"{'Opened' if opened['created'] else 'Updated'} {opened['url']}")
     else:
         show_unpublished(project)
 

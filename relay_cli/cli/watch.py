@@ -108,15 +108,7 @@ def serve() -> None:
 
 
 def _read_now(project: Project) -> None:
-    from relay_cli.watcher import observe
-
-    known = watches.read(project.slug) or hosting.watch_for(project)
-    try:
-        observe.observe(project, known)
-    except RelayError as error:
-        with watches.edit(project.slug, known) as watch:
-            watch.error = error.message
-        raise
+    handlers.on_pull_request("read", project.slug, reader=os.environ.get("RELAY_SESSION"))
 
 
 def _show(slug: str, as_json: bool) -> None:

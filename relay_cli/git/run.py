@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -29,6 +30,8 @@ _UNATTENDED = {
     "GIT_EDITOR": "true",
     "GIT_OPTIONAL_LOCKS": "0",  # `git status` must not take the index lock from under the user
 }
+
+hooks_folder: ContextVar[str | None] = ContextVar("hooks_folder", default=None)  # see `confined`
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ def _run(
 ) -> Result:
     if not os.path.isdir(cwd):  # GitPython would fall back to the current folder
         return Result(128, b"", f"{cwd} does not exist")
-    argv = ["git", *args]
+    folder = None if args[0] in ("config", "rev-parse") else hooks_folder.get()  # those may ask for the real one
+    argv = ["git", *(("-c", f"core.hooksPath={folder}") if folder else ()), *args]
     source = subprocess.PIPE if stdin is not None else None
     if holding is not None:
         # The shell keeps the lock as its stdin, so that git and any daemon that it starts do not inherit it.

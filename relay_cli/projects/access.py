@@ -1,7 +1,9 @@
-"""What an agent gets when it works on a project: its variables, and the sandbox for its checks."""
+"""What an agent gets when it works on a project: its variables, and the sandbox for its checks and hooks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,10 +12,13 @@ from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.checks import layout
 from relay_cli.checks.checkouts import Checkout
-from relay_cli.git import repository
+from relay_cli.config import user
+from relay_cli.git import confined, repository, run
 from relay_cli.projects import settings
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launches, registry
+
+_asker: ContextVar[str | None] = ContextVar("asker", default=None)
 
 
 def variables(project: Project) -> dict[str, str]:
@@ -25,7 +30,7 @@ def checkout(project: Project) -> Checkout:
     """The project's worktree, as a place to run the repository's commands."""
     manifest = project.manifest
     main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
-    sandbox = partial(_confine, project)
+    sandbox = partial(_confine, project, _asker.get())
     return Checkout(project.repo, project.worktree, main, variables(project), sandbox, not manifest.prepares)
 
 
@@ -44,10 +49,42 @@ def _launch(project: Project, agent: Agent, prompt: str, more_variables: dict[st
     return launches.prepare(project.slug, agent, project.worktree, prompt, env)
 
 
-def _confine(project: Project, argv: Sequence[str], cwd: Path) -> list[str]:
-    """Put a command in the sandbox of the agent that works on the project, unless this is that agent's own shell."""
+def has_sandbox(agent: Agent) -> bool:
+    """Whether the agent, in its configured mode, runs its commands in one."""
+    return bool(agent.confine([], Launch(Path(), "", agents.mode_of(agent, user.load()), Path())))
+
+
+@contextmanager
+def for_agent(project: Project, name: str | None) -> Iterator[None]:
+    """Meanwhile, checks and git hooks run in the sandbox of the agent that asks. With None, of the project's."""
+    token = _asker.set(name)
+    try:
+        with hooks_confined(project):
+            yield
+    finally:
+        _asker.reset(token)
+
+
+@contextmanager
+def hooks_confined(project: Project) -> Iterator[None]:
+    """Meanwhile, git hooks run as the project's checks do: its branch may hold them, or what they run."""
+    agent = _confining(project, _asker.get())
+    if run.hooks_folder.get() or not (agent and has_sandbox(agent) and project.worktree.is_dir()):
+        yield
+        return
+    own = launch(project, agent, "")
+    with confined.hooks(project.worktree, agent.confine([], own), own.env):
+        yield
+
+
+def _confining(project: Project, asker: str | None) -> Agent | None:
+    """The agent that asks, else the one that works on the project, unless this is that agent's own shell."""
+    if asker:
+        return agents.get(asker)
     session = registry.read(project.slug)
-    if session is None or session.agent == os.environ.get("RELAY_AGENT"):
-        return list(argv)
-    agent = agents.get(session.agent)
-    return agent.confine(argv, replace(_launch(project, agent, "", {}), cwd=cwd))
+    return None if session is None or session.agent == os.environ.get("RELAY_AGENT") else agents.get(session.agent)
+
+
+def _confine(project: Project, asker: str | None, argv: Sequence[str], cwd: Path) -> list[str]:
+    agent = _confining(project, asker)
+    return agent.confine(argv, replace(_launch(project, agent, "", {}), cwd=cwd)) if agent else list(argv)

@@ -14,7 +14,7 @@ from relay_cli.github import remotes as github_remotes
 from relay_cli.github.pulls import TITLE_LIMIT, PullRequest
 from relay_cli.github.remotes import Destination
 from relay_cli.github.snapshots import fingerprint
-from relay_cli.projects import evidence, gates, hosting, phases, pools, questions, upstream, workspace
+from relay_cli.projects import access, evidence, gates, hosting, phases, pools, questions, upstream, workspace
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.sessions import mailbox
 from relay_cli.store.locks import locked
@@ -221,7 +221,8 @@ def _push(*parcels: Parcel) -> bool:
     """False where there is no remote. From the last one's worktree, so that a pre-push hook sees all of the work."""
     top = parcels[-1].project
     if remote := remotes.choose(top.repo).push:
-        remotes.push(top.worktree, remote, *map(_update, parcels))
+        with access.hooks_confined(top):
+            remotes.push(top.worktree, remote, *map(_update, parcels))
         remotes.track(
             top.repo, remote, *(p.project.manifest.branch for p in parcels if not p.project.manifest.remote_branch)
         )

@@ -1,6 +1,5 @@
 """One full read of a pull request: write its digest, and tell whoever has something new to do."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,8 +35,13 @@ def pull_of(watch: Watch) -> PullId:
     return PullId(Repository(watch.host, watch.owner, watch.name), watch.number)
 
 
-def observe(project: Project, known: Watch, clock: Callable[[], float] = time.time) -> Observation:
-    """The schedule is the caller's business. A fault raises, and leaves the last state as it was."""
+def observe(
+    project: Project, known: Watch, clock: Callable[[], float] = time.time, reader: str | None = None
+) -> Observation:
+    """The schedule is the caller's business. A fault raises, and leaves the last state as it was.
+
+    `reader` is the session that asks, which needs no waking.
+    """
     with locked(watches.root() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
         snapshot = watching.read(pull_of(known))
         known = watches.read(project.slug) or known
@@ -64,7 +68,7 @@ def observe(project: Project, known: Watch, clock: Callable[[], float] = time.ti
                 if needs_sync:  # before the watch is saved, after which this is news no more
                     with stack.edit() as record:
                         record.is_due = True
-            _tell_agent(project, watch, snapshot, replace(found, items=work))
+            _tell_agent(project, watch, snapshot, replace(found, items=work), reader)
             if project.manifest.pool and snapshot.state != "open":
                 pools.release(project.manifest.pool, project.slug)
             watch.active = watch.active and snapshot.state != "merged"
@@ -114,7 +118,7 @@ def _tell_person(project: Project, watch: Watch, snapshot: Snapshot, found: Asse
     watch.told_person.sort()
 
 
-def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment) -> None:
+def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment, reader: str | None) -> None:
     address, keys = project.manifest.owner or project.slug, {item.key for item in found.items}
     if snapshot.settled:  # else a conflict is only out of sight
         watch.told = sorted(keys.intersection(watch.told))
@@ -134,7 +138,7 @@ def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Asses
     if keys <= set(watch.told) and not missed:
         return None
     what, live = listed([item.summary for item in found.items], 4), registry.is_live(address)
-    if os.environ.get("RELAY_SESSION") != address:  # else the agent itself is looking
+    if reader != address:  # else the agent itself is looking
         if watch.wakes >= WAKES_UNATTENDED:
             return _ask_person(project, watch)
         _withdraw_wake(address, watch)
