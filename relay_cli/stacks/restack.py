@@ -10,7 +10,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
-from relay_cli.projects import catalog, follow_up, review, watches
+from relay_cli.projects import access, catalog, follow_up, review, watches
 from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
@@ -80,7 +80,7 @@ def settle(stack: Stack, go_on: bool, report: Report) -> None:
                 f"{layer.worktree} is in a rebase that was cut short, and has been worked in since",
                 f"relay stack sync {stack.slug} --continue, or --abort, which saves that work under a ref",
             )
-        elif not (go_on and rebases.proceed(layer.worktree, report)):
+        elif not (go_on and _proceed(layer, report)):
             raise _stop(stack, layer, move)
     tip = _tip(layer)  # a person may have finished the rebase, or given it up
     _finish(stack, layer, move, has_moved=tip != move.tip and is_ancestor(layer.repo, move.onto, tip))
@@ -144,13 +144,20 @@ def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) 
     return is_blocked or changes.replay(layer.repo, change, onto) is None
 
 
+def _proceed(layer: Project, report: Report) -> bool:
+    with access.hooks_confined(layer):
+        return rebases.proceed(layer.worktree, report)
+
+
 def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
     with suppress(RelayError):  # a review names only its head, and what that changed cannot be told once it has moved
         review.record_findings(layer, review.read(layer))
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move
-    if not rebases.onto(layer.worktree, move.onto, since, job.report, holding=job.lock):
+    with access.hooks_confined(layer):
+        is_done = rebases.onto(layer.worktree, move.onto, since, job.report, holding=job.lock)
+    if not is_done:
         raise _stop(job.stack, layer, move)
     _finish(job.stack, layer, move, has_moved=True)
     return _tip(layer)
