@@ -6,9 +6,9 @@ import sys
 def main() -> None:
     # An agent runs `relay hook` on every tool call, so that path must not pay for typer.
     if sys.argv[1:] == ["hook"]:
-        from relay_cli.sessions.hook import main as run
+        from relay_cli.hook.events import main as run
     elif sys.argv[1:] == ["hook", "--wait"]:
-        from relay_cli.sessions.waiter import main as run
+        from relay_cli.hook.waiter import main as run
     else:
         import atexit
         import gc

@@ -6,7 +6,7 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
-from relay_cli.config.shapes import suggestion
+from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.git.run import attempt
 

@@ -11,10 +11,10 @@ from pydantic import Field
 from relay_cli.agents import hooks, settings, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.store import locks, paths, records
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 class Receipt(Shape):

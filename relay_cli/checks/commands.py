@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.checks.checkouts import Checkout
-from relay_cli.git import answers
+from relay_cli.git import cache
 from relay_cli.store import outputs, paths, processes
-from relay_cli.wording import Report, plain
+from relay_cli.text import Report, plain
 
 LINE_LIMIT = 65_536
 
@@ -46,7 +46,7 @@ def run(
     """`show` turns each line of output into what is logged and reported."""
     argv = checkout.confine(["/bin/sh", "-c", command], checkout.folder)
     paths.make_dir(log.parent)
-    answers.forget()
+    cache.forget()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 

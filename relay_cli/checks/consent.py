@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from relay_cli.config.models import Shape
 from relay_cli.config.repo import WorktreeConfig
-from relay_cli.config.shapes import Shape
 from relay_cli.store import paths, records
 
 Confirm = Callable[[Sequence[str]], bool]  # may these commands run?

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.run import git
-from relay_cli.wording import Report, listed
+from relay_cli.text import Report, listed
 
 
 @contextmanager

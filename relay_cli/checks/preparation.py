@@ -14,14 +14,14 @@ from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.layout import Layout
 from relay_cli.checks.planning import in_folder
+from relay_cli.config.models import Shape
 from relay_cli.config.repo import WorktreeConfig
-from relay_cli.config.shapes import Shape
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository
 from relay_cli.git.run import query
 from relay_cli.store import records
-from relay_cli.wording import Report, one_line
+from relay_cli.text import Report, one_line
 
 TIMEOUT = 3600
 

@@ -17,7 +17,7 @@ from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import git
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 _PREFIX = "relay-scratch-"
 

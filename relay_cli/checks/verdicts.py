@@ -18,7 +18,7 @@ from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems import junit
 from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, join
 from relay_cli.git import repository
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 Status = Literal["passed", "failed", "could not run"]
 

@@ -10,8 +10,8 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import access
 from relay_cli.sessions import launcher, registry, requests
 from relay_cli.sessions.requests import Handler
+from relay_cli.text import Report
 from relay_cli.watcher import process
-from relay_cli.wording import Report
 
 
 def _ensure_watcher(report: Report, restart: bool) -> None:

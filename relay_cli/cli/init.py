@@ -11,8 +11,8 @@ from relay_cli.checks.verdicts import Verdict, describe_counts
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
-from relay_cli.projects import first_settings
-from relay_cli.wording import listed
+from relay_cli.doctor import first_settings
+from relay_cli.text import listed
 
 app = typer.Typer()
 

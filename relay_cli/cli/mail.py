@@ -7,8 +7,8 @@ import typer
 
 from relay_cli.cli import options
 from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.mail import mailbox
 from relay_cli.projects import catalog
-from relay_cli.sessions import mailbox
 from relay_cli.teams import post, roster
 
 app = typer.Typer()

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from relay_cli.wording import plain
+from relay_cli.text import plain
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Cell = str | tuple[str, str]  # text, or text and its style

@@ -9,9 +9,11 @@ import typer
 from relay_cli.cli import handlers, options
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.config import workflows
 from relay_cli.errors import RelayError
-from relay_cli.projects import briefs, catalog, phases, workflows
+from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
+from relay_cli.workflow import briefs, transitions
 
 app = typer.Typer(help="Move through a project's phases.\n\nExample: relay phase done plan")
 
@@ -37,12 +39,12 @@ def done(
     found = catalog.find_active(project)
     if override is not None:
         options.persons_only("waive a gate")
-        phases.waive(found, phase, override)
+        transitions.waive(found, phase, override)
     elif _run_for(found):
-        phases.try_gate(found, phase, notice)
+        transitions.try_gate(found, phase, notice)
         return emit_json({"holds": True}) if as_json else say("The gate holds. End your turn: Relay goes on from here.")
     else:
-        phases.finish(found, phase, notice)
+        transitions.finish(found, phase, notice)
     notice(f"{phase} is done.")
     return _show_next(found, as_json)
 
@@ -51,7 +53,7 @@ def done(
 def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Go back to a phase, and show its brief."""
     found = _to_steer(project)
-    phases.reopen(found, phase)
+    transitions.reopen(found, phase)
     _show_next(found, as_json)
 
 
@@ -78,7 +80,7 @@ def _to_steer(name: str | None) -> Project:
 
 
 def _show_next(project: Project, as_json: bool) -> None:
-    if phase := _run_for(project) or phases.start_next(project):
+    if phase := _run_for(project) or transitions.start_next(project):
         brief = briefs.compose(project, phase, alone=bool(_run_for(project)))
         return emit_json({**asdict(brief), "text": brief.render()}) if as_json else say(brief.render())
     url = (pull := project.state().pr) and pull.url

@@ -7,7 +7,7 @@ import typer
 from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.github import pulls
+from relay_cli.forges.github import pulls
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
 

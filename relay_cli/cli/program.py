@@ -18,8 +18,8 @@ from relay_cli.programs import lead, patrols, planning, records, views
 from relay_cli.programs.model import ENDED
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, workspace
-from relay_cli.projects import views as project_views
 from relay_cli.sessions import launcher, presence, registry, tabs
+from relay_cli.workflow import views as project_views
 
 app = typer.Typer(help='One tech lead, many visible workers.\n\nExample: relay program new "Add billing"')
 app.add_typer(program_plan.contract, name="contract")

@@ -9,9 +9,10 @@ from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import UsageError
+from relay_cli.mail import mailbox
 from relay_cli.projects import catalog, questions, watches
-from relay_cli.sessions import mailbox, registry
-from relay_cli.wording import one_line
+from relay_cli.sessions import registry
+from relay_cli.text import one_line
 
 app = typer.Typer()
 

@@ -9,8 +9,8 @@ from relay_cli.cli import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import notice, say
 from relay_cli.errors import RelayError
+from relay_cli.hook import events as hooks
 from relay_cli.programs import records as programs
-from relay_cli.sessions import hook as hooks
 from relay_cli.sessions import launcher, registry, tabs
 from relay_cli.teams import post, roster
 from relay_cli.teams import wrap as wrapping

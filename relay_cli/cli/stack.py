@@ -7,10 +7,12 @@ import typer
 from relay_cli.cli import handlers, options
 from relay_cli.cli.options import AgentOption, complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, say, table
+from relay_cli.config import workflows
 from relay_cli.errors import RelayError, UsageError
-from relay_cli.projects import catalog, create, views, workflows
+from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
 from relay_cli.stacks import layers, records
+from relay_cli.workflow import views
 
 app = typer.Typer(help='Work on a stack of pull requests.\n\nExample: relay --workflow stack-ship "Add billing"')
 

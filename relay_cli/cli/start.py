@@ -14,11 +14,12 @@ from relay_cli.cli import guesses, options
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AgentOption, AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
-from relay_cli.config import user
+from relay_cli.config import user, workflows
 from relay_cli.errors import UsageError, Waiting
-from relay_cli.projects import catalog, create, upstream, views, workflows, workspace
+from relay_cli.projects import catalog, create, upstream, workspace
 from relay_cli.projects.records import Project
 from relay_cli.sessions import presence, registry
+from relay_cli.workflow import views
 
 app = typer.Typer()
 
@@ -154,9 +155,9 @@ def launch(
 ) -> None:
     from relay_cli.cli.handlers import revive_watcher, wiring
     from relay_cli.cli.pr import show_unpublished
-    from relay_cli.projects import drive
     from relay_cli.stacks import records as stacks
     from relay_cli.stacks import shipping
+    from relay_cli.workflow import drive
 
     agent = agents.require(agent_name or project.manifest.agent)
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)

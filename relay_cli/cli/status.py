@@ -6,11 +6,12 @@ import typer
 
 from relay_cli.cli.options import SlugArgument, complete_slug
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, local_time, notice, say, table
-from relay_cli.projects import catalog, views
+from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
-from relay_cli.projects.views import View
 from relay_cli.sessions import presence
-from relay_cli.wording import one_line
+from relay_cli.text import one_line
+from relay_cli.workflow import views
+from relay_cli.workflow.views import View
 
 app = typer.Typer()
 

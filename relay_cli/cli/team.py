@@ -9,7 +9,8 @@ import typer
 
 from relay_cli.cli import handlers, options
 from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
-from relay_cli.sessions import mailbox, presence
+from relay_cli.mail import mailbox
+from relay_cli.sessions import presence
 from relay_cli.teams import post, roster, views
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ import typer
 
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.reviews import reference, voice
-from relay_cli.wording import counted
+from relay_cli.text import counted
 
 app = typer.Typer(help="The profile that makes comments sound like you.\n\nExample: relay voice samples acme/widgets")
 

@@ -11,11 +11,12 @@ from relay_cli.cli import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog, hosting, views, watches
+from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
 from relay_cli.store import logs
 from relay_cli.store.clock import stamp
 from relay_cli.watcher import journal, process
+from relay_cli.workflow import views
 
 app = typer.Typer(help="Follow a pull request to its merge.\n\nExample: relay pr watch start add-retry --fix")
 
@@ -85,7 +86,7 @@ def tick(slug: Slug = None, as_json: JsonOption = False) -> None:
 @app.command()
 def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
     """Show what needed attention at the last read, with the feedback and the ends of failed logs."""
-    from relay_cli.projects import digests
+    from relay_cli.pulls import digests
 
     project, for_person = catalog.find_active(slug), not os.environ.get("RELAY_SESSION")
     if digests.read(project.slug) is None:

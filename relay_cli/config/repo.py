@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
-from relay_cli.config.shapes import Strict
+from relay_cli.config.models import Strict
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 
 SEVERITIES = ("suggestion", "important", "critical")
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from relay_cli.config.shapes import suggestion
+from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import templates, work
 from relay_cli.flows.definition import Flow

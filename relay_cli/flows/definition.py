@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from relay_cli.config.shapes import suggestion
+from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.flows.kinds import KINDS, Loop, Parallel, Step
 from relay_cli.flows.step import Spec

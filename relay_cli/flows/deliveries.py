@@ -5,7 +5,8 @@ import zlib
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, Job
-from relay_cli.projects import catalog, create, drive, naming, workspace
+from relay_cli.projects import catalog, create, naming, workspace
+from relay_cli.workflow import drive
 
 
 def run(step: Deliver, job: Job) -> Done:

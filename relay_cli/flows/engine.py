@@ -21,7 +21,7 @@ from relay_cli.flows.routing import Ending
 from relay_cli.flows.work import Done, Job
 from relay_cli.runs import log
 from relay_cli.store import logs
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 class Ended(Exception):

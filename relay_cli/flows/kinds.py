@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from relay_cli.config.shapes import Strict
+from relay_cli.config.models import Strict
 
 ABORT, CONTINUE = "abort", "continue"
 _RELAYS_OWN = ("handoffs", "logs", "flow.json", "journal.jsonl", "run.json")

@@ -11,13 +11,12 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from relay_cli import agents
-from relay_cli.config import user
-from relay_cli.config.shapes import suggestion
+from relay_cli.config import user, workflows
+from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, templates
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Command, Deliver, Prompt, Step
-from relay_cli.projects import workflows
 from relay_cli.store import files, records
 
 

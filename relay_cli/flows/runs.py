@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, loading
 from relay_cli.flows.definition import Flow
@@ -14,7 +14,7 @@ from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
 from relay_cli.store import files, records
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report, unheard
+from relay_cli.text import Report, unheard
 
 JOBS = 4
 

@@ -13,7 +13,7 @@ from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Output
 from relay_cli.runs.log import Run
 from relay_cli.store import records
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 @dataclass(frozen=True)

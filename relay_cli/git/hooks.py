@@ -10,7 +10,7 @@ from pathlib import Path
 from relay_cli.git.repository import Repo, split_paths
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.locks import is_held, locked
-from relay_cli.wording import Report, listed
+from relay_cli.text import Report, listed
 
 # For an install only: most of these also turn off the hooks themselves.
 NO_INSTALL: Mapping[str, str] = {

@@ -7,7 +7,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import snapshots, worktrees
 from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, unlock_ref
 from relay_cli.git.run import Result, attempt, git, query
-from relay_cli.wording import Report, unheard
+from relay_cli.text import Report, unheard
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
 _PLAIN = (

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import answers
+from relay_cli.git import cache
 from relay_cli.git.repository import commit_of, file_at, is_ancestor
 from relay_cli.git.run import NETWORK_TIMEOUT, Result, attempt, git, query
 from relay_cli.store import files
-from relay_cli.wording import listed, plain, quoted
+from relay_cli.text import listed, plain, quoted
 
 SETTING = "relay.remote"  # in git's settings, so that it holds for one clone
 LISTING_TIMEOUT = 20
@@ -121,7 +121,7 @@ def default_branch(repo: Path, remote: str) -> tuple[str, str] | None:
 
 def tip(repo: Path, remote: str, branch: str) -> str | None:
     """A branch's commit on the remote right now."""
-    if known := answers.remote_tips().get((remote, branch)):
+    if known := cache.remote_tips().get((remote, branch)):
         return known
     ref = f"refs/heads/{branch}"
     return next((line.split()[0] for line in _list(repo, "--", remote, ref) if line.endswith(f"\t{ref}")), None)
@@ -136,7 +136,7 @@ def branches(repo: Path, remote: str) -> dict[str, str]:
 def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
     """Only while the remote branch is still at that commit."""
     ref = f"refs/heads/{branch}"
-    answers.remote_tips().pop((remote, branch), None)
+    cache.remote_tips().pop((remote, branch), None)
     if tip(repo, remote, branch) == commit:
         lease = f"--force-with-lease={ref}:{commit}"
         result = attempt(repo, "push", "--quiet", lease, "--", remote, f":{ref}", timeout=PUSH_TIMEOUT)
@@ -171,7 +171,7 @@ def push(repo: Path, remote: str, *updates: Update) -> None:
     result = attempt(repo, "push", *options, "--", remote, *refspecs, timeout=PUSH_TIMEOUT)
     if not result.ok:
         raise _refusal(f"cannot push {', '.join(update.branch for update in due)} to {remote}", result)
-    answers.remote_tips().update({(remote, update.branch): update.commit for update in due})
+    cache.remote_tips().update({(remote, update.branch): update.commit for update in due})
 
 
 def _refusal(what: str, result: Result) -> RelayError:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 from relay_cli.errors import RelayError
-from relay_cli.git import answers
+from relay_cli.git import cache
 from relay_cli.store.processes import signal_group
 
 NETWORK_TIMEOUT = 120
@@ -71,7 +71,7 @@ def attempt(
     ask = partial(_run, cwd, args, env, stdin, timeout, holding)
     if stdin is not None or "GIT_INDEX_FILE" in (env or {}):  # the arguments are not the whole question
         return ask()
-    return answers.recall(os.fspath(cwd), args, ask, lambda result: result.ok)
+    return cache.recall(os.fspath(cwd), args, ask, lambda result: result.ok)
 
 
 def _run(
@@ -137,20 +137,20 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 def resolve(cwd: Path, revision: str) -> str | None:
     """The hash that a revision names, if that object is there."""
-    if answers.residents() is None or not revision.isprintable() or not os.path.isdir(cwd):
+    if cache.residents() is None or not revision.isprintable() or not os.path.isdir(cwd):
         return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
 
     def look_up() -> str | None:
         answer = _tell(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
         return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
 
-    return answers.recall(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
+    return cache.recall(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
     """The raw difference of two trees or commits, with a NUL after each part."""
     args = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
-    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if answers.residents() is not None else [None]
+    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if cache.residents() is not None else [None]
     if pathspecs or None in trees:
         return git(cwd, *args, old, new, "--", *pathspecs)
     end = f"end-{os.urandom(8).hex()}"  # git repeats a line that names no object, after what it had to say
@@ -175,7 +175,7 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
 
 def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
     """Write to a git that stays for the rest of `answers.remembered`, which spares a process for each question."""
-    residents, key = answers.residents(), (os.fspath(cwd), *args)
+    residents, key = cache.residents(), (os.fspath(cwd), *args)
     assert residents is not None
     if key not in residents:
         residents[key] = _runner()(cwd).execute(["git", *args], as_process=True, istream=subprocess.PIPE)
@@ -185,7 +185,7 @@ def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
     return cast(IO[bytes], process.stdout)
 
 
-@cache
+@lru_cache
 def _runner() -> Any:
     if not shutil.which("git"):
         raise RelayError("git is not installed: see https://git-scm.com/downloads")

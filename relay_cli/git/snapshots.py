@@ -9,7 +9,7 @@ from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of, current_branch, tree_of
 from relay_cli.git.run import git, query
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, lo
 from relay_cli.git.run import Result, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 SUBMODULE_TIMEOUT = 1800
 

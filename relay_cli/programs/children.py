@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.github import pulls
+from relay_cli.forges.github import pulls
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
 from relay_cli.programs.records import Program
-from relay_cli.projects import catalog, hosting, merged, pools, views
+from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
-from relay_cli.wording import Report
+from relay_cli.pulls import pools
+from relay_cli.text import Report
+from relay_cli.workflow import views
 
 
 class Missing(RelayError):

@@ -9,7 +9,7 @@ from relay_cli.programs import patrols
 from relay_cli.programs.records import Program
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import Held
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 SKILL = "tl"
 

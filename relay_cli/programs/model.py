@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape, suggestion
+from relay_cli.config.models import Shape, suggestion
 from relay_cli.errors import RelayError
 
 Status = Literal["draft", "pending-approval", "active", "held", "completed", "abandoned"]

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
+from relay_cli.mail import mailbox
 from relay_cli.projects import watches
-from relay_cli.sessions import mailbox
 from relay_cli.store import locks, paths, records
 from relay_cli.store.clock import stamp
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
+from relay_cli.config import workflows
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
+from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, patrols
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.records import Edit, Program, digest
-from relay_cli.projects import pools, watches, workflows
-from relay_cli.sessions import mailbox
+from relay_cli.projects import watches
+from relay_cli.pulls import pools
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
 

@@ -12,9 +12,9 @@ from relay_cli import agents
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
+from relay_cli.mail import mailbox
 from relay_cli.programs.model import ENDED, Contract, Plan
 from relay_cli.projects import catalog, naming
-from relay_cli.sessions import mailbox
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked

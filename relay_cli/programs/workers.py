@@ -6,16 +6,18 @@ from pathlib import Path
 
 from relay_cli import agents, terminals
 from relay_cli.errors import RelayError
-from relay_cli.github import watching
+from relay_cli.forges.github import watching
+from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, planning
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
 from relay_cli.programs.records import Program, digest
-from relay_cli.projects import archive, catalog, create, drive, hosting, watches, workspace
+from relay_cli.projects import archive, catalog, create, hosting, watches, workspace
 from relay_cli.projects.records import Project
-from relay_cli.sessions import launcher, mailbox, presence, registry
+from relay_cli.sessions import launcher, presence, registry
 from relay_cli.store import files, paths
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
+from relay_cli.workflow import drive
 
 
 @dataclass(frozen=True)

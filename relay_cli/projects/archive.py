@@ -19,7 +19,7 @@ from relay_cli.sessions import launcher, registry
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report, counted, listed
+from relay_cli.text import Report, counted, listed
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from relay_cli.config.shapes import suggestion
+from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
+from relay_cli.mail import mailbox
 from relay_cli.projects import moves, naming
 from relay_cli.projects.records import REPAIR, Manifest, Project, read_record
-from relay_cli.sessions import mailbox
 from relay_cli.store import paths
 from relay_cli.store.records import Damaged
 

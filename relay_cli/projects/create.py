@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.config import user
+from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, query
-from relay_cli.projects import catalog, naming, places, settings, upstream, workflows, workspace
+from relay_cli.projects import catalog, naming, places, settings, upstream, workspace
 from relay_cli.projects.records import Manifest, Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 TASK_LIMIT = 1 << 20
 PORTS = range(20_000, 30_000)  # below the ranges that Linux and macOS hand out themselves

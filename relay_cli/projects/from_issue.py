@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import issues
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.remotes import Repository
 from relay_cli.git import remotes, repository
-from relay_cli.github import issues
-from relay_cli.github import remotes as github_remotes
-from relay_cli.github.remotes import Repository
 from relay_cli.projects.create import Order
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def order_for(folder: Path, reference: str | None, order: Order, report: Report) -> Order:

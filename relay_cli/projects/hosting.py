@@ -4,9 +4,9 @@ from dataclasses import asdict, replace
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.github import auth
-from relay_cli.github import remotes as github_remotes
-from relay_cli.github.remotes import Destination, PullId
+from relay_cli.forges.github import auth
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.remotes import Destination, PullId
 from relay_cli.projects import watches
 from relay_cli.projects.records import Project, PullRef
 from relay_cli.projects.watches import Watch

@@ -11,7 +11,7 @@ from pathlib import Path
 from relay_cli.checks import copies
 from relay_cli.git.repository import split_paths
 from relay_cli.git.run import git
-from relay_cli.wording import listed
+from relay_cli.text import listed
 
 FILE_LIMIT = 10 << 20
 TOTAL_LIMIT = 100 << 20

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import pulls
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.remotes import Unreachable
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git, query
-from relay_cli.github import pulls
 from relay_cli.projects import hosting, workspace
 from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 _OWN_WORK = ("commit", "cherry-pick", "revert", "am")  # how a reflog entry begins when it made a commit
 

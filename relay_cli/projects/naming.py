@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.wording import one_line
+from relay_cli.text import one_line
 
 LIMIT = 40
 _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "please"))

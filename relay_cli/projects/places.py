@@ -12,7 +12,7 @@ from relay_cli.git.run import query
 from relay_cli.projects import settings
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 _NOT_ITS_OWN = frozenset(("node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__"))
 

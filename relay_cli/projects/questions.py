@@ -3,8 +3,8 @@
 import re
 
 from relay_cli.errors import RelayError, Waiting
+from relay_cli.mail import mailbox
 from relay_cli.projects.records import Project, Question, QuestionKind, State
-from relay_cli.sessions import mailbox
 from relay_cli.store.clock import stamp
 
 _YES = (

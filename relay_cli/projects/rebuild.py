@@ -14,7 +14,7 @@ from relay_cli.projects.records import Manifest, Project, PullRef, State
 from relay_cli.store import logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 class TooLittleLeft(RelayError):

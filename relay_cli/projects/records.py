@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config import workflows
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
-from relay_cli.projects import workflows
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged

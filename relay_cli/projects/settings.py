@@ -6,11 +6,11 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.config import repo as repo_config
+from relay_cli.config import workflows
 from relay_cli.config.repo import FILE, RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, worktrees
 from relay_cli.git.repository import commit_of, file_at, locate
-from relay_cli.projects import workflows
 from relay_cli.projects.records import Project
 from relay_cli.store import files
 from relay_cli.store.locks import locked

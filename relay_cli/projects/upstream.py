@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import remotes as github_remotes
 from relay_cli.git import bases, remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, git, query
-from relay_cli.github import remotes as github_remotes
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def settle(folder: Path, report: Report, ask: Callable[[str], bool] | None = None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.store import files, paths, records
 

@@ -15,7 +15,7 @@ from relay_cli.git.run import query
 from relay_cli.projects import access, settings
 from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 MOVED = "relay doctor --fix, in its new place"
 

@@ -13,15 +13,15 @@ from pathlib import Path
 import platformdirs
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import auth
+from relay_cli.forges.github.remotes import PullId, Repository
 from relay_cli.git import remotes, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
-from relay_cli.github import auth
-from relay_cli.github.remotes import PullId, Repository
 from relay_cli.projects import places
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 CLONE_TIMEOUT = 1800
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import pulls, reviews
+from relay_cli.forges.github.client import GitHubError
+from relay_cli.forges.github.snapshots import Pending, Snapshot
 from relay_cli.git.repository import commit_of
-from relay_cli.github import pulls, reviews
-from relay_cli.github.client import GitHubError
-from relay_cli.github.snapshots import Pending, Snapshot
 from relay_cli.reviews import anchors, checkouts, ledger, rounds
 from relay_cli.reviews.records import Draft, Finding, Record, Remark, Review
 from relay_cli.store import files
-from relay_cli.wording import counted
+from relay_cli.text import counted
 
 MARK = "<sub>AI-drafted with Relay.</sub>"
 _FINDING = re.compile(r"<!-- relay:finding (F\d+) -->")

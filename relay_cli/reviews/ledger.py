@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.reviews.records import Finding, Record, Remark, Review, Severity, Status
 from relay_cli.store import files, records

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
-from relay_cli.github.remotes import PullId, Repository
+from relay_cli.forges.github.remotes import PullId, Repository
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 

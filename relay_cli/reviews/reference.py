@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.remotes import PullId, Repository
 from relay_cli.git import remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import git
-from relay_cli.github import remotes as github_remotes
-from relay_cli.github.remotes import PullId, Repository
 
 _NAME = r"(?!\.\.?(?:[/#]|$))[\w.-]+"
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.errors import RelayError
-from relay_cli.projects.headless import ATTEMPTS, RUN_TIMEOUT
 from relay_cli.reviews import drafts, ledger, records, rounds
 from relay_cli.reviews.records import Record, Review
 from relay_cli.runs import runner
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import Held
 from relay_cli.store import files
-from relay_cli.wording import Report
+from relay_cli.text import Report
+from relay_cli.workflow.headless import ATTEMPTS, RUN_TIMEOUT
 
 SKILL = "review-pr"
 

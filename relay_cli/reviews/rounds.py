@@ -8,18 +8,18 @@ from relay_cli import agents
 from relay_cli.agents import skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import issues, watching
+from relay_cli.forges.github.client import GitHubError
+from relay_cli.forges.github.snapshots import Snapshot
 from relay_cli.git import changes, remotes, repository
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
-from relay_cli.github import issues, watching
-from relay_cli.github.client import GitHubError
-from relay_cli.github.snapshots import Snapshot
 from relay_cli.reviews import checkouts, ledger
 from relay_cli.reviews.checkouts import Checkout
 from relay_cli.reviews.records import Record, Review, Round
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
-from relay_cli.wording import Report, quoted
+from relay_cli.text import Report, quoted
 
 GUIDE = "AGENTS.md"
 _GLOBAL_GUIDES = ("", ".agents", ".config/agents", ".config")  # under the home folder; the agents' own follow

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.github import pulls
+from relay_cli.forges.github import pulls
 from relay_cli.projects.archive import Swept
 from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import Review

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from relay_cli.github import reviews
-from relay_cli.github.remotes import Repository
+from relay_cli.forges.github import reviews
+from relay_cli.forges.github.remotes import Repository
 from relay_cli.store import files, paths
 
 SAMPLES_EACH = 100

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.runs.outlines import Outline
 from relay_cli.store import clock, locks, paths, records

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 
 
 class Node(Shape):

@@ -12,14 +12,16 @@ from pathlib import Path
 from relay_cli import terminals
 from relay_cli.agents.protocol import Agent, Command, Launch
 from relay_cli.errors import RelayError
-from relay_cli.sessions import activity, mailbox, presence, registry, requests, wake
+from relay_cli.hook import activity
+from relay_cli.mail import mailbox
+from relay_cli.sessions import presence, registry, requests, wake
 from relay_cli.sessions.registry import Session
 from relay_cli.sessions.requests import Handler
 from relay_cli.store import locks, logs, paths, records
 from relay_cli.store.processes import attached
 from relay_cli.terminals import notifications
 from relay_cli.terminals.protocol import Tab
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 TICK_SECONDS = 0.2
 STOP_TIMEOUT = 30

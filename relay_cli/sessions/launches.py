@@ -14,9 +14,9 @@ import platformdirs
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config import user
+from relay_cli.ecosystems import caches
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository
-from relay_cli.sessions import caches
 from relay_cli.store import files, paths, processes
 
 RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold

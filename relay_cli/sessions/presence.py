@@ -4,7 +4,9 @@ import time
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.sessions import activity, mailbox, registry
+from relay_cli.hook import activity
+from relay_cli.mail import mailbox
+from relay_cli.sessions import registry
 
 WORDS = {"dialog": "at a dialog", "unknown": "running"}  # for people; the other states read as they are
 STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}  # seconds in one state

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.store import locks, paths, records
 from relay_cli.terminals.protocol import Tab
 

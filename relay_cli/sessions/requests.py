@@ -15,7 +15,7 @@ from typing import Any
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.sessions import registry
 from relay_cli.store import logs, paths, records
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 Handler = Callable[..., Any]  # takes a `Report`, then the request's arguments by name; returns JSON
 POLL_SECONDS = 0.05

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from relay_cli.agents import screens
-from relay_cli.sessions import activity
+from relay_cli.hook import activity
 
 PATIENCE_SECONDS = 60
 STALLED = "at the start, with its prompt not taken up"

@@ -9,7 +9,9 @@ from pathlib import Path
 from relay_cli import terminals
 from relay_cli.agents.protocol import Agent, Command, Launch
 from relay_cli.errors import RelayError
-from relay_cli.sessions import activity, mailbox, registry, starting, waiter
+from relay_cli.hook import activity, waiter
+from relay_cli.mail import mailbox
+from relay_cli.sessions import registry, starting
 from relay_cli.store import files, paths
 from relay_cli.terminals.protocol import Tab
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.github import pulls
 from relay_cli.git import bases
-from relay_cli.github import pulls
-from relay_cli.projects import archive, catalog, create, evidence, hosting, merged, views, workspace
+from relay_cli.projects import archive, catalog, create, hosting, merged, workspace
 from relay_cli.projects.records import Project
+from relay_cli.pulls import evidence
 from relay_cli.stacks.records import WORKFLOW, Stack
-from relay_cli.wording import Report
+from relay_cli.text import Report
+from relay_cli.workflow import views
 
 SECTION = "stack"
 

@@ -10,12 +10,13 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
-from relay_cli.projects import access, catalog, follow_up, review, watches
+from relay_cli.projects import access, catalog, watches
 from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
-from relay_cli.wording import Report, listed, unheard
+from relay_cli.text import Report, listed, unheard
+from relay_cli.workflow import follow_up, review_file
 
 
 class Conflict(RelayError):
@@ -151,7 +152,7 @@ def _proceed(layer: Project, report: Report) -> bool:
 
 def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
     with suppress(RelayError):  # a review names only its head, and what that changed cannot be told once it has moved
-        review.record_findings(layer, review.read(layer))
+        review_file.record_findings(layer, review_file.read(layer))
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move

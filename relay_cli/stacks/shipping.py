@@ -10,15 +10,17 @@ from relay_cli.agents import skills
 from relay_cli.config import user
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.git.remotes import Unreachable
-from relay_cli.projects import briefs, drive, headless, hosting, merged, phases, questions, watches
+from relay_cli.mail import mailbox
+from relay_cli.projects import hosting, merged, questions, watches
 from relay_cli.projects.records import Project
-from relay_cli.sessions import launcher, mailbox, presence, registry
+from relay_cli.sessions import launcher, presence, registry
 from relay_cli.sessions.launcher import Chore
 from relay_cli.stacks import restack, sync
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
-from relay_cli.wording import Report, unheard
+from relay_cli.text import Report, unheard
+from relay_cli.workflow import briefs, drive, headless, transitions
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
@@ -59,7 +61,7 @@ def ship_unattended(stack: Stack, report: Report) -> None:
         front = stack.open_layers()[0]
         what = pull.url if (pull := front.state().pr) else front.manifest.branch
         raise Waiting(f"{what} is next for a person to merge", f"relay resume {stack.slug} --headless, after that")
-    phases.finish(stack.project, "ship", report)
+    transitions.finish(stack.project, "ship", report)
 
 
 def advance(stack: Stack) -> None:

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import answers, bases, changes, remotes, repository
+from relay_cli.forges.github import pulls
+from relay_cli.forges.github.pulls import PullRequest
+from relay_cli.forges.github.remotes import Destination
+from relay_cli.git import bases, cache, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
-from relay_cli.github import pulls
-from relay_cli.github.pulls import PullRequest
-from relay_cli.github.remotes import Destination
 from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 @dataclass
@@ -55,7 +55,7 @@ def take(stack: Stack, report: Report) -> Survey:
 
 def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
     repo, chosen, pushed = stack.project.repo, remotes.choose(stack.project.repo), {}
-    answers.remote_tips().clear()
+    cache.remote_tips().clear()
     try:
         with locked(repository.locate(repo).lock):
             if chosen.push and published:
@@ -77,7 +77,7 @@ def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str
     if new := [branch for branch, ref in tracked.items() if commit_of(repo, ref) != pushed[branch]]:
         remotes.fetch(repo, remote, *new)
         pushed |= {branch: commit_of(repo, tracked[branch]) or "" for branch in new}  # it may have moved in between
-    answers.remote_tips().update({(remote, branch): pushed[branch] for branch in tracked})
+    cache.remote_tips().update({(remote, branch): pushed[branch] for branch in tracked})
     return pushed
 
 

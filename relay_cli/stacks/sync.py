@@ -4,16 +4,18 @@ import time
 from dataclasses import dataclass, field
 
 from relay_cli.errors import RelayError
-from relay_cli.git import answers, remotes, repository
+from relay_cli.forges.github import pulls
+from relay_cli.git import cache, remotes, repository
 from relay_cli.git.run import attempt
-from relay_cli.github import pulls
-from relay_cli.projects import checks, follow_up, gates, merged, phases, publish, watches
-from relay_cli.projects.publish import Parcel
+from relay_cli.projects import merged, watches
 from relay_cli.projects.records import Project
+from relay_cli.pulls import publish
+from relay_cli.pulls.publish import Parcel
 from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
-from relay_cli.wording import Report
+from relay_cli.text import Report
+from relay_cli.workflow import checks, follow_up, gates, transitions
 
 # Each push costs a connection, so layers go together; but the front must not wait for slow checks above it.
 GATHER_SECONDS = 10
@@ -32,7 +34,7 @@ def run(
     stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False, retry_checks: bool = True
 ) -> Synced:
     """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
-    with stack.alone() as lock, answers.remembered():
+    with stack.alone() as lock, cache.remembered():
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on, report)
         found = survey.take(stack, report)
@@ -94,7 +96,7 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_c
         synced.failed[layer.slug] = failures
     else:
         try:
-            if not phases.recheck(layer, report):
+            if not transitions.recheck(layer, report):
                 follow_up.pass_gates(layer, report)
             return publish.pack(layer)
         except gates.Unreviewed:

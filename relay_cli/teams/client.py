@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli.sessions import mailbox
+from relay_cli.mail import mailbox
 from relay_cli.teams import post, roster
 
 POLL_SECONDS = 0.05

@@ -8,15 +8,16 @@ from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository, worktrees
 from relay_cli.git.run import git, query
+from relay_cli.mail import mailbox
 from relay_cli.projects import naming, places
-from relay_cli.sessions import launcher, mailbox, registry, tabs
+from relay_cli.sessions import launcher, registry, tabs
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.teams import post, roster
 from relay_cli.teams.post import Party
 from relay_cli.teams.roster import Member, Team
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def spawn(

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from relay_cli import agents
 from relay_cli.config import user
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
+from relay_cli.mail import mailbox
 from relay_cli.projects import catalog
-from relay_cli.sessions import mailbox
 from relay_cli.store import paths, records
 from relay_cli.teams.roster import Member, Team
 from relay_cli.terminals import notifications

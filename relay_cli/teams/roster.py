@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
-from relay_cli.sessions import mailbox
+from relay_cli.mail import mailbox
 from relay_cli.store import paths, records
 from relay_cli.store.clock import stamp
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.sessions import turns as replies
+from relay_cli.hook import turns as replies
 from relay_cli.store import files, logs
 from relay_cli.store.locks import locked
 from relay_cli.teams import directives, members, post
 from relay_cli.teams.directives import Directive, Malformed, Release, Send, Spawn
 from relay_cli.teams.roster import Member, Team
-from relay_cli.wording import unheard
+from relay_cli.text import unheard
 
 
 def forget(address: str) -> None:

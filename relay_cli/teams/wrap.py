@@ -10,14 +10,15 @@ from relay_cli import agents
 from relay_cli.agents import setup
 from relay_cli.agents.protocol import Command
 from relay_cli.errors import RelayError
-from relay_cli.sessions import launcher, launches, mailbox, registry
-from relay_cli.sessions import turns as replies
+from relay_cli.hook import turns as replies
+from relay_cli.mail import mailbox
+from relay_cli.sessions import launcher, launches, registry
 from relay_cli.sessions.launcher import Held, Wiring
 from relay_cli.sessions.registry import Session
 from relay_cli.store import files
 from relay_cli.teams import members, roster, turns
 from relay_cli.teams.roster import Member, Team
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 ROLE_FOLDERS = (".claude/agents", ".openagents")
 HOW_TO_TALK = """\

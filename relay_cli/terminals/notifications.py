@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from relay_cli import terminals
 from relay_cli.terminals.protocol import Tab
-from relay_cli.wording import one_line
+from relay_cli.text import one_line
 
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 

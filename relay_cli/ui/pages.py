@@ -12,7 +12,7 @@ from relay_cli.errors import RelayError
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.records import Program
-from relay_cli.projects import catalog, views
+from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep
@@ -25,6 +25,7 @@ from relay_cli.teams import post, roster
 from relay_cli.teams import views as team_views
 from relay_cli.ui import drawing, waiting
 from relay_cli.ui.drawing import Box
+from relay_cli.workflow import views
 
 T = TypeVar("T")
 V = TypeVar("V")

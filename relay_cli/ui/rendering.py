@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from relay_cli.sessions import presence
+from relay_cli.text import plain
 from relay_cli.ui import drawing
-from relay_cli.wording import plain
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from relay_cli.config.shapes import Shape
+from relay_cli.config.models import Shape
 from relay_cli.errors import RelayError
 from relay_cli.store import files, locks, paths, records
 

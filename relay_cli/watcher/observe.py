@@ -5,21 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from relay_cli.config import user
-from relay_cli.github import watching
-from relay_cli.github.remotes import PullId, Repository
-from relay_cli.github.snapshots import Snapshot
-from relay_cli.projects import attention, briefs, digests, pools, questions, watches
-from relay_cli.projects.attention import Assessment
+from relay_cli.forges.github import watching
+from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges.github.snapshots import Snapshot
+from relay_cli.mail import mailbox
+from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Seen, Watch
-from relay_cli.sessions import launches, mailbox, registry, requests
+from relay_cli.pulls import attention, digests, pools
+from relay_cli.pulls.attention import Assessment
+from relay_cli.sessions import launches, registry, requests
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks.records import Stack
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
+from relay_cli.text import listed, one_line, plain
 from relay_cli.watcher import journal
-from relay_cli.wording import listed, one_line, plain
+from relay_cli.workflow import briefs
 
 WAKES_UNATTENDED = 5
 _FOR_A_SYNC = ("closed", "conflict", "behind")  # in a stack, a merge below causes these, and no model is needed

@@ -5,17 +5,18 @@ from contextlib import suppress
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
+from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, needs, patrols, workers
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Plan
 from relay_cli.programs.needs import Need
 from relay_cli.programs.patrols import Patrol
 from relay_cli.programs.records import Program
-from relay_cli.sessions import mailbox, presence
+from relay_cli.sessions import presence
 from relay_cli.store.locks import is_held
 from relay_cli.terminals import notifications
+from relay_cli.text import unheard
 from relay_cli.watcher import journal
-from relay_cli.wording import unheard
 
 PERIOD = 2
 REMIND_AFTER = 2 * 3600

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.github import watching
-from relay_cli.github.client import GitHubError
-from relay_cli.github.snapshots import Allowance
+from relay_cli.forges.github import watching
+from relay_cli.forges.github.client import GitHubError
+from relay_cli.forges.github.snapshots import Allowance
 from relay_cli.projects import catalog, watches
 from relay_cli.projects.watches import Watch
 from relay_cli.store.clock import stamp

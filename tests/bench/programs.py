@@ -1,8 +1,8 @@
 """The queue of a large program, and what a quiet one costs its lead."""
 
+from relay_cli.mail import mailbox
 from relay_cli.programs import patrols
 from relay_cli.programs.records import Program
-from relay_cli.sessions import mailbox
 from relay_cli.watcher.patrol import Patroller
 from tests.bench import Figure, cpu_ms
 from tests.rig.lead import Lead, session

@@ -1,7 +1,7 @@
 """What watching fifty pull requests costs, on an injected clock, and the memory of the real process."""
 
+from relay_cli.mail import mailbox
 from relay_cli.projects import watches
-from relay_cli.sessions import mailbox
 from tests.bench import Figure
 from tests.rig.timeline import timeline
 from tests.rig.world import wait_until

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from relay_cli import agents
-from relay_cli.sessions import caches, launches
+from relay_cli.ecosystems import caches
+from relay_cli.sessions import launches
 from tests.rig import toolchains
 from tests.rig.world import write
 

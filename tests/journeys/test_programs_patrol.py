@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from relay_cli.mail import mailbox
 from relay_cli.programs import patrols
-from relay_cli.sessions import mailbox
 from relay_cli.watcher.patrol import Patroller
 from tests.rig.lead import Lead, session
 from tests.rig.timeline import timeline

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from relay_cli.cli import handlers
-from relay_cli.sessions import launcher, mailbox, registry, requests
+from relay_cli.mail import mailbox
+from relay_cli.sessions import launcher, registry, requests
 from relay_cli.stacks import records, shipping, sync
 from relay_cli.store.locks import locked
 from tests.rig.lead import session

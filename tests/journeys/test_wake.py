@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from relay_cli.sessions import activity, mailbox, turns, wake
+from relay_cli.hook import activity, turns
+from relay_cli.mail import mailbox
+from relay_cli.sessions import wake
 from relay_cli.store import logs
 from relay_cli.teams import roster
 from tests.rig import agents

@@ -5,7 +5,8 @@ import os
 from contextlib import contextmanager
 from unittest import mock
 
-from relay_cli.sessions import activity, registry
+from relay_cli.hook import activity
+from relay_cli.sessions import registry
 from relay_cli.store.locks import locked
 
 

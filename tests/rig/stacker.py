@@ -1,9 +1,11 @@
 """A stack that the test builds by hand. Each layer adds one file, named for it."""
 
-from relay_cli.git import answers
-from relay_cli.projects import create, phases, publish, views
+from relay_cli.git import cache
+from relay_cli.projects import create
+from relay_cli.pulls import publish
 from relay_cli.stacks import layers, records
-from relay_cli.wording import unheard
+from relay_cli.text import unheard
+from relay_cli.workflow import transitions, views
 from tests.rig.timeline import timeline
 from tests.rig.world import Project
 
@@ -51,7 +53,7 @@ def build(world, names, published=True):
     with timeline(world):
         stack = records.find(STACK)
         for name in names:
-            with answers.remembered():
+            with cache.remembered():
                 made = layers.add(stack, create.Order(f"Build {name}", name, "claude", "quick"), unheard)
                 built.append(Project(world, views.view(made)))
                 if published:
@@ -64,9 +66,9 @@ def _publish(layer, project):
     layer.commit({f"{layer.slug}.txt": "retry\n"}, "Add retries")
     layer.review()
     layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
-    answers.forget()
+    cache.forget()
     while (phase := project.state().phase) != "open-pr":
-        phases.finish(project, phase, unheard)
+        transitions.finish(project, phase, unheard)
     publish.open_pull_request(project, unheard)
 
 

@@ -31,5 +31,8 @@ class Timeline:
 
 @contextmanager
 def timeline(world):
-    with mock.patch.dict(os.environ, world.env, clear=True), mock.patch("relay_cli.github.client.RETRY_PAUSES", (0, 0)):
+    with (
+        mock.patch.dict(os.environ, world.env, clear=True),
+        mock.patch("relay_cli.forges.github.client.RETRY_PAUSES", (0, 0)),
+    ):
         yield Timeline(world)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from relay_cli.github.feedback import marker
-from relay_cli.github.jobs import useful_end
-from relay_cli.github.snapshots import Allowance, Check, Comment, Snapshot, Thread
-from relay_cli.projects.attention import assess
+from relay_cli.forges.github.feedback import marker
+from relay_cli.forges.github.jobs import useful_end
+from relay_cli.forges.github.snapshots import Allowance, Check, Comment, Snapshot, Thread
+from relay_cli.pulls.attention import assess
 
 QUIET = Snapshot(
     url="https://github.com/acme/widgets/pull/1",

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from relay_cli.github import jobs, watching
-from relay_cli.github.remotes import PullId, Repository
-from relay_cli.projects import attention, check_items, digests
+from relay_cli.forges.github import jobs, watching
+from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.pulls import attention, check_items, digests
 from tests.rig.github import GitHub, fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets

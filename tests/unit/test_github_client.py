@@ -7,9 +7,9 @@ import time
 import pytest
 
 from relay_cli.errors import RelayError
-from relay_cli.github import client, issues, pulls
-from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.remotes import Repository
+from relay_cli.forges.github import client, issues, pulls
+from relay_cli.forges.github.client import Client, GitHubError
+from relay_cli.forges.github.remotes import Repository
 from tests.rig.github import fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets

@@ -3,9 +3,9 @@
 import pytest
 
 from relay_cli.errors import RelayError
-from relay_cli.github import auth, remotes
-from relay_cli.github.client import Client, api_url
-from relay_cli.github.remotes import Repository
+from relay_cli.forges.github import auth, remotes
+from relay_cli.forges.github.client import Client, api_url
+from relay_cli.forges.github.remotes import Repository
 from tests.rig.github import fixtures
 from tests.rig.github.bare import git
 

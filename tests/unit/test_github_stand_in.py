@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from relay_cli.github.client import Client, GitHubError
+from relay_cli.forges.github.client import Client, GitHubError
 from tests.rig.github import Refusal, fixtures
 from tests.rig.github.bare import git
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from relay_cli.sessions import guard
+from relay_cli.hook import guard
 from tests.rig.github.bare import git
 
 MERGES = [

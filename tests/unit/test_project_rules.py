@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from relay_cli.checks import layout, planning
 from relay_cli.cli.app import route
+from relay_cli.config import workflows
 from relay_cli.ecosystems.protocol import Files
-from relay_cli.projects import evidence, naming, workflows
+from relay_cli.projects import naming
+from relay_cli.pulls import evidence
 
 
 @pytest.mark.parametrize(

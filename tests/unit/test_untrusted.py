@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay_cli.sessions import untrusted
+from relay_cli.hook import untrusted
 
 LINES = {
     "cat /w/pr/a.py | head -5 2>/dev/null": True,

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from relay_cli.errors import RelayError
-from relay_cli.github import feedback, permissions, watching
-from relay_cli.github.client import Client, GitHubError
-from relay_cli.github.remotes import PullId, Repository
-from relay_cli.projects import attention, digests, replies
+from relay_cli.forges.github import feedback, permissions, watching
+from relay_cli.forges.github.client import Client, GitHubError
+from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.pulls import attention, digests, replies
 from tests.rig.github import fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets

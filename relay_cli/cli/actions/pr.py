@@ -4,14 +4,16 @@ from dataclasses import asdict
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.projects import access, catalog, follow_up, hosting, phases, publish, watches
-from relay_cli.projects.publish import Opened
+from relay_cli.projects import access, catalog, hosting, watches
 from relay_cli.projects.records import Project
+from relay_cli.pulls import publish
+from relay_cli.pulls.publish import Opened
 from relay_cli.sessions.requests import Handler
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
 from relay_cli.store.locks import locked
-from relay_cli.wording import Report
+from relay_cli.text import Report
+from relay_cli.workflow import follow_up, transitions
 
 
 def carry_out(report: Report, step: str, slug: str, agent: str | None, **arguments: Any) -> Any:
@@ -37,12 +39,12 @@ def _rebase(project: Project, report: Report) -> dict[str, Any] | None:
 
     moved, state = follow_up.rebase(project, report), project.state()
     report(f"Rebased onto {project.manifest.base_branch}." if moved else "The branch is up to date.")
-    lapsed = phases.lapsed(project, state)
+    lapsed = transitions.lapsed(project, state)
     can_push = state.published and state.of("review").status == "done" and "review" not in lapsed
     if can_push and (lapsed or state.phase):
         return _push(project, report)
     if lapsed or state.phase:
-        phases.reopen_lapsed(project)  # so that `relay status` shows it
+        transitions.reopen_lapsed(project)  # so that `relay status` shows it
         needs_review = state.published and project.state().phase == "review"
         way_on = (
             follow_up.REVIEW_AND_PUSH if needs_review else f"relay {'pr push' if state.published else 'phase next'}"
@@ -58,7 +60,7 @@ def _published(project: Project, opened: Opened) -> dict[str, Any]:
 
 
 def _rerun(project: Project, check: str) -> str:
-    from relay_cli.projects import replies
+    from relay_cli.pulls import replies
 
     outcome = replies.rerun(hosting.require_pull(project), check)
     project.log("rerun", outcome)
@@ -66,7 +68,7 @@ def _rerun(project: Project, check: str) -> str:
 
 
 def _reply(project: Project, item: str, body: str, resolve: bool) -> dict[str, Any]:
-    from relay_cli.projects import replies
+    from relay_cli.pulls import replies
 
     sent = replies.reply(project.slug, hosting.require_pull(project), item, body, resolve)
     if sent.posted:

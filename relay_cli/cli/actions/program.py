@@ -5,7 +5,7 @@ from typing import Any
 
 from relay_cli.programs import children, workers
 from relay_cli.programs.records import Program
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def dispatch(report: Report, slug: str, item: str, launch: bool) -> str:

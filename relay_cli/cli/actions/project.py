@@ -1,7 +1,8 @@
 """The actions on a project that start an agent, and so are a launcher's to carry out."""
 
-from relay_cli.projects import catalog, drive, headless
-from relay_cli.wording import Report
+from relay_cli.projects import catalog
+from relay_cli.text import Report
+from relay_cli.workflow import drive, headless
 
 
 def run_phase(report: Report, slug: str, phase: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from relay_cli.projects import create
 from relay_cli.stacks import layers, records
 from relay_cli.stacks import sync as syncing
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def add(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.teams import members, post, roster
-from relay_cli.wording import Report
+from relay_cli.text import Report
 
 
 def spawn(report: Report, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from relay_cli.github import client
+from relay_cli.forges.github import client
 from tests.rig.github import GitHub
 
 

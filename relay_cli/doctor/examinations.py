@@ -1,0 +1,182 @@
+"""Examine everything that Relay depends on, and mend what is safe to mend."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from relay_cli import agents, terminals
+from relay_cli.agents import settings as user_settings
+from relay_cli.agents import setup
+from relay_cli.agents.protocol import Agent
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.client import Client
+from relay_cli.git import rebases, remotes, repository, worktrees
+from relay_cli.git.run import require_version
+from relay_cli.projects import archive, catalog, moves, rebuild, settings, workspace
+from relay_cli.projects.records import REPAIR, Project
+from relay_cli.sessions import registry
+from relay_cli.store import paths
+from relay_cli.store.records import Damaged
+from relay_cli.text import Report, counted
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    status: Literal["ok", "warning", "error", "fixed"]
+    detail: str
+    fix: str | None = None
+    mend: Callable[[], object] | None = None
+
+
+def examine(report: Report, mend: bool) -> Iterator[Finding]:
+    examinations: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
+        ("git", _git),
+        ("config", _config),
+        *((name, partial(_agent, agents.get(name))) for name in agents.NAMES),
+        ("terminal", _terminal),
+        ("token", _token),
+        ("records", partial(_records, report)),
+    ]
+    for subject, examination in examinations:
+        try:
+            for finding in examination():
+                yield _mended(finding) if mend and finding.mend else finding
+        except RelayError as error:
+            yield Finding(subject, "error", error.message, error.fix)
+
+
+def _mended(finding: Finding) -> Finding:
+    assert finding.mend
+    try:
+        finding.mend()
+    except (RelayError, OSError) as error:
+        return replace(finding, detail=f"{finding.detail}; mending it failed: {error}", mend=None)
+    return replace(finding, status="fixed", fix=None, mend=None)
+
+
+def _git() -> Iterator[Finding]:
+    yield Finding("git", "ok", require_version())
+
+
+def _config() -> Iterator[Finding]:
+    ignored = user_settings.ignored()
+    yield from (Finding("config", "warning", line) for line in ignored)
+    user_settings.effective()
+    home = paths.home()
+    if home.exists() and home.stat().st_mode & 0o077:
+        yield Finding("config", "warning", f"others can read {home}", f"chmod 700 {home}", lambda: home.chmod(0o700))
+    elif not ignored:
+        yield Finding("config", "ok", str(user.path()))
+
+
+def _agent(agent: Agent) -> Iterator[Finding]:
+    config, name = user.load(), agent.name
+    is_default = name == config.default_agent.strip().lower()
+    if not shutil.which(name):
+        yield Finding(name, "error" if is_default else "warning", "not installed", agent.install_command)
+        return
+    if missing := agent.missing_flags():
+        yield Finding(name, "error", f"this version lacks {', '.join(missing)}", agent.install_command)
+    else:
+        found = f"{shutil.which(name)}, in mode {agents.mode_of(agent, config)}"
+        try:
+            yield Finding(name, "ok", f"{found}, {'signed in' if agent.check_sign_in() else 'sign-in not checked'}")
+        except RelayError as error:
+            yield Finding(name, "error" if is_default else "warning", error.message, error.fix)
+    if not (is_default or setup.was_run(agent)):
+        yield Finding(f"{name} skills", "ok", "not set up; the first launch does that")
+        return
+    if setup.is_sound(agent):
+        yield Finding(f"{name} skills", "ok", str(agent.skill_folders()[0]))
+    else:
+        detail = "skills or hooks are missing or out of date"
+        yield Finding(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))
+    gap = agent.guard_gap()
+    yield Finding(f"{name} hooks", "warning" if gap else "ok", gap or "the guard will run")
+
+
+def _terminal() -> Iterator[Finding]:
+    terminal = terminals.current()
+    if not (shutil.which(terminal.name) or terminals.is_present()):
+        yield Finding("terminal", "warning", "tmux is not installed: --detach, teams and programs need it or Herdr")
+    else:
+        yield Finding("terminal", "ok", terminal.version())
+
+
+def _token() -> Iterator[Finding]:
+    host = "github.com"
+    try:
+        root = repository.locate(Path.cwd()).root
+    except RelayError:
+        pass  # outside a repository, the usual host is the one to try
+    else:
+        remote = remotes.choose(root).base
+        if not (found := remote and github_remotes.repository_of(root, remote)):
+            yield Finding("token", "ok", "not needed: this repository has no GitHub remote")
+            return
+        host = found.host
+    try:
+        yield Finding("token", "ok", f"signed in to {host} as {Client(host).rest('GET', '/user')['login']}")
+    except RelayError as error:
+        yield Finding("token", "warning", error.message, error.fix)
+
+
+def _records(report: Report) -> Iterator[Finding]:
+    sound = 0
+    for shelf in catalog.SHELVES:
+        for slug in catalog.slugs(shelf):
+            try:
+                trouble = _trouble(moves.follow(catalog.load(catalog.shelf(shelf) / slug)), report)
+            except Damaged as error:
+                mend = partial(rebuild.records_of, catalog.shelf(shelf) / slug, report)
+                is_own = error.fix == REPAIR
+                trouble = Finding(slug, "error", error.message, error.fix, mend if is_own else None)
+            except (RelayError, OSError) as error:
+                trouble = Finding(slug, "error", str(error))
+            sound += trouble is None
+            if trouble:
+                yield trouble
+    yield Finding("records", "ok", f"{counted(sound, 'project')} in order")
+
+
+def _trouble(project: Project, report: Report) -> Finding | None:
+    slug, status = project.slug, project.manifest.status
+    project.state()
+    if not project.repo.is_dir() and (here := _repository_here()) and moves.belongs_to(project, here):
+        follow = partial(moves.follow_repository, project, here)
+        return Finding(slug, "error", f"its repository has moved to {here.root}", REPAIR, follow)
+    if project.is_archived or registry.is_live(slug):
+        return None
+    if status in ("archiving", "archived"):
+        finish = partial(archive.archive, project, report)
+        return Finding(slug, "warning", "archiving was cut short", f"relay archive {slug}", finish)
+    if not project.repo.is_dir():
+        return Finding(
+            slug,
+            "error",
+            f"its repository is no longer at {project.repo}",
+            f"{REPAIR} in its new place, or: relay archive {slug} --force",
+        )
+    if rebases.in_progress(project.worktree):
+        detail = f"{project.worktree} is in the middle of a rebase"
+        return Finding(slug, "warning", detail, f"relay status {slug}")
+    if (lock := project.repo / ".git" / "packed-refs.lock").exists():
+        return Finding(slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}")
+    settings.of(project)
+    if status == "creating" or not worktrees.is_whole(project.worktree):
+        remake = partial(workspace.ensure, project, report, workspace.nobody_to_ask)
+        return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
+    return None
+
+
+def _repository_here() -> repository.Repo | None:
+    try:
+        return repository.locate(Path.cwd())
+    except RelayError:
+        return None

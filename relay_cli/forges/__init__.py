@@ -1,0 +1,1 @@
+"""The servers that host repositories and pull requests."""

@@ -1,0 +1,208 @@
+"""Requests to GitHub's REST and GraphQL APIs, and what their failures mean."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from relay_cli import __version__
+from relay_cli.errors import RelayError
+from relay_cli.forges.github import auth
+
+TIMEOUT = 20  # GitHub itself gives up on a request after ten seconds
+RETRY_PAUSES = (0.5, 2.0)
+API_VERSION = "2022-11-28"  # the next, 2026-03-10, drops `merge_commit_sha` from a pull request
+
+T = TypeVar("T")
+
+
+class GitHubError(RelayError):
+    """A request failed.
+
+    `status` is None when no answer came. `transient` says that the same request may work later, and
+    `retry_at`, set only by a rate limit, says when, in seconds since the epoch.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        fix: str | None = None,
+        *,
+        status: int | None = None,
+        transient: bool = False,
+        retry_at: float | None = None,
+    ) -> None:
+        super().__init__(message, fix)
+        self.status = status
+        self.transient = transient
+        self.retry_at = retry_at
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether GitHub neither did as asked nor refused, so that a write may have been applied."""
+        return self.transient and self.retry_at is None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A GraphQL answer. Each error's `path` names a part of `data` that is null; the rest is good."""
+
+    data: dict[str, Any]
+    errors: list[dict[str, Any]]
+
+
+def api_url(host: str) -> str:
+    if url := auth.configured_url(host):
+        if not url.startswith(("https://", "http://")):
+            raise RelayError(f"github_api_urls in config.json: the address for {host} must start with https://")
+        return url.rstrip("/")
+    return f"https://api.{host}" if auth.is_cloud(host) else f"https://{host}/api/v3"
+
+
+class Client:
+    """One host's API. A read is tried again after a passing fault; a write is sent once."""
+
+    def __init__(self, host: str) -> None:
+        token = auth.token(host)
+        if token is None:
+            raise auth.missing_token(host)
+        if not (token.isascii() and token.isprintable()):  # `requests` would quote it in its complaint
+            raise RelayError(f"the GitHub token for {host} holds a character that no token has", auth.sign_in(host))
+        self.host = host
+        self._token = token
+        self._url = api_url(host)
+
+    def rest(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
+    ) -> Any:
+        """The decoded answer, or None where it is empty."""
+
+        def send() -> Any:
+            return self._request(method, path, body, params)[0]
+
+        return _retried(send) if method == "GET" else send()
+
+    def location(self, path: str) -> str:
+        """Where a download is. GitHub answers with a redirect to another host, which is not followed."""
+        return str(_retried(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))
+
+    def graphql(self, query: str, variables: Mapping[str, Any] | None = None) -> Answer:
+        """Run a query or a mutation. An answer with no data at all is an error."""
+        url = self._url.removesuffix("/v3") + "/graphql"
+
+        def send() -> Answer:
+            payload, headers = self._request("POST", url, {"query": query, "variables": dict(variables or {})})
+            data, errors = (payload or {}).get("data"), (payload or {}).get("errors") or []
+            if any(str(error.get("type")).startswith("RATE_LIMIT") for error in errors):  # comes with status 200
+                raise self._rate_limited(200, headers)
+            if data is None:
+                reason = "; ".join(error["message"] for error in errors[:3]) or "an empty answer"
+                gave_up = not errors or "something went wrong" in reason.lower()  # its words for a timeout
+                raise GitHubError(f"{self.host} did not run the query: {reason}", status=200, transient=gave_up)
+            return Answer(data, errors)
+
+        return _retried(send) if query.lstrip().startswith(("query", "{")) else send()
+
+    def _request(
+        self,
+        method: str,
+        url: str,
+        body: Mapping[str, Any] | None,
+        params: Mapping[str, Any] | None = None,
+        redirects: bool = False,
+    ) -> tuple[Any, dict[str, Any]]:
+        from github import Auth, Github  # costs over 250 ms, which commands that make no request must not pay
+
+        # By default PyGithub sleeps between requests, sends a failed write again, and waits out a rate limit.
+        github = Github(
+            auth=Auth.Token(self._token),
+            base_url=self._url,
+            user_agent=f"relay/{__version__}",
+            timeout=TIMEOUT,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        )
+        version = {"X-GitHub-Api-Version": API_VERSION}
+        try:
+            with closing(github):
+                send = github.requester.requestJson
+                status, headers, text = send(method, url, dict(params or {}), dict(version), body)
+                if status == 307:  # a write to a renamed repository; PyGithub follows only the 301 of a read
+                    status, headers, text = send(method, headers["location"], None, dict(version), body)
+        except OSError as error:  # the base of every error of `requests`
+            raise GitHubError(f"no answer from {self._url} ({type(error).__name__})", transient=True) from error
+        except RuntimeError as error:  # a redirect to another host, which must not get the token
+            raise GitHubError(f"{self._url} redirects elsewhere: correct github_api_urls", status=301) from error
+        try:
+            payload = json.loads(text or "null")
+        except ValueError:
+            if status < 300:
+                raise GitHubError(f"the answer from {self._url} is not JSON", status=status, transient=True) from None
+            payload = None
+        if status >= 300 and not (redirects and status == 302):
+            raise self._failure(status, headers, payload)
+        return payload, headers
+
+    def _failure(self, status: int, headers: Mapping[str, str], payload: Any) -> GitHubError:
+        reason = _reason(payload)
+        limited = "retry-after" in headers or "rate limit" in reason.lower()
+        if status == 429 or (status == 403 and limited):
+            return self._rate_limited(status, headers)
+        if status == 401:
+            message = f"{self.host} refused the token, which is wrong or has expired"
+            return GitHubError(message, auth.sign_in(self.host), status=status)
+        return GitHubError(f"{self.host} answered {status}: {reason}", status=status, transient=status >= 500)
+
+    def _rate_limited(self, status: int, headers: Mapping[str, str]) -> GitHubError:
+        if headers.get("retry-after", "").isdigit():
+            retry_at = time.time() + int(headers["retry-after"])
+        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
+            retry_at = float(headers["x-ratelimit-reset"])
+        else:
+            retry_at = time.time() + 60  # what GitHub asks for when it names no time
+        message = (
+            f"the rate limit of {self.host} is reached; it resets at {time.strftime('%X', time.localtime(retry_at))}"
+        )
+        return GitHubError(message, status=status, transient=True, retry_at=retry_at)
+
+
+def once(send: Callable[[], T], look: Callable[[], T | None]) -> T:
+    """GitHub may apply a write and still answer 5xx, so look for its result before sending it again."""
+    pauses = list(RETRY_PAUSES)
+    while True:
+        try:
+            return send()
+        except GitHubError as error:
+            if not error.unsettled:
+                raise
+            time.sleep(pauses[0] if pauses else 0)
+            if (result := look()) is not None:
+                return result
+            if not pauses:
+                raise
+            pauses.pop(0)
+
+
+def _retried(send: Callable[[], T]) -> T:
+    for pause in RETRY_PAUSES:
+        try:
+            return send()
+        except GitHubError as error:
+            if not error.unsettled:
+                raise
+        time.sleep(pause)
+    return send()
+
+
+def _reason(payload: Any) -> str:
+    """A 422 says only "Validation Failed"; the cause is in `errors`, as text, a message, or a field and a code."""
+    if not isinstance(payload, dict):
+        return "no reason given"
+    causes = [
+        (error.get("message") or f"{error.get('field')} is {error.get('code')}") if isinstance(error, dict) else error
+        for error in payload.get("errors") or []
+    ]
+    return " ".join(("; ".join(map(str, causes)) or str(payload.get("message", "no reason given"))).split())

@@ -1,0 +1,28 @@
+"""Who may write to a repository. `authorAssociation` does not say: a member or collaborator may only read."""
+
+import time
+from urllib.parse import quote
+
+from relay_cli.forges.github.client import Client, GitHubError, api_url
+from relay_cli.forges.github.remotes import Repository
+
+CACHE_SECONDS = 300
+
+_known: dict[tuple[str, str], tuple[float, bool]] = {}
+
+
+def can_write(client: Client, repository: Repository, login: str) -> bool:
+    path = f"/repos/{repository.full_name}/collaborators/{quote(login, safe='')}/permission"
+    key, now = (api_url(repository.host), path), time.time()  # the monotonic clock stops while a laptop sleeps
+    if key not in _known or not 0 <= now - _known[key][0] < CACHE_SECONDS:
+        _known[key] = now, _ask(client, path)
+    return _known[key][1]
+
+
+def _ask(client: Client, path: str) -> bool:
+    try:
+        return client.rest("GET", path)["permission"] in ("admin", "write")  # `maintain` comes as `write`
+    except GitHubError as error:
+        if error.transient or error.status not in (403, 404):
+            raise
+        return False  # GitHub tells only those who may push themselves

@@ -1,0 +1,39 @@
+"""Write and discard the user's pending review. Nothing here can submit one: no request carries an `event`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from relay_cli.forges.github.client import Client, GitHubError
+from relay_cli.forges.github.remotes import PullId, Repository
+
+_PAGES_SEARCHED = 10
+
+
+def create_pending(pull: PullId, commit: str, body: str, comments: Sequence[dict[str, Any]]) -> int:
+    fields = {"commit_id": commit, "body": body, "comments": list(comments)}
+    return int(Client(pull.repository.host).rest("POST", _path(pull), fields)["id"])
+
+
+def delete_pending(pull: PullId, review_id: int) -> None:
+    """GitHub refuses this for a review that has been submitted."""
+    try:
+        Client(pull.repository.host).rest("DELETE", f"{_path(pull)}/{review_id}")
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+
+
+def own_comments(repository: Repository) -> Iterator[str]:
+    """The user's inline comments among a repository's newest thousand."""
+    client = Client(repository.host)
+    login = client.rest("GET", "/user")["login"]
+    for page in range(1, _PAGES_SEARCHED + 1):
+        wanted = {"sort": "created", "direction": "desc", "per_page": 100, "page": page}
+        comments = client.rest("GET", f"/repos/{repository.full_name}/pulls/comments", params=wanted)
+        yield from (comment["body"] for comment in comments if (comment["user"] or {}).get("login") == login)
+        if len(comments) < 100:
+            return
+
+
+def _path(pull: PullId) -> str:
+    return f"/repos/{pull.repository.full_name}/pulls/{pull.number}/reviews"

@@ -1,0 +1,1 @@
+"""What an agent runs at each of its events, and the guard. It must start quickly, so it imports next to nothing."""

@@ -1,0 +1,1 @@
+"""Messages between people, agents and Relay."""

@@ -1,0 +1,124 @@
+"""What on a pull request needs attention: a pure function of its present state."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from relay_cli.forges.github import feedback
+from relay_cli.forges.github.feedback import Feedback
+from relay_cli.forges.github.snapshots import Comment, Snapshot, fingerprint
+from relay_cli.pulls import check_items
+from relay_cli.pulls.items import Item, Kind, Quote
+from relay_cli.text import one_line, plain
+
+
+@dataclass(frozen=True)
+class Assessment:
+    items: list[Item]
+    for_person: list[Item]
+    ready: bool
+    person_acts: str
+
+
+def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float = 0) -> Assessment:
+    """`head_age` is the seconds for which the head has been as it is."""
+    acts = _person_acts(snapshot)
+    if snapshot.state == "merged":
+        return Assessment([], [], False, acts)
+    if snapshot.state == "closed":
+        closed = Item(id="closed", key=f"closed:{snapshot.closed_at}", kind="closed", summary="closed without a merge")
+        return Assessment([closed], [], False, acts)
+
+    items = check_items.for_agent(snapshot)
+    if snapshot.mergeable == "CONFLICTING":
+        items.append(_obstacle(snapshot, "conflict", f"conflicts with {snapshot.base}"))
+    for_agent, for_person = _feedback(snapshot, {login.lower() for login in trusted_logins})
+    items += for_agent
+    is_overdue = head_age >= check_items.PATIENCE
+    for_person += check_items.for_person(snapshot, is_overdue)
+    lacks_checks = snapshot.checks_state == "none" and snapshot.has_ci
+    clear = not items and not _is_waiting(snapshot) and (is_overdue or not lacks_checks)
+    if clear and snapshot.merge_state == "BEHIND":
+        items.append(_obstacle(snapshot, "behind", f"behind {snapshot.base}, and nothing else blocks the merge"))
+    if clear and snapshot.merge_state == "BLOCKED":
+        items.append(_obstacle(snapshot, "blocked", "blocked, though no check, review or thread explains it"))
+    is_approved = snapshot.approved and "CHANGES_REQUESTED" not in snapshot.verdicts
+    ready = clear and is_approved and not (items or lacks_checks or snapshot.ejection)
+    return Assessment(items, for_person, ready, acts)
+
+
+def _is_waiting(snapshot: Snapshot) -> bool:
+    """Whether the next move is GitHub's, the CI's or a person's."""
+    # `reviewDecision` can be null although a ruleset requires reviews.
+    verdicts, required = snapshot.verdicts, snapshot.required_approvals
+    lacks_reviews = required > 0 and (verdicts.count("APPROVED") < required or "CHANGES_REQUESTED" in verdicts)
+    return (
+        not snapshot.settled
+        or snapshot.draft
+        or snapshot.in_queue
+        or snapshot.checks_state in ("pending", "failed")
+        or (snapshot.review_decision != "APPROVED" if snapshot.review_decision else lacks_reviews)
+        or (snapshot.must_resolve_threads and not all(thread.resolved for thread in snapshot.threads))
+    )
+
+
+def _obstacle(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
+    return Item(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
+
+
+def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[Item]]:
+    def is_trusted(comment: Comment) -> bool:
+        login = (comment.author or "").lower()
+        is_listed = bool(login) and not listed.isdisjoint((login, login.removesuffix("[bot]")))
+        return comment.mine or is_listed or (not comment.by_bot and comment.author in snapshot.writers)
+
+    for_agent, for_person = [], []
+    for entry in feedback.unanswered(snapshot):
+        if trusted := [comment for comment in entry.comments if is_trusted(comment)]:
+            for_agent.append(_said(entry, trusted, is_trusted))
+        others = [c for c in entry.comments if not is_trusted(c) and not (c.by_bot and entry.kind == "comment")]
+        if others:
+            for_person.append(_said(entry, others, lambda _: True))
+    return for_agent, for_person
+
+
+def _said(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment], bool]) -> Item:
+    versions, thread = [comment.version for comment in waiting], entry.thread
+    who = ", ".join(dict.fromkeys(map(_name, waiting)))
+    if thread:
+        place = f"{thread.path}:{thread.line}" if thread.line else thread.path
+        summary = f"{who} commented on {place}{' (outdated)' if thread.outdated else ''}"
+    elif entry.kind == "review":
+        summary = f"{who} {'requested changes' if waiting[0].verdict == 'CHANGES_REQUESTED' else 'left a review'}"
+    else:
+        summary = f"{who} commented"
+    return Item(
+        id=entry.kind[0] + fingerprint(versions)[:7],
+        key=f"{entry.kind}:{fingerprint(versions)}",
+        kind=entry.kind,
+        summary=_one_line(summary),
+        url=waiting[-1].url,
+        thread=thread.id if thread else None,
+        quotes=[
+            Quote(author=_name(comment), body=comment.body if may_show(comment) else None, open=comment in waiting)
+            for comment in (thread.comments if thread else waiting)
+        ],
+        versions=versions,
+    )
+
+
+def _person_acts(snapshot: Snapshot) -> str:
+    """GitHub wraps each reply in a thread, ours too, in a review with no body, which is no act of its own."""
+    acts = [
+        comment.version
+        for comment in feedback.everything_said(snapshot)
+        if not (comment.by_bot or feedback.answers(comment)) and (comment.body or comment.verdict != "COMMENTED")
+    ]
+    return fingerprint(sorted(acts))
+
+
+def _name(comment: Comment) -> str:
+    return comment.author or "a deleted account"
+
+
+def _one_line(text: str) -> str:
+    return one_line(plain(text))

@@ -1,0 +1,87 @@
+"""What a pull request's checks ask of the agent and of the person: pure functions of its state."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from relay_cli.forges.github.snapshots import Check, Snapshot, fingerprint
+from relay_cli.pulls.items import Item
+from relay_cli.text import counted, listed, one_line, plain
+
+PATIENCE = 600  # seconds that a check has to appear, after a push
+_NO_VERDICT = ("CANCELLED", "STALE")
+
+
+def check_id(check: Check) -> str:
+    return "k" + fingerprint(check.source, check.event, check.name)[:6]
+
+
+def for_agent(snapshot: Snapshot) -> list[Item]:
+    """The failures, the most telling first."""
+    in_queue = _failures(snapshot.head, snapshot.ejection.checks, in_queue=True) if snapshot.ejection else []
+    return _failures(snapshot.head, snapshot.checks) + in_queue
+
+
+def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
+    """What no commit can mend. `is_overdue` once the head has had its time to get checks."""
+    said = [(_why_held(check), check.url, check.run) for check in snapshot.checks if check.state == "held"]
+    if is_overdue and not snapshot.draft and all(check.state in ("passed", "failed") for check in snapshot.checks):
+        if snapshot.unreported:
+            said.append((f"a required check has not reported: {listed(snapshot.unreported)}", None, ""))
+        elif snapshot.approved and snapshot.checks_state == "none" and snapshot.has_ci:
+            said.append(("approved, but no check has reported", None, ""))
+    if ejection := snapshot.ejection:
+        reason = f" ({ejection.reason.lower().replace('_', ' ')})" if ejection.reason else ""
+        said.append((f"removed from the merge queue{reason}", None, ejection.id))
+    keys = [fingerprint(snapshot.head, *parts) for parts in said]
+    return [
+        Item(id=f"p{key[:6]}", key=f"person:{key}", kind="person", summary=one_line(plain(text)), url=url)
+        for key, (text, url, _) in zip(keys, said, strict=True)
+    ]
+
+
+def _why_held(check: Check) -> str:
+    if check.is_hidden:
+        what = "the checks are unknown" if check.result.endswith("UNREADABLE") else "a check failed"
+        return f"{what}: this token cannot read check runs, as a classic one can"
+    return f"{check.name} waits for a person to approve it or act on it"
+
+
+def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> list[Item]:
+    """A failure in a matrix cancels its other jobs, which then say nothing of their own."""
+    failed = [check for check in checks if check.state == "failed"]
+    causes = [check for check in failed if check.result not in _NO_VERDICT]
+    explained = {(check.source, check.event) for check in checks if check in causes or check.state == "pending"}
+    stopped = [check for check in failed if check.result in _NO_VERDICT]
+    cancelled = Counter((check.source, check.event) for check in stopped)
+    alone = [] if in_queue and causes else [c for c in stopped if (c.source, c.event) not in explained]
+    return [
+        _failure(head, check, in_queue, cancelled.pop((check.source, check.event), 0) if check in causes else 0)
+        for check in _taking_turns(causes) + alone
+    ]
+
+
+def _taking_turns(checks: list[Check]) -> list[Check]:
+    """One job of each matrix, then a second of each, since only the first few get their logs."""
+    matrices: dict[tuple[str, str], list[Check]] = {}
+    for check in checks:
+        matrices.setdefault((check.source, check.name.partition(" (")[0]), []).append(check)
+    return [check for turn in zip_longest(*matrices.values()) for check in turn if check]
+
+
+def _failure(head: str, check: Check, in_queue: bool, cancelled: int) -> Item:
+    how = "" if check.result in ("", "FAILURE") else f" ({check.result.lower().replace('_', ' ')})"
+    where = " in the merge queue" if in_queue else ""
+    others = f", with {counted(cancelled, 'other job')} cancelled" if cancelled else ""
+    return Item(
+        id=check_id(check) + "q" * in_queue,
+        key=f"{check_id(check)}:{head}:{check.run}",
+        kind="check",
+        summary=one_line(plain(f"check {check.name} failed{where}{how}{others}")),
+        url=check.url,
+        check=check.name,
+        job=check.job,
+        app_run=check.app_run,
+        report=check.description,
+        in_queue=in_queue,
+    )

@@ -1,0 +1,35 @@
+"""One thing on a pull request that needs attention."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from relay_cli.config.models import Shape
+
+Kind = Literal["check", "conflict", "behind", "thread", "comment", "review", "blocked", "closed", "person"]
+
+
+class Quote(Shape):
+    author: str
+    body: str | None  # None where an outsider's text is kept from the agent
+    open: bool = True  # false for what is shown only as the rest of the thread
+
+
+class Item(Shape):
+    """The `id` of feedback covers its text, so a reply to it names what was read, whatever has happened since."""
+
+    id: str
+    key: str
+    kind: Kind
+    summary: str
+    url: str | None = None
+    check: str | None = None
+    job: int | None = None
+    log: str | None = None
+    no_log: str | None = None  # why there is none
+    app_run: int | None = None  # the check run of an app other than GitHub Actions
+    report: str | None = None  # what that app, or a commit status, says
+    in_queue: bool = False  # it failed in the merge queue, not on the head
+    thread: str | None = None
+    quotes: list[Quote] = Field(default_factory=list)
+    versions: list[str] = Field(default_factory=list)  # the comments that a reply answers

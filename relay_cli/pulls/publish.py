@@ -1,0 +1,256 @@
+"""Push a project's branch and open its pull request, or bring that up to date."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass
+
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.forges.github import pulls
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.pulls import TITLE_LIMIT, PullRequest
+from relay_cli.forges.github.remotes import Destination
+from relay_cli.forges.github.snapshots import fingerprint
+from relay_cli.git import remotes
+from relay_cli.git.changes import Change
+from relay_cli.git.repository import is_ancestor
+from relay_cli.mail import mailbox
+from relay_cli.projects import access, hosting, questions, upstream, workspace
+from relay_cli.projects.records import Project, Published, PullRef
+from relay_cli.pulls import evidence, pools
+from relay_cli.store.locks import locked
+from relay_cli.text import Report, counted, quoted
+from relay_cli.workflow import gates, transitions
+
+
+@dataclass(frozen=True)
+class Opened:
+    branch: str
+    title: str
+    body: str
+    pushed: bool
+    number: int | None = None
+    url: str | None = None
+    created: bool = False
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One commit that has passed the gates, with its description."""
+
+    project: Project
+    sent: Published
+
+    @property
+    def body(self) -> str:
+        return f"{self.sent.description}\n\n{self.sent.evidence}"
+
+
+def base_is_pushed(project: Project, base: str | None = None) -> bool:
+    """Until the layer below is on the remote, a pull request would show that one's commits too."""
+    remote = remotes.choose(project.repo).push
+    if not (project.manifest.stacked_on and remote):
+        return True
+    pushed = remotes.tip(project.repo, remote, project.manifest.base_branch)
+    return pushed is not None and is_ancestor(project.repo, base or workspace.change(project).base, pushed)
+
+
+def ready(project: Project) -> Change:
+    """The present change, provided that it may be published."""
+    transitions.check_turn(project, "open-pr")
+    questions.stop_if_waiting(project)
+    present, state = gates.clean(project), project.state()
+    lapses = {phase: why for phase in transitions.EVIDENCED if (why := gates.lapse(project, state, phase, present))}
+    if lapses:
+        problems = "; ".join(f"{phase} no longer holds: {why}" for phase, why in lapses.items())
+        raise RelayError(problems, "relay phase reopen review" if "review" in lapses else "relay phase done validate")
+    return present
+
+
+def stop_for_mail(project: Project) -> None:
+    """Refuse while the person has said something that the agent has not dealt with."""
+    if unread := [message for message in mailbox.waiting(project.slug) if message["from"] == mailbox.PERSON]:
+        ids, first = " ".join(message["id"] for message in unread), quoted(unread[0]["body"][:2000])
+        raise RelayError(
+            f"{counted(len(unread), 'message')} from the user must be dealt with first:\n{first}",
+            f"relay inbox -p {project.slug}, and once dealt with: relay ack -p {project.slug} {ids}",
+        )
+
+
+def description(project: Project) -> tuple[str, str]:
+    """The title and body in `pr.md`."""
+    gates.written(project, "pr.md")
+    first, _, rest = project.text("pr.md").partition("\n")
+    title = re.sub(r"^#+(\s+|$)", "", first.strip())
+    if not 0 < len(title) <= TITLE_LIMIT:
+        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
+    body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
+    body = evidence.with_blocks_closed(body)
+    if project.manifest.issue:
+        body = f"{body}\n\n{_closing_line(project, project.manifest.issue)}".strip()
+    return title, body
+
+
+def open_pull_request(project: Project, report: Report, draft: bool = False) -> Opened:
+    stop_for_mail(project)
+    with _alone(project):
+        return _send(pack(project), _open_already(project), report, draft, may_stay_local=True)
+
+
+def pack(project: Project) -> Parcel:
+    """What to send, provided that the gates hold and that it is this project's turn."""
+    present = ready(project)
+    title, text = description(project)
+    block = evidence.render(project, present)
+    if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
+        raise RelayError(f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all")
+    _wait_for_turn(project)
+    sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
+    return Parcel(project, sent)
+
+
+def send_together(parcels: Sequence[Parcel], report: Report) -> Iterator[Opened]:
+    """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
+    with ExitStack() as held:
+        for parcel in parcels:
+            held.enter_context(_alone(parcel.project))
+        found = [_open_already(parcel.project) for parcel in parcels]
+        if len(parcels) > 1:
+            with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
+                _push(*parcels)
+        for parcel, pull in zip(parcels, found, strict=True):
+            yield _send(parcel, pull, report)
+
+
+def _alone(project: Project) -> AbstractContextManager[int]:
+    return locked(project.dir / ".publish.lock")
+
+
+def _wait_for_turn(project: Project) -> None:
+    manifest = project.manifest
+    if not (manifest.hold or manifest.pool) or project.state().published:
+        return
+    if manifest.hold:
+        why = f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}"
+    elif manifest.pool and not pools.take(manifest.pool, project.slug):
+        why = "every slot for a pull request is taken. End your turn: you will be woken when one is yours"
+    else:
+        return
+    with project.edit() as state:
+        state.deferred = True
+    raise Waiting(why)
+
+
+def _open_already(project: Project) -> PullRequest | None:
+    """Asked before the push, since a closed pull request cannot be reopened after its branch is forced."""
+    if (target := hosting.destination(project)) is None:
+        return None
+    if problem := hosting.missing_token(project):
+        raise problem
+    if (known := project.state().pr) is None:
+        upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
+    pull = pulls.find_from(target, project.remote_branch)
+    if pull is None or pull.state == "open":
+        return pull
+    if known and known.number == pull.number:
+        way_out = "start a new project for more work" if pull.state == "merged" else "reopen it on GitHub to go on"
+        raise RelayError(f"{pull.url} is {pull.state}: {way_out}")
+    return None  # from an earlier branch of the same name
+
+
+def _send(
+    parcel: Parcel, pull: PullRequest | None, report: Report, draft: bool = False, may_stay_local: bool = False
+) -> Opened:
+    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
+    if not base_is_pushed(project, sent.base):
+        message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
+        raise RelayError(message, f"relay stack sync {manifest.parent}")
+    if target := hosting.destination(project):
+        opened = _on_github(parcel, target, pull, draft, report)
+    else:
+        opened = Opened(manifest.branch, sent.title, parcel.body, _push_to_plain_remote(parcel, report, may_stay_local))
+    with project.edit() as state:
+        state.published, state.deferred = sent, False
+        if opened.number:
+            state.pr = (state.pr or PullRef()).model_copy(update={"number": opened.number, "url": opened.url})
+    verb = "opened" if opened.created else "updated"
+    project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
+    if opened.number:
+        hosting.keep_watched(project)
+    transitions.record_done(project, "open-pr")
+    return opened
+
+
+def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, draft: bool, report: Report) -> Opened:
+    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
+    _push(parcel)
+    last, texts = project.state().published, [fingerprint(sent.title), fingerprint(sent.description)]
+    earlier = [fingerprint(last.title), fingerprint(last.description)] if last else []
+    with project.edit() as state:  # GitHub may take a write whose answer never arrives
+        ours = state.sent_texts = sorted({*state.sent_texts, *earlier, *texts})
+    created = pull is None
+    if pull is None:
+        target = pulls.as_named_now(target)
+        head, base = target.head(project.remote_branch), manifest.base_branch
+        pull = pulls.create(target.repository, head, base, sent.title, parcel.body, draft, target.source)
+    else:
+        pull = pulls.get(target.repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
+    title, body = _merged_with_edits(pull, ours, last, sent, report)
+    if (title, body) != (pull.title, pull.body):
+        pulls.update(target.repository, pull.number, title=title if title != pull.title else None, body=body)
+    if title == sent.title and body.startswith(parcel.body) and len(ours) > len(texts):
+        with project.edit() as state:  # from now on, an older text there is a person's choice
+            state.sent_texts = texts
+    return Opened(manifest.branch, title, body, True, pull.number, pull.url, created)
+
+
+def _merged_with_edits(
+    pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Report
+) -> tuple[str, str]:
+    """`pr.md` replaces only a text whose hash is in `ours`."""
+    before, after = evidence.split(pull.body)
+    if fingerprint(before.strip()) in ours:
+        before = f"{sent.description}\n\n"
+    elif last is None or last.description != sent.description:
+        report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
+    before = evidence.with_blocks_closed(before)
+    if before and not before.endswith("\n"):
+        before += "\n\n"
+    return sent.title if fingerprint(pull.title) in ours else pull.title, before + sent.evidence + after
+
+
+def _push(*parcels: Parcel) -> bool:
+    """False where there is no remote. From the last one's worktree, so that a pre-push hook sees all of the work."""
+    top = parcels[-1].project
+    if remote := remotes.choose(top.repo).push:
+        with access.hooks_confined(top):
+            remotes.push(top.worktree, remote, *map(_update, parcels))
+        remotes.track(
+            top.repo, remote, *(p.project.manifest.branch for p in parcels if not p.project.manifest.remote_branch)
+        )
+    return bool(remote)
+
+
+def _update(parcel: Parcel) -> remotes.Update:
+    last = parcel.project.state().published
+    return remotes.Update(parcel.project.remote_branch, parcel.sent.head, last.head if last else None)
+
+
+def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) -> bool:
+    try:
+        if pushed := _push(parcel):
+            report(f"Pushed {parcel.project.manifest.branch}")
+    except remotes.Unreachable as error:
+        if error.is_refusal or not may_stay_local:
+            raise
+        report(f"Not pushed: {error}")
+        return False
+    return pushed
+
+
+def _closing_line(project: Project, url: str) -> str:
+    reference, target = github_remotes.parse_reference(url), hosting.destination(project)
+    if reference is None:
+        return f"Closes {url}"
+    repository, _, number = reference
+    return f"Closes {'' if target and target.repository == repository else repository.full_name}#{number}"

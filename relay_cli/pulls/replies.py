@@ -1,0 +1,136 @@
+"""Answer an item of a digest, or run a failed job again. However often it is asked, each happens once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay_cli.errors import RelayError
+from relay_cli.forges.github import client, comments, feedback, jobs, watching
+from relay_cli.forges.github.client import GitHubError
+from relay_cli.forges.github.pulls import BODY_LIMIT
+from relay_cli.forges.github.remotes import PullId
+from relay_cli.forges.github.snapshots import Check, Snapshot, Thread, fingerprint
+from relay_cli.pulls import check_items, digests
+from relay_cli.pulls.items import Item
+from relay_cli.store import paths
+from relay_cli.store.locks import locked
+from relay_cli.text import listed
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    posted: bool  # false where the item had its reply already
+    resolved: bool = False
+    note: str | None = None  # why it was not resolved as asked
+
+
+def reply(slug: str, pull: PullId, item_id: str, body: str, resolve: bool = False) -> Reply:
+    if not body.strip():
+        raise RelayError("the reply is empty")
+    with locked(_lock(pull)):
+        snapshot = watching.read(pull)
+        item = _answerable(slug, snapshot, item_id)
+        url = _our_reply(snapshot, item)
+        posted = url is None
+        if url is None:
+            text, thread = _compose(snapshot, item, body), _thread(snapshot, item)
+            if not _still_there(snapshot, item):
+                raise RelayError(f"what {item.id} said has been deleted", f"relay pr watch tick {slug}")
+            url = client.once(lambda: comments.post(pull, text, thread), lambda: _our_reply(watching.read(pull), item))
+        if not resolve:
+            return Reply(url, posted)
+        try:
+            note = _resolve(pull, item)
+        except GitHubError as error:
+            raise RelayError(f"replied at {url}, but the thread is not resolved: {error.message}", error.fix) from error
+        return Reply(url, posted, note is None, note)
+
+
+def rerun(pull: PullId, check_name_or_item_id: str) -> str:
+    """Returns a line that says what happened."""
+    with locked(_lock(pull)):
+        check = _named_check(watching.read(pull), check_name_or_item_id)
+        if check.state == "held":
+            raise RelayError(f"{check.name} waits for a person, and running it again would not help")
+        if (job := check.job) is None:
+            where = f": rerun it at {check.url}" if check.url else ""
+            raise RelayError(f"{check.name} is not a GitHub Actions job, so Relay cannot rerun it{where}")
+        if check.state != "failed":
+            return f"{check.name} {'has passed' if check.state == 'passed' else 'is already running'}"
+        done = f"Started {check.name} again"
+
+        def send() -> str:
+            jobs.rerun(pull.repository, job)
+            return done
+
+        return client.once(send, lambda: None if check in watching.read(pull).checks else done)
+
+
+def _lock(pull: PullId) -> Path:
+    return paths.lock_file(f"pull-{fingerprint(pull.repository.host, str(pull).lower())}")
+
+
+def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:
+    item = digests.find(slug, snapshot.url, item_id)
+    if item is None:
+        raise RelayError(f"the digest of {slug} has no item {item_id}", f"relay pr watch digest {slug}")
+    if not item.versions:
+        raise RelayError(f"{item.id} ({item.summary}) takes no reply: only a thread, a comment or a review does")
+    return item
+
+
+def _our_reply(snapshot: Snapshot, item: Item) -> str | None:
+    said = feedback.everything_said(snapshot)
+    replies = {version: comment.url for comment in said for version in feedback.answers(comment)}
+    return replies[item.versions[-1]] if replies.keys() >= set(item.versions) else None
+
+
+def _thread(snapshot: Snapshot, item: Item) -> Thread | None:
+    return next((thread for thread in snapshot.threads if thread.id == item.thread), None)
+
+
+def _ids(item: Item) -> set[int]:
+    return {int(version.partition("@")[0]) for version in item.versions}
+
+
+def _still_there(snapshot: Snapshot, item: Item) -> bool:
+    return not _ids(item).isdisjoint(comment.id for comment in feedback.everything_said(snapshot))
+
+
+def _compose(snapshot: Snapshot, item: Item, body: str) -> str:
+    """Our own lines come first, where an unclosed fence or HTML comment in the body cannot swallow them."""
+    answering = "" if item.thread else f", in reply to [this {item.kind}]({item.url})"
+    head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
+    body = body.strip("\n").rstrip()
+    if len(body) > (room := BODY_LIMIT - len(head)):
+        raise RelayError(f"the reply is too long: it has {len(body):,} characters, and GitHub has room for {room:,}")
+    return head + body
+
+
+def _resolve(pull: PullId, item: Item) -> str | None:
+    """Returns the reason, where it leaves the item unresolved."""
+    if item.thread is None:
+        return "only a thread can be resolved"
+    snapshot = watching.read(pull)
+    thread = _thread(snapshot, item)
+    if thread is None:
+        return "the thread has been deleted"
+    if thread.resolved:
+        return None
+    last = next((comment for comment in reversed(thread.comments) if not feedback.answers(comment)), None)
+    if (last and last.id > max(_ids(item))) or any(entry.thread is thread for entry in feedback.unanswered(snapshot)):
+        return "the thread holds a comment that this reply does not answer, so it stays open"
+    comments.resolve(pull, thread)
+    return None
+
+
+def _named_check(snapshot: Snapshot, name: str) -> Check:
+    found = [check for check in snapshot.checks if name in (check.name, check_items.check_id(check))]
+    found = [check for check in found if check.state == "failed"] or found
+    if not found:
+        known = listed([check.name for check in sorted(snapshot.checks, key=lambda check: check.state != "failed")])
+        raise RelayError(f"{snapshot.url} has no check {name}" + (f": it has {known}" if known else ""))
+    if len(found) > 1 and found[0].state == "failed":
+        choices = listed([f"{check_items.check_id(check)} ({check.source})" for check in found])
+        raise RelayError(f"several failed checks are named {name}: choose from {choices}")
+    return min(found, key=lambda check: check.state != "pending")

@@ -1,0 +1,1 @@
+"""Take a project through its phases."""

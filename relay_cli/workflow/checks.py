@@ -1,0 +1,230 @@
+"""Which checks a project has, running them, and the evidence that they leave."""
+
+import hashlib
+import os
+import shlex
+from collections.abc import Sequence
+
+from relay_cli.checks import commands, layout, planning, scratch, verdicts
+from relay_cli.checks.consent import Confirm
+from relay_cli.checks.planning import DETECTED, NAMED, Planned
+from relay_cli.checks.verdicts import Trial, Verdict
+from relay_cli.config.repo import Check
+from relay_cli.errors import RelayError
+from relay_cli.git import changes, repository, worktrees
+from relay_cli.projects import access, questions, settings, workspace
+from relay_cli.projects.records import CheckResult, Project, State
+from relay_cli.text import Report, listed
+from relay_cli.workflow import check_status
+
+RESULTS_KEPT = 200
+NAMES_KEPT = 50
+
+
+def plan(project: Project, tree: str) -> list[Planned]:
+    """The checks for a tree. The agent can add to the repository's, and replace a detected one that cannot run."""
+    repo, found, evidence = project.repo, settings.of(project), project.state().evidence
+    if found.config.checks is None:
+        trunk, present = layout.of_tree(repo, found.trunk), layout.of_tree(repo, tree)
+        detected = planning.for_change(trunk, present, changed_files(project, tree))
+        planned = [entry for entry in detected if entry.run not in evidence.replaced_checks]
+    else:
+        has_paths = any(check.paths for check in found.config.checks)
+        changed, tracked = (changed_files(project, tree), layout.of_tree(repo, tree).paths) if has_paths else ((), ())
+        planned = [planning.configured(check, found.source, changed, tracked) for check in found.config.checks]
+    known = {entry.run for entry in planned}
+    return planned + [Planned(Check(run=command), NAMED) for command in evidence.named_checks if command not in known]
+
+
+def changed_files(project: Project, tree: str) -> list[str]:
+    return changes.paths(project.repo, workspace.change(project).base, tree)
+
+
+def result_of(state: State, command: str, tree: str) -> CheckResult | None:
+    return next((result for result in state.evidence.checks if (result.run, result.tree) == (command, tree)), None)
+
+
+def not_passed(project: Project, tree: str) -> list[Planned]:
+    state = project.state()
+    results = ((entry, result_of(state, entry.run, tree)) for entry in plan(project, tree) if entry.applies)
+    return [entry for entry, result in results if not (result and result.passed)]
+
+
+def run(
+    project: Project, report: Report, only_missing: bool = False, confirm: Confirm | None = None
+) -> list[CheckResult]:
+    """Run the checks on the worktree as it is. Uncommitted work counts once it is committed unchanged.
+
+    With `confirm`, a preparation that was skipped or failed is tried again first.
+    """
+    folder = workspace.require(project)
+    with check_status.alone(project, report):
+        tree = worktrees.working_tree(project.repo, folder)
+        planned = plan(project, tree)
+        for entry in planned:
+            for pattern in entry.dead_patterns:
+                report(f"warning: {entry.source}: the path {pattern} of `{entry.run}` matches no tracked file")
+        wanted = not_passed(project, tree) if only_missing else [entry for entry in planned if entry.applies]
+        if not (wanted or confirm):
+            return []
+        check_status.begin(project, "preparing the worktree")
+        workspace.refresh(project, tree, report, confirm)
+        trial = Trial(
+            access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report
+        )
+        return [_run_one(project, trial, entry, tree, tree, project.manifest.unready) for entry in wanted]
+
+
+def run_on_base(project: Project, report: Report, only: Sequence[str] | None = None) -> list[CheckResult]:
+    """Run the checks on the base commit. One that fails both here and there becomes a question for the person."""
+    repo, base, found = project.repo, workspace.change(project).base, settings.of(project)
+    tree = worktrees.working_tree(repo, project.worktree)
+    wanted = [entry for entry in plan(project, tree) if entry.applies and (only is None or entry.run in only)]
+    with check_status.alone(project, report):
+        check_status.begin(project, "preparing the base")
+        like, log = access.checkout(project), project.dir / "setup.log"
+        with scratch.ready(like, base, found.config.worktree, found.trunk, log, report) as (checkout, unready):
+            trial = Trial(checkout, layout.of_tree(repo, base), changed_files(project, tree), report)
+            base_tree, set_up = repository.tree_of(repo, base), worktrees.working_tree(repo, checkout.folder)
+            if unready and not unready.needs_consent and not found.config.worktree.is_automatic:
+                raise RelayError(f"the base cannot be checked: its set-up command {unready.reason}")
+            why = workspace.explain(project, unready)
+            results = [_run_one(project, trial, entry, base_tree, set_up, why) for entry in wanted]
+    refer_inherited_failures(project, tree)
+    return results
+
+
+def refer_inherited_failures(project: Project, tree: str) -> None:
+    """Ask the person, once, about each check that fails on the base in the same way as here.
+
+    If they answer instead of waiving, the failure is the agent's to fix.
+    """
+    base_tree = repository.tree_of(project.repo, workspace.change(project).base)
+    state = project.state()
+    for entry in not_passed(project, tree):
+        here, there = result_of(state, entry.run, tree), result_of(state, entry.run, base_tree)
+        text = (
+            f"`{entry.run}` fails on the base commit too. Say what to do about it, or waive it with: "
+            f'relay phase done validate -p {project.slug} --override "REASON"'
+        )
+        is_inherited = here and there and here.failed and there.failed and {*here.failing} <= {*there.failing}
+        if is_inherited and all(question.text != text for question in state.questions):
+            questions.ask(project, text, "base")
+
+
+def name(project: Project, command: str) -> None:
+    if not command.strip():
+        raise RelayError("the check is empty", 'relay check --add "pytest -q"')
+    with project.edit() as state:
+        evidence = state.evidence
+        evidence.named_checks = list(dict.fromkeys([*evidence.named_checks, command.strip()]))
+        evidence.withdrawn_checks = [other for other in evidence.withdrawn_checks if other != command.strip()]
+        evidence.replaced_checks.pop(command.strip(), None)
+
+
+def withdraw(project: Project, command: str, is_replaced: bool) -> None:
+    """Take back a named check, or a detected one that cannot run and has something in its place.
+
+    The pull request says so, or this would be a way round a failing one.
+    """
+    planned = plan(project, worktrees.working_tree(project.repo, workspace.require(project)))
+    source = next((entry.source for entry in planned if entry.run == command), None)
+    with project.edit() as state:
+        evidence = state.evidence
+        last = next((result for result in reversed(evidence.checks) if result.run == command), None)
+        if command in evidence.named_checks:
+            evidence.named_checks.remove(command)
+            evidence.withdrawn_checks.append(command)
+        elif source is None:
+            raise RelayError(f"`{command}` is not one of the checks: {listed([entry.run for entry in planned])}")
+        elif source != DETECTED:
+            raise RelayError(f"`{command}` comes from {source}, so it can be changed only there")
+        elif not (last and last.remedy and not last.on_base):
+            raise RelayError(f"`{command}` can be replaced only after Relay has seen that it cannot run", "relay check")
+        elif not is_replaced:
+            raise RelayError(f"`{command}` needs another check in its place", _replacing(command))
+        else:
+            evidence.replaced_checks[command] = last.outcome
+
+
+def excuse(project: Project, reason: str) -> None:
+    """Say why a project has no checks at all."""
+    if not reason.strip():
+        raise RelayError("the reason is empty", 'relay check --none "only prose changes"')
+    if planned := plan(project, workspace.change(project).tree):
+        raise RelayError(f"this project has checks: {listed([entry.run for entry in planned])}", "relay check")
+    with project.edit() as state:
+        state.evidence.no_checks_reason = reason.strip()
+
+
+def describe(result: CheckResult) -> str:
+    outcome = f"flaky: passed on attempt {result.attempts}" if result.passed and result.attempts > 1 else result.outcome
+    return outcome + verdicts.describe_counts(result.counts)
+
+
+def failure_report(results: Sequence[CheckResult]) -> str:
+    """What an agent needs to know of each check that did not pass."""
+    return "\n".join(
+        f"`{result.run}` {describe(result)}. {f'{result.remedy}. ' if result.remedy else ''}"
+        f"{f'Failing: {listed(result.failing, 10)}. ' if result.failing else ''}"
+        f"Its log, {result.log}, ends:\n{commands.tail(result.log)}"
+        for result in results
+        if not result.passed
+    )
+
+
+def _run_one(
+    project: Project, trial: Trial, entry: Planned, tree: str, expected: str, unready: str | None
+) -> CheckResult:
+    """`tree` is what the evidence is for; `expected` is what the folder must still hold afterwards."""
+    check, folder, state = entry.check, trial.checkout.folder, project.state()
+    on_base = folder != project.worktree
+    log = project.dir / "checks" / f"{tree[:12]}-{hashlib.sha256(check.run.encode()).hexdigest()[:8]}.log"
+    earlier = result_of(state, check.run, tree)
+    failures = earlier.attempts - earlier.passed if earlier else 0  # failing, then passing by hand, is flaky too
+    redirect = {} if on_base else state.evidence.redirect
+    check_status.begin(project, check.run)
+    for _ in range(check.retries + 1):
+        trial.report(f"$ {check.run}")
+        verdict = verdicts.run(trial, entry, log, redirect)
+        if (after := worktrees.working_tree(project.repo, folder)) != expected:
+            raise RelayError(
+                f"{listed(changes.paths(folder, expected, after))} changed while `{check.run}` ran, so it counts for "
+                "nothing. If the check writes these files, commit them or have git ignore them",
+                "relay check",
+            )
+        if verdict.status != "failed":
+            break
+        failures += 1
+    result = CheckResult(
+        run=check.run,
+        tree=tree,
+        passed=verdict.status == "passed",
+        outcome=verdict.outcome,
+        attempts=failures + (verdict.status == "passed"),
+        seconds=verdict.ran.seconds,
+        log=os.fspath(log),
+        remedy=_remedy(entry, verdict, unready, on_base),
+        counts=verdict.counts,
+        failing=verdict.failing[:NAMES_KEPT],
+        is_local=verdict.is_local,
+        on_base=on_base,
+    )
+    with project.edit() as state:
+        others = [other for other in state.evidence.checks if (other.run, other.tree) != (check.run, tree)]
+        state.evidence.checks = [*others, result][-RESULTS_KEPT:]
+        if not on_base and not verdict.obstacle:
+            state.evidence.redirect = dict(verdict.redirect)
+    project.log("check", f"`{check.run}`{' on the base' * on_base} {describe(result)} ({result.seconds:g} s)")
+    return result
+
+
+def _remedy(entry: Planned, verdict: Verdict, unready: str | None, on_base: bool) -> str | None:
+    if not verdict.obstacle:
+        return None
+    mend = unready or verdict.obstacle.remedy
+    return f"{mend}. Or replace it: {_replacing(entry.run)}" if entry.source == DETECTED and not on_base else mend
+
+
+def _replacing(command: str) -> str:
+    return f'relay check --remove {shlex.quote(command)} --add "COMMAND"'

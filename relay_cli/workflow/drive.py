@@ -1,0 +1,140 @@
+"""Put an agent to work on a project: in the user's terminal, in a tab, or headless."""
+
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from relay_cli import agents
+from relay_cli.agents import setup, skills
+from relay_cli.agents.protocol import Agent
+from relay_cli.config import user, workflows
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.mail import mailbox
+from relay_cli.projects import access, catalog, create, hosting, questions, settings, workspace
+from relay_cli.projects.records import Project
+from relay_cli.projects.workspace import Confirm
+from relay_cli.sessions import launcher, launches, registry, tabs
+from relay_cli.sessions.launcher import Chore, Held, Wiring
+from relay_cli.store.processes import lines, tethered
+from relay_cli.text import Report
+from relay_cli.workflow import headless, transitions
+
+
+def interactive(
+    project: Project, agent: Agent, fresh: bool, wiring: Wiring, report: Report, confirm: Confirm | None
+) -> int:
+    """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
+    with session(project, agent, wiring, report, confirm) as held:
+        conversation = None if fresh else launcher.conversation(project.slug, agent)
+        launch = access.launch(project, agent, _prompt(project, agent, resumed=bool(conversation)))
+        launch = replace(launch, conversation=conversation, resume=bool(conversation), context=_context(project, agent))
+        project.log("launched", f"{agent.title} {'resumed' if conversation else 'launched'}")
+        held.chores.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
+        return launcher.converse(held, agent, launch)
+
+
+def unattended(
+    project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None, own: headless.OwnPhases
+) -> None:
+    with session(project, agent, wiring, report, confirm) as held:
+        launcher.note_headless(held, agent, project.worktree)
+        if project.state().published and mailbox.count(project.slug):
+            questions.stop_if_waiting(project)
+            headless.act_on_mail(project, report, "pr-monitor")
+        else:
+            headless.deliver(project, report, own=own)
+
+
+def in_subprocess(
+    project: Project, report: Report, parent_run_id: str = "", cancelled: threading.Event | None = None
+) -> None:
+    """Headless, in a session of its own that ends if this process does. Raises `Waiting` on a question."""
+    argv = [*launches.RELAY, "resume", project.slug, "--headless"]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
+        for line in lines(child, lambda: not (cancelled and cancelled.is_set())):
+            report(f"  {line.decode(errors='replace').rstrip()}")
+        if (code := child.poll()) is None:
+            raise KeyboardInterrupt
+    questions.stop_if_waiting(project)
+    if code not in (0, Waiting.exit_code):
+        raise RelayError(f"{project.slug} did not get through; see above", f"relay resume {project.slug}")
+
+
+def detached(
+    project: Project, report: Report, agent_name: str | None = None, fresh: bool = False, unless_live: bool = False
+) -> bool:
+    """Start the session in a tab. What could fail or warn happens here first, where the user will see it."""
+    if not registry.is_live(project.slug):
+        agent = agents.require(agent_name or project.manifest.agent)
+        if not project.worktree.exists():
+            workspace.ensure(project, report, workspace.nobody_to_ask)
+        _look_ahead(project, agent, report)
+    arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
+    return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
+
+
+@contextmanager
+def session(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> Iterator[Held]:
+    """With no `confirm`, the worktree has just been made ready and the user has had their say on its set-up."""
+    with launcher.hold(project.slug, wiring) as held:
+        if confirm:
+            workspace.ensure(project, report, confirm)
+        _look_ahead(project, agent, report)
+        _hand_over(project, agent)
+        yield held
+
+
+def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
+    agents.mode_of(agent, user.load())
+    for name in settings.of(project).config.agents.values():
+        agents.require(name)
+    setup.before_launch(agent, report)
+    if problem := hosting.missing_token(project):
+        report(f"warning: the pull request cannot be opened yet: {problem}")
+
+
+def _question_alert(project: Project, held: Held) -> Chore:
+    told = {question.id for question in project.state().questions}
+
+    def chore() -> None:
+        for question in project.state().open_questions:
+            if question.id not in told:
+                told.add(question.id)
+                if not project.manifest.asks:
+                    held.notify(question.text)
+
+    return chore
+
+
+def _hand_over(project: Project, agent: Agent) -> None:
+    previous = transitions.launched_agent(project)
+    if previous and previous != agent.name and project.state().phase == "implement":
+        present = workspace.change(project)
+        if present.head != present.base:
+            with project.edit() as state:
+                transitions.credit(state, previous)
+    with project.edit_manifest() as manifest:
+        manifest.agent = agent.name
+        manifest.port = manifest.port or create.free_port(project.slug, {p.manifest.port for p in catalog.readable()})
+
+
+def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
+    if project.state().phase is None:  # it is published, and whatever is left to do comes as mail
+        return mailbox.render(mail) if (mail := mailbox.take(project.slug)) else ""
+    if resumed:
+        return f"Carry on with Relay project {project.slug}: run `relay phase next`."
+    if skills.is_linked(agent, skill := workflows.skill_of(project.manifest.workflow)):
+        return agent.invoke(skill, project.slug)
+    return f"Read {skills.path(agent, skill)} and follow it for Relay project {project.slug}."
+
+
+def _context(project: Project, agent: Agent) -> str:
+    """Standing instructions outlast a compacted conversation."""
+    skill = skills.path(agent, workflows.skill_of(project.manifest.workflow))
+    return (
+        f"You are working on Relay project {project.slug}, whose files are in {project.dir}. "
+        f"`relay phase next` says what to do now, and {skill} how to go about it."
+    )

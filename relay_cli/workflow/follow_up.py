@@ -1,0 +1,108 @@
+"""Act on a pull request that is open: push a fix through the gates, or bring the branch up to date."""
+
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.agents import skills
+from relay_cli.errors import RelayError
+from relay_cli.git import bases, changes, rebases, remotes
+from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.projects import merged, workspace
+from relay_cli.projects.records import Project
+from relay_cli.pulls import publish
+from relay_cli.pulls.publish import Opened
+from relay_cli.text import Report, listed
+from relay_cli.workflow import gates, transitions
+
+REVIEW_AND_PUSH = "relay phase run review, then: relay pr push"
+
+
+def push(project: Project, report: Report) -> Opened:
+    pass_gates(project, report)
+    return publish.open_pull_request(project, report)
+
+
+def pass_gates(project: Project, report: Report) -> None:
+    """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
+    state = project.state()
+    if not (state.published or state.pr or state.deferred):
+        raise RelayError(f"{project.slug} has not been published yet", "relay pr open")
+    gates.clean(project)
+    while (phase := transitions.start_next(project)) in transitions.EVIDENCED:
+        try:
+            transitions.finish(project, str(phase), report)
+        except gates.Unreviewed as error:
+            raise gates.Unreviewed(f"the fix needs a review first: {error.why}", REVIEW_AND_PUSH) from None
+
+
+def rebase(project: Project, report: Report) -> bool:
+    """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
+    folder, manifest = workspace.require(project), project.manifest
+    if manifest.stacked_on:
+        raise RelayError(f"{project.slug} is a layer, and moves with its stack", f"relay stack sync {manifest.parent}")
+    if rebases.in_progress(folder):
+        raise _stopped(project, folder, "the last rebase has not finished")
+    before = gates.clean(project).head
+    merged.fetch(project, report)
+    remote, branch = remotes.choose(project.repo).push, project.remote_branch
+    if remote and (theirs := remotes.tip(project.repo, remote, branch)):
+        remotes.fetch(project.repo, remote, branch)
+    if remote and theirs and is_foreign(project, theirs):
+        if not rebases.onto(folder, theirs, unpushed_since(project, theirs), report):
+            raise _stopped(project, folder, "the commits on the remote branch conflict with these")
+        report(f"Took in the commits on {remote}/{branch}")
+    _leave_deleted_base(project, report)
+    base = workspace.base_ref(project)
+    if base is None:
+        raise RelayError(f"the base branch {project.manifest.base_branch} is gone")
+    if not is_ancestor(folder, base, "HEAD") and not rebases.onto(folder, base, workspace.change(project).base, report):
+        raise _stopped(project, folder, f"{project.manifest.base_branch} conflicts with this branch")
+    if moved := commit_of(folder, "HEAD") != before:
+        project.log("rebased", f"rebased onto {project.manifest.base_branch}")
+    return moved
+
+
+def _leave_deleted_base(project: Project, report: Report) -> None:
+    """Make the trunk the project's base, if its own base has merged there and been deleted."""
+    repo, name, trunk = project.repo, project.manifest.base_branch, project.manifest.trunk
+    remote = remotes.choose(repo).base
+    if trunk in (None, name) or (remotes.tip(repo, remote, name) if remote else commit_of(repo, f"refs/heads/{name}")):
+        return
+    last, target = workspace.base_ref(project), bases.known_ref(repo, remote, str(trunk)) or str(trunk)
+    fork = workspace.change(project).base
+    tips = dict.fromkeys(filter(None, (last and commit_of(repo, last), fork)))
+    if any(
+        is_ancestor(repo, tip, target) or changes.landed(repo, changes.of(repo, tip, target), target) for tip in tips
+    ):
+        with project.edit_manifest() as manifest:
+            manifest.base_branch, manifest.start_sha = str(trunk), fork
+        report(f"{name} has merged and been deleted, so the base is now {trunk}")
+    elif last != f"refs/heads/{name}":
+        raise RelayError(f"the base branch {name} has been deleted, and its change is not in {trunk}: restore it")
+
+
+def is_foreign(project: Project, theirs: str) -> bool:
+    """Whether the remote branch's commit holds work that the local branch never did."""
+    last, branch = project.state().published, project.manifest.branch
+    return not (last and theirs == last.head) and not remotes.was_local(
+        project.repo, branch, theirs, f"refs/heads/{branch}"
+    )
+
+
+def unpushed_since(project: Project, theirs: str) -> str:
+    """Where the commits to replay on `theirs` begin: after the base, `theirs` and the last push.
+
+    GitHub may have rebased all that was pushed, and the local branch may have moved since. A rebase takes only one
+    commit to leave out, so this one has all three as parents.
+    """
+    last = project.state().published
+    known = dict.fromkeys([theirs, workspace.change(project).base, *([last.head] if last else [])])
+    return changes.scratch_commit(project.repo, f"{theirs}^{{tree}}", *known)
+
+
+def _stopped(project: Project, folder: Path, what: str) -> RelayError:
+    files, skill = rebases.conflicts(folder), skills.path(agents.get(project.manifest.agent), "rebase")
+    return RelayError(
+        f"{what}{f', in {listed(files)}' if files else ''}. Resolve that in {folder} as {skill} says",
+        "GIT_EDITOR=true git rebase --continue, then: relay pr rebase",
+    )

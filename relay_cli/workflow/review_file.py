@@ -1,0 +1,113 @@
+"""`review.json`: reading it, and telling which change and requirements it is about."""
+
+import hashlib
+import re
+from typing import Any
+
+from pydantic import field_validator, model_validator
+
+from relay_cli.config.models import Shape
+from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.findings.model import Finding, blockers, describe
+from relay_cli.git import changes
+from relay_cli.git.changes import Change
+from relay_cli.git.repository import commit_of
+from relay_cli.projects import workspace
+from relay_cli.projects.records import Evidence, Project, ReviewRecord
+from relay_cli.store import records
+
+_REQUIREMENTS = ("task.md", "requirements.md")
+
+
+class WrittenFinding(Finding):
+    """A finding as a person or a model spells it."""
+
+    @field_validator("severity", "status", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _number_or_text(cls, value: Any) -> Any:
+        return str(value).strip() if isinstance(value, int | str) else value
+
+    @model_validator(mode="after")
+    def _complete(self) -> "WrittenFinding":
+        if not self.id or not self.summary.strip():
+            raise ValueError("id and summary must not be empty")
+        if self.status == "dismissed" and not (self.reason or "").strip():
+            raise ValueError(f"reason: dismissing {self.id} needs one")
+        return self
+
+
+class Review(Shape):
+    head: str
+    findings: list[WrittenFinding]
+
+    @field_validator("head")
+    @classmethod
+    def _a_hash(cls, head: str) -> str:
+        if not re.fullmatch(r"[0-9a-fA-F]{7,64}", head.strip()):  # a name such as HEAD would cover every later edit
+            raise ValueError("must be the hash of the reviewed commit")
+        return head.strip().lower()
+
+    @field_validator("findings")
+    @classmethod
+    def _distinct(cls, findings: list[WrittenFinding]) -> list[WrittenFinding]:
+        ids = [finding.id for finding in findings]
+        if repeated := next((name for name in ids if ids.count(name) > 1), None):
+            raise ValueError(f"the id {repeated} is used twice")
+        return findings
+
+
+def read(project: Project) -> ReviewRecord:
+    """The findings, and the change that they are about."""
+    path = project.dir / "review.json"
+    review = records.read(path, Review)
+    if review is None:
+        raise RelayError(f"{path} is missing: the change has not been reviewed")
+    head = commit_of(project.repo, review.head)
+    if head is None:
+        raise RelayError(f"{path}: head: {review.head} is not a commit of this repository")
+    evidence = project.state().evidence
+    known = evidence.last_reviewed  # its base may have been rewritten since
+    change = known if known and known.head == head else workspace.remember(workspace.change(project, head))
+    findings = [Finding(**finding.model_dump()) for finding in review.findings]
+    return ReviewRecord(change=change, findings=findings, requirements=_held_to(project, evidence.review))
+
+
+def requirements_hash(project: Project) -> str:
+    """A hash of the words in the task and the requirements."""
+    words = " ".join(word for name in _REQUIREMENTS for word in project.text(name).split())
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
+
+
+def has_new_requirements(project: Project, reviewed: str | None) -> bool:
+    return reviewed is not None and reviewed != requirements_hash(project)
+
+
+def covers(project: Project, record: ReviewRecord | None, present: Change) -> bool:
+    """Whether a review is of the present change and the present requirements."""
+    if record is None or has_new_requirements(project, record.requirements):
+        return False
+    return changes.same(project.repo, workspace.recall(record.change), present)
+
+
+def record_findings(project: Project, record: ReviewRecord) -> Evidence:
+    """Add a review's findings to Relay's own record, and return the evidence as it then is."""
+    with project.edit() as state:
+        evidence = state.evidence
+        evidence.last_reviewed = record.change
+        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change.tree)
+        evidence.unsettled |= {finding.id: describe(finding) for finding in blockers(record.findings)}
+    return evidence
+
+
+def _held_to(project: Project, passed: ReviewRecord | None) -> str:
+    """The hash of the requirements that review.json judged by. If they were saved later, that is not known."""
+    paths = [path for name in _REQUIREMENTS if (path := project.dir / name).exists()]
+    if any(path.stat().st_mtime_ns > (project.dir / "review.json").stat().st_mtime_ns for path in paths):
+        return (passed.requirements or requirements_hash(project)) if passed else "earlier"
+    return requirements_hash(project)

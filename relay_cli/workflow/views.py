@@ -1,0 +1,170 @@
+"""Projects as plain data, for `--json` and for people. Listing them runs git only for those that have changed."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.git import repository
+from relay_cli.mail import mailbox
+from relay_cli.projects import catalog, questions, watches
+from relay_cli.projects.records import Project, State
+from relay_cli.projects.watches import Watch
+from relay_cli.sessions import presence, registry
+from relay_cli.store import locks
+from relay_cli.store.clock import stamp
+from relay_cli.text import counted
+from relay_cli.workflow import check_status
+
+View = dict[str, Any]
+
+
+@dataclass
+class Listing:
+    active: list[View] = field(default_factory=list)
+    archived: list[View] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Census:
+    """Which projects have a session, mail, a watch or a check: four listings in place of four look-ups a project."""
+
+    live: set[str]
+    mail: set[str]
+    watched: set[str]
+    checking: set[str]
+
+
+def view(project: Project, state: State | None = None, census: _Census | None = None) -> View:
+    slug, state = project.slug, state or project.state()
+    if _may_have_lapsed(project, state):
+        mark_lapsed(project, state)
+    seen = presence.view(slug, slug in census.live, slug in census.mail) if census else presence.view(slug)
+    watch = watches.read(slug) if census is None or slug in census.watched else None
+    stored = state.model_dump(include={"phases", "pr"})
+    return {
+        **project.manifest.model_dump(),
+        "dir": str(project.dir),
+        "phase": state.phase,
+        "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
+        "pr": stored["pr"] if state.pr and state.pr.number else None,
+        **seen,
+        "questions": [
+            {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
+        ],
+        "checking": check_status.read(project) if census is None or slug in census.checking else None,
+        "deferred": state.deferred,
+        "watch": watch and watch_view(watch),
+        "waiting": []
+        if project.manifest.archived
+        else _waiting(project, state, seen["session"], seen["unread"], watch),
+    }
+
+
+def mark_lapsed(project: Project, state: State) -> None:
+    """In this copy of the state, mark as pending each phase whose evidence no longer holds."""
+    from relay_cli.workflow import transitions
+
+    with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
+        for phase in transitions.lapsed(project, state):
+            state.of(phase).status = "pending"
+
+
+def _may_have_lapsed(project: Project, state: State) -> bool:
+    """Whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
+    evidence, done = state.evidence, {name for name, phase in state.phases.items() if phase.status == "done"}
+    if not (evidence.review or evidence.validated or evidence.waivers) or project.manifest.archived:
+        return False
+    held = {"review": evidence.review and evidence.review.change, "validate": evidence.validated}
+    held |= {waiver.phase: waiver.change for waiver in evidence.waivers if not held.get(waiver.phase)}
+    heads = [change.head for phase, change in held.items() if change and phase in done]
+    heads += [state.published.head] if state.published and "open-pr" in done else []
+    if not heads:
+        return False
+    saved = [_modified(f"{project.dir}/{name}") for name in ("task.md", "requirements.md", "review.json")]
+    is_edited = max(saved) > _modified(f"{project.dir}/state.json") or bool(evidence.unsettled)
+    return is_edited or heads[-1] != repository.tip_on_disk(project.worktree, project.manifest.branch)
+
+
+def _modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except FileNotFoundError:
+        return 0
+
+
+def watch_view(watch: Watch) -> View:
+    seen = watch.seen
+    return {
+        **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes"}),
+        "summary": watches.summary(watch),
+        **{key: seen and getattr(seen, key) for key in ("state", "head", "checks", "approved", "ready")},
+        "attention": seen.attention if seen else [],
+        "for_person": seen.for_person if seen else [],
+        "last_read": seen and seen.time,
+        "next_read": stamp(watch.next_read) if watch.active and watch.next_read else None,
+    }
+
+
+def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
+    found = Listing()
+    census = _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
+    for name in shelves:
+        folder, views = catalog.shelf(name), getattr(found, name)
+        for slug in catalog.slugs(name):
+            try:
+                views.append(view(catalog.load(folder / slug), census=census))
+            except (RelayError, OSError) as error:
+                if (folder / slug).exists():  # else it was archived just now
+                    found.damaged.append(str(error))
+    return found
+
+
+def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[dict[str, str]]:
+    """What the user has to do for the project to move, each with its command or link."""
+    slug, owner = project.slug, project.manifest.owner
+    has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
+    asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
+    needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
+    if session == "gone" and os.path.isdir(f"{repository.git_dir(project.worktree)}/rebase-merge"):
+        is_layer = owner and owner == project.manifest.parent
+        way = f"relay stack sync {owner}" if is_layer else f"git -C {shlex.quote(str(project.worktree))} rebase"
+        needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
+    if session == "dialog":
+        needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
+    unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
+    if watch and watch.seen and watch.seen.state == "merged":
+        needs.append(
+            (
+                "merged",
+                f"#{watch.number} has merged",
+                f"relay stack sync {owner}" if catalog.awaits_parent(project) else "relay gc",
+            )
+        )
+    elif watch and watch.active:
+        needs += _pull_request_needs(watch, owner or slug, unattended)
+    if unread and not state.phase and unattended and not needs:
+        needs.append(
+            ("attention", f"its agent has not dealt with {counted(unread, 'message')}", f"relay resume {slug}")
+        )
+    if state.phase and unattended and session == "gone" and not needs:
+        needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
+    return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]
+
+
+def _pull_request_needs(watch: Watch, address: str, unattended: bool) -> list[tuple[str, str, str]]:
+    seen, name, restart, needs = watch.seen, f"#{watch.number}", f"relay pr watch start {watch.slug}", []
+    if watch.error:
+        needs.append(("stuck", f"{name} cannot be read: {watch.error}", restart))
+    elif not locks.is_held(watches.process_lock()):
+        needs.append(("stuck", "the watcher is not running", restart))
+    if seen and seen.attention and unattended:
+        needs.append(("attention", f"{name}: {'; '.join(seen.attention[:3])}", f"relay resume {address}"))
+    if seen and seen.for_person:
+        needs.append(("feedback", f"{name}: {'; '.join(seen.for_person[:3])}", f"relay pr watch digest {watch.slug}"))
+    if seen and seen.ready:
+        needs.append(("ready", f"{name} is {watches.good_news(seen.checks)}", watch.url))
+    return needs
