@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
-Report = Callable[[str], None]  # takes a line of progress for the user
+Progress = Callable[[str], None]  # takes a line of progress for the user
 
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), 0x7F])
 
 
-def unheard(line: str) -> None:
-    """The `Report` for work that nobody is watching."""
+def silent(line: str) -> None:
+    """The `Progress` for work that nobody is watching."""
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

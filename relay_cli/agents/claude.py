@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay_cli.agents import arguments, hooks
-from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 
@@ -120,7 +120,7 @@ def _env(launch: Launch) -> dict[str, str]:
     return {"BASH_MAX_TIMEOUT_MS": str(longest), "CLAUDE_CODE_FORK_SUBAGENT": forks, "SHLVL": depth, **launch.env}
 
 
-def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
+def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
     report.conversation = line.get("session_id") or report.conversation
     if line.get("subtype") == "init":
         report.mode = line.get("permissionMode")
@@ -140,7 +140,7 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
                 yield Event("tool_result", text, call_id=block["tool_use_id"])
 
 
-def _take_result(line: dict[str, Any], report: Report) -> None:
+def _take_result(line: dict[str, Any], report: Progress) -> None:
     report.finished = True
     report.output = line.get("result") or ""
     denials = line.get("permission_denials", [])
@@ -165,7 +165,7 @@ def _take_result(line: dict[str, Any], report: Report) -> None:
         )
 
 
-def conclude(launch: Launch, report: Report) -> None:
+def conclude(launch: Launch, report: Progress) -> None:
     """Where a model, a plan or a policy rules a mode out, Claude takes another, and only its first line says so."""
     if report.mode in (None, _MODES[launch.mode]) or launch.mode == "default":
         return

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, transcripts
 
@@ -196,7 +196,7 @@ def _settings() -> dict[str, Any]:
         raise RelayError(f"{path} is not valid TOML: {error}") from None
 
 
-def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
+def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
     match line:
         case {"type": "thread.started", "thread_id": thread}:
             report.conversation = thread
@@ -219,7 +219,7 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
             yield Event("tool_result", json.dumps(result), call_id=item["id"])
 
 
-def conclude(launch: Launch, report: Report) -> None:
+def conclude(launch: Launch, report: Progress) -> None:
     """The usage in Codex's output leaves out subagents and counts earlier runs, so it is summed from transcripts."""
     for path, meta in _transcripts(report.began):
         if meta.get("session_id", meta["id"]) != report.conversation:

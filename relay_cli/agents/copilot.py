@@ -10,7 +10,7 @@ from typing import Any
 
 from relay_cli import __version__
 from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, Report, Sighting
+from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
@@ -109,7 +109,7 @@ def _env(launch: Launch) -> dict[str, str]:
     return {_INSTRUCTIONS: ",".join(folders), **kept, **launch.env}
 
 
-def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
+def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
     data = line.get("data", {})
     from_subagent = "agentId" in line
     match line.get("type"):
@@ -135,7 +135,7 @@ def read(line: dict[str, Any], report: Report) -> Iterator[Event]:
             report.finished, report.conversation = True, line["sessionId"]
 
 
-def conclude(launch: Launch, report: Report) -> None:
+def conclude(launch: Launch, report: Progress) -> None:
     """Each exit writes the whole conversation's totals to its transcript, so this run's are the last difference."""
     if not (report.finished and report.conversation):
         return

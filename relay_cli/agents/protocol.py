@@ -95,7 +95,7 @@ class Event:
 
 
 @dataclass
-class Report:
+class Progress:
     """What a headless run has told so far."""
 
     conversation: str | None = None
@@ -152,10 +152,10 @@ class Agent(Protocol):
 
     def headless(self, launch: Launch) -> Command: ...
 
-    def read(self, line: dict[str, Any], report: Report) -> Iterator[Event]:
+    def read(self, line: dict[str, Any], report: Progress) -> Iterator[Event]:
         """Take in one line of a headless run's output."""
 
-    def conclude(self, launch: Launch, report: Report) -> None:
+    def conclude(self, launch: Launch, report: Progress) -> None:
         """Add what a headless run left in files, once it has ended."""
 
     def new_conversation(self) -> str | None:

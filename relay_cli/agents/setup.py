@@ -11,13 +11,13 @@ from pydantic import Field
 from relay_cli.agents import hooks, settings, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.store import locks, paths, records
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
-class Receipt(Shape):
+class Receipt(Record):
     """What set-up did. A place is noted before it is changed, and the fingerprint last, so a kill loses nothing."""
 
     fingerprint: str = ""
@@ -26,7 +26,7 @@ class Receipt(Shape):
     created: list[str] = Field(default_factory=list)  # files and folders that were not there before
 
 
-def before_launch(agent: Agent, report: Report) -> None:
+def before_launch(agent: Agent, report: Progress) -> None:
     for line in filter(None, (*(f"warning: {line}" for line in settings.ignored()), *ensure(agent), agent.guard_gap())):
         report(line)
 

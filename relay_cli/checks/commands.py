@@ -11,7 +11,7 @@ from pathlib import Path
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.git import cache
 from relay_cli.store import outputs, paths, processes
-from relay_cli.text import Report, plain
+from relay_cli.text import Progress, plain
 
 LINE_LIMIT = 65_536
 
@@ -40,13 +40,13 @@ def run(
     env: Mapping[str, str],
     log: Path,
     timeout: float,
-    report: Report,
+    report: Progress,
     show: Callable[[bytes], bytes] | None = None,
 ) -> Ran:
     """`show` turns each line of output into what is logged and reported."""
     argv = checkout.confine(["/bin/sh", "-c", command], checkout.folder)
     paths.make_dir(log.parent)
-    cache.forget()
+    cache.clear()
     started = time.monotonic()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.config.repo import WorktreeConfig
 from relay_cli.store import paths, records
 
 Confirm = Callable[[Sequence[str]], bool]  # may these commands run?
 
 
-class Approvals(Shape):
+class Approvals(Record):
     setup: dict[str, list[str]] = Field(default_factory=dict)  # by repository, the commands of its `setup` key
     prepare: list[str] = Field(default_factory=list)  # the repositories whose package managers Relay may run
 

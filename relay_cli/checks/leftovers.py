@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.run import git
-from relay_cli.text import Report, listed
+from relay_cli.text import Progress, listed
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def hidden(folder: Path, outputs: Sequence[str]) -> Iterator[None]:
 
 
 @contextmanager
-def undone(repo: Path, folder: Path, only: Collection[str] | None, report: Report) -> Iterator[None]:
+def undone(repo: Path, folder: Path, only: Collection[str] | None, report: Progress) -> Iterator[None]:
     """Afterwards, git sees the folder as it was. Where an agent may be editing meanwhile, `only` limits the files."""
     before, untracked = worktrees.working_tree(repo, folder), _untracked(folder)
     try:

@@ -14,24 +14,24 @@ from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.layout import Layout
 from relay_cli.checks.planning import in_folder
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.config.repo import WorktreeConfig
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository
 from relay_cli.git.run import query
 from relay_cli.store import records
-from relay_cli.text import Report, one_line
+from relay_cli.text import Progress, one_line
 
 TIMEOUT = 3600
 
 
-class Attempt(Shape):
+class Attempt(Record):
     manifests: str  # a hash of what the package was prepared from
     problem: str | None = None
 
 
-class Attempts(Shape):
+class Attempts(Record):
     """Kept in the checkout's own git folder, so that it goes when the checkout does."""
 
     packages: dict[str, Attempt] = Field(default_factory=dict)
@@ -51,7 +51,7 @@ class Job:
     layout: Layout
     config: WorktreeConfig
     log: Path
-    report: Report
+    report: Progress
     confirm: Confirm = consent.nobody_to_ask
 
 

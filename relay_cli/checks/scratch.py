@@ -17,7 +17,7 @@ from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import git
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 _PREFIX = "relay-scratch-"
 
@@ -29,7 +29,7 @@ def ready(
     config: WorktreeConfig,
     trunk: str,
     log: Path,
-    report: Report,
+    report: Progress,
     confirm: Confirm = consent.nobody_to_ask,
 ) -> Iterator[tuple[Checkout, Unready | None]]:
     """Check out a commit or a tree, and prepare it as a project's worktree would be, with the access of `like`.

@@ -18,7 +18,7 @@ from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems import junit
 from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, join
 from relay_cli.git import repository
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 Status = Literal["passed", "failed", "could not run"]
 
@@ -63,7 +63,7 @@ class Trial:
     checkout: Checkout
     layout: Layout
     changed: Sequence[str]
-    report: Report
+    report: Progress
 
 
 def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) -> Verdict:

@@ -42,9 +42,9 @@ def check(
     if remove is not None:
         checks.withdraw(found, remove, is_replaced=bool((add or none or "").strip()))
     if add is not None:
-        checks.name(found, add)
+        checks.add(found, add)
     if none is not None:
-        checks.excuse(found, none)
+        checks.declare_none(found, none)
     stream = notice if as_json else say
     confirm = partial(options.confirm_setup, yes=yes) if prepare or yes else None
     results = checks.run_on_base(found, stream) if base else checks.run(found, stream, confirm=confirm)

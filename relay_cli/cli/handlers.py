@@ -10,16 +10,16 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import access
 from relay_cli.sessions import launcher, registry, requests
 from relay_cli.sessions.requests import Handler
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.watcher import process
 
 
-def _ensure_watcher(report: Report, restart: bool) -> None:
+def _ensure_watcher(report: Progress, restart: bool) -> None:
     process.ensure(restart)
 
 
 def _in(module: str, action: str) -> Handler:
-    def handler(report: Report, **arguments: Any) -> Any:
+    def handler(report: Progress, **arguments: Any) -> Any:
         return getattr(import_module(f"relay_cli.cli.actions.{module}"), action)(report, **arguments)
 
     return handler
@@ -37,8 +37,8 @@ HANDLERS: dict[str, Handler] = {
 }
 
 
-def wiring(*chores: launcher.Chore) -> launcher.Wiring:
-    return launcher.Wiring(HANDLERS, [launcher.every(10, _keep_watcher_alive), *chores])
+def for_launcher(*periodic_tasks: launcher.PeriodicTask) -> launcher.Handlers:
+    return launcher.Handlers(HANDLERS, [launcher.every(10, _keep_watcher_alive), *periodic_tasks])
 
 
 def revive_watcher() -> None:

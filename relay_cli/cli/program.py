@@ -88,8 +88,8 @@ def resume(
     if no_launch or registry.is_live(program.slug):
         where = f"The lead is running. Go to it with: relay attach {program.slug}"
         return show(views.view(program), "The workers are running." if no_launch else where, as_json)
-    with launcher.hold(program.slug, handlers.wiring()) as held:
-        raise typer.Exit(1 if lead.converse(held, program, agent, fresh, notice) else 0)
+    with launcher.hold(program.slug, handlers.for_launcher()) as held:
+        raise typer.Exit(1 if lead.run_agent(held, program, agent, fresh, notice) else 0)
 
 
 def _mover(verb: str) -> Callable[..., None]:
@@ -180,7 +180,7 @@ def list_(
 ) -> None:
     """List the programs."""
     found = []
-    for slug in (slug for shelf in catalog.SHELVES[: 1 + everything] for slug in records.slugs(shelf)):
+    for slug in (slug for shelf in catalog.STATUSES[: 1 + everything] for slug in records.slugs(shelf)):
         try:
             found.append(views.view(Program(slug)))
         except RelayError as error:

@@ -54,7 +54,7 @@ def start(
         setup.generate(agent)
         brief = rounds.brief(review, record, agent)
         return emit_json(asdict(brief)) if as_json else say(brief.text)
-    with launcher.hold(review.address, handlers.wiring()) as held:
+    with launcher.hold(review.address, handlers.for_launcher()) as held:
         record = rounds.prepare(review, Path.cwd(), notice)
         if not headless:
             raise typer.Exit(1 if reviewer.interactive(held, review, record, agent, fresh, notice) else 0)

@@ -53,7 +53,7 @@ def wrap(
 
     Example: relay wrap -n Lead claude -- --model opus
     """
-    raise typer.Exit(wrapping.run(Path.cwd(), name, program, arguments or (), fresh, handlers.wiring(), notice))
+    raise typer.Exit(wrapping.run(Path.cwd(), name, program, arguments or (), fresh, handlers.for_launcher(), notice))
 
 
 @app.command()

@@ -63,15 +63,15 @@ def new(
     task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
         agents.require(agent or user.load().default_agent)
-    order = create.Order(task, name, agent, workflow, base, pause_after or (), branch=branch)
+    spec = create.ProjectSpec(task, name, agent, workflow, base, pause_after or (), branch=branch)
     can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
         upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
     if issue is not None or task.lstrip().startswith("http"):
         from relay_cli.projects import from_issue
 
-        order = from_issue.order_for(Path.cwd(), issue, order, notice)
-    project = create.create(Path.cwd(), order, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
+        spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
+    project = create.create(Path.cwd(), spec, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
     if detach:
         _detach(project, None, False, as_json)
     elif not no_launch:
@@ -153,7 +153,7 @@ def launch(
     as_json: bool = False,
     skip_setup: bool = False,
 ) -> None:
-    from relay_cli.cli.handlers import revive_watcher, wiring
+    from relay_cli.cli.handlers import for_launcher, revive_watcher
     from relay_cli.cli.pr import show_unpublished
     from relay_cli.stacks import records as stacks
     from relay_cli.stacks import shipping
@@ -164,15 +164,15 @@ def launch(
     revive_watcher()
     stack = stacks.of(project)
     if not headless:
-        chores = [shipping.chore(stack)] if stack else []
-        code = drive.interactive(project, agent, fresh, wiring(*chores), notice, confirm)
+        periodic_tasks = [shipping.periodic_task(stack)] if stack else []
+        code = drive.interactive(project, agent, fresh, for_launcher(*periodic_tasks), notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
             how = "" if sys.stdin.isatty() else " --headless"
             notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
         raise typer.Exit(1 if code else 0)
     try:
         own = {"ship": partial(shipping.ship_unattended, stack, notice)} if stack else {}
-        drive.unattended(project, agent, wiring(), notice, confirm, own)
+        drive.unattended(project, agent, for_launcher(), notice, confirm, own)
     except Waiting:
         if as_json:
             emit_json(views.view(project))

@@ -31,7 +31,7 @@ def status(
     if slug is not None:
         view = _present_view(catalog.find(slug))
         return emit_json(view) if as_json else _show_one(view)
-    found = views.listing(catalog.SHELVES if everything or as_json else ("active",))
+    found = views.listing(catalog.STATUSES if everything or as_json else ("active",))
     for problem in found.damaged:
         notice(f"warning: {problem}")
     if as_json:

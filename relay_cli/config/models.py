@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, model_validator
 
 
-class Shape(BaseModel):
+class Record(BaseModel):
     """Unknown keys survive a rewrite, and the validator is built on first use to keep start-up short."""
 
     model_config = ConfigDict(extra="allow", defer_build=True)
 
 
-class Strict(Shape):
+class Strict(Record):
     """For settings that people write, where a misspelt key would silently turn something off."""
 
     @model_validator(mode="before")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.store import paths, records
 
 
-class Config(Shape):
+class Config(Record):
     branch_prefix: str = "relay/"
     default_agent: str = "claude"
     permission_modes: dict[str, str] = Field(default_factory=dict)

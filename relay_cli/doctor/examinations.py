@@ -22,7 +22,7 @@ from relay_cli.projects.records import REPAIR, Project
 from relay_cli.sessions import registry
 from relay_cli.store import paths
 from relay_cli.store.records import Damaged
-from relay_cli.text import Report, counted
+from relay_cli.text import Progress, counted
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Finding:
     mend: Callable[[], object] | None = None
 
 
-def examine(report: Report, mend: bool) -> Iterator[Finding]:
+def examine(report: Progress, mend: bool) -> Iterator[Finding]:
     examinations: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
         ("git", _git),
         ("config", _config),
@@ -127,14 +127,14 @@ def _token() -> Iterator[Finding]:
         yield Finding("token", "warning", error.message, error.fix)
 
 
-def _records(report: Report) -> Iterator[Finding]:
+def _records(report: Progress) -> Iterator[Finding]:
     sound = 0
-    for shelf in catalog.SHELVES:
+    for shelf in catalog.STATUSES:
         for slug in catalog.slugs(shelf):
             try:
-                trouble = _trouble(moves.follow(catalog.load(catalog.shelf(shelf) / slug)), report)
+                trouble = _trouble(moves.follow(catalog.load(catalog.status_dir(shelf) / slug)), report)
             except Damaged as error:
-                mend = partial(rebuild.records_of, catalog.shelf(shelf) / slug, report)
+                mend = partial(rebuild.records_of, catalog.status_dir(shelf) / slug, report)
                 is_own = error.fix == REPAIR
                 trouble = Finding(slug, "error", error.message, error.fix, mend if is_own else None)
             except (RelayError, OSError) as error:
@@ -145,7 +145,7 @@ def _records(report: Report) -> Iterator[Finding]:
     yield Finding("records", "ok", f"{counted(sound, 'project')} in order")
 
 
-def _trouble(project: Project, report: Report) -> Finding | None:
+def _trouble(project: Project, report: Progress) -> Finding | None:
     slug, status = project.slug, project.manifest.status
     project.state()
     if not project.repo.is_dir() and (here := _repository_here()) and moves.belongs_to(project, here):

@@ -17,7 +17,7 @@ from relay_cli.git import repository
 from relay_cli.projects import create, settings
 from relay_cli.projects.settings import Settings
 from relay_cli.store import files
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 _TEMPLATE = """\
 # Relay's settings for this repository. Relay reads them from the default branch, so commit this file.
@@ -72,7 +72,7 @@ def detect(folder: Path) -> Detected:
     return Detected(found, trunk.packages, setup, planning.detected(trunk) if config.checks is None else checks)
 
 
-def try_on_trunk(detected: Detected, report: Report, confirm: Confirm) -> tuple[Unready | None, list[Verdict]]:
+def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tuple[Unready | None, list[Verdict]]:
     """Prepare a scratch checkout of the trunk, and run each check there."""
     found = detected.settings
     like = Checkout(found.repo, found.main, found.main, {"RELAY_PORT": str(create.free_port("init", ()))})

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 
 SEVERITIES = ("suggestion", "important", "critical")
 
 
-class Finding(Shape):
+class Finding(Record):
     id: str
     severity: Literal["critical", "important", "suggestion"]
     status: Literal["open", "fixed", "dismissed"]

@@ -13,9 +13,11 @@ def run(step: Deliver, job: Job) -> Done:
     """The project's name follows from the run, the step and the task, so a resume finds it again."""
     task = templates.render(step.task, job.values, step.context_from)
     mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
-    order = create.Order(task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow)
-    project = catalog.lookup(order.name) or create.create(
-        job.folder(step.cwd), order, job.report, workspace.nobody_to_ask
+    spec = create.ProjectSpec(
+        task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow
+    )
+    project = catalog.lookup(spec.name) or create.create(
+        job.folder(step.cwd), spec, job.report, workspace.nobody_to_ask
     )
     if project.state().phase:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)

@@ -21,7 +21,7 @@ from relay_cli.flows.routing import Ending
 from relay_cli.flows.work import Done, Job
 from relay_cli.runs import log
 from relay_cli.store import logs
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 class Ended(Exception):
@@ -52,7 +52,7 @@ class Engine:
         given: dict[str, Any],
         answers: dict[str, Any],
         jobs: int,
-        report: Report,
+        report: Progress,
     ) -> None:
         self.values: dict[str, Any] = {"input": given}
         self.steps: dict[str, str] = {}  # each step's status

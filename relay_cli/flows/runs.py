@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, loading
 from relay_cli.flows.definition import Flow
@@ -14,12 +14,12 @@ from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
 from relay_cli.store import files, records
 from relay_cli.store.locks import locked
-from relay_cli.text import Report, unheard
+from relay_cli.text import Progress, silent
 
 JOBS = 4
 
 
-class Started(Shape):
+class Started(Record):
     """`flow.json`."""
 
     file: str
@@ -45,7 +45,7 @@ def run_flow(
     *,
     answers: Mapping[str, Any] | None = None,
     jobs: int = JOBS,
-    report: Report = unheard,
+    report: Progress = silent,
 ) -> FlowResult:
     """Run a flow's file from the current folder. A failure raises `RelayError`; a question, `Waiting`."""
     flow = loading.load(Path(file))
@@ -64,7 +64,7 @@ def resume_flow(
     *,
     answers: Mapping[str, Any] | None = None,
     jobs: int | None = None,
-    report: Report = unheard,
+    report: Progress = silent,
 ) -> FlowResult:
     """Go on with a run, from any folder, by the flow's file as it is now."""
     run = log.find(run_id)
@@ -80,7 +80,7 @@ def resume_flow(
 
 
 def _walk(
-    flow: Flow, run_id: str, folder: Path, started: Started, answers: Mapping[str, Any] | None, report: Report
+    flow: Flow, run_id: str, folder: Path, started: Started, answers: Mapping[str, Any] | None, report: Progress
 ) -> FlowResult:
     with (
         locked(folder / ".flow.lock", busy=RelayError(f"the run {run_id} is going on in another process")),

@@ -13,7 +13,7 @@ from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Output
 from relay_cli.runs.log import Run
 from relay_cli.store import records
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Job:
     start_dir: Path
     run_dir: Path
     span: Run
-    report: Report
+    report: Progress
     cancelled: threading.Event
 
     @property

@@ -21,7 +21,7 @@ _HASH = re.compile(r"blob|[0-9a-f]{40,64}(\^\{\w+\}|:.*)?")
 class _Known:
     lasting: dict[Question, Any] = field(default_factory=dict)
     passing: dict[Question, Any] = field(default_factory=dict)  # of refs and files, so only until something is done
-    residents: dict[Question, Any] = field(default_factory=dict)  # each a git that stays, and reads questions
+    batch_processes: dict[Question, Any] = field(default_factory=dict)  # each a git that stays, and reads questions
     tips: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
@@ -29,25 +29,25 @@ _known: ContextVar[_Known | None] = ContextVar("known", default=None)
 
 
 @contextmanager
-def remembered() -> Iterator[None]:
+def enabled() -> Iterator[None]:
     """For work that waits for nobody. It holds in this thread only."""
     token = _known.set(known := _Known())
     try:
         yield
     finally:
-        for resident in known.residents.values():
-            resident.proc.communicate()
+        for process in known.batch_processes.values():
+            process.proc.communicate()
         _known.reset(token)
 
 
-def forget() -> None:
+def clear() -> None:
     """Something has run that may have changed refs or files."""
     if known := _known.get():
         known.passing.clear()
 
 
-def residents() -> dict[Question, Any] | None:
-    return known.residents if (known := _known.get()) else None
+def batch_processes() -> dict[Question, Any] | None:
+    return known.batch_processes if (known := _known.get()) else None
 
 
 def remote_tips() -> dict[tuple[str, str], str]:
@@ -55,12 +55,12 @@ def remote_tips() -> dict[tuple[str, str], str]:
     return known.tips if (known := _known.get()) else {}
 
 
-def recall(folder: str, args: tuple[str, ...], ask: Callable[[], T], is_ok: Callable[[T], bool]) -> T:
+def cached(folder: str, args: tuple[str, ...], ask: Callable[[], T], is_ok: Callable[[T], bool]) -> T:
     known, question = _known.get(), (folder, *args)
     if known is None:
         return ask()
     if args[0] not in (*_OF_OBJECTS, *_OF_STATE) and args[:2] not in _OF_REMOTES:
-        forget()
+        clear()
         return ask()
     words = [word for last, word in pairwise(args) if not word.startswith("-") and last != "-m"]
     is_of_hashes = args[0] in _OF_OBJECTS and bool(words) and all(map(_HASH.fullmatch, words))

@@ -10,7 +10,7 @@ from pathlib import Path
 from relay_cli.git.repository import Repo, split_paths
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.locks import is_held, locked
-from relay_cli.text import Report, listed
+from relay_cli.text import Progress, listed
 
 # For an install only: most of these also turn off the hooks themselves.
 NO_INSTALL: Mapping[str, str] = {
@@ -36,7 +36,7 @@ _RELATIVE_PATH = re.compile(r"(?<![\w./$-])[\w.-]+(?:/[\w.@-]+)+")
 _CHANGED_BY_OTHERS = ("branch.", "remote.", "submodule.")
 
 
-def carry_over(repo: Repo, main: Path, worktree: Path, report: Report) -> None:
+def carry_over(repo: Repo, main: Path, worktree: Path, report: Progress) -> None:
     """Copy the ignored files that the hooks consist of into the worktree, and report the hooks that still lack one."""
     setting = query(worktree, "config", "--type=path", "core.hooksPath") or str(repo.common_dir / "hooks")
     theirs, ours = main / setting, worktree / setting
@@ -64,7 +64,7 @@ def carry_over(repo: Repo, main: Path, worktree: Path, report: Report) -> None:
 
 
 @contextmanager
-def shared_settings_kept(repo: Repo, report: Report) -> Iterator[None]:
+def shared_settings_kept(repo: Repo, report: Progress) -> Iterator[None]:
     """Afterwards, put back the git settings and the hooks that all of a repository's worktrees share.
 
     Preparations that overlap use the copy that the first one saved, as a later one might save an installer's change.
@@ -133,7 +133,7 @@ def _save(repo: Repo, saved: Path) -> None:
         shutil.copytree(repo.common_dir / "hooks", saved / "hooks", symlinks=True)
 
 
-def _restore_config(repo: Repo, saved: Path, report: Report) -> list[str]:
+def _restore_config(repo: Repo, saved: Path, report: Progress) -> list[str]:
     """Set each changed key back through git, whose lock keeps what others write meanwhile. Returns those keys."""
     config = repo.common_dir / "config"
     if config.read_bytes() == (saved / "config").read_bytes():

@@ -7,7 +7,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import snapshots, worktrees
 from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, unlock_ref
 from relay_cli.git.run import Result, attempt, git, query
-from relay_cli.text import Report, unheard
+from relay_cli.text import Progress, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
 _PLAIN = (
@@ -16,7 +16,7 @@ _PLAIN = (
 )
 
 
-def onto(worktree: Path, base: str, since: str, report: Report, holding: int | None = None) -> bool:
+def onto(worktree: Path, base: str, since: str, report: Progress, holding: int | None = None) -> bool:
     """Replay the commits after `since` on `base`. False when it stopped at a conflict, and is left there.
 
     After Ctrl-C or any other failure, the branch is back where it was.
@@ -27,16 +27,16 @@ def onto(worktree: Path, base: str, since: str, report: Report, holding: int | N
         return _ended(worktree, result, report)
     except (KeyboardInterrupt, RelayError):
         if in_progress(worktree):
-            undo(worktree, branch, report if has_later_work(worktree) else unheard)
+            undo(worktree, branch, report if has_later_work(worktree) else silent)
         raise
 
 
-def proceed(worktree: Path, report: Report) -> bool:
+def proceed(worktree: Path, report: Progress) -> bool:
     """Go on with a stopped rebase. The files must have been staged, which is how one says that they are resolved."""
     return not conflicts(worktree) and _ended(worktree, attempt(worktree, "rebase", "--continue"), report)
 
 
-def undo(worktree: Path, branch: str, report: Report) -> None:
+def undo(worktree: Path, branch: str, report: Progress) -> None:
     """Give up a rebase, after saving what that overwrites. `--abort` fails on the remains of a git that was killed."""
     if (admin := git_dir(worktree)) is None or not in_progress(worktree):
         return
@@ -71,7 +71,7 @@ def conflicts(worktree: Path) -> list[str]:
     return split_paths(git(worktree, "diff", "--name-only", "-z", "--diff-filter=U"))
 
 
-def _ended(worktree: Path, result: Result, report: Report) -> bool:
+def _ended(worktree: Path, result: Result, report: Progress) -> bool:
     if result.ok:
         if (worktree / ".gitmodules").exists():  # or one that the base moved would look like an edit that undoes that
             worktrees.update_submodules(locate(worktree), worktree, report)

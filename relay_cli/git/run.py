@@ -71,7 +71,7 @@ def attempt(
     ask = partial(_run, cwd, args, env, stdin, timeout, holding)
     if stdin is not None or "GIT_INDEX_FILE" in (env or {}):  # the arguments are not the whole question
         return ask()
-    return cache.recall(os.fspath(cwd), args, ask, lambda result: result.ok)
+    return cache.cached(os.fspath(cwd), args, ask, lambda result: result.ok)
 
 
 def _run(
@@ -137,20 +137,20 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 def resolve(cwd: Path, revision: str) -> str | None:
     """The hash that a revision names, if that object is there."""
-    if cache.residents() is None or not revision.isprintable() or not os.path.isdir(cwd):
+    if cache.batch_processes() is None or not revision.isprintable() or not os.path.isdir(cwd):
         return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
 
     def look_up() -> str | None:
         answer = _tell(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
         return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
 
-    return cache.recall(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
+    return cache.cached(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
     """The raw difference of two trees or commits, with a NUL after each part."""
     args = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
-    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if cache.residents() is not None else [None]
+    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if cache.batch_processes() is not None else [None]
     if pathspecs or None in trees:
         return git(cwd, *args, old, new, "--", *pathspecs)
     end = f"end-{os.urandom(8).hex()}"  # git repeats a line that names no object, after what it had to say
@@ -175,11 +175,11 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
 
 def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
     """Write to a git that stays for the rest of `answers.remembered`, which spares a process for each question."""
-    residents, key = cache.residents(), (os.fspath(cwd), *args)
-    assert residents is not None
-    if key not in residents:
-        residents[key] = _runner()(cwd).execute(["git", *args], as_process=True, istream=subprocess.PIPE)
-    process = residents[key].proc
+    batch_processes, key = cache.batch_processes(), (os.fspath(cwd), *args)
+    assert batch_processes is not None
+    if key not in batch_processes:
+        batch_processes[key] = _runner()(cwd).execute(["git", *args], as_process=True, istream=subprocess.PIPE)
+    process = batch_processes[key].proc
     with suppress(BrokenPipeError):  # the folder is not a repository
         os.write(process.stdin.fileno(), os.fsencode(line) + b"\n")
     return cast(IO[bytes], process.stdout)

@@ -9,7 +9,7 @@ from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of, current_branch, tree_of
 from relay_cli.git.run import git, query
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
     return Snapshot(files, index, head, tip)
 
 
-def save_before_overwriting(worktree: Path, report: Report) -> None:
+def save_before_overwriting(worktree: Path, report: Progress) -> None:
     """Put a worktree's uncommitted files, and its commits that are on no branch, under a ref. Call before any force."""
     is_adrift = query(worktree, "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--glob=refs/relay/*")
     if is_adrift or worktrees.uncommitted(worktree):
@@ -42,7 +42,7 @@ def save_before_overwriting(worktree: Path, report: Report) -> None:
         report(f"Saved what {worktree} held as {ref}. Its edits: git stash apply {ref}. Its commits: git log {ref}^")
 
 
-def lay_out(worktree: Path, branch: str, snapshot: Snapshot, report: Report) -> bool:
+def lay_out(worktree: Path, branch: str, snapshot: Snapshot, report: Progress) -> bool:
     """Put a snapshot into a fresh worktree. False if the branch has moved since, in a way that conflicts with it."""
     tip = commit_of(worktree, f"refs/heads/{branch}") or snapshot.tip
     files, index = snapshot.files, snapshot.index

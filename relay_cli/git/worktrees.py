@@ -12,12 +12,12 @@ from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, lo
 from relay_cli.git.run import Result, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 SUBMODULE_TIMEOUT = 1800
 
 
-def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Report, submodules: bool = True) -> None:
+def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Progress, submodules: bool = True) -> None:
     """Check out `branch`, made at `commit` if it is new, or else that commit detached. Finishes a killed attempt."""
     with locked(repo.lock) as lock:
         _hide(repo, path)
@@ -112,7 +112,7 @@ def nested_work(path: Path) -> list[str]:
     return found
 
 
-def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Report) -> None:
+def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Progress) -> None:
     for env in ({}, {"GIT_LFS_SKIP_SMUDGE": "1"}):
         _forget(repo, path)
         if branch is None:
@@ -182,7 +182,7 @@ def _forget(repo: Repo, path: Path) -> None:
             shutil.rmtree(known)
 
 
-def update_submodules(repo: Repo, path: Path, report: Report) -> None:
+def update_submodules(repo: Repo, path: Path, report: Progress) -> None:
     """Check out each submodule at the commit that the worktree records for it."""
     report("Checking out submodules")
     update = ("submodule", "update", "--init", "--recursive", "--quiet")

@@ -10,7 +10,7 @@ from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
 from relay_cli.pulls import pools
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import views
 
 
@@ -54,7 +54,7 @@ def look(plan: Plan) -> dict[str, Child]:
     return found
 
 
-def fate(item: Item, report: Report) -> str:
+def fate(item: Item, report: Progress) -> str:
     """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
     if pull := hosting.pull_of(project):
@@ -63,10 +63,12 @@ def fate(item: Item, report: Report) -> str:
     if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:
         return "merged"
     merged.fetch(project, report)
-    return "merged" if merged.standing(project, report).kind == "merged" else "open" if state.published else "building"
+    return (
+        "merged" if merged.merge_status(project, report).kind == "merged" else "open" if state.published else "building"
+    )
 
 
-def tick(program: Program, report: Report) -> Ticked:
+def tick(program: Program, report: Progress) -> Ticked:
     """The network is asked before the lock is taken. Nothing is written if nothing has changed."""
     ticked, fates = Ticked(), {}
     for item in program.read().items:

@@ -8,13 +8,13 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.programs import patrols
 from relay_cli.programs.records import Program
 from relay_cli.sessions import launcher, launches
-from relay_cli.sessions.launcher import Held
-from relay_cli.text import Report
+from relay_cli.sessions.launcher import LiveSession
+from relay_cli.text import Progress
 
 SKILL = "tl"
 
 
-def converse(held: Held, program: Program, agent: Agent, fresh: bool, report: Report) -> int:
+def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool, report: Progress) -> int:
     """The lead's conversation if it is still there. Everything that matters is on disk in any case."""
     setup.before_launch(agent, report)
     slug, skill = program.slug, skills.path(agent, SKILL)
@@ -27,6 +27,6 @@ def converse(held: Held, program: Program, agent: Agent, fresh: bool, report: Re
     with patrols.edit(slug) as patrol:
         patrol.rung_for = []  # this session has been told nothing yet
     launch = launches.prepare(slug, agent, Path(program.read().repo), prompt, {})
-    return launcher.converse(
-        held, agent, replace(launch, conversation=conversation, resume=bool(conversation), context=context)
+    return launcher.run_agent(
+        session, agent, replace(launch, conversation=conversation, resume=bool(conversation), context=context)
     )

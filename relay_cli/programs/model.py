@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape, suggestion
+from relay_cli.config.models import Record, suggestion
 from relay_cli.errors import RelayError
 
 Status = Literal["draft", "pending-approval", "active", "held", "completed", "abandoned"]
@@ -27,7 +27,7 @@ MOVES: dict[str, tuple[tuple[Status, ...], Status]] = {
 }
 
 
-class Contract(Shape):
+class Contract(Record):
     name: str
     version: int
     sha256: str
@@ -39,7 +39,7 @@ class Contract(Shape):
         return f"{self.name}@v{self.version}"
 
 
-class Item(Shape):
+class Item(Record):
     id: str
     title: str
     body: str = ""
@@ -61,7 +61,7 @@ class Item(Shape):
         return self.status in ("merged", "cancelled")
 
 
-class Decision(Shape):
+class Decision(Record):
     id: str
     question: str
     item: str | None = None  # or else it concerns the whole program
@@ -70,7 +70,7 @@ class Decision(Shape):
     resolved: str | None = None
 
 
-class Plan(Shape):
+class Plan(Record):
     """The whole of `program.json`."""
 
     slug: str

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import watches
@@ -14,7 +14,7 @@ from relay_cli.store import locks, paths, records
 from relay_cli.store.clock import stamp
 
 
-class Patrol(Shape):
+class Patrol(Record):
     active: bool = False
     rung_for: list[str] = Field(default_factory=list)
     rung_at: float = 0
@@ -35,14 +35,14 @@ def edit(slug: str) -> AbstractContextManager[Patrol]:
 def start(slug: str) -> None:
     with edit(slug) as patrol:
         patrol.active = True
-    watches.ring()
+    watches.notify_watcher()
 
 
 def stop(slug: str) -> None:
     with edit(slug) as patrol:
         patrol.active, patrol.rung_for = False, []
         withdraw_ring(slug, patrol)
-    watches.ring()
+    watches.notify_watcher()
 
 
 def withdraw_ring(slug: str, patrol: Patrol) -> None:

@@ -92,7 +92,7 @@ def create(folder: Path, goal: str, name: str | None, agent_name: str | None) ->
         for other in map(Program, slugs("active")):
             if name in (None, other.slug) and other.goal() == goal.strip() and other.read().repo == str(root):
                 raise RelayError(f"this goal is already the program {other.slug}", f"relay program resume {other.slug}")
-        used = catalog.taken() | {slug.lower() for shelf in catalog.SHELVES for slug in slugs(shelf)}
+        used = catalog.taken() | {slug.lower() for shelf in catalog.STATUSES for slug in slugs(shelf)}
         if name is not None and (naming.check_name(name).lower() in used or len(name) > NAME_LIMIT):
             raise RelayError(f"the name {name} is taken, or over {NAME_LIMIT} characters: choose another")
         wanted = naming.slug_of(title, NAME_LIMIT)
@@ -115,7 +115,7 @@ def slugs(shelf: str) -> list[str]:
 
 def find(name: str) -> Program:
     """By slug, or by a prefix that only one has."""
-    if found := catalog.pick(name, {shelf: slugs(shelf) for shelf in catalog.SHELVES}):
+    if found := catalog.pick(name, {shelf: slugs(shelf) for shelf in catalog.STATUSES}):
         return Program(found[1])
     raise RelayError(f"no program named {name}", "relay program list")
 

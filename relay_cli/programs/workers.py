@@ -16,7 +16,7 @@ from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, presence, registry
 from relay_cli.store import files, paths
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import drive
 
 
@@ -31,7 +31,7 @@ def dispatch_lock(program: Program, item: Item) -> Path:
     return paths.lock_file(f"dispatch-{program.slug}-{item.id}")
 
 
-def dispatch(program: Program, item_id: str, launch: bool, report: Report) -> Project:
+def dispatch(program: Program, item_id: str, launch: bool, report: Progress) -> Project:
     """The slot is taken first, so a second dispatch, or one after a kill, only finishes what the first began."""
     item = program.read().item(item_id)
     if launch:
@@ -57,7 +57,7 @@ def dispatch(program: Program, item_id: str, launch: bool, report: Report) -> Pr
     return project
 
 
-def revive(program: Program, report: Report) -> None:
+def revive(program: Program, report: Progress) -> None:
     """Restart the workers and watches that are missing. One that cannot start holds up no other."""
     for item in program.read().items:
         if item.status in UNDER_WAY:
@@ -70,7 +70,7 @@ def revive(program: Program, report: Report) -> None:
                 report(f"warning: {item.id}: {error}")
 
 
-def request_change(program: Program, item_id: str, body: str, sender: str, report: Report) -> Routed:
+def request_change(program: Program, item_id: str, body: str, sender: str, report: Progress) -> Routed:
     """An approval is for the code that was approved, so a change after it goes in a follow-up."""
     mailbox.check_body(body, "the request")
     item, key = program.read().item(item_id), digest(body.strip().encode())[:16]
@@ -104,7 +104,7 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
     return routed
 
 
-def clean_up(program: Program, item_id: str, report: Report) -> None:
+def clean_up(program: Program, item_id: str, report: Progress) -> None:
     """Each step does nothing when it has been done, and archiving saves whatever the merge did not take."""
     item = program.read().item(item_id)
     if not item.is_over:
@@ -137,7 +137,7 @@ def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
         raise RelayError(f"{item.id} has to wait: {plan.max_building} items are being built, which is the limit", fix)
 
 
-def _project(program: Program, plan: Plan, item: Item, report: Report) -> Project:
+def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Project:
     try:
         project = children.project_of(item)
     except children.Missing:
@@ -149,8 +149,10 @@ def _project(program: Program, plan: Plan, item: Item, report: Report) -> Projec
             "and you will be woken."
         )
         extra = {"parent": program.slug, "pool": program.slug, "asks": program.slug, "background": background}
-        order = create.Order(_assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra)
-        return create.create(Path(item.repo), order, report, workspace.nobody_to_ask)
+        spec = create.ProjectSpec(
+            _assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra
+        )
+        return create.create(Path(item.repo), spec, report, workspace.nobody_to_ask)
     if project.manifest.parent != program.slug:
         raise RelayError(
             f"the name {project.slug} belongs to a project outside this program; cancel this item, and add it again"
@@ -178,7 +180,7 @@ def _assignment(program: Program, plan: Plan, item: Item) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _stage(item: Item, report: Report) -> str:
+def _stage(item: Item, report: Progress) -> str:
     """By GitHub's state this moment. If that cannot be read, this raises before anything is written."""
     if item.status == "merged":
         return "merged"

@@ -12,14 +12,14 @@ from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
 from relay_cli.projects import catalog, ignored, merged, rebuild, settings, watches, workspace
-from relay_cli.projects.merged import Standing
+from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
 from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, registry
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
-from relay_cli.text import Report, counted, listed
+from relay_cli.text import Progress, counted, listed
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,16 @@ class Swept:
     has_failed: bool = False
 
 
-def archive(project: Project, report: Report, force: bool = False, standing: Standing | None = None) -> Project:
+def archive(
+    project: Project, report: Progress, force: bool = False, merge_status: MergeStatus | None = None
+) -> Project:
     if force and not project.is_archived:
         launcher.stop(project.slug)
     with _alone(project) as project:
         if project.is_archived:
             return project
         if project.repo.is_dir():
-            _clear_away(project, repository.locate(project.repo), force, standing, report)
+            _clear_away(project, repository.locate(project.repo), force, merge_status, report)
         elif not force:
             raise RelayError(
                 f"the repository is no longer at {project.repo}",
@@ -50,7 +52,7 @@ def archive(project: Project, report: Report, force: bool = False, standing: Sta
         return _move(project, "archived")
 
 
-def archive_named(name: str, report: Report, force: bool) -> Project:
+def archive_named(name: str, report: Progress, force: bool) -> Project:
     """Archive a project by its slug. With `force`, even one whose records are damaged."""
     folder = catalog.folder_of(name)
     if force:
@@ -61,7 +63,7 @@ def archive_named(name: str, report: Report, force: bool) -> Project:
     return archive(catalog.get(folder.name), report, force)
 
 
-def restore(project: Project, report: Report, confirm: Confirm) -> Project:
+def restore(project: Project, report: Progress, confirm: Confirm) -> Project:
     if not project.is_archived and project.manifest.status not in ("archiving", "archived"):
         return project
     if not project.is_archived:
@@ -92,7 +94,7 @@ def restore(project: Project, report: Report, confirm: Confirm) -> Project:
     return project
 
 
-def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
+def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
     """Archive each project that has merged and holds nothing else. One that cannot be judged stops no other."""
     fetched = set()
     for slug in catalog.slugs("active"):
@@ -101,12 +103,12 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
             if (source := (project.repo, *merged.targets(project))) not in fetched:
                 merged.fetch(project, report)
                 fetched.add(source)
-            standing = merged.standing(project, report)
-            if spared := _why_spared(project, standing):
+            merge_status = merged.merge_status(project, report)
+            if spared := _why_spared(project, merge_status):
                 yield Swept(slug, False, spared)
                 continue
             if not dry_run:
-                archive(project, report, standing=standing)
+                archive(project, report, merge_status=merge_status)
             elif worktrees.is_whole(project.worktree) and (losses := ignored.sort(project.worktree).losses()):
                 report(f"Would delete from {slug}: {losses}")
             yield Swept(slug, True, "merged")
@@ -116,7 +118,7 @@ def sweep(report: Report, dry_run: bool) -> Iterator[Swept]:
 
 def wasted_space() -> list[Path]:
     """The copies of dependencies and build output that archived projects hold."""
-    kept = (catalog.shelf("archived") / slug / "kept" for slug in catalog.slugs("archived"))
+    kept = (catalog.status_dir("archived") / slug / "kept" for slug in catalog.slugs("archived"))
     return [folder for store in kept for folder in ignored.generated_in(store)]
 
 
@@ -124,34 +126,34 @@ def _is_half_archived(slug: str) -> bool:
     return any(project.slug == slug and project.manifest.status == "archiving" for project in catalog.readable())
 
 
-def _why_spared(project: Project, standing: Standing) -> str | None:
+def _why_spared(project: Project, merge_status: MergeStatus) -> str | None:
     if _is_past_return(project):
         return None
     if catalog.awaits_parent(project):
         return f"{project.manifest.parent} has not seen it merge"
-    if standing.kind == "empty" and not (project.state().parts and project.state().phase is None):
+    if merge_status.kind == "empty" and not (project.state().parts and project.state().phase is None):
         return "its layers are not all shipped" if project.state().parts else "no commits yet"
-    if standing.kind == "unmerged" and not standing.after_merge:
+    if merge_status.kind == "unmerged" and not merge_status.after_merge:
         return "not merged"
     live = ["a live session"] if registry.is_live(project.slug) else []
-    held = [*live, *_unsaved(project, standing), *_unsavable(project)]
+    held = [*live, *_unsaved(project, merge_status), *_unsavable(project)]
     return f"merged, but it has {'; '.join(held)}" if held else None
 
 
-def _clear_away(project: Project, repo: Repo, force: bool, standing: Standing | None, report: Report) -> None:
+def _clear_away(project: Project, repo: Repo, force: bool, merge_status: MergeStatus | None, report: Progress) -> None:
     # The worktree leaves by one rename. Until then, each attempt looks afresh at what it holds.
     trash = project.worktree.with_name(f".archiving-{project.slug}")
     if not _is_past_return(project):
         tip = merged.branch_tip(project)
-        if standing is None or standing.tip != tip:
+        if merge_status is None or merge_status.tip != tip:
             merged.fetch(project, report)
-            standing = merged.standing(project, report)
+            merge_status = merged.merge_status(project, report)
         if problems := _unsavable(project):
             raise RelayError(f"{project.slug} has {'; '.join(problems)}")
-        if (work := _unsaved(project, standing)) and not force:
+        if (work := _unsaved(project, merge_status)) and not force:
             fix = f"relay archive {project.slug} --force, which saves all of that first"
             raise RelayError(f"{project.slug} has {'; '.join(work)}", fix)
-        saved = _save(project, repo, standing, report)
+        saved = _save(project, repo, merge_status, report)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.saved = "archiving", saved
         if work and saved:
@@ -170,11 +172,11 @@ def _is_past_return(project: Project) -> bool:
     return project.manifest.status in ("archiving", "archived") and not project.worktree.exists()
 
 
-def _unsaved(project: Project, standing: Standing) -> list[str]:
+def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
     """The work that exists nowhere but in this project."""
     work, folder = [], project.worktree
-    if standing.commits:
-        work.append(f"{counted(len(standing.commits), 'unmerged commit')}: {listed(standing.commits)}")
+    if merge_status.commits:
+        work.append(f"{counted(len(merge_status.commits), 'unmerged commit')}: {listed(merge_status.commits)}")
     if worktrees.is_whole(folder):
         if adrift := git(folder, "log", "--format=%h %s", "HEAD", "--not", "--branches", "--remotes", "--tags"):
             work.append(f"commits on a detached HEAD: {listed(adrift.splitlines())}")
@@ -197,19 +199,19 @@ def _unsavable(project: Project) -> list[str]:
     return problems
 
 
-def _save(project: Project, repo: Repo, standing: Standing, report: Report) -> Saved | None:
+def _save(project: Project, repo: Repo, merge_status: MergeStatus, report: Progress) -> Saved | None:
     """Always, since it costs nothing and makes even a wrong verdict harmless."""
     if worktrees.is_whole(project.worktree):
         found = ignored.sort(project.worktree)
         ignored.keep(project.worktree, found.kept, project.dir / "kept")
         if losses := found.losses():
             report(f"Deleting from {project.slug}: {losses}")
-    if standing.tip is None:
+    if merge_status.tip is None:
         return None
     ref = f"refs/relay/archive/{project.slug}"
     repository.unlock_ref(repo, ref)
-    snapshot = snapshots.save(repo.root, project.worktree, standing.tip, ref)
-    return Saved(ref=ref, branch_is_spent=standing.kind != "unmerged", **asdict(snapshot))
+    snapshot = snapshots.save(repo.root, project.worktree, merge_status.tip, ref)
+    return Saved(ref=ref, branch_is_spent=merge_status.kind != "unmerged", **asdict(snapshot))
 
 
 @contextmanager
@@ -223,7 +225,7 @@ def _alone(project: Project) -> Iterator[Project]:
 
 def _move(project: Project, shelf: str) -> Project:
     with locked(paths.lock_file("projects")):
-        target = paths.make_dir(catalog.shelf(shelf)) / project.slug
+        target = paths.make_dir(catalog.status_dir(shelf)) / project.slug
         if target.exists() and target != project.dir:  # the Go implementation let a name be used again
             earlier = catalog.load(target)
             with earlier.edit_manifest() as manifest:

@@ -13,16 +13,16 @@ from relay_cli.projects.records import REPAIR, Manifest, Project, read_record
 from relay_cli.store import paths
 from relay_cli.store.records import Damaged
 
-SHELVES = ("active", "archived")
+STATUSES = ("active", "archived")
 
 
-def shelf(name: str) -> Path:
+def status_dir(name: str) -> Path:
     return paths.home() / "projects" / name
 
 
 def slugs(name: str) -> list[str]:
     try:
-        return sorted(entry.name for entry in os.scandir(shelf(name)) if entry.is_dir() and entry.name[0] != ".")
+        return sorted(entry.name for entry in os.scandir(status_dir(name)) if entry.is_dir() and entry.name[0] != ".")
     except FileNotFoundError:
         return []
 
@@ -34,9 +34,9 @@ def load(folder: Path) -> Project:
     return Project(folder, manifest)
 
 
-def lookup(slug: str | None, shelves: tuple[str, ...] = SHELVES) -> Project | None:
+def lookup(slug: str | None, statuses: tuple[str, ...] = STATUSES) -> Project | None:
     """By a slug that a record holds. Unlike `find`, it lists no shelf and takes no prefix."""
-    folders = (shelf(name) / slug for name in shelves if slug)
+    folders = (status_dir(name) / slug for name in statuses if slug)
     return next((moves.follow(load(folder)) for folder in folders if folder.is_dir()), None)
 
 
@@ -64,7 +64,7 @@ def free_slug(wanted: str) -> str:
 
 def readable(name: str = "active") -> Iterator[Project]:
     """A shelf's projects, less the damaged ones, which `relay status` and `relay doctor` name."""
-    folder = shelf(name)
+    folder = status_dir(name)
     for slug in slugs(name):
         try:
             yield load(folder / slug)
@@ -72,15 +72,15 @@ def readable(name: str = "active") -> Iterator[Project]:
             continue
 
 
-def find(name: str, shelves: tuple[str, ...] = SHELVES) -> Project:
+def find(name: str, statuses: tuple[str, ...] = STATUSES) -> Project:
     """By slug, or by a prefix that only one has; active or archived."""
-    return moves.follow(load(folder_of(name, shelves)))
+    return moves.follow(load(folder_of(name, statuses)))
 
 
-def folder_of(name: str, shelves: tuple[str, ...] = SHELVES) -> Path:
-    listed = {shelf_name: slugs(shelf_name) for shelf_name in shelves}
+def folder_of(name: str, statuses: tuple[str, ...] = STATUSES) -> Path:
+    listed = {status: slugs(status) for status in statuses}
     if found := pick(name, listed):
-        return shelf(found[0]) / found[1]
+        return status_dir(found[0]) / found[1]
     hint = suggestion(name, listed["active"])
     raise RelayError(f"no project named {name}" + (f": {hint}" if hint.endswith("?") else ""), "relay status --all")
 
@@ -88,12 +88,12 @@ def folder_of(name: str, shelves: tuple[str, ...] = SHELVES) -> Path:
 def pick(name: str, listed: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:
     """The shelf and the slug that a name, or the start of one, stands for. Earlier shelves win."""
     for matches in (str.__eq__, str.startswith):
-        for shelf_name, present in listed.items():
+        for status, present in listed.items():
             found = [slug for slug in present if name and matches(slug, name)]
             if len(found) > 1:
                 raise RelayError(f"{name} could be {', '.join(found[:8])}: type more of it")
             if found:
-                return shelf_name, found[0]
+                return status, found[0]
     return None
 
 
@@ -113,7 +113,7 @@ def here() -> Project | None:
     names = [part for above, part in pairwise(folder.parts) if above.endswith(".worktrees")][-1:] or folder.parts
     likely = [slug for slug in slugs("active") if any(name.endswith((f"_{slug}", f"-{slug}")) for name in names)]
     for slug in sorted(likely, key=len, reverse=True):
-        if folder.is_relative_to((project := load(shelf("active") / slug)).worktree.resolve()):
+        if folder.is_relative_to((project := load(status_dir("active") / slug)).worktree.resolve()):
             return moves.follow(project)
     return next(
         (project for project in map(moves.follow, readable()) if folder.is_relative_to(project.worktree.resolve())),

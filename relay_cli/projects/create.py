@@ -23,7 +23,7 @@ from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 TASK_LIMIT = 1 << 20
 PORTS = range(20_000, 30_000)  # below the ranges that Linux and macOS hand out themselves
@@ -38,7 +38,7 @@ class AlreadyActive(RelayError):
 
 
 @dataclass(frozen=True)
-class Order:
+class ProjectSpec:
     """What the user asked for."""
 
     task: str
@@ -51,34 +51,34 @@ class Order:
     branch: str | None = None  # the whole name, with no prefix added
 
 
-def create(folder: Path, order: Order, report: Report, confirm: Confirm | None) -> Project:
+def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm | None) -> Project:
     """Everything is checked before anything is made, and the same order finishes one that was killed."""
     config = user.load()
-    agent = agents.get(order.agent or config.default_agent)
+    agent = agents.get(spec.agent or config.default_agent)
     agents.mode_of(agent, config)
-    _check(order)
+    _check(spec)
     repo = repository.locate(folder)
     upstream.settle(folder, report)
     remote = remotes.choose(repo.root).base
     with locked(repo.lock):
         trunk = bases.trunk(repo.root, remote, folder)
-        base = order.base or trunk
+        base = spec.base or trunk
         if isinstance(base, str):
             base = bases.named(repo.root, remote, folder, base, trunk)
     repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
 
     with locked(paths.lock_file("projects")):
         others = list(catalog.readable())
-        project = _same_task(repo, order, others)
+        project = _same_task(repo, spec, others)
         if project is None:
             place = places.for_worktrees(repo, repo_settings, base.commit, report)
             prefix = repo_settings.config.branch_prefix
             prefix = config.branch_prefix if prefix is None else prefix
-            manifest = _manifest(repo, order, base, prefix, place, others, report)
+            manifest = _manifest(repo, spec, base, prefix, place, others, report)
             manifest.subfolder = None if manifest.parent else query(folder, "rev-parse", "--show-prefix") or None
             manifest.agent, manifest.trunk = agent.name, trunk.branch
             manifest.opens_in = upstream.address(repo.root)
-            project = _write(manifest, order.task)
+            project = _write(manifest, spec.task)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
         if project.manifest.status != "creating":
@@ -106,45 +106,45 @@ def free_port(slug: str, taken: Collection[int | None]) -> int:
     return PORTS[start]  # ten thousand active projects: sharing beats refusing
 
 
-def _check(order: Order) -> None:
-    if not order.task.strip():
+def _check(spec: ProjectSpec) -> None:
+    if not spec.task.strip():
         raise RelayError("the task is empty", 'relay "Add retry logic"')
-    if len(order.task.encode()) > TASK_LIMIT:
+    if len(spec.task.encode()) > TASK_LIMIT:
         raise RelayError("the task is over 1 MB: put the material in a file, and name the file in the task")
-    if order.name is not None:
-        naming.check_name(order.name)
-    phases = workflows.phases_of(order.workflow)
-    for phase in order.pause_after:
+    if spec.name is not None:
+        naming.check_name(spec.name)
+    phases = workflows.phases_of(spec.workflow)
+    for phase in spec.pause_after:
         workflows.check_phase(phase, phases)
 
 
-def _same_task(repo: Repo, order: Order, others: Sequence[Project]) -> Project | None:
+def _same_task(repo: Repo, spec: ProjectSpec, others: Sequence[Project]) -> Project | None:
     """A name of its own is how to try one task twice."""
-    title, issue = naming.title_of(order.task), order.extra.get("issue")
+    title, issue = naming.title_of(spec.task), spec.extra.get("issue")
     for other in others:
-        alike = other.manifest.title == title and other.repo == repo.root and order.name in (None, other.slug)
+        alike = other.manifest.title == title and other.repo == repo.root and spec.name in (None, other.slug)
         if (
             alike
-            and order.branch in (None, other.manifest.branch)
-            and (other.task() == order.task.strip() or (issue and other.manifest.issue == issue))
+            and spec.branch in (None, other.manifest.branch)
+            and (other.task() == spec.task.strip() or (issue and other.manifest.issue == issue))
         ):
             return other
     return None
 
 
 def _manifest(
-    repo: Repo, order: Order, base: Base, prefix: str, place: Path, others: Sequence[Project], report: Report
+    repo: Repo, spec: ProjectSpec, base: Base, prefix: str, place: Path, others: Sequence[Project], report: Progress
 ) -> Manifest:
-    title = naming.title_of(order.task)
-    is_its_own = order.extra.get("parent") and order.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
-    if order.name and order.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
-        raise RelayError(f"a project named {order.name} exists: choose another name", f"relay status {order.name}")
-    slug = order.name or catalog.free_slug(naming.slug_of(title))
+    title = naming.title_of(spec.task)
+    is_its_own = spec.extra.get("parent") and spec.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
+    if spec.name and spec.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
+        raise RelayError(f"a project named {spec.name} exists: choose another name", f"relay status {spec.name}")
+    slug = spec.name or catalog.free_slug(naming.slug_of(title))
 
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     branches |= {other.manifest.branch for other in others if other.repo == repo.root}
-    if order.branch is None:
+    if spec.branch is None:
         branch, worktree = naming.free_place(prefix, slug, branches, place)
         if not _is_branch_name(repo, branch):
             fix = "relay config branch-prefix P, or mend branch_prefix in .relay.toml"
@@ -152,7 +152,7 @@ def _manifest(
         if branch != prefix + slug:
             report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
     else:
-        branch = order.branch
+        branch = spec.branch
         if not _is_branch_name(repo, branch):
             raise RelayError(f"--branch: git refuses the name {branch!r}")
         if clash := naming.clashing_branch(branch, branches):
@@ -168,14 +168,14 @@ def _manifest(
         start_sha=base.commit,
         worktree=str(worktree),
         status="creating",
-        workflow=order.workflow,
+        workflow=spec.workflow,
         created=stamp(),
         updated=stamp(),
         port=free_port(slug, {other.manifest.port for other in others}),
-        pause_after=list(order.pause_after),
+        pause_after=list(spec.pause_after),
         set_up=False,
         prepares=True,
-        **order.extra,
+        **spec.extra,
     )
 
 
@@ -186,7 +186,7 @@ def _is_branch_name(repo: Repo, name: str) -> bool:
 
 def _write(manifest: Manifest, task: str) -> Project:
     """The folder appears whole, by one rename."""
-    draft = Project(catalog.shelf("active") / ".new", manifest)
+    draft = Project(catalog.status_dir("active") / ".new", manifest)
     shutil.rmtree(draft.dir, ignore_errors=True)
     files.write_text(draft.dir / "task.md", f"# Task\n\n{task.strip()}\n")
     records.write(draft.dir / "manifest.json", manifest)

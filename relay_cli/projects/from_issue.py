@@ -8,24 +8,24 @@ from relay_cli.forges.github import issues
 from relay_cli.forges.github import remotes as github_remotes
 from relay_cli.forges.github.remotes import Repository
 from relay_cli.git import remotes, repository
-from relay_cli.projects.create import Order
-from relay_cli.text import Report
+from relay_cli.projects.create import ProjectSpec
+from relay_cli.text import Progress
 
 
-def order_for(folder: Path, reference: str | None, order: Order, report: Report) -> Order:
+def order_for(folder: Path, reference: str | None, spec: ProjectSpec, report: Progress) -> ProjectSpec:
     """`reference` is a number or a URL, and the task then adds to the issue. Without it, the task may be the URL."""
     if reference is None:
-        link = len(order.task.split()) == 1 and github_remotes.parse_reference(order.task.strip())
+        link = len(spec.task.split()) == 1 and github_remotes.parse_reference(spec.task.strip())
         if not link or link.kind != "issue":
-            return order
-        reference, order = order.task, replace(order, task="")
+            return spec
+        reference, spec = spec.task, replace(spec, task="")
     issue = issues.get(*_locate(folder, reference.strip()))
     if issue.state == "closed":
         report(f"warning: {issue.url} is closed")
     task = f"{issue.title}\n\nThis is {issue.url}. Its author wrote:\n\n{issue.body.strip() or '(nothing more)'}"
-    if order.task.strip():
-        task += f"\n\nThe user adds:\n\n{order.task.strip()}"
-    return replace(order, task=task, extra={**order.extra, "issue": issue.url})
+    if spec.task.strip():
+        task += f"\n\nThe user adds:\n\n{spec.task.strip()}"
+    return replace(spec, task=task, extra={**spec.extra, "issue": issue.url})
 
 
 def _locate(folder: Path, reference: str) -> tuple[Repository, int]:

@@ -13,13 +13,13 @@ from relay_cli.git.run import git, query
 from relay_cli.projects import hosting, workspace
 from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 _OWN_WORK = ("commit", "cherry-pick", "revert", "am")  # how a reflog entry begins when it made a commit
 
 
 @dataclass(frozen=True)
-class Standing:
+class MergeStatus:
     kind: Literal["empty", "merged", "unmerged"]
     tip: str | None  # the commit that was judged
     commits: list[str] = field(default_factory=list)  # those that nothing has merged, one line each
@@ -32,7 +32,7 @@ def targets(project: Project) -> list[str]:
     return list(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
 
 
-def fetch(project: Project, report: Report) -> None:
+def fetch(project: Project, report: Progress) -> None:
     if remote := remotes.choose(project.repo).base:
         with locked(repository.locate(project.repo).lock):
             for branch in targets(project):
@@ -42,22 +42,24 @@ def fetch(project: Project, report: Report) -> None:
                     report(f"Using {branch} as last fetched: {error.message}")
 
 
-def standing(project: Project, report: Report) -> Standing:
+def merge_status(project: Project, report: Progress) -> MergeStatus:
     repo, manifest = project.repo, project.manifest
     tip = branch_tip(project)
     if tip is None or tip == manifest.start_sha:
-        return Standing("empty", tip)
+        return MergeStatus("empty", tip)
     change, remote = workspace.change(project, tip), remotes.choose(repo).base
     for target in filter(None, (bases.known_ref(repo, remote, branch) for branch in targets(project))):
         if is_ancestor(repo, tip, target):  # as is a branch that only ever caught up with its base
-            return Standing("merged" if had_commits(project, tip) else "empty", tip)
+            return MergeStatus("merged" if had_commits(project, tip) else "empty", tip)
         if changes.landed(repo, change, target):
-            return Standing("merged", tip)
+            return MergeStatus("merged", tip)
     merged_head = _merged_head(project, report)
     if merged_head and is_ancestor(repo, tip, merged_head):
-        return Standing("merged", tip)
+        return MergeStatus("merged", tip)
     outside = git(repo, "log", "--format=%h %s", tip, "--not", change.base, *filter(None, [merged_head]))
-    return Standing("unmerged", tip, outside.split("\n"), bool(merged_head)) if outside else Standing("empty", tip)
+    return (
+        MergeStatus("unmerged", tip, outside.split("\n"), bool(merged_head)) if outside else MergeStatus("empty", tip)
+    )
 
 
 def branch_tip(project: Project) -> str | None:
@@ -73,7 +75,7 @@ def had_commits(project: Project, tip: str) -> bool:
     return any(entry.startswith(_OWN_WORK) for entry in (reflog or "").split("\n"))
 
 
-def _merged_head(project: Project, report: Report) -> str | None:
+def _merged_head(project: Project, report: Progress) -> str | None:
     """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
     if (known := hosting.pull_of(project)) is None:
         return None

@@ -12,12 +12,12 @@ from relay_cli.git.run import query
 from relay_cli.projects import settings
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 _NOT_ITS_OWN = frozenset(("node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__"))
 
 
-def for_worktrees(repo: Repo, repo_settings: Settings, commit: str, report: Report) -> Path:
+def for_worktrees(repo: Repo, repo_settings: Settings, commit: str, report: Progress) -> Path:
     """The configured folder, or else the default one for a checkout of `commit`."""
     if chosen := configured(repo, repo_settings):
         return chosen

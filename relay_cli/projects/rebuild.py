@@ -14,14 +14,14 @@ from relay_cli.projects.records import Manifest, Project, PullRef, State
 from relay_cli.store import logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 class TooLittleLeft(RelayError):
     """Nothing says which repository a project belongs to."""
 
 
-def records_of(folder: Path, report: Report) -> Project:
+def records_of(folder: Path, report: Progress) -> Project:
     """Rebuild whichever record cannot be read. The damaged file is kept beside the new one."""
     try:
         project = catalog.load(folder)
@@ -35,7 +35,7 @@ def records_of(folder: Path, report: Report) -> Project:
     return project
 
 
-def with_no_repository(folder: Path, report: Report) -> None:
+def with_no_repository(folder: Path, report: Progress) -> None:
     """Give a project just enough of a manifest to be archived. Its branch and worktree are not touched."""
     manifest = Manifest(slug=folder.name, title=folder.name, repo=str(folder / "unknown-repository"), branch="unknown")
     _replace(folder / "manifest.json", manifest, report)
@@ -43,7 +43,7 @@ def with_no_repository(folder: Path, report: Report) -> None:
     report(f"Nothing says where {folder.name} was made, so its branch and worktree stay: see git worktree list")
 
 
-def _replace(path: Path, record: Manifest | State, report: Report) -> None:
+def _replace(path: Path, record: Manifest | State, report: Progress) -> None:
     if path.exists():
         aside = path.with_name(f"{path.name}.damaged-{re.sub(r'[^0-9]', '', stamp())}")
         aside.write_bytes(path.read_bytes())

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from relay_cli.config import workflows
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
 from relay_cli.store import files, logs, records
@@ -22,7 +22,7 @@ QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
 
-class Saved(Shape):
+class Saved(Record):
     """The commits that hold what an archived project's worktree did; see `git.snapshots`."""
 
     ref: str
@@ -33,7 +33,7 @@ class Saved(Shape):
     branch_is_spent: bool  # it has merged, or never had a commit
 
 
-class Manifest(Shape):
+class Manifest(Record):
     slug: str
     title: str = ""
     repo: str
@@ -70,19 +70,19 @@ class Manifest(Shape):
     saved: Saved | None = None
 
 
-class PhaseState(Shape):
+class PhaseState(Record):
     status: str = "pending"  # pending, in-progress or done
     starts: int = 0
     started: str | None = None
     finished: str | None = None
 
 
-class PullRef(Shape):
+class PullRef(Record):
     number: int | None = None
     url: str | None = None
 
 
-class Question(Shape):
+class Question(Record):
     """What a project waits on. An agent asks; Relay raises the other kinds."""
 
     id: int
@@ -94,7 +94,7 @@ class Question(Shape):
     is_sent_back: bool = False  # the answer to a pause was feedback, not a go-ahead
 
 
-class CheckResult(Shape):
+class CheckResult(Record):
     run: str
     tree: str
     passed: bool
@@ -113,20 +113,20 @@ class CheckResult(Shape):
         return not (self.passed or self.remedy)
 
 
-class ChangeRef(Shape):
+class ChangeRef(Record):
     base: str
     head: str
     tree: str
 
 
-class ReviewRecord(Shape):
+class ReviewRecord(Record):
     change: ChangeRef
     findings: list[Finding]
     requirements: str | None = None  # a hash of what the change was held to
     agent: str | None = None  # set when Relay itself ran the reviewer
 
 
-class Waiver(Shape):
+class Waiver(Record):
     phase: str
     reason: str
     change: ChangeRef
@@ -134,7 +134,7 @@ class Waiver(Shape):
     time: str
 
 
-class Evidence(Shape):
+class Evidence(Record):
     checks: list[CheckResult] = Field(default_factory=list)
     named_checks: list[str] = Field(default_factory=list)
     withdrawn_checks: list[str] = Field(default_factory=list)
@@ -152,7 +152,7 @@ class Evidence(Shape):
     authors: list[str] = Field(default_factory=list)
 
 
-class Published(Shape):
+class Published(Record):
     """What Relay last sent, which tells a person's edits on GitHub from its own text."""
 
     head: str
@@ -162,7 +162,7 @@ class Published(Shape):
     evidence: str
 
 
-class State(Shape):
+class State(Record):
     order: list[str]
     phases: dict[str, PhaseState] = Field(default_factory=dict)
     pr: PullRef | None = None

@@ -9,10 +9,10 @@ from relay_cli.git import bases, remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
-def settle(folder: Path, report: Report, ask: Callable[[str], bool] | None = None) -> None:
+def settle(folder: Path, report: Progress, ask: Callable[[str], bool] | None = None) -> None:
     """Pass over a remote with an unrelated history. With `ask`, let the user decide, once, about any other."""
     repo = repository.locate(folder)
     chosen = remotes.choose(repo.root)
@@ -34,7 +34,7 @@ def settle(folder: Path, report: Report, ask: Callable[[str], bool] | None = Non
         git(repo.root, "config", *((agreed, "true") if is_wanted else (remotes.SETTING, own)))
 
 
-def announce(repo: Path, report: Report) -> None:
+def announce(repo: Path, report: Progress) -> None:
     """Say where a new project's pull request will open, if that is not the user's own remote."""
     if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
         report(f"Its pull request will open in {where}. To use {own} instead, run: {_way_to(own)}")

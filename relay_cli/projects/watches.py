@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.store import files, paths, records
 
 
-class Seen(Shape):
+class Seen(Record):
     """The last good read. A fault never replaces it."""
 
     time: str
@@ -27,7 +27,7 @@ class Seen(Shape):
     awaited: str | None = None  # why the checks are not over, where none is running
 
 
-class Watch(Shape):
+class Watch(Record):
     slug: str
     host: str
     owner: str
@@ -88,7 +88,7 @@ def start(new: Watch, fix: bool | None = None) -> None:
     with edit(new.slug, new) as watch:
         watch.active, watch.next_read, watch.quiet_reads, watch.failures = True, 0, 0, 0
         watch.fix = watch.fix if fix is None else fix
-    ring()
+    notify_watcher()
 
 
 def stop(slug: str) -> bool:
@@ -96,17 +96,17 @@ def stop(slug: str) -> bool:
         return False
     with edit(slug) as watch:
         watch.active = False
-    ring()
+    notify_watcher()
     return True
 
 
-def bell() -> Path:
+def signal_file() -> Path:
     """Changes whenever the watcher has reason to look at its list again."""
     return root() / ".bell"
 
 
-def ring() -> None:
-    files.write_text(bell(), "")
+def notify_watcher() -> None:
+    files.write_text(signal_file(), "")
 
 
 def process_lock() -> Path:

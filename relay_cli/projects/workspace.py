@@ -15,12 +15,12 @@ from relay_cli.git.run import query
 from relay_cli.projects import access, settings
 from relay_cli.projects.records import ChangeRef, Project
 from relay_cli.projects.settings import Settings
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 MOVED = "relay doctor --fix, in its new place"
 
 
-def build(project: Project, repo: Repo, repo_settings: Settings, report: Report) -> None:
+def build(project: Project, repo: Repo, repo_settings: Settings, report: Progress) -> None:
     manifest = project.manifest
     worktrees.add(repo, project.worktree, manifest.start_sha, manifest.branch, report)
     copy_ignored(project, repo_settings)
@@ -30,7 +30,7 @@ def copy_ignored(project: Project, found: Settings) -> None:
     copies.copy_ignored(found.main, project.worktree, found.config.worktree.copy_, found.trunk)
 
 
-def ensure(project: Project, report: Report, confirm: Confirm) -> None:
+def ensure(project: Project, report: Progress, confirm: Confirm) -> None:
     """Finish a worktree whose creation was cut short, or rebuild one that was deleted."""
     manifest = project.manifest
     if manifest.status in ("archiving", "archived") and not worktrees.is_whole(project.worktree):
@@ -51,7 +51,7 @@ def ensure(project: Project, report: Report, confirm: Confirm) -> None:
             edited.status, edited.archived = "active", None
 
 
-def set_up(project: Project, repo_settings: Settings, report: Report, confirm: Confirm | None) -> None:
+def set_up(project: Project, repo_settings: Settings, report: Progress, confirm: Confirm | None) -> None:
     """Prepare the worktree, if the user allows it. What is skipped or fails is tried again at resume.
 
     With no `confirm`, the user has asked for nothing to be run, and only the git hooks are seen to.
@@ -63,7 +63,7 @@ def set_up(project: Project, repo_settings: Settings, report: Report, confirm: C
     _record(project, preparation.prepare(_job(project, repo_settings, tree, report, confirm)), report)
 
 
-def refresh(project: Project, tree: str, report: Report, confirm: Confirm | None) -> None:
+def refresh(project: Project, tree: str, report: Progress, confirm: Confirm | None) -> None:
     """Prepare again whatever `tree` has new dependencies for. With `confirm`, also what was skipped or failed."""
     found = settings.of(project)
     if found.config.worktree.is_automatic:
@@ -90,12 +90,12 @@ def ask_ahead(folder: Path, confirm: Confirm) -> None:
     consent.obtain(found.repo, config, wanted, confirm)
 
 
-def _job(project: Project, found: Settings, tree: str, report: Report, confirm: Confirm) -> preparation.Job:
+def _job(project: Project, found: Settings, tree: str, report: Progress, confirm: Confirm) -> preparation.Job:
     present, log = layout.of_tree(project.repo, tree), project.dir / "setup.log"
     return preparation.Job(access.checkout(project), present, found.config.worktree, log, report, confirm)
 
 
-def _record(project: Project, unready: Unready | None, report: Report) -> None:
+def _record(project: Project, unready: Unready | None, report: Progress) -> None:
     if why := explain(project, unready):
         report(why)
     if (project.manifest.set_up, project.manifest.unready) != (not why, why):
@@ -134,7 +134,7 @@ def recall(stored: ChangeRef) -> Change:
     return Change(stored.base, stored.head, stored.tree)
 
 
-def recover_branch(project: Project, report: Report) -> None:
+def recover_branch(project: Project, report: Progress) -> None:
     """A deleted branch comes back from the archive, its pushed copy, or the last commit that Relay saw."""
     branch = project.manifest.branch
     if commit_of(project.repo, f"refs/heads/{branch}"):

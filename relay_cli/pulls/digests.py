@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import ci, jobs
 from relay_cli.forges.github.client import GitHubError
@@ -37,7 +37,7 @@ _STEPS = {
 }
 
 
-class Digest(Shape):
+class Digest(Record):
     slug: str
     url: str
     number: int
@@ -51,7 +51,7 @@ class Digest(Shape):
     for_person: list[Item]
 
 
-class Shown(Shape):
+class Shown(Record):
     """Feedback that digests have held, without its text: an agent may answer a digest that has been replaced."""
 
     url: str

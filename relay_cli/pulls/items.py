@@ -4,18 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 
 Kind = Literal["check", "conflict", "behind", "thread", "comment", "review", "blocked", "closed", "person"]
 
 
-class Quote(Shape):
+class Quote(Record):
     author: str
     body: str | None  # None where an outsider's text is kept from the agent
     open: bool = True  # false for what is shown only as the rest of the thread
 
 
-class Item(Shape):
+class Item(Record):
     """The `id` of feedback covers its text, so a reply to it names what was read, whatever has happened since."""
 
     id: str

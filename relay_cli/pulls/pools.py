@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.mail import mailbox
 from relay_cli.store import paths, records
 
 
-class Pool(Shape):
+class Pool(Record):
     limit: int = 3
     holders: list[str] = Field(default_factory=list)
     waiting: list[str] = Field(default_factory=list)

@@ -19,7 +19,7 @@ from relay_cli.projects import access, hosting, questions, upstream, workspace
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.pulls import evidence, pools
 from relay_cli.store.locks import locked
-from relay_cli.text import Report, counted, quoted
+from relay_cli.text import Progress, counted, quoted
 from relay_cli.workflow import gates, transitions
 
 
@@ -35,7 +35,7 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PendingPush:
     """One commit that has passed the gates, with its description."""
 
     project: Project
@@ -91,13 +91,13 @@ def description(project: Project) -> tuple[str, str]:
     return title, body
 
 
-def open_pull_request(project: Project, report: Report, draft: bool = False) -> Opened:
+def open_pull_request(project: Project, report: Progress, draft: bool = False) -> Opened:
     stop_for_mail(project)
     with _alone(project):
         return _send(pack(project), _open_already(project), report, draft, may_stay_local=True)
 
 
-def pack(project: Project) -> Parcel:
+def pack(project: Project) -> PendingPush:
     """What to send, provided that the gates hold and that it is this project's turn."""
     present = ready(project)
     title, text = description(project)
@@ -106,20 +106,20 @@ def pack(project: Project) -> Parcel:
         raise RelayError(f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all")
     _wait_for_turn(project)
     sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
-    return Parcel(project, sent)
+    return PendingPush(project, sent)
 
 
-def send_together(parcels: Sequence[Parcel], report: Report) -> Iterator[Opened]:
+def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[Opened]:
     """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
     with ExitStack() as held:
-        for parcel in parcels:
-            held.enter_context(_alone(parcel.project))
-        found = [_open_already(parcel.project) for parcel in parcels]
-        if len(parcels) > 1:
+        for push in pushes:
+            held.enter_context(_alone(push.project))
+        found = [_open_already(push.project) for push in pushes]
+        if len(pushes) > 1:
             with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
-                _push(*parcels)
-        for parcel, pull in zip(parcels, found, strict=True):
-            yield _send(parcel, pull, report)
+                _push(*pushes)
+        for push, pull in zip(pushes, found, strict=True):
+            yield _send(push, pull, report)
 
 
 def _alone(project: Project) -> AbstractContextManager[int]:
@@ -159,16 +159,16 @@ def _open_already(project: Project) -> PullRequest | None:
 
 
 def _send(
-    parcel: Parcel, pull: PullRequest | None, report: Report, draft: bool = False, may_stay_local: bool = False
+    push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False, may_stay_local: bool = False
 ) -> Opened:
-    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
+    project, sent, manifest = push.project, push.sent, push.project.manifest
     if not base_is_pushed(project, sent.base):
         message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
         raise RelayError(message, f"relay stack sync {manifest.parent}")
     if target := hosting.destination(project):
-        opened = _on_github(parcel, target, pull, draft, report)
+        opened = _on_github(push, target, pull, draft, report)
     else:
-        opened = Opened(manifest.branch, sent.title, parcel.body, _push_to_plain_remote(parcel, report, may_stay_local))
+        opened = Opened(manifest.branch, sent.title, push.body, _push_to_plain_remote(push, report, may_stay_local))
     with project.edit() as state:
         state.published, state.deferred = sent, False
         if opened.number:
@@ -181,9 +181,11 @@ def _send(
     return opened
 
 
-def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, draft: bool, report: Report) -> Opened:
-    project, sent, manifest = parcel.project, parcel.sent, parcel.project.manifest
-    _push(parcel)
+def _on_github(
+    push: PendingPush, target: Destination, pull: PullRequest | None, draft: bool, report: Progress
+) -> Opened:
+    project, sent, manifest = push.project, push.sent, push.project.manifest
+    _push(push)
     last, texts = project.state().published, [fingerprint(sent.title), fingerprint(sent.description)]
     earlier = [fingerprint(last.title), fingerprint(last.description)] if last else []
     with project.edit() as state:  # GitHub may take a write whose answer never arrives
@@ -192,20 +194,20 @@ def _on_github(parcel: Parcel, target: Destination, pull: PullRequest | None, dr
     if pull is None:
         target = pulls.as_named_now(target)
         head, base = target.head(project.remote_branch), manifest.base_branch
-        pull = pulls.create(target.repository, head, base, sent.title, parcel.body, draft, target.source)
+        pull = pulls.create(target.repository, head, base, sent.title, push.body, draft, target.source)
     else:
         pull = pulls.get(target.repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
     title, body = _merged_with_edits(pull, ours, last, sent, report)
     if (title, body) != (pull.title, pull.body):
         pulls.update(target.repository, pull.number, title=title if title != pull.title else None, body=body)
-    if title == sent.title and body.startswith(parcel.body) and len(ours) > len(texts):
+    if title == sent.title and body.startswith(push.body) and len(ours) > len(texts):
         with project.edit() as state:  # from now on, an older text there is a person's choice
             state.sent_texts = texts
     return Opened(manifest.branch, title, body, True, pull.number, pull.url, created)
 
 
 def _merged_with_edits(
-    pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Report
+    pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Progress
 ) -> tuple[str, str]:
     """`pr.md` replaces only a text whose hash is in `ours`."""
     before, after = evidence.split(pull.body)
@@ -219,27 +221,27 @@ def _merged_with_edits(
     return sent.title if fingerprint(pull.title) in ours else pull.title, before + sent.evidence + after
 
 
-def _push(*parcels: Parcel) -> bool:
+def _push(*pushes: PendingPush) -> bool:
     """False where there is no remote. From the last one's worktree, so that a pre-push hook sees all of the work."""
-    top = parcels[-1].project
+    top = pushes[-1].project
     if remote := remotes.choose(top.repo).push:
         with access.hooks_confined(top):
-            remotes.push(top.worktree, remote, *map(_update, parcels))
+            remotes.push(top.worktree, remote, *map(_update, pushes))
         remotes.track(
-            top.repo, remote, *(p.project.manifest.branch for p in parcels if not p.project.manifest.remote_branch)
+            top.repo, remote, *(p.project.manifest.branch for p in pushes if not p.project.manifest.remote_branch)
         )
     return bool(remote)
 
 
-def _update(parcel: Parcel) -> remotes.Update:
-    last = parcel.project.state().published
-    return remotes.Update(parcel.project.remote_branch, parcel.sent.head, last.head if last else None)
+def _update(push: PendingPush) -> remotes.Update:
+    last = push.project.state().published
+    return remotes.Update(push.project.remote_branch, push.sent.head, last.head if last else None)
 
 
-def _push_to_plain_remote(parcel: Parcel, report: Report, may_stay_local: bool) -> bool:
+def _push_to_plain_remote(push: PendingPush, report: Progress, may_stay_local: bool) -> bool:
     try:
-        if pushed := _push(parcel):
-            report(f"Pushed {parcel.project.manifest.branch}")
+        if pushed := _push(push):
+            report(f"Pushed {push.project.manifest.branch}")
     except remotes.Unreachable as error:
         if error.is_refusal or not may_stay_local:
             raise

@@ -21,7 +21,7 @@ from relay_cli.git.run import attempt, git
 from relay_cli.projects import places
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 CLONE_TIMEOUT = 1800
 
@@ -55,7 +55,7 @@ def inert_git(host: str) -> Iterator[None]:
         os.environ.update(before)
 
 
-def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Report) -> Checkout:
+def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Progress) -> Checkout:
     """In the clone that holds `folder`, if it is of that repository; else in a clone of Relay's own."""
     own = own_clone(pull.repository)
     if (found := reference.clone_of(pull.repository, folder)) and found[0].root != own:
@@ -89,7 +89,7 @@ def remove(pull: PullId, clone: Path, path: Path) -> None:
             shutil.rmtree(clone)
 
 
-def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Report) -> Checkout:
+def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Progress) -> Checkout:
     ours, path = _refs(pull), _place(repo, pull, known_heads)
     with locked(repo.lock):
         refspecs = (f"+refs/pull/{pull.number}/head:{ours}/head", f"+refs/heads/{base}:{ours}/base")
@@ -137,7 +137,7 @@ def _is_sound(repo: Repo) -> bool:
     return repo.root.is_dir() and all(attempt(repo.root, "--git-dir", ".git", *probe).ok for probe in probes)
 
 
-def _clone(of: Repository, target: Path, report: Report) -> None:
+def _clone(of: Repository, target: Path, report: Progress) -> None:
     report(f"Cloning {of.full_name}")
     partial = target.with_name(f"{target.name}.partial")
     for folder in (partial, target):

@@ -13,7 +13,7 @@ from relay_cli.forges.github.client import GitHubError
 from relay_cli.forges.github.snapshots import Pending, Snapshot
 from relay_cli.git.repository import commit_of
 from relay_cli.reviews import anchors, checkouts, ledger, rounds
-from relay_cli.reviews.records import Draft, Finding, Record, Remark, Review
+from relay_cli.reviews.records import Draft, Finding, Remark, Review, ReviewState
 from relay_cli.store import files
 from relay_cli.text import counted
 
@@ -54,7 +54,7 @@ def publish(review: Review) -> Published:
     return Published(outcome, posted, this.draft_url, [finding.id for finding in record.findings if finding.is_open])
 
 
-def _bring_up_to_date(review: Review, record: Record, snapshot: Snapshot) -> tuple[str, bool]:
+def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -> tuple[str, bool]:
     this, pending = record.rounds[-1], snapshot.pending
     was_submitted = _catch_up(record, snapshot)
     old = record.draft
@@ -84,7 +84,7 @@ def _bring_up_to_date(review: Review, record: Record, snapshot: Snapshot) -> tup
     return _outcome(record, _replace(review, record, pending, draft, comments)), True
 
 
-def _catch_up(record: Record, snapshot: Snapshot) -> bool:
+def _catch_up(record: ReviewState, snapshot: Snapshot) -> bool:
     """Learn what became of Relay's last draft, also one whose answer never came. True if the user submitted it."""
     on_github = [(found.id, found.body) for found in snapshot.reviews]
     on_github += [(snapshot.pending.id, snapshot.pending.body)] if snapshot.pending else []
@@ -116,7 +116,7 @@ def _catch_up(record: Record, snapshot: Snapshot) -> bool:
     return True
 
 
-def _rescue(record: Record, draft: Draft, pending: Pending) -> None:
+def _rescue(record: ReviewState, draft: Draft, pending: Pending) -> None:
     """Whatever differs from what Relay sent is the user's. What they deleted is not brought back."""
     untouched = set(map(_plain, draft.comments.values()))
     theirs = [comment for comment in pending.comments if _plain(comment.body) not in untouched]
@@ -135,13 +135,13 @@ def _rescue(record: Record, draft: Draft, pending: Pending) -> None:
     _drop_deleted(record, draft, present | reworded)
 
 
-def _drop_deleted(record: Record, draft: Draft, present: set[str]) -> None:
+def _drop_deleted(record: ReviewState, draft: Draft, present: set[str]) -> None:
     for finding in record.findings:
         if finding.id in draft.comments and finding.id not in present and finding.is_open and not finding.delivered:
             finding.status, finding.reason = "withdrawn", "The user took it out of the draft."
 
 
-def _compose(review: Review, record: Record, inline: bool) -> tuple[Draft, list[dict[str, Any]]]:
+def _compose(review: Review, record: ReviewState, inline: bool) -> tuple[Draft, list[dict[str, Any]]]:
     head = record.rounds[-1].head
     diff = anchors.index(files.read_text(review.dir / "diff.patch") or "") if inline else {}
     draft = Draft(nonce=os.urandom(8).hex(), head=head, body="")
@@ -171,7 +171,7 @@ def _compose(review: Review, record: Record, inline: bool) -> tuple[Draft, list[
 
 
 def _replace(
-    review: Review, record: Record, pending: Pending | None, draft: Draft, comments: list[dict[str, Any]]
+    review: Review, record: ReviewState, pending: Pending | None, draft: Draft, comments: list[dict[str, Any]]
 ) -> Draft:
     record.sending = draft
     review.save(record)  # with the user's words, before the only other copy of them is deleted
@@ -188,14 +188,14 @@ def _replace(
     return draft
 
 
-def _arrived(record: Record, draft: Draft, review_id: int) -> None:
+def _arrived(record: ReviewState, draft: Draft, review_id: int) -> None:
     draft.id, record.draft, record.sending = review_id, draft, None
     for past in record.rounds:
         if past.head == draft.head:
             past.draft_url = f"{record.url}#pullrequestreview-{review_id}"
 
 
-def _anchor(record: Record, remark: Remark, diff: dict[str, anchors.FileDiff]) -> dict[str, Any] | None:
+def _anchor(record: ReviewState, remark: Remark, diff: dict[str, anchors.FileDiff]) -> dict[str, Any] | None:
     """A remark from an earlier head follows its lines, as long as they have not changed."""
     this = record.rounds[-1]
     if remark.head == this.head or not (remark.line and remark.path):
@@ -233,11 +233,11 @@ def _finding_texts(draft: Draft) -> tuple[dict[str, str], str]:
     return draft.comments, _NONCE.sub("", draft.body)
 
 
-def _holds_own_words(record: Record) -> bool:
+def _holds_own_words(record: ReviewState) -> bool:
     return bool(record.own_remarks or record.own_body)
 
 
-def _outcome(record: Record, draft: Draft) -> str:
+def _outcome(record: ReviewState, draft: Draft) -> str:
     in_body = f", and {counted(len(draft.in_body), 'finding')} in its body" if draft.in_body else ""
     inline = counted(len(draft.comments), "inline comment")
     return f"A pending review has {inline}{in_body}. Read and submit it: {record.url}/files"

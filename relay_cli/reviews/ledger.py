@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.reviews.records import Finding, Record, Remark, Review, Severity, Status
+from relay_cli.reviews.records import Finding, Remark, Review, ReviewState, Severity, Status
 from relay_cli.store import files, records
 
 BODY_LIMIT = 20_000
 _TAKEN_BACK = "The reviewer took it back."
 
 
-class _Written(Shape):
+class _Written(Record):
     """As a model or a person spells it. A misspelt key is refused, or its finding would land in the wrong place."""
 
     model_config = ConfigDict(extra="forbid")
@@ -64,11 +64,11 @@ class Written(_Written):
     findings: list[NewFinding]
 
 
-def awaiting_verdict(record: Record) -> list[Finding]:
+def awaiting_verdict(record: ReviewState) -> list[Finding]:
     return [finding for finding in record.findings if finding.is_open and finding.judged != record.rounds[-1].head]
 
 
-def take_in(review: Review, record: Record) -> None:
+def take_in(review: Review, record: ReviewState) -> None:
     """Apply `round.json`. Doing it again on one head revises that round, and keeps the ids of what stays."""
     path, head = review.dir / "round.json", record.rounds[-1].head
     written = records.read(path, Written)
@@ -94,7 +94,7 @@ def where(remark: Remark) -> str:
     return ":".join(filter(None, (remark.path, lines))) + (" (before the change)" if remark.side == "LEFT" else "")
 
 
-def render(review: Review, record: Record) -> None:
+def render(review: Review, record: ReviewState) -> None:
     findings = [f"# Findings on {record.url}"]
     for finding in record.findings:
         status = finding.status.replace("-", " ")
@@ -111,7 +111,7 @@ def render(review: Review, record: Record) -> None:
     files.write_text(review.dir / "rounds.md", "\n".join(rounds) + "\n")
 
 
-def _revise(record: Record, written: list[NewFinding], head: str) -> None:
+def _revise(record: ReviewState, written: list[NewFinding], head: str) -> None:
     number = len(record.rounds)
     unmatched = [finding for finding in record.findings if finding.raised == number]
     for new in written:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.forges.github.remotes import PullId, Repository
 from relay_cli.store import paths, records
@@ -19,7 +19,7 @@ Severity = Literal["critical", "important", "suggestion"]
 Status = Literal["open", "partly-addressed", "addressed", "withdrawn"]
 
 
-class Remark(Shape):
+class Remark(Record):
     """Words about a place in the diff at `head`."""
 
     body: str
@@ -45,7 +45,7 @@ class Finding(Remark):
         return self.status in ("open", "partly-addressed")
 
 
-class Draft(Shape):
+class Draft(Record):
     """A pending review exactly as Relay sent it, which tells the user's edits from its own words."""
 
     nonce: str
@@ -58,7 +58,7 @@ class Draft(Shape):
     id: int | None = None
 
 
-class Round(Shape):
+class Round(Record):
     head: str
     base: str  # where the head forks from the base branch
     prepared: str
@@ -66,7 +66,7 @@ class Round(Shape):
     draft_url: str | None = None
 
 
-class Record(Shape):
+class ReviewState(Record):
     host: str
     owner: str
     name: str
@@ -99,15 +99,15 @@ class Review:
             f"review-{self.pull.repository.name.lower()}-{self.pull.number}-{zlib.crc32(bytes(self.dir)) & 0xFFFF:04x}"
         )
 
-    def read(self) -> Record | None:
-        return records.read(self.dir / "review.json", Record)
+    def read(self) -> ReviewState | None:
+        return records.read(self.dir / "review.json", ReviewState)
 
-    def require(self) -> Record:
+    def require(self) -> ReviewState:
         if (record := self.read()) is None or not record.rounds:
             raise RelayError(f"{self.pull} has not been prepared for review", f"relay review {self.pull} --no-launch")
         return record
 
-    def save(self, record: Record) -> None:
+    def save(self, record: ReviewState) -> None:
         records.write(self.dir / "review.json", record)
 
     @contextmanager

@@ -7,30 +7,32 @@ from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, records, rounds
-from relay_cli.reviews.records import Record, Review
+from relay_cli.reviews.records import Review, ReviewState
 from relay_cli.runs import runner
 from relay_cli.sessions import launcher, launches
-from relay_cli.sessions.launcher import Held
+from relay_cli.sessions.launcher import LiveSession
 from relay_cli.store import files
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow.headless import ATTEMPTS, RUN_TIMEOUT
 
 SKILL = "review-pr"
 
 
-def interactive(held: Held, review: Review, record: Record, agent: Agent, fresh: bool, report: Report) -> int:
+def interactive(
+    session: LiveSession, review: Review, record: ReviewState, agent: Agent, fresh: bool, report: Progress
+) -> int:
     launch = _launch(review, record, agent, report)
     text = rounds.brief(review, record, agent).text
     start = agent.invoke(SKILL, record.url) if skills.is_linked(agent, SKILL) else "Read the skill, and follow it."
     conversation = None if fresh else launcher.conversation(review.address, agent)
     launch = replace(launch, prompt=f"{start}\n\n{text}", conversation=conversation, resume=bool(conversation))
-    return launcher.converse(held, agent, launch)
+    return launcher.run_agent(session, agent, launch)
 
 
-def unattended(held: Held, review: Review, record: Record, agent: Agent, report: Report) -> str:
+def unattended(session: LiveSession, review: Review, record: ReviewState, agent: Agent, report: Progress) -> str:
     """Returns the reviewer's summary. If it has not published, Relay does, and tells it of anything refused."""
     launch, brief = _launch(review, record, agent, report), rounds.brief(review, record, agent)
-    launcher.note_headless(held, agent, launch.cwd)
+    launcher.note_headless(session, agent, launch.cwd)
     prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
     launch, refusal = replace(launch, env={**launch.env, "RELAY_PHASE": SKILL}), ""
     for _ in range(ATTEMPTS):
@@ -49,7 +51,7 @@ def unattended(held: Held, review: Review, record: Record, agent: Agent, report:
     raise RelayError(f"no valid round in {ATTEMPTS} attempts:{refusal.partition(':')[2]}", f"relay review {record.url}")
 
 
-def _launch(review: Review, record: Record, agent: Agent, report: Report) -> Launch:
+def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress) -> Launch:
     setup.before_launch(agent, report)
     # One folder for all reviews, so that an agent asks only once whether to trust it.
     env = {"RELAY_REVIEW": record.url, "RELAY_UNTRUSTED": record.checkout}

@@ -16,10 +16,10 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.reviews import checkouts, ledger
 from relay_cli.reviews.checkouts import Checkout
-from relay_cli.reviews.records import Record, Review, Round
+from relay_cli.reviews.records import Review, ReviewState, Round
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
-from relay_cli.text import Report, quoted
+from relay_cli.text import Progress, quoted
 
 GUIDE = "AGENTS.md"
 _GLOBAL_GUIDES = ("", ".agents", ".config/agents", ".config")  # under the home folder; the agents' own follow
@@ -50,11 +50,11 @@ def read_open(review: Review) -> Snapshot:
     return snapshot
 
 
-def prepare(review: Review, folder: Path, report: Report) -> Record:
+def prepare(review: Review, folder: Path, report: Progress) -> ReviewState:
     pull, snapshot = review.pull, read_open(review)
     with review.alone(), checkouts.inert_git(pull.repository.host):
         of = pull.repository
-        record = review.read() or Record(host=of.host, owner=of.owner, name=of.name, number=pull.number)
+        record = review.read() or ReviewState(host=of.host, owner=of.owner, name=of.name, number=pull.number)
         if record.clone and Path(record.checkout).is_dir():
             folder = Path(record.clone)
         checkout = checkouts.prepare(pull, snapshot.base, folder, [past.head for past in record.rounds], report)
@@ -78,7 +78,7 @@ def prepare(review: Review, folder: Path, report: Report) -> Record:
     return record
 
 
-def brief(review: Review, record: Record, agent: Agent) -> Brief:
+def brief(review: Review, record: ReviewState, agent: Agent) -> Brief:
     this, due = record.rounds[-1], [finding.id for finding in ledger.awaiting_verdict(record)]
     skill = skills.path(agent, "review-pr")
     reads = {
@@ -116,7 +116,7 @@ def _is_an_issue(review: Review) -> bool:
         return False
 
 
-def _write_changes_since(review: Review, record: Record, checkout: Checkout, change: Change) -> None:
+def _write_changes_since(review: Review, record: ReviewState, checkout: Checkout, change: Change) -> None:
     """The author's edits alone, without what a rebase brought in, where git can tell the two apart."""
     last, repo = next((past for past in reversed(record.rounds[:-1]) if past.outcome), None), checkout.repo.root
     if last is None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.runs.outlines import Outline
 from relay_cli.store import clock, locks, paths, records
@@ -15,7 +15,7 @@ from relay_cli.store import clock, locks, paths, records
 _kinds: dict[str, object] = {}
 
 
-class Run(Shape):
+class Run(Record):
     run_id: str
     workflow_id: str  # shared by a whole tree; the root's own id unless it was given one
     parent_run_id: str | None = None

@@ -2,21 +2,21 @@
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 
 
-class Node(Shape):
+class Node(Record):
     id: str
     kind: str
 
 
-class Edge(Shape):
+class Edge(Record):
     source: str
     target: str
     label: str = ""
 
 
-class Outline(Shape):
+class Outline(Record):
     nodes: list[Node] = Field(default_factory=list)
     edges: list[Edge] = Field(default_factory=list)
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Report, is_among
+from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Progress, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
 from relay_cli.store.processes import lines, tethered
@@ -54,7 +54,7 @@ def run(
 
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
     """
-    report = Report(conversation=launch.conversation)
+    report = Progress(conversation=launch.conversation)
     with log.span(name, "agent", workflow_id, parent_run_id, agent.name, run_id) as record:
         try:
             _drive(agent, launch, report, record.run_id, timeout, on_event, cancelled)
@@ -84,7 +84,7 @@ def run(
 def _drive(
     agent: Agent,
     launch: Launch,
-    report: Report,
+    report: Progress,
     run_id: str,
     timeout: float | None,
     on_event: Callable[[Event], None] | None,
@@ -138,7 +138,7 @@ def _end_strays(run_id: str) -> None:
     strays.end(RUN_VARIABLE, run_id)
 
 
-def _events(agent: Agent, line: bytes, report: Report) -> list[Event]:
+def _events(agent: Agent, line: bytes, report: Progress) -> list[Event]:
     try:
         return list(agent.read(json.loads(line), report))
     except (ValueError, LookupError, TypeError, AttributeError):

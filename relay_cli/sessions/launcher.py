@@ -21,29 +21,29 @@ from relay_cli.store import locks, logs, paths, records
 from relay_cli.store.processes import attached
 from relay_cli.terminals import notifications
 from relay_cli.terminals.protocol import Tab
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 TICK_SECONDS = 0.2
 STOP_TIMEOUT = 30
 
-Chore = Callable[[], None]  # called at each tick, so it must be cheap when there is nothing to do
+PeriodicTask = Callable[[], None]  # called at each tick, so it must be cheap when there is nothing to do
 
 
 @dataclass(frozen=True)
-class Wiring:
+class Handlers:
     """What the features above have a launcher do."""
 
     handlers: Mapping[str, Handler]
-    chores: Sequence[Chore] = ()
+    periodic_tasks: Sequence[PeriodicTask] = ()
 
 
 @dataclass
-class Held:
+class LiveSession:
     """A session that this process holds."""
 
     address: str
     lock: int
-    chores: list[Chore] = field(default_factory=list)
+    periodic_tasks: list[PeriodicTask] = field(default_factory=list)
     tab: Tab | None = None
 
     def notify(self, text: str) -> None:
@@ -56,39 +56,43 @@ def already_live(address: str) -> RelayError:
 
 
 @contextmanager
-def hold(address: str, wiring: Wiring) -> Iterator[Held]:
+def hold(address: str, wiring: Handlers) -> Iterator[LiveSession]:
     """Be the one session at an address."""
     with locks.locked(registry.lock_file(address), busy=already_live(address)) as lock:
         requests.clear(address)
         mailbox.forget_shown(address)
-        held, over = Held(address, lock), threading.Event()
+        held, over = LiveSession(address, lock), threading.Event()
         waiting, served = requests.folder(address), {**wiring.handlers, "stop": _stop_self}
         # A thread each, so that a slow chore holds up neither a wake nor a request to stop.
-        for chores in ([lambda: requests.serve(waiting, served)], held.chores, list(wiring.chores)):
-            threading.Thread(target=_keep_doing, args=(address, chores, over), daemon=True).start()
+        for periodic_tasks in (
+            [lambda: requests.serve(waiting, served)],
+            held.periodic_tasks,
+            list(wiring.periodic_tasks),
+        ):
+            threading.Thread(target=_keep_doing, args=(address, periodic_tasks, over), daemon=True).start()
         try:
             yield held
         finally:
             over.set()
 
 
-def every(seconds: float, action: Chore, at_once: bool = False) -> Chore:
+def every(seconds: float, action: PeriodicTask, at_once: bool = False) -> PeriodicTask:
     due = time.monotonic() + (0 if at_once else seconds)
 
-    def chore() -> None:
+    def periodic_task() -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + seconds
             action()
 
-    return chore
+    return periodic_task
 
 
-def on_change(path: Path, action: Chore) -> Chore:
+def on_change(path: Path, action: PeriodicTask) -> PeriodicTask:
     """A chore that acts at once, and then whenever a file has changed."""
     seen: object = None
 
-    def chore() -> None:
+    def periodic_task() -> None:
         nonlocal seen
         try:
             status = os.stat(path)
@@ -98,7 +102,7 @@ def on_change(path: Path, action: Chore) -> Chore:
             seen = now
             action()
 
-    return chore
+    return periodic_task
 
 
 def conversation(address: str, agent: Agent) -> str | None:
@@ -117,12 +121,12 @@ def conversation(address: str, agent: Agent) -> str | None:
     return next((known for known in candidates if known and agent.has_conversation(known)), None)
 
 
-def note_headless(held: Held, agent: Agent, cwd: Path) -> None:
+def note_headless(held: LiveSession, agent: Agent, cwd: Path) -> None:
     """Record a headless session. The agent's last interactive conversation stays the one to reopen."""
     _note(held, Session(agent=agent.name, cwd=str(cwd), headless=True, conversation=conversation(held.address, agent)))
 
 
-def converse(held: Held, agent: Agent, launch: Launch, arguments: Sequence[str] = ()) -> int:
+def run_agent(held: LiveSession, agent: Agent, launch: Launch, arguments: Sequence[str] = ()) -> int:
     """Leave the terminal to the agent until it exits, and return its exit code. `arguments` are the user's own."""
     if not launch.resume:
         launch = replace(launch, conversation=agent.new_conversation())
@@ -130,7 +134,7 @@ def converse(held: Held, agent: Agent, launch: Launch, arguments: Sequence[str] 
     flags_end = command.argv.index("--") if "--" in command.argv else len(command.argv)
     command.argv[flags_end:flags_end] = arguments
     dialog_alert = on_change(registry.events_file(held.address), _dialog_alert(held))
-    code = occupy(
+    code = run_program(
         held,
         Session(agent=agent.name, cwd=str(launch.cwd), conversation=launch.conversation, context=launch.context),
         command,
@@ -142,21 +146,24 @@ def converse(held: Held, agent: Agent, launch: Launch, arguments: Sequence[str] 
     return code
 
 
-def occupy(
-    held: Held, session: Session, command: Command, chores: Callable[[int], list[Chore]] = lambda pid: []
+def run_program(
+    held: LiveSession,
+    session: Session,
+    command: Command,
+    periodic_tasks: Callable[[int], list[PeriodicTask]] = lambda pid: [],
 ) -> int:
     """Run any program as the session's own, and return its exit code."""
     _note(held, session)
     options = {"cwd": session.cwd, "env": command.environment()}
     with _keys_go_to_the_child(), attached(command.argv, held.lock, **options) as child:
-        before = len(held.chores)
-        held.chores += chores(child.pid)
+        before = len(held.periodic_tasks)
+        held.periodic_tasks += periodic_tasks(child.pid)
         try:
             while os.WIFSTOPPED(status := os.waitpid(child.pid, os.WUNTRACED)[1]):
                 _suspend_self()  # the shell watches only Relay
                 child.send_signal(signal.SIGCONT)
         finally:
-            del held.chores[before:]
+            del held.periodic_tasks[before:]
         child.returncode = os.waitstatus_to_exitcode(status)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
@@ -176,7 +183,7 @@ def stop(address: str) -> bool:
     return True
 
 
-def _note(held: Held, session: Session) -> None:
+def _note(held: LiveSession, session: Session) -> None:
     held.tab = terminals.current().claim(held.address)
     session.in_own_tab = os.environ.pop("RELAY_TAB", None) == held.address
     session.started, session.tab = time.time(), held.tab
@@ -184,25 +191,25 @@ def _note(held: Held, session: Session) -> None:
     records.write(registry.record_file(held.address), session)
 
 
-def _dialog_alert(held: Held) -> Chore:
+def _dialog_alert(held: LiveSession) -> PeriodicTask:
     last = None
 
-    def chore() -> None:
+    def periodic_task() -> None:
         nonlocal last
         before, last = last, activity.state(held.address)
         if last == "dialog" != before:
             held.notify(f"is waiting {presence.dialog(held.address)}")
 
-    return chore
+    return periodic_task
 
 
-def _keep_doing(address: str, chores: list[Chore], over: threading.Event) -> None:
+def _keep_doing(address: str, periodic_tasks: list[PeriodicTask], over: threading.Event) -> None:
     """The terminal belongs to the agent, so a chore's fault goes to a file, and only once."""
     told = set()
     while not over.wait(TICK_SECONDS):
-        for chore in list(chores):
+        for periodic_task in list(periodic_tasks):
             try:
-                chore()
+                periodic_task()
             except Exception as error:
                 if repr(error) not in told:
                     told.add(repr(error))
@@ -210,7 +217,7 @@ def _keep_doing(address: str, chores: list[Chore], over: threading.Event) -> Non
                         logs.append(paths.session_dir(address) / "faults.jsonl", {"error": repr(error)})
 
 
-def _stop_self(report: Report) -> None:
+def _stop_self(report: Progress) -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.store import locks, paths, records
 from relay_cli.terminals.protocol import Tab
 
 
-class Session(Shape):
+class Session(Record):
     """The latest launch at an address. It outlives the launch, so that the conversation can be reopened."""
 
     agent: str

@@ -15,13 +15,13 @@ from typing import Any
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.sessions import registry
 from relay_cli.store import logs, paths, records
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
-Handler = Callable[..., Any]  # takes a `Report`, then the request's arguments by name; returns JSON
+Handler = Callable[..., Any]  # takes a `Progress`, then the request's arguments by name; returns JSON
 POLL_SECONDS = 0.05
 
 
-def perform(action: str, handlers: Mapping[str, Handler], report: Report, **arguments: Any) -> Any:
+def perform(action: str, handlers: Mapping[str, Handler], report: Progress, **arguments: Any) -> Any:
     """Have this session's launcher carry out an action; outside a session, do it here."""
     address = os.environ.get("RELAY_SESSION")
     if address and registry.is_live(address):
@@ -36,7 +36,7 @@ def file(address: str, action: str, **arguments: Any) -> Path:
     return request.with_suffix(".replies")
 
 
-def send(address: str, action: str, report: Report, **arguments: Any) -> Any:
+def send(address: str, action: str, report: Progress, **arguments: Any) -> Any:
     replies, offset = file(address, action, **arguments), 0
     while True:
         alive = registry.is_live(address)

@@ -11,15 +11,15 @@ from relay_cli.projects import archive, catalog, create, hosting, merged, worksp
 from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
 from relay_cli.stacks.records import WORKFLOW, Stack
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import views
 
 SECTION = "stack"
 
 
-def add(stack: Stack, order: create.Order, report: Report) -> Project:
+def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
     """An ordinary project on the top layer. Adding the same task again gives the same layer."""
-    if order.workflow == WORKFLOW:
+    if spec.workflow == WORKFLOW:
         raise RelayError("a layer cannot be a stack itself")
     with stack.alone():
         below = stack.open_layers()[-1:]
@@ -27,9 +27,9 @@ def add(stack: Stack, order: create.Order, report: Report) -> Project:
         if below:
             start = bases.Base(below[0].remote_branch, merged.branch_tip(below[0]) or "", below[0].slug)
         extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
-        order = replace(order, agent=order.agent or stack.project.manifest.agent, base=start, extra=extra)
+        spec = replace(spec, agent=spec.agent or stack.project.manifest.agent, base=start, extra=extra)
         try:
-            layer = create.create(stack.project.worktree, order, report, workspace.nobody_to_ask)
+            layer = create.create(stack.project.worktree, spec, report, workspace.nobody_to_ask)
         except create.AlreadyActive as found:
             if found.project.manifest.parent != stack.slug:
                 raise
@@ -44,7 +44,7 @@ def add(stack: Stack, order: create.Order, report: Report) -> Project:
     return catalog.get(layer.slug)
 
 
-def drop(stack: Stack, name: str, report: Report) -> Project:
+def drop(stack: Stack, name: str, report: Progress) -> Project:
     """Its work is saved by archiving. The layers above lose its commits at the next sync."""
     layer = catalog.find(name)
     with stack.alone():

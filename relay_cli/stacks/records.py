@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
@@ -16,14 +16,14 @@ from relay_cli.store.locks import locked
 WORKFLOW = "stack-ship"
 
 
-class Position(Shape):
+class Position(Record):
     """Where a layer stood before a sync, for `--abort`."""
 
     tip: str
     start_sha: str
 
 
-class Move(Shape):
+class Move(Record):
     """A rebase that has begun."""
 
     slug: str
@@ -33,7 +33,7 @@ class Move(Shape):
     conflicts: list[str] = Field(default_factory=list)
 
 
-class Revival(Shape):
+class Revival(Record):
     """A deleted branch that is back on the remote for a moment, so that its child can be reopened."""
 
     slug: str
@@ -41,7 +41,7 @@ class Revival(Shape):
     commit: str
 
 
-class Record(Shape):
+class StackRecord(Record):
     before: dict[str, Position] = Field(default_factory=dict)
     move: Move | None = None
     revival: Revival | None = None
@@ -70,11 +70,11 @@ class Stack:
     def open_layers(self) -> list[Project]:
         return [catalog.get(slug) for slug, has_merged in self.parts().items() if not has_merged]
 
-    def read(self) -> Record:
-        return records.read(self.project.dir / "stack.json", Record) or Record()
+    def read(self) -> StackRecord:
+        return records.read(self.project.dir / "stack.json", StackRecord) or StackRecord()
 
-    def edit(self) -> AbstractContextManager[Record]:
-        return records.update(self.project.dir / "stack.json", Record, Record())
+    def edit(self) -> AbstractContextManager[StackRecord]:
+        return records.update(self.project.dir / "stack.json", StackRecord, StackRecord())
 
     @contextmanager
     def alone(self) -> Iterator[int]:

@@ -15,7 +15,7 @@ from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
-from relay_cli.text import Report, listed, unheard
+from relay_cli.text import Progress, listed, silent
 from relay_cli.workflow import follow_up, review_file
 
 
@@ -33,10 +33,10 @@ class Conflict(RelayError):
 class _Job:
     stack: Stack
     lock: int
-    report: Report
+    report: Progress
 
 
-def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: bool) -> dict[str, str]:
+def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: bool) -> dict[str, str]:
     """Returns the layers that were left alone, each with the reason."""
     job, repo, left, layers = _Job(stack, lock, report), stack.project.repo, {}, stack.open_layers()
     tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
@@ -68,14 +68,14 @@ def run(stack: Stack, found: Survey, lock: int, report: Report, onto_newest: boo
     return left
 
 
-def settle(stack: Stack, go_on: bool, report: Report) -> None:
+def settle(stack: Stack, go_on: bool, report: Progress) -> None:
     """Deal with the rebase that the last sync began, whether it stopped at a conflict or was killed."""
     if (move := stack.read().move) is None:
         return
     layer = catalog.get(move.slug)
     if rebases.in_progress(layer.worktree):
         if not (move.conflicts or rebases.has_later_work(layer.worktree)):
-            rebases.undo(layer.worktree, layer.manifest.branch, unheard)
+            rebases.undo(layer.worktree, layer.manifest.branch, silent)
         elif not (move.conflicts or go_on):
             raise RelayError(
                 f"{layer.worktree} is in a rebase that was cut short, and has been worked in since",
@@ -87,7 +87,7 @@ def settle(stack: Stack, go_on: bool, report: Report) -> None:
     _finish(stack, layer, move, has_moved=tip != move.tip and is_ancestor(layer.repo, move.onto, tip))
 
 
-def abort(stack: Stack, report: Report) -> None:
+def abort(stack: Stack, report: Progress) -> None:
     """Put every branch back where it was before the sync that stopped."""
     record = stack.read()
     if not record.before:
@@ -145,7 +145,7 @@ def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) 
     return is_blocked or changes.replay(layer.repo, change, onto) is None
 
 
-def _proceed(layer: Project, report: Report) -> bool:
+def _proceed(layer: Project, report: Progress) -> bool:
     with access.hooks_confined(layer):
         return rebases.proceed(layer.worktree, report)
 

@@ -14,12 +14,12 @@ from relay_cli.mail import mailbox
 from relay_cli.projects import hosting, merged, questions, watches
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, presence, registry
-from relay_cli.sessions.launcher import Chore
+from relay_cli.sessions.launcher import PeriodicTask
 from relay_cli.stacks import restack, sync
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
-from relay_cli.text import Report, unheard
+from relay_cli.text import Progress, silent
 from relay_cli.workflow import briefs, drive, headless, transitions
 
 TRIES = 4  # at one layer, in one delivery
@@ -27,7 +27,7 @@ POLL_SECONDS = 0.5
 WAKE_SECONDS = 60  # that an idle agent is given to take up new mail
 
 
-def deliver(stack: Stack, report: Report, in_tabs: bool) -> bool:
+def deliver(stack: Stack, report: Progress, in_tabs: bool) -> bool:
     """Do all that needs an agent, bottom layer first, syncing between. True once every layer has merged."""
     tries: Counter[str] = Counter()
     with locked(_delivery_lock(stack)):
@@ -55,7 +55,7 @@ def deliver(stack: Stack, report: Report, in_tabs: bool) -> bool:
                 drive.in_subprocess(layer, report)
 
 
-def ship_unattended(stack: Stack, report: Report) -> None:
+def ship_unattended(stack: Stack, report: Progress) -> None:
     """The ship phase when Relay is the router: no tokens go on orchestration."""
     if not deliver(stack, report, in_tabs=False):
         front = stack.open_layers()[0]
@@ -68,7 +68,7 @@ def advance(stack: Stack) -> None:
     """Sync on nobody's behalf. The orchestrator hears only of what needs it."""
     skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
     try:
-        synced = sync.run(stack, unheard, retry_checks=False)
+        synced = sync.run(stack, silent, retry_checks=False)
     except RelayError as error:
         if getattr(error, "transient", False) or isinstance(error, Unreachable):
             return  # the sync is still due, and is tried again
@@ -86,7 +86,7 @@ def advance(stack: Stack) -> None:
         mailbox.post(stack.slug, mailbox.RELAY, text, f"stack-{once}")
 
 
-def chore(stack: Stack) -> Chore:
+def periodic_task(stack: Stack) -> PeriodicTask:
     """For the orchestrator's launcher: catch up at the start, retry what was left, and poll where no watcher can."""
     is_first, has_watcher = True, hosting.destination(stack.project) is not None
 
@@ -126,7 +126,7 @@ def _hand_over_feedback(stack: Stack, layer: Project) -> None:
         mailbox.withdraw(stack.slug, watches.message_id(watch), mailbox.RELAY)
 
 
-def _resolve(conflict: restack.Conflict, report: Report) -> None:
+def _resolve(conflict: restack.Conflict, report: Progress) -> None:
     """By the layer's own agent: a sandboxed orchestrator cannot write to a worktree made after its launch."""
     layer = conflict.layer
     questions.stop_if_waiting(layer)
@@ -142,7 +142,7 @@ def _resolve(conflict: restack.Conflict, report: Report) -> None:
     questions.stop_if_waiting(layer)
 
 
-def _in_tab(layer: Project, report: Report) -> None:
+def _in_tab(layer: Project, report: Progress) -> None:
     """A tab that this opened is closed again once the layer is published and its agent has finished speaking."""
     opened = drive.detached(layer, report, unless_live=True)
     report(f"{layer.slug}: running in a tab; to watch: relay attach {layer.slug}")

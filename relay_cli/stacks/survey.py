@@ -13,7 +13,7 @@ from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Survey:
     pulls: dict[str, PullRequest] = field(default_factory=dict)  # by slug
 
 
-def take(stack: Stack, report: Report) -> Survey:
+def take(stack: Stack, report: Progress) -> Survey:
     """Record the layers that have merged, and reopen what GitHub closed. Raises where a person has to decide."""
     layers = stack.open_layers()
     published = [layer for layer in layers if layer.state().published]
@@ -53,7 +53,7 @@ def take(stack: Stack, report: Report) -> Survey:
     return found
 
 
-def _fetch(stack: Stack, published: list[Project], report: Report) -> Survey:
+def _fetch(stack: Stack, published: list[Project], report: Progress) -> Survey:
     repo, chosen, pushed = stack.project.repo, remotes.choose(stack.project.repo), {}
     cache.remote_tips().clear()
     try:
@@ -81,7 +81,7 @@ def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str
     return pushed
 
 
-def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: Report) -> None:
+def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: Progress) -> None:
     waiting: Project | None = None
     for layer in layers:
         pull = found.pulls.get(layer.slug)
@@ -97,7 +97,7 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: R
                 f"{layer.slug} was merged out of order, {where}. See where its change is now, and then drop the layer"
             )
             raise RelayError(message, _drop(stack, layer))
-        if not (has_landed or layer.is_archived) and (left := merged.standing(layer, report).commits):
+        if not (has_landed or layer.is_archived) and (left := merged.merge_status(layer, report).commits):
             message = f"{layer.slug} merged without these commits: {', '.join(left)}. Move them to the next layer"
             raise RelayError(f"{message}, and reset {layer.manifest.branch} to what was pushed")
         with stack.project.edit() as state:

@@ -10,11 +10,11 @@ from relay_cli.git.run import attempt
 from relay_cli.projects import merged, watches
 from relay_cli.projects.records import Project
 from relay_cli.pulls import publish
-from relay_cli.pulls.publish import Parcel
+from relay_cli.pulls.publish import PendingPush
 from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import checks, follow_up, gates, transitions
 
 # Each push costs a connection, so layers go together; but the front must not wait for slow checks above it.
@@ -31,10 +31,10 @@ class Synced:
 
 
 def run(
-    stack: Stack, report: Report, go_on: bool = False, onto_newest: bool = False, retry_checks: bool = True
+    stack: Stack, report: Progress, go_on: bool = False, onto_newest: bool = False, retry_checks: bool = True
 ) -> Synced:
     """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
-    with stack.alone() as lock, cache.remembered():
+    with stack.alone() as lock, cache.enabled():
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on, report)
         found = survey.take(stack, report)
@@ -53,25 +53,25 @@ def run(
     return synced
 
 
-def abort(stack: Stack, report: Report) -> None:
+def abort(stack: Stack, report: Progress) -> None:
     with stack.alone():
         restack.abort(stack, report)
         _set_due(stack, False)
 
 
-def _publish(stack: Stack, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> None:
-    parcels, began = [], time.monotonic()
+def _publish(stack: Stack, found: Survey, synced: Synced, report: Progress, retry_checks: bool) -> None:
+    pushes, began = [], time.monotonic()
     for layer in stack.open_layers():
-        if layer.slug not in synced.left and (parcel := _pack(layer, found, synced, report, retry_checks)):
-            parcels.append(parcel)
-            found.pushed[layer.remote_branch] = parcel.sent.head  # as far as the layer above need know
+        if layer.slug not in synced.left and (push := _pack(layer, found, synced, report, retry_checks)):
+            pushes.append(push)
+            found.pushed[layer.remote_branch] = push.sent.head  # as far as the layer above need know
         if time.monotonic() - began > GATHER_SECONDS:
-            _send(parcels, synced, report)
-            parcels, began = [], time.monotonic()
-    _send(parcels, synced, report)
+            _send(pushes, synced, report)
+            pushes, began = [], time.monotonic()
+    _send(pushes, synced, report)
 
 
-def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_checks: bool) -> Parcel | None:
+def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry_checks: bool) -> PendingPush | None:
     """Retarget a layer, and put it through its gates if it has something to push."""
     state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
     if not (state.published or (state.deferred and not manifest.hold)):
@@ -106,12 +106,12 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Report, retry_c
     return None
 
 
-def _send(parcels: list[Parcel], synced: Synced, report: Report) -> None:
-    for parcel, opened in zip(parcels, publish.send_together(parcels, report), strict=True):
+def _send(pushes: list[PendingPush], synced: Synced, report: Progress) -> None:
+    for push, opened in zip(pushes, publish.send_together(pushes, report), strict=True):
         if opened.pushed:
-            synced.pushed.append(parcel.project.slug)
+            synced.pushed.append(push.project.slug)
         if opened.url:  # without GitHub, publishing has said how it went
-            report(f"{parcel.project.slug}: pushed to {opened.url}")
+            report(f"{push.project.slug}: pushed to {opened.url}")
 
 
 def _known_failures(layer: Project, tip: str) -> str:

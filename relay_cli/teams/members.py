@@ -17,7 +17,7 @@ from relay_cli.store.locks import locked
 from relay_cli.teams import post, roster
 from relay_cli.teams.post import Party
 from relay_cli.teams.roster import Member, Team
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 def spawn(
@@ -27,7 +27,7 @@ def spawn(
     agent_name: str,
     task: str,
     cwd: Path,
-    report: Report,
+    report: Progress,
     own_worktree: bool = False,
     origin: str | None = None,
 ) -> Member:
@@ -101,7 +101,7 @@ def _mark_released(team: Team, name: str) -> None:
         listed.members[name.lower()].released = True
 
 
-def _worktree(name: str, cwd: Path, prefix: str, report: Report) -> tuple[str, Path]:
+def _worktree(name: str, cwd: Path, prefix: str, report: Progress) -> tuple[str, Path]:
     """A branch from where the parent stands."""
     repo = repository.locate(cwd)
     taken = [ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")]

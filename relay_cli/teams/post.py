@@ -10,7 +10,7 @@ from pydantic import Field
 
 from relay_cli import agents
 from relay_cli.config import user
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import catalog
@@ -32,7 +32,7 @@ PERSON = Party(mailbox.PERSON, mailbox.PERSON_ADDRESS)
 RELAY = Party(mailbox.RELAY, "@relay")
 
 
-class Traffic(Shape):
+class Traffic(Record):
     """When two parties last wrote to each other."""
 
     times: list[float] = Field(default_factory=list)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
@@ -22,7 +22,7 @@ _MOODS = ("Brave", "Calm", "Clever", "Eager", "Gentle", "Jolly", "Keen", "Lucky"
 _ANIMALS = ("Badger", "Crane", "Falcon", "Fox", "Gecko", "Heron", "Lynx", "Marten", "Otter", "Panda", "Raven", "Wren")
 
 
-class Member(Shape):
+class Member(Record):
     name: str
     agent: str  # or the name of another program
     cwd: str
@@ -34,7 +34,7 @@ class Member(Shape):
     released: bool = False
 
 
-class Roster(Shape):
+class Roster(Record):
     root: str
     members: dict[str, Member] = Field(default_factory=dict)  # by name in lower case
 

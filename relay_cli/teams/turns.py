@@ -11,7 +11,7 @@ from relay_cli.store.locks import locked
 from relay_cli.teams import directives, members, post
 from relay_cli.teams.directives import Directive, Malformed, Release, Send, Spawn
 from relay_cli.teams.roster import Member, Team
-from relay_cli.text import unheard
+from relay_cli.text import silent
 
 
 def forget(address: str) -> None:
@@ -49,7 +49,7 @@ def _obey(team: Team, member: Member, directive: Directive, key: str) -> None:
         case Send(to, body):
             post.send(team, sender, to, body, key)
         case Spawn(name, agent, task):
-            members.spawn(team, sender, name, agent, task, Path(member.cwd), unheard, origin=key)
+            members.spawn(team, sender, name, agent, task, Path(member.cwd), silent, origin=key)
         case Release(name):
             members.release(team, sender, name)
         case Malformed(problem):

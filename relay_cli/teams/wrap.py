@@ -13,12 +13,12 @@ from relay_cli.errors import RelayError
 from relay_cli.hook import turns as replies
 from relay_cli.mail import mailbox
 from relay_cli.sessions import launcher, launches, registry
-from relay_cli.sessions.launcher import Held, Wiring
+from relay_cli.sessions.launcher import Handlers, LiveSession
 from relay_cli.sessions.registry import Session
 from relay_cli.store import files
 from relay_cli.teams import members, roster, turns
 from relay_cli.teams.roster import Member, Team
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 ROLE_FOLDERS = (".claude/agents", ".openagents")
 HOW_TO_TALK = """\
@@ -35,7 +35,13 @@ have dealt with it, and send no thanks or receipts. `relay team status` shows wh
 
 
 def run(
-    folder: Path, name: str | None, program: str, arguments: Sequence[str], fresh: bool, wiring: Wiring, report: Report
+    folder: Path,
+    name: str | None,
+    program: str,
+    arguments: Sequence[str],
+    fresh: bool,
+    wiring: Handlers,
+    report: Progress,
 ) -> int:
     """Wrapping a name again resumes its conversation and its mail."""
     team, is_agent = roster.of_folder(folder), program.lower() in agents.NAMES
@@ -46,16 +52,16 @@ def run(
     name = roster.check_name(name) if name is not None else roster.invent_name(team)
     if not registry.is_live(team.address(name)):
         members.check_room(team)
-    with launcher.hold(team.address(name), wiring) as held:
-        if team.member(name) is None or registry.read(held.address) is None:  # new, whoever had the name before
+    with launcher.hold(team.address(name), wiring) as session:
+        if team.member(name) is None or registry.read(session.address) is None:  # new, whoever had the name before
             fresh = True
-            turns.forget(held.address)
+            turns.forget(session.address)
         member = team.join(name, program, folder)
         report(f"{member.name} has joined the team of {team.root}")
         if is_agent:
-            return _converse(held, team, member, arguments, fresh, report)
-        command = Command([program, *arguments], {**launches.variables(held.address), "RELAY_NAME": member.name})
-        return launcher.occupy(held, Session(agent=program, cwd=member.cwd), command)
+            return _converse(session, team, member, arguments, fresh, report)
+        command = Command([program, *arguments], {**launches.variables(session.address), "RELAY_NAME": member.name})
+        return launcher.run_program(session, Session(agent=program, cwd=member.cwd), command)
 
 
 def context(team: Team, member: Member) -> str:
@@ -71,18 +77,24 @@ def context(team: Team, member: Member) -> str:
     return "\n\n".join(parts)
 
 
-def _converse(held: Held, team: Team, member: Member, arguments: Sequence[str], fresh: bool, report: Report) -> int:
-    agent, last = agents.get(member.agent), registry.read(held.address)
+def _converse(
+    session: LiveSession, team: Team, member: Member, arguments: Sequence[str], fresh: bool, report: Progress
+) -> int:
+    agent, last = agents.get(member.agent), registry.read(session.address)
     setup.before_launch(agent, report)
     # Claude files its conversations by folder.
-    conversation = launcher.conversation(held.address, agent) if last and last.cwd == member.cwd and not fresh else None
-    mail = [] if arguments else mailbox.take(held.address)  # the user's arguments may hold a prompt already
+    conversation = (
+        launcher.conversation(session.address, agent) if last and last.cwd == member.cwd and not fresh else None
+    )
+    mail = [] if arguments else mailbox.take(session.address)  # the user's arguments may hold a prompt already
     prompt = mailbox.render(mail) if mail else ""
-    launch = launches.prepare(held.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
+    launch = launches.prepare(session.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
     launch = replace(launch, conversation=conversation, resume=bool(conversation), context=context(team, member))
-    held.chores.append(launcher.on_change(replies.file(held.address), lambda: turns.carry_out(team, member)))
+    session.periodic_tasks.append(
+        launcher.on_change(replies.file(session.address), lambda: turns.carry_out(team, member))
+    )
     try:
-        return launcher.converse(held, agent, launch, arguments)
+        return launcher.run_agent(session, agent, launch, arguments)
     finally:
         if team.member(member.name):
             turns.carry_out(team, member)  # its last words

@@ -62,7 +62,7 @@ def overview(show_all: bool) -> View:
 
 
 def program(slug: str, show_all: bool) -> View:
-    if not any(slug in programs.slugs(shelf) for shelf in catalog.SHELVES):
+    if not any(slug in programs.slugs(shelf) for shelf in catalog.STATUSES):
         raise NotFound(f"There is no program named {slug}.")
     view = program_views.view(found := Program(slug))
     boxes = [Box(i["id"], f"{i['id']} {i['title']}", i["state"], _link(i["project"])) for i in view["items"]]
@@ -140,9 +140,9 @@ def _each(names: Iterable[T], view: Callable[[T], V]) -> tuple[list[V], list[str
 
 
 def _project(slug: str) -> Project:
-    for shelf in catalog.SHELVES:
+    for shelf in catalog.STATUSES:
         if slug in catalog.slugs(shelf):
-            return catalog.load(catalog.shelf(shelf) / slug)
+            return catalog.load(catalog.status_dir(shelf) / slug)
     raise NotFound(f"There is no project named {slug}.")
 
 

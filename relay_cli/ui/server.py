@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.store import files, locks, paths, records
 
 HOST = "127.0.0.1"
 
 
-class Serving(Shape):
+class Serving(Record):
     port: int
 
 

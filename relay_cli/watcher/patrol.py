@@ -15,7 +15,7 @@ from relay_cli.programs.records import Program
 from relay_cli.sessions import presence
 from relay_cli.store.locks import is_held
 from relay_cli.terminals import notifications
-from relay_cli.text import unheard
+from relay_cli.text import silent
 from relay_cli.watcher import journal
 
 PERIOD = 2
@@ -86,6 +86,6 @@ class Patroller:
             for item in plan.items:
                 if item.status == "in-review" and not seen[item.id].view.get("pr"):
                     with suppress(RelayError):
-                        if children.fate(item, unheard) == "merged":
+                        if children.fate(item, silent) == "merged":
                             self._merged[plan.slug].add(item.id)
         return self._merged[plan.slug]

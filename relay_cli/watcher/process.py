@@ -95,9 +95,9 @@ class _Duty(threading.Thread):
     def run(self) -> None:
         rung = None
         while not self._over.is_set():
-            bell = _identity(watches.bell())
-            if bell != rung or (self.due is not None and time.time() >= self.due):
-                rung, self.due = bell, 0
+            signal_file = _identity(watches.signal_file())
+            if signal_file != rung or (self.due is not None and time.time() >= self.due):
+                rung, self.due = signal_file, 0
                 try:
                     self.due = self._step()
                 except Exception as error:  # a broken config or a full disk may be mended

@@ -11,11 +11,11 @@ from relay_cli.errors import RelayError
 from relay_cli.projects.records import Project
 from relay_cli.store import locks, paths
 from relay_cli.store.clock import stamp
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 @contextmanager
-def alone(project: Project, report: Report) -> Iterator[None]:
+def alone(project: Project, report: Progress) -> Iterator[None]:
     """Wait until no other process is checking the project, and say so if one is."""
     with ExitStack() as held:
         try:

@@ -14,7 +14,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
-from relay_cli.text import Report, listed
+from relay_cli.text import Progress, listed
 from relay_cli.workflow import check_status
 
 RESULTS_KEPT = 200
@@ -51,7 +51,7 @@ def not_passed(project: Project, tree: str) -> list[Planned]:
 
 
 def run(
-    project: Project, report: Report, only_missing: bool = False, confirm: Confirm | None = None
+    project: Project, report: Progress, only_missing: bool = False, confirm: Confirm | None = None
 ) -> list[CheckResult]:
     """Run the checks on the worktree as it is. Uncommitted work counts once it is committed unchanged.
 
@@ -75,7 +75,7 @@ def run(
         return [_run_one(project, trial, entry, tree, tree, project.manifest.unready) for entry in wanted]
 
 
-def run_on_base(project: Project, report: Report, only: Sequence[str] | None = None) -> list[CheckResult]:
+def run_on_base(project: Project, report: Progress, only: Sequence[str] | None = None) -> list[CheckResult]:
     """Run the checks on the base commit. One that fails both here and there becomes a question for the person."""
     repo, base, found = project.repo, workspace.change(project).base, settings.of(project)
     tree = worktrees.working_tree(repo, project.worktree)
@@ -112,7 +112,7 @@ def refer_inherited_failures(project: Project, tree: str) -> None:
             questions.ask(project, text, "base")
 
 
-def name(project: Project, command: str) -> None:
+def add(project: Project, command: str) -> None:
     if not command.strip():
         raise RelayError("the check is empty", 'relay check --add "pytest -q"')
     with project.edit() as state:
@@ -147,7 +147,7 @@ def withdraw(project: Project, command: str, is_replaced: bool) -> None:
             evidence.replaced_checks[command] = last.outcome
 
 
-def excuse(project: Project, reason: str) -> None:
+def declare_none(project: Project, reason: str) -> None:
     """Say why a project has no checks at all."""
     if not reason.strip():
         raise RelayError("the reason is empty", 'relay check --none "only prose changes"')

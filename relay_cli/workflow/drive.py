@@ -16,14 +16,14 @@ from relay_cli.projects import access, catalog, create, hosting, questions, sett
 from relay_cli.projects.records import Project
 from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, launches, registry, tabs
-from relay_cli.sessions.launcher import Chore, Held, Wiring
+from relay_cli.sessions.launcher import Handlers, LiveSession, PeriodicTask
 from relay_cli.store.processes import lines, tethered
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import headless, transitions
 
 
 def interactive(
-    project: Project, agent: Agent, fresh: bool, wiring: Wiring, report: Report, confirm: Confirm | None
+    project: Project, agent: Agent, fresh: bool, wiring: Handlers, report: Progress, confirm: Confirm | None
 ) -> int:
     """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
     with session(project, agent, wiring, report, confirm) as held:
@@ -31,12 +31,12 @@ def interactive(
         launch = access.launch(project, agent, _prompt(project, agent, resumed=bool(conversation)))
         launch = replace(launch, conversation=conversation, resume=bool(conversation), context=_context(project, agent))
         project.log("launched", f"{agent.title} {'resumed' if conversation else 'launched'}")
-        held.chores.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
-        return launcher.converse(held, agent, launch)
+        held.periodic_tasks.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
+        return launcher.run_agent(held, agent, launch)
 
 
 def unattended(
-    project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None, own: headless.OwnPhases
+    project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None, own: headless.OwnPhases
 ) -> None:
     with session(project, agent, wiring, report, confirm) as held:
         launcher.note_headless(held, agent, project.worktree)
@@ -48,7 +48,7 @@ def unattended(
 
 
 def in_subprocess(
-    project: Project, report: Report, parent_run_id: str = "", cancelled: threading.Event | None = None
+    project: Project, report: Progress, parent_run_id: str = "", cancelled: threading.Event | None = None
 ) -> None:
     """Headless, in a session of its own that ends if this process does. Raises `Waiting` on a question."""
     argv = [*launches.RELAY, "resume", project.slug, "--headless"]
@@ -64,7 +64,7 @@ def in_subprocess(
 
 
 def detached(
-    project: Project, report: Report, agent_name: str | None = None, fresh: bool = False, unless_live: bool = False
+    project: Project, report: Progress, agent_name: str | None = None, fresh: bool = False, unless_live: bool = False
 ) -> bool:
     """Start the session in a tab. What could fail or warn happens here first, where the user will see it."""
     if not registry.is_live(project.slug):
@@ -77,7 +77,9 @@ def detached(
 
 
 @contextmanager
-def session(project: Project, agent: Agent, wiring: Wiring, report: Report, confirm: Confirm | None) -> Iterator[Held]:
+def session(
+    project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None
+) -> Iterator[LiveSession]:
     """With no `confirm`, the worktree has just been made ready and the user has had their say on its set-up."""
     with launcher.hold(project.slug, wiring) as held:
         if confirm:
@@ -87,7 +89,7 @@ def session(project: Project, agent: Agent, wiring: Wiring, report: Report, conf
         yield held
 
 
-def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
+def _look_ahead(project: Project, agent: Agent, report: Progress) -> None:
     agents.mode_of(agent, user.load())
     for name in settings.of(project).config.agents.values():
         agents.require(name)
@@ -96,17 +98,17 @@ def _look_ahead(project: Project, agent: Agent, report: Report) -> None:
         report(f"warning: the pull request cannot be opened yet: {problem}")
 
 
-def _question_alert(project: Project, held: Held) -> Chore:
+def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:
     told = {question.id for question in project.state().questions}
 
-    def chore() -> None:
+    def periodic_task() -> None:
         for question in project.state().open_questions:
             if question.id not in told:
                 told.add(question.id)
                 if not project.manifest.asks:
                     held.notify(question.text)
 
-    return chore
+    return periodic_task
 
 
 def _hand_over(project: Project, agent: Agent) -> None:

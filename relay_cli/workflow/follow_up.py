@@ -11,18 +11,18 @@ from relay_cli.projects import merged, workspace
 from relay_cli.projects.records import Project
 from relay_cli.pulls import publish
 from relay_cli.pulls.publish import Opened
-from relay_cli.text import Report, listed
+from relay_cli.text import Progress, listed
 from relay_cli.workflow import gates, transitions
 
 REVIEW_AND_PUSH = "relay phase run review, then: relay pr push"
 
 
-def push(project: Project, report: Report) -> Opened:
+def push(project: Project, report: Progress) -> Opened:
     pass_gates(project, report)
     return publish.open_pull_request(project, report)
 
 
-def pass_gates(project: Project, report: Report) -> None:
+def pass_gates(project: Project, report: Progress) -> None:
     """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
     state = project.state()
     if not (state.published or state.pr or state.deferred):
@@ -35,7 +35,7 @@ def pass_gates(project: Project, report: Report) -> None:
             raise gates.Unreviewed(f"the fix needs a review first: {error.why}", REVIEW_AND_PUSH) from None
 
 
-def rebase(project: Project, report: Report) -> bool:
+def rebase(project: Project, report: Progress) -> bool:
     """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
     folder, manifest = workspace.require(project), project.manifest
     if manifest.stacked_on:
@@ -62,7 +62,7 @@ def rebase(project: Project, report: Report) -> bool:
     return moved
 
 
-def _leave_deleted_base(project: Project, report: Report) -> None:
+def _leave_deleted_base(project: Project, report: Progress) -> None:
     """Make the trunk the project's base, if its own base has merged there and been deleted."""
     repo, name, trunk = project.repo, project.manifest.base_branch, project.manifest.trunk
     remote = remotes.choose(repo).base

@@ -11,7 +11,7 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import attempt
 from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import ChangeRef, Project, State, Waiver
-from relay_cli.text import Report, listed
+from relay_cli.text import Progress, listed
 from relay_cli.workflow import checks, review_file
 
 REVIEW_ROUNDS = 3
@@ -51,23 +51,23 @@ def written(project: Project, name: str) -> None:
         raise RelayError(f"{project.dir / name} is missing or empty")
 
 
-def _clarify(project: Project, report: Report) -> None:
+def _clarify(project: Project, report: Progress) -> None:
     written(project, "requirements.md")
     if waiting := project.state().open_questions:
         raise RelayError(f"a question is still open: {waiting[0].text}", questions.command(project, waiting[0]))
 
 
-def _plan(project: Project, report: Report) -> None:
+def _plan(project: Project, report: Progress) -> None:
     written(project, "plan.md")
 
 
-def _changed(project: Project, report: Report) -> None:
+def _changed(project: Project, report: Progress) -> None:
     present = clean(project)
     if present.tree == repository.tree_of(project.repo, present.base):
         raise RelayError(f"{project.manifest.branch} does not differ from {project.manifest.base_branch} yet")
 
 
-def _review(project: Project, report: Report) -> None:
+def _review(project: Project, report: Progress) -> None:
     record = review_file.read(project)
     review_file.record_findings(project, record)
     present, state = clean(project), project.state()
@@ -108,7 +108,7 @@ def _count_round(project: Project, present: Change, findings: str) -> None:
     questions.stop_if_waiting(project)
 
 
-def _validate(project: Project, report: Report) -> None:
+def _validate(project: Project, report: Progress) -> None:
     present = clean(project)
     if not waiver(project, project.state(), "review", present) and (late := _late_findings(project)):
         raise Rework(late, "relay phase reopen implement")
@@ -130,25 +130,25 @@ def _validate(project: Project, report: Report) -> None:
         state.evidence.validated = workspace.remember(present)
 
 
-def _open_pr(project: Project, report: Report) -> None:
+def _open_pr(project: Project, report: Progress) -> None:
     raise RelayError("open-pr is finished by opening the pull request", "relay pr open")
 
 
-def _outline(project: Project, report: Report) -> None:
+def _outline(project: Project, report: Progress) -> None:
     written(project, "requirements.md")
     written(project, "plan.md")
     if not project.state().parts:
         raise RelayError("no layer has been added", f'relay stack add {project.slug} "TASK"')
 
 
-def _ship(project: Project, report: Report) -> None:
+def _ship(project: Project, report: Progress) -> None:
     parts = project.state().parts
     if not parts or not all(parts.values()):
         unmerged = listed([slug for slug, has_merged in parts.items() if not has_merged]) or "everything"
         raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
 
 
-GATES: dict[str, Callable[[Project, Report], None]] = {
+GATES: dict[str, Callable[[Project, Progress], None]] = {
     "clarify": _clarify,
     "plan": _plan,
     "implement": _changed,

@@ -17,7 +17,7 @@ from relay_cli.projects.records import Project
 from relay_cli.pulls import publish
 from relay_cli.runs import log, runner
 from relay_cli.store import files
-from relay_cli.text import Report, counted, unheard
+from relay_cli.text import Progress, counted, silent
 from relay_cli.workflow import briefs, checks, gates, review_file, transitions
 from relay_cli.workflow.gates import Rework
 
@@ -28,7 +28,7 @@ RUN_TIMEOUT = 4 * 3600
 OwnPhases = Mapping[str, Callable[[], None]]  # those that a feature does itself, with no agent
 
 
-def deliver(project: Project, report: Report, own: OwnPhases | None = None) -> None:
+def deliver(project: Project, report: Progress, own: OwnPhases | None = None) -> None:
     """Walk the phases to the end. Raises `Waiting` when a person is needed."""
     visits: Counter[str] = Counter()
     with log.span(project.slug, "project", parent_run_id=os.environ.get("RELAY_PARENT_RUN") or None) as span:
@@ -52,7 +52,7 @@ def deliver(project: Project, report: Report, own: OwnPhases | None = None) -> N
                 report(f"{phase}: back to implement: {why}")
 
 
-def act_on_mail(project: Project, report: Report, skill: str) -> None:
+def act_on_mail(project: Project, report: Progress, skill: str) -> None:
     """With no phase left, mail is the only work there is. One run takes all that waits, and more while more comes."""
     agent = agents.require(project.manifest.agent)
     while mail := mailbox.take(project.slug):
@@ -74,7 +74,7 @@ def act_on_mail(project: Project, report: Report, skill: str) -> None:
         deliver(project, report)  # in case it committed and did not push
 
 
-def run_phase(project: Project, phase: str, report: Report, parent: log.Run | None = None) -> None:
+def run_phase(project: Project, phase: str, report: Progress, parent: log.Run | None = None) -> None:
     """One phase, on the agent that the repository names for it or else the project's own."""
     transitions.reopen_lapsed(project)
     transitions.check_turn(project, phase)
@@ -106,7 +106,7 @@ def run_phase(project: Project, phase: str, report: Report, parent: log.Run | No
     raise RelayError(f"{phase} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
 
 
-def _apply_gate(project: Project, phase: str, agent: Agent, report: Report) -> None:
+def _apply_gate(project: Project, phase: str, agent: Agent, report: Progress) -> None:
     questions.stop_if_waiting(project)
     if phase == "open-pr":
         publish.ready(project)
@@ -117,7 +117,7 @@ def _apply_gate(project: Project, phase: str, agent: Agent, report: Report) -> N
 
 
 def _attempt(
-    project: Project, phase: str, agent: Agent, refusal: str | None, report: Report, parent: log.Run | None
+    project: Project, phase: str, agent: Agent, refusal: str | None, report: Progress, parent: log.Run | None
 ) -> None:
     brief = briefs.compose(project, phase, alone=True, agent=agent)
     if refusal:
@@ -130,7 +130,7 @@ def _attempt(
 
 
 def run_agent(
-    project: Project, agent: Agent, job: str, prompt: str, report: Report, parent: log.Run | None = None
+    project: Project, agent: Agent, job: str, prompt: str, report: Progress, parent: log.Run | None = None
 ) -> None:
     """One headless run in the project's worktree, on its timeline. `job` is a phase, or another skill's name."""
     launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
@@ -159,7 +159,7 @@ def _note_reviewer(project: Project, agent: Agent, started: float) -> None:
                 state.evidence.review_run = record
 
 
-def _blame_the_base(project: Project, report: Report) -> None:
+def _blame_the_base(project: Project, report: Progress) -> None:
     """A failure that the change did not cause goes to the person, not round and round to implement."""
     tree = gates.clean(project).tree
     failing = [result for result in project.state().evidence.checks if result.tree == tree and result.failed]
@@ -167,7 +167,7 @@ def _blame_the_base(project: Project, report: Report) -> None:
         return
     report("validate: trying the failed checks on the base commit")
     try:
-        checks.run_on_base(project, unheard, only=[entry.run for entry in failing])
+        checks.run_on_base(project, silent, only=[entry.run for entry in failing])
     except RelayError as error:
         report(f"validate: {error.message}")
     questions.stop_if_waiting(project)

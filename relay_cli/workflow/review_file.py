@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import field_validator, model_validator
 
-from relay_cli.config.models import Shape
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.findings import rules
 from relay_cli.findings.model import Finding, blockers, describe
@@ -42,7 +42,7 @@ class WrittenFinding(Finding):
         return self
 
 
-class Review(Shape):
+class Review(Record):
     head: str
     findings: list[WrittenFinding]
 

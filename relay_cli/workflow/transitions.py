@@ -10,7 +10,7 @@ from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, State, Waiver
 from relay_cli.sessions import registry
 from relay_cli.store.clock import stamp
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import gates, review_file
 
 EVIDENCED = ("review", "validate")
@@ -58,7 +58,7 @@ def lapsed(project: Project, state: State) -> dict[str, str]:
     return outdated
 
 
-def recheck(project: Project, report: Report) -> bool:
+def recheck(project: Project, report: Progress) -> bool:
     """For a finished project that has only been moved: run its checks, and reopen phases only if they fail.
 
     False where there is more to it, and the phases must be walked.
@@ -75,7 +75,7 @@ def recheck(project: Project, report: Report) -> bool:
     return True
 
 
-def try_gate(project: Project, phase: str, report: Report) -> None:
+def try_gate(project: Project, phase: str, report: Progress) -> None:
     """Raise unless the phase could be finished now."""
     check_turn(project, phase)
     if phase != "clarify":  # whose gate speaks for itself about questions
@@ -84,7 +84,7 @@ def try_gate(project: Project, phase: str, report: Report) -> None:
         gate(project, report)
 
 
-def finish(project: Project, phase: str, report: Report, agent: str | None = None) -> None:
+def finish(project: Project, phase: str, report: Progress, agent: str | None = None) -> None:
     """Record a phase as done if its gate holds. `agent` did the work, when that is not the project's own."""
     state = project.state()
     workflows.check_phase(phase, state.order)

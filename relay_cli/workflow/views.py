@@ -109,11 +109,11 @@ def watch_view(watch: Watch) -> View:
     }
 
 
-def listing(shelves: tuple[str, ...] = catalog.SHELVES) -> Listing:
+def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     found = Listing()
     census = _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
-    for name in shelves:
-        folder, views = catalog.shelf(name), getattr(found, name)
+    for name in statuses:
+        folder, views = catalog.status_dir(name), getattr(found, name)
         for slug in catalog.slugs(name):
             try:
                 views.append(view(catalog.load(folder / slug), census=census))

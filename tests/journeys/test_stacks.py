@@ -145,7 +145,7 @@ def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_fa
 
     world.model.play(agent)
     world.relay("send", "two", "Look at this.")
-    with timeline(world), launcher.hold(STACK, handlers.wiring()):  # it does the work, as for an orchestrator
+    with timeline(world), launcher.hold(STACK, handlers.for_launcher()):  # it does the work, as for an orchestrator
         delivery = world.spawn("stack", "deliver", STACK, env={"RELAY_SESSION": STACK})
         wait_until(lambda: world.model.requests)
         write(two.worktree, {"draft": None})
@@ -252,10 +252,10 @@ def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wake
     stack = Stacker(world, NAMES[:2])
     two, runs = stack.layers[1], world.home / "runs"
     with timeline(world):
-        chore = shipping.chore(records.find(STACK))
+        periodic_task = shipping.periodic_task(records.find(STACK))
 
         def poll():
-            chore()
+            periodic_task()
             return read_mail()
 
         assert poll() == []

@@ -4,7 +4,7 @@ from relay_cli.git import cache
 from relay_cli.projects import create
 from relay_cli.pulls import publish
 from relay_cli.stacks import layers, records
-from relay_cli.text import unheard
+from relay_cli.text import silent
 from relay_cli.workflow import transitions, views
 from tests.rig.timeline import timeline
 from tests.rig.world import Project
@@ -53,8 +53,8 @@ def build(world, names, published=True):
     with timeline(world):
         stack = records.find(STACK)
         for name in names:
-            with cache.remembered():
-                made = layers.add(stack, create.Order(f"Build {name}", name, "claude", "quick"), unheard)
+            with cache.enabled():
+                made = layers.add(stack, create.ProjectSpec(f"Build {name}", name, "claude", "quick"), silent)
                 built.append(Project(world, views.view(made)))
                 if published:
                     _publish(built[-1], made)
@@ -66,10 +66,10 @@ def _publish(layer, project):
     layer.commit({f"{layer.slug}.txt": "retry\n"}, "Add retries")
     layer.review()
     layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
-    cache.forget()
+    cache.clear()
     while (phase := project.state().phase) != "open-pr":
-        transitions.finish(project, phase, unheard)
-    publish.open_pull_request(project, unheard)
+        transitions.finish(project, phase, silent)
+    publish.open_pull_request(project, silent)
 
 
 def fix(layer, files, message="Fix"):

@@ -12,11 +12,11 @@ from relay_cli.sessions.requests import Handler
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
 from relay_cli.store.locks import locked
-from relay_cli.text import Report
+from relay_cli.text import Progress
 from relay_cli.workflow import follow_up, transitions
 
 
-def carry_out(report: Report, step: str, slug: str, agent: str | None, **arguments: Any) -> Any:
+def carry_out(report: Progress, step: str, slug: str, agent: str | None, **arguments: Any) -> Any:
     """`agent` is the sandboxed one that asks, whose limits then hold for the branch's hooks and checks."""
     project = catalog.find_active(slug)
     if step in _ON_GITHUB:
@@ -26,15 +26,15 @@ def carry_out(report: Report, step: str, slug: str, agent: str | None, **argumen
         return _ON_THE_BRANCH[step](project, report, **arguments)
 
 
-def _open(project: Project, report: Report, draft: bool) -> dict[str, Any]:
+def _open(project: Project, report: Progress, draft: bool) -> dict[str, Any]:
     return _published(project, publish.open_pull_request(project, report, draft))
 
 
-def _push(project: Project, report: Report) -> dict[str, Any]:
+def _push(project: Project, report: Progress) -> dict[str, Any]:
     return _published(project, follow_up.push(project, report))
 
 
-def _rebase(project: Project, report: Report) -> dict[str, Any] | None:
+def _rebase(project: Project, report: Progress) -> dict[str, Any] | None:
     """None where nothing was pushed."""
 
     moved, state = follow_up.rebase(project, report), project.state()

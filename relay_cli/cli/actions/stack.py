@@ -6,34 +6,40 @@ from typing import Any
 from relay_cli.projects import create
 from relay_cli.stacks import layers, records
 from relay_cli.stacks import sync as syncing
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
 def add(
-    report: Report, slug: str, task: str, name: str | None, agent: str | None, workflow: str, branch: str | None = None
+    report: Progress,
+    slug: str,
+    task: str,
+    name: str | None,
+    agent: str | None,
+    workflow: str,
+    branch: str | None = None,
 ) -> str:
-    return layers.add(records.find(slug), create.Order(task, name, agent, workflow, branch=branch), report).slug
+    return layers.add(records.find(slug), create.ProjectSpec(task, name, agent, workflow, branch=branch), report).slug
 
 
-def drop(report: Report, slug: str, layer: str) -> None:
+def drop(report: Progress, slug: str, layer: str) -> None:
     layers.drop(records.find(slug), layer, report)
 
 
-def sync(report: Report, slug: str, go_on: bool, onto_newest: bool) -> dict[str, Any]:
+def sync(report: Progress, slug: str, go_on: bool, onto_newest: bool) -> dict[str, Any]:
     return asdict(syncing.run(records.find(slug), report, go_on, onto_newest))
 
 
-def abort(report: Report, slug: str) -> None:
+def abort(report: Progress, slug: str) -> None:
     syncing.abort(records.find(slug), report)
 
 
-def deliver(report: Report, slug: str, in_tabs: bool) -> bool:
+def deliver(report: Progress, slug: str, in_tabs: bool) -> bool:
     from relay_cli.stacks import shipping  # a sync by hand must not pay for what runs agents
 
     return shipping.deliver(records.find(slug), report, in_tabs)
 
 
-def advance(report: Report, slug: str) -> None:
+def advance(report: Progress, slug: str) -> None:
     from relay_cli.stacks import shipping
 
     shipping.advance(records.find(slug))

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.teams import members, post, roster
-from relay_cli.text import Report
+from relay_cli.text import Progress
 
 
-def spawn(report: Report, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:
+def spawn(report: Progress, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:
     team = roster.of_folder(Path(root))
     return members.spawn(team, post.at(team, by), name, agent, task, Path(cwd), report, worktree).model_dump()
 
 
-def release(report: Report, root: str, by: str, name: str) -> Any:
+def release(report: Progress, root: str, by: str, name: str) -> Any:
     team = roster.of_folder(Path(root))
     return members.release(team, post.at(team, by), name).model_dump()
