@@ -1,7 +1,7 @@
 """Text for people: lists and numbers in sentences, and other people's words made fit to show."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 Progress = Callable[[str], None]  # takes a line of progress for the user
 
@@ -37,3 +37,16 @@ def one_line(text: str, limit: int | None = None) -> str:
 def quoted(text: str) -> str:
     """Every line is marked, so that none can pass for the words around it."""
     return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of an error about an unknown name."""
+    choices = list(known)
+    close = closest(word, choices)
+    return f"did you mean {close}?" if close else f"choose from {', '.join(choices)}"
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word.lower(), list(known), n=1)), None)

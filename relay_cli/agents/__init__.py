@@ -4,8 +4,9 @@ import shutil
 
 from relay_cli.agents import claude, codex, copilot
 from relay_cli.agents.protocol import Agent
-from relay_cli.config import models, user
+from relay_cli.config import user
 from relay_cli.errors import RelayError
+from relay_cli.text import closest
 
 _AGENTS: dict[str, Agent] = {"claude": claude, "codex": codex, "copilot": copilot}
 NAMES = tuple(_AGENTS)
@@ -38,7 +39,7 @@ def mode_of(agent: Agent, config: user.Config) -> str:
 
 def misspellings(agent: Agent, config: user.Config) -> list[str]:
     others = (key for key in config.permission_modes if key not in NAMES)
-    return [key for key in others if models.closest(key, NAMES) == agent.name]
+    return [key for key in others if closest(key, NAMES) == agent.name]
 
 
 def stored_mode(agent: Agent, config: user.Config) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import user
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.git.run import attempt
+from relay_cli.text import suggestion
 
 
 def effective() -> dict[str, Any]:

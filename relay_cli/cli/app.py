@@ -33,7 +33,14 @@ COMMANDS = {
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
     "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},
-    "Set up": {"init": "init", "setup": "setup", "config": "config", "doctor": "doctor", "hook": "sessions"},
+    "Set up": {
+        "init": "init",
+        "workflows": "workflows",
+        "setup": "setup",
+        "config": "config",
+        "doctor": "doctor",
+        "hook": "sessions",
+    },
 }
 _HOMES = {name: (heading, module) for heading, commands in COMMANDS.items() for name, module in commands.items()}
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")

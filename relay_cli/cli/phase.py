@@ -9,11 +9,11 @@ import typer
 from relay_cli.cli import handlers, options
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.config import workflows
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
-from relay_cli.workflow import briefs, transitions
+from relay_cli.workflow import briefs, phases, transitions
+from relay_cli.workflow.phase import Phase
 
 app = typer.Typer(help="Move through a project's phases.\n\nExample: relay phase done plan")
 
@@ -37,14 +37,15 @@ def done(
 ) -> None:
     """Finish a phase, if its gate holds, and show the next one."""
     found = catalog.find_active(project)
+    named = phases.get(found, phase)
     if override is not None:
         options.persons_only("waive a gate")
-        transitions.waive(found, phase, override)
+        transitions.waive(found, named, override)
     elif _run_for(found):
-        transitions.try_gate(found, phase, notice)
+        transitions.try_gate(found, named, notice)
         return emit_json({"holds": True}) if as_json else say("The gate holds. End your turn: Relay goes on from here.")
     else:
-        transitions.finish(found, phase, notice)
+        transitions.finish(found, named, notice)
     notice(f"{phase} is done.")
     return _show_next(found, as_json)
 
@@ -53,7 +54,7 @@ def done(
 def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Go back to a phase, and show its brief."""
     found = _to_steer(project)
-    transitions.reopen(found, phase)
+    transitions.reopen(found, phases.get(found, phase))
     _show_next(found, as_json)
 
 
@@ -66,16 +67,16 @@ def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption
     _show_next(found, as_json)
 
 
-def _run_for(project: Project) -> str | None:
+def _run_for(project: Project) -> Phase | None:
     """The one phase that this agent was started for, when Relay is the router."""
-    phase = os.environ.get("RELAY_PHASE")
-    return phase if os.environ.get("RELAY_PROJECT") == project.slug and phase in workflows.PHASES else None
+    name = os.environ.get("RELAY_PHASE") if os.environ.get("RELAY_PROJECT") == project.slug else None
+    return next((phase for phase in phases.of(project) if phase.name == name), None) if name else None
 
 
 def _to_steer(name: str | None) -> Project:
     project = catalog.find_active(name)
     if phase := _run_for(project):
-        raise RelayError(f"this run is for {phase} alone: report what you found and end your turn; Relay goes on")
+        raise RelayError(f"this run is for {phase.name} alone: report what you found and end your turn; Relay goes on")
     return project
 
 

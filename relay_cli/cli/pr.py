@@ -85,3 +85,5 @@ def show_unpublished(project: Project) -> None:
     if sent := project.state().published:
         say(f"Done. There is no GitHub remote, so no pull request: {project.manifest.branch} is ready.\n")
         say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")
+    else:
+        say(f"Every phase of {project.slug} is done. Its workflow opens no pull request.")

@@ -59,7 +59,9 @@ def answer(
     if os.environ.get("RELAY_PHASE"):
         options.persons_only("answer a question")
     project = catalog.find_active(slug)
-    first = next((q for q in project.state().open_questions if number in (None, q.id)), None)
+    first = questions.chosen(project.state(), number, approve)
+    if first and first.kind == "approval":
+        options.persons_only("give an approval")
     if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
         options.persons_only("allow more wakes")
     words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)

@@ -7,7 +7,6 @@ import typer
 from relay_cli.cli import handlers, options
 from relay_cli.cli.options import AgentOption, complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, say, table
-from relay_cli.config import workflows
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
@@ -28,7 +27,7 @@ def add(
     name: Annotated[str | None, typer.Option("--name", "-n", help="The layer's name.")] = None,
     branch: options.BranchOption = None,
     agent: AgentOption = None,
-    workflow: Annotated[str, typer.Option(help="deliver-pr, or quick.")] = workflows.DEFAULT,
+    workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add a layer on top: an ordinary project, with every gate."""

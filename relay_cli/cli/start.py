@@ -36,9 +36,7 @@ def new(
     name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
     branch: options.BranchOption = None,
     agent: AgentOption = None,
-    workflow: Annotated[
-        str, typer.Option(help="deliver-pr; quick, which starts at implement; or stack-ship.")
-    ] = workflows.DEFAULT,
+    workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
     issue: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Take this GitHub issue as the task, and close it.")
@@ -121,7 +119,7 @@ def _task(words: list[str], is_bare: bool) -> str:
                 return options.text_within(file.read(create.TASK_LIMIT + 1), create.TASK_LIMIT, words[0])
         if is_bare and " " not in words[0]:
             raise UsageError(f"there is no file {words[0]}. To take those words as the task: relay new {words[0]}")
-    if is_bare and (command := guesses.meant(words, command_names(), catalog.slugs("active"), workflows.PHASES)):
+    if is_bare and (command := guesses.meant(words, command_names(), catalog.slugs("active"), workflows.phase_names())):
         raise guesses.refusal(words, command)
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
 
@@ -171,8 +169,7 @@ def launch(
             notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
         raise typer.Exit(1 if code else 0)
     try:
-        own = {"ship": partial(shipping.ship_unattended, stack, notice)} if stack else {}
-        drive.unattended(project, agent, for_launcher(), notice, confirm, own)
+        drive.unattended(project, agent, for_launcher(), notice, confirm)
     except Waiting:
         if as_json:
             emit_json(views.view(project))

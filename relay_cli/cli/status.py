@@ -42,7 +42,7 @@ def status(
 def _present_view(project: Project) -> View:
     """One project is worth asking git about even if its files look unchanged: the trunk may have new checks."""
     state = project.state()
-    if state.evidence.review or state.evidence.validated:
+    if state.evidence.changes():
         views.mark_lapsed(project, state)
     return views.view(project, state)
 

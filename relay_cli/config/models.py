@@ -1,9 +1,10 @@
 """The base of every stored or user-written shape."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from relay_cli.text import suggestion
 
 
 class Record(BaseModel):
@@ -27,16 +28,3 @@ class Strict(Record):
     @classmethod
     def hint(cls, key: str, known: list[str]) -> str:
         return suggestion(key, known)
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of an error about an unknown name."""
-    choices = list(known)
-    close = closest(word, choices)
-    return f"did you mean {close}?" if close else f"choose from {', '.join(choices)}"
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
-    return next(iter(get_close_matches(word.lower(), list(known), n=1)), None)

@@ -1,16 +1,22 @@
 """A repository's settings, in `.relay.toml`."""
 
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
+from relay_cli.config import workflows
 from relay_cli.config.models import Strict
+from relay_cli.config.workflows import Workflow
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 FILE = ".relay.toml"
+_RELAYS_FILES = ("manifest.json", "state.json", "events.jsonl", "task.md", "setup.log", "checks", "skills", "kept")
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -45,12 +51,46 @@ class WorktreeConfig(_Table):
     @classmethod
     def _inside(cls, patterns: list[str]) -> list[str]:
         for pattern in patterns:
-            if pattern.startswith(("/", "~")) or ".." in PurePosixPath(pattern).parts:
-                raise ValueError(f"{pattern} is outside the repository")
+            _check_inside(pattern)
         return patterns
 
 
+class Gate(_Table):
+    run: Text | None = None  # a command that must pass
+    file: Text | None = None  # in the project's folder, which must not be empty
+    approval: bool = False
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Gate":
+        if sum(map(bool, (self.run, self.file, self.approval))) != 1:
+            raise ValueError('give exactly one of run = "COMMAND", file = "NAME" and approval = true')
+        if self.file and (not re.fullmatch(r"\w[\w .-]*", self.file) or self.file.lower() in _RELAYS_FILES):
+            raise ValueError(f"file: {self.file} must be a plain name of your own, such as design.md")
+        return self
+
+
+class OwnPhase(_Table):
+    """A phase that a repository defines."""
+
+    skill: Text | None = None  # an Agent Skill's folder
+    prompt: Text | None = None
+    gate: Gate | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> "OwnPhase":
+        if self.skill and self.prompt:
+            raise ValueError("give skill or prompt, not both")
+        if not (self.skill or self.prompt or self.gate):
+            raise ValueError("give it a skill, a prompt or a gate")
+        if self.skill:
+            _check_inside(self.skill)
+        return self
+
+
 class RepoConfig(_Table):
+    workflow: Text = workflows.DEFAULT
+    workflows: dict[str, list[Text]] = Field(default_factory=dict)
+    phases: dict[str, OwnPhase] = Field(default_factory=dict)
     remote: Text | None = None  # `git.remotes` reads it, since it says whose settings hold
     checks: list[Check] | None = None
     branch_prefix: str | None = None
@@ -65,6 +105,44 @@ class RepoConfig(_Table):
         if not isinstance(checks, list):
             return checks
         return [{"run": check} if isinstance(check, str) else check for check in checks]
+
+    @model_validator(mode="after")
+    def _known_names(self) -> "RepoConfig":
+        for name in self.phases:
+            with _at_key(f"phases.{name}"):
+                workflows.check_name(name, workflows.phase_names())
+        for name, phases in self.workflows.items():
+            with _at_key(f"workflows.{name}"):
+                workflows.check_definition(name, phases, self.phases)
+        with _at_key("workflow"):
+            self.find_workflow(None)
+        for key, names in (("pause_after", self.pause_after), ("agents", self.agents)):
+            with _at_key(key):
+                for name in names:
+                    workflows.check_phase(name, [*workflows.phase_names(), *self.phases])
+        return self
+
+    def find_workflow(self, name: str | None) -> Workflow:
+        """The named workflow, or else this repository's default."""
+        return workflows.find(name or self.workflow, self.workflows)
+
+    def require_pull_request(self, name: str | None, what: str) -> None:
+        if not self.find_workflow(name).opens_pull_request:
+            raise RelayError(f"{what} ends in one pull request, so its workflow cannot be {name or self.workflow}")
+
+
+def _check_inside(path: str) -> None:
+    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"{path} is outside the repository")
+
+
+@contextmanager
+def _at_key(key: str) -> Iterator[None]:
+    """Within a validator, name the key that an error is about."""
+    try:
+        yield
+    except RelayError as error:
+        raise ValueError(f"{key}: {error.message}") from None
 
 
 def parse(text: str, source: object) -> RepoConfig:

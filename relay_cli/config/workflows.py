@@ -1,52 +1,89 @@
-"""The workflows, their phases, and which phase is next. No I/O."""
+"""The workflows: each is a list of phases' names. No I/O, apart from finding those that features add."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
+from relay_cli.text import suggestion
 
 
 @dataclass(frozen=True)
-class Phase:
-    """A phase has a gate in `gates.py`, and a skill: the one of the same name, unless it names another."""
+class Workflow:
+    phases: Sequence[str]
+    package: str = "relay_cli.workflow.phases"  # which has a module for each phase
+    skill: str = "deliver-pr"  # that a session is launched with
 
-    reads: tuple[str, ...] = ()
-    writes: tuple[str, ...] = ()
-    skill: str | None = None
+    @property
+    def opens_pull_request(self) -> bool:
+        return _PUBLISHING in self.phases
 
 
-# The reviewer reads neither the plan nor the notes: it judges the change, not the author's account of it.
-PHASES = {
-    "clarify": Phase(writes=("requirements.md",)),
-    "plan": Phase(("requirements.md", "notes.md"), ("plan.md",)),
-    "implement": Phase(("requirements.md", "plan.md", "review.json", "notes.md")),
-    "simplify": Phase(("requirements.md",)),
-    "review": Phase(("requirements.md", "review.json"), ("review.json",)),
-    "validate": Phase(("requirements.md", "notes.md")),
-    "open-pr": Phase(("requirements.md", "plan.md", "notes.md", "pr.md"), ("pr.md",)),
-    "outline": Phase((), ("requirements.md", "plan.md"), "stack-ship"),
-    "ship": Phase(("requirements.md", "plan.md"), (), "stack-ship"),
-    "verify": Phase(("requirements.md",), ("verification.md",), "stack-ship"),
-}
 DEFAULT = "deliver-pr"
-WORKFLOWS = {
-    "deliver-pr": ("clarify", "plan", "implement", "simplify", "review", "validate", "open-pr"),
-    "quick": ("implement", "review", "validate", "open-pr"),
-    "stack-ship": ("outline", "ship", "verify"),
+_CORE = {
+    DEFAULT: Workflow(("clarify", "plan", "implement", "simplify", "review", "validate", "open-pr")),
+    "quick": Workflow(("implement", "review", "validate", "open-pr")),
+}
+_PUBLISHING = "open-pr"
+# What must come before a phase, in a workflow that a repository defines
+_NEEDS = {
+    "simplify": ("implement",),
+    "review": ("implement",),
+    "validate": ("implement",),
+    _PUBLISHING: ("review", "validate"),
 }
 FINISHED = ("done", "skipped")  # the Go implementation could skip a phase
 
 
-def phases_of(workflow: str) -> Sequence[str]:
-    if workflow not in WORKFLOWS:
-        raise RelayError(f"unknown workflow {workflow}: {suggestion(workflow, WORKFLOWS)}")
-    return WORKFLOWS[workflow]
+@cache
+def built_in() -> dict[str, Workflow]:
+    """Relay's own workflows, with the `WORKFLOWS` of each feature that has a `phases/workflows.py`."""
+    found = dict(_CORE)
+    for file in sorted(Path(__file__).parents[1].glob("*/phases/workflows.py")):
+        found |= import_module(f"relay_cli.{file.parents[1].name}.phases.workflows").WORKFLOWS
+    return found
 
 
-def skill_of(workflow: str) -> str:
-    """The skill that a session is launched with."""
-    return PHASES[WORKFLOWS.get(workflow, WORKFLOWS[DEFAULT])[0]].skill or DEFAULT
+def phase_names() -> list[str]:
+    return list(dict.fromkeys(name for workflow in built_in().values() for name in workflow.phases))
+
+
+def find(name: str, own: Mapping[str, Sequence[str]]) -> Workflow:
+    """The workflow of that name, among Relay's and a repository's `own`."""
+    if name in own:
+        return Workflow(own[name])
+    if name not in (known := _CORE if name in _CORE else built_in()):
+        raise RelayError(f"unknown workflow {name}: {suggestion(name, [*known, *own])}", "relay workflows")
+    return known[name]
+
+
+def of_project(name: str) -> Workflow:
+    """The built-in workflow that a project follows, or else the one whose phases and skill its own is made of."""
+    return _CORE.get(name) or built_in().get(name, _CORE[DEFAULT])
+
+
+def check_definition(name: str, phases: Sequence[str], own_phases: Collection[str]) -> None:
+    """Raise unless a repository may define this workflow."""
+    check_name(name, built_in())
+    if not phases:
+        raise RelayError("it has no phases")
+    usable = [*dict.fromkeys(each for workflow in _CORE.values() for each in workflow.phases), *own_phases]
+    for place, phase in enumerate(phases):
+        check_phase(phase, usable)
+        if phase in phases[:place]:
+            raise RelayError(f"{phase} is listed twice")
+        if missing := [needed for needed in _NEEDS.get(phase, ()) if needed not in phases[:place]]:
+            raise RelayError(f"{' and '.join(missing)} must come before {phase}")
+
+
+def check_name(name: str, taken: Collection[str]) -> None:
+    if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name) or len(name) > 40:
+        raise RelayError("a name has up to 40 lower-case letters, digits, - and _")
+    if name in taken:
+        raise RelayError(f"Relay has its own {name}: choose another name")
 
 
 def check_phase(name: str, order: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from relay_cli import agents, terminals
 from relay_cli.agents import settings as user_settings
 from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent
+from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import remotes as github_remotes
@@ -170,7 +171,7 @@ def _trouble(project: Project, report: Progress) -> Finding | None:
         return Finding(slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}")
     settings.of(project)
     if status == "creating" or not worktrees.is_whole(project.worktree):
-        remake = partial(workspace.ensure, project, report, workspace.nobody_to_ask)
+        remake = partial(workspace.ensure, project, report, nobody_to_ask)
         return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
     return None
 

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import templates, work
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Question, Questions, Source
 from relay_cli.flows.work import Done, Job
 from relay_cli.store import files, records
+from relay_cli.text import suggestion
 
 _ONE_AT_A_TIME = threading.Lock()
 _YES, _NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")

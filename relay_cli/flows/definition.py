@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.flows.kinds import KINDS, Loop, Parallel, Step
 from relay_cli.flows.step import Spec
 from relay_cli.runs.outlines import Edge, Node, Outline
 from relay_cli.store import records
+from relay_cli.text import suggestion
 
 
 @dataclass

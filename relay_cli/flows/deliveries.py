@@ -2,10 +2,11 @@
 
 import zlib
 
+from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, Job
-from relay_cli.projects import catalog, create, naming, workspace
+from relay_cli.projects import catalog, create, naming
 from relay_cli.workflow import drive
 
 
@@ -16,9 +17,7 @@ def run(step: Deliver, job: Job) -> Done:
     spec = create.ProjectSpec(
         task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow
     )
-    project = catalog.lookup(spec.name) or create.create(
-        job.folder(step.cwd), spec, job.report, workspace.nobody_to_ask
-    )
+    project = catalog.lookup(spec.name) or create.create(job.folder(step.cwd), spec, job.report, nobody_to_ask)
     if project.state().phase:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)
     pull, runs = project.state().pr, [event for event in project.timeline() if event["event"] == "ran"]

@@ -12,12 +12,13 @@ from pydantic_core import to_jsonable_python
 
 from relay_cli import agents
 from relay_cli.config import user, workflows
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, templates
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Command, Deliver, Prompt, Step
+from relay_cli.projects import settings
 from relay_cli.store import files, records
+from relay_cli.text import suggestion
 
 
 def load(path: Path) -> Flow:
@@ -102,7 +103,8 @@ def _check(flow: Flow, step: Step) -> None:
         return
     agent = agents.get(step.agent or user.load().default_agent)
     if isinstance(step, Deliver):
-        workflows.phases_of(step.workflow)
+        if not step.cwd:  # another folder may not be there yet
+            workflows.find(step.workflow, {each["name"]: () for each in settings.workflows_at(Path.cwd())})
         templates.check(step.task, step.context_from)
         return
     templates.check(templates.source(flow, step), step.context_from)

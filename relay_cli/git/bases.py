@@ -23,18 +23,18 @@ class Base:
 def trunk(repo: Path, remote: str | None, here: Path) -> Base:
     """The default branch, freshly fetched if that is possible. `here` is the folder that the user is in."""
     if remote is None:
-        return _known_trunk(repo, None, here, "no remote")
+        return known_trunk(repo, None, here, "no remote")
     try:
         default = remotes.default_branch(repo, remote)
         if default is None:
-            return _known_trunk(repo, remote, here, f"{remote} has no default branch")
+            return known_trunk(repo, remote, here, f"{remote} has no default branch")
         branch, commit = default
         if commit_of(repo, tracking_ref(remote, branch)) != commit:
             remotes.fetch(repo, remote, branch)
             commit = commit_of(repo, tracking_ref(remote, branch)) or commit
         return Base(branch, commit, f"{remote}/{branch}")
     except Unreachable as error:
-        return _known_trunk(repo, remote, here, error.message)
+        return known_trunk(repo, remote, here, error.message)
 
 
 def named(repo: Path, remote: str | None, here: Path, name: str, default: Base) -> Base:
@@ -61,7 +61,7 @@ def known_ref(repo: Path, remote: str | None, branch: str) -> str | None:
     return next((ref for ref in (*candidates, f"refs/heads/{branch}") if commit_of(repo, ref)), None)
 
 
-def _known_trunk(repo: Path, remote: str | None, here: Path, why: str) -> Base:
+def known_trunk(repo: Path, remote: str | None, here: Path, why: str) -> Base:
     remembered = remote and query(repo, "symbolic-ref", "--quiet", tracking_ref(remote, "HEAD"))
     names = [remembered.removeprefix(f"refs/remotes/{remote}/")] if remembered else []
     names += filter(None, (query(repo, "config", "init.defaultBranch"), *_USUAL_NAMES, current_branch(repo)))

@@ -57,6 +57,21 @@ def same(repo: Path, old: Change, new: Change) -> bool:
     return replay(repo, old, new.base) == new.tree
 
 
+def comparable(repo: Path, earlier: Change, present: Change) -> str | None:
+    """The tree to compare the present one with, to see only the edits made after `earlier`, rebased or not."""
+    replayed = replay(repo, earlier, present.base)
+    return replayed or (earlier.tree if attempt(repo, "cat-file", "-e", earlier.tree).ok else None)
+
+
+def edited_since(repo: Path, earlier: Change, present: Change) -> list[str]:
+    tree = comparable(repo, earlier, present)
+    edited = paths(repo, tree, present.tree) if tree else []
+    if edited and tree == earlier.tree and earlier.base != present.base:  # after a conflict, which brings in the base's
+        own = {path for each in (earlier, present) for path in paths(repo, each.base, each.tree)}
+        edited = [path for path in edited if path in own]
+    return edited
+
+
 def landed(repo: Path, change: Change, target: str) -> bool:
     """Whether `target` took in the whole change at some point, by a squash or a rebase as well."""
     touched = paths(repo, change.base, change.tree)

@@ -7,8 +7,9 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from relay_cli.config.models import Record, suggestion
+from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
+from relay_cli.text import suggestion
 
 Status = Literal["draft", "pending-approval", "active", "held", "completed", "abandoned"]
 ItemStatus = Literal["pending", "dispatched", "in-review", "merged", "cancelled"]

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.config import workflows
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, patrols
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.records import Edit, Program, digest
-from relay_cli.projects import watches
+from relay_cli.projects import settings, watches
 from relay_cli.pulls import pools
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
@@ -99,7 +98,7 @@ def add_item(program: Program, **fields: Any) -> Item:
 
 def append_item(edit: Edit, **fields: Any) -> Item:
     plan = edit.plan
-    item = Item(id=f"w{len(plan.items) + 1}", title="", repo=plan.repo, agent=plan.agent)
+    item = Item(id=f"w{len(plan.items) + 1}", title="", repo=plan.repo, agent=plan.agent, workflow="")
     plan.items.append(item)
     _set(plan, item, fields)
     edit.events.append(f"added {item.id}: {item.title}")
@@ -178,10 +177,12 @@ def _set(plan: Plan, item: Item, fields: dict[str, Any]) -> None:
     item.title, item.priority = " ".join(_required(item.title, "the title").split()), item.priority.upper()
     if item.priority not in ("P0", "P1", "P2", "P3"):
         raise RelayError(f"unknown priority {item.priority}: choose from P0 (first), P1, P2, P3")
-    if "open-pr" not in workflows.phases_of(item.workflow):
-        raise RelayError(f"an item ends in one pull request, so its workflow cannot be {item.workflow}")
     if fields.get("repo"):
         item.repo = str(repository.locate(Path(item.repo).expanduser().resolve()).root)
+    if fields.get("workflow") or not item.workflow:
+        config = settings.as_last_fetched(repository.locate(Path(item.repo))).config
+        item.workflow = item.workflow or config.workflow
+        config.require_pull_request(item.workflow, "an item")
     item.agent = agents.get(item.agent).name
     model.check_references(plan, item)
 

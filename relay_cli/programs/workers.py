@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli import agents, terminals
+from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import watching
 from relay_cli.mail import mailbox
@@ -152,7 +153,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
         spec = create.ProjectSpec(
             _assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra
         )
-        return create.create(Path(item.repo), spec, report, workspace.nobody_to_ask)
+        return create.create(Path(item.repo), spec, report, nobody_to_ask)
     if project.manifest.parent != program.slug:
         raise RelayError(
             f"the name {project.slug} belongs to a project outside this program; cancel this item, and add it again"
@@ -160,7 +161,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
     if project.is_archived:
         raise RelayError(f"{project.slug} is archived", f"relay restore {project.slug}")
     if project.manifest.status == "creating":
-        workspace.ensure(project, report, workspace.nobody_to_ask)
+        workspace.ensure(project, report, nobody_to_ask)
     return project
 
 

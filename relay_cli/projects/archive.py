@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from relay_cli.checks.consent import Confirm
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
@@ -14,7 +15,6 @@ from relay_cli.git.snapshots import Snapshot
 from relay_cli.projects import catalog, ignored, merged, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
-from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, registry
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp

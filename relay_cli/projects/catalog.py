@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from relay_cli.config.models import suggestion
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import moves, naming
 from relay_cli.projects.records import REPAIR, Manifest, Project, read_record
 from relay_cli.store import paths
 from relay_cli.store.records import Damaged
+from relay_cli.text import suggestion
 
 STATUSES = ("active", "archived")
 

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
+from relay_cli.checks.consent import Confirm
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, query
-from relay_cli.projects import catalog, naming, places, settings, upstream, workspace
+from relay_cli.projects import catalog, naming, own_skills, places, settings, upstream, workspace
 from relay_cli.projects.records import Manifest, Project
-from relay_cli.projects.workspace import Confirm
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -44,7 +44,7 @@ class ProjectSpec:
     task: str
     name: str | None = None
     agent: str | None = None
-    workflow: str = workflows.DEFAULT
+    workflow: str | None = None  # by default, the repository's
     base: str | Base | None = None
     pause_after: Sequence[str] = ()
     extra: dict[str, Any] = field(default_factory=dict)  # more keys for the manifest
@@ -66,6 +66,11 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
         if isinstance(base, str):
             base = bases.named(repo.root, remote, folder, base, trunk)
     repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
+    order = repo_settings.config.find_workflow(spec.workflow).phases
+    for phase in spec.pause_after:
+        workflows.check_phase(phase, order)
+    own_phases = {name: phase for name, phase in repo_settings.config.phases.items() if name in order}
+    skills = own_skills.read(repo_settings, own_phases)
 
     with locked(paths.lock_file("projects")):
         others = list(catalog.readable())
@@ -78,7 +83,10 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
             manifest.subfolder = None if manifest.parent else query(folder, "rev-parse", "--show-prefix") or None
             manifest.agent, manifest.trunk = agent.name, trunk.branch
             manifest.opens_in = upstream.address(repo.root)
-            project = _write(manifest, spec.task)
+            manifest.workflow = spec.workflow or repo_settings.config.workflow
+            if manifest.workflow in repo_settings.config.workflows:
+                manifest.order, manifest.own_phases = list(order), own_phases
+            project = _write(manifest, spec.task, skills)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
         if project.manifest.status != "creating":
@@ -113,9 +121,6 @@ def _check(spec: ProjectSpec) -> None:
         raise RelayError("the task is over 1 MB: put the material in a file, and name the file in the task")
     if spec.name is not None:
         naming.check_name(spec.name)
-    phases = workflows.phases_of(spec.workflow)
-    for phase in spec.pause_after:
-        workflows.check_phase(phase, phases)
 
 
 def _same_task(repo: Repo, spec: ProjectSpec, others: Sequence[Project]) -> Project | None:
@@ -168,7 +173,6 @@ def _manifest(
         start_sha=base.commit,
         worktree=str(worktree),
         status="creating",
-        workflow=spec.workflow,
         created=stamp(),
         updated=stamp(),
         port=free_port(slug, {other.manifest.port for other in others}),
@@ -184,7 +188,7 @@ def _is_branch_name(repo: Repo, name: str) -> bool:
     return is_plain and attempt(repo.root, "check-ref-format", f"refs/heads/{name}").ok
 
 
-def _write(manifest: Manifest, task: str) -> Project:
+def _write(manifest: Manifest, task: str, skills: own_skills.Files) -> Project:
     """The folder appears whole, by one rename."""
     draft = Project(catalog.status_dir("active") / ".new", manifest)
     shutil.rmtree(draft.dir, ignore_errors=True)
@@ -192,6 +196,7 @@ def _write(manifest: Manifest, task: str) -> Project:
     records.write(draft.dir / "manifest.json", manifest)
     records.write(draft.dir / "state.json", draft.first_state())
     (draft.dir / "notes.md").touch()
+    own_skills.write(draft.dir, skills)
     text = f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}"
     draft.log("created", text, manifest=manifest.model_dump(exclude_defaults=True))  # to rebuild a damaged one from
     return Project(draft.dir.rename(draft.dir.with_name(manifest.slug)), manifest)

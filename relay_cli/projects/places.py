@@ -6,10 +6,8 @@ from pathlib import Path
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes
-from relay_cli.git.repository import Repo, commit_of, split_paths
+from relay_cli.git.repository import Repo, split_paths
 from relay_cli.git.run import query
-from relay_cli.projects import settings
 from relay_cli.projects.settings import Settings
 from relay_cli.store import paths
 from relay_cli.text import Progress
@@ -40,13 +38,6 @@ def configured(repo: Repo, repo_settings: Settings) -> Path | None:
         own = folder if folder.is_relative_to(repo.root) else folder / _unique_name(repo)
         return _checked(repo, own, f"{user.path()}: worktree_dir", "relay config worktree-dir DIR")
     return None
-
-
-def known_settings(repo: Repo) -> Settings:
-    """The default branch's settings as last fetched, for a worktree that belongs to no project."""
-    remote = remotes.choose(repo.root).base
-    trunk = remote and commit_of(repo.root, remotes.tracking_ref(remote, "HEAD"))
-    return settings.read(repo.root, "the default branch", trunk or "HEAD")
 
 
 def _expand(repo: Repo, text: str) -> Path:

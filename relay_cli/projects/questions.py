@@ -7,6 +7,7 @@ from relay_cli.mail import mailbox
 from relay_cli.projects.records import Project, Question, QuestionKind, State
 from relay_cli.store.clock import stamp
 
+GO_AHEAD = ("pause", "approval")  # the kinds of question that ask whether to go on
 _YES = (
     r"(y|yes|yep|yeah|yup|ok|okay|k|sure|fine|good|great|go|go ahead|go on|go for it|carry on|continue|proceed|do it"
     r"|approved?|accept(ed)?|agreed?|confirm(ed)?|lgtm|(looks|sounds) (good|great|fine)( to me)?|ship it|\+1|👍)"
@@ -40,18 +41,24 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
     if not text.strip():
         raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
     with project.edit() as state:
-        candidates = (other for other in state.open_questions if other.kind == "pause" or not approve)
-        question = next((other for other in candidates if number in (None, other.id)), None)
-        if question is None:
+        if (question := chosen(state, number, approve)) is None:
             which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * approve
             raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
-        if question.kind == "pause" and not (approve or is_assent(text)):
-            _send_back(state, question)
+        if question.kind in GO_AHEAD:
+            question.is_approved = approve or is_assent(text)
+            if not question.is_approved:
+                _send_back(state, question)
         close(project, question, text.strip())
         if question.kind == "rounds":
             state.evidence.failed_rounds.clear()
     project.log("answered", f"answered: {question.answer}")
     return question
+
+
+def chosen(state: State, number: int | None, approve: bool) -> Question | None:
+    """The open question that an answer is for."""
+    candidates = (other for other in state.open_questions if other.kind in GO_AHEAD or not approve)
+    return next((other for other in candidates if number in (None, other.id)), None)
 
 
 def withdraw(project: Project, kind: QuestionKind) -> None:
@@ -81,7 +88,7 @@ def command(project: Project, question: Question, state: State | None = None) ->
     answer = f"relay answer {project.slug}{number}"
     return (
         f'{answer} --approve, or to send it back: {answer} "FEEDBACK"'
-        if question.kind == "pause"
+        if question.kind in GO_AHEAD
         else f'{answer} "TEXT"'
     )
 

@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
+from relay_cli.git.changes import Change
 from relay_cli.projects import catalog, questions, watches
 from relay_cli.projects.records import Manifest, Project, PullRef, State
 from relay_cli.store import logs, records
@@ -85,9 +86,10 @@ def _state(project: Project) -> State:
     state, events = project.first_state(), project.timeline()
     begun = [event["phase"] for event in events if event["event"] == "started" and event.get("phase") in state.order]
     for name in state.order[: state.order.index(begun[-1])] if begun else ():
-        if name in ("review", "validate"):
-            break
         state.of(name).status = "done"
+    if begun:  # with this on record and no other evidence, each phase that needs some has lapsed
+        start = project.manifest.start_sha
+        state.evidence.validated = Change(start, start, start)
     for event in events:
         if event["event"] == "asked":
             questions.add(state, event["text"].removeprefix("asked: "), "ask")

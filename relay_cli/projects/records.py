@@ -1,5 +1,6 @@
 """What a project keeps on disk: `manifest.json` says what it is, `state.json` how far it has come."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,14 +12,17 @@ from pydantic import Field
 
 from relay_cli.config import workflows
 from relay_cli.config.models import Record
+from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
+from relay_cli.git.changes import Change
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
 
 REPAIR = "relay doctor --fix"
-QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes"]
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval"]
+REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
 
@@ -47,6 +51,8 @@ class Manifest(Record):
     subfolder: str | None = None  # where in the repository the user was when they gave the task
     status: str = "active"  # creating, active, archiving or archived
     workflow: str = workflows.DEFAULT
+    order: list[str] | None = None  # of the phases, if the repository defined the workflow
+    own_phases: dict[str, OwnPhase] = Field(default_factory=dict)  # as the repository defined them at the start
     created: str = ""
     updated: str = ""
     archived: str | None = None
@@ -90,8 +96,11 @@ class Question(Record):
     text: str
     asked: str
     answer: str | None = None
-    phase: str | None = None  # the one that a pause comes after
-    is_sent_back: bool = False  # the answer to a pause was feedback, not a go-ahead
+    phase: str | None = None  # the one that feedback goes back to, if this asks for a go-ahead
+    is_sent_back: bool = False  # the answer was feedback, not a go-ahead
+    is_approved: bool = False
+    gate: str | None = None  # the phase that asks for an approval
+    change: Change | None = None  # and what it is of
 
 
 class CheckResult(Record):
@@ -113,14 +122,8 @@ class CheckResult(Record):
         return not (self.passed or self.remedy)
 
 
-class ChangeRef(Record):
-    base: str
-    head: str
-    tree: str
-
-
 class ReviewRecord(Record):
-    change: ChangeRef
+    change: Change
     findings: list[Finding]
     requirements: str | None = None  # a hash of what the change was held to
     agent: str | None = None  # set when Relay itself ran the reviewer
@@ -129,7 +132,7 @@ class ReviewRecord(Record):
 class Waiver(Record):
     phase: str
     reason: str
-    change: ChangeRef
+    change: Change
     requirements: str | None = None
     time: str
 
@@ -141,15 +144,21 @@ class Evidence(Record):
     replaced_checks: dict[str, str] = Field(default_factory=dict)  # detected ones, with why each could not run
     redirect: dict[str, str] = Field(default_factory=dict)  # the variables that make checks load this worktree's code
     no_checks_reason: str | None = None
-    validated: ChangeRef | None = None
+    validated: Change | None = None
     review: ReviewRecord | None = None  # the one that passed
     review_run: ReviewRecord | None = None  # the last one that Relay ran
-    last_reviewed: ChangeRef | None = None
+    last_reviewed: Change | None = None
     seen_open: dict[str, SeenFinding] = Field(default_factory=dict)  # every finding that Relay has seen
     unsettled: dict[str, str] = Field(default_factory=dict)  # those that have blocked since a review last passed
     failed_rounds: list[str] = Field(default_factory=list)
     waivers: list[Waiver] = Field(default_factory=list)
     authors: list[str] = Field(default_factory=list)
+    gates: dict[str, Change] = Field(default_factory=dict)  # what each of the repository's own last held for
+
+    def changes(self) -> list[Change]:
+        """Each change for which a gate has held or been waived."""
+        known = (self.review.change if self.review else None, self.validated, *self.gates.values())
+        return [*filter(None, known), *(waiver.change for waiver in self.waivers)]
 
 
 class Published(Record):
@@ -222,6 +231,19 @@ class Project:
         """One of the project's documents; empty if nobody has written it."""
         return (files.read_text(self.dir / name) or "").strip()
 
+    def require_text(self, name: str) -> str:
+        if not (text := self.text(name)):
+            raise RelayError(f"{self.dir / name} is missing or empty")
+        return text
+
+    def requirements(self) -> str:
+        """A hash of the words in the task and the requirements."""
+        words = " ".join(word for name in REQUIREMENTS for word in self.text(name).split())
+        return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
+
+    def has_new_requirements(self, earlier: str | None) -> bool:
+        return earlier is not None and earlier != self.requirements()
+
     def task(self) -> str:
         return self.text("task.md").removeprefix("# Task\n").strip()
 
@@ -234,7 +256,7 @@ class Project:
         return self.first_state()
 
     def first_state(self) -> State:
-        order = workflows.WORKFLOWS.get(self.manifest.workflow, workflows.WORKFLOWS[workflows.DEFAULT])
+        order = self.manifest.order or workflows.of_project(self.manifest.workflow).phases
         return State(order=list(order), phases={name: PhaseState() for name in order})
 
     @contextmanager

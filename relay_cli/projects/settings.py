@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from relay_cli import agents
 from relay_cli.config import repo as repo_config
@@ -10,7 +11,8 @@ from relay_cli.config import workflows
 from relay_cli.config.repo import FILE, RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, worktrees
-from relay_cli.git.repository import commit_of, file_at, locate
+from relay_cli.git.repository import Repo, commit_of, file_at, locate
+from relay_cli.git.run import query
 from relay_cli.projects.records import Project
 from relay_cli.store import files
 from relay_cli.store.locks import locked
@@ -44,6 +46,32 @@ def of_repository(folder: Path) -> Settings:
     return read(repo.root, trunk.branch, trunk.commit)
 
 
+def as_last_fetched(repo: Repo) -> Settings:
+    """The default branch's settings, without using the network."""
+    remote = remotes.choose(repo.root).base
+    trunk = bases.known_trunk(repo.root, remote, repo.root, "not fetched")
+    return read(repo.root, trunk.branch, trunk.commit)
+
+
+def workflows_at(folder: Path) -> list[dict[str, Any]]:
+    """Every workflow that can be used in a folder, as plain data."""
+    is_in_repository = query(folder, "rev-parse", "--verify", "--quiet", "HEAD") is not None
+    found = as_last_fetched(locate(folder)) if is_in_repository else None
+    config = found.config if found else RepoConfig()
+    sources = dict.fromkeys(workflows.built_in(), "Relay") | dict.fromkeys(
+        config.workflows, found.source if found else ""
+    )
+    return [
+        {
+            "name": name,
+            "phases": [*config.find_workflow(name).phases],
+            "source": source,
+            "default": name == config.workflow,
+        }
+        for name, source in sources.items()
+    ]
+
+
 def read(repo: Path, branch: str, trunk: str) -> Settings:
     source = where = f"{FILE} on {branch}"
     text = file_at(repo, trunk, FILE)
@@ -56,14 +84,11 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
 @lru_cache(maxsize=16)  # each gate asks several times
 def _parse(text: str, where: str) -> RepoConfig:
     config = repo_config.parse(text, where)
-    for key, phases in (("pause_after", config.pause_after), ("agents", config.agents)):
-        try:
-            for phase in phases:
-                workflows.check_phase(phase, list(workflows.PHASES))
-                if key == "agents":
-                    agents.get(config.agents[phase])
-        except RelayError as error:
-            raise RelayError(f"{where}: {key}: {error.message}") from None
+    try:
+        for name in config.agents.values():
+            agents.get(name)
+    except RelayError as error:
+        raise RelayError(f"{where}: agents: {error.message}") from None
     return config
 
 

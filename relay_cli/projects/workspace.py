@@ -4,18 +4,17 @@ from pathlib import Path
 
 from relay_cli.checks import consent, copies, layout, preparation
 from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm as Confirm
-from relay_cli.checks.consent import nobody_to_ask as nobody_to_ask
+from relay_cli.checks.consent import Confirm, nobody_to_ask
 from relay_cli.checks.preparation import Unready
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, changes, hooks, remotes, repository, worktrees
+from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import query
 from relay_cli.projects import access, settings
-from relay_cli.projects.records import ChangeRef, Project
+from relay_cli.projects.records import Project
 from relay_cli.projects.settings import Settings
-from relay_cli.text import Progress
+from relay_cli.text import Progress, listed
 
 MOVED = "relay doctor --fix, in its new place"
 
@@ -126,12 +125,28 @@ def change(project: Project, head: str | None = None) -> Change:
     return changes.of(project.repo, head, *known)
 
 
-def remember(present: Change) -> ChangeRef:
-    return ChangeRef(base=present.base, head=present.head, tree=present.tree)
+def committed_change(project: Project) -> Change:
+    """The worktree's change, provided that all of it is committed on the project's branch."""
+    folder, branch = require(project), project.manifest.branch
+    if rebases.in_progress(folder):
+        raise RelayError("the worktree is in the middle of a rebase", "git rebase --continue, or: git rebase --abort")
+    if (actual := repository.current_branch(folder)) != branch:
+        raise RelayError(f"the worktree is on {actual or 'a detached HEAD'}, not {branch}", f"git switch {branch}")
+    if dirty := worktrees.uncommitted(folder):
+        if (folder / ".gitmodules").exists() and (moved := worktrees.moved_submodules(folder)):
+            raise RelayError(
+                f"the submodule {listed(moved)} is at another commit than the branch records",
+                "git submodule update, unless you moved it on purpose",
+            )
+        raise RelayError(f"the worktree has uncommitted files: {listed(dirty)}. Commit or remove them", "git status")
+    return change(project)
 
 
-def recall(stored: ChangeRef) -> Change:
-    return Change(stored.base, stored.head, stored.tree)
+def require_change(project: Project) -> None:
+    """Raise unless the branch has a committed change."""
+    present = committed_change(project)
+    if present.tree == repository.tree_of(project.repo, present.base):
+        raise RelayError(f"{project.manifest.branch} does not differ from {project.manifest.base_branch} yet")
 
 
 def recover_branch(project: Project, report: Progress) -> None:

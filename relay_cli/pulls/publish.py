@@ -1,26 +1,23 @@
 """Push a project's branch and open its pull request, or bring that up to date."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 
+from relay_cli import markdown
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.forges.github import pulls
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.pulls import TITLE_LIMIT, PullRequest
+from relay_cli.forges.github.pulls import PullRequest
 from relay_cli.forges.github.remotes import Destination
 from relay_cli.forges.github.snapshots import fingerprint
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import is_ancestor
-from relay_cli.mail import mailbox
-from relay_cli.projects import access, hosting, questions, upstream, workspace
+from relay_cli.projects import access, hosting, upstream, workspace
 from relay_cli.projects.records import Project, Published, PullRef
-from relay_cli.pulls import evidence, pools
+from relay_cli.pulls import description, evidence, pools
 from relay_cli.store.locks import locked
-from relay_cli.text import Progress, counted, quoted
-from relay_cli.workflow import gates, transitions
+from relay_cli.text import Progress
 
 
 @dataclass(frozen=True)
@@ -55,53 +52,14 @@ def base_is_pushed(project: Project, base: str | None = None) -> bool:
     return pushed is not None and is_ancestor(project.repo, base or workspace.change(project).base, pushed)
 
 
-def ready(project: Project) -> Change:
-    """The present change, provided that it may be published."""
-    transitions.check_turn(project, "open-pr")
-    questions.stop_if_waiting(project)
-    present, state = gates.clean(project), project.state()
-    lapses = {phase: why for phase in transitions.EVIDENCED if (why := gates.lapse(project, state, phase, present))}
-    if lapses:
-        problems = "; ".join(f"{phase} no longer holds: {why}" for phase, why in lapses.items())
-        raise RelayError(problems, "relay phase reopen review" if "review" in lapses else "relay phase done validate")
-    return present
+def send(push: PendingPush, report: Progress, draft: bool) -> Opened:
+    """Push one project and open or update its pull request. The caller holds `alone`."""
+    return _send(push, _open_already(push.project), report, draft, may_stay_local=True)
 
 
-def stop_for_mail(project: Project) -> None:
-    """Refuse while the person has said something that the agent has not dealt with."""
-    if unread := [message for message in mailbox.waiting(project.slug) if message["from"] == mailbox.PERSON]:
-        ids, first = " ".join(message["id"] for message in unread), quoted(unread[0]["body"][:2000])
-        raise RelayError(
-            f"{counted(len(unread), 'message')} from the user must be dealt with first:\n{first}",
-            f"relay inbox -p {project.slug}, and once dealt with: relay ack -p {project.slug} {ids}",
-        )
-
-
-def description(project: Project) -> tuple[str, str]:
-    """The title and body in `pr.md`."""
-    gates.written(project, "pr.md")
-    first, _, rest = project.text("pr.md").partition("\n")
-    title = re.sub(r"^#+(\s+|$)", "", first.strip())
-    if not 0 < len(title) <= TITLE_LIMIT:
-        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
-    body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
-    body = evidence.with_blocks_closed(body)
-    if project.manifest.issue:
-        body = f"{body}\n\n{_closing_line(project, project.manifest.issue)}".strip()
-    return title, body
-
-
-def open_pull_request(project: Project, report: Progress, draft: bool = False) -> Opened:
-    stop_for_mail(project)
-    with _alone(project):
-        return _send(pack(project), _open_already(project), report, draft, may_stay_local=True)
-
-
-def pack(project: Project) -> PendingPush:
-    """What to send, provided that the gates hold and that it is this project's turn."""
-    present = ready(project)
-    title, text = description(project)
-    block = evidence.render(project, present)
+def prepare(project: Project, present: Change, block: str) -> PendingPush:
+    """Put together what to send, with `block` as its evidence. Raises `Waiting` if it is not this project's turn."""
+    title, text = description.read(project)
     if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
         raise RelayError(f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all")
     _wait_for_turn(project)
@@ -113,7 +71,7 @@ def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[O
     """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
     with ExitStack() as held:
         for push in pushes:
-            held.enter_context(_alone(push.project))
+            held.enter_context(alone(push.project))
         found = [_open_already(push.project) for push in pushes]
         if len(pushes) > 1:
             with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
@@ -122,7 +80,7 @@ def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[O
             yield _send(push, pull, report)
 
 
-def _alone(project: Project) -> AbstractContextManager[int]:
+def alone(project: Project) -> AbstractContextManager[int]:
     return locked(project.dir / ".publish.lock")
 
 
@@ -177,7 +135,6 @@ def _send(
     project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
     if opened.number:
         hosting.keep_watched(project)
-    transitions.record_done(project, "open-pr")
     return opened
 
 
@@ -215,7 +172,7 @@ def _merged_with_edits(
         before = f"{sent.description}\n\n"
     elif last is None or last.description != sent.description:
         report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
-    before = evidence.with_blocks_closed(before)
+    before = markdown.with_blocks_closed(before)
     if before and not before.endswith("\n"):
         before += "\n\n"
     return sent.title if fingerprint(pull.title) in ours else pull.title, before + sent.evidence + after
@@ -248,11 +205,3 @@ def _push_to_plain_remote(push: PendingPush, report: Progress, may_stay_local: b
         report(f"Not pushed: {error}")
         return False
     return pushed
-
-
-def _closing_line(project: Project, url: str) -> str:
-    reference, target = github_remotes.parse_reference(url), hosting.destination(project)
-    if reference is None:
-        return f"Closes {url}"
-    repository, _, number = reference
-    return f"Closes {'' if target and target.repository == repository else repository.full_name}#{number}"

@@ -18,7 +18,7 @@ from relay_cli.forges.github.remotes import PullId, Repository
 from relay_cli.git import remotes, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
-from relay_cli.projects import places
+from relay_cli.projects import places, settings
 from relay_cli.reviews import reference
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -115,7 +115,7 @@ def _place(repo: Repo, pull: PullId, known_heads: list[str]) -> Path:
         if known_heads and (present := worktrees.named(repo, name)) and commit_of(present, "HEAD") in known_heads:
             return present
         with suppress(RelayError):  # a broken `.relay.toml` must not hold up a review
-            folder = places.configured(repo, places.known_settings(repo))
+            folder = places.configured(repo, settings.as_last_fetched(repo))
     return (folder or repo.worktrees_dir) / name
 
 

@@ -4,13 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from relay_cli import markdown
+from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import pulls
 from relay_cli.git import bases
-from relay_cli.projects import archive, catalog, create, hosting, merged, workspace
+from relay_cli.projects import archive, catalog, create, hosting, merged, settings
 from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
-from relay_cli.stacks.records import WORKFLOW, Stack
+from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress
 from relay_cli.workflow import views
 
@@ -19,8 +21,7 @@ SECTION = "stack"
 
 def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
     """An ordinary project on the top layer. Adding the same task again gives the same layer."""
-    if spec.workflow == WORKFLOW:
-        raise RelayError("a layer cannot be a stack itself")
+    settings.of(stack.project).config.require_pull_request(spec.workflow, "a layer")
     with stack.alone():
         below = stack.open_layers()[-1:]
         start: str | bases.Base = stack.base
@@ -29,7 +30,7 @@ def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
         extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
         spec = replace(spec, agent=spec.agent or stack.project.manifest.agent, base=start, extra=extra)
         try:
-            layer = create.create(stack.project.worktree, spec, report, workspace.nobody_to_ask)
+            layer = create.create(stack.project.worktree, spec, report, nobody_to_ask)
         except create.AlreadyActive as found:
             if found.project.manifest.parent != stack.slug:
                 raise
@@ -120,7 +121,7 @@ def _rows(stack: Stack) -> dict[str, str]:
     for slug, has_merged in stack.parts().items():
         layer = catalog.get(slug)
         state = layer.state()
-        title = evidence.text(state.published.title if state.published else layer.manifest.title, 100)
+        title = markdown.text(state.published.title if state.published else layer.manifest.title, 100)
         number = f"#{state.pr.number} " if state.pr and state.pr.number else ""
         rows[slug] = f"{number}{title}{' (merged)' if has_merged else ''}"
     return rows

@@ -10,10 +10,9 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
+from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
-
-WORKFLOW = "stack-ship"
 
 
 class Position(Record):

@@ -1,7 +1,6 @@
 """Move each layer onto the one below, with only its own commits. Nothing here touches the remote."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 
 from relay_cli import agents
@@ -12,11 +11,12 @@ from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
 from relay_cli.projects import access, catalog, watches
 from relay_cli.projects.records import Project
+from relay_cli.pulls import rebasing
 from relay_cli.sessions import presence
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import follow_up, review_file
+from relay_cli.workflow import transitions
 
 
 class Conflict(RelayError):
@@ -46,7 +46,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
         if (tip := tips.get(f"refs/heads/{branch}")) is None:
             raise RelayError(f"the branch of {layer.slug} is gone", f"relay resume {layer.slug}")
         theirs = found.pushed.get(layer.remote_branch)
-        is_foreign = theirs not in (None, tip) and follow_up.is_foreign(layer, str(theirs))
+        is_foreign = theirs not in (None, tip) and rebasing.is_foreign(layer, str(theirs))
         since = _since(layer, tip, onto, below_pushed)
         if is_foreign or _needs_move(layer, tip, since, onto, is_front and not onto_newest):
             if why := busy(layer):
@@ -54,7 +54,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
             else:
                 if is_foreign and theirs:
                     move = Move(slug=layer.slug, tip=tip, onto=theirs, is_take_in=True)
-                    tip = _rebase(job, layer, move, follow_up.unpushed_since(layer, theirs))
+                    tip = _rebase(job, layer, move, rebasing.unpushed_since(layer, theirs))
                     report(f"{layer.slug}: took in the commits on its remote branch")
                     since = _since(layer, tip, onto, below_pushed)
                 if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
@@ -151,8 +151,7 @@ def _proceed(layer: Project, report: Progress) -> bool:
 
 
 def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
-    with suppress(RelayError):  # a review names only its head, and what that changed cannot be told once it has moved
-        review_file.record_findings(layer, review_file.read(layer))
+    transitions.remember(layer)  # a review names only its head, and what that changed cannot be told once it has moved
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move

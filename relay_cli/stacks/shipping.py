@@ -20,7 +20,7 @@ from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
 from relay_cli.text import Progress, silent
-from relay_cli.workflow import briefs, drive, headless, transitions
+from relay_cli.workflow import briefs, drive, headless
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
@@ -61,7 +61,6 @@ def ship_unattended(stack: Stack, report: Progress) -> None:
         front = stack.open_layers()[0]
         what = pull.url if (pull := front.state().pr) else front.manifest.branch
         raise Waiting(f"{what} is next for a person to merge", f"relay resume {stack.slug} --headless, after that")
-    transitions.finish(stack.project, "ship", report)
 
 
 def advance(stack: Stack) -> None:

@@ -15,7 +15,8 @@ from relay_cli.stacks import layers, restack, survey
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.text import Progress
-from relay_cli.workflow import checks, follow_up, gates, transitions
+from relay_cli.workflow import checks, publishing, transitions
+from relay_cli.workflow.phase import Outdated
 
 # Each push costs a connection, so layers go together; but the front must not wait for slow checks above it.
 GATHER_SECONDS = 10
@@ -97,9 +98,9 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry
     else:
         try:
             if not transitions.recheck(layer, report):
-                follow_up.pass_gates(layer, report)
-            return publish.pack(layer)
-        except gates.Unreviewed:
+                publishing.pass_gates(layer, report)
+            return publishing.prepare(layer)
+        except Outdated:
             synced.unreviewed.append(layer.slug)
         except RelayError as error:
             synced.failed[layer.slug] = error.message
@@ -107,7 +108,7 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry
 
 
 def _send(pushes: list[PendingPush], synced: Synced, report: Progress) -> None:
-    for push, opened in zip(pushes, publish.send_together(pushes, report), strict=True):
+    for push, opened in zip(pushes, publishing.send_together(pushes, report), strict=True):
         if opened.pushed:
             synced.pushed.append(push.project.slug)
         if opened.url:  # without GitHub, publishing has said how it went

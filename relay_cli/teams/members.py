@@ -9,7 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository, worktrees
 from relay_cli.git.run import git, query
 from relay_cli.mail import mailbox
-from relay_cli.projects import naming, places
+from relay_cli.projects import naming, places, settings
 from relay_cli.sessions import launcher, registry, tabs
 from relay_cli.store import paths
 from relay_cli.store.clock import stamp
@@ -106,7 +106,7 @@ def _worktree(name: str, cwd: Path, prefix: str, report: Progress) -> tuple[str,
     repo = repository.locate(cwd)
     taken = [ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")]
     head = git(cwd, "rev-parse", "HEAD")
-    place = places.for_worktrees(repo, places.known_settings(repo), head, report)
+    place = places.for_worktrees(repo, settings.as_last_fetched(repo), head, report)
     branch, path = naming.free_place(prefix, name.lower(), taken, place)
     worktrees.add(repo, path, head, branch, report)
     hooks.carry_over(repo, Path(query(cwd, "rev-parse", "--show-toplevel") or cwd), path, report)

@@ -20,6 +20,7 @@ from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
+from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import files, records
 from relay_cli.teams import post, roster
 from relay_cli.teams import views as team_views
@@ -41,7 +42,7 @@ def overview(show_all: bool) -> View:
     listing = views.listing(("active",))
     projects = sorted(listing.active, key=lambda view: view["updated"], reverse=True)
     found, damaged = {}, {"projects": listing.damaged}
-    stack_slugs = [view["slug"] for view in projects if view["workflow"] == stacks.WORKFLOW]
+    stack_slugs = [view["slug"] for view in projects if view["workflow"] == WORKFLOW]
     found["programs"], damaged["programs"] = _each(programs.slugs("active"), lambda s: program_views.view(Program(s)))
     found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug))))
     found["reviews"], damaged["reviews"] = _each(reviews.every(), upkeep.view)
@@ -55,7 +56,7 @@ def overview(show_all: bool) -> View:
         **found,
         "waiting": waiting.gather(projects, found["programs"], found["reviews"], members, flows),
         "lanes": lanes,
-        "projects": [view for view in projects if view["workflow"] != stacks.WORKFLOW],
+        "projects": [view for view in projects if view["workflow"] != WORKFLOW],
         "damaged": damaged,
         "most": None if show_all else SHOWN,
     }

@@ -67,12 +67,24 @@ def run(
         wanted = not_passed(project, tree) if only_missing else [entry for entry in planned if entry.applies]
         if not (wanted or confirm):
             return []
-        check_status.begin(project, "preparing the worktree")
-        workspace.refresh(project, tree, report, confirm)
-        trial = Trial(
-            access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report
-        )
+        trial = _trial(project, tree, report, confirm)
         return [_run_one(project, trial, entry, tree, tree, project.manifest.unready) for entry in wanted]
+
+
+def run_command(project: Project, command: str, report: Progress) -> CheckResult:
+    """Run one command on the worktree, as a configured check would be, unless it has passed on this tree."""
+    with check_status.alone(project, report):
+        tree = worktrees.working_tree(project.repo, workspace.require(project))
+        if (known := result_of(project.state(), command, tree)) and known.passed:
+            return known
+        trial, entry = _trial(project, tree, report), Planned(Check(run=command), settings.of(project).source)
+        return _run_one(project, trial, entry, tree, tree, project.manifest.unready)
+
+
+def _trial(project: Project, tree: str, report: Progress, confirm: Confirm | None = None) -> Trial:
+    check_status.begin(project, "preparing the worktree")
+    workspace.refresh(project, tree, report, confirm)
+    return Trial(access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report)
 
 
 def run_on_base(project: Project, report: Progress, only: Sequence[str] | None = None) -> list[CheckResult]:

@@ -9,17 +9,17 @@ from dataclasses import replace
 from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
+from relay_cli.checks.consent import Confirm, nobody_to_ask
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import access, catalog, create, hosting, questions, settings, workspace
 from relay_cli.projects.records import Project
-from relay_cli.projects.workspace import Confirm
 from relay_cli.sessions import launcher, launches, registry, tabs
 from relay_cli.sessions.launcher import Handlers, LiveSession, PeriodicTask
 from relay_cli.store.processes import lines, tethered
 from relay_cli.text import Progress
-from relay_cli.workflow import headless, transitions
+from relay_cli.workflow import headless, phases, transitions
 
 
 def interactive(
@@ -35,16 +35,14 @@ def interactive(
         return launcher.run_agent(held, agent, launch)
 
 
-def unattended(
-    project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None, own: headless.OwnPhases
-) -> None:
+def unattended(project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None) -> None:
     with session(project, agent, wiring, report, confirm) as held:
         launcher.note_headless(held, agent, project.worktree)
         if project.state().published and mailbox.count(project.slug):
             questions.stop_if_waiting(project)
             headless.act_on_mail(project, report, "pr-monitor")
         else:
-            headless.deliver(project, report, own=own)
+            headless.deliver(project, report)
 
 
 def in_subprocess(
@@ -70,7 +68,7 @@ def detached(
     if not registry.is_live(project.slug):
         agent = agents.require(agent_name or project.manifest.agent)
         if not project.worktree.exists():
-            workspace.ensure(project, report, workspace.nobody_to_ask)
+            workspace.ensure(project, report, nobody_to_ask)
         _look_ahead(project, agent, report)
     arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
     return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
@@ -113,7 +111,7 @@ def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:
 
 def _hand_over(project: Project, agent: Agent) -> None:
     previous = transitions.launched_agent(project)
-    if previous and previous != agent.name and project.state().phase == "implement":
+    if previous and previous != agent.name and (due := project.state().phase) and phases.get(project, due).edits_code:
         present = workspace.change(project)
         if present.head != present.base:
             with project.edit() as state:
@@ -128,14 +126,14 @@ def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
         return mailbox.render(mail) if (mail := mailbox.take(project.slug)) else ""
     if resumed:
         return f"Carry on with Relay project {project.slug}: run `relay phase next`."
-    if skills.is_linked(agent, skill := workflows.skill_of(project.manifest.workflow)):
+    if skills.is_linked(agent, skill := workflows.of_project(project.manifest.workflow).skill):
         return agent.invoke(skill, project.slug)
     return f"Read {skills.path(agent, skill)} and follow it for Relay project {project.slug}."
 
 
 def _context(project: Project, agent: Agent) -> str:
     """Standing instructions outlast a compacted conversation."""
-    skill = skills.path(agent, workflows.skill_of(project.manifest.workflow))
+    skill = skills.path(agent, workflows.of_project(project.manifest.workflow).skill)
     return (
         f"You are working on Relay project {project.slug}, whose files are in {project.dir}. "
         f"`relay phase next` says what to do now, and {skill} how to go about it."

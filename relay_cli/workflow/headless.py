@@ -3,9 +3,6 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
@@ -14,42 +11,39 @@ from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import Project
-from relay_cli.pulls import publish
 from relay_cli.runs import log, runner
 from relay_cli.store import files
-from relay_cli.text import Progress, counted, silent
-from relay_cli.workflow import briefs, checks, gates, review_file, transitions
-from relay_cli.workflow.gates import Rework
+from relay_cli.text import Progress, counted
+from relay_cli.workflow import briefs, phases, transitions
+from relay_cli.workflow.phase import Phase, Rework
 
 ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the last
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
 RUN_TIMEOUT = 4 * 3600
 
-OwnPhases = Mapping[str, Callable[[], None]]  # those that a feature does itself, with no agent
 
-
-def deliver(project: Project, report: Progress, own: OwnPhases | None = None) -> None:
+def deliver(project: Project, report: Progress) -> None:
     """Walk the phases to the end. Raises `Waiting` when a person is needed."""
     visits: Counter[str] = Counter()
     with log.span(project.slug, "project", parent_run_id=os.environ.get("RELAY_PARENT_RUN") or None) as span:
         while phase := transitions.start_next(project):
-            visits[phase] += 1
-            if visits[phase] > ROUNDS * ROUNDS:
-                raise RelayError(f"{phase} keeps being reopened", f"relay resume {project.slug}")
-            if own and phase in own:
-                own[phase]()
-                continue
+            visits[phase.name] += 1
+            if visits[phase.name] > ROUNDS * ROUNDS:
+                raise RelayError(f"{phase.name} keeps being reopened", f"relay resume {project.slug}")
             try:
                 run_phase(project, phase, report, span)
             except Rework as problem:
-                if phase == "validate":
-                    _blame_the_base(project, report)
-                transitions.reopen(project, "implement", problem.message)
-                if phase == "validate" and visits[phase] >= ROUNDS:
-                    message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
-                    raise RelayError(message, f"relay resume {project.slug}") from None
-                why = problem.message if phase == "review" else problem.message.split(". Its log")[0]  # just streamed
-                report(f"{phase}: back to implement: {why}")
+                _send_back(project, phase, problem, visits[phase.name], report)
+
+
+def _send_back(project: Project, phase: Phase, problem: Rework, rounds: int, report: Progress) -> None:
+    phase.before_rework(project, report)
+    writer = next(each for each in phases.of(project) if each.edits_code)
+    transitions.reopen(project, writer, problem.message)
+    if phase.evidence == "tree" and rounds >= ROUNDS:  # a review counts its own rounds, and asks the person
+        message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
+        raise RelayError(message, f"relay resume {project.slug}") from None
+    report(f"{phase.name}: back to {writer.name}: {problem.headline}")
 
 
 def act_on_mail(project: Project, report: Progress, skill: str) -> None:
@@ -74,59 +68,53 @@ def act_on_mail(project: Project, report: Progress, skill: str) -> None:
         deliver(project, report)  # in case it committed and did not push
 
 
-def run_phase(project: Project, phase: str, report: Progress, parent: log.Run | None = None) -> None:
-    """One phase, on the agent that the repository names for it or else the project's own."""
+def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run | None = None) -> None:
+    """Do one phase, on the agent that the repository names for it or else the project's own."""
     transitions.reopen_lapsed(project)
     transitions.check_turn(project, phase)
     questions.stop_if_waiting(project)
-    agent = agents.require(settings.of(project).config.agents.get(phase, project.manifest.agent))
+    transitions.start(project, phase)
+    if phase.work_without_agent(project, report):
+        transitions.finish(project, phase, report)
+    elif not _work_with_agent(project, phase, report, parent):
+        return
+    phase.complete(project, report)  # outside the retries: no agent can mend a missing token or a refused push
+    report(f"{phase.name}: {phase.summary(project.state())}")
+
+
+def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: log.Run | None) -> bool:
+    """Run the agent until the gate holds. False if it changed something that makes an earlier phase due."""
+    agent = agents.require(settings.of(project).config.agents.get(phase.name, project.manifest.agent))
     for line in setup.ensure(agent):
         report(line)
-    transitions.start(project, phase)
     refusal = None
     for _ in range(ATTEMPTS):
-        _attempt(project, phase, agent, refusal, report, parent)
+        started = time.time()
+        run_agent(project, agent, phase.name, _prompt(project, phase, agent, refusal), report, parent)
+        phase.after_run(project, agent, started)
+        questions.stop_if_waiting(project)
         try:
-            _apply_gate(project, phase, agent, report)
+            if phase.command:
+                transitions.try_gate(project, phase, report)
+            else:
+                transitions.finish(project, phase, report, agent.name)
+            return True
         except (Rework, Waiting):
             raise
         except RelayError as error:
-            if phase == "open-pr" and transitions.lapsed(project, project.state()).keys() - {phase}:
-                return  # the run changed the code or the requirements, so an earlier phase is due
-            refusal = str(error) if phase == "open-pr" else error.message
-            report(f"{phase}: the gate refused: {refusal}")
-        else:
-            if phase == "open-pr":  # outside the retries: no agent can mend a missing token or a refused push
-                publish.open_pull_request(project, report)
-            found = project.state().evidence.review if phase == "review" else None
-            report(
-                f"{phase}: done" + (f", with {counted(len(found.findings), 'finding')}, none blocking" if found else "")
-            )
-            return
-    raise RelayError(f"{phase} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
+            if phase.command and transitions.lapsed(project, project.state()).keys() - {phase.name}:
+                return False
+            refusal = str(error) if phase.command else error.message
+            report(f"{phase.name}: the gate refused: {refusal}")
+    raise RelayError(f"{phase.name} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
 
 
-def _apply_gate(project: Project, phase: str, agent: Agent, report: Progress) -> None:
-    questions.stop_if_waiting(project)
-    if phase == "open-pr":
-        publish.ready(project)
-        publish.stop_for_mail(project)
-        publish.description(project)
-    else:
-        transitions.finish(project, phase, report, agent.name)
-
-
-def _attempt(
-    project: Project, phase: str, agent: Agent, refusal: str | None, report: Progress, parent: log.Run | None
-) -> None:
+def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -> str:
     brief = briefs.compose(project, phase, alone=True, agent=agent)
     if refusal:
         brief.notes.append(f"The last attempt at this phase was refused, so mend this: {refusal}")
-    prompt = f"{brief.render()}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill)) or ''}"
-    started = time.time()
-    run_agent(project, agent, phase, prompt, report, parent)
-    if phase == "review":
-        _note_reviewer(project, agent, started)
+    skill = brief.skill and files.read_text(brief.skill)
+    return f"{brief.render()}\n\nThe skill, to follow now:\n\n{skill}" if skill else brief.render()
 
 
 def run_agent(
@@ -147,27 +135,3 @@ def run_agent(
             transitions.credit(state, agent.name)
     if not outcome.ok:
         raise RelayError(f"{agent.title} failed in {job}: {outcome.error}", f"relay resume {project.slug} --headless")
-
-
-def _note_reviewer(project: Project, agent: Agent, started: float) -> None:
-    """The review is this agent's only if this run wrote it."""
-    with suppress(RelayError, FileNotFoundError):  # the gate says what is wrong with the file
-        if (project.dir / "review.json").stat().st_mtime >= started:
-            record = review_file.read(project)
-            record.agent = agent.name
-            with project.edit() as state:
-                state.evidence.review_run = record
-
-
-def _blame_the_base(project: Project, report: Progress) -> None:
-    """A failure that the change did not cause goes to the person, not round and round to implement."""
-    tree = gates.clean(project).tree
-    failing = [result for result in project.state().evidence.checks if result.tree == tree and result.failed]
-    if not failing:
-        return
-    report("validate: trying the failed checks on the base commit")
-    try:
-        checks.run_on_base(project, silent, only=[entry.run for entry in failing])
-    except RelayError as error:
-        report(f"validate: {error.message}")
-    questions.stop_if_waiting(project)

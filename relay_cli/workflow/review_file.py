@@ -1,7 +1,7 @@
 """`review.json`: reading it, and telling which change and requirements it is about."""
 
-import hashlib
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydantic import field_validator, model_validator
@@ -14,10 +14,8 @@ from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of
 from relay_cli.projects import workspace
-from relay_cli.projects.records import Evidence, Project, ReviewRecord
+from relay_cli.projects.records import REQUIREMENTS, Evidence, Project, ReviewRecord
 from relay_cli.store import records
-
-_REQUIREMENTS = ("task.md", "requirements.md")
 
 
 class WrittenFinding(Finding):
@@ -73,26 +71,16 @@ def read(project: Project) -> ReviewRecord:
         raise RelayError(f"{path}: head: {review.head} is not a commit of this repository")
     evidence = project.state().evidence
     known = evidence.last_reviewed  # its base may have been rewritten since
-    change = known if known and known.head == head else workspace.remember(workspace.change(project, head))
+    change = known if known and known.head == head else workspace.change(project, head)
     findings = [Finding(**finding.model_dump()) for finding in review.findings]
     return ReviewRecord(change=change, findings=findings, requirements=_held_to(project, evidence.review))
 
 
-def requirements_hash(project: Project) -> str:
-    """A hash of the words in the task and the requirements."""
-    words = " ".join(word for name in _REQUIREMENTS for word in project.text(name).split())
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
-
-
-def has_new_requirements(project: Project, reviewed: str | None) -> bool:
-    return reviewed is not None and reviewed != requirements_hash(project)
-
-
 def covers(project: Project, record: ReviewRecord | None, present: Change) -> bool:
     """Whether a review is of the present change and the present requirements."""
-    if record is None or has_new_requirements(project, record.requirements):
+    if record is None or project.has_new_requirements(record.requirements):
         return False
-    return changes.same(project.repo, workspace.recall(record.change), present)
+    return changes.same(project.repo, record.change, present)
 
 
 def record_findings(project: Project, record: ReviewRecord) -> Evidence:
@@ -105,9 +93,19 @@ def record_findings(project: Project, record: ReviewRecord) -> Evidence:
     return evidence
 
 
+def late_findings(project: Project) -> str | None:
+    """Describe the blocking findings added after the review passed. Only another review can settle them."""
+    evidence = project.state().evidence
+    with suppress(RelayError):  # the review that passed is on record, whatever has become of its file
+        record = read(project)
+        if blockers(record.findings) or any(finding.id not in evidence.seen_open for finding in record.findings):
+            evidence = record_findings(project, record)
+    return f"review.json has open findings: {'; '.join(evidence.unsettled.values())}" if evidence.unsettled else None
+
+
 def _held_to(project: Project, passed: ReviewRecord | None) -> str:
     """The hash of the requirements that review.json judged by. If they were saved later, that is not known."""
-    paths = [path for name in _REQUIREMENTS if (path := project.dir / name).exists()]
+    paths = [path for name in REQUIREMENTS if (path := project.dir / name).exists()]
     if any(path.stat().st_mtime_ns > (project.dir / "review.json").stat().st_mtime_ns for path in paths):
-        return (passed.requirements or requirements_hash(project)) if passed else "earlier"
-    return requirements_hash(project)
+        return (passed.requirements or project.requirements()) if passed else "earlier"
+    return project.requirements()

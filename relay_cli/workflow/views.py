@@ -75,18 +75,14 @@ def mark_lapsed(project: Project, state: State) -> None:
 
 def _may_have_lapsed(project: Project, state: State) -> bool:
     """Whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
-    evidence, done = state.evidence, {name for name, phase in state.phases.items() if phase.status == "done"}
-    if not (evidence.review or evidence.validated or evidence.waivers) or project.manifest.archived:
+    evidence = state.evidence
+    heads = [change.head for change in evidence.changes()]
+    if not heads or project.manifest.archived:
         return False
-    held = {"review": evidence.review and evidence.review.change, "validate": evidence.validated}
-    held |= {waiver.phase: waiver.change for waiver in evidence.waivers if not held.get(waiver.phase)}
-    heads = [change.head for phase, change in held.items() if change and phase in done]
-    heads += [state.published.head] if state.published and "open-pr" in done else []
-    if not heads:
-        return False
+    heads += [state.published.head] if state.published else []
     saved = [_modified(f"{project.dir}/{name}") for name in ("task.md", "requirements.md", "review.json")]
     is_edited = max(saved) > _modified(f"{project.dir}/state.json") or bool(evidence.unsettled)
-    return is_edited or heads[-1] != repository.tip_on_disk(project.worktree, project.manifest.branch)
+    return is_edited or repository.tip_on_disk(project.worktree, project.manifest.branch) not in heads
 
 
 def _modified(path: str) -> int:

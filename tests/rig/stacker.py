@@ -2,10 +2,9 @@
 
 from relay_cli.git import cache
 from relay_cli.projects import create
-from relay_cli.pulls import publish
 from relay_cli.stacks import layers, records
 from relay_cli.text import silent
-from relay_cli.workflow import transitions, views
+from relay_cli.workflow import phases, publishing, transitions, views
 from tests.rig.timeline import timeline
 from tests.rig.world import Project
 
@@ -68,8 +67,8 @@ def _publish(layer, project):
     layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
     cache.clear()
     while (phase := project.state().phase) != "open-pr":
-        transitions.finish(project, phase, silent)
-    publish.open_pull_request(project, silent)
+        transitions.finish(project, phases.get(project, phase), silent)
+    publishing.open_pull_request(project, silent)
 
 
 def fix(layer, files, message="Fix"):

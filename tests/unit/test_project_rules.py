@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay_cli import markdown
 from relay_cli.checks import layout, planning
 from relay_cli.cli.app import route
 from relay_cli.config import workflows
@@ -79,7 +80,7 @@ def test_any_title_gives_a_short_safe_slug(title):
 
 @given(st.text(), st.text())
 def test_quoted_text_cannot_leave_the_evidence_block(before, after):
-    line = evidence.text(f"{before}{evidence.END}\n| @user {after}")
+    line = markdown.text(f"{before}{evidence.END}\n| @user {after}")
     assert "<" not in line and "\n" not in line and "@user" not in line
 
 

@@ -6,14 +6,14 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.projects import access, catalog, hosting, watches
 from relay_cli.projects.records import Project
-from relay_cli.pulls import publish
+from relay_cli.pulls import rebasing
 from relay_cli.pulls.publish import Opened
 from relay_cli.sessions.requests import Handler
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
-from relay_cli.workflow import follow_up, transitions
+from relay_cli.workflow import publishing
 
 
 def carry_out(report: Progress, step: str, slug: str, agent: str | None, **arguments: Any) -> Any:
@@ -27,30 +27,20 @@ def carry_out(report: Progress, step: str, slug: str, agent: str | None, **argum
 
 
 def _open(project: Project, report: Progress, draft: bool) -> dict[str, Any]:
-    return _published(project, publish.open_pull_request(project, report, draft))
+    return _published(project, publishing.open_pull_request(project, report, draft))
 
 
 def _push(project: Project, report: Progress) -> dict[str, Any]:
-    return _published(project, follow_up.push(project, report))
+    return _published(project, publishing.push(project, report))
 
 
 def _rebase(project: Project, report: Progress) -> dict[str, Any] | None:
     """None where nothing was pushed."""
 
-    moved, state = follow_up.rebase(project, report), project.state()
+    moved = rebasing.rebase(project, report)
     report(f"Rebased onto {project.manifest.base_branch}." if moved else "The branch is up to date.")
-    lapsed = transitions.lapsed(project, state)
-    can_push = state.published and state.of("review").status == "done" and "review" not in lapsed
-    if can_push and (lapsed or state.phase):
-        return _push(project, report)
-    if lapsed or state.phase:
-        transitions.reopen_lapsed(project)  # so that `relay status` shows it
-        needs_review = state.published and project.state().phase == "review"
-        way_on = (
-            follow_up.REVIEW_AND_PUSH if needs_review else f"relay {'pr push' if state.published else 'phase next'}"
-        )
-        report(f"Not pushed{', because its change needs a new review' if needs_review else ''}. Go on with: {way_on}")
-    return None
+    opened = publishing.after_rebase(project, report)
+    return _published(project, opened) if opened else None
 
 
 def _published(project: Project, opened: Opened) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from relay_cli.projects import catalog
 from relay_cli.text import Progress
-from relay_cli.workflow import drive, headless
+from relay_cli.workflow import drive, headless, phases
 
 
 def run_phase(report: Progress, slug: str, phase: str) -> None:
-    headless.run_phase(catalog.find_active(slug), phase, report)
+    project = catalog.find_active(slug)
+    headless.run_phase(project, phases.get(project, phase), report)
 
 
 def detach(report: Progress, slug: str, agent: str | None, fresh: bool) -> None:

@@ -15,7 +15,7 @@ def add(
     task: str,
     name: str | None,
     agent: str | None,
-    workflow: str,
+    workflow: str | None,
     branch: str | None = None,
 ) -> str:
     return layers.add(records.find(slug), create.ProjectSpec(task, name, agent, workflow, branch=branch), report).slug

@@ -1,4 +1,4 @@
-"""Act on a pull request that is open: push a fix through the gates, or bring the branch up to date."""
+"""Bring a project's branch up to date with its base, and with what others pushed to it."""
 
 from pathlib import Path
 
@@ -9,30 +9,7 @@ from relay_cli.git import bases, changes, rebases, remotes
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import merged, workspace
 from relay_cli.projects.records import Project
-from relay_cli.pulls import publish
-from relay_cli.pulls.publish import Opened
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import gates, transitions
-
-REVIEW_AND_PUSH = "relay phase run review, then: relay pr push"
-
-
-def push(project: Project, report: Progress) -> Opened:
-    pass_gates(project, report)
-    return publish.open_pull_request(project, report)
-
-
-def pass_gates(project: Project, report: Progress) -> None:
-    """The same gates as the first time. Checks that are due run here; a review that is due is someone's to do."""
-    state = project.state()
-    if not (state.published or state.pr or state.deferred):
-        raise RelayError(f"{project.slug} has not been published yet", "relay pr open")
-    gates.clean(project)
-    while (phase := transitions.start_next(project)) in transitions.EVIDENCED:
-        try:
-            transitions.finish(project, str(phase), report)
-        except gates.Unreviewed as error:
-            raise gates.Unreviewed(f"the fix needs a review first: {error.why}", REVIEW_AND_PUSH) from None
 
 
 def rebase(project: Project, report: Progress) -> bool:
@@ -42,7 +19,7 @@ def rebase(project: Project, report: Progress) -> bool:
         raise RelayError(f"{project.slug} is a layer, and moves with its stack", f"relay stack sync {manifest.parent}")
     if rebases.in_progress(folder):
         raise _stopped(project, folder, "the last rebase has not finished")
-    before = gates.clean(project).head
+    before = workspace.committed_change(project).head
     merged.fetch(project, report)
     remote, branch = remotes.choose(project.repo).push, project.remote_branch
     if remote and (theirs := remotes.tip(project.repo, remote, branch)):

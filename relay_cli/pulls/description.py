@@ -1,0 +1,32 @@
+"""The title and body that the agent wrote in `pr.md`."""
+
+import re
+
+from relay_cli import markdown
+from relay_cli.errors import RelayError
+from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges.github.pulls import TITLE_LIMIT
+from relay_cli.projects import hosting
+from relay_cli.projects.records import Project
+from relay_cli.pulls import evidence
+
+
+def read(project: Project) -> tuple[str, str]:
+    """The title and body in `pr.md`."""
+    first, _, rest = project.require_text("pr.md").partition("\n")
+    title = re.sub(r"^#+(\s+|$)", "", first.strip())
+    if not 0 < len(title) <= TITLE_LIMIT:
+        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
+    body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
+    body = markdown.with_blocks_closed(body)
+    if project.manifest.issue:
+        body = f"{body}\n\n{_closing_line(project, project.manifest.issue)}".strip()
+    return title, body
+
+
+def _closing_line(project: Project, url: str) -> str:
+    reference, target = github_remotes.parse_reference(url), hosting.destination(project)
+    if reference is None:
+        return f"Closes {url}"
+    repository, _, number = reference
+    return f"Closes {'' if target and target.repository == repository else repository.full_name}#{number}"

@@ -1,0 +1,1 @@
+"""The phases of a stack, a file each."""

@@ -1,0 +1,20 @@
+"""Cut a stack's goal into layers."""
+
+from relay_cli.errors import RelayError
+from relay_cli.projects.records import Project
+from relay_cli.stacks.phases.workflows import WORKFLOW
+from relay_cli.text import Progress
+from relay_cli.workflow.phase import Phase
+
+
+class Outline(Phase):
+    skill = WORKFLOW
+    writes = ("requirements.md", "plan.md")
+
+    def gate(self, project: Project, report: Progress) -> None:
+        super().gate(project, report)
+        if not project.state().parts:
+            raise RelayError("no layer has been added", f'relay stack add {project.slug} "TASK"')
+
+
+PHASE = Outline("outline")

@@ -1,0 +1,31 @@
+"""Deliver a stack's layers, and see each of them merge."""
+
+from relay_cli.errors import RelayError
+from relay_cli.projects.records import Project
+from relay_cli.stacks.phases.workflows import WORKFLOW
+from relay_cli.stacks.records import Stack
+from relay_cli.text import Progress, listed
+from relay_cli.workflow.phase import Phase
+
+
+class Ship(Phase):
+    skill = WORKFLOW
+    reads = ("requirements.md", "plan.md")
+
+    def finish_advice(self) -> str:
+        return f"{super().finish_advice()}, once every layer has merged"
+
+    def gate(self, project: Project, report: Progress) -> None:
+        parts = project.state().parts
+        if not parts or not all(parts.values()):
+            unmerged = listed([slug for slug, has_merged in parts.items() if not has_merged]) or "everything"
+            raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
+
+    def work_without_agent(self, project: Project, report: Progress) -> bool:
+        from relay_cli.stacks import shipping
+
+        shipping.ship_unattended(Stack(project), report)
+        return True
+
+
+PHASE = Ship("ship")

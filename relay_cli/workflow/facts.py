@@ -1,0 +1,28 @@
+"""Lines that several phases' briefs have."""
+
+from relay_cli.agents.protocol import Agent
+from relay_cli.git.changes import Change
+from relay_cli.projects.records import Project, State
+from relay_cli.workflow import checks
+
+
+def change_so_far(present: Change) -> list[str]:
+    return [f"The change so far: git diff {present.base[:12]} HEAD"] if present.head != present.base else []
+
+
+def how_to_check(project: Project, present: Change, agent: Agent) -> list[str]:
+    planned = ", ".join(f"`{entry.run}`" for entry in checks.plan(project, present.tree))
+    unready = [f"The worktree is not ready. {project.manifest.unready}"] if project.manifest.unready else []
+    return [*unready, f"Checks (relay check): {planned or 'none configured or detected'}", agent.long_commands]
+
+
+def where_notes_go(project: Project) -> str:
+    return f"Leave notes for later phases in {project.dir / 'notes.md'}"
+
+
+def if_published(state: State) -> list[str]:
+    advice = (
+        "This is published already, so change pr.md only where it has become untrue. "
+        "`relay pr push` runs the checks and finishes every phase that is left."
+    )
+    return [advice] if state.published else []

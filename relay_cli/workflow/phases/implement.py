@@ -1,0 +1,30 @@
+"""Make the change, and commit it."""
+
+from relay_cli.agents.protocol import Agent
+from relay_cli.git import worktrees
+from relay_cli.projects import workspace
+from relay_cli.projects.records import Project, State
+from relay_cli.text import Progress, listed
+from relay_cli.workflow import checks, facts
+from relay_cli.workflow.phase import Phase
+
+
+class Implement(Phase):
+    reads = ("requirements.md", "plan.md", "review.json", "notes.md")
+    edits_code = True
+
+    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+        present = workspace.change(project)
+        notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
+        if dirty := worktrees.uncommitted(project.worktree):
+            notes.append(f"Uncommitted work is already here, so build on it: {listed(dirty)}")
+        failed = checks.failure_report([result for result in state.evidence.checks if result.tree == present.tree])
+        if why := state.rework or (present.head != present.base and failed):
+            notes.append(f"Sent back because {why}")
+        return [*notes, facts.where_notes_go(project)]
+
+    def gate(self, project: Project, report: Progress) -> None:
+        workspace.require_change(project)
+
+
+PHASE = Implement("implement")

@@ -1,0 +1,145 @@
+"""Have fresh eyes judge the change."""
+
+from contextlib import suppress
+
+from relay_cli import agents
+from relay_cli.agents.protocol import Agent
+from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.findings.model import SEVERITIES, Finding, blockers, describe, place
+from relay_cli.git import changes
+from relay_cli.git.changes import Change
+from relay_cli.git.run import git
+from relay_cli.markdown import code, text
+from relay_cli.projects import questions, settings, workspace
+from relay_cli.projects.records import Project, State
+from relay_cli.text import Progress, counted, listed
+from relay_cli.workflow import facts, review_file, waivers
+from relay_cli.workflow.phase import Outdated, Phase, Rework
+
+ROUNDS = 3
+FINDINGS_SHOWN = 40
+
+
+class Review(Phase):
+    # Neither the plan, the notes nor the mail: it judges the change, not the author's account of it.
+    reads = ("requirements.md", "review.json")
+    writes = ("review.json",)
+    sees_mail = False
+    evidence = "change"
+    settles = "rounds"
+
+    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+        present = workspace.change(project)
+        notes = [*facts.change_so_far(present), f"Head to review: {present.head}"]
+        if (earlier := state.evidence.last_reviewed) and (tree := changes.comparable(project.repo, earlier, present)):
+            edits = git(project.repo, "diff", "--stat=100", "--stat-count=30", tree, present.tree) or "nothing"
+            notes.append(f"Changed since the last review (git diff {tree[:12]} HEAD):\n{edits}")
+        return notes
+
+    def gate(self, project: Project, report: Progress) -> None:
+        record = review_file.read(project)
+        review_file.record_findings(project, record)
+        present, state = workspace.committed_change(project), project.state()
+        if project.has_new_requirements(record.requirements):
+            advice = ": review the change against them, and write review.json again"
+            raise Outdated("the requirements changed after review.json was written", advice=advice)
+        if not review_file.covers(project, record, present):
+            edits = _edits(project, record.change, present)
+            advice = f": review the present change, and set head to {present.head}"
+            raise Outdated(f"review.json is of {record.change.head[:10]}, and {edits} changed since", advice=advice)
+        if (run := state.evidence.review_run) and review_file.covers(project, run, present):
+            record.agent = run.agent
+        elif assigned := settings.of(project).config.agents.get(self.name):
+            raise Outdated(f"this repository has {assigned} review each change", "relay phase run review")
+        if problems := rules.violations(record.findings, state.evidence.seen_open):
+            raise RelayError(f"review.json: {'; '.join(problems)}")
+        if blocking := blockers(record.findings):
+            findings = "\n".join(f"  {describe(finding)}" for finding in blocking)
+            self._count_round(project, present, findings)
+            raise Rework(f"the review has open findings to fix:\n{findings}", "relay phase reopen implement")
+        with project.edit() as state:
+            record.change = present
+            state.evidence.review, state.evidence.failed_rounds, state.evidence.unsettled = record, [], {}
+
+    def lapse(self, project: Project, state: State, present: Change) -> str | None:
+        if (passed := state.evidence.review) is None:
+            return "Relay has seen no passing review of this change"
+        if project.has_new_requirements(passed.requirements):
+            return "the requirements changed after the review"
+        if not review_file.covers(project, passed, present):
+            return f"{_edits(project, passed.change, present)} changed after the review"
+        return review_file.late_findings(project)
+
+    def on_waived(self, state: State) -> None:
+        state.evidence.failed_rounds.clear()
+        state.evidence.unsettled.clear()
+
+    def remember(self, project: Project) -> None:
+        with suppress(RelayError):  # with no valid review there is nothing to remember
+            review_file.record_findings(project, review_file.read(project))
+
+    def section(self, project: Project, state: State, present: Change) -> list[str]:
+        record = state.evidence.review
+        if not (record and review_file.covers(project, record, present)) or waivers.find(project, state, self, present):
+            written = []
+            with suppress(RelayError):  # a person may waive a review that was never written
+                written = review_file.read(project).findings
+            return _findings("**Review:** waived.", rules.with_seen(written, state.evidence.seen_open), state, present)
+        if record.agent is None:
+            who = "reported by the author's agent; Relay did not run the reviewer."
+        else:
+            run = state.evidence.review_run
+            edited = "" if run and run.findings == record.findings else " Its findings were edited afterwards."
+            who = f"Relay ran the reviewer, {agents.get(record.agent).title}.{edited}"
+        return _findings(f"**Review:** {who}", record.findings, state, present)
+
+    def after_run(self, project: Project, agent: Agent, started: float) -> None:
+        """The review is this agent's only if this run wrote it."""
+        with suppress(RelayError, FileNotFoundError):  # the gate says what is wrong with the file
+            if (project.dir / "review.json").stat().st_mtime >= started:
+                record = review_file.read(project)
+                record.agent = agent.name
+                with project.edit() as state:
+                    state.evidence.review_run = record
+
+    def summary(self, state: State) -> str:
+        found = state.evidence.review
+        return f"done, with {counted(len(found.findings), 'finding')}, none blocking" if found else "done"
+
+    def _count_round(self, project: Project, present: Change, findings: str) -> None:
+        """Ask the person after too many failed rounds. Trying the gate again on the same review is not a round."""
+        with project.edit() as state:
+            rounds = state.evidence.failed_rounds
+            if (this_round := f"{present.tree}:{state.of(self.name).starts}") not in rounds:
+                rounds.append(this_round)
+            if len(rounds) >= ROUNDS:
+                waive = f'relay phase done review -p {project.slug} --override "REASON"'
+                words = f"{len(rounds)} rounds of review have not passed. Still open:\n{findings}\n"
+                questions.add(state, f"{words}Say how to go on, or waive the review with: {waive}", "rounds")
+        questions.stop_if_waiting(project)
+
+
+def _edits(project: Project, earlier: Change, present: Change) -> str:
+    return listed(changes.edited_since(project.repo, earlier, present)) or "the base"
+
+
+def _findings(heading: str, findings: list[Finding], state: State, present: Change) -> list[str]:
+    if not findings:
+        return [f"{heading} No findings."]
+    rows = ["| Finding | Severity | Status | Where | Summary |", "|---|---|---|---|---|"]
+    worst_first = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
+    for finding in worst_first[:FINDINGS_SHOWN]:
+        status: str = finding.status
+        seen = state.evidence.seen_open.get(finding.id)
+        if status == "dismissed":
+            status = f"dismissed: {text(finding.reason or '', 200)}"
+        elif status == "fixed" and seen and seen.status == "open" and seen.tree == present.tree:
+            status = "marked fixed, with no change to the code"
+        where = code(place(finding)) if finding.path else ""
+        rows.append(f"| {text(finding.id, 20)} | {finding.severity} | {status} | {where} | {text(finding.summary)} |")
+    hidden = len(findings) - FINDINGS_SHOWN
+    return [heading, "\n".join(rows), *([f"{hidden} lesser findings are not shown."] if hidden > 0 else [])]
+
+
+PHASE = Review("review")

@@ -1,0 +1,75 @@
+"""See the checks pass on the very tree that will be pushed."""
+
+from relay_cli.agents.protocol import Agent
+from relay_cli.errors import RelayError
+from relay_cli.git import changes
+from relay_cli.git.changes import Change
+from relay_cli.projects import questions, workspace
+from relay_cli.projects.records import Project, State
+from relay_cli.text import Progress, listed, silent
+from relay_cli.workflow import check_evidence, checks, facts, phases, review_file, waivers
+from relay_cli.workflow.phase import Phase, Rework
+
+
+class Validate(Phase):
+    reads = ("requirements.md", "notes.md")
+    evidence = "tree"
+    settles = "base"
+
+    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+        present = workspace.change(project)
+        notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
+        return [*notes, facts.where_notes_go(project), *facts.if_published(state)]
+
+    def gate(self, project: Project, report: Progress) -> None:
+        present, state = workspace.committed_change(project), project.state()
+        is_reviewed = "review" in state.order and not waivers.find(
+            project, state, phases.get(project, "review"), present
+        )
+        if is_reviewed and (late := review_file.late_findings(project)):
+            raise Rework(late, "relay phase reopen implement")
+        if not checks.plan(project, present.tree) and not state.evidence.no_checks_reason:
+            raise RelayError(
+                "no checks are configured or detected: name one, or say why there can be none",
+                'relay check --add "COMMAND", or: relay check --none "REASON"',
+            )
+        results = checks.run(project, report, only_missing=True)
+        if failures := checks.failure_report(results):
+            if not any(result.failed for result in results):  # what could not run says nothing against the change
+                raise RelayError(failures)
+            checks.refer_inherited_failures(project, present.tree)
+            questions.stop_if_waiting(project)
+            fix = "relay phase reopen implement, or if this change is not the cause: relay check --base"
+            raise Rework(failures, fix, headline=failures.split(". Its log")[0])
+        if workspace.committed_change(project).tree != present.tree:
+            raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
+        with project.edit() as state:
+            state.evidence.validated = present
+
+    def lapse(self, project: Project, state: State, present: Change) -> str | None:
+        validated = state.evidence.validated
+        if missing := checks.not_passed(project, present.tree):
+            if validated and validated.tree != present.tree:
+                edited = changes.paths(project.repo, validated.tree, present.tree)
+                return f"{listed(edited)} changed after the checks ran"
+            return f"{listed([f'`{entry.run}`' for entry in missing])} has not passed on this tree"
+        if not checks.plan(project, present.tree) and not state.evidence.no_checks_reason:
+            return "there are no checks, and no reason for that"
+        return None
+
+    def section(self, project: Project, state: State, present: Change) -> list[str]:
+        return check_evidence.paragraphs(project, state, present)
+
+    def before_rework(self, project: Project, report: Progress) -> None:
+        """A failure that the change did not cause goes to the person, not round and round to implement."""
+        tree = workspace.committed_change(project).tree
+        if failing := [each.run for each in project.state().evidence.checks if each.tree == tree and each.failed]:
+            report(f"{self.name}: trying the failed checks on the base commit")
+            try:
+                checks.run_on_base(project, silent, only=failing)
+            except RelayError as error:
+                report(f"{self.name}: {error.message}")
+            questions.stop_if_waiting(project)
+
+
+PHASE = Validate("validate")
