@@ -76,6 +76,8 @@ def delete_branch(repo: Repo, branch: str, commit: str) -> None:
         raise RelayError(f"cannot delete the branch {branch}: {packed} exists", f"if no git is running: rm {packed}")
     if not result.ok and commit_of(repo.root, ref) == commit:
         raise RelayError(f"cannot delete the branch {branch}: {result.reason}")
+    if not commit_of(repo.root, ref):
+        attempt(repo.root, "config", "--remove-section", f"branch.{branch}")
 
 
 def commit_of(repo: Path, revision: str) -> str | None:
