@@ -10,6 +10,8 @@ def differences(old, new, path=""):
     """Where `new` lacks something of `old`. It may have more."""
     if isinstance(old, dict) and isinstance(new, dict):
         return [where for key in old for where in differences(old[key], new.get(key, "(missing)"), f"{path}.{key}")]
+    if path.endswith(".waiting"):  # a later release may notice more that waits on the person
+        new = [need for need in new if need["kind"] in {known["kind"] for known in old}]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [where for pair in zip(old, new, strict=True) for where in differences(*pair, f"{path}[]")]
     return [] if old == new else [f"{path}: {old!r} is now {new!r}"]
