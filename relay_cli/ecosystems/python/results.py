@@ -15,6 +15,13 @@ from relay_cli.ecosystems.python.recognition import VENV
 
 _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$", re.MULTILINE)
 _UNITTEST_FAILURE = re.compile(r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)", re.MULTILINE)
+_OBSTACLE_SIGNS = (
+    "No module named",
+    "unrecognized arguments",
+    "PluginValidationError",
+    "Failed to spawn",
+    "not found: ",
+)
 _MISSING_MODULE = re.compile(r"""^(?:E +|\S*python[\d.]*: |ModuleNotFoundError: ).*?No module named '?([\w.]+)""", re.M)
 
 
@@ -57,7 +64,7 @@ def _has_own_report(folder: Path) -> bool:
 
 def _unittest_cases(output: str) -> list[Case] | None:
     """unittest's only report is its text, which names the failures and counts the rest."""
-    if not (summaries := _UNITTEST_SUMMARY.findall(output)):
+    if "Ran " not in output or not (summaries := _UNITTEST_SUMMARY.findall(output)):
         return None
     failures = _UNITTEST_FAILURE.findall(output)
     failed = dict.fromkeys(where if where.endswith(f".{test}") else f"{where}.{test}" for test, where in failures)
@@ -68,6 +75,8 @@ def _unittest_cases(output: str) -> list[Case] | None:
 
 def _obstacle(run: CheckRun, packages: Sequence[Package], output: str, failures: int) -> Obstacle | None:
     """A missing dependency, provided that it explains every failure. The repository's own module is not one."""
+    if not any(sign in output for sign in _OBSTACLE_SIGNS):  # far quicker on a long log than the patterns
+        return None
     missing = [name for name in _MISSING_MODULE.findall(output) if not _is_own(run, packages, name)]
     if missing and len(missing) >= failures:
         remedy = "Add it to the package's dependencies, or correct the import"
