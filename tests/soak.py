@@ -1,6 +1,7 @@
 """`make soak`: projects, a stack and a program together, while processes are killed and GitHub fails.
 
 The driver does what a user would: it runs the same command again, comments once on each pull request, and merges.
+After a run that was cut short, it may edit a file in the worktree, which it commits one run later.
 """
 
 import argparse
@@ -9,12 +10,15 @@ import json
 import os
 import random
 import re
+import signal
+import subprocess
 import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -60,7 +64,7 @@ class Soak:
         self.projects = [f"task-{number}" for number in range(projects)]
         self.layers, self.items = [f"layer-{n}" for n in range(parts)], [f"w{n + 1}" for n in range(parts)]
         self.agents = dict(zip([*self.projects, *self.layers, *self.items], itertools.cycle(agents), strict=False))
-        self.kills, self.heads = Counter(), {}
+        self.kills, self.heads, self.edits, self.commands = Counter(), {}, [], set()
         self.deadline, self.over = time.monotonic() + PATIENCE, threading.Event()
 
     def run(self):
@@ -86,7 +90,11 @@ class Soak:
     def kill_now_and_then(self):
         """Git is spared: with a remote on this disk, it is also GitHub's own server."""
         while not self.over.wait(self.dice.uniform(0.5, 1.5) * self.pause):
-            with suppress(psutil.Error, IndexError):
+            with suppress(psutil.Error, IndexError, ProcessLookupError):
+                if self.dice.random() < 1 / 3:  # as a terminal does, to the command's whole process group
+                    os.killpg(self.dice.choice(list(self.commands)).pid, signal.SIGINT)
+                    self.kills["Ctrl-C"] += 1
+                    continue
                 kinds = [(process, _kind(process)) for process in self.world.processes()]
                 victim, kind = self.dice.choice([pair for pair in kinds if pair[1]])
                 victim.kill()
@@ -96,11 +104,36 @@ class Soak:
         """Run a command until it gets through."""
         while True:
             process = self.world.spawn(*args)
+            self.commands.add(process)
             said = process.communicate()[0]
-            assert "Traceback (most" not in said and "error: unexpected" not in said, said
+            self.commands.remove(process)
+            is_starting = (
+                process.returncode == -signal.SIGINT or "Fatal Python error: init" in said
+            )  # Python's own words
+            assert is_starting or ("Traceback (most" not in said and "error: unexpected" not in said), said
             if until(process.returncode, said):
                 return said
             assert time.monotonic() < self.deadline, f"relay {args} never got through:\n{said}"
+
+    def deliver(self, slug, edited, code=0):
+        """Resume until that exit code, with one edit by the user in the worktree of the project `edited`."""
+        file, is_saved = Path(self.read("status", edited)["worktree"], f"{edited}-by-hand.txt"), False
+
+        def is_through(returned, said):
+            nonlocal is_saved
+            if file.name not in self.edits:
+                if returned != code and (file.parent / "README.md").exists():
+                    file.write_text("Mine.\n")
+                    self.edits.append(file.name)
+            elif not is_saved:
+                assert file.exists(), f"{file} is lost:\n{said}"
+                save = f"git add {file.name} && (git diff --cached --quiet || git commit -qm 'Edit by hand')"
+                done = subprocess.run(save, shell=True, cwd=file.parent, env=self.world.env, capture_output=True)
+                is_saved = done.returncode == 0  # a killed agent's git may still hold the index
+                return False
+            return returned == code
+
+        self.again("resume", slug, "--headless", until=is_through)
 
     def read(self, *args):
         while (done := self.world.relay(*args, "--json", code=None)).returncode:
@@ -125,7 +158,7 @@ class Soak:
 
     def project(self, slug):
         self.create("new", f"Do {slug}", "-n", slug, "--agent", self.agents[slug], *QUICK)
-        self.again("resume", slug, "--headless")
+        self.deliver(slug, slug)
         self.see_through(slug, ("merge", "squash", "rebase")[len(self.heads) % 3])
 
     def stack(self):
@@ -136,7 +169,7 @@ class Soak:
             (self.world.relay_home / "projects/active/stack" / name).write_text("Some layers.")
         self.again("phase", "done", "outline", "-p", "stack")
         for layer in self.layers:
-            self.again("resume", "stack", "--headless", until=lambda code, said: code == 3)
+            self.deliver("stack", layer, code=3)
             self.see_through(layer, "squash")
         self.again("resume", "stack", "--headless")
 
@@ -170,7 +203,9 @@ class Soak:
         world, slugs = self.world, sorted([*self.projects, *self.layers, *(f"program-{item}" for item in self.items)])
         assert sorted(pull.head for pull in world.origin.pulls) == [f"relay/{slug}" for slug in slugs]
         assert all(len(pull.comments) == 2 and pull.state == "merged" for pull in world.origin.pulls)
-        assert {f"{slug}.txt" for slug in slugs} <= set(world.origin.git("ls-tree", "--name-only", "main").split())
+        assert {*(f"{slug}.txt" for slug in slugs), *self.edits} <= set(
+            world.origin.git("ls-tree", "--name-only", "main").split()
+        )
         assert sorted(message["id"] for message in world.json("inbox")) == slugs
         world.relay("gc")
         assert world.json("status")["active"] == []
@@ -182,7 +217,7 @@ class Soak:
     def summary(self):
         failed = sum(request.status == 502 for request in self.world.github.requests)
         kills = ", ".join(f"{count} of {kind}" for kind, count in self.kills.items())
-        return f"{len(self.heads)} pull requests merged, through kills ({kills}) and {failed} failed GitHub calls"
+        return f"{len(self.heads)} pull requests merged, through kills ({kills}), {len(self.edits)} edits and {failed} failed GitHub calls"
 
 
 def _kind(process):
