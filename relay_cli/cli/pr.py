@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from relay_cli import forges
 from relay_cli.cli import handlers, options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.forges.github import pulls
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
 
@@ -63,7 +63,7 @@ def reply(
 ) -> None:
     """Answer a thread, comment or review, marked as written by an agent. A rerun posts once."""
     found = catalog.find_active(project)
-    body = options.file_or_stdin(body_file, 4 * pulls.BODY_LIMIT)
+    body = options.file_or_stdin(body_file, 4 * forges.at(forges.USUAL_HOST).body_limit)
     sent = handlers.on_pull_request("reply", found.slug, item=item, body=body, resolve=resolve)
     if sent["note"]:
         notice(sent["note"])

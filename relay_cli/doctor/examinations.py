@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from relay_cli import agents, terminals
+from relay_cli import agents, forges, terminals
 from relay_cli.agents import settings as user_settings
 from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent
 from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.client import Client
+from relay_cli.forges import remotes as forge_remotes
 from relay_cli.git import rebases, remotes, repository, worktrees
 from relay_cli.git.run import require_version
 from relay_cli.projects import archive, catalog, moves, rebuild, settings, workspace
@@ -111,19 +110,19 @@ def _terminal() -> Iterator[Finding]:
 
 
 def _token() -> Iterator[Finding]:
-    host = "github.com"
+    host = forges.USUAL_HOST
     try:
         root = repository.locate(Path.cwd()).root
     except RelayError:
         pass  # outside a repository, the usual host is the one to try
     else:
         remote = remotes.choose(root).base
-        if not (found := remote and github_remotes.repository_of(root, remote)):
+        if not (found := remote and forge_remotes.repository_of(root, remote)):
             yield Finding("token", "ok", "not needed: this repository has no GitHub remote")
             return
         host = found.host
     try:
-        yield Finding("token", "ok", f"signed in to {host} as {Client(host).rest('GET', '/user')['login']}")
+        yield Finding("token", "ok", f"signed in to {host} as {forges.at(host).current_user(host)}")
     except RelayError as error:
         yield Finding("token", "warning", error.message, error.fix)
 

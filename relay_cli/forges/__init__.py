@@ -1,1 +1,30 @@
-"""The servers that host repositories and pull requests."""
+"""The servers that host repositories and pull requests, one adapter each behind `protocol.Forge`."""
+
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from relay_cli.forges.model import Repository
+    from relay_cli.forges.protocol import Forge
+
+USUAL_HOST = "github.com"
+_ADAPTERS = ("github.forge:FORGE",)  # in the order in which they are asked about a host
+
+
+@cache
+def known() -> "list[Forge]":
+    """Return every forge but plain git, importing the adapters at the first call."""
+    return [resolve_name(f"{__name__}.{adapter}") for adapter in _ADAPTERS]
+
+
+def at(host: str | None) -> "Forge":
+    """Return the forge that a host runs, or else plain git."""
+    from relay_cli.forges.plain import PlainGit
+
+    return next((forge for forge in known() if host and forge.serves(host)), PlainGit())
+
+
+def of(repository: "Repository") -> "Forge":
+    """Return the forge that hosts a repository."""
+    return at(repository.host)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, hosting, merged
@@ -58,7 +58,7 @@ def fate(item: Item, report: Progress) -> str:
     """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
     if pull := hosting.pull_of(project):
-        return pulls.get(pull.repository, pull.number).state
+        return forges.of(pull.repository).get_pull(pull.repository, pull.number).state
     state = project.state()
     if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:
         return "merged"

@@ -4,10 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli import agents, terminals
+from relay_cli import agents, forges, terminals
 from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import watching
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, planning
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
@@ -187,7 +186,7 @@ def _stage(item: Item, report: Progress) -> str:
         return "merged"
     if (pull := hosting.pull_of(children.project_of(item))) is None:
         return children.fate(item, report)
-    seen = watching.read(pull)
+    seen = forges.of(pull.repository).snapshot(pull)
     return "approved" if seen.state == "open" and (seen.approved or seen.in_queue) else seen.state
 
 

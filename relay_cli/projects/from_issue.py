@@ -1,12 +1,12 @@
-"""A GitHub issue as a project's task."""
+"""Turn an issue into a project's task."""
 
 from dataclasses import replace
 from pathlib import Path
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import issues
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges import remotes as forge_remotes
+from relay_cli.forges.model import Repository
 from relay_cli.git import remotes, repository
 from relay_cli.projects.create import ProjectSpec
 from relay_cli.text import Progress
@@ -15,11 +15,12 @@ from relay_cli.text import Progress
 def order_for(folder: Path, reference: str | None, spec: ProjectSpec, report: Progress) -> ProjectSpec:
     """`reference` is a number or a URL, and the task then adds to the issue. Without it, the task may be the URL."""
     if reference is None:
-        link = len(spec.task.split()) == 1 and github_remotes.parse_reference(spec.task.strip())
+        link = len(spec.task.split()) == 1 and forge_remotes.parse_reference(spec.task.strip())
         if not link or link.kind != "issue":
             return spec
         reference, spec = spec.task, replace(spec, task="")
-    issue = issues.get(*_locate(folder, reference.strip()))
+    home, number = _locate(folder, reference.strip())
+    issue = forges.of(home).get_issue(home, number)
     if issue.state == "closed":
         report(f"warning: {issue.url} is closed")
     task = f"{issue.title}\n\nThis is {issue.url}. Its author wrote:\n\n{issue.body.strip() or '(nothing more)'}"
@@ -29,12 +30,12 @@ def order_for(folder: Path, reference: str | None, spec: ProjectSpec, report: Pr
 
 
 def _locate(folder: Path, reference: str) -> tuple[Repository, int]:
-    if found := github_remotes.parse_reference(reference):
+    if found := forge_remotes.parse_reference(reference):
         return found.repository, found.number
     if not reference.removeprefix("#").isdecimal():
         raise RelayError(f"{reference!r} is neither an issue's number nor its URL on a known GitHub host")
     root = repository.locate(folder).root
     remote = remotes.choose(root).base
-    if not (remote and (home := github_remotes.repository_of(root, remote))):
+    if not (remote and (home := forge_remotes.repository_of(root, remote))):
         raise RelayError("this repository has no GitHub remote to find the issue in: give the issue's URL")
     return home, int(reference.removeprefix("#"))

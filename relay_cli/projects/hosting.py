@@ -1,12 +1,13 @@
-"""A project on GitHub: its repository, its pull request, and the watch on that."""
+"""A project on its forge: its repository, its pull request, and the watch on that."""
 
 from dataclasses import asdict, replace
 
+from relay_cli import forges
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import auth
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.remotes import Destination, PullId
+from relay_cli.forges import remotes as forge_remotes
+from relay_cli.forges.model import Destination, PullId
+from relay_cli.forges.protocol import Forge
 from relay_cli.projects import watches
 from relay_cli.projects.records import Project, PullRef
 from relay_cli.projects.watches import Watch
@@ -14,19 +15,24 @@ from relay_cli.projects.watches import Watch
 
 def destination(project: Project) -> Destination | None:
     """A pull request stays in the repository that it opened in, whatever becomes of the remotes."""
-    target, known = github_remotes.destination(project.repo), project.state().pr
-    opened = github_remotes.parse_reference(known.url) if target and known and known.url else None
+    target, known = forge_remotes.destination(project.repo), project.state().pr
+    opened = forge_remotes.parse_reference(known.url) if target and known and known.url else None
     return replace(target, repository=opened.repository) if target and opened else target
+
+
+def forge(project: Project) -> Forge:
+    """Return the forge that the project's pull request opens on, or plain git."""
+    target = destination(project)
+    return forges.at(target.repository.host if target else None)
 
 
 def missing_token(project: Project) -> RelayError | None:
     target = destination(project)
-    host = target and target.repository.host
-    return auth.missing_token(host) if host and not auth.token(host) else None
+    return forges.of(target.repository).missing_token(target.repository.host) if target else None
 
 
 def pull_of(project: Project) -> PullId | None:
-    """The project's pull request on GitHub."""
+    """The project's pull request, if it has one."""
     known = project.state().pr
     target = destination(project) if known and known.number else None
     return PullId(target.repository, known.number) if target and known and known.number else None

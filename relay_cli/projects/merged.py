@@ -1,11 +1,11 @@
-"""Whether a project's commits have reached its base: by a merge, a squash or a rebase, with or without GitHub."""
+"""Whether a project's commits have reached its base: by a merge, a squash or a rebase, with or without a forge."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.remotes import Unreachable
 from relay_cli.git.repository import commit_of, is_ancestor
@@ -79,14 +79,15 @@ def _merged_head(project: Project, report: Progress) -> str | None:
     """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
     if (known := hosting.pull_of(project)) is None:
         return None
+    forge = forges.of(known.repository)
     try:
-        pull = pulls.get(known.repository, known.number)
+        pull = forge.get_pull(known.repository, known.number)
     except RelayError as error:
-        report(f"Judging {project.slug} without GitHub: {error.message}")
+        report(f"Judging {project.slug} without {forge.title}: {error.message}")
         return None
     if pull.state != "merged":
         return None
     if not commit_of(project.repo, pull.head_sha) and (remote := remotes.choose(project.repo).base):
         with suppress(Unreachable):
-            remotes.fetch_refs(project.repo, remote, f"refs/pull/{pull.number}/head")
+            remotes.fetch_refs(project.repo, remote, forge.head_ref(pull.number))
     return commit_of(project.repo, pull.head_sha)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import remotes as github_remotes
+from relay_cli.forges import remotes as forge_remotes
 from relay_cli.git import bases, remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, git, query
@@ -42,7 +42,7 @@ def announce(repo: Path, report: Progress) -> None:
 
 def address(repo: Path) -> str | None:
     """The repository that a pull request from here would open in, as `host/owner/name`."""
-    target = github_remotes.destination(repo)
+    target = forge_remotes.destination(repo)
     return f"{target.repository.host}/{target.repository.full_name}".lower() if target else None
 
 
@@ -68,9 +68,9 @@ def _own_remote(repo: Path) -> str | None:
 def _elsewhere(repo: Path) -> str | None:
     """Words for where pull requests open; None where that is the user's own remote."""
     base, own = remotes.choose(repo).base, _own_remote(repo)
-    if own is None or base == own or (target := github_remotes.destination(repo)) is None:
+    if own is None or base == own or (target := forge_remotes.destination(repo)) is None:
         return None
-    ours = github_remotes.repository_of(repo, own)
+    ours = forge_remotes.repository_of(repo, own)
     if ours == target.repository:
         return None
     return f"{target.repository.full_name} (the remote {base}), not in {ours.full_name if ours else own}"

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from relay_cli.forges.github import feedback
-from relay_cli.forges.github.feedback import Feedback
-from relay_cli.forges.github.snapshots import Comment, Snapshot, fingerprint
+from relay_cli.forges import feedback
+from relay_cli.forges.feedback import Feedback
+from relay_cli.forges.snapshots import Comment, Snapshot, fingerprint
 from relay_cli.pulls import check_items
 from relay_cli.pulls.items import Item, Kind, Quote
 from relay_cli.text import one_line, plain

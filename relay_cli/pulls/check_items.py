@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from relay_cli.forges.github.snapshots import Check, Snapshot, fingerprint
+from relay_cli.forges.snapshots import Check, Snapshot, fingerprint
 from relay_cli.pulls.items import Item
 from relay_cli.text import counted, listed, one_line, plain
 

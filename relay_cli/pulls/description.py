@@ -4,8 +4,7 @@ import re
 
 from relay_cli import markdown
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.pulls import TITLE_LIMIT
+from relay_cli.forges import remotes as forge_remotes
 from relay_cli.projects import hosting
 from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
@@ -15,8 +14,9 @@ def read(project: Project) -> tuple[str, str]:
     """The title and body in `pr.md`."""
     first, _, rest = project.require_text("pr.md").partition("\n")
     title = re.sub(r"^#+(\s+|$)", "", first.strip())
-    if not 0 < len(title) <= TITLE_LIMIT:
-        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {TITLE_LIMIT} characters")
+    limit = hosting.forge(project).title_limit
+    if not 0 < len(title) <= limit:
+        raise RelayError(f"{project.dir / 'pr.md'}: the first line is the title, of 1 to {limit} characters")
     body = "".join(evidence.split(re.sub(r"\A=+\n", "", rest))).strip()  # only Relay writes the evidence
     body = markdown.with_blocks_closed(body)
     if project.manifest.issue:
@@ -25,7 +25,7 @@ def read(project: Project) -> tuple[str, str]:
 
 
 def _closing_line(project: Project, url: str) -> str:
-    reference, target = github_remotes.parse_reference(url), hosting.destination(project)
+    reference, target = forge_remotes.parse_reference(url), hosting.destination(project)
     if reference is None:
         return f"Closes {url}"
     repository, _, number = reference

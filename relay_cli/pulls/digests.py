@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from relay_cli import forges
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import ci, jobs
-from relay_cli.forges.github.client import GitHubError
-from relay_cli.forges.github.remotes import PullId
-from relay_cli.forges.github.snapshots import Snapshot
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.model import PullId
+from relay_cli.forges.snapshots import Snapshot
 from relay_cli.projects import watches
 from relay_cli.pulls.attention import Assessment
 from relay_cli.pulls.items import Item, Quote
@@ -162,11 +162,12 @@ def _with_logs(pull: PullId, items: list[Item], earlier: list[Item]) -> list[Ite
     logs = {item.job: item.log for item in earlier if item.log is not None}
     reports = {item.app_run: item.report for item in earlier if item.app_run and item.report is not None}
     wanted = [item.id for item in items if item.job][:MOST_LOGS] + [i.id for i in items if i.app_run][:MOST_LOGS]
+    forge = forges.of(pull.repository)
     outage = None  # after one, each further try would hold up the watcher for as long again
     for item in (item for item in items if item.kind == "check"):
         item.log, item.report = logs.get(item.job), reports.get(item.app_run or 0) or item.report
         if item.job is None:
-            item.no_log = "this check is not a job of GitHub Actions"
+            item.no_log = f"this check is not a job of {forge.ci_title}"
         if item.log is not None or item.report is not None or not (item.job or item.app_run):
             continue
         if outage or item.id not in wanted:
@@ -174,10 +175,10 @@ def _with_logs(pull: PullId, items: list[Item], earlier: list[Item]) -> list[Ite
             continue
         try:
             if item.job:
-                item.log = jobs.log_end(pull.repository, item.job)
+                item.log = forge.job_log(pull.repository, item.job)
             elif item.app_run:
-                item.report = ci.report(pull.repository, item.app_run)
-        except GitHubError as error:
+                item.report = forge.check_report(pull.repository, item.app_run)
+        except ForgeError as error:
             item.no_log, outage = error.message, error.message if error.transient else None
     return items
 

@@ -27,7 +27,7 @@ class Item(Record):
     job: int | None = None
     log: str | None = None
     no_log: str | None = None  # why there is none
-    app_run: int | None = None  # the check run of an app other than GitHub Actions
+    app_run: int | None = None  # the check run of an app other than the forge's own CI
     report: str | None = None  # what that app, or a commit status, says
     in_queue: bool = False  # it failed in the merge queue, not on the head
     thread: str | None = None

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 
-from relay_cli import markdown
+from relay_cli import forges, markdown
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.forges.github import pulls
-from relay_cli.forges.github.pulls import PullRequest
-from relay_cli.forges.github.remotes import Destination
-from relay_cli.forges.github.snapshots import fingerprint
+from relay_cli.forges.model import Destination, PullRequest
+from relay_cli.forges.protocol import Forge
+from relay_cli.forges.snapshots import fingerprint
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import is_ancestor
@@ -60,8 +59,8 @@ def send(push: PendingPush, report: Progress, draft: bool) -> Opened:
 def prepare(project: Project, present: Change, block: str) -> PendingPush:
     """Put together what to send, with `block` as its evidence. Raises `Waiting` if it is not this project's turn."""
     title, text = description.read(project)
-    if len(text) + len(block) + 2 > pulls.BODY_LIMIT:
-        raise RelayError(f"{project.dir / 'pr.md'} is too long: GitHub takes {pulls.BODY_LIMIT:,} characters in all")
+    if len(text) + len(block) + 2 > (limit := hosting.forge(project).body_limit):
+        raise RelayError(f"{project.dir / 'pr.md'} is too long: a description can have {limit:,} characters in all")
     _wait_for_turn(project)
     sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
     return PendingPush(project, sent)
@@ -107,11 +106,14 @@ def _open_already(project: Project) -> PullRequest | None:
         raise problem
     if (known := project.state().pr) is None:
         upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
-    pull = pulls.find_from(target, project.remote_branch)
+    forge = forges.of(target.repository)
+    pull = forge.find_pull(target, project.remote_branch)
     if pull is None or pull.state == "open":
         return pull
     if known and known.number == pull.number:
-        way_out = "start a new project for more work" if pull.state == "merged" else "reopen it on GitHub to go on"
+        way_out = (
+            "start a new project for more work" if pull.state == "merged" else f"reopen it on {forge.title} to go on"
+        )
         raise RelayError(f"{pull.url} is {pull.state}: {way_out}")
     return None  # from an earlier branch of the same name
 
@@ -124,7 +126,7 @@ def _send(
         message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
         raise RelayError(message, f"relay stack sync {manifest.parent}")
     if target := hosting.destination(project):
-        opened = _on_github(push, target, pull, draft, report)
+        opened = _send_to_forge(push, target, pull, draft, report)
     else:
         opened = Opened(manifest.branch, sent.title, push.body, _push_to_plain_remote(push, report, may_stay_local))
     with project.edit() as state:
@@ -138,25 +140,23 @@ def _send(
     return opened
 
 
-def _on_github(
+def _send_to_forge(
     push: PendingPush, target: Destination, pull: PullRequest | None, draft: bool, report: Progress
 ) -> Opened:
     project, sent, manifest = push.project, push.sent, push.project.manifest
     _push(push)
     last, texts = project.state().published, [fingerprint(sent.title), fingerprint(sent.description)]
     earlier = [fingerprint(last.title), fingerprint(last.description)] if last else []
-    with project.edit() as state:  # GitHub may take a write whose answer never arrives
+    with project.edit() as state:  # the forge may take a write whose answer never arrives
         ours = state.sent_texts = sorted({*state.sent_texts, *earlier, *texts})
-    created = pull is None
+    forge, created = forges.of(target.repository), pull is None
     if pull is None:
-        target = pulls.as_named_now(target)
-        head, base = target.head(project.remote_branch), manifest.base_branch
-        pull = pulls.create(target.repository, head, base, sent.title, push.body, draft, target.source)
-    else:
-        pull = pulls.get(target.repository, pull.number)  # a push can be slow, and a person may have edited meanwhile
-    title, body = _merged_with_edits(pull, ours, last, sent, report)
+        pull = forge.open_pull(target, project.remote_branch, manifest.base_branch, sent.title, push.body, draft)
+    else:  # a push can be slow, and a person may have edited meanwhile
+        pull = forge.get_pull(target.repository, pull.number)
+    title, body = _merged_with_edits(forge, pull, ours, last, sent, report)
     if (title, body) != (pull.title, pull.body):
-        pulls.update(target.repository, pull.number, title=title if title != pull.title else None, body=body)
+        forge.update_pull(target.repository, pull.number, title=title if title != pull.title else None, body=body)
     if title == sent.title and body.startswith(push.body) and len(ours) > len(texts):
         with project.edit() as state:  # from now on, an older text there is a person's choice
             state.sent_texts = texts
@@ -164,14 +164,14 @@ def _on_github(
 
 
 def _merged_with_edits(
-    pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Progress
+    forge: Forge, pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Progress
 ) -> tuple[str, str]:
     """`pr.md` replaces only a text whose hash is in `ours`."""
     before, after = evidence.split(pull.body)
     if fingerprint(before.strip()) in ours:
         before = f"{sent.description}\n\n"
     elif last is None or last.description != sent.description:
-        report("The description was edited on GitHub, so it stays; the changes in pr.md were not applied")
+        report(f"The description was edited on {forge.title}, so it stays; the changes in pr.md were not applied")
     before = markdown.with_blocks_closed(before)
     if before and not before.endswith("\n"):
         before += "\n\n"

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import client, comments, feedback, jobs, watching
-from relay_cli.forges.github.client import GitHubError
-from relay_cli.forges.github.pulls import BODY_LIMIT
-from relay_cli.forges.github.remotes import PullId
-from relay_cli.forges.github.snapshots import Check, Snapshot, Thread, fingerprint
+from relay_cli.forges import feedback, retries
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.model import PullId
+from relay_cli.forges.protocol import Forge
+from relay_cli.forges.snapshots import Check, Snapshot, Thread, fingerprint
 from relay_cli.pulls import check_items, digests
 from relay_cli.pulls.items import Item
 from relay_cli.store import paths
@@ -27,43 +28,47 @@ class Reply:
 def reply(slug: str, pull: PullId, item_id: str, body: str, resolve: bool = False) -> Reply:
     if not body.strip():
         raise RelayError("the reply is empty")
+    forge = forges.of(pull.repository)
     with locked(_lock(pull)):
-        snapshot = watching.read(pull)
+        snapshot = forge.snapshot(pull)
         item = _answerable(slug, snapshot, item_id)
         url = _our_reply(snapshot, item)
         posted = url is None
         if url is None:
-            text, thread = _compose(snapshot, item, body), _thread(snapshot, item)
+            text, thread = _compose(forge, snapshot, item, body), _thread(snapshot, item)
             if not _still_there(snapshot, item):
                 raise RelayError(f"what {item.id} said has been deleted", f"relay pr watch tick {slug}")
-            url = client.once(lambda: comments.post(pull, text, thread), lambda: _our_reply(watching.read(pull), item))
+            url = retries.write_once(
+                lambda: forge.post_comment(pull, text, thread), lambda: _our_reply(forge.snapshot(pull), item)
+            )
         if not resolve:
             return Reply(url, posted)
         try:
-            note = _resolve(pull, item)
-        except GitHubError as error:
+            note = _resolve(forge, pull, item)
+        except ForgeError as error:
             raise RelayError(f"replied at {url}, but the thread is not resolved: {error.message}", error.fix) from error
         return Reply(url, posted, note is None, note)
 
 
 def rerun(pull: PullId, check_name_or_item_id: str) -> str:
     """Returns a line that says what happened."""
+    forge = forges.of(pull.repository)
     with locked(_lock(pull)):
-        check = _named_check(watching.read(pull), check_name_or_item_id)
+        check = _named_check(forge.snapshot(pull), check_name_or_item_id)
         if check.state == "held":
             raise RelayError(f"{check.name} waits for a person, and running it again would not help")
         if (job := check.job) is None:
             where = f": rerun it at {check.url}" if check.url else ""
-            raise RelayError(f"{check.name} is not a GitHub Actions job, so Relay cannot rerun it{where}")
+            raise RelayError(f"{check.name} is not a {forge.ci_title} job, so Relay cannot rerun it{where}")
         if check.state != "failed":
             return f"{check.name} {'has passed' if check.state == 'passed' else 'is already running'}"
         done = f"Started {check.name} again"
 
         def send() -> str:
-            jobs.rerun(pull.repository, job)
+            forge.rerun_job(pull.repository, job)
             return done
 
-        return client.once(send, lambda: None if check in watching.read(pull).checks else done)
+        return retries.write_once(send, lambda: None if check in forge.snapshot(pull).checks else done)
 
 
 def _lock(pull: PullId) -> Path:
@@ -97,21 +102,21 @@ def _still_there(snapshot: Snapshot, item: Item) -> bool:
     return not _ids(item).isdisjoint(comment.id for comment in feedback.everything_said(snapshot))
 
 
-def _compose(snapshot: Snapshot, item: Item, body: str) -> str:
+def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
     """Our own lines come first, where an unclosed fence or HTML comment in the body cannot swallow them."""
     answering = "" if item.thread else f", in reply to [this {item.kind}]({item.url})"
     head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
     body = body.strip("\n").rstrip()
-    if len(body) > (room := BODY_LIMIT - len(head)):
-        raise RelayError(f"the reply is too long: it has {len(body):,} characters, and GitHub has room for {room:,}")
+    if len(body) > (room := forge.body_limit - len(head)):
+        raise RelayError(f"the reply is too long: it has {len(body):,} characters, and there is room for {room:,}")
     return head + body
 
 
-def _resolve(pull: PullId, item: Item) -> str | None:
+def _resolve(forge: Forge, pull: PullId, item: Item) -> str | None:
     """Returns the reason, where it leaves the item unresolved."""
     if item.thread is None:
         return "only a thread can be resolved"
-    snapshot = watching.read(pull)
+    snapshot = forge.snapshot(pull)
     thread = _thread(snapshot, item)
     if thread is None:
         return "the thread has been deleted"
@@ -120,7 +125,7 @@ def _resolve(pull: PullId, item: Item) -> str | None:
     last = next((comment for comment in reversed(thread.comments) if not feedback.answers(comment)), None)
     if (last and last.id > max(_ids(item))) or any(entry.thread is thread for entry in feedback.unanswered(snapshot)):
         return "the thread holds a comment that this reply does not answer, so it stays open"
-    comments.resolve(pull, thread)
+    forge.resolve_thread(pull, thread)
     return None
 
 

@@ -14,7 +14,7 @@ import platformdirs
 
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import auth
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges.model import PullId, Repository
 from relay_cli.git import remotes, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git

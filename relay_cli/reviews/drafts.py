@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import pulls, reviews
-from relay_cli.forges.github.client import GitHubError
-from relay_cli.forges.github.snapshots import Pending, Snapshot
+from relay_cli.forges.snapshots import Pending, Snapshot
 from relay_cli.git.repository import commit_of
 from relay_cli.reviews import anchors, checkouts, ledger, rounds
 from relay_cli.reviews.records import Draft, Finding, Remark, Review, ReviewState
@@ -179,7 +179,7 @@ def _replace(
         reviews.delete_pending(review.pull, pending.id)
     try:
         review_id = reviews.create_pending(review.pull, draft.head, draft.body, comments)
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status != 422 or not comments or "pending review" in error.message:
             raise RelayError(error.message, f"relay review publish {record.url}") from None
         # GitHub leaves very large files out of its diff, and does not say which comment it refused.

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges.model import PullId, Repository
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import remotes as github_remotes
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges import remotes as forge_remotes
+from relay_cli.forges.model import PullId, Repository
 from relay_cli.git import remotes, repository
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import git
@@ -16,7 +16,7 @@ _NAME = r"(?!\.\.?(?:[/#]|$))[\w.-]+"
 
 def parse(text: str, folder: Path) -> PullId:
     text = text.strip()
-    if found := github_remotes.parse_reference(text):
+    if found := forge_remotes.parse_reference(text):
         if found.kind == "issue":
             raise RelayError(f"{text} is an issue, not a pull request", f"relay --issue {text}")
         return PullId(found.repository, found.number)
@@ -60,4 +60,4 @@ def _remotes(folder: Path) -> dict[str, Repository]:
         return {}
     base = remotes.choose(root).base
     names = sorted(git(root, "remote").split(), key=lambda name: name != base)
-    return {name: found for name in names if (found := github_remotes.repository_of(root, name))}
+    return {name: found for name in names if (found := forge_remotes.repository_of(root, name))}

@@ -8,9 +8,9 @@ from relay_cli import agents
 from relay_cli.agents import skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
+from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import issues, watching
-from relay_cli.forges.github.client import GitHubError
-from relay_cli.forges.github.snapshots import Snapshot
+from relay_cli.forges.snapshots import Snapshot
 from relay_cli.git import changes, remotes, repository
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
@@ -41,7 +41,7 @@ def read_open(review: Review) -> Snapshot:
     pull = review.pull
     try:
         snapshot = watching.read(pull, with_writers=False)
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status == 404 and _is_an_issue(review):
             raise RelayError(f"{pull} is an issue, not a pull request") from None
         raise

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from relay_cli.forges.github import reviews
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.model import Repository
 from relay_cli.store import files, paths
 
 SAMPLES_EACH = 100

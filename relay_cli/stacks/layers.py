@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from relay_cli import markdown
+from relay_cli import forges, markdown
 from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
 from relay_cli.git import bases
 from relay_cli.projects import archive, catalog, create, hosting, merged, settings
 from relay_cli.projects.records import Project
@@ -55,8 +54,10 @@ def drop(stack: Stack, name: str, report: Progress) -> Project:
             )
         if stack.read().move:
             raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
-        if (pull := hosting.pull_of(layer)) and pulls.get(pull.repository, pull.number).state == "open":
-            report(f"Closed {pulls.update(pull.repository, pull.number, state='closed').url}")
+        if (pull := hosting.pull_of(layer)) and forges.of(pull.repository).get_pull(
+            pull.repository, pull.number
+        ).state == "open":
+            report(f"Closed {forges.of(pull.repository).update_pull(pull.repository, pull.number, state='closed').url}")
         archive.archive(layer, report, force=True)
         with stack.project.edit() as state:
             state.parts.pop(layer.slug, None)
@@ -97,9 +98,9 @@ def refresh_listings(stack: Stack) -> None:
         state, wanted = layer.state(), evidence.section(SECTION, layer.manifest.sections.get(SECTION, ""))
         if not state.published or wanted in state.published.evidence or not (known := hosting.pull_of(layer)):
             continue
-        pull = pulls.get(known.repository, known.number)
+        pull = forges.of(known.repository).get_pull(known.repository, known.number)
         if (body := _relisted(pull.body, wanted)) != pull.body:
-            pulls.update(known.repository, pull.number, body=body)
+            forges.of(known.repository).update_pull(known.repository, pull.number, body=body)
         with layer.edit() as edited:
             if edited.published:
                 edited.published.evidence = _relisted(edited.published.evidence, wanted)

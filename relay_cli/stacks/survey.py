@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
-from relay_cli.forges.github.pulls import PullRequest
-from relay_cli.forges.github.remotes import Destination
+from relay_cli.forges.model import Destination, PullRequest
 from relay_cli.git import bases, cache, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import hosting, merged, watches, workspace
@@ -32,7 +31,7 @@ def take(stack: Stack, report: Progress) -> Survey:
     found.target = hosting.destination(published[-1]) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
-            found.pulls[layer.slug] = pulls.get(found.target.repository, known.number)
+            found.pulls[layer.slug] = forges.of(found.target.repository).get_pull(found.target.repository, known.number)
     if any(pull.state != "open" for pull in found.pulls.values()):  # perhaps only since the fetch
         found = replace(_fetch(stack, published, report), target=found.target, pulls=found.pulls)
     _record_merges(stack, layers, found, report)
@@ -135,9 +134,11 @@ def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
         below = stack.open_layers()[: slugs.index(revival.slug)][-1:]
         remotes.push(repo, remote, remotes.Update(revival.branch, revival.commit))
         if pull.state == "closed":
-            pulls.update(found.target.repository, pull.number, state="open")
+            forges.of(found.target.repository).update_pull(found.target.repository, pull.number, state="open")
         base = below[0].remote_branch if below else stack.base
-        found.pulls[revival.slug] = pulls.update(found.target.repository, pull.number, base=base)
+        found.pulls[revival.slug] = forges.of(found.target.repository).update_pull(
+            found.target.repository, pull.number, base=base
+        )
     remotes.delete(repo, remote, revival.branch, revival.commit)
     with stack.edit() as record:
         record.revival = None

@@ -3,8 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
+from relay_cli.forges.errors import BaseLocked
 from relay_cli.git import cache, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.projects import merged, watches
@@ -79,8 +80,10 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry
         return None
     if pull and found.target and pull.base != manifest.base_branch:
         try:
-            pulls.update(found.target.repository, pull.number, base=manifest.base_branch)
-        except pulls.InNativeStack as error:  # pushed now, it would show the wrong commits
+            forges.of(found.target.repository).update_pull(
+                found.target.repository, pull.number, base=manifest.base_branch
+            )
+        except BaseLocked as error:  # pushed now, it would show the wrong commits
             synced.left[layer.slug] = error.message
             return None
         report(f"{layer.slug}: retargeted to {manifest.base_branch}")

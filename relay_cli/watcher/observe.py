@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from relay_cli import forges
 from relay_cli.config import user
-from relay_cli.forges.github import watching
-from relay_cli.forges.github.remotes import PullId, Repository
-from relay_cli.forges.github.snapshots import Snapshot
+from relay_cli.forges.model import PullId, Repository
+from relay_cli.forges.snapshots import Snapshot
 from relay_cli.mail import mailbox
 from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project
@@ -46,7 +46,7 @@ def observe(
     `reader` is the session that asks, which needs no waking.
     """
     with locked(watches.root() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
-        snapshot = watching.read(pull_of(known))
+        snapshot = forges.at(known.host).snapshot(pull_of(known))
         known = watches.read(project.slug) or known
         snapshot = replace(snapshot, has_ci=snapshot.has_ci or known.had_checks or bool(snapshot.checks))
         since = known.head_since if known.head_since and known.seen and known.seen.head == snapshot.head else clock()

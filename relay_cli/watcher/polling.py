@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from relay_cli import forges
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import watching
-from relay_cli.forges.github.client import GitHubError
-from relay_cli.forges.github.snapshots import Allowance
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.snapshots import Allowance
 from relay_cli.projects import catalog, watches
 from relay_cli.projects.watches import Watch
 from relay_cli.store.clock import stamp
@@ -64,7 +64,7 @@ class Poller:
     def _pulse(self, name: str, host: _Host, watched: list[Watch]) -> list[Watch]:
         """The ones that changed. When even small batches fail, nothing falls back to asking about them one by one."""
         try:
-            pulse = watching.pulse(name, [observe.pull_of(watch) for watch in watched])
+            pulse = forges.at(name).pulse(name, [observe.pull_of(watch) for watch in watched])
         except RelayError as error:
             host.pulse_failures += 1
             host.next_pulse = self._clock() + schedule.back_off(host.pulse_failures, self._period)
@@ -73,7 +73,7 @@ class Poller:
                 _set_error(watch.slug, error.message)
             return []
         host.pulse_failures = 0
-        self._mind(host, pulse.allowance)
+        self._keep_reserve(name, host, pulse.allowance)
         for watch in watched:
             if (
                 problem := pulse.errors.get(observe.pull_of(watch))
@@ -95,7 +95,7 @@ class Poller:
             _set_error(watch.slug, problem.message)
             self._pause_if_for_all(host, problem)
             return problem
-        self._mind(host, found.snapshot.allowance)
+        self._keep_reserve(watch.host, host, found.snapshot.allowance)
         with watches.edit(watch.slug) as stored:
             is_news = found.blockers != stored.blockers
             if (is_news or scheduled) and stored.next_read == watch.next_read:  # else a push has just asked for a read
@@ -104,14 +104,15 @@ class Poller:
             stored.signature, stored.blockers, stored.failures = found.snapshot.signature, found.blockers, 0
         return None
 
-    def _mind(self, host: _Host, allowance: Allowance) -> None:
+    def _keep_reserve(self, name: str, host: _Host, allowance: Allowance) -> None:
         host.pauses = 0
         if not schedule.may_spend(allowance.limit, allowance.remaining):
-            reason = f"the rest of your GitHub allowance is left to you, until it resets at {stamp(allowance.reset)}"
+            forge, reset = forges.at(name), stamp(allowance.reset)
+            reason = f"the rest of your {forge.title} allowance is left to you, until it resets at {reset}"
             self._pause(host, reason, allowance.reset)
 
     def _pause_if_for_all(self, host: _Host, error: RelayError) -> None:
-        if isinstance(error, GitHubError) and (error.retry_at or error.status == 401):
+        if isinstance(error, ForgeError) and (error.retry_at or error.status == 401):
             self._pause(host, error.message, error.retry_at)
 
     def _pause(self, host: _Host, reason: str, until: float | None = None) -> None:

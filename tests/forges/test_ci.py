@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from relay_cli.forges.github import jobs, watching
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges.model import PullId, Repository
 from relay_cli.pulls import attention, check_items, digests
 from tests.rig.github import GitHub, fixtures
 

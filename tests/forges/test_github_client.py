@@ -7,9 +7,10 @@ import time
 import pytest
 
 from relay_cli.errors import RelayError
+from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import client, issues, pulls
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import Repository
 from tests.rig.github import fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets
@@ -72,14 +73,14 @@ def test_create_that_was_not_applied_is_sent_again_after_a_look(hub, widgets):
 
 def test_create_stops_when_it_cannot_look(hub, widgets):
     hub.faults.fail(times=None, after=True)
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         create()
     assert methods(hub).count("POST") == 1
 
 
 def test_create_gives_up_in_an_outage(hub, widgets):
     hub.faults.fail("POST", times=None)
-    with pytest.raises(GitHubError) as caught:
+    with pytest.raises(ForgeError) as caught:
         create()
     assert (caught.value.status, caught.value.transient, widgets.pulls) == (502, True, [])
 
@@ -89,7 +90,7 @@ def test_update_whose_answer_is_lost_is_confirmed_by_reading(hub, widgets):
     hub.faults.fail("PATCH", after=True)
     assert pulls.update(WIDGETS, 1, body="New").body == "New"
     hub.faults.fail("PATCH")
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         pulls.update(WIDGETS, 1, body="Newer")
 
 
@@ -104,14 +105,14 @@ def test_update_whose_answer_is_lost_is_confirmed_by_reading(hub, widgets):
 )
 def test_refused_pull_request_gives_the_cause(hub, widgets, arguments, message):
     widgets.supports_drafts = False
-    with pytest.raises(GitHubError, match=message) as caught:
+    with pytest.raises(ForgeError, match=message) as caught:
         create(**arguments)
     assert (caught.value.transient, methods(hub), widgets.pulls) == (False, ["POST"], [])
 
 
 def test_repository_without_access_is_named(hub, widgets):
     widgets.grant(hub.login, "none")
-    with pytest.raises(GitHubError, match=r"acme/widgets is not on github\.com, or the token has no access"):
+    with pytest.raises(ForgeError, match=r"acme/widgets is not on github\.com, or the token has no access"):
         pulls.find(WIDGETS, "acme:retry")
 
 
@@ -133,14 +134,14 @@ def test_reads_are_retried_and_mutations_are_not(hub):
     assert github.rest("GET", "/user")["login"] == github.graphql(VIEWER).data["viewer"]["login"] == hub.login
     hub.requests.clear()
     hub.faults.fail("mutation")
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         github.graphql('mutation { resolveReviewThread(input: {threadId: "x"}) { clientMutationId } }')
     assert len(hub.requests) == 1
 
 
 def test_expired_token_says_how_to_sign_in(hub):
     hub.expire_token()
-    with pytest.raises(GitHubError, match="gh auth login") as caught:
+    with pytest.raises(ForgeError, match="gh auth login") as caught:
         Client("github.com").rest("GET", "/user")
     assert (caught.value.status, caught.value.transient, len(hub.requests)) == (401, False, 1)
     assert hub.token not in str(caught.value)
@@ -150,7 +151,7 @@ def test_expired_token_says_how_to_sign_in(hub):
 def test_spent_allowance_says_when_it_resets(hub, resource):
     github = Client("github.com")
     hub.exhaust(resource)
-    with pytest.raises(GitHubError, match=r"resets at \d\d:\d\d") as caught:
+    with pytest.raises(ForgeError, match=r"resets at \d\d:\d\d") as caught:
         github.rest("GET", "/user") if resource == "core" else github.graphql(VIEWER)
     assert (caught.value.retry_at, len(hub.requests)) == (hub.allowance(resource).reset, 1)
 
@@ -159,7 +160,7 @@ def test_spent_allowance_says_when_it_resets(hub, resource):
 def test_secondary_limit_is_not_waited_out(hub, widgets, status):
     hub.faults.throttle(retry_after=900, status=status)
     before = time.time()
-    with pytest.raises(GitHubError, match="rate limit") as caught:
+    with pytest.raises(ForgeError, match="rate limit") as caught:
         create()
     assert before + 900 <= caught.value.retry_at <= time.time() + 900
     assert len(hub.requests) == 1
@@ -182,5 +183,5 @@ def test_enterprise_server_has_its_own_paths_and_token(hub, machine, monkeypatch
 
 
 def test_pygithub_is_not_imported_before_a_request():
-    script = "import sys, relay_cli.github.pulls, relay_cli.github.issues; print('github' in sys.modules)"
+    script = "import sys; from relay_cli import forges; forges.known(); print('github' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"

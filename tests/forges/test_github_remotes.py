@@ -3,9 +3,10 @@
 import pytest
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import auth, remotes
+from relay_cli.forges import remotes
+from relay_cli.forges.github import auth
 from relay_cli.forges.github.client import Client, api_url
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.model import Repository
 from tests.rig.github import fixtures
 from tests.rig.github.bare import git
 
@@ -84,7 +85,7 @@ def test_pull_request_opens_upstream(clone, settings, head):
     for key, owner in settings.items():
         git(clone, "config", f"remote.{key}", f"git@github.com:{owner}/widgets.git")
     destination = remotes.destination(clone)
-    assert (destination.repository, destination.head("retry")) == (WIDGETS, head)
+    assert (destination.repository, f"{destination.source.owner}:retry") == (WIDGETS, head)
 
 
 def test_missing_remote_has_no_destination(clone):

@@ -3,7 +3,8 @@
 import pytest
 import requests
 
-from relay_cli.forges.github.client import Client, GitHubError
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github.client import Client
 from tests.rig.github import Refusal, fixtures
 from tests.rig.github.bare import git
 
@@ -34,10 +35,10 @@ def read(fields):
 
 
 def test_wrong_token_and_unknown_path(hub, monkeypatch):
-    with pytest.raises(GitHubError, match="404"):
+    with pytest.raises(ForgeError, match="404"):
         Client("github.com").rest("GET", "/nowhere")
     monkeypatch.setenv("GH_TOKEN", "wrong")
-    with pytest.raises(GitHubError, match="refused the token"):
+    with pytest.raises(ForgeError, match="refused the token"):
         Client("github.com").graphql("{ viewer { login } }")
 
 
@@ -54,7 +55,7 @@ def test_wrong_token_and_unknown_path(hub, monkeypatch):
     ],
 )
 def test_query_that_github_refuses(hub, fields, message):
-    with pytest.raises(GitHubError, match=message):
+    with pytest.raises(ForgeError, match=message):
         ask(fields)
 
 
@@ -134,7 +135,7 @@ def test_closed_child_comes_back_only_once_its_base_does(widgets, pull):
     child = widgets.open_pull("child", "retry")
     pull.merge("squash", delete_branch=True, children="close")
     for change in ({"state": "open"}, {"base": "main"}):
-        with pytest.raises(GitHubError, match="422"):
+        with pytest.raises(ForgeError, match="422"):
             rest("PATCH", "/pulls/2", change)
     rest("POST", "/git/refs", {"ref": "refs/heads/retry", "sha": pull.head_sha})
     rest("PATCH", "/pulls/2", {"state": "open"})
@@ -161,7 +162,7 @@ def test_protection_blocks_until_each_rule_holds(widgets, pull):
     pull.check("test")
     pull.status("coverage", "FAILURE")
     assert standing() == ("UNSTABLE", "APPROVED")
-    with pytest.raises(GitHubError, match="merge queue"):
+    with pytest.raises(ForgeError, match="merge queue"):
         rest("PUT", "/pulls/1/merge", {})
     pull.enqueue()
     assert read("isInMergeQueue") == {"isInMergeQueue": True}
@@ -191,7 +192,7 @@ def test_failed_job_has_a_log_and_can_run_again(hub, widgets, pull):
 def test_thread_is_answered_resolved_and_outdated(hub, widgets, pull):
     thread = pull.comment_on("app.py", 20, "Why?")
     reply = rest("POST", f"/pulls/1/comments/{thread.comments[0].id}/replies", {"body": "Because"})
-    with pytest.raises(GitHubError, match="404"):
+    with pytest.raises(ForgeError, match="404"):
         rest("POST", f"/pulls/1/comments/{reply['id']}/replies", {"body": "To a reply"})
     node = read("reviewThreads(first: 1) { nodes { id } }")["reviewThreads"]["nodes"][0]
     mutation = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
@@ -219,7 +220,7 @@ def test_authors_of_every_kind(widgets, pull):
 def test_one_anchor_outside_the_diff_fails_the_whole_review(pull):
     good = {"path": "app.py", "body": "Hm", "start_line": 17, "line": 23}
     for anchor in ({"line": 24}, {"start_line": 16}, {"start_line": 23}, {"path": "other.py"}):
-        with pytest.raises(GitHubError, match="422"):
+        with pytest.raises(ForgeError, match="422"):
             rest("POST", "/pulls/1/reviews", {"comments": [good, good | anchor]})
     assert (pull.reviews, pull.threads) == ([], [])
 
@@ -229,7 +230,7 @@ def test_one_pending_review_a_user_which_others_cannot_see(pull):
     draft = rest("POST", "/pulls/1/reviews", {"comments": [{"path": "app.py", "body": "Hm", "line": 20}]})
     assert [(review["id"], review["state"]) for review in rest("GET", "/pulls/1/reviews")] == [(draft["id"], "PENDING")]
     assert [comment["body"] for comment in rest("GET", f"/pulls/1/reviews/{draft['id']}/comments")] == ["Hm"]
-    with pytest.raises(GitHubError, match="one pending review"):
+    with pytest.raises(ForgeError, match="one pending review"):
         rest("POST", "/pulls/1/reviews", {"body": "Another"})
     rest("DELETE", f"/pulls/1/reviews/{draft['id']}")
     assert pull.threads == []

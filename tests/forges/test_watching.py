@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import feedback, permissions, watching
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges import feedback
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github import permissions, watching
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import PullId, Repository
 from relay_cli.pulls import attention, digests, replies
 from tests.rig.github import fixtures
 
@@ -78,11 +80,11 @@ def test_failed_batch_is_tried_smaller_but_never_one_by_one(hub, pull):
     result = watching.pulse("github.com", many)
     assert [*result.signatures, *result.errors] == many
     hub.most_repositories = 4
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         watching.pulse("github.com", many)
     hub.requests.clear()
     hub.faults.fail("graphql", times=None)
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         watching.pulse("github.com", [PULL, PullId(WIDGETS, 2)])
     assert len({request.body["query"] for request in hub.requests}) == 1
 
@@ -117,7 +119,7 @@ def test_trouble_between_pages_is_an_error(hub, widgets, pull, monkeypatch, spoi
         return answer
 
     monkeypatch.setattr(Client, "graphql", meanwhile)
-    with pytest.raises(GitHubError, match={"push": "moved", "cut": "cut short", "fail": "answer"}[spoil]):
+    with pytest.raises(ForgeError, match={"push": "moved", "cut": "cut short", "fail": "answer"}[spoil]):
         watching.read(PULL)
 
 
@@ -125,7 +127,7 @@ def test_partial_answer_is_an_error(hub, pull):
     pull.check("test", "FAILURE")
     for field in ("statusCheckRollup", "reviews$", "reviewThreads", "refUpdateRule"):
         hub.faults.break_field(field)
-        with pytest.raises(GitHubError, match="only in part"):
+        with pytest.raises(ForgeError, match="only in part"):
             watching.read(PULL)
 
 
@@ -150,7 +152,7 @@ def test_member_who_may_only_read_is_for_the_person(hub, widgets, pull, monkeypa
     widgets.grant("eve", "write")
     assert len(digest().items) == 1
     hub.faults.fail("/permission", times=None)
-    with pytest.raises(GitHubError):
+    with pytest.raises(ForgeError):
         digest()
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from relay_cli.forges.github.feedback import marker
+from relay_cli.forges.feedback import marker
 from relay_cli.forges.github.jobs import useful_end
-from relay_cli.forges.github.snapshots import Allowance, Check, Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Allowance, Check, Comment, Snapshot, Thread
 from relay_cli.pulls.attention import assess
 
 QUIET = Snapshot(

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.model import Repository
 from relay_cli.reviews import checkouts
 from tests.rig.reviewer import CODE, Reviewing, finding, verdict
 from tests.rig.world import write

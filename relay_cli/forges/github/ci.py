@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import Repository
-from relay_cli.forges.github.snapshots import Check, CheckState
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import Repository
+from relay_cli.forges.snapshots import Check, CheckState
 
 FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED", "STALE")
 _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
@@ -75,7 +76,7 @@ def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | 
     for page in count(1):
         try:
             answer = client.rest("GET", path, params={**params, "per_page": 100, "page": page})
-        except GitHubError as error:
+        except ForgeError as error:
             if error.transient or error.status not in (403, 404):
                 raise
             return None
@@ -84,7 +85,7 @@ def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | 
             return found
         if not answer[key]:
             break
-    raise GitHubError(f"GitHub cut short the list at {path}", transient=True)
+    raise ForgeError(f"GitHub cut short the list at {path}", transient=True)
 
 
 def _with_workflows(checks: Iterable[Check], workflows: list[Check]) -> tuple[Check, ...]:

@@ -1,48 +1,24 @@
 """Requests to GitHub's REST and GraphQL APIs, and what their failures mean."""
 
 import json
+import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from relay_cli import __version__
 from relay_cli.errors import RelayError
+from relay_cli.forges import retries
+from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import auth
 
+if TYPE_CHECKING:
+    from github.Requester import Requester
+
 TIMEOUT = 20  # GitHub itself gives up on a request after ten seconds
-RETRY_PAUSES = (0.5, 2.0)
 API_VERSION = "2022-11-28"  # the next, 2026-03-10, drops `merge_commit_sha` from a pull request
-
-T = TypeVar("T")
-
-
-class GitHubError(RelayError):
-    """A request failed.
-
-    `status` is None when no answer came. `transient` says that the same request may work later, and
-    `retry_at`, set only by a rate limit, says when, in seconds since the epoch.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        fix: str | None = None,
-        *,
-        status: int | None = None,
-        transient: bool = False,
-        retry_at: float | None = None,
-    ) -> None:
-        super().__init__(message, fix)
-        self.status = status
-        self.transient = transient
-        self.retry_at = retry_at
-
-    @property
-    def unsettled(self) -> bool:
-        """Whether GitHub neither did as asked nor refused, so that a write may have been applied."""
-        return self.transient and self.retry_at is None
 
 
 @dataclass(frozen=True)
@@ -82,11 +58,11 @@ class Client:
         def send() -> Any:
             return self._request(method, path, body, params)[0]
 
-        return _retried(send) if method == "GET" else send()
+        return retries.read(send) if method == "GET" else send()
 
     def location(self, path: str) -> str:
         """Where a download is. GitHub answers with a redirect to another host, which is not followed."""
-        return str(_retried(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))
+        return str(retries.read(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))
 
     def graphql(self, query: str, variables: Mapping[str, Any] | None = None) -> Answer:
         """Run a query or a mutation. An answer with no data at all is an error."""
@@ -100,10 +76,10 @@ class Client:
             if data is None:
                 reason = "; ".join(error["message"] for error in errors[:3]) or "an empty answer"
                 gave_up = not errors or "something went wrong" in reason.lower()  # its words for a timeout
-                raise GitHubError(f"{self.host} did not run the query: {reason}", status=200, transient=gave_up)
+                raise ForgeError(f"{self.host} did not run the query: {reason}", status=200, transient=gave_up)
             return Answer(data, errors)
 
-        return _retried(send) if query.lstrip().startswith(("query", "{")) else send()
+        return retries.read(send) if query.lstrip().startswith(("query", "{")) else send()
 
     def _request(
         self,
@@ -113,50 +89,37 @@ class Client:
         params: Mapping[str, Any] | None = None,
         redirects: bool = False,
     ) -> tuple[Any, dict[str, Any]]:
-        from github import Auth, Github  # costs over 250 ms, which commands that make no request must not pay
-
-        # By default PyGithub sleeps between requests, sends a failed write again, and waits out a rate limit.
-        github = Github(
-            auth=Auth.Token(self._token),
-            base_url=self._url,
-            user_agent=f"relay/{__version__}",
-            timeout=TIMEOUT,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        )
+        send = _requester(self._url, self._token, TIMEOUT, threading.get_ident()).requestJson
         version = {"X-GitHub-Api-Version": API_VERSION}
         try:
-            with closing(github):
-                send = github.requester.requestJson
-                status, headers, text = send(method, url, dict(params or {}), dict(version), body)
-                if status == 307:  # a write to a renamed repository; PyGithub follows only the 301 of a read
-                    status, headers, text = send(method, headers["location"], None, dict(version), body)
+            status, headers, text = send(method, url, dict(params or {}), dict(version), body)
+            if status == 307:  # a write to a renamed repository; PyGithub follows only the 301 of a read
+                status, headers, text = send(method, headers["location"], None, dict(version), body)
         except OSError as error:  # the base of every error of `requests`
-            raise GitHubError(f"no answer from {self._url} ({type(error).__name__})", transient=True) from error
+            raise ForgeError(f"no answer from {self._url} ({type(error).__name__})", transient=True) from error
         except RuntimeError as error:  # a redirect to another host, which must not get the token
-            raise GitHubError(f"{self._url} redirects elsewhere: correct github_api_urls", status=301) from error
+            raise ForgeError(f"{self._url} redirects elsewhere: correct github_api_urls", status=301) from error
         try:
             payload = json.loads(text or "null")
         except ValueError:
             if status < 300:
-                raise GitHubError(f"the answer from {self._url} is not JSON", status=status, transient=True) from None
+                raise ForgeError(f"the answer from {self._url} is not JSON", status=status, transient=True) from None
             payload = None
         if status >= 300 and not (redirects and status == 302):
             raise self._failure(status, headers, payload)
         return payload, headers
 
-    def _failure(self, status: int, headers: Mapping[str, str], payload: Any) -> GitHubError:
+    def _failure(self, status: int, headers: Mapping[str, str], payload: Any) -> ForgeError:
         reason = _reason(payload)
         limited = "retry-after" in headers or "rate limit" in reason.lower()
         if status == 429 or (status == 403 and limited):
             return self._rate_limited(status, headers)
         if status == 401:
             message = f"{self.host} refused the token, which is wrong or has expired"
-            return GitHubError(message, auth.sign_in(self.host), status=status)
-        return GitHubError(f"{self.host} answered {status}: {reason}", status=status, transient=status >= 500)
+            return ForgeError(message, auth.sign_in(self.host), status=status)
+        return ForgeError(f"{self.host} answered {status}: {reason}", status=status, transient=status >= 500)
 
-    def _rate_limited(self, status: int, headers: Mapping[str, str]) -> GitHubError:
+    def _rate_limited(self, status: int, headers: Mapping[str, str]) -> ForgeError:
         if headers.get("retry-after", "").isdigit():
             retry_at = time.time() + int(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
@@ -166,35 +129,24 @@ class Client:
         message = (
             f"the rate limit of {self.host} is reached; it resets at {time.strftime('%X', time.localtime(retry_at))}"
         )
-        return GitHubError(message, status=status, transient=True, retry_at=retry_at)
+        return ForgeError(message, status=status, transient=True, retry_at=retry_at)
 
 
-def once(send: Callable[[], T], look: Callable[[], T | None]) -> T:
-    """GitHub may apply a write and still answer 5xx, so look for its result before sending it again."""
-    pauses = list(RETRY_PAUSES)
-    while True:
-        try:
-            return send()
-        except GitHubError as error:
-            if not error.unsettled:
-                raise
-            time.sleep(pauses[0] if pauses else 0)
-            if (result := look()) is not None:
-                return result
-            if not pauses:
-                raise
-            pauses.pop(0)
+@lru_cache(maxsize=16)
+def _requester(url: str, token: str, timeout: int, thread: int) -> "Requester":
+    """Return the open connection to an API. Each thread gets its own, since PyGithub's is not thread-safe."""
+    from github import Auth, Github  # costs over 250 ms, which commands that make no request must not pay
 
-
-def _retried(send: Callable[[], T]) -> T:
-    for pause in RETRY_PAUSES:
-        try:
-            return send()
-        except GitHubError as error:
-            if not error.unsettled:
-                raise
-        time.sleep(pause)
-    return send()
+    # By default PyGithub sleeps between requests, sends a failed write again, and waits out a rate limit.
+    return Github(
+        auth=Auth.Token(token),
+        base_url=url,
+        user_agent=f"relay/{__version__}",
+        timeout=timeout,
+        retry=None,
+        seconds_between_requests=None,
+        seconds_between_writes=None,
+    ).requester
 
 
 def _reason(payload: Any) -> str:

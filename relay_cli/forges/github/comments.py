@@ -1,8 +1,9 @@
 """Write on a pull request. Each call is sent once: the caller looks for its result before trying again."""
 
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import PullId
-from relay_cli.forges.github.snapshots import Thread
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import PullId
+from relay_cli.forges.snapshots import Thread
 
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 
@@ -18,4 +19,4 @@ def post(pull: PullId, body: str, thread: Thread | None = None) -> str:
 def resolve(pull: PullId, thread: Thread) -> None:
     answer = Client(pull.repository.host).graphql(_RESOLVE, {"id": thread.id})
     if answer.errors:
-        raise GitHubError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)
+        raise ForgeError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)

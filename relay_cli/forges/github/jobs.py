@@ -3,9 +3,10 @@
 import re
 import time
 
+from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import client
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import Repository
 from relay_cli.text import plain
 
 _KEPT_BYTES = 1_000_000  # a log can run to gigabytes
@@ -41,7 +42,7 @@ def _download_end(address: str) -> str:
     import requests  # as for the API, so that the same proxy and certificate settings hold
 
     if not address.startswith(("https://", "http://")):
-        raise GitHubError("GitHub gave no web address for the log")
+        raise ForgeError("GitHub gave no web address for the log")
     end, deadline = b"", time.monotonic() + _DOWNLOAD_SECONDS
     try:
         with requests.get(address, timeout=client.TIMEOUT, stream=True) as answer:
@@ -53,5 +54,5 @@ def _download_end(address: str) -> str:
     except (OSError, ValueError) as error:  # its text may hold the signed address
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = status or type(error).__name__
-        raise GitHubError(f"the download failed ({reason})", status=status, transient=(status or 500) >= 500) from None
+        raise ForgeError(f"the download failed ({reason})", status=status, transient=(status or 500) >= 500) from None
     return end.decode(errors="replace")

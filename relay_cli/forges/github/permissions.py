@@ -3,8 +3,9 @@
 import time
 from urllib.parse import quote
 
-from relay_cli.forges.github.client import Client, GitHubError, api_url
-from relay_cli.forges.github.remotes import Repository
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github.client import Client, api_url
+from relay_cli.forges.model import Repository
 
 CACHE_SECONDS = 300
 
@@ -22,7 +23,7 @@ def can_write(client: Client, repository: Repository, login: str) -> bool:
 def _ask(client: Client, path: str) -> bool:
     try:
         return client.rest("GET", path)["permission"] in ("admin", "write")  # `maintain` comes as `write`
-    except GitHubError as error:
+    except ForgeError as error:
         if error.transient or error.status not in (403, 404):
             raise
         return False  # GitHub tells only those who may push themselves

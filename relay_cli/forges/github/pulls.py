@@ -1,31 +1,14 @@
 """Find, open and edit pull requests."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
-from relay_cli.forges.github import client
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import Destination, Repository
+from relay_cli.forges import retries
+from relay_cli.forges.errors import BaseLocked, ForgeError
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import Destination, PullRequest, Repository
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
-
-
-class InNativeStack(GitHubError):
-    """GitHub keeps the base of a pull request in one of its own stacks."""
-
-
-@dataclass(frozen=True)
-class PullRequest:
-    number: int
-    url: str
-    title: str
-    body: str
-    state: Literal["open", "closed", "merged"]
-    draft: bool
-    base: str
-    head_sha: str
-    merge_sha: str | None
 
 
 def as_named_now(target: Destination) -> Destination:
@@ -36,9 +19,9 @@ def as_named_now(target: Destination) -> Destination:
 
 def find_from(target: Destination, branch: str) -> PullRequest | None:
     """As `find`, for a branch of the source, under its old name or its new one."""
-    found = find(target.repository, target.head(branch), target.source)
+    found = find(target.repository, _head(target, branch), target.source)
     if found is None and (renamed := as_named_now(target)) != target:
-        return find(renamed.repository, renamed.head(branch), renamed.source)
+        return find(renamed.repository, _head(renamed, branch), renamed.source)
     return found
 
 
@@ -47,7 +30,7 @@ def find(repository: Repository, head: str, source: Repository | None = None) ->
     if ":" not in head:  # GitHub would ignore the filter and list everyone's
         head = f"{repository.owner}:{head}"
     found = [
-        _parse(data)
+        _parse(repository.host, data)
         for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})
         if source is None or (data["head"]["repo"] or {}).get("name", "").lower() == source.name.lower()
     ]
@@ -55,7 +38,13 @@ def find(repository: Repository, head: str, source: Repository | None = None) ->
 
 
 def get(repository: Repository, number: int) -> PullRequest:
-    return _parse(_call(repository, "GET", number))
+    return _parse(repository.host, _call(repository, "GET", number))
+
+
+def create_from(target: Destination, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
+    """Open a pull request from a branch of the source, even if either repository has been renamed."""
+    target = as_named_now(target)
+    return create(target.repository, _head(target, branch), base, title, body, draft, target.source)
 
 
 def create(
@@ -77,18 +66,18 @@ def create(
 
     def send() -> PullRequest:
         try:
-            return _parse(_call(repository, "POST", body=fields))
-        except GitHubError as error:
+            return _parse(repository.host, _call(repository, "POST", body=fields))
+        except ForgeError as error:
             if error.status == 422 and "draft pull requests are not supported" in error.message.lower():
                 message = f"{repository.full_name} does not support draft pull requests: open it without --draft"
-                raise GitHubError(message, status=422) from None
+                raise ForgeError(message, status=422) from None
             if error.status == 422 and "already exists" in error.message:
                 if existing := look():
                     return existing
                 error.transient = True  # the list can lag behind
             raise
 
-    return client.once(send, look)
+    return retries.write_once(send, look)
 
 
 def update(
@@ -104,25 +93,29 @@ def update(
     given = {"title": title, "body": body, "base": base, "state": state}
     fields = {name: value for name, value in given.items() if value is not None}
     try:
-        return _parse(_call(repository, "PATCH", number, body=fields))
-    except GitHubError as error:
+        return _parse(repository.host, _call(repository, "PATCH", number, body=fields))
+    except ForgeError as error:
         if error.status == 422 and "part of a stack" in error.message:
             message = (
                 f"#{number} is in one of GitHub's own stacks, so Relay cannot change its base to {base}. "
                 "GitHub does that itself soon after a merge; otherwise unstack it on GitHub. Then sync again"
             )
-            raise InNativeStack(message, status=422) from None
-        if error.unsettled:
+            raise BaseLocked(message, status=422) from None
+        if error.outcome_unknown:
             present = get(repository, number)
             if all(getattr(present, name) == value for name, value in fields.items()):
                 return present
         raise
 
 
+def _head(target: Destination, branch: str) -> str:
+    return f"{target.source.owner}:{branch}"
+
+
 def _present_name(repository: Repository) -> Repository:
     try:
         data = Client(repository.host).rest("GET", f"/repos/{repository.full_name}")
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status not in (403, 404):
             raise
         return repository  # a token may be good for the original and not for the fork
@@ -133,15 +126,16 @@ def _call(repository: Repository, method: str, number: int | None = None, **requ
     path = f"/repos/{repository.full_name}/pulls" + ("" if number is None else f"/{number}")
     try:
         return Client(repository.host).rest(method, path, **request)
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status != 404:
             raise
         what = repository.full_name if number is None else f"pull request {repository.full_name}#{number}"
-        raise GitHubError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None
+        raise ForgeError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None
 
 
-def _parse(data: dict[str, Any]) -> PullRequest:
+def _parse(host: str, data: dict[str, Any]) -> PullRequest:
     merged = data["merged_at"] is not None  # a list has no `merged`
+    source = data["head"]["repo"]
     return PullRequest(
         number=data["number"],
         url=data["html_url"],
@@ -152,4 +146,7 @@ def _parse(data: dict[str, Any]) -> PullRequest:
         base=data["base"]["ref"],
         head_sha=data["head"]["sha"],
         merge_sha=data["merge_commit_sha"] if merged else None,  # before that, it names a trial merge
+        head_branch=data["head"]["ref"],
+        source=Repository(host, *source["full_name"].split("/")) if source else None,
+        author=(data["user"] or {}).get("login"),
     )

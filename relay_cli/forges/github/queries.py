@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from relay_cli.forges.github.remotes import PullId
+from relay_cli.forges.model import PullId
 
 _ALLOWANCE = "rateLimit { limit remaining resetAt }"
 _PULSE = """

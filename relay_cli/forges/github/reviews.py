@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from relay_cli.forges.github.client import Client, GitHubError
-from relay_cli.forges.github.remotes import PullId, Repository
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import PullId, Repository
 
 _PAGES_SEARCHED = 10
 
@@ -18,7 +19,7 @@ def delete_pending(pull: PullId, review_id: int) -> None:
     """GitHub refuses this for a review that has been submitted."""
     try:
         Client(pull.repository.host).rest("DELETE", f"{_path(pull)}/{review_id}")
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status != 404:
             raise
 

@@ -2,20 +2,23 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from relay_cli.forges.github import ci, feedback, permissions, queries
-from relay_cli.forges.github.client import Answer, Client, GitHubError
-from relay_cli.forges.github.remotes import PullId
-from relay_cli.forges.github.snapshots import (
+from relay_cli.forges import feedback
+from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.github import ci, permissions, queries
+from relay_cli.forges.github.client import Answer, Client
+from relay_cli.forges.model import PullId
+from relay_cli.forges.snapshots import (
     Allowance,
     Check,
     Comment,
     Ejection,
     Pending,
     PendingComment,
+    Pulse,
     Snapshot,
     Thread,
     fingerprint,
@@ -31,15 +34,6 @@ _SIGNED = (
 )
 
 Node = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Pulse:
-    """Each pull request that was asked for is in either `signatures` or `errors`."""
-
-    signatures: dict[PullId, str]
-    errors: dict[PullId, str]
-    allowance: Allowance
 
 
 def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
@@ -70,8 +64,8 @@ def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
     can_shrink = len(pulls) > SMALLEST_BATCH
     try:
         answer = client.graphql(queries.pulse(pulls))
-    except GitHubError as error:
-        if can_shrink and (error.unsettled or "resource limits" in error.message.lower()):
+    except ForgeError as error:
+        if can_shrink and (error.outcome_unknown or "resource limits" in error.message.lower()):
             return None
         raise
     return None if can_shrink and any(e.get("type") == "RESOURCE_LIMITS_EXCEEDED" for e in answer.errors) else answer
@@ -160,9 +154,9 @@ class _Reading:
             cursors.add(cursor)
             data = self._ask(query, after=cursor, **variables)
             if data["repository"]["pullRequest"]["headRefOid"] != self.first["headRefOid"]:
-                raise GitHubError(f"the head of {self.pull} moved while it was read", transient=True)
+                raise ForgeError(f"the head of {self.pull} moved while it was read", transient=True)
             page = _at(data, path)
-        raise GitHubError(f"GitHub cut short the {path.rpartition('.')[2]} of {self.pull}", transient=True)
+        raise ForgeError(f"GitHub cut short the {path.rpartition('.')[2]} of {self.pull}", transient=True)
 
     def _ask(self, query: str, **variables: str | None) -> Node:
         answer = self.client.graphql(query, variables)
@@ -186,12 +180,12 @@ def _at(node: Any, path: str) -> Any:
     return node
 
 
-def _partial(subject: object, error: Node) -> GitHubError:
+def _partial(subject: object, error: Node) -> ForgeError:
     if error.get("type") == "NOT_FOUND" and len(error.get("path") or ()) <= 2 and error.get("path") != ["node"]:
-        return GitHubError(f"{subject} is not on GitHub, or the token has no access", status=404)
+        return ForgeError(f"{subject} is not on GitHub, or the token has no access", status=404)
     reason = " ".join(str(error.get("message", "no reason given")).split())
     message = f"GitHub answered only in part for {subject}: {reason}"
-    return GitHubError(message, status=200, transient=error.get("type") not in ("FORBIDDEN", "INSUFFICIENT_SCOPES"))
+    return ForgeError(message, status=200, transient=error.get("type") not in ("FORBIDDEN", "INSUFFICIENT_SCOPES"))
 
 
 def _allowance(data: Node) -> Allowance:

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from relay_cli.forges.github import client
+from relay_cli.forges import retries
 from tests.rig.github import GitHub
 
 
@@ -50,7 +50,7 @@ def hub(machine, tmp_path, monkeypatch):
     with GitHub(tmp_path / "github") as hub:
         machine.set_api_urls({"github.com": hub.url})
         monkeypatch.setenv("GH_TOKEN", hub.token)
-        monkeypatch.setattr(client, "RETRY_PAUSES", (0, 0))
+        monkeypatch.setattr(retries, "RETRY_PAUSES", (0, 0))
         yield hub
 
 

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
+from relay_cli.forges.model import PullId
+
 CheckState = Literal["pending", "held", "passed", "failed"]  # one that is held waits for a person
 
 
@@ -14,11 +16,20 @@ def fingerprint(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Allowance:
-    """The user's GraphQL points. `reset` is in seconds since the epoch."""
+    """The user's rate limit, in the forge's own units. `reset` is in seconds since the epoch."""
 
     limit: int
     remaining: int
     reset: float
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """A quick look at many pull requests. Each one that was asked for is in either `signatures` or `errors`."""
+
+    signatures: dict[PullId, str]
+    errors: dict[PullId, str]
+    allowance: Allowance
 
 
 @dataclass(frozen=True)
@@ -85,9 +96,9 @@ class Check:
     run: str  # differs for each attempt
     source: str = ""  # the workflow or app
     event: str = ""
-    result: str = ""
+    result: str = ""  # in capitals, such as FAILURE or TIMED_OUT; CANCELLED and STALE give no verdict
     url: str | None = None
-    job: int | None = None  # only GitHub Actions has logs and reruns
+    job: int | None = None  # a job of the forge's own CI, which has a log and can be rerun
     app_run: int | None = None  # another app's check run, which has a summary instead
     description: str | None = None  # a commit status has only this
 
@@ -112,7 +123,7 @@ class Snapshot:
     state: Literal["open", "closed", "merged"]
     head: str
     base: str  # the branch's name
-    signature: str
+    signature: str  # changes when the pull request does
     viewer: str  # the login of the token's user
     allowance: Allowance
     title: str = ""
@@ -122,9 +133,9 @@ class Snapshot:
     draft: bool = False
     in_queue: bool = False
     closed_at: str | None = None
-    mergeable: str = "MERGEABLE"
-    merge_state: str = "CLEAN"
-    review_decision: str | None = None
+    mergeable: Literal["MERGEABLE", "CONFLICTING", "UNKNOWN"] = "MERGEABLE"
+    merge_state: str = "CLEAN"  # Relay acts on BEHIND, BLOCKED and UNKNOWN
+    review_decision: Literal["APPROVED", "CHANGES_REQUESTED", "REVIEW_REQUIRED"] | None = None
     required_approvals: int = 0
     required_checks: frozenset[str] = frozenset()
     must_resolve_threads: bool = False

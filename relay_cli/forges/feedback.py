@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from relay_cli.forges.github.snapshots import Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Comment, Snapshot, Thread
 
 # Only a comment's very first line counts: no quotation or code fence can hold that, nor the text that we were handed.
 _MARKER = re.compile(r"<!-- relay:answers((?: \d+@[0-9a-f]+)+) -->$", re.MULTILINE)

@@ -1,0 +1,63 @@
+"""Repositories, pull requests and issues, in terms that every forge shares."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+@dataclass(frozen=True)
+class Repository:
+    host: str
+    owner: str  # holds slashes where a forge nests its groups
+    name: str
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+
+@dataclass(frozen=True)
+class PullId:
+    repository: Repository
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.repository.full_name}#{self.number}"
+
+
+@dataclass(frozen=True)
+class Destination:
+    repository: Repository  # where the pull request opens
+    source: Repository  # where the branch is pushed
+
+
+class Reference(NamedTuple):
+    """The issue or pull request that a URL points to."""
+
+    repository: Repository
+    kind: Literal["issue", "pull"]
+    number: int
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    title: str
+    body: str
+    state: Literal["open", "closed", "merged"]
+    draft: bool
+    base: str
+    head_sha: str
+    merge_sha: str | None
+    head_branch: str
+    source: Repository | None  # where `head_branch` is; None once that fork is deleted
+    author: str | None  # None for a deleted account
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    title: str
+    body: str
+    url: str
+    state: Literal["open", "closed"]
