@@ -4,20 +4,34 @@ import glob
 import json
 import os
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from relay_cli.agents import arguments, hooks
-from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
+from relay_cli.agents import arguments, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 _MODES = {"auto": "auto", "default": "default", "bypass": "bypassPermissions"}
 _STATUSES: dict[str, Literal["working", "idle", "dialog"]] = {"busy": "working", "idle": "idle", "waiting": "dialog"}
 _LONGEST_COMMAND_MS = 2 * 60 * 60 * 1000
+_WAIT = '[ -z "$RELAY_SESSION" ] || exec "$RELAY_BIN" hook --wait'  # by exec, its parent is the agent
+_LONGEST_WAIT_SECONDS = 24 * 24 * 60 * 60  # a JavaScript timer overflows at 2**31 ms
 
-name = "claude"
+name = program = "claude"
+model_pattern: str | None = "claude-|sonnet|opus|haiku|fable"
+session_variables: Sequence[str] = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_",  # holds the token for messaging the session
+    "CLAUDE_CODE_SESSION_",
+    "CLAUDE_CODE_STARTER_",
+    "CLAUDE_PID",
+)
+start_dialogs: Mapping[str, str] = screens.FOLDER_TRUST
 has_waiter = True
 title = "Claude Code"
 install_command = "npm install -g @anthropic-ai/claude-code"
@@ -70,8 +84,17 @@ def missing_flags() -> list[str]:
 def interactive(launch: Launch) -> Command:
     prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
     # With no terminal Claude answers once and exits, but only when no hook is still waiting.
-    hooked = hooks.settings_with_waiter() if os.isatty(0) else hooks.settings()
+    hooked = _hooks_with_waiter() if os.isatty(0) else hooks.settings()
     return Command([name, *_flags(launch, hooked), *prompt], _env(launch))
+
+
+def _hooks_with_waiter() -> dict[str, Any]:
+    """Return Relay's hooks plus the waiter. A waiter ends when it wakes Claude, so each next event starts another."""
+    data = hooks.settings([*hooks.EVENTS, "StopFailure"])
+    waiter = {"type": "command", "command": _WAIT, "asyncRewake": True, "timeout": _LONGEST_WAIT_SECONDS}
+    for event in ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure"):
+        data["hooks"][event].append({"hooks": [waiter]})
+    return data
 
 
 def headless(launch: Launch) -> Command:
@@ -190,13 +213,13 @@ def has_conversation(conversation: str) -> bool:
     return any(home().glob(f"projects/*/{glob.escape(conversation)}.jsonl"))
 
 
-def observe(conversation: str, since: float) -> Sighting | None:
+def observe(conversation: str, since: float) -> ObservedState | None:
     """Each running Claude keeps its status in a file. Its transcript has no trace of an early Esc."""
     for path in home().glob("sessions/*.json"):
         try:
             status = json.loads(path.read_bytes())
             if status["sessionId"] == conversation and (at := status["statusUpdatedAt"] / 1000) > since:
-                return Sighting(_STATUSES[status["status"]], at)
+                return ObservedState(_STATUSES[status["status"]], at)
         except (OSError, ValueError, KeyError, TypeError):
             continue
     return None

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -14,11 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
+from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, transcripts
 
-name = "codex"
+name = program = "codex"
+model_pattern: str | None = r"gpt-|o\d|codex-"
+session_variables: Sequence[str] = ("CODEX_THREAD_ID", "CODEX_CI", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID")
+start_dialogs: Mapping[str, str] = {"Hooks need review": "trusting hooks", **screens.FOLDER_TRUST}
 has_waiter = False
 title = "Codex CLI"
 install_command = "npm install -g @openai/codex"
@@ -277,7 +280,7 @@ def has_conversation(conversation: str) -> bool:
     return any(_transcripts_of(conversation))
 
 
-def observe(conversation: str, since: float) -> Sighting | None:
+def observe(conversation: str, since: float) -> ObservedState | None:
     path = _live_transcripts.get(conversation) or next(_transcripts_of(conversation), None)
     if path is None:
         return None
@@ -285,9 +288,9 @@ def observe(conversation: str, since: float) -> Sighting | None:
     for at, entry in transcripts.newest_first(path, since):
         match entry:
             case {"type": "event_msg", "payload": {"type": "task_started"}}:
-                return Sighting("working", at)
+                return ObservedState("working", at)
             case {"type": "event_msg", "payload": {"type": "task_complete" | "turn_aborted" as end}}:
-                return Sighting("idle", at, holds_queue=end == "turn_aborted")
+                return ObservedState("idle", at, holds_queue=end == "turn_aborted")
     return None
 
 

@@ -3,18 +3,21 @@
 import json
 import os
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from relay_cli import __version__
 from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, Progress, Sighting
+from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
-name = "copilot"
+name = program = "copilot"
+model_pattern: str | None = None
+session_variables: Sequence[str] = ("COPILOT_AGENT_SESSION_ID", "COPILOT_CLI_RESOLVED_DIST_DIR", "COPILOT_LOADER_PID")
+start_dialogs: Mapping[str, str] = screens.FOLDER_TRUST
 has_waiter = False
 title = "GitHub Copilot CLI"
 install_command = "npm install -g @github/copilot"
@@ -164,13 +167,13 @@ def has_conversation(conversation: str) -> bool:
     return _transcript(conversation).is_file()
 
 
-def observe(conversation: str, since: float) -> Sighting | None:
+def observe(conversation: str, since: float) -> ObservedState | None:
     for at, entry in transcripts.newest_first(_transcript(conversation), since):
         match entry.get("type"):
             case "abort" | "session.error" if "agentId" not in entry:
-                return Sighting("idle", at)
+                return ObservedState("idle", at)
             case "permission.completed":
-                return Sighting("working", at)
+                return ObservedState("working", at)
     return None
 
 

@@ -10,21 +10,10 @@ from relay_cli.store import records
 # Codex trusts a hook by its hash, so a change to this line makes every user trust it again.
 COMMAND = '[ -z "$RELAY_SESSION" ] || "$RELAY_BIN" hook'
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop")
-_WAIT = '[ -z "$RELAY_SESSION" ] || exec "$RELAY_BIN" hook --wait'  # by exec, its parent is the agent
-_LONGEST_WAIT_SECONDS = 24 * 24 * 60 * 60  # a JavaScript timer overflows at 2**31 ms
 
 
 def settings(events: Sequence[str] = EVENTS) -> dict[str, Any]:
     return {"hooks": {event: [_group()] for event in events}}
-
-
-def settings_with_waiter() -> dict[str, Any]:
-    """For Claude. A waiter ends when it wakes the agent, so each event that can come next starts another."""
-    data = settings([*EVENTS, "StopFailure"])
-    waiter = {"type": "command", "command": _WAIT, "asyncRewake": True, "timeout": _LONGEST_WAIT_SECONDS}
-    for event in ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure"):
-        data["hooks"][event].append({"hooks": [waiter]})
-    return data
 
 
 def read(path: Path) -> dict[str, Any]:

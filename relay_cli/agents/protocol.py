@@ -1,32 +1,12 @@
-"""What Relay needs of an agent program."""
+"""What Relay needs of an agent program: `Agent` to run it headless, and `InteractiveAgent` for a terminal too."""
 
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeGuard
 
-# Each program marks its shell as part of its session with these, and Claude adds the token for messaging it.
-# An agent started from that shell is a session of its own.
-_SESSION_MARKS = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_EXECPATH",
-    "CLAUDE_CODE_MESSAGING_",
-    "CLAUDE_CODE_SESSION_",
-    "CLAUDE_CODE_STARTER_",
-    "CLAUDE_PID",
-    "CODEX_CI",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_TOOL_CALL_ID",
-    "COPILOT_AGENT_SESSION_ID",
-    "COPILOT_CLI_RESOLVED_DIST_DIR",
-    "COPILOT_LOADER_PID",
-)
 # The variables that any program needs, and that hold no key.
 BASIC_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_", "TERM", "TZ", "TMPDIR", "XDG_", "RELAY_HOME"),
@@ -81,7 +61,10 @@ class Command:
 
     def environment(self) -> dict[str, str]:
         """The whole environment to run it in."""
-        return {name: value for name, value in os.environ.items() if not name.startswith(_SESSION_MARKS)} | self.env
+        from relay_cli.agents import registry  # which imports this module
+
+        of_parent = registry.session_variables()  # an agent started from another's shell is a session of its own
+        return {name: value for name, value in os.environ.items() if not name.startswith(of_parent)} | self.env
 
 
 @dataclass(frozen=True)
@@ -111,7 +94,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedState:
     """What an interactive agent's own files say that it is doing."""
 
     state: Literal["working", "idle", "dialog"]
@@ -120,67 +103,83 @@ class Sighting:
 
 
 class Agent(Protocol):
-    name: str  # also the program's name
-    title: str  # "Claude Code"
+    """An agent that Relay can run headless."""
+
+    name: str
+    program: str  # looked up on PATH
+    title: str  # as its maker writes it
     install_command: str
     modes: Sequence[str]  # the default, then the one that asks, then any other
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
-    has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
-
     honours: Collection[str]  # which of tools, agents and max_budget_usd it can enforce
+    model_pattern: str | None  # matches the start of the model names that imply this agent
+    session_variables: Sequence[str]  # prefixes of those that it sets in its shell; the first is one that is always set
 
     def sign_in_variables(self) -> Sequence[str]:
-        """What it needs of the environment to reach its model; see `is_among`."""
+        """Return the environment variables that it needs to reach its model; see `is_among`."""
 
     def check_sign_in(self) -> bool:
-        """Raise if it is signed out. False where the program cannot say."""
+        """Return True if it is signed in, and False if the program cannot tell. Raises if it is signed out."""
 
     def home(self) -> Path:
-        """The program's own folder of settings and conversations."""
-
-    def skill_folders(self) -> list[Path]:
-        """Where it looks for personal skills. Relay links its own into the first."""
-
-    def hooks_file(self) -> Path | None:
-        """The user's file that set-up must add Relay's hooks to, or None where a launch brings them."""
+        """Return the program's own folder of settings and conversations."""
 
     def missing_flags(self) -> list[str]:
-        """The flags that Relay needs and the installed program lacks."""
+        """Return the flags that Relay needs and the installed program lacks."""
 
-    def interactive(self, launch: Launch) -> Command: ...
-
-    def headless(self, launch: Launch) -> Command: ...
+    def headless(self, launch: Launch) -> Command:
+        """Return a command that runs the prompt to its end, and prints one JSON object a line."""
 
     def read(self, line: dict[str, Any], report: Progress) -> Iterator[Event]:
-        """Take in one line of a headless run's output."""
+        """Update `report` from one line of a headless run's output, and yield the events in it."""
 
     def conclude(self, launch: Launch, report: Progress) -> None:
-        """Add what a headless run left in files, once it has ended."""
+        """Complete `report` once the run has ended, such as with the usage in the program's own files."""
 
     def new_conversation(self) -> str | None:
-        """An id to start under, or None where the agent chooses its own."""
-
-    def find_conversation(self, launch: Launch, since: float) -> str | None:
-        """The id that the agent chose for a launch made at `since`, even with hooks off."""
+        """Return an id for a new conversation, or None if the agent chooses its own."""
 
     def has_conversation(self, conversation: str) -> bool:
-        """Whether it can still be resumed."""
-
-    def observe(self, conversation: str, since: float) -> Sighting | None:
-        """Its latest change of state, if there has been one since then."""
-
-    def queue(self, conversation: str, line: str) -> Command | None:
-        """The command that gives a running conversation a prompt, or None where there is none."""
-
-    def input_line(self, screen: str) -> str | None:
-        """What has been typed and not sent; None unless the screen shows a line that Relay may type into."""
+        """Whether the conversation can still be resumed."""
 
     def confine(self, argv: Sequence[str], launch: Launch) -> list[str]:
-        """A command wrapped so that it has no more access than the agent has in this launch."""
+        """Wrap a command so that it has no more access than the agent has in this launch."""
 
     def guard_gap(self) -> str | None:
-        """Why the guard will not run on this agent and how to mend that, or None when it will."""
+        """Say why the guard will not run on this agent and how to fix that, or return None if it will."""
+
+
+class InteractiveAgent(Agent, Protocol):
+    """An agent that can also run in the user's terminal, where Relay follows its state and wakes it."""
+
+    has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
+    start_dialogs: Mapping[str, str]  # a pattern on the screen at start-up, and what that dialog is about
+
+    def interactive(self, launch: Launch) -> Command:
+        """Return the command that opens the agent in the terminal."""
+
+    def skill_folders(self) -> list[Path]:
+        """Return the folders where it looks for personal skills. Relay links its own into the first."""
+
+    def hooks_file(self) -> Path | None:
+        """Return the user's file that set-up must add Relay's hooks to, or None if each launch passes them."""
 
     def invoke(self, skill: str, arguments: str) -> str:
-        """What a user types to run a skill."""
+        """Return what a user types to run a skill."""
+
+    def find_conversation(self, launch: Launch, since: float) -> str | None:
+        """Return the id that the agent chose for a launch made at `since`, even with hooks off."""
+
+    def observe(self, conversation: str, since: float) -> ObservedState | None:
+        """Return its latest change of state, if there has been one since then."""
+
+    def queue(self, conversation: str, line: str) -> Command | None:
+        """Return the command that sends a prompt to a running conversation, or None if the agent has none."""
+
+    def input_line(self, screen: str) -> str | None:
+        """Return the text typed and not yet sent, or None if the screen has no line that Relay may type into."""
+
+
+def is_interactive(agent: Agent) -> TypeGuard[InteractiveAgent]:
+    return hasattr(agent, "interactive")

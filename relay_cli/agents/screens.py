@@ -1,6 +1,9 @@
 """Find an agent's input line, or a dialog, on its screen."""
 
 import re
+from collections.abc import Mapping
+
+FOLDER_TRUST = {r"(?i)trust (this|the files in this) (folder|repository)": "trusting this folder"}
 
 
 def input_box(screen: str, mark: str) -> tuple[str, str] | None:
@@ -11,12 +14,9 @@ def input_box(screen: str, mark: str) -> tuple[str, str] | None:
     return parts[-2].removeprefix(f"\n{mark}").strip(), parts[-1]
 
 
-def start_dialog(screen: str) -> str | None:
+def start_dialog(screen: str, known: Mapping[str, str]) -> str | None:
     """What a program asks before it takes any prompt, as in "its agent is ...". No hook tells of these dialogs."""
     if not re.search(r"(?im)^[│ ]*[❯›>] 1\. |\benter (to )?(confirm|continue|select)", screen):
         return None
-    if "Hooks need review" in screen:
-        return "at a dialog about trusting hooks"
-    if re.search(r"(?i)trust (this|the files in this) (folder|repository)", screen):
-        return "at a dialog about trusting this folder"
-    return "at a dialog"
+    topic = next((topic for pattern, topic in known.items() if re.search(pattern, screen)), None)
+    return f"at a dialog about {topic}" if topic else "at a dialog"

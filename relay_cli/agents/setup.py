@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli.agents import hooks, settings, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
 from relay_cli.config import user
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
@@ -41,7 +41,12 @@ def ensure(agent: Agent) -> list[str]:
             return []
         verb = "Updated" if _receipt(agent).fingerprint else "Set up"
         notices = _install(agent, rendered)
-    return [f"{verb} Relay's skills for {agent.title} in {agent.skill_folders()[0]}", *notices]
+    return [f"{verb} Relay's skills for {agent.title} in {skills_folder(agent)}", *notices]
+
+
+def skills_folder(agent: Agent) -> Path:
+    """Return where the agent finds Relay's skills. One that is headless only is given their paths instead of links."""
+    return agent.skill_folders()[0] if is_interactive(agent) else skills.package(agent)
 
 
 def generate(agent: Agent) -> None:
@@ -61,7 +66,7 @@ def was_run(agent: Agent) -> bool:
 
 def is_sound(agent: Agent) -> bool:
     """Whether set-up would change nothing."""
-    rendered, file = _render(agent), agent.hooks_file()
+    rendered, file = _render(agent), agent.hooks_file() if is_interactive(agent) else None
     return _is_current(agent, rendered) and not (file and hooks.add(hooks.read(file)))
 
 
@@ -70,6 +75,8 @@ def install(agent: Agent) -> list[str]:
     rendered = _render(agent)
     with _changing(agent):
         notices = _install(agent, rendered)
+    if not is_interactive(agent):
+        return [f"Wrote {len(_names(rendered))} skills to {skills_folder(agent)}"]
     linked = [name for name in _names(rendered) if skills.is_linked(agent, name)]
     return [f"Linked {len(linked)} skills into {agent.skill_folders()[0]}: {', '.join(linked)}", *notices]
 
@@ -126,12 +133,13 @@ def _changing(agent: Agent) -> Iterator[None]:
 def _is_current(agent: Agent, rendered: skills.Rendered) -> bool:
     """Hooks are not looked at again: a user who took them out hears of it from `guard_gap`."""
     receipt = _receipt(agent)
-    return (
-        receipt.fingerprint == skills.fingerprint(rendered)
-        and str(agent.skill_folders()[0]) in receipt.skill_folders
-        and all((skills.package(agent) / file).is_file() for file in rendered)
+    is_written = all((skills.package(agent) / file).is_file() for file in rendered)
+    if not is_written or receipt.fingerprint != skills.fingerprint(rendered):
+        return False
+    return not is_interactive(agent) or (
+        str(agent.skill_folders()[0]) in receipt.skill_folders
         and all(
-            skills.is_ours(agent, skills.link(agent, name)) != bool(skills.rival(agent, name))
+            skills.is_ours(agent, skills.link(agent, name)) != bool(skills.users_own(agent, name))
             for name in _names(rendered)
         )
     )
@@ -143,13 +151,15 @@ def _install(agent: Agent, rendered: skills.Rendered) -> list[str]:
     _note_places(agent, receipt)
     records.write(_receipt_path(agent), receipt)
     skills.write(agent, rendered)
-    notices = [*_link(agent, _names(rendered)), *_add_hooks(agent)]
+    notices = [*_link(agent, _names(rendered)), *_add_hooks(agent)] if is_interactive(agent) else []
     receipt.fingerprint = skills.fingerprint(rendered)
     records.write(_receipt_path(agent), receipt)
     return notices
 
 
 def _note_places(agent: Agent, receipt: Receipt) -> None:
+    if not is_interactive(agent):
+        return
     folder, file = agent.skill_folders()[0], agent.hooks_file()
     receipt.skill_folders = sorted({*receipt.skill_folders, str(folder)})
     places = [folder, *folder.parents]
@@ -159,20 +169,20 @@ def _note_places(agent: Agent, receipt: Receipt) -> None:
     receipt.created = sorted({*receipt.created, *(str(place) for place in places if not os.path.lexists(place))})
 
 
-def _link(agent: Agent, names: list[str]) -> Iterator[str]:
+def _link(agent: InteractiveAgent, names: list[str]) -> Iterator[str]:
     folder = agent.skill_folders()[0]
     folder.mkdir(parents=True, exist_ok=True)
     for link in _our_links(agent, folder):
-        if link.name not in names or skills.rival(agent, link.name):
+        if link.name not in names or skills.users_own(agent, link.name):
             link.unlink()
     for name in names:
-        if theirs := skills.rival(agent, name):
+        if theirs := skills.users_own(agent, name):
             yield f"Kept your own skill {theirs}. Relay's workflows read {skills.path(agent, name)} instead"
         elif not skills.link(agent, name).is_symlink():
             skills.link(agent, name).symlink_to(skills.path(agent, name).parent)
 
 
-def _add_hooks(agent: Agent) -> Iterator[str]:
+def _add_hooks(agent: InteractiveAgent) -> Iterator[str]:
     if not (file := agent.hooks_file()):
         return
     try:

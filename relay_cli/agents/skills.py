@@ -7,9 +7,10 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeGuard
 
 from relay_cli import __version__
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.store import files, paths
 
@@ -32,7 +33,7 @@ def path(agent: Agent, name: str) -> Path:
     return package(agent) / name / "SKILL.md"
 
 
-def link(agent: Agent, name: str) -> Path:
+def link(agent: InteractiveAgent, name: str) -> Path:
     return agent.skill_folders()[0] / name
 
 
@@ -41,15 +42,17 @@ def is_ours(agent: Agent, entry: Path) -> bool:
     return entry.is_symlink() and os.path.realpath(entry) == os.path.realpath(package(agent) / entry.name)
 
 
-def rival(agent: Agent, name: str) -> Path | None:
+def users_own(agent: InteractiveAgent, name: str) -> Path | None:
     """The user's own skill of that name."""
     entries = (folder / name for folder in agent.skill_folders())
     return next((entry for entry in entries if os.path.lexists(entry) and not is_ours(agent, entry)), None)
 
 
-def is_linked(agent: Agent, name: str) -> bool:
+def is_linked(agent: Agent, name: str) -> TypeGuard[InteractiveAgent]:
     """Whether invoking that name in the agent runs Relay's skill."""
-    return is_ours(agent, link(agent, name)) and path(agent, name).is_file() and not rival(agent, name)
+    if not is_interactive(agent):
+        return False
+    return is_ours(agent, link(agent, name)) and path(agent, name).is_file() and not users_own(agent, name)
 
 
 def collect(overlay: str | None) -> dict[str, Path]:

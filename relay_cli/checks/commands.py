@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay_cli import agents
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.git import cache
 from relay_cli.store import outputs, paths, processes
@@ -53,7 +54,7 @@ def run(
     def is_in_time() -> bool:
         return time.monotonic() - started < timeout
 
-    with closing(outputs.Log(log)) as kept, closing(outputs.Echo(report, log)) as echo:
+    with closing(outputs.Log(log)) as kept, closing(outputs.Echo(report, log, agents.in_agent_shell())) as echo:
         kept.write(f"$ {command}\n".encode())
         first = kept.size
         with processes.tethered(argv, cwd=checkout.folder, env=env, **streams) as child:

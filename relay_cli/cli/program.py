@@ -52,7 +52,7 @@ def new(
     """Create a draft program, and launch its tech lead."""
     options.check_way(as_json, no_launch=no_launch, detach=detach)
     if not no_launch:
-        agents.require(agent or user.load().default_agent)
+        agents.require(agent or user.load().default_agent, for_terminal=True)
     text = options.text_or_stdin(goal, TEXT_LIMIT)
     workspace.ask_ahead(Path.cwd(), partial(options.confirm_setup, yes=yes))
     program = records.create(Path.cwd(), text, name, agent)

@@ -48,7 +48,7 @@ def start(
     options.check_way(as_json, no_launch=no_launch, headless=headless)
     review = Review(reference.parse(pull, Path.cwd()))
     name = agent_name or (no_launch and os.environ.get("RELAY_AGENT")) or user.load().default_agent
-    agent = agents.get(name) if no_launch else agents.require(name)
+    agent = agents.get(name) if no_launch else agents.require(name, for_terminal=not headless)
     if no_launch:
         record = rounds.prepare(review, Path.cwd(), notice)
         setup.generate(agent)

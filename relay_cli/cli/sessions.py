@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from relay_cli import agents
 from relay_cli.cli import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import notice, say
@@ -44,7 +45,9 @@ def stop(name: NameArgument) -> None:
 
 @app.command()
 def wrap(
-    program: Annotated[str, typer.Argument(metavar="AGENT", help="claude, codex, copilot, or any other program.")],
+    program: Annotated[
+        str, typer.Argument(metavar="AGENT", help=f"{agents.interactive_names()}, or any other program.")
+    ],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS]", help="Passed on to it.")] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="Its name, and that of its role's file.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume this name's conversation.")] = False,

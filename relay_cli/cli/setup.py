@@ -43,7 +43,7 @@ def setup(
         installer.choose_overlay(agent, overlay)
     _choose_settings(agent, config, ask=not yes and has_terminal())
     say("\n".join(installer.install(agent)))
-    if not shutil.which(agent.name):
+    if not shutil.which(agent.program):
         notice(f"{agent.title} is not installed yet. Install it with `{agent.install_command}`")
     if gap := agent.guard_gap():
         notice(gap)

@@ -60,7 +60,7 @@ def new(
         raise UsageError("say what to do", 'relay "Add retry logic"')
     task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
-        agents.require(agent or user.load().default_agent)
+        agents.require(agent or user.load().default_agent, for_terminal=not headless)
     spec = create.ProjectSpec(task, name, agent, workflow, base, pause_after or (), branch=branch)
     can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
@@ -157,7 +157,7 @@ def launch(
     from relay_cli.stacks import shipping
     from relay_cli.workflow import drive
 
-    agent = agents.require(agent_name or project.manifest.agent)
+    agent = agents.require(agent_name or project.manifest.agent, for_terminal=not headless)
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
     revive_watcher()
     stack = stacks.of(project)

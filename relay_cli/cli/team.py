@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from relay_cli import agents
 from relay_cli.cli import handlers, options
 from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
 from relay_cli.mail import mailbox
@@ -23,7 +24,7 @@ NameArgument = Annotated[str, typer.Argument(help="The member's name.")]
 @app.command()
 def spawn(
     name: NameArgument,
-    agent: Annotated[str, typer.Argument(help="claude, codex or copilot.")],
+    agent: Annotated[str, typer.Argument(help=f"{agents.interactive_names()}.")],
     task: Annotated[str, typer.Argument(help="What it is to do; - reads that from stdin.")],
     worktree: Annotated[bool, typer.Option("--worktree", help="Give it a branch and a worktree of its own.")] = False,
     as_json: JsonOption = False,

@@ -78,13 +78,13 @@ def _config() -> Iterator[Finding]:
 def _agent(agent: Agent) -> Iterator[Finding]:
     config, name = user.load(), agent.name
     is_default = name == config.default_agent.strip().lower()
-    if not shutil.which(name):
+    if not shutil.which(agent.program):
         yield Finding(name, "error" if is_default else "warning", "not installed", agent.install_command)
         return
     if missing := agent.missing_flags():
         yield Finding(name, "error", f"this version lacks {', '.join(missing)}", agent.install_command)
     else:
-        found = f"{shutil.which(name)}, in mode {agents.mode_of(agent, config)}"
+        found = f"{shutil.which(agent.program)}, in mode {agents.mode_of(agent, config)}"
         try:
             yield Finding(name, "ok", f"{found}, {'signed in' if agent.check_sign_in() else 'sign-in not checked'}")
         except RelayError as error:
@@ -93,7 +93,7 @@ def _agent(agent: Agent) -> Iterator[Finding]:
         yield Finding(f"{name} skills", "ok", "not set up; the first launch does that")
         return
     if setup.is_sound(agent):
-        yield Finding(f"{name} skills", "ok", str(agent.skill_folders()[0]))
+        yield Finding(f"{name} skills", "ok", str(setup.skills_folder(agent)))
     else:
         detail = "skills or hooks are missing or out of date"
         yield Finding(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))

@@ -40,10 +40,13 @@ def respond(event: dict[str, Any]) -> dict[str, Any] | None:
         decision = {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
     address = os.environ.get("RELAY_SESSION")
-    if not address or os.environ.get("RELAY_PHASE") or _is_nested_codex(event):  # not the session's own conversation
+    if not address or os.environ.get("RELAY_PHASE"):  # not the session's own conversation
         return None
+    from relay_cli.agents.events import is_from_nested_agent
     from relay_cli.hook import activity
 
+    if is_from_nested_agent(event):
+        return None
     subagent, conversation = event.get("agent_id") or None, event.get("session_id")
     if name == "Stop" and not subagent:
         return _end_turn(address, event)
@@ -72,14 +75,6 @@ def _end_turn(address: str, event: dict[str, Any]) -> dict[str, Any] | None:
     finally:
         activity.record(address, "Stop", "working" if messages else "idle", conversation=event.get("session_id"))
     return {"decision": "block", "reason": mailbox.render(messages)} if messages else None
-
-
-def _is_nested_codex(event: dict[str, Any]) -> bool:
-    """Codex's hooks are the user's, so one that the agent starts from its shell runs them too."""
-    if "/rollout-" not in (event.get("transcript_path") or "") or event.get("agent_id"):
-        return False
-    own = event.get("session_id")
-    return os.environ.get("RELAY_AGENT") != "codex" or os.environ.get("CODEX_THREAD_ID", own) != own
 
 
 def _refusal(event: dict[str, Any]) -> str | None:

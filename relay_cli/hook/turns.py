@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from relay_cli.agents import events
 from relay_cli.store import files, logs, paths, transcripts
 
 _TRANSCRIPT_BYTES = 4 << 20
@@ -26,7 +27,7 @@ def finish(address: str, stop: dict[str, Any]) -> None:
     earlier, last = _said(transcript, since)
     if "last_assistant_message" in stop:
         last = stop["last_assistant_message"]
-    elif stop.get("transcript_path"):  # Copilot does not pass the reply, and writes its transcript a little late
+    elif stop.get("transcript_path"):  # an agent that does not pass the reply writes its transcript a little late
         deadline = time.monotonic() + _FLUSH_SECONDS
         while last is None and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -40,27 +41,11 @@ def _said(transcript: Path, since: float) -> tuple[list[str], str | None]:
     earlier: list[str] = []
     closing: list[str] = []
     for _, entry in reversed(list(transcripts.newest_first(transcript, since, _TRANSCRIPT_BYTES))):
-        if not (entry.get("isSidechain") or "agentId" in entry):
-            texts, calls = _parts(entry)
-            closing += texts
-            if calls:
-                earlier, closing = earlier + closing, []
+        texts, calls = events.main_agent_output(entry)
+        closing += texts
+        if calls:
+            earlier, closing = earlier + closing, []
     return earlier, "\n\n".join(closing) if closing else None
-
-
-def _parts(entry: dict[str, Any]) -> tuple[list[str], bool]:
-    """An entry's text, and whether it calls a tool, in the formats of Claude, Codex and Copilot."""
-    match entry:
-        case {"type": "assistant", "message": {"content": list(blocks)}}:
-            texts = [block["text"] for block in blocks if block["type"] == "text"]
-            return texts, any(block["type"] == "tool_use" for block in blocks)
-        case {"type": "response_item", "payload": {"role": "assistant", "content": list(blocks)}}:
-            return [block.get("text", "") for block in blocks], False
-        case {"type": "response_item", "payload": {"type": str(kind)}}:
-            return [], kind.endswith("_call")
-        case {"type": "assistant.message", "data": dict(data)}:
-            return [data.get("content") or ""], bool(data.get("toolRequests"))
-    return [], False
 
 
 def _start(address: str) -> Path:

@@ -1,4 +1,4 @@
-"""`relay hook --wait`: Claude runs it in the background, and starts a turn with its stderr if it exits with 2."""
+"""`relay hook --wait`: an agent runs it in the background, and starts a turn with its stderr if it exits with 2."""
 
 import os
 import sys

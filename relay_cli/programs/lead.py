@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.programs import patrols
@@ -22,7 +23,8 @@ def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool,
         prompt = f"Carry on with the Relay program {slug}: run `relay program status {slug}`."
     else:
         linked = skills.is_linked(agent, SKILL)
-        prompt = agent.invoke(SKILL, slug) if linked else f"Read {skill} and follow it for the Relay program {slug}."
+        by_path = f"Read {skill} and follow it for the Relay program {slug}."
+        prompt = agents.interactive(agent).invoke(SKILL, slug) if linked else by_path
     context = f"You are the tech lead of the Relay program {slug}, and {skill} says how to go about that."
     with patrols.edit(slug) as patrol:
         patrol.rung_for = []  # this session has been told nothing yet

@@ -99,7 +99,8 @@ def _drive(
         environment = {name: value for name, value in environment.items() if is_among(name, allowed)}
     environment[RUN_VARIABLE] = run_id
     if not shutil.which(command.argv[0], path=environment.get("PATH")):
-        raise RelayError(f"{agent.title} is not installed: there is no `{agent.name}` on PATH", agent.install_command)
+        message = f"{agent.title} is not installed: there is no `{agent.program}` on PATH"
+        raise RelayError(message, agent.install_command)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
 
     def keep_waiting() -> bool:

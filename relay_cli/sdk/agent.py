@@ -28,7 +28,6 @@ from relay_cli.store import paths
 Event = dict[str, Any]
 Emit = Callable[[Event], None]
 
-_VENDORS = {"claude": r"(claude-|sonnet|opus|haiku|fable)", "codex": r"(gpt-|o\d|codex-)"}
 _max_agents = 8
 _slots: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[int, int], asyncio.Semaphore]]"
 _slots = weakref.WeakKeyDictionary()
@@ -74,9 +73,14 @@ def create_agent(
     """It has only `tools`, unless `workspace` makes it a coding agent in that folder. `timeout` is in seconds."""
     program, _, chosen = model.partition(":")
     if program not in agents.NAMES:
-        program, chosen = next((name for name, start in _VENDORS.items() if re.match(start, model)), ""), model
+        patterns = {name: agents.get(name).model_pattern for name in agents.NAMES}
+        program, chosen = (
+            next((name for name, start in patterns.items() if start and re.match(start, model)), ""),
+            model,
+        )
     if not program:
-        raise RelayError(f"no agent is known for the model {model!r}: write claude:MODEL, codex:MODEL or copilot:MODEL")
+        *others, last = (f"{name}:MODEL" for name in agents.NAMES)
+        raise RelayError(f"no agent is known for the model {model!r}: write {', '.join(others)} or {last}")
     wrapped = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
     names = [tool.name for tool in wrapped]
     if repeated := next((name for name in names if names.count(name) > 1), None):

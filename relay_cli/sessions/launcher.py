@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from relay_cli import terminals
-from relay_cli.agents.protocol import Agent, Command, Launch
+from relay_cli import agents, terminals
+from relay_cli.agents.protocol import Agent, Command, Launch, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
@@ -113,7 +113,7 @@ def conversation(address: str, agent: Agent) -> str | None:
     # `/clear` begins another conversation, and only a hook tells of that.
     starts = [event for event in logs.read(registry.events_file(address)) if event["event"] == "SessionStart"]
     candidates = [*(event.get("conversation") for event in reversed(starts)), session.conversation]
-    if not any(candidates) and not session.headless:
+    if not any(candidates) and not session.headless and is_interactive(agent):
         launched = Launch(
             Path(session.cwd), "", agent.modes[0], paths.session_dir(address) / "scratch", context=session.context
         )
@@ -128,6 +128,7 @@ def note_headless(held: LiveSession, agent: Agent, cwd: Path) -> None:
 
 def run_agent(held: LiveSession, agent: Agent, launch: Launch, arguments: Sequence[str] = ()) -> int:
     """Leave the terminal to the agent until it exits, and return its exit code. `arguments` are the user's own."""
+    agent = agents.interactive(agent)
     if not launch.resume:
         launch = replace(launch, conversation=agent.new_conversation())
     command = agent.interactive(launch)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay_cli import terminals
-from relay_cli.agents.protocol import Agent, Command, Launch
+from relay_cli.agents.protocol import Command, InteractiveAgent, Launch
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity, waiter
 from relay_cli.mail import mailbox
@@ -32,14 +32,14 @@ def pending(address: str) -> str | None:
 
 
 class Waker:
-    def __init__(self, address: str, agent: Agent, launch: Launch, tab: Tab | None, pid: int) -> None:
+    def __init__(self, address: str, agent: InteractiveAgent, launch: Launch, tab: Tab | None, pid: int) -> None:
         self._address, self._agent, self._launch, self._tab, self._pid = address, agent, launch, tab, pid
         self._began, self._mail = time.time(), waiter.Watch(address)
         self._conversation = launch.conversation
         self._events, self._hooked = 0, False
         self._state: activity.State = "unknown"
         self._since = self._began
-        self._start = starting.Start(address, self._began, bool(launch.prompt), self._screen)
+        self._start = starting.Start(address, agent, self._began, bool(launch.prompt), self._screen)
         self._interrupted = False
         self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0

@@ -11,7 +11,6 @@ LOG_LIMIT = 10_000_000
 _HALF = LOG_LIMIT // 2 - 100  # leaves room for the line that marks the gap
 _LONGEST_LINE = 2000
 _FOR_PEOPLE, _FOR_AGENTS = (5000, 1_000_000), (150, 8000)  # lines and bytes shown as they come
-_AGENT_SHELL = ("RELAY_AGENT", "AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID")
 
 
 class Log:
@@ -62,9 +61,9 @@ class Log:
 class Echo:
     """Reports output line by line up to a limit, which is low for an agent, and then only how it ends."""
 
-    def __init__(self, report: Callable[[str], None], log: Path) -> None:
+    def __init__(self, report: Callable[[str], None], log: Path, is_for_agent: bool) -> None:
         self._report, self._log = report, log
-        self._is_for_agent = any(map(os.environ.get, _AGENT_SHELL))
+        self._is_for_agent = is_for_agent
         self._lines_left, self._bytes_left = _FOR_AGENTS if self._is_for_agent else _FOR_PEOPLE
         self._pending = b""
         self._next_sign = 0.0  # when to show a person the latest line; set once the limit is reached

@@ -33,7 +33,7 @@ def spawn(
 ) -> Member:
     """Start a member in a new tab. It takes its permission mode from the config, and nothing from its parent."""
     roster.check_name(name)
-    agent, config = agents.require(agent_name), user.load()
+    agent, config = agents.require(agent_name, for_terminal=True), user.load()
     agents.mode_of(agent, config)
     mailbox.check_body(task, "the task")
     address, origin = team.address(name), origin or mailbox.new_id()

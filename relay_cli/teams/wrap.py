@@ -21,12 +21,12 @@ from relay_cli.teams.roster import Member, Team
 from relay_cli.text import Progress
 
 ROLE_FOLDERS = (".claude/agents", ".openagents")
-HOW_TO_TALK = """\
+HOW_TO_TALK = f"""\
 To write to a teammate, run `relay send NAME "TEXT"`, or start a line of your final reply, outside any code block, with:
 
     ->relay:NAME one line        (or ->relay:* for everyone)
     ->relay:NAME <<<             (for many lines; end with >>> on a line of its own)
-    ->relay:spawn NAME AGENT "the whole task"        (AGENT is claude, codex or copilot)
+    ->relay:spawn NAME AGENT "the whole task"        (AGENT is {agents.interactive_names()})
     ->relay:release NAME         (when one that you spawned has finished)
 
 Nobody else sees the rest of your replies. Mail reaches you when your turn ends, and wakes you when you are idle: to \
@@ -46,7 +46,7 @@ def run(
     """Wrapping a name again resumes its conversation and its mail."""
     team, is_agent = roster.of_folder(folder), program.lower() in agents.NAMES
     if is_agent:
-        program = agents.require(program).name
+        program = agents.require(program, for_terminal=True).name
     elif not shutil.which(program):
         raise RelayError(f"{program} is neither an agent ({', '.join(agents.NAMES)}) nor a program on the PATH")
     name = roster.check_name(name) if name is not None else roster.invent_name(team)
@@ -82,7 +82,7 @@ def _converse(
 ) -> int:
     agent, last = agents.get(member.agent), registry.read(session.address)
     setup.before_launch(agent, report)
-    # Claude files its conversations by folder.
+    # An agent may keep its conversations by folder.
     conversation = (
         launcher.conversation(session.address, agent) if last and last.cwd == member.cwd and not fresh else None
     )

@@ -310,7 +310,7 @@ def test_any_text_gets_a_verdict(tmp_path):
 
 def test_guard_imports_nothing_costly():
     script = (
-        "import os, re, sys; before = set(sys.modules); from relay_cli.sessions import guard;"
+        "import os, re, sys; before = set(sys.modules); from relay_cli.hook import guard;"
         "guard.refusal('git push origin x', '/', lambda: ['main']); print(*set(sys.modules) - before)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

@@ -1,0 +1,84 @@
+"""Look up an agent by its name, and the permission mode that the user chose for it."""
+
+import os
+import shutil
+
+from relay_cli.agents import claude, codex, copilot
+from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
+from relay_cli.config import user
+from relay_cli.errors import RelayError
+from relay_cli.text import closest
+
+_INTERACTIVE: tuple[InteractiveAgent, ...] = (claude, codex, copilot)
+_HEADLESS_ONLY: tuple[Agent, ...] = ()
+_AGENTS: dict[str, Agent] = {agent.name: agent for agent in (*_INTERACTIVE, *_HEADLESS_ONLY)}
+NAMES = tuple(_AGENTS)
+
+
+def get(name: str) -> Agent:
+    name = name.strip().lower()
+    if name not in _AGENTS:
+        raise RelayError(f"unknown agent {name!r}: choose from {', '.join(NAMES)}")
+    return _AGENTS[name]
+
+
+def require(name: str, for_terminal: bool = False) -> Agent:
+    """Return the agent if its program is installed and, with `for_terminal`, it can run interactively."""
+    agent = interactive(get(name)) if for_terminal else get(name)
+    if not shutil.which(agent.program):
+        message = f"{agent.title} is not installed: there is no `{agent.program}` on PATH"
+        raise RelayError(message, agent.install_command)
+    return agent
+
+
+def interactive(agent: Agent) -> InteractiveAgent:
+    """Return the agent for use in a terminal, or raise if it is headless only."""
+    if is_interactive(agent):
+        return agent
+    raise RelayError(f"{agent.title} is headless only: use --headless, or choose {interactive_names()}")
+
+
+def interactive_names() -> str:
+    """List the agents that can run in a terminal, as "a, b or c"."""
+    *others, last = (agent.name for agent in _INTERACTIVE)
+    return f"{', '.join(others)} or {last}"
+
+
+def in_agent_shell() -> bool:
+    """Whether an agent, rather than a person, ran this command."""
+    names = ("RELAY_AGENT", "AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables[:1]))
+    return any(map(os.environ.get, names))
+
+
+def session_variables() -> tuple[str, ...]:
+    """Return the prefixes of the variables that tie a shell to any agent's session."""
+    return ("AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables))
+
+
+def mode_of(agent: Agent, config: user.Config) -> str:
+    """The mode to launch in. A misspelt name for the agent must not leave it with the default, which allows more."""
+    if agent.name not in config.permission_modes and (keys := misspellings(agent, config)):
+        raise RelayError(
+            f"{user.path()}: permission_modes: unknown key {keys[0]}: did you mean {agent.name}?",
+            f"relay config permission-mode {agent.name} {agent.modes[:2][-1]}",
+        )
+    return stored_mode(agent, config)
+
+
+def misspellings(agent: Agent, config: user.Config) -> list[str]:
+    others = (key for key in config.permission_modes if key not in NAMES)
+    return [key for key in others if closest(key, NAMES) == agent.name]
+
+
+def stored_mode(agent: Agent, config: user.Config) -> str:
+    mode = config.permission_modes.get(agent.name) or agent.modes[0]
+    if mode not in agent.modes:
+        raise RelayError(
+            f"{user.path()}: permission_modes.{agent.name}: {unknown_mode(agent, mode)}",
+            f"relay config permission-mode {agent.name} {agent.modes[0]}",
+        )
+    return mode
+
+
+def unknown_mode(agent: Agent, mode: str) -> str:
+    return f"unknown permission mode {mode!r} for {agent.name}: choose from {', '.join(agent.modes)}"
