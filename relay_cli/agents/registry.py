@@ -35,19 +35,19 @@ def interactive(agent: Agent) -> InteractiveAgent:
     """Return the agent for use in a terminal, or raise if it is headless only."""
     if is_interactive(agent):
         return agent
-    raise RelayError(f"{agent.title} is headless only: use --headless, or choose {interactive_names()}")
+    raise RelayError(f"{agent.title} is headless only: use --headless, or choose {names(for_terminal=True)}")
 
 
-def interactive_names() -> str:
-    """List the agents that can run in a terminal, as "a, b or c"."""
-    *others, last = (agent.name for agent in _INTERACTIVE)
+def names(for_terminal: bool = False) -> str:
+    """List the agents as "a, b or c". With `for_terminal`, leave out those that are headless only."""
+    *others, last = (name for name, agent in _AGENTS.items() if is_interactive(agent) or not for_terminal)
     return f"{', '.join(others)} or {last}"
 
 
 def in_agent_shell() -> bool:
     """Whether an agent, rather than a person, ran this command."""
-    names = ("RELAY_AGENT", "AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables[:1]))
-    return any(map(os.environ.get, names))
+    marks = ("RELAY_AGENT", "AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables[:1]))
+    return any(map(os.environ.get, marks))
 
 
 def session_variables() -> tuple[str, ...]:

@@ -35,7 +35,7 @@ ProjectOption = Annotated[
         autocompletion=complete_slug,
     ),
 ]
-AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help=", ".join(agents.NAMES))]
+AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help=f"{agents.names()}.")]
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]

@@ -46,7 +46,10 @@ def stop(name: NameArgument) -> None:
 @app.command()
 def wrap(
     program: Annotated[
-        str, typer.Argument(metavar="AGENT", help=f"{agents.interactive_names()}, or any other program.")
+        str,
+        typer.Argument(
+            metavar="AGENT", help=f"{agents.names(for_terminal=True).replace(' or', ',')}, or any other program."
+        ),
     ],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS]", help="Passed on to it.")] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="Its name, and that of its role's file.")] = None,

@@ -24,7 +24,7 @@ NameArgument = Annotated[str, typer.Argument(help="The member's name.")]
 @app.command()
 def spawn(
     name: NameArgument,
-    agent: Annotated[str, typer.Argument(help=f"{agents.interactive_names()}.")],
+    agent: Annotated[str, typer.Argument(help=f"{agents.names(for_terminal=True)}.")],
     task: Annotated[str, typer.Argument(help="What it is to do; - reads that from stdin.")],
     worktree: Annotated[bool, typer.Option("--worktree", help="Give it a branch and a worktree of its own.")] = False,
     as_json: JsonOption = False,

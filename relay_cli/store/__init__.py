@@ -1,1 +1,1 @@
-"""Plain files under Relay's home: paths, locks, atomic writes and logs. The standard library alone."""
+"""Plain files under Relay's home: paths, locks, atomic writes and logs. It must be quick to import."""

@@ -1,8 +1,9 @@
 """Read text however an editor saved it, and write it whole or not at all."""
 
-import codecs
 import os
 from pathlib import Path
+
+import webencodings  # type: ignore[import-untyped]
 
 from relay_cli.errors import RelayError
 from relay_cli.store.paths import make_dir
@@ -10,9 +11,8 @@ from relay_cli.store.paths import make_dir
 
 def decode(data: bytes, source: object) -> str:
     """UTF-8, or UTF-16 with its byte-order mark (what PowerShell writes), with any kind of line end."""
-    encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     try:
-        text = data.decode(encoding)
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         raise RelayError(f"{source} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
     if "\0" in text:

@@ -26,7 +26,7 @@ To write to a teammate, run `relay send NAME "TEXT"`, or start a line of your fi
 
     ->relay:NAME one line        (or ->relay:* for everyone)
     ->relay:NAME <<<             (for many lines; end with >>> on a line of its own)
-    ->relay:spawn NAME AGENT "the whole task"        (AGENT is {agents.interactive_names()})
+    ->relay:spawn NAME AGENT "the whole task"        (AGENT is {agents.names(for_terminal=True)})
     ->relay:release NAME         (when one that you spawned has finished)
 
 Nobody else sees the rest of your replies. Mail reaches you when your turn ends, and wakes you when you are idle: to \
