@@ -14,7 +14,7 @@ _LONGEST_MESSAGE = 256_000  # a longer one may not fit the model's context, whic
 
 
 def fit(text: str, spill: Path, longest: int = _LONGEST_ARGUMENT) -> str:
-    """Text for one argument: itself, or its opening (which may invoke a skill) and a file with the whole."""
+    """Return the text if it fits an argument. Otherwise write it to `spill`, and return its opening and that path."""
     if len(text.encode(errors="replace")) <= longest and "\0" not in text:
         return text
     files.write_text(spill, text, 0o600)
@@ -31,7 +31,7 @@ def prompt_input(launch: Launch) -> str:
 
 
 def given(options: Mapping[str, object]) -> list[str]:
-    """The options that have a value, joined to it so that no value can pass for a flag."""
+    """Return `--flag=value` for each option that has a value, so that no value can be read as a flag."""
     return [f"{flag}={value}" for flag, value in options.items() if value]
 
 
@@ -49,7 +49,7 @@ def absent_from_help(command: Sequence[str], flags: Iterable[str]) -> list[str]:
 
 
 def ask(*argv: str) -> "subprocess.CompletedProcess[str]":
-    """Run a command that only tells something about the program."""
+    """Run a command that only prints information about the program, such as its help."""
     try:
         return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -189,7 +189,7 @@ def _take_result(line: dict[str, Any], report: Progress) -> None:
 
 
 def conclude(launch: Launch, report: Progress) -> None:
-    """Where a model, a plan or a policy rules a mode out, Claude takes another, and only its first line says so."""
+    """Report it if Claude ran in another permission mode than asked, as a model, plan or policy can make it."""
     if report.mode in (None, _MODES[launch.mode]) or launch.mode == "default":
         return
     fallback = (
@@ -214,7 +214,7 @@ def has_conversation(conversation: str) -> bool:
 
 
 def observe(conversation: str, since: float) -> ObservedState | None:
-    """Each running Claude keeps its status in a file. Its transcript has no trace of an early Esc."""
+    """Read Claude's state from its status file, since its transcript has no trace of an early Esc."""
     for path in home().glob("sessions/*.json"):
         try:
             status = json.loads(path.read_bytes())

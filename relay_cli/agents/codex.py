@@ -105,7 +105,7 @@ def headless(launch: Launch) -> Command:
 
 
 def _tool_overrides(launch: Launch) -> list[str]:
-    """Codex takes no list of tools. For none at all, what can be turned off is, and the rest is read-only."""
+    """Return the settings that limit Codex's tools and add Relay's. It takes no list, so each is turned off."""
     overrides = []
     if launch.tools is not None:
         features = (
@@ -133,7 +133,7 @@ def _tool_overrides(launch: Launch) -> list[str]:
 
 
 def _with_new_context(launch: Launch) -> Launch:
-    """A resumed conversation keeps the instructions that it began with, so changed ones go in the prompt."""
+    """Add changed instructions to the prompt, since a resumed conversation keeps those that it began with."""
     if not (launch.resume and launch.conversation and launch.context):
         return launch
     if any(_holds(path, launch.context) for path in _transcripts_of(launch.conversation)):
@@ -165,7 +165,7 @@ def _flags(launch: Launch) -> list[str]:
 
 
 def confine(argv: Sequence[str], launch: Launch) -> list[str]:
-    """`codex sandbox` has no --add-dir, and takes the folder that it is started in for the workspace."""
+    """Wrap a command in `codex sandbox`, which has no --add-dir and takes its current folder as the workspace."""
     if launch.mode == "bypass":
         return list(argv)
     theirs = _settings().get("sandbox_workspace_write", {}).get("writable_roots", [])
@@ -187,7 +187,7 @@ def _with_caches(launch: Launch) -> Launch:
 
 
 def _toml(value: str | list[str]) -> str:
-    """JSON is TOML here, except that TOML has no surrogate pairs and wants DEL escaped."""
+    """Format a value as TOML, which is JSON here except that it has no surrogate pairs and needs DEL escaped."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -223,7 +223,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
 
 
 def conclude(launch: Launch, report: Progress) -> None:
-    """The usage in Codex's output leaves out subagents and counts earlier runs, so it is summed from transcripts."""
+    """Sum this run's usage from the transcripts. Codex's output leaves out subagents and counts earlier runs."""
     for path, meta in _transcripts(report.began):
         if meta.get("session_id", meta["id"]) != report.conversation:
             continue
@@ -243,7 +243,7 @@ def new_conversation() -> str | None:
 
 
 def find_conversation(launch: Launch, since: float) -> str | None:
-    """The first conversation that a person, not `exec` or another agent, began in that folder since then.
+    """Return the first conversation that a person, not `exec` or another agent, began in that folder since then.
 
     Members of a team share a folder, and differ in their context.
     """
@@ -262,7 +262,7 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 
 def _transcripts(since: float) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Each transcript written to since then, with the description on its first line."""
+    """Yield each transcript written to since then, with the description on its first line."""
     for path in home().glob("sessions/*/*/*/rollout-*.jsonl"):
         try:
             if path.stat().st_mtime >= since - 1:  # a file's time can lag the clock
@@ -299,7 +299,7 @@ def queue(conversation: str, line: str) -> Command | None:
 
 
 def input_line(screen: str) -> str | None:
-    """An empty line shows a suggestion. Only then does the footer offer the shortcuts."""
+    """Return the typed text. An empty line shows a suggestion, and only then does the footer offer shortcuts."""
     if box := screens.input_box(screen, "›"):
         return "" if "? for shortcuts" in box[1] else box[0] or None
     return None
@@ -324,7 +324,7 @@ def guard_gap() -> str | None:
 
 
 def _trusted(data: dict[str, Any], event: str, states: dict[str, Any]) -> bool:
-    """Codex keeps, under a hook's file and position, the hash of its definition with the defaults filled in."""
+    """Whether the user has trusted Relay's hook. Codex stores the hash of its definition, by file and position."""
     label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
     for group_index, hook_index in hooks.ours(data, event):
         group = data["hooks"][event][group_index]

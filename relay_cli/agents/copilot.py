@@ -40,7 +40,7 @@ def sign_in_variables() -> Sequence[str]:
 
 
 def check_sign_in() -> bool:
-    """No command of Copilot's tells. It takes a provider, else the first of three tokens, else a stored sign-in."""
+    """Raise if Copilot would be given a classic token. It has no command that tells whether it is signed in."""
     variable = next(filter(os.environ.get, ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")), None)
     if variable and os.environ[variable].startswith("ghp_") and not os.environ.get("COPILOT_PROVIDER_BASE_URL"):
         raise RelayError(f"{variable} holds a classic token, which Copilot rejects: move it to RELAY_GITHUB_TOKEN")
@@ -101,7 +101,7 @@ def _flags(launch: Launch) -> list[str]:
 
 
 def _env(launch: Launch) -> dict[str, str]:
-    """Copilot has no flag for context, but reads instruction files from the folders that a variable lists."""
+    """Return the launch's variables. Copilot has no flag for context, so one names a folder of instructions."""
     inherited = os.environ.get(_INSTRUCTIONS, "").split(",")
     folders = [folder for folder in inherited if folder and Path(folder).name != _CONTEXT]  # not a parent session's
     if launch.context:
@@ -139,7 +139,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
 
 
 def conclude(launch: Launch, report: Progress) -> None:
-    """Each exit writes the whole conversation's totals to its transcript, so this run's are the last difference."""
+    """Work out this run's usage as the difference between the last two totals in the transcript."""
     if not (report.finished and report.conversation):
         return
     totals = [(0, 0)]

@@ -17,7 +17,7 @@ def settings(events: Sequence[str] = EVENTS) -> dict[str, Any]:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """A hooks file, checked as deep as Relay looks into it."""
+    """Read a hooks file, and validate the parts that Relay uses."""
     data = records.read_json(path) or {}
     events = data.get("hooks", {})
     if not isinstance(events, dict):
@@ -30,7 +30,7 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def ours(data: dict[str, Any], event: str) -> Iterator[tuple[int, int]]:
-    """The positions, as group and hook, of Relay's command under an event."""
+    """Yield the positions, as group and hook, of Relay's command under an event."""
     for group_index, group in enumerate(data.get("hooks", {}).get(event, [])):
         for hook_index, hook in enumerate(group.get("hooks", [])):
             if hook.get("command") == COMMAND:
@@ -38,7 +38,7 @@ def ours(data: dict[str, Any], event: str) -> Iterator[tuple[int, int]]:
 
 
 def add(data: dict[str, Any]) -> bool:
-    """Add what is missing, and say whether anything was. Last, because Codex keeps its trust in a hook by position."""
+    """Append the missing hooks, and return whether there were any. Codex trusts hooks by position, so none moves."""
     missing = [event for event in EVENTS if not any(ours(data, event))]
     for event in missing:
         data.setdefault("hooks", {}).setdefault(event, []).append(_group())

@@ -16,7 +16,7 @@ BASIC_VARIABLES = (
 
 
 def is_among(name: str, allowed: Sequence[str]) -> bool:
-    """An entry that ends in `_` stands for every name that starts so."""
+    """Whether a variable's name is allowed. An entry that ends in `_` matches every name with that prefix."""
     return any(name.startswith(entry) if entry.endswith("_") else name == entry for entry in allowed)
 
 
@@ -60,7 +60,7 @@ class Command:
     stdin: str | None = None
 
     def environment(self) -> dict[str, str]:
-        """The whole environment to run it in."""
+        """Return the whole environment to run the command in."""
         from relay_cli.agents import registry  # which imports this module
 
         of_parent = registry.session_variables()  # an agent started from another's shell is a session of its own
@@ -79,7 +79,7 @@ class Event:
 
 @dataclass
 class Progress:
-    """What a headless run has told so far."""
+    """What is known of a headless run so far."""
 
     conversation: str | None = None
     began: float = field(default_factory=time.time)

@@ -56,7 +56,7 @@ def session_variables() -> tuple[str, ...]:
 
 
 def mode_of(agent: Agent, config: user.Config) -> str:
-    """The mode to launch in. A misspelt name for the agent must not leave it with the default, which allows more."""
+    """Return the permission mode to launch in. A misspelt agent name is an error, since the default allows more."""
     if agent.name not in config.permission_modes and (keys := misspellings(agent, config)):
         raise RelayError(
             f"{user.path()}: permission_modes: unknown key {keys[0]}: did you mean {agent.name}?",

@@ -7,7 +7,7 @@ FOLDER_TRUST = {r"(?i)trust (this|the files in this) (folder|repository)": "trus
 
 
 def input_box(screen: str, mark: str) -> tuple[str, str] | None:
-    """The text after `mark` between the last two rules, and the footer below. A dialog or a menu replaces that box."""
+    """Return the text after `mark` between the last two rules, and the footer. None if a dialog replaces the box."""
     parts = re.split(r"^─{20,} *$", screen.rstrip(), flags=re.MULTILINE)
     if len(parts) < 3 or not parts[-2].startswith(f"\n{mark}") or parts[-1].count("\n") > 4:
         return None
@@ -15,7 +15,7 @@ def input_box(screen: str, mark: str) -> tuple[str, str] | None:
 
 
 def start_dialog(screen: str, known: Mapping[str, str]) -> str | None:
-    """What a program asks before it takes any prompt, as in "its agent is ...". No hook tells of these dialogs."""
+    """Describe the dialog on the screen, to follow "its agent is". No hook reports the dialogs at start-up."""
     if not re.search(r"(?im)^[│ ]*[❯›>] 1\. |\benter (to )?(confirm|continue|select)", screen):
         return None
     topic = next((topic for pattern, topic in known.items() if re.search(pattern, screen)), None)

@@ -12,7 +12,7 @@ from relay_cli.text import suggestion
 
 
 def effective() -> dict[str, Any]:
-    """The settings with every default filled in."""
+    """Return the settings with every default filled in."""
     config = user.load()
     if config.default_agent.strip().lower() not in agents.NAMES:
         raise RelayError(
@@ -24,7 +24,7 @@ def effective() -> dict[str, Any]:
 
 
 def ignored() -> list[str]:
-    """A line for each key in the file that has no effect. It stays there, since a newer Relay may know it."""
+    """Return a warning for each unknown key in the settings. The key stays, since a newer Relay may know it."""
     config = user.load()
     found = [f"unknown key {key}: {suggestion(key, user.Config.model_fields)}" for key in config.model_extra or ()]
     unknown = [key for key in config.permission_modes if key not in agents.NAMES]
@@ -35,7 +35,7 @@ def ignored() -> list[str]:
 def change(
     branch_prefix: str | None = None, default_agent: str | None = None, modes: Mapping[str, str] | None = None
 ) -> None:
-    """Store those that are given, if all of them are valid."""
+    """Store the settings that are given, if all of them are valid."""
     with user.update() as config:
         if branch_prefix is not None:
             config.branch_prefix = valid_prefix(branch_prefix)

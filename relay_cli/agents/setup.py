@@ -18,7 +18,7 @@ from relay_cli.text import Progress
 
 
 class Receipt(Record):
-    """What set-up did. A place is noted before it is changed, and the fingerprint last, so a kill loses nothing."""
+    """What set-up changed. Each path is recorded before it changes, so that a killed set-up can be undone."""
 
     fingerprint: str = ""
     skill_folders: list[str] = Field(default_factory=list)  # a variable such as CODEX_HOME can move them
@@ -50,7 +50,7 @@ def skills_folder(agent: Agent) -> Path:
 
 
 def generate(agent: Agent) -> None:
-    """For a brief that is asked for with no launch, and names a skill by its path."""
+    """Write the skills without linking them, for a brief that names a skill by its path."""
     if _receipt(agent).fingerprint != skills.fingerprint(rendered := _render(agent)):
         with _changing(agent):
             skills.write(agent, rendered)
@@ -82,7 +82,7 @@ def install(agent: Agent) -> list[str]:
 
 
 def choose_overlay(agent: Agent, folder: Path | None) -> None:
-    """Remember the folder of skills to lay over Relay's, for every agent, once it is known to be sound."""
+    """Validate and store the user's folder of skills, which replace Relay's for every agent."""
     overlay = os.path.abspath(folder.expanduser()) if folder else None
     skills.render(agent, skills.collect(overlay))
     with user.update() as config:
@@ -90,7 +90,7 @@ def choose_overlay(agent: Agent, folder: Path | None) -> None:
 
 
 def uninstall(agent: Agent) -> list[str]:
-    """Returns what to tell the user."""
+    """Remove the skills and hooks that set-up added. Returns what to tell the user."""
     removed = []
     with _changing(agent):
         receipt = _receipt(agent)
@@ -131,7 +131,7 @@ def _changing(agent: Agent) -> Iterator[None]:
 
 
 def _is_current(agent: Agent, rendered: skills.Rendered) -> bool:
-    """Hooks are not looked at again: a user who took them out hears of it from `guard_gap`."""
+    """Whether the skills are written and linked. Missing hooks are left to `guard_gap` to report."""
     receipt = _receipt(agent)
     is_written = all((skills.package(agent) / file).is_file() for file in rendered)
     if not is_written or receipt.fingerprint != skills.fingerprint(rendered):

@@ -43,7 +43,7 @@ def is_ours(agent: Agent, entry: Path) -> bool:
 
 
 def users_own(agent: InteractiveAgent, name: str) -> Path | None:
-    """The user's own skill of that name."""
+    """Return the user's own skill of that name, if there is one."""
     entries = (folder / name for folder in agent.skill_folders())
     return next((entry for entry in entries if os.path.lexists(entry) and not is_ours(agent, entry)), None)
 
@@ -56,7 +56,7 @@ def is_linked(agent: Agent, name: str) -> TypeGuard[InteractiveAgent]:
 
 
 def collect(overlay: str | None) -> dict[str, Path]:
-    """Each skill's folder. One in the overlay takes the place of Relay's of that name, whole."""
+    """Return each skill's folder by name. One in the overlay replaces Relay's of that name."""
     found = _skills_in(source())
     if not found:
         raise RelayError(f"Relay's skills are missing from {source()}: install Relay again")
@@ -80,7 +80,7 @@ def _skills_in(folder: Path) -> dict[str, Path]:
 
 
 def render(agent: Agent, sources: dict[str, Path]) -> Rendered:
-    """The package as it should be for this agent."""
+    """Return the files of the skills, with their placeholders filled in for this agent."""
     rendered = {}
     for name, folder in sources.items():
         for file in _files(folder):
@@ -98,7 +98,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _fill(agent: Agent, file: Path, sources: dict[str, Path]) -> str:
-    """Other text in double braces stays: a skill may well quote a template or a GitHub workflow."""
+    """Return a file's text with Relay's placeholders filled in. Other text in double braces is left alone."""
 
     def value(match: re.Match[str]) -> str:
         if match[2] is None:

@@ -1,4 +1,4 @@
-"""The base of every stored or user-written shape."""
+"""The base classes of stored records and of settings that people write."""
 
 from typing import Any
 
@@ -8,13 +8,13 @@ from relay_cli.text import suggestion
 
 
 class Record(BaseModel):
-    """Unknown keys survive a rewrite, and the validator is built on first use to keep start-up short."""
+    """A model that keeps unknown keys. Its validator is built on first use, to keep start-up short."""
 
     model_config = ConfigDict(extra="allow", defer_build=True)
 
 
 class Strict(Record):
-    """For settings that people write, where a misspelt key would silently turn something off."""
+    """A model that refuses unknown keys, since a misspelt setting would silently have no effect."""
 
     @model_validator(mode="before")
     @classmethod

@@ -23,7 +23,7 @@ def marker(versions: Sequence[str]) -> str:
 
 
 def answers(comment: Comment) -> list[str]:
-    """The versions that a reply of ours answers. Any other comment answers none."""
+    """Return the comment versions that a reply of Relay's answers. Any other comment answers none."""
     match = _MARKER.match(comment.body) if comment.mine else None
     return match[1].split() if match else []
 
@@ -33,7 +33,7 @@ def everything_said(snapshot: Snapshot) -> list[Comment]:
 
 
 def unanswered(snapshot: Snapshot) -> Iterator[Feedback]:
-    """Whoever wrote it."""
+    """Yield the feedback that has no answer yet, whoever wrote it."""
     answered = {version for comment in everything_said(snapshot) for version in answers(comment)}
 
     def is_open(comment: Comment) -> bool:
@@ -52,7 +52,7 @@ def unanswered(snapshot: Snapshot) -> Iterator[Feedback]:
 
 
 def _not_answered_by_hand(thread: Thread) -> list[Comment]:
-    """The user's own words answer what others said before. In a thread that the user began, they are feedback too."""
+    """Return the comments that the user has not replied to. In the user's own thread, theirs count too."""
     waiting: list[Comment] = []
     for comment in thread.comments:
         if comment.mine and not answers(comment):

@@ -17,13 +17,13 @@ _PAGE = rf"https?://{_HOST}(?::\d+)?/(?P<path>[^?#\s]+)(?:[?#]\S*)?"
 
 
 def repository_of(repo_dir: Path, remote: str) -> Repository | None:
-    """The repository that a remote fetches from, or None where that is not on a known forge."""
+    """Return the repository that a remote fetches from, or None if that is not on a known forge."""
     configured = query(repo_dir, "config", "--get-all", f"remote.{remote}.url")
     return _parse_remote(configured) or _parse_remote(query(repo_dir, "remote", "get-url", "--", remote))
 
 
 def destination(repo_dir: Path) -> Destination | None:
-    """Where a branch of this clone is pushed, and where its pull request opens."""
+    """Return where this clone's branches are pushed and its pull requests open, or None for plain git."""
     chosen = remotes.choose(repo_dir)
     push_remote = chosen.push
     if push_remote is None or (fetched := repository_of(repo_dir, push_remote)) is None:
@@ -57,7 +57,7 @@ def _repository_at(host: str, path: str) -> Repository | None:
 
 
 def _behind_alias(alias: str) -> str | None:
-    """The host that ssh would connect to. `-G` only prints its settings."""
+    """Return the real host behind an ssh alias. `ssh -G` only prints its settings."""
     try:
         settings = subprocess.run(["ssh", "-G", alias], stdin=subprocess.DEVNULL, capture_output=True, timeout=5).stdout
     except (OSError, subprocess.TimeoutExpired):

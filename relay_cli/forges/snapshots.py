@@ -34,7 +34,7 @@ class Pulse:
 
 @dataclass(frozen=True)
 class Comment:
-    """At the top level, in a thread, or the body of a review."""
+    """A comment at the top level or in a thread, or the body of a review."""
 
     id: int
     author: str | None  # an app's ends in `[bot]`; None is a deleted account
@@ -52,7 +52,7 @@ class Comment:
 
     @property
     def version(self) -> str:
-        """Names this comment as it reads now. GitHub's times are too coarse to tell two edits apart."""
+        """An id for this comment's present text. Edit times are too coarse to tell two edits apart."""
         return f"{self.id}@{fingerprint(self.body)[:12]}"
 
 
@@ -68,7 +68,7 @@ class Thread:
 
 @dataclass(frozen=True)
 class PendingComment:
-    """Placed as it was written, on the commit of its review."""
+    """A comment in an unsubmitted review. Its lines are those of the commit that was reviewed."""
 
     body: str
     path: str
@@ -150,12 +150,12 @@ class Snapshot:
 
     @property
     def settled(self) -> bool:
-        """GitHub works out `mergeable` in the background, and never for a pull request that is closed."""
+        """Whether it is known if this can merge. A forge works that out in the background, while it is open."""
         return self.state != "open" or "UNKNOWN" not in (self.mergeable, self.merge_state)
 
     @property
     def verdicts(self) -> list[str | None]:
-        """The last word of each reviewer with write access. A plain comment changes nobody's."""
+        """The latest verdict of each reviewer with write access. A plain comment does not change it."""
         return list({r.author: r.verdict for r in self.reviews if _is_opinion(r, self.writers)}.values())
 
     @property

@@ -21,7 +21,7 @@ class Base:
 
 
 def trunk(repo: Path, remote: str | None, here: Path) -> Base:
-    """The default branch, freshly fetched if that is possible. `here` is the folder that the user is in."""
+    """Return the default branch, freshly fetched if possible. `here` is the folder that the user is in."""
     if remote is None:
         return known_trunk(repo, None, here, "no remote")
     try:
@@ -38,7 +38,7 @@ def trunk(repo: Path, remote: str | None, here: Path) -> Base:
 
 
 def named(repo: Path, remote: str | None, here: Path, name: str, default: Base) -> Base:
-    """What `--base` names: a branch, here or on the remote, or any commit, whose pull request targets the trunk."""
+    """Resolve `--base`: a local or remote branch, or any commit, whose pull request then targets the trunk."""
     branch = name.removeprefix(f"{remote}/")
     theirs = None
     if remote and name != "HEAD":
@@ -56,7 +56,7 @@ def named(repo: Path, remote: str | None, here: Path, name: str, default: Base) 
 
 
 def known_ref(repo: Path, remote: str | None, branch: str) -> str | None:
-    """The ref that best stands for a branch, without using the network."""
+    """Return a branch's remote-tracking ref, or else its local one, without using the network."""
     candidates = [tracking_ref(remote, branch)] if remote else []
     return next((ref for ref in (*candidates, f"refs/heads/{branch}") if commit_of(repo, ref)), None)
 

@@ -1,4 +1,4 @@
-"""Remember git's answers for a while. The gates ask the same few questions hundreds of times in one sync."""
+"""Cache git's output for a while. The gates run the same few commands hundreds of times in one sync."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-Question = tuple[str, ...]  # the folder, then git's arguments
+Key = tuple[str, ...]  # the folder, then git's arguments
 
 _OF_OBJECTS = ("rev-parse", "merge-base", "cat-file", "diff-tree", "ls-tree", "merge-tree", "commit-tree")
 _OF_STATE = ("status", "symbolic-ref", "ls-remote", "for-each-ref", "rev-list")
@@ -18,20 +18,20 @@ _HASH = re.compile(r"blob|[0-9a-f]{40,64}(\^\{\w+\}|:.*)?")
 
 
 @dataclass
-class _Known:
-    lasting: dict[Question, Any] = field(default_factory=dict)
-    passing: dict[Question, Any] = field(default_factory=dict)  # of refs and files, so only until something is done
-    batch_processes: dict[Question, Any] = field(default_factory=dict)  # each a git that stays, and reads questions
+class _Cache:
+    permanent: dict[Key, Any] = field(default_factory=dict)
+    until_change: dict[Key, Any] = field(default_factory=dict)  # of refs and files, so only until something is done
+    batch_processes: dict[Key, Any] = field(default_factory=dict)  # each a git that stays, and reads questions
     tips: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
-_known: ContextVar[_Known | None] = ContextVar("known", default=None)
+_known: ContextVar[_Cache | None] = ContextVar("known", default=None)
 
 
 @contextmanager
 def enabled() -> Iterator[None]:
-    """For work that waits for nobody. It holds in this thread only."""
-    token = _known.set(known := _Known())
+    """Cache git's output in this thread during the block. Use it only for work that never waits for a person."""
+    token = _known.set(known := _Cache())
     try:
         yield
     finally:
@@ -41,17 +41,17 @@ def enabled() -> Iterator[None]:
 
 
 def clear() -> None:
-    """Something has run that may have changed refs or files."""
+    """Drop the cached output about refs and files, after something that may have changed them."""
     if known := _known.get():
-        known.passing.clear()
+        known.until_change.clear()
 
 
-def batch_processes() -> dict[Question, Any] | None:
+def batch_processes() -> dict[Key, Any] | None:
     return known.batch_processes if (known := _known.get()) else None
 
 
 def remote_tips() -> dict[tuple[str, str], str]:
-    """Where this work last saw or put each (remote, branch). Good enough to lease on: a stale lease is refused."""
+    """Return each (remote, branch)'s last known commit. It is safe to lease on, since a stale lease is refused."""
     return known.tips if (known := _known.get()) else {}
 
 
@@ -64,11 +64,11 @@ def cached(folder: str, args: tuple[str, ...], ask: Callable[[], T], is_ok: Call
         return ask()
     words = [word for last, word in pairwise(args) if not word.startswith("-") and last != "-m"]
     is_of_hashes = args[0] in _OF_OBJECTS and bool(words) and all(map(_HASH.fullmatch, words))
-    answer: T | None = known.lasting.get(question) or known.passing.get(question)
+    answer: T | None = known.permanent.get(question) or known.until_change.get(question)
     if answer is None:
         answer = ask()
         if args[:2] in _OF_REMOTES or (is_of_hashes and is_ok(answer)):  # a missing object may yet be fetched
-            known.lasting[question] = answer
+            known.permanent[question] = answer
         else:
-            known.passing[question] = answer
+            known.until_change[question] = answer
     return answer

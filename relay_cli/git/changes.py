@@ -22,7 +22,7 @@ class Change:
 
 
 def of(repo: Path, head: str, *bases: str) -> Change:
-    """What `head` adds to the newest commit that it shares with any of `bases`."""
+    """Return what `head` adds to the newest commit that it shares with any of `bases`."""
     fork = attempt(repo, "merge-base", head, *bases)
     return Change(fork.out if fork.ok else bases[-1], head, tree_of(repo, head))
 
@@ -32,12 +32,12 @@ def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
 
 
 def _edits(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
-    """For each changed file, its modes and hashes before and after, and then its path."""
+    """List each changed file's modes and hashes before and after, followed by its path."""
     return split_paths(compare(repo, old, new, *pathspecs))
 
 
 def replay(repo: Path, change: Change, onto: str) -> str | None:
-    """The tree that the change gives on another base; None on a conflict, or if git has dropped its objects."""
+    """Return the tree that the change gives on another base; None on a conflict, or if its objects are gone."""
     if onto == change.base:
         return change.tree
     if not resolve(repo, f"{change.tree}^{{tree}}"):
@@ -50,7 +50,7 @@ def replay(repo: Path, change: Change, onto: str) -> str | None:
 
 
 def same(repo: Path, old: Change, new: Change) -> bool:
-    """True across a reworded commit or a clean rebase; false after any edit, be it one space."""
+    """Whether two changes make the same edits. A reword or a clean rebase keeps them the same; any edit does not."""
     has_moved = old.base != new.base and resolve(repo, f"{old.tree}^{{tree}}")
     if has_moved and _edits(repo, old.base, old.tree) == _edits(repo, new.base, new.tree):
         return True  # the base did not touch these files, so there is nothing to merge
@@ -58,7 +58,7 @@ def same(repo: Path, old: Change, new: Change) -> bool:
 
 
 def comparable(repo: Path, earlier: Change, present: Change) -> str | None:
-    """The tree to compare the present one with, to see only the edits made after `earlier`, rebased or not."""
+    """Return the tree whose difference from the present one is only the edits made after `earlier`."""
     replayed = replay(repo, earlier, present.base)
     return replayed or (earlier.tree if attempt(repo, "cat-file", "-e", earlier.tree).ok else None)
 

@@ -37,7 +37,7 @@ refs | git -c core.hooksPath="${0%/*}/lfs" lfs pre-push "$@"
 
 @contextmanager
 def hooks(worktree: Path, sandbox: Sequence[str], variables: Mapping[str, str]) -> Iterator[None]:
-    """Meanwhile, each hook of a git that this thread runs gets the `sandbox` command in front, and the variables."""
+    """During the block, run this thread's git hooks through the `sandbox` command, with the variables set."""
     has_lfs = shutil.which("git-lfs") and any((locate(worktree).common_dir / "lfs" / "objects").glob("*"))
     start = _RUN_HOOK.format(
         worktree=shlex.quote(str(worktree)),

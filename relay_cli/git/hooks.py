@@ -65,7 +65,7 @@ def carry_over(repo: Repo, main: Path, worktree: Path, report: Progress) -> None
 
 @contextmanager
 def shared_settings_kept(repo: Repo, report: Progress) -> Iterator[None]:
-    """Afterwards, put back the git settings and the hooks that all of a repository's worktrees share.
+    """After the block, put back the git settings and the hooks that all of a repository's worktrees share.
 
     Preparations that overlap use the copy that the first one saved, as a later one might save an installer's change.
     """
@@ -103,7 +103,7 @@ def _copy_ignored(main: Path, worktree: Path, paths: list[str]) -> None:
 
 
 def _missing_for(script: str, main: Path, worktree: Path) -> str | None:
-    """A file that a hook needs, which the main checkout has and the worktree does not. Ignored settings are copied."""
+    """Return a file that a hook needs and only the main checkout has, after copying ignored settings over."""
 
     def absent(names: list[str]) -> list[str]:
         return [name for name in names if (main / name).exists() and not (worktree / name).exists()]
@@ -179,7 +179,7 @@ def _restore_hooks(repo: Repo, saved: Path) -> list[str]:
 
 
 def _contents(folder: Path) -> dict[str, object]:
-    """Everything below a folder, in a form that can be compared."""
+    """Return everything below a folder, in a form that can be compared."""
 
     def content(path: Path) -> object:
         if path.is_symlink():

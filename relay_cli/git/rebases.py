@@ -32,7 +32,7 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
 
 
 def proceed(worktree: Path, report: Progress) -> bool:
-    """Go on with a stopped rebase. The files must have been staged, which is how one says that they are resolved."""
+    """Continue a stopped rebase. Returns False if conflicts remain unstaged, or it stops at new ones."""
     return not conflicts(worktree) and _ended(worktree, attempt(worktree, "rebase", "--continue"), report)
 
 

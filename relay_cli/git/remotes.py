@@ -46,7 +46,7 @@ class Update:
 
 
 def choose(repo: Path) -> Remotes:
-    """The base is the remote that a setting names, else the GitHub CLI's default, else `upstream` or `origin`."""
+    """Choose the base and push remotes. The base is a setting's, else gh's default, else `upstream` or `origin`."""
     names = git(repo, "remote").split()
     if len(names) <= 1:
         only = names[0] if names else None
@@ -73,7 +73,7 @@ def _settings(repo: Path, pattern: str) -> dict[str, str]:
 
 
 def _in_repository_settings(repo: Path) -> str | None:
-    """The other settings come from the base's trunk. This one chooses the base, so it comes from the user's side."""
+    """Return `remote` from the user's own `.relay.toml`. The trunk's cannot be read until the base is chosen."""
     pushed = (file_at(repo, tracking_ref("origin", name), ".relay.toml") for name in ("HEAD", "main", "master"))
     text = files.read_text(repo / ".relay.toml") or next(filter(None, pushed), "")
     try:
@@ -84,7 +84,7 @@ def _in_repository_settings(repo: Path) -> str | None:
 
 
 def _default_of_gh(names: list[str], settings: dict[str, str]) -> str | None:
-    """gh marks a remote with `base`, or with the `owner/name` of a repository that had no remote at the time."""
+    """Return the remote that `gh repo set-default` chose. gh marks it with `base`, or with an `owner/name`."""
     for name in names:
         if resolved := settings.get(f"remote.{name}.gh-resolved"):
             ending = re.compile(rf"[:/]{re.escape(resolved)}(\.git)?/?$", re.IGNORECASE)
@@ -102,7 +102,7 @@ def track(repo: Path, remote: str, *branches: str) -> None:
 
 
 def folder_pushed_to(repo: Path) -> Path | None:
-    """The push remote, where that is a folder on this machine."""
+    """Return the push remote's path, if it is a folder on this machine."""
     remote = choose(repo).push
     url = remote and query(repo, "remote", "get-url", "--push", "--", remote)
     folder = repo / url.removeprefix("file://") if url else None
@@ -114,13 +114,13 @@ def tracking_ref(remote: str, branch: str) -> str:
 
 
 def default_branch(repo: Path, remote: str) -> tuple[str, str] | None:
-    """The remote's default branch and its commit right now; None when it has none."""
+    """Ask the remote for its default branch and that branch's commit. None if it has none."""
     lines = [line.split() for line in _list(repo, "--symref", "--", remote, "HEAD") if line.endswith("\tHEAD")]
     return (lines[0][1].removeprefix("refs/heads/"), lines[1][0]) if len(lines) == 2 else None
 
 
 def tip(repo: Path, remote: str, branch: str) -> str | None:
-    """A branch's commit on the remote right now."""
+    """Return a branch's present commit on the remote."""
     if known := cache.remote_tips().get((remote, branch)):
         return known
     ref = f"refs/heads/{branch}"
@@ -128,13 +128,13 @@ def tip(repo: Path, remote: str, branch: str) -> str | None:
 
 
 def branches(repo: Path, remote: str) -> dict[str, str]:
-    """Each branch's commit on the remote right now."""
+    """Return each branch's present commit on the remote."""
     listed = (line.split("\t") for line in _list(repo, "--heads", "--", remote, "*") if line)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in listed}
 
 
 def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
-    """Only while the remote branch is still at that commit."""
+    """Delete a remote branch, if it is still at that commit."""
     ref = f"refs/heads/{branch}"
     cache.remote_tips().pop((remote, branch), None)
     if tip(repo, remote, branch) == commit:
@@ -145,7 +145,7 @@ def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
 
 
 def fetch(repo: Path, remote: str, *branches: str) -> None:
-    """The refspec is spelt out because bare and single-branch clones have none that would match."""
+    """Fetch branches by explicit refspecs, since bare and single-branch clones have none that would match."""
     refspecs = [f"+refs/heads/{branch}:{tracking_ref(remote, branch)}" for branch in branches]
     fetch_refs(repo, remote, *refspecs)
 
@@ -160,7 +160,7 @@ def fetch_refs(repo: Path, remote: str, *refspecs: str, unshallow: bool = False)
 
 
 def push(repo: Path, remote: str, *updates: Update) -> None:
-    """All of them or none."""
+    """Push the updates atomically, refusing to overwrite commits that were never local."""
     leases = {update: _lease(repo, remote, update) for update in updates}
     due = [update for update in updates if leases[update] != update.commit]
     if not due:
@@ -175,7 +175,7 @@ def push(repo: Path, remote: str, *updates: Update) -> None:
 
 
 def _refusal(what: str, result: Result) -> RelayError:
-    """An error with all that the push printed. A pre-push hook may give its reason on either stream."""
+    """Return an error with all that the push printed. A pre-push hook may give its reason on either stream."""
     lines = plain(f"{result.data.decode(errors='replace')}\n{result.err}").splitlines()
     text = "\n".join(line.rstrip() for line in lines if line.strip() and not line.startswith("hint:"))
     if len(text) > 2 * _REASON_END:
@@ -184,7 +184,7 @@ def _refusal(what: str, result: Result) -> RelayError:
 
 
 def _lease(repo: Path, remote: str, update: Update) -> str:
-    """The commit that the update replaces, if there is one."""
+    """Return the remote commit that the update replaces. Raises if that holds someone else's work."""
     present = tip(repo, remote, update.branch) or ""
     if present in ("", update.commit, update.last_pushed) or was_local(repo, update.branch, present, update.commit):
         return present

@@ -59,7 +59,7 @@ def hide(repo: Repo, pattern: str) -> None:
 
 
 def unlock_ref(repo: Repo, ref: str) -> None:
-    """Clear what a killed git left on a ref that only the caller writes."""
+    """Remove the lock that a killed git left on a ref that only the caller writes."""
     with suppress(FileNotFoundError, NotADirectoryError):
         (repo.common_dir / f"{ref}.lock").unlink()
 
@@ -95,7 +95,7 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
 
 
 def git_dir(path: Path) -> Path | None:
-    """A linked worktree's own folder in the repository."""
+    """Return a linked worktree's own folder in the repository."""
     try:
         with open(f"{path}/.git", "rb", buffering=0) as file:
             pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
@@ -112,7 +112,7 @@ def current_branch(worktree: Path) -> str | None:
 
 
 def branch_on_disk(worktree: Path) -> str | None:
-    """A linked worktree's branch, read without running git. None where that does not work, as with a reftable."""
+    """Read a linked worktree's branch without running git. None where that fails, as with a reftable."""
     with suppress(OSError, UnicodeDecodeError):
         head = (admin / "HEAD").read_text().strip() if (admin := git_dir(worktree)) else ""
         if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
@@ -121,7 +121,7 @@ def branch_on_disk(worktree: Path) -> str | None:
 
 
 def tip_on_disk(worktree: Path, branch: str) -> str | None:
-    """A branch's commit, read without running git. None where that does not work, as with a reftable."""
+    """Read a branch's commit without running git. None where that fails, as with a reftable."""
     if (admin := git_dir(worktree)) is None:
         return None
     with suppress(OSError), open(f"{admin}/../../refs/heads/{branch}") as loose:
@@ -132,13 +132,13 @@ def tip_on_disk(worktree: Path, branch: str) -> str | None:
 
 
 def head_of(repo: Path, worktree: Path) -> str | None:
-    """By way of its branch where it has one, so that one resident git serves all of a repository's worktrees."""
+    """Return a worktree's commit, by way of its branch so that one batch process serves every worktree."""
     branch = current_branch(worktree)
     return commit_of(repo, f"refs/heads/{branch}") if branch else commit_of(worktree, "HEAD")
 
 
 def refs(repo: Path, *prefixes: str) -> dict[str, str]:
-    """Full ref names and their commits."""
+    """Return the full names of the refs under these prefixes, with their commits."""
     listing = git(repo, "for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
     return dict(line.split(" ") for line in listing.split("\n") if line)
 
@@ -149,5 +149,5 @@ def file_at(repo: Path, revision: str, path: str) -> str | None:
 
 
 def split_paths(listing: str) -> list[str]:
-    """The output of a command run with `-z`."""
+    """Split the output of a command run with `-z`."""
     return [path for path in listing.split("\0") if path]

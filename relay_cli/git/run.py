@@ -50,7 +50,7 @@ class Result:
 
     @property
     def reason(self) -> str:
-        """Git's complaint, on one line."""
+        """Git's error message, on one line."""
         lines = [line.strip() for line in self.err.splitlines() if line.strip() and not line.startswith("hint:")]
         return "; ".join(lines[:4]) or f"exit code {self.code}"
 
@@ -63,7 +63,7 @@ def attempt(
     timeout: float | None = None,
     holding: int | None = None,
 ) -> Result:
-    """Run git, whatever comes of it.
+    """Run git and return the result, even if it fails.
 
     Git gets a session of its own. With no terminal, neither it nor ssh can ask for a password; and when Relay is
     killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
@@ -112,7 +112,7 @@ def _run(
 
 
 def git(cwd: Path | str, *args: str, **options: Any) -> str:
-    """Git's output; a failure is an error."""
+    """Run git and return its output. Raises if it fails."""
     result = attempt(cwd, *args, **options)
     if not result.ok:
         raise RelayError(f"git {args[0]} failed in {cwd}: {result.reason}")
@@ -130,31 +130,31 @@ def require_version() -> str:
 
 
 def query(cwd: Path | str, *args: str) -> str | None:
-    """Git's output, or None where it has no answer."""
+    """Run git and return its output, or None if it fails."""
     result = attempt(cwd, *args)
     return result.out if result.ok else None
 
 
 def resolve(cwd: Path, revision: str) -> str | None:
-    """The hash that a revision names, if that object is there."""
+    """Return the hash that a revision names, if that object exists."""
     if cache.batch_processes() is None or not revision.isprintable() or not os.path.isdir(cwd):
         return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
 
     def look_up() -> str | None:
-        answer = _tell(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
+        answer = _send_to_batch(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
         return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
 
     return cache.cached(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
-    """The raw difference of two trees or commits, with a NUL after each part."""
+    """Return the raw difference of two trees or commits, with a NUL after each part."""
     args = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
     trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if cache.batch_processes() is not None else [None]
     if pathspecs or None in trees:
         return git(cwd, *args, old, new, "--", *pathspecs)
     end = f"end-{os.urandom(8).hex()}"  # git repeats a line that names no object, after what it had to say
-    lines = _tell(cwd, (*args, "--stdin"), f"{trees[0]} {trees[1]}\n{end}")
+    lines = _send_to_batch(cwd, (*args, "--stdin"), f"{trees[0]} {trees[1]}\n{end}")
     answer = b""
     while not answer.endswith(f"{end}\n".encode()):
         if not (line := lines.readline()):
@@ -165,7 +165,7 @@ def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
 
 @contextmanager
 def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
-    """A function that returns a blob by its hash. One git serves every call, and starts at the first."""
+    """Yield a function that returns a blob by its hash. One git serves every call, and starts at the first."""
     runner = _runner()(cwd)
     try:
         yield lambda blob: cast(bytes, runner.get_object_data(blob)[3])
@@ -173,8 +173,8 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
         runner.clear_cache()
 
 
-def _tell(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
-    """Write to a git that stays for the rest of `answers.remembered`, which spares a process for each question."""
+def _send_to_batch(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
+    """Write a line to a git batch process, which lasts as long as `cache.enabled`, and return its output stream."""
     batch_processes, key = cache.batch_processes(), (os.fspath(cwd), *args)
     assert batch_processes is not None
     if key not in batch_processes:

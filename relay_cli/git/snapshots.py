@@ -35,8 +35,10 @@ def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
 
 def save_before_overwriting(worktree: Path, report: Progress) -> None:
     """Put a worktree's uncommitted files, and its commits that are on no branch, under a ref. Call before any force."""
-    is_adrift = query(worktree, "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--glob=refs/relay/*")
-    if is_adrift or worktrees.uncommitted(worktree):
+    has_branchless_commits = query(
+        worktree, "rev-list", "-1", "HEAD", "--not", "--branches", "--remotes", "--glob=refs/relay/*"
+    )
+    if has_branchless_commits or worktrees.uncommitted(worktree):
         ref = f"refs/relay/saved/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         save(worktree, worktree, git(worktree, "rev-parse", "HEAD"), ref)
         report(f"Saved what {worktree} held as {ref}. Its edits: git stash apply {ref}. Its commits: git log {ref}^")

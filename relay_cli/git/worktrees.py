@@ -49,7 +49,7 @@ def is_whole(path: Path) -> bool:
 
 
 def on_branch(repo: Path, branch: str) -> Path | None:
-    """The worktree that has a branch checked out."""
+    """Return the worktree that has a branch checked out."""
     for entry in git(repo, "worktree", "list", "--porcelain", "-z").split("\0\0"):
         fields = entry.split("\0")
         if f"branch refs/heads/{branch}" in fields:
@@ -58,7 +58,7 @@ def on_branch(repo: Path, branch: str) -> Path | None:
 
 
 def named(repo: Repo, name: str) -> Path | None:
-    """The detached worktree whose folder has this name."""
+    """Return the detached worktree whose folder has this name."""
     for entry in git(repo.root, "worktree", "list", "--porcelain", "-z").split("\0\0"):
         fields = entry.split("\0")
         if "detached" in fields and (path := Path(fields[0].removeprefix("worktree "))).name == name:
@@ -67,19 +67,19 @@ def named(repo: Repo, name: str) -> Path | None:
 
 
 def uncommitted(path: Path) -> list[str]:
-    """Changed and untracked files, whatever the user's settings hide from `git status`."""
+    """Return the changed and untracked files, whatever the user's settings hide from `git status`."""
     everything = ("--untracked-files=all", "--ignore-submodules=none", "--no-renames")
     return [entry[3:] for entry in split_paths(git(path, "status", "--porcelain", "-z", *everything))]
 
 
 def moved_submodules(path: Path) -> list[str]:
-    """The submodules that are checked out at another commit than the index records."""
+    """Return the submodules that are checked out at another commit than the index records."""
     entries = split_paths(git(path, "status", "--porcelain=v2", "-z", "--ignore-submodules=none", "--no-renames"))
     return [entry.split(" ", 8)[8] for entry in entries if entry.startswith("1 .M SC")]
 
 
 def working_tree(repo: Path, path: Path) -> str:
-    """The hash of the tree that committing everything would give. The index is left alone."""
+    """Return the hash of the tree that committing everything would give. The index is left alone."""
     if not uncommitted(path) and (head := head_of(repo, path)):
         return tree_of(repo, head)
     with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
@@ -95,13 +95,13 @@ def is_locked(path: Path) -> bool:
 
 
 def unlock_index(path: Path) -> None:
-    """Clear what a killed git left in a worktree that nobody is using yet."""
+    """Remove the index lock that a killed git left in a worktree that nobody is using yet."""
     if admin := git_dir(path):
         (admin / "index.lock").unlink(missing_ok=True)
 
 
 def nested_work(path: Path) -> list[str]:
-    """The repositories inside a worktree that hold work of their own, which would vanish with it."""
+    """Return the repositories inside a worktree whose own work would be lost if it were deleted."""
     found = [name for name in uncommitted(path) if name.endswith("/")]  # git does not look into a repository
     for entry in split_paths(git(path, "ls-files", "-z", "--stage")):
         mode, name = entry[:6], entry.partition("\t")[2]

@@ -24,7 +24,7 @@ def state(address: str) -> State:
 
 
 def latest(address: str) -> tuple[State, float]:
-    """The state, and when it was last reported."""
+    """Return the agent's state, and when it was last reported."""
     events = recent(address)
     found: State = "working" if any("subagent" in event for event in events) else "unknown"
     when = 0.0
@@ -49,7 +49,7 @@ def recent(address: str) -> list[dict[str, Any]]:
 
 
 def version(address: str) -> int:
-    """Changes with each event; cheap enough to poll."""
+    """Return a number that changes with each event, and is cheap enough to poll."""
     try:
         return os.stat(_file(address)).st_size
     except FileNotFoundError:
@@ -57,7 +57,7 @@ def version(address: str) -> int:
 
 
 def record(address: str, event: str, state: State | None, **details: Any) -> None:
-    """`at` orders the events, and may be given for one that is learnt of late."""
+    """Append an event. `at` orders the events, and may be given for one that is noticed late."""
     entry = {"event": event, "state": state, "at": time.time(), **details}
     logs.append(_file(address), {key: value for key, value in entry.items() if value is not None}, durable=False)
 

@@ -5,7 +5,7 @@ import re
 
 
 def top_of(folder: str) -> str:
-    """The top of the checkout that holds a folder; the folder itself where that cannot be known."""
+    """Return the top of the checkout that holds a folder, or the folder itself if there is none."""
     top = folder
     while os.path.isdir(top):
         if os.path.exists(os.path.join(top, ".git")):
@@ -35,7 +35,7 @@ def is_checkout(folder: str) -> bool:
 
 
 def places(worktree: str) -> set[str]:
-    """The repository itself and each of its remotes, as `place` names them."""
+    """Return the repository and each of its remotes, as `place` names them."""
     git_dir = _git_dir(worktree)
     common = os.path.join(git_dir, (read(os.path.join(git_dir, "commondir")) or "").strip())
     urls = re.findall(r'(?im)^\s*(?:push)?url\s*=\s*"?(.*?)"?\s*$', read(os.path.join(common, "config")) or "")
@@ -43,7 +43,7 @@ def places(worktree: str) -> set[str]:
 
 
 def place(url: str, folder: str) -> str:
-    """One name for every way to write a repository's address. On a server, a fork has the same name."""
+    """Normalise a repository's address. On a server only its name counts, so that a fork matches too."""
     if re.match(r"(?!file:)[^/]+:", url):
         return re.split("[/:]", url.rstrip("/"))[-1].removesuffix(".git").lower()
     path = os.path.join(folder, url.removeprefix("file://")).replace("\0", "").encode(errors="replace").decode()

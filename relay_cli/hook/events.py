@@ -62,7 +62,7 @@ def respond(event: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _end_turn(address: str, event: dict[str, Any]) -> dict[str, Any] | None:
-    """Keep the reply, and have the agent go on if it has mail."""
+    """Record the turn's reply, and have the agent go on if it has mail."""
     from relay_cli.hook import activity, turns
     from relay_cli.mail import mailbox
 
@@ -93,7 +93,7 @@ def _refusal(event: dict[str, Any]) -> str | None:
 
 
 def _protected(event: dict[str, Any]) -> list[str]:
-    """The launch names the base branches. Without one, the project is the one whose worktree the call is made in."""
+    """Return the base branches that the launch named, or else those of the project that the call is made in."""
     if named := os.environ.get("RELAY_PROTECTED"):
         return named.split()
     from relay_cli.store import paths

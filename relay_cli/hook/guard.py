@@ -25,7 +25,7 @@ OVERRIDE = (
     'or put the case to the user with: relay ask "QUESTION"'
 )
 
-_WORTH_READING = ("gh", "hub", "curl", "push", "--override")
+_GUARDED_WORDS = ("gh", "hub", "curl", "push", "--override")
 _GH_OPTIONS = "-R --repo --hostname -t --title --subject -b --body -F --body-file"
 _API_OPTIONS = "-X --method -f --raw-field -F --field --input -H --header -q --jq -t --template -p --preview --cache"
 _CURL_DATA = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form -T --upload-file"
@@ -33,11 +33,11 @@ _CURL_OPTIONS = f"{_CURL_DATA} -X --request --url -H --header -u --user -o --out
 
 
 def refusal(command: str, cwd: str, protected: Protected, home: str = "") -> str | None:
-    """Why this shell line may not run, and what to do instead.
+    """Return why this shell line may not run, and what to do instead.
 
     `protected` gives the base branches, when needed, of the repository at `home`, which is `cwd` unless given.
     """
-    if not any(sign in command for sign in _WORTH_READING):
+    if not any(sign in command for sign in _GUARDED_WORDS):
         return None
     repositories = _Repositories(home or cwd)
     for step in shell.commands(command, cwd):
@@ -56,7 +56,7 @@ def refusal(command: str, cwd: str, protected: Protected, home: str = "") -> str
 
 
 def tool_refusal(tool_name: str, tool_input: dict[str, object]) -> str | None:
-    """The same for a tool of a GitHub MCP server. Each agent puts its own prefix before the tool's name."""
+    """Return why a GitHub MCP tool may not run. Each agent puts its own prefix before the tool's name."""
     name = tool_name.lower().replace("-", "_")
     if name.endswith("merge_pull_request") or ("enable" in name and name.endswith("auto_merge")):
         return MERGE
@@ -156,7 +156,7 @@ def _push(flags: Collection[str], refspecs: list[str], current: str | None, prot
 
 
 def _touches(ref: str, protected: Protected) -> str | None:
-    """The refusal, where a branch, a full ref or a pattern with one `*` covers a base branch."""
+    """Return a refusal if a branch, a full ref or a pattern with one `*` covers a base branch."""
     before, star, after = ref.partition("*")
     for branch in sorted(protected()):
         for name in (branch, f"heads/{branch}", f"refs/heads/{branch}"):
@@ -219,7 +219,7 @@ def _curl(step: shell.Command, line: str, protected: Protected) -> str | None:
 
 
 def _may_be_github(url: str) -> bool:
-    """GitHub Enterprise can have any host, so the path decides. A variable may hold the start of that path."""
+    """Whether a URL may be GitHub's API. Any host can be, so the path decides; a variable may hold its start."""
     if re.search(r"/graphql/?$|^(\w+://)?[^/]+(/api/v3)?/repos/", url):
         return True
     if not re.match(r"(\w+://)?\$", url):
@@ -228,7 +228,7 @@ def _may_be_github(url: str) -> bool:
 
 
 def _contents(file: str, step: shell.Command, line: str) -> str:
-    """A body that comes from a file or stdin. Where that does not exist yet, the line itself is what writes it."""
+    """Return a request body from a file or stdin, or the shell line itself if that has yet to write it."""
     return (step.stdin if file == "-" else clones.read(shell.enter(step.cwd, file))) or line
 
 
@@ -272,6 +272,6 @@ def _mutation(body: str) -> str | None:
 
 
 def _field(name: str, body: str) -> str | None:
-    """A field's value, whether written as `name=value` or in JSON."""
+    """Return a field's value, whether written as `name=value` or in JSON."""
     match = re.search(rf"""(?:^|[{{,\[])\s*\\?["']?{name}\\?["'\]]?\s*[:=]\s*\\?["']?([\w$./-]+)""", body, re.MULTILINE)
     return match[1] if match else None

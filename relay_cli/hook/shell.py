@@ -52,8 +52,9 @@ class Command:
 
 
 def commands(line: str, cwd: str, depth: int = 0) -> list[Command]:
-    """In order, with wrappers such as `env` and `bash -c` taken off. A substitution stays in its word as written.
+    """Return the line's commands in order, with wrappers such as `env` and `bash -c` taken off.
 
+    A substitution stays in its word as written.
     Redirections to files come as a command of their own, whose program is `>`.
     """
     found: list[Command] = []
@@ -65,7 +66,7 @@ def commands(line: str, cwd: str, depth: int = 0) -> list[Command]:
 
 
 def options(words: list[str], valued: str, leading: bool = False) -> tuple[list[tuple[str, str]], list[str]]:
-    """Options with their values, and operands, as getopt reads them.
+    """Split words into options with their values, and operands, as getopt does.
 
     `valued` lists the options that take a value. With `leading`, the first operand ends the options.
     """
@@ -156,7 +157,7 @@ def _unwrap(command: Command) -> None:
 
 
 def _script(command: Command) -> str | None:
-    """The text that this command hands to a shell."""
+    """Return the text that this command hands to a shell, if any."""
     if command.program == "eval":
         return " ".join(command.words[1:])
     if command.program not in _SHELLS:
@@ -201,7 +202,7 @@ class _Reader:
         return ""
 
     def until(self, end: str) -> str:
-        """The text before the next `end`, which is stepped over too."""
+        """Read the text before the next `end`, and step over that too."""
         stop = self.text.find(end, self.at)
         start, stop = self.at, len(self.text) if stop < 0 else stop
         self.at = min(stop + len(end), len(self.text))
@@ -246,7 +247,7 @@ class _Reader:
                 self.variables[name] = value[:10_000]  # `a=$a$a`, over and over, would fill the memory
 
     def skip_arithmetic(self) -> bool:
-        """In `((1 << 2))` there is no here-document."""
+        """Step over arithmetic such as `((1 << 2))`, which would otherwise look like a here-document."""
         match = self.text.startswith("((", self.at) and re.compile(r"\(\([^()]*\)\)").match(self.text, self.at)
         if match:
             self.at = match.end()
@@ -296,7 +297,7 @@ class _Reader:
         return "".join(parts)
 
     def read_quoted(self, end: str) -> str:
-        """Text in which only expansions and a few escapes count: double quotes, or a here-document."""
+        """Read text in which only expansions and a few escapes count: double quotes, or a here-document."""
         parts = []
         while self.peek() and not self.take(end):
             escape = self.take("\\\n", "\\\\", "\\$", "\\`", '\\"')
@@ -310,7 +311,7 @@ class _Reader:
         return "".join(parts)
 
     def read_piece(self) -> str:
-        """One expansion, or else one character."""
+        """Read one expansion, or else one character."""
         start, char = self.at, self.peek()
         self.at += 1
         if char == "`":

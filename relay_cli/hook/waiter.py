@@ -25,7 +25,7 @@ def is_waiting(address: str) -> bool:
 
 
 def _wait(address: str) -> str | None:
-    """The mail, once the agent is idle; None when a newer waiter has started, or the agent is gone."""
+    """Wait until the agent is idle with mail, and return that. None if a newer waiter starts or the agent exits."""
     agent, newest, me = os.getppid(), paths.session_dir(address) / "waiter", str(os.getpid())
     if not locks.is_held(paths.session_dir(address) / "lock"):
         return None
@@ -48,7 +48,7 @@ class Watch:
         self._settled, self._again = 0.0, 0.0
 
     def unshown(self) -> int:
-        """The `seq` of the newest message that the agent has not been shown, or 0."""
+        """Return the `seq` of the newest message that the agent has not been shown, or 0."""
         version, now = mailbox.version(self._address), time.monotonic()
         if version != self._version:
             # A folder's time is coarse, so a second change can hide behind the first.

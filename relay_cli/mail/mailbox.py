@@ -76,12 +76,12 @@ def find(address: str, sender: str, message_id: str) -> Message | None:
 
 
 def waiting(address: str) -> list[Message]:
-    """What has not been acknowledged, oldest first."""
+    """Return the messages that have not been acknowledged, oldest first."""
     return _read_all(folder(address) / "new")
 
 
 def arrivals(address: str, seen: set[str]) -> list[Message]:
-    """The waiting messages that are not in `seen`, which gains them. Locked, as a listing may miss a new file."""
+    """Return the waiting messages not in `seen`, and add them to it. Locked, as a listing may miss a new file."""
     with locked(folder(address) / "lock"):
         return _read_all(folder(address) / "new", seen)
 
@@ -91,14 +91,14 @@ def count(address: str) -> int:
 
 
 def history(address: str, skip: set[str] | None = None) -> list[Message]:
-    """Every message, acknowledged or not. `skip` holds those already read, and gains the ones returned."""
+    """Return every message, acknowledged or not, except those in `skip`, and add them to it."""
     skip = set() if skip is None else skip
     found = _read_all(folder(address) / "new", skip) + _read_all(folder(address) / "done", skip)
     return sorted(found, key=lambda message: message["seq"])
 
 
 def acknowledge(address: str, message_id: str, sender: str | None = None) -> None:
-    """Acknowledging twice is harmless. Where two senders chose one id, the older message goes first."""
+    """Mark a message as dealt with; twice is harmless. If two senders chose one id, the older goes first."""
     box, start = folder(address), _digest(message_id)
     with locked(box / "lock"):
         if sender:
@@ -113,13 +113,13 @@ def acknowledge(address: str, message_id: str, sender: str | None = None) -> Non
 
 
 def withdraw(address: str, message_id: str, sender: str) -> None:
-    """Take back a message that events have overtaken, if it still waits."""
+    """Take back a message that no longer applies, if it is still waiting."""
     if (folder(address) / "new" / _name(sender, message_id)).exists():
         acknowledge(address, message_id, sender)
 
 
 def version(address: str) -> int:
-    """Changes whenever a message arrives or leaves; cheap enough to poll."""
+    """Return a number that changes whenever a message arrives or leaves, and is cheap enough to poll."""
     try:
         return os.stat(folder(address) / "new").st_mtime_ns
     except FileNotFoundError:
@@ -127,13 +127,13 @@ def version(address: str) -> int:
 
 
 def unshown(address: str) -> list[Message]:
-    """What waits and has not been put before the present session's agent."""
+    """Return the waiting messages that the present session's agent has not been shown."""
     mark = int(files.read_text(_mark(address)) or 0)
     return [message for message in waiting(address) if message["seq"] > mark]
 
 
 def take(address: str, limit: int | None = SHOWN_LIMIT) -> list[Message]:
-    """The unshown messages that fit in `limit` characters, marked as shown, so that only one caller gets them."""
+    """Return the unshown messages that fit in `limit` characters, and mark them shown so that one caller gets them."""
     if not count(address):
         return []
     with locked(folder(address) / "lock"):
@@ -146,12 +146,12 @@ def take(address: str, limit: int | None = SHOWN_LIMIT) -> list[Message]:
 
 
 def forget_shown(address: str) -> None:
-    """A new session is shown all that is still unacknowledged: the last one may have died before it acted."""
+    """Mark all waiting mail as unshown, for a new session: the last one may have died before it acted."""
     _mark(address).unlink(missing_ok=True)
 
 
 def render(messages: list[Message], limit: int | None = SHOWN_LIMIT) -> str:
-    """Bodies are quoted, so that none can pass for the user's words, for Relay's, or for another message."""
+    """Format messages for an agent. Bodies are quoted, so that none can pass for the user's or Relay's words."""
     parts = []
     for message in messages:
         sender, body = message["from"], message["body"]
@@ -195,7 +195,7 @@ def _read_all(place: Path, skip: set[str] | None = None) -> list[Message]:
 
 
 def _read(path: Path) -> Message | None:
-    """A damaged message hides no other: it reads as a note that names its file."""
+    """Read a message. A damaged one becomes a note that names its file."""
     try:
         stored = json.loads(path.read_bytes())
         return {key: stored[key] for key in ("id", "from", "to", "body", "time", "seq")}

@@ -13,7 +13,7 @@ from relay_cli.text import Progress
 
 
 def order_for(folder: Path, reference: str | None, spec: ProjectSpec, report: Progress) -> ProjectSpec:
-    """`reference` is a number or a URL, and the task then adds to the issue. Without it, the task may be the URL."""
+    """Add an issue, named by number or URL, to the spec's task. With no `reference`, the task may be the URL."""
     if reference is None:
         link = len(spec.task.split()) == 1 and forge_remotes.parse_reference(spec.task.strip())
         if not link or link.kind != "issue":

@@ -14,7 +14,7 @@ from relay_cli.projects.watches import Watch
 
 
 def destination(project: Project) -> Destination | None:
-    """A pull request stays in the repository that it opened in, whatever becomes of the remotes."""
+    """Return where the project's pull request is, or will open. A change of remotes does not move an open one."""
     target, known = forge_remotes.destination(project.repo), project.state().pr
     opened = forge_remotes.parse_reference(known.url) if target and known and known.url else None
     return replace(target, repository=opened.repository) if target and opened else target
@@ -32,7 +32,7 @@ def missing_token(project: Project) -> RelayError | None:
 
 
 def pull_of(project: Project) -> PullId | None:
-    """The project's pull request, if it has one."""
+    """Return the project's pull request, if it has one."""
     known = project.state().pr
     target = destination(project) if known and known.number else None
     return PullId(target.repository, known.number) if target and known and known.number else None
@@ -45,13 +45,13 @@ def require_pull(project: Project) -> PullId:
 
 
 def watch_for(project: Project) -> Watch:
-    """A new watch on the project's pull request."""
+    """Return a new watch on the project's pull request."""
     pull, known = require_pull(project), project.state().pr or PullRef()
     return Watch(slug=project.slug, number=pull.number, url=known.url or "", **asdict(pull.repository))
 
 
 def keep_watched(project: Project) -> None:
-    """A watch that the user has stopped stays stopped."""
+    """Start watching the project's pull request, unless the user has stopped that or turned it off."""
     known, watch = project.state().pr, watches.read(project.slug)
     if known and known.number and (watch.active if watch else user.load().watch_pull_requests):
         watches.start(watch_for(project))

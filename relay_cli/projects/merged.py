@@ -27,7 +27,7 @@ class MergeStatus:
 
 
 def targets(project: Project) -> list[str]:
-    """The branches that its work may land in."""
+    """Return the branches that the project's work may be merged into."""
     manifest = project.manifest
     return list(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
 
@@ -63,7 +63,7 @@ def merge_status(project: Project, report: Progress) -> MergeStatus:
 
 
 def branch_tip(project: Project) -> str | None:
-    """Without its branch, the project's commits are where its worktree stands."""
+    """Return the commit of the project's branch, or of its worktree if the branch is gone."""
     tip = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     return tip or (commit_of(project.worktree, "HEAD") if worktrees.is_whole(project.worktree) else None)
 
@@ -76,7 +76,7 @@ def had_commits(project: Project, tip: str) -> bool:
 
 
 def _merged_head(project: Project, report: Progress) -> str | None:
-    """The commit that GitHub merged. Only it knows of a merge whose content was altered on the way."""
+    """Return the head that the forge merged. Git cannot recognise a merge whose content was altered."""
     if (known := hosting.pull_of(project)) is None:
         return None
     forge = forges.of(known.repository)

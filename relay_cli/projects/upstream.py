@@ -13,7 +13,7 @@ from relay_cli.text import Progress
 
 
 def settle(folder: Path, report: Progress, ask: Callable[[str], bool] | None = None) -> None:
-    """Pass over a remote with an unrelated history. With `ask`, let the user decide, once, about any other."""
+    """Choose the base remote, skipping one with an unrelated history. With `ask`, the user confirms it once."""
     repo = repository.locate(folder)
     chosen = remotes.choose(repo.root)
     base, own = chosen.base, _own_remote(repo.root)
@@ -41,13 +41,13 @@ def announce(repo: Path, report: Progress) -> None:
 
 
 def address(repo: Path) -> str | None:
-    """The repository that a pull request from here would open in, as `host/owner/name`."""
+    """Return the repository that a pull request from here would open in, as `host/owner/name`."""
     target = forge_remotes.destination(repo)
     return f"{target.repository.host}/{target.repository.full_name}".lower() if target else None
 
 
 def refuse_if_changed(repo: Path, at_creation: str | None) -> None:
-    """A remote that is added after a project began must not take its pull request by its name alone."""
+    """Raise if a remote added since the project began would get its pull request only because of its name."""
     if not at_creation or remotes.choose(repo).set_by or address(repo) == at_creation:
         return
     if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
@@ -66,7 +66,7 @@ def _own_remote(repo: Path) -> str | None:
 
 
 def _elsewhere(repo: Path) -> str | None:
-    """Words for where pull requests open; None where that is the user's own remote."""
+    """Describe where pull requests open, or return None if that is the user's own remote."""
     base, own = remotes.choose(repo).base, _own_remote(repo)
     if own is None or base == own or (target := forge_remotes.destination(repo)) is None:
         return None

@@ -20,7 +20,7 @@ class Assessment:
 
 
 def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float = 0) -> Assessment:
-    """`head_age` is the seconds for which the head has been as it is."""
+    """Work out what the agent and the person must do. `head_age` is the seconds since the head last changed."""
     acts = _person_acts(snapshot)
     if snapshot.state == "merged":
         return Assessment([], [], False, acts)
@@ -30,24 +30,24 @@ def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float 
 
     items = check_items.for_agent(snapshot)
     if snapshot.mergeable == "CONFLICTING":
-        items.append(_obstacle(snapshot, "conflict", f"conflicts with {snapshot.base}"))
+        items.append(_merge_blocker(snapshot, "conflict", f"conflicts with {snapshot.base}"))
     for_agent, for_person = _feedback(snapshot, {login.lower() for login in trusted_logins})
     items += for_agent
-    is_overdue = head_age >= check_items.PATIENCE
+    is_overdue = head_age >= check_items.CHECK_WAIT_SECONDS
     for_person += check_items.for_person(snapshot, is_overdue)
     lacks_checks = snapshot.checks_state == "none" and snapshot.has_ci
     clear = not items and not _is_waiting(snapshot) and (is_overdue or not lacks_checks)
     if clear and snapshot.merge_state == "BEHIND":
-        items.append(_obstacle(snapshot, "behind", f"behind {snapshot.base}, and nothing else blocks the merge"))
+        items.append(_merge_blocker(snapshot, "behind", f"behind {snapshot.base}, and nothing else blocks the merge"))
     if clear and snapshot.merge_state == "BLOCKED":
-        items.append(_obstacle(snapshot, "blocked", "blocked, though no check, review or thread explains it"))
+        items.append(_merge_blocker(snapshot, "blocked", "blocked, though no check, review or thread explains it"))
     is_approved = snapshot.approved and "CHANGES_REQUESTED" not in snapshot.verdicts
     ready = clear and is_approved and not (items or lacks_checks or snapshot.ejection)
     return Assessment(items, for_person, ready, acts)
 
 
 def _is_waiting(snapshot: Snapshot) -> bool:
-    """Whether the next move is GitHub's, the CI's or a person's."""
+    """Whether the pull request waits for the forge, the CI or a person."""
     # `reviewDecision` can be null although a ruleset requires reviews.
     verdicts, required = snapshot.verdicts, snapshot.required_approvals
     lacks_reviews = required > 0 and (verdicts.count("APPROVED") < required or "CHANGES_REQUESTED" in verdicts)
@@ -61,7 +61,7 @@ def _is_waiting(snapshot: Snapshot) -> bool:
     )
 
 
-def _obstacle(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
+def _merge_blocker(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
     return Item(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
 
 
@@ -74,14 +74,14 @@ def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[It
     for_agent, for_person = [], []
     for entry in feedback.unanswered(snapshot):
         if trusted := [comment for comment in entry.comments if is_trusted(comment)]:
-            for_agent.append(_said(entry, trusted, is_trusted))
+            for_agent.append(_feedback_item(entry, trusted, is_trusted))
         others = [c for c in entry.comments if not is_trusted(c) and not (c.by_bot and entry.kind == "comment")]
         if others:
-            for_person.append(_said(entry, others, lambda _: True))
+            for_person.append(_feedback_item(entry, others, lambda _: True))
     return for_agent, for_person
 
 
-def _said(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment], bool]) -> Item:
+def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment], bool]) -> Item:
     versions, thread = [comment.version for comment in waiting], entry.thread
     who = ", ".join(dict.fromkeys(map(_name, waiting)))
     if thread:
@@ -107,7 +107,7 @@ def _said(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment],
 
 
 def _person_acts(snapshot: Snapshot) -> str:
-    """GitHub wraps each reply in a thread, ours too, in a review with no body, which is no act of its own."""
+    """Hash what people have written. GitHub wraps each reply in a review with no body, which does not count."""
     acts = [
         comment.version
         for comment in feedback.everything_said(snapshot)

@@ -8,7 +8,7 @@ from relay_cli.forges.snapshots import Check, Snapshot, fingerprint
 from relay_cli.pulls.items import Item
 from relay_cli.text import counted, listed, one_line, plain
 
-PATIENCE = 600  # seconds that a check has to appear, after a push
+CHECK_WAIT_SECONDS = 600  # seconds that a check has to appear, after a push
 _NO_VERDICT = ("CANCELLED", "STALE")
 
 
@@ -17,13 +17,13 @@ def check_id(check: Check) -> str:
 
 
 def for_agent(snapshot: Snapshot) -> list[Item]:
-    """The failures, the most telling first."""
+    """Return an item for each failed check, the most informative first."""
     in_queue = _failures(snapshot.head, snapshot.ejection.checks, in_queue=True) if snapshot.ejection else []
     return _failures(snapshot.head, snapshot.checks) + in_queue
 
 
 def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
-    """What no commit can mend. `is_overdue` once the head has had its time to get checks."""
+    """Return the problems that no commit can fix. `is_overdue` says that checks have had time to appear."""
     said = [(_why_held(check), check.url, check.run) for check in snapshot.checks if check.state == "held"]
     if is_overdue and not snapshot.draft and all(check.state in ("passed", "failed") for check in snapshot.checks):
         if snapshot.unreported:
@@ -48,7 +48,7 @@ def _why_held(check: Check) -> str:
 
 
 def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> list[Item]:
-    """A failure in a matrix cancels its other jobs, which then say nothing of their own."""
+    """Return an item for each failure. Jobs cancelled by a failure in their matrix are only counted."""
     failed = [check for check in checks if check.state == "failed"]
     causes = [check for check in failed if check.result not in _NO_VERDICT]
     explained = {(check.source, check.event) for check in checks if check in causes or check.state == "pending"}
@@ -57,12 +57,12 @@ def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> lis
     alone = [] if in_queue and causes else [c for c in stopped if (c.source, c.event) not in explained]
     return [
         _failure(head, check, in_queue, cancelled.pop((check.source, check.event), 0) if check in causes else 0)
-        for check in _taking_turns(causes) + alone
+        for check in _interleaved(causes) + alone
     ]
 
 
-def _taking_turns(checks: list[Check]) -> list[Check]:
-    """One job of each matrix, then a second of each, since only the first few get their logs."""
+def _interleaved(checks: list[Check]) -> list[Check]:
+    """Order the checks by taking one job of each matrix in turn, since only the first few get their logs."""
     matrices: dict[tuple[str, str], list[Check]] = {}
     for check in checks:
         matrices.setdefault((check.source, check.name.partition(" (")[0]), []).append(check)

@@ -11,7 +11,7 @@ from relay_cli.pulls import evidence
 
 
 def read(project: Project) -> tuple[str, str]:
-    """The title and body in `pr.md`."""
+    """Return the title and body in `pr.md`."""
     first, _, rest = project.require_text("pr.md").partition("\n")
     title = re.sub(r"^#+(\s+|$)", "", first.strip())
     limit = hosting.forge(project).title_limit

@@ -13,12 +13,12 @@ def block(project: Project, paragraphs: Sequence[str]) -> str:
 
 
 def section(name: str, words: str) -> str:
-    """A feature's part of the block, which it can rewrite alone."""
+    """Wrap a feature's part of the block in markers, so that it can be rewritten alone."""
     return f"<!-- relay:{name} -->\n{words}\n<!-- /relay:{name} -->"
 
 
 def split(body: str) -> tuple[str, str]:
-    """The text before and after the block."""
+    """Return the text before and after the block."""
     start = body.rfind(START)
     if start < 0:
         return body, ""

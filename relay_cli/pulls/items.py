@@ -16,7 +16,7 @@ class Quote(Record):
 
 
 class Item(Record):
-    """The `id` of feedback covers its text, so a reply to it names what was read, whatever has happened since."""
+    """One thing to attend to. The `id` of feedback is a hash of its text, so a reply names the text that was read."""
 
     id: str
     key: str

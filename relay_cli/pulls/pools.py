@@ -22,7 +22,7 @@ def read(name: str) -> Pool:
 
 
 def take(name: str, slug: str, regardless: bool = False) -> bool:
-    """Take a slot, or else a place in the line. `regardless` is for a pull request that is open already."""
+    """Take a slot and return True, or else join the queue. `regardless` is for a pull request that is already open."""
     with _edit(name) as pool:
         if slug not in pool.holders and (regardless or len(pool.holders) < pool.limit):
             pool.holders.append(slug)
@@ -45,7 +45,7 @@ def set_limit(name: str, limit: int) -> None:
 
 
 def _grant(pool: Pool) -> None:
-    """The slot is handed over and not merely offered, so that nobody is woken to find it gone."""
+    """Give each free slot to the next project in the queue, and then wake it."""
     while pool.waiting and len(pool.holders) < pool.limit:
         pool.holders.append(slug := pool.waiting.pop(0))
         pool.grants += 1

@@ -43,7 +43,7 @@ class PendingPush:
 
 
 def base_is_pushed(project: Project, base: str | None = None) -> bool:
-    """Until the layer below is on the remote, a pull request would show that one's commits too."""
+    """Whether the layer below is on the remote. Until it is, a pull request would show its commits too."""
     remote = remotes.choose(project.repo).push
     if not (project.manifest.stacked_on and remote):
         return True
@@ -53,7 +53,7 @@ def base_is_pushed(project: Project, base: str | None = None) -> bool:
 
 def send(push: PendingPush, report: Progress, draft: bool) -> Opened:
     """Push one project and open or update its pull request. The caller holds `alone`."""
-    return _send(push, _open_already(push.project), report, draft, may_stay_local=True)
+    return _send(push, _find_open_pull(push.project), report, draft, may_stay_local=True)
 
 
 def prepare(project: Project, present: Change, block: str) -> PendingPush:
@@ -67,11 +67,11 @@ def prepare(project: Project, present: Change, block: str) -> PendingPush:
 
 
 def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[Opened]:
-    """Projects of one repository, each after the one that it is based on, in one push where the remote takes that."""
+    """Publish projects of one repository, each after its base, in one push if the remote accepts that."""
     with ExitStack() as held:
         for push in pushes:
             held.enter_context(alone(push.project))
-        found = [_open_already(push.project) for push in pushes]
+        found = [_find_open_pull(push.project) for push in pushes]
         if len(pushes) > 1:
             with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
                 _push(*pushes)
@@ -98,8 +98,8 @@ def _wait_for_turn(project: Project) -> None:
     raise Waiting(why)
 
 
-def _open_already(project: Project) -> PullRequest | None:
-    """Asked before the push, since a closed pull request cannot be reopened after its branch is forced."""
+def _find_open_pull(project: Project) -> PullRequest | None:
+    """Return the project's open pull request. Call before pushing: a closed one cannot reopen after a force."""
     if (target := hosting.destination(project)) is None:
         return None
     if problem := hosting.missing_token(project):
@@ -166,7 +166,7 @@ def _send_to_forge(
 def _merged_with_edits(
     forge: Forge, pull: PullRequest, ours: list[str], last: Published | None, sent: Published, report: Progress
 ) -> tuple[str, str]:
-    """`pr.md` replaces only a text whose hash is in `ours`."""
+    """Return the title and body to send, keeping a person's edits: only a text hashed in `ours` is replaced."""
     before, after = evidence.split(pull.body)
     if fingerprint(before.strip()) in ours:
         before = f"{sent.description}\n\n"
@@ -179,7 +179,7 @@ def _merged_with_edits(
 
 
 def _push(*pushes: PendingPush) -> bool:
-    """False where there is no remote. From the last one's worktree, so that a pre-push hook sees all of the work."""
+    """Push from the last project's worktree, so that a pre-push hook sees all the work. False with no remote."""
     top = pushes[-1].project
     if remote := remotes.choose(top.repo).push:
         with access.hooks_confined(top):

@@ -67,7 +67,7 @@ def is_foreign(project: Project, theirs: str) -> bool:
 
 
 def unpushed_since(project: Project, theirs: str) -> str:
-    """Where the commits to replay on `theirs` begin: after the base, `theirs` and the last push.
+    """Return where the commits to replay on `theirs` begin: after the base, `theirs` and the last push.
 
     GitHub may have rebased all that was pushed, and the local branch may have moved since. A rebase takes only one
     commit to leave out, so this one has all three as parents.

@@ -51,7 +51,7 @@ def reply(slug: str, pull: PullId, item_id: str, body: str, resolve: bool = Fals
 
 
 def rerun(pull: PullId, check_name_or_item_id: str) -> str:
-    """Returns a line that says what happened."""
+    """Run a failed job again, and return a line that says what happened."""
     forge = forges.of(pull.repository)
     with locked(_lock(pull)):
         check = _named_check(forge.snapshot(pull), check_name_or_item_id)
@@ -103,7 +103,7 @@ def _still_there(snapshot: Snapshot, item: Item) -> bool:
 
 
 def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
-    """Our own lines come first, where an unclosed fence or HTML comment in the body cannot swallow them."""
+    """Put Relay's marker and attribution before a reply, where an unclosed fence in it cannot hide them."""
     answering = "" if item.thread else f", in reply to [this {item.kind}]({item.url})"
     head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
     body = body.strip("\n").rstrip()
@@ -113,7 +113,7 @@ def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
 
 
 def _resolve(forge: Forge, pull: PullId, item: Item) -> str | None:
-    """Returns the reason, where it leaves the item unresolved."""
+    """Resolve the item's thread. Returns the reason if it is left unresolved."""
     if item.thread is None:
         return "only a thread can be resolved"
     snapshot = forge.snapshot(pull)

@@ -10,7 +10,7 @@ from relay_cli.store.paths import make_dir
 
 
 def decode(data: bytes, source: object) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark (what PowerShell writes), with any kind of line end."""
+    """Decode UTF-8, or UTF-16 with a byte-order mark (as PowerShell writes), and normalise the line ends."""
     try:
         text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
@@ -21,7 +21,7 @@ def decode(data: bytes, source: object) -> str:
 
 
 def read_text(path: Path | str) -> str | None:
-    """The file's text, or None when there is no such file."""
+    """Return the file's text, or None if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             return decode(file.read(), path)

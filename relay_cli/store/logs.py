@@ -33,7 +33,7 @@ def read(path: Path | str) -> list[dict[str, Any]]:
 
 
 def read_from(path: Path | str, offset: int) -> tuple[list[dict[str, Any]], int]:
-    """The whole entries after a byte offset, and the offset to go on from."""
+    """Return the complete entries after a byte offset, and the offset to go on from."""
     try:
         with open(path, "rb") as file:
             file.seek(offset)

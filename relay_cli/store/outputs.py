@@ -66,15 +66,15 @@ class Echo:
         self._is_for_agent = is_for_agent
         self._lines_left, self._bytes_left = _FOR_AGENTS if self._is_for_agent else _FOR_PEOPLE
         self._pending = b""
-        self._next_sign = 0.0  # when to show a person the latest line; set once the limit is reached
+        self._next_update = 0.0  # when to show a person the latest line; set once the limit is reached
 
     def write(self, data: bytes) -> None:
-        if not self._next_sign:
+        if not self._next_update:
             self._stream(data)
             return
         self._pending = (self._pending + data[-_LONGEST_LINE:])[-_LONGEST_LINE:]
-        if not self._is_for_agent and time.monotonic() >= self._next_sign:
-            self._next_sign = time.monotonic() + 2
+        if not self._is_for_agent and time.monotonic() >= self._next_update:
+            self._next_update = time.monotonic() + 2
             self._show(b"... " + b"".join(self._pending.splitlines()[-2:-1]))
 
     def close(self) -> None:
@@ -91,7 +91,7 @@ class Echo:
             self._lines_left, self._bytes_left = self._lines_left - 1, self._bytes_left - len(line)
         if self._pending and (not self._lines_left or len(self._pending) > self._bytes_left):
             self._report(f"[Too long to show. The log is {self._log}]")
-            self._pending, self._next_sign = self._pending[-_LONGEST_LINE:], time.monotonic() + 2
+            self._pending, self._next_update = self._pending[-_LONGEST_LINE:], time.monotonic() + 2
 
     def _show(self, line: bytes) -> None:
         self._report(line.decode(errors="replace"))

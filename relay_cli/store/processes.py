@@ -20,7 +20,7 @@ GRACE_SECONDS = 2
 
 @contextmanager
 def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """`Popen` in a new process group. All that it starts ends when the block does or when Relay dies.
+    """Start a child in a new process group. All that it starts ends when the block does or when Relay dies.
 
     A child that exits by itself may leave a daemon, such as Gradle's, which has left both the group and its output.
     """
@@ -51,7 +51,7 @@ def _output_is_held(child: "subprocess.Popen[bytes]") -> bool:
 
 
 def chunks(child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool]) -> Iterator[bytes]:
-    """The child's stdout as it comes, until it exits or `keep_waiting` says no.
+    """Yield the child's stdout as it comes, until it exits or `keep_waiting` says no.
 
     Its exit counts, not the end of its output: a server that it left running keeps the pipe open, and may write to it.
     """
@@ -77,7 +77,7 @@ def chunks(child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool]) -
 def lines(
     child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool], longest: int | None = None
 ) -> Iterator[bytes]:
-    """The same in lines, with their ends. One that runs past `longest`, such as a progress bar's, comes in pieces."""
+    """Yield the child's stdout in lines, with their ends. One longer than `longest` comes in pieces."""
     pending = b""
     for chunk in chunks(child, keep_waiting):
         *whole, pending = (pending + chunk).split(b"\n")
@@ -96,7 +96,7 @@ def signal_group(group: int, number: int) -> None:
 
 @contextmanager
 def attached(argv: Sequence[str], lock: int, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """`Popen` in Relay's own process group, so that it has the terminal. If Relay dies, so does the child.
+    """Start a child in Relay's own process group, so that it has the terminal. If Relay dies, so does the child.
 
     Until then a second process keeps `lock` held, so that nobody takes the child for gone while it runs.
     """

@@ -30,7 +30,7 @@ M = TypeVar("M", bound=Model)
 
 
 def read_json(path: Path | str) -> dict[str, Any] | None:
-    """The object in a JSON file, or None when there is no such file."""
+    """Return the object in a JSON file, or None if there is no such file."""
     try:
         text = files.read_text(path)
     except RelayError as error:  # a power cut can leave a file of NUL bytes

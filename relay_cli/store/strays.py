@@ -12,7 +12,7 @@ GRACE_SECONDS = 2
 
 
 def end(variable: str, mark: str, group: int | None = None) -> None:
-    """Ask, then force: whatever has the mark in that variable or is in the group, and all their descendants."""
+    """Terminate, then kill, each process that has the mark in that variable or is in the group, and its descendants."""
     found = _find(variable, mark, group)
     _send(found, signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
@@ -47,7 +47,7 @@ def _send(processes: set[psutil.Process], number: int) -> None:
 
 
 def _is_running(process: psutil.Process) -> bool:
-    """Without reaping it, which is for whoever wants its exit code."""
+    """Whether a process still runs. It is not reaped, so that its parent can get its exit code."""
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

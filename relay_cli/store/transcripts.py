@@ -9,7 +9,7 @@ from typing import Any
 
 
 def newest_first(path: Path, since: float, limit: int = 256 << 10) -> Iterator[tuple[float, dict[str, Any]]]:
-    """The entries made since then, each with its time, as far as the last `limit` bytes have them."""
+    """Yield the entries made since then, each with its time, from the last `limit` bytes."""
     try:
         with path.open("rb") as file:
             status = os.fstat(file.fileno())

@@ -17,11 +17,11 @@ def of(tab: Tab) -> Terminal:
 
 
 def is_present() -> bool:
-    """Whether the user is working inside one."""
+    """Whether the user is working inside tmux or Herdr."""
     return os.environ.get("HERDR_ENV") == "1" or bool(os.environ.get("TMUX"))
 
 
 def surrounding() -> Tab | None:
-    """The multiplexer that this process runs under, as a place to notify: no pane of it is Relay's."""
+    """Return the multiplexer that this process runs under, as a `Tab` with no pane, for notifications."""
     server = os.environ.get("HERDR_WORKSPACE_ID") or os.environ.get("TMUX", "").rsplit(",", 2)[0]
     return Tab(current().name, server, "", "") if is_present() else None

@@ -73,7 +73,7 @@ def _claim(tag: str) -> Tab | None:
 
 
 def tabs(server: str) -> list[Tab]:
-    """A pane that has moved to another workspace is still listed under the one where it was tagged."""
+    """List the tagged panes. One that has moved is still listed under the workspace where it was tagged."""
     tagged = {terminal: entry for terminal, entry in _tags().items() if entry["server"] == server}
     live = {terminal for socket in {entry["socket"] for entry in tagged.values()} for terminal in _panes(socket)}
     return [Tab(name, server, terminal, entry["tag"]) for terminal, entry in tagged.items() if terminal in live]
@@ -120,19 +120,19 @@ def _takes_keys(pane: dict[str, Any]) -> bool:
 
 
 def _plain(text: str) -> str:
-    """One line that cannot be taken for an option."""
+    """Turn text into one line that cannot be taken for an option."""
     return " ".join(text.split()).lstrip("- ") or "relay"
 
 
 def _own_pane() -> dict[str, Any]:
-    """The variables of a pane that has moved are stale, but Herdr still resolves `--current` from them."""
+    """Return the pane that this process runs in. Herdr resolves `--current` even after the pane has moved."""
     if not os.environ.get("HERDR_PANE_ID"):
         return {}
     return dict(_ask("", "pane", "current", "--current").get("pane", {}))
 
 
 def _find(tab: Tab) -> tuple[str, dict[str, Any]]:
-    """Its session's socket, and the pane as it is now: empty if that is gone or has another tag."""
+    """Return a tab's session socket and its pane, both empty if the pane has another tag."""
     entry = _tags().get(tab.pane)
     if not entry or entry["tag"] != tab.tag:
         return "", {}
@@ -164,7 +164,7 @@ def _tag(socket: str, pane: dict[str, Any], tag: str) -> Tab:
 
 
 def _ask(socket: str, *args: str) -> dict[str, Any]:
-    """The reply's result; empty where `_run` gives None."""
+    """Run a Herdr command and return its JSON result, which is empty where `_run` gives None."""
     reply = _run(socket, *args)
     try:
         return {} if reply is None else dict(json.loads(reply)["result"])
@@ -173,7 +173,7 @@ def _ask(socket: str, *args: str) -> dict[str, Any]:
 
 
 def _run(socket: str, *args: str) -> str | None:
-    """The output, or None when the target is gone or at a dialog. Any other failure is raised in Herdr's words."""
+    """Run a Herdr command and return its output, or None if the target is gone or at a dialog."""
     env, command = os.environ | ({_SOCKET: socket} if socket else {}), " ".join(["herdr", *args[:2]])
     try:
         done = subprocess.run(["herdr", *args], input="", capture_output=True, errors="replace", env=env, timeout=10)

@@ -12,7 +12,7 @@ _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (i
 
 
 def send(subject: str, text: str, tab: Tab | None = None) -> None:
-    """Through the multiplexer if somebody is there, else on the desktop."""
+    """Notify the user through the multiplexer if somebody is attached, or else on the desktop."""
     title = f"Relay: {subject}"
     body = "".join(letter for letter in one_line(text, 200) if letter.isprintable())
     if (place := tab or terminals.surrounding()) and terminals.of(place).notify(place, title, body):

@@ -20,7 +20,7 @@ class Terminal(Protocol):
     name: str
 
     def version(self) -> str:
-        """Its name and version. Raises if that is too old."""
+        """Return the multiplexer's name and version. Raises if that is too old."""
 
     def open(self, label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
         """Run a command in a new tab that does not take the focus, and closes when the command ends."""
@@ -29,16 +29,16 @@ class Terminal(Protocol):
         """Tag the pane that this process runs in; None when it is not in one."""
 
     def tabs(self, server: str) -> list[Tab]:
-        """The tagged panes that are still there. Raises where that cannot be known."""
+        """Return the tagged panes that still exist. Raises if that cannot be known."""
 
     def focus(self, tab: Tab) -> None:
         """Take the user to the tab."""
 
     def close(self, tab: Tab) -> None:
-        """Nothing happens if it is gone already."""
+        """Close the tab, if it still exists."""
 
     def screen(self, tab: Tab) -> str | None:
-        """What the pane shows; None if it is gone, or cannot take keys now, as when the user is scrolling."""
+        """Return what the pane shows, or None if it is gone or cannot take keys, as when the user is scrolling."""
 
     def type_line(self, tab: Tab, line: str) -> bool:
         """Type and submit one line. False if that could not be done."""

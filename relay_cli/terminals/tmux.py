@@ -35,11 +35,11 @@ def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:
     window = ["-d", "-P", "-F", "#{socket_path}\n#{pane_id}", "-n", re.sub(r"[^\w.-]", "-", label)]
     window += ["/bin/sh", "-c", command]
     if server and (session := _run(server, "display-message", "-p", "-t", pane, "#{session_id}")):
-        made = _demand(server, "new-window", "-t", f"{session}:", *window)
+        made = _run_or_raise(server, "new-window", "-t", f"{session}:", *window)
     else:  # two launches may race to start the session, so the loser tries again
         add = ("new-window", "-t", f"={OWN_SESSION}:", *window)
         start = ("new-session", "-s", OWN_SESSION, "-x", "200", "-y", "50", *window)
-        made = _run("", *add) or _run("", *start) or _demand("", *add)
+        made = _run("", *add) or _run("", *start) or _run_or_raise("", *add)
     server, pane = made.split("\n")
     _run(
         server, "set-option", "-p", "-t", pane, _TAG, tag, ";", "set-option", "-p", "-t", pane, "remain-on-exit", "off"
@@ -62,7 +62,7 @@ def claim(tag: str) -> Tab | None:
 
 def tabs(server: str) -> list[Tab]:
     try:
-        listing = _demand(server, "list-panes", "-a", "-F", f"#{{pane_dead}} #{{pane_id}} #{{{_TAG}}}")
+        listing = _run_or_raise(server, "list-panes", "-a", "-F", f"#{{pane_dead}} #{{pane_id}} #{{{_TAG}}}")
     except RelayError as error:
         if re.search(_NO_SERVER, error.message):
             return []
@@ -94,7 +94,7 @@ def screen(tab: Tab) -> str | None:
 
 
 def type_line(tab: Tab, line: str) -> bool:
-    """Enter is pressed only on this line alone. One that an earlier call had to leave is not typed again."""
+    """Paste a line unless it is there already, and press Enter only if nothing else has been typed with it."""
     if not _takes_keys(tab):
         return False
     buffer = f"relay-{os.getpid()}"
@@ -135,7 +135,7 @@ def version() -> str:
 
 
 def _takes_keys(tab: Tab) -> bool:
-    """Copy mode would swallow the Enter, and synchronized panes would each get it."""
+    """Whether the pane is still Relay's and can take keys: it is not dead, in copy mode or synchronized."""
     facts = f"#{{{_TAG}}} #{{pane_dead}}#{{pane_in_mode}}#{{pane_input_off}}#{{pane_synchronized}}"
     return _run(tab.server, "display-message", "-p", "-t", tab.pane, facts) == f"{tab.tag} 0000"
 
@@ -145,15 +145,15 @@ def _surrounding() -> tuple[str, str]:
 
 
 def _run(server: str, *args: str, stdin: str = "") -> str | None:
-    """The output, or None on failure."""
+    """Run tmux and return its output, or None on failure."""
     try:
-        return _demand(server, *args, stdin=stdin)
+        return _run_or_raise(server, *args, stdin=stdin)
     except RelayError:
         return None
 
 
-def _demand(server: str, *args: str, stdin: str = "") -> str:
-    """The output, or an error in tmux's words. A server that this starts keeps no variable of a Relay session."""
+def _run_or_raise(server: str, *args: str, stdin: str = "") -> str:
+    """Run tmux and return its output, or raise. A server that this starts gets no Relay session's variables."""
     env = {key: value for key, value in os.environ.items() if not key.startswith(("RELAY_", "TMUX_PANE"))}
     env.pop("TMUX", None)
     argv = ["tmux", "-u", *(("-S", server) if server else ()), *args]

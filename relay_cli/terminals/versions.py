@@ -8,7 +8,7 @@ from relay_cli.errors import RelayError
 
 
 def require(argv: Sequence[str], oldest: str) -> str:
-    """What the command says of its version. A build that names no number, as from a branch, counts as recent."""
+    """Return the version that a command prints, or raise if it is too old. One with no number counts as recent."""
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=10)
     except (OSError, subprocess.TimeoutExpired) as error:

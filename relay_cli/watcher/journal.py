@@ -1,4 +1,4 @@
-"""The watcher's log: a line an event, and never anyone's words."""
+"""The watcher's log, with one line for each event. It never holds the text of a comment."""
 
 from pathlib import Path
 

@@ -41,7 +41,7 @@ def pull_of(watch: Watch) -> PullId:
 def observe(
     project: Project, known: Watch, clock: Callable[[], float] = time.time, reader: str | None = None
 ) -> Observation:
-    """The schedule is the caller's business. A fault raises, and leaves the last state as it was.
+    """Read a pull request, write its digest and wake whoever has work. A fault leaves the last state as it was.
 
     `reader` is the session that asks, which needs no waking.
     """
@@ -166,7 +166,7 @@ def _wake_text(project: Project, watch: Watch) -> str:
 
 
 def _ask_for_sync(stack: Stack, watch: Watch) -> None:
-    """Checks run in the sync, so it is for the stack's launcher, which has the user's environment."""
+    """Ask the stack's launcher to sync, since checks need its environment. With no launcher, tell the user."""
     if registry.is_live(stack.slug):
         requests.file(stack.slug, "stack-advance", slug=stack.slug)
         journal.note(watch.slug, f"asked {stack.slug} to sync")

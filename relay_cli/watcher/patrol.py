@@ -1,4 +1,4 @@
-"""Look at each patrolled program, and ring its idle lead when something needs it. It changes no program."""
+"""Check each patrolled program, and wake its idle lead when something needs it. No program is changed."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,7 +29,7 @@ class Patroller:
         self._merged: dict[str, set[str]] = {}
 
     def step(self) -> float | None:
-        """Returns when to look again, or None when no program is patrolled."""
+        """Check every patrolled program. Returns when to do so again, or None if there is none."""
         slugs = patrols.active()
         for slug in slugs:
             try:
@@ -48,16 +48,16 @@ class Patroller:
             if item.status in model.UNDER_WAY and is_held(workers.dispatch_lock(program, item))
         }
         seen = children.look(plan)
-        found = needs.of(plan, model.queue(plan, program.altered(plan)), seen, self._merged_without_github(plan, seen))
+        found = needs.of(plan, model.queue(plan, program.altered(plan)), seen, self._merged_on_plain_remote(plan, seen))
         found = [need for need in found if need.key.rpartition(" ")[2] not in starting]
         has_mail = any(not message["id"].startswith("patrol-") for message in mailbox.waiting(program.slug))
         with patrols.edit(program.slug) as patrol:
             patrol.error = None
-            self._ring(program.slug, patrol, found, has_mail)
+            self._wake_lead(program.slug, patrol, found, has_mail)
         return found
 
-    def _ring(self, slug: str, patrol: Patrol, found: list[Need], has_mail: bool) -> None:
-        """New mail wakes the lead by itself, so only the reminder of it is the patrol's."""
+    def _wake_lead(self, slug: str, patrol: Patrol, found: list[Need], has_mail: bool) -> None:
+        """Wake the lead for a new need or a reminder. New mail wakes it without the patrol."""
         keys, state, now = {need.key for need in found}, presence.state(slug), self._clock()
         patrol.rung_for = sorted(keys.intersection(patrol.rung_for))
         patrol.told_person = sorted(keys.intersection(patrol.told_person))
@@ -79,8 +79,8 @@ class Patroller:
             mailbox.post(slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), f"patrol-{patrol.rings}")
             journal.note(slug, f"rang the lead: {', '.join(sorted(keys)) or 'mail'}")
 
-    def _merged_without_github(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
-        """No watch follows a branch on a plain remote, so git is asked, as often as GitHub would be."""
+    def _merged_on_plain_remote(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
+        """Return the items that git shows as merged on a plain remote, fetching once a pulse period."""
         if self._clock() - self._fetched.get(plan.slug, 0) >= user.load().watch_pulse_seconds:
             self._fetched[plan.slug], self._merged[plan.slug] = self._clock(), set()
             for item in plan.items:

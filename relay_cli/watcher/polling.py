@@ -1,4 +1,4 @@
-"""Decide what to ask GitHub at each moment: scheduled reads, the pulse, backing off, and the user's allowance."""
+"""Decide what to ask each forge and when: scheduled reads, the pulse, backing off, and the rate limit."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -27,7 +27,7 @@ class _Host:
 
 
 class Poller:
-    """Every due time is counted from now, never from when it was due, so a laptop's sleep causes one catch-up."""
+    """Reads watched pull requests when due. Due times count from now, so a laptop's sleep causes one catch-up."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
@@ -37,12 +37,12 @@ class Poller:
         """Do what is due. Returns when more will be, or None when nothing is watched."""
         self._period = user.load().watch_pulse_seconds
         for name in {watch.host for watch in watches.active()}:
-            self._serve(name, self._hosts[name], [watch for watch in watches.active() if watch.host == name])
+            self._poll_host(name, self._hosts[name], [watch for watch in watches.active() if watch.host == name])
         hosts = self._hosts
         due = (max(hosts[w.host].paused_until, min(hosts[w.host].next_pulse, w.next_read)) for w in watches.active())
         return min(due, default=None)
 
-    def _serve(self, name: str, host: _Host, watched: list[Watch]) -> None:
+    def _poll_host(self, name: str, host: _Host, watched: list[Watch]) -> None:
         now = self._clock()
         due = [watch for watch in watched if watch.next_read <= now]
         if now >= max(host.next_pulse, host.paused_until):
@@ -62,13 +62,13 @@ class Poller:
                 _set_error(watch.slug, host.pause_reason)
 
     def _pulse(self, name: str, host: _Host, watched: list[Watch]) -> list[Watch]:
-        """The ones that changed. When even small batches fail, nothing falls back to asking about them one by one."""
+        """Return the watches whose pull request changed. A failure is not followed by a request for each."""
         try:
             pulse = forges.at(name).pulse(name, [observe.pull_of(watch) for watch in watched])
         except RelayError as error:
             host.pulse_failures += 1
             host.next_pulse = self._clock() + schedule.back_off(host.pulse_failures, self._period)
-            self._pause_if_for_all(host, error)
+            self._pause_if_host_wide(host, error)
             for watch in watched:
                 _set_error(watch.slug, error.message)
             return []
@@ -93,7 +93,7 @@ class Poller:
                 stored.failures += 1
                 stored.next_read = self._clock() + schedule.back_off(stored.failures, self._period)
             _set_error(watch.slug, problem.message)
-            self._pause_if_for_all(host, problem)
+            self._pause_if_host_wide(host, problem)
             return problem
         self._keep_reserve(watch.host, host, found.snapshot.allowance)
         with watches.edit(watch.slug) as stored:
@@ -111,7 +111,7 @@ class Poller:
             reason = f"the rest of your {forge.title} allowance is left to you, until it resets at {reset}"
             self._pause(host, reason, allowance.reset)
 
-    def _pause_if_for_all(self, host: _Host, error: RelayError) -> None:
+    def _pause_if_host_wide(self, host: _Host, error: RelayError) -> None:
         if isinstance(error, ForgeError) and (error.retry_at or error.status == 401):
             self._pause(host, error.message, error.retry_at)
 

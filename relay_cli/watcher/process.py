@@ -45,7 +45,7 @@ def ensure(restart: bool = False) -> None:
 
 
 def serve() -> None:
-    """Exits when nothing is watched, and becomes the new Relay after an upgrade."""
+    """Run the watcher until nothing is watched. After an upgrade, it restarts as the new Relay."""
     build, taken = _build(), RelayError("a watcher is running already")
     while True:
         with locks.locked(watches.process_lock(), busy=taken):
@@ -66,7 +66,7 @@ def _work(build: str) -> str:
 
     over = threading.Event()
     # A thread each, so that a slow GitHub does not delay the patrol.
-    duties = [_Duty(Poller(time.time).step, over), _Duty(Patroller(time.time).step, over)]
+    workers = [_Worker(Poller(time.time).step, over), _Worker(Patroller(time.time).step, over)]
     try:
         while not over.wait(TICK_SECONDS):
             if not _build_file().exists():
@@ -74,17 +74,17 @@ def _work(build: str) -> str:
             if _build() not in (build, ""):
                 time.sleep(3)  # let the installer finish
                 return "upgraded"
-            if all(duty.due is None for duty in duties):
+            if all(worker.due is None for worker in workers):
                 break
         return "nothing is watched"
     finally:
         over.set()
-        for duty in duties:
-            duty.join(TIMEOUT / 2)
+        for worker in workers:
+            worker.join(TIMEOUT / 2)
 
 
-class _Duty(threading.Thread):
-    """Calls `step` when the time that it last returned has come, and whenever the bell rings."""
+class _Worker(threading.Thread):
+    """A thread that calls `step` at the time that it last returned, and whenever the signal file changes."""
 
     def __init__(self, step: Callable[[], float | None], over: threading.Event) -> None:
         super().__init__(daemon=True)
@@ -93,11 +93,11 @@ class _Duty(threading.Thread):
         self.start()
 
     def run(self) -> None:
-        rung = None
+        last_signal = None
         while not self._over.is_set():
             signal_file = _identity(watches.signal_file())
-            if signal_file != rung or (self.due is not None and time.time() >= self.due):
-                rung, self.due = signal_file, 0
+            if signal_file != last_signal or (self.due is not None and time.time() >= self.due):
+                last_signal, self.due = signal_file, 0
                 try:
                     self.due = self._step()
                 except Exception as error:  # a broken config or a full disk may be mended
@@ -128,7 +128,7 @@ def _wait(running: bool) -> None:
 
 
 def _build() -> str:
-    """Names the installed code. Installing rewrites the package's files, even at the same version."""
+    """Return an id for the installed code. It changes at each install, even of the same version."""
     identity = _identity(Path(relay_cli.__file__))
     return identity and f"{relay_cli.__file__} {identity}"
 

@@ -2,14 +2,14 @@
 
 MINUTE = 60
 _AFTER_QUIET_READS = (15, 15, 15, 15, 30, 30)
-_THEN = 60
+_LONGEST_PAUSE = 60
 RESERVE = 0.3  # the share of the hourly allowance that is left to the user's own tools
-_DEAREST_READ = 10  # points
+_MAX_READ_COST = 10  # points
 
 
 def pause_after(quiet_reads: int) -> float:
-    """Seconds until the next full read, after this many in a row that found nothing new."""
-    return MINUTE * (_AFTER_QUIET_READS[quiet_reads] if quiet_reads < len(_AFTER_QUIET_READS) else _THEN)
+    """Return the seconds until the next full read, after this many in a row that found nothing new."""
+    return MINUTE * (_AFTER_QUIET_READS[quiet_reads] if quiet_reads < len(_AFTER_QUIET_READS) else _LONGEST_PAUSE)
 
 
 def back_off(failures: int, first: float) -> float:
@@ -17,4 +17,4 @@ def back_off(failures: int, first: float) -> float:
 
 
 def may_spend(limit: int, remaining: int) -> bool:
-    return remaining - _DEAREST_READ >= limit * RESERVE
+    return remaining - _MAX_READ_COST >= limit * RESERVE

@@ -40,7 +40,7 @@ def test_no_check_yet_is_never_green(widgets, pull, sign):
     if sign == "earlier commit":
         pull.check("test")
     widgets.commit("retry", {".github/workflows/ci.yml" if sign == "workflow file" else "more": "x"})
-    assert (for_person(), for_person(check_items.PATIENCE)) == ("", "approved, but no check has reported")
+    assert (for_person(), for_person(check_items.CHECK_WAIT_SECONDS)) == ("", "approved, but no check has reported")
     pull.check("test")
     assert "Approved and green" in digests.render(digest())
 
@@ -59,7 +59,7 @@ def test_workflow_with_no_job(hub, pull, denied):
 
 def test_missing_required_check_and_required_action_go_to_the_person(widgets, pull):
     widgets.protect(checks=("e2e",))
-    assert (for_person(), for_person(check_items.PATIENCE)) == ("", "a required check has not reported: e2e")
+    assert (for_person(), for_person(check_items.CHECK_WAIT_SECONDS)) == ("", "a required check has not reported: e2e")
     pull.check("e2e", "ACTION_REQUIRED", app="chromatic")
     assert "e2e waits for a person" in for_person()
 

@@ -42,7 +42,7 @@ def sign_in(host: str) -> str:
 
 
 def _variables(host: str) -> tuple[str, ...]:
-    """A host can come from a pasted URL, so it gets a token from the environment only if the user has named it."""
+    """Return the variables that may hold a host's token: none for a host that the user has not named."""
     if is_cloud(host):
         return _CLOUD_VARIABLES
     return _SERVER_VARIABLES if _is_named(host) else ()

@@ -18,7 +18,7 @@ Node = dict[str, Any]
 
 
 def from_rollup(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[Check, ...]:
-    """The newest run of each check, and the workflows that have yet to show in one."""
+    """Return the newest run of each check, plus the workflows that have no check run yet."""
     checks = map(_context, sorted(contexts, key=lambda node: node.get("databaseId") or 0))
     # GitHub makes a suite for every app that is installed, and most never leave `QUEUED`. Only a workflow's counts.
     workflows = [
@@ -30,7 +30,7 @@ def from_rollup(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[
 
 
 def from_rest(client: Client, repository: Repository, commit: str, overall: str | None) -> tuple[Check, ...]:
-    """For a fine-grained token. Other apps' checks show only in `overall`, the rollup's state, if that is readable."""
+    """Read checks through REST, for a fine-grained token. Other apps' show only in `overall`, the rollup's state."""
     root, checks = f"/repos/{repository.full_name}", []
     runs = _listed(client, f"{root}/actions/runs", "workflow_runs", head_sha=commit)
     newest = {(run["workflow_id"], run["event"]): run for run in sorted(runs or (), key=lambda run: run["id"])}.values()
@@ -55,7 +55,7 @@ def from_rest(client: Client, repository: Repository, commit: str, overall: str 
 
 
 def report(repository: Repository, check_run: int) -> str:
-    """What another app says of its check: the title, the summary and the notes on lines of code."""
+    """Return the title, summary and line annotations of another app's check run."""
     client, path = Client(repository.host), f"/repos/{repository.full_name}/check-runs/{check_run}"
     output = client.rest("GET", path)["output"]
     notes = client.rest("GET", f"{path}/annotations", params={"per_page": 100}) if output["annotations_count"] else []
@@ -71,7 +71,7 @@ def report(repository: Repository, check_run: int) -> str:
 
 
 def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | None:
-    """Every page of a list. None where the token may not read it."""
+    """Return every page of a list, or None if the token may not read it."""
     found: list[Node] = []
     for page in count(1):
         try:
@@ -89,7 +89,7 @@ def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | 
 
 
 def _with_workflows(checks: Iterable[Check], workflows: list[Check]) -> tuple[Check, ...]:
-    """A workflow that awaits approval or cannot start has no job, and one between two stages has only finished ones."""
+    """Add the workflows whose state no job shows: those that await approval, cannot start or are between stages."""
     newest = list({(check.source, check.event, check.name): check for check in checks}.values())
     for workflow in {(w.source, w.event): w for w in sorted(workflows, key=lambda w: int(w.run))}.values():
         own = [check.state for check in newest if (check.source, check.event) == (workflow.source, workflow.event)]

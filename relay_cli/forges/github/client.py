@@ -53,7 +53,7 @@ class Client:
     def rest(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
     ) -> Any:
-        """The decoded answer, or None where it is empty."""
+        """Send a REST request, and return the decoded answer, or None if it is empty."""
 
         def send() -> Any:
             return self._request(method, path, body, params)[0]
@@ -61,7 +61,7 @@ class Client:
         return retries.read(send) if method == "GET" else send()
 
     def location(self, path: str) -> str:
-        """Where a download is. GitHub answers with a redirect to another host, which is not followed."""
+        """Return the address that a download redirects to, without following it."""
         return str(retries.read(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))
 
     def graphql(self, query: str, variables: Mapping[str, Any] | None = None) -> Answer:
@@ -150,7 +150,7 @@ def _requester(url: str, token: str, timeout: int, thread: int) -> "Requester":
 
 
 def _reason(payload: Any) -> str:
-    """A 422 says only "Validation Failed"; the cause is in `errors`, as text, a message, or a field and a code."""
+    """Return why a request failed. For a 422 the cause is in `errors`, as text, a message, or a field and a code."""
     if not isinstance(payload, dict):
         return "no reason given"
     causes = [

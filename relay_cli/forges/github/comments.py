@@ -9,7 +9,7 @@ _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $
 
 
 def post(pull: PullId, body: str, thread: Thread | None = None) -> str:
-    """Returns the new comment's URL. Only a thread's first comment takes replies."""
+    """Post a comment, or a reply to a thread's first comment, and return its URL."""
     number = pull.number
     place = f"pulls/{number}/comments/{thread.comments[0].id}/replies" if thread else f"issues/{number}/comments"
     posted = Client(pull.repository.host).rest("POST", f"/repos/{pull.repository.full_name}/{place}", {"body": body})

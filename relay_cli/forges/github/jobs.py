@@ -26,7 +26,7 @@ def log_end(repository: Repository, job: int) -> str:
 
 
 def useful_end(log: str) -> str:
-    """The lines up to the runner's last error. Uploads and clean-up follow that, and say nothing of the cause."""
+    """Return a log's last lines up to the runner's last error, leaving out the uploads and clean-up after it."""
     redrawn = (_TIMESTAMP.sub("", line).rstrip("\r").rpartition("\r")[2] for line in log.split("\n"))
     lines = [plain(line).rstrip() for line in redrawn]
     errors = [place for place, line in enumerate(lines) if line.startswith("##[error]")]
@@ -38,7 +38,7 @@ def useful_end(log: str) -> str:
 
 
 def _download_end(address: str) -> str:
-    """The address is signed and on another host, so no token goes with the request."""
+    """Download the end of a log. The address is signed and on another host, so no token is sent."""
     import requests  # as for the API, so that the same proxy and certificate settings hold
 
     if not address.startswith(("https://", "http://")):

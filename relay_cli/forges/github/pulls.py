@@ -12,13 +12,13 @@ TITLE_LIMIT = 256
 
 
 def as_named_now(target: Destination) -> Destination:
-    """GitHub follows a renamed owner or repository in a path, but not in `owner:branch`."""
+    """Return the target under its present names. GitHub follows a rename in a path, but not in `owner:branch`."""
     names = {repository: _present_name(repository) for repository in {target.repository, target.source}}
     return Destination(names[target.repository], names[target.source])
 
 
 def find_from(target: Destination, branch: str) -> PullRequest | None:
-    """As `find`, for a branch of the source, under its old name or its new one."""
+    """Find the pull request from a branch of the source, under the repository's old name or its new one."""
     found = find(target.repository, _head(target, branch), target.source)
     if found is None and (renamed := as_named_now(target)) != target:
         return find(renamed.repository, _head(renamed, branch), renamed.source)
@@ -26,7 +26,7 @@ def find_from(target: Destination, branch: str) -> PullRequest | None:
 
 
 def find(repository: Repository, head: str, source: Repository | None = None) -> PullRequest | None:
-    """The open pull request from `owner:branch`, else the newest one. `source` tells one owner's forks apart."""
+    """Return the open pull request from `owner:branch`, else the newest. `source` tells an owner's forks apart."""
     if ":" not in head:  # GitHub would ignore the filter and list everyone's
         head = f"{repository.owner}:{head}"
     found = [

@@ -16,7 +16,7 @@ def create_pending(pull: PullId, commit: str, body: str, comments: Sequence[dict
 
 
 def delete_pending(pull: PullId, review_id: int) -> None:
-    """GitHub refuses this for a review that has been submitted."""
+    """Delete a pending review, if it still exists. GitHub refuses this for one that has been submitted."""
     try:
         Client(pull.repository.host).rest("DELETE", f"{_path(pull)}/{review_id}")
     except ForgeError as error:
@@ -25,7 +25,7 @@ def delete_pending(pull: PullId, review_id: int) -> None:
 
 
 def own_comments(repository: Repository) -> Iterator[str]:
-    """The user's inline comments among a repository's newest thousand."""
+    """Yield the user's inline comments among a repository's newest thousand."""
     client = Client(repository.host)
     login = client.rest("GET", "/user")["login"]
     for page in range(1, _PAGES_SEARCHED + 1):

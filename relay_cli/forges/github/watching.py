@@ -60,7 +60,7 @@ def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
 
 
 def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
-    """None where a smaller batch may do: GitHub gives up on a query after ten seconds, or when it is too much work."""
+    """Query a batch's pulse. Returns None if GitHub gave up on it, and a smaller batch may work."""
     can_shrink = len(pulls) > SMALLEST_BATCH
     try:
         answer = client.graphql(queries.pulse(pulls))
@@ -72,12 +72,12 @@ def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
 
 
 def read(pull: PullId, with_writers: bool = True) -> Snapshot:
-    """Finding out who may write can cost a request for each commenter."""
+    """Read a whole pull request. `with_writers` can cost a request for each commenter."""
     reading = _Reading(pull)
     node = reading.first
     lists = {path: reading.whole(path) for path in queries.LISTS}
-    talks = [(thread, reading.replies(thread)) for thread in lists["reviewThreads"]]
-    threads = [_thread(*talk) for talk in talks]
+    discussions = [(thread, reading.replies(thread)) for thread in lists["reviewThreads"]]
+    threads = [_thread(*discussion) for discussion in discussions]
     protection = _at(node, "baseRef.refUpdateRule") or {}  # branch protection; rulesets are listed apart
     rules = [protection, *(rule["parameters"] or {} for rule in lists["baseRef.rules"])]
     required = [check["context"] for rule in rules for check in rule.get("requiredStatusChecks") or ()]
@@ -87,7 +87,7 @@ def read(pull: PullId, with_writers: bool = True) -> Snapshot:
         title=node["title"],
         body=node["body"],
         author=_login(node),
-        pending=_pending(lists["reviews"], talks),
+        pending=_pending(lists["reviews"], discussions),
         state=node["state"].lower(),
         head=node["headRefOid"],
         base=node["baseRefName"],
@@ -195,18 +195,18 @@ def _allowance(data: Node) -> Allowance:
 
 
 def _signature(node: Node) -> str:
-    """Of the checks it counts only failures, so that a long run of passing ones causes no reads."""
+    """Hash what shows that a pull request changed. Only failed checks count, so passing ones cause no reads."""
     tallies = (_at(node, "tally.contexts") or {}).values()
     failures = sum(entry["count"] for tally in tallies for entry in tally or () if entry["state"] in ci.FAILED)
     return fingerprint([node[name] for name in _SIGNED], _at(node, "tally.state"), failures)
 
 
 def _submitted(nodes: list[Node]) -> list[Node]:
-    """GitHub shows the user their own pending review and its comments."""
+    """Leave out the user's own pending review and its comments, which GitHub lists too."""
     return [node for node in nodes if node["state"] != "PENDING"]
 
 
-def _pending(reviews: list[Node], talks: list[tuple[Node, list[Node]]]) -> Pending | None:
+def _pending(reviews: list[Node], discussions: list[tuple[Node, list[Node]]]) -> Pending | None:
     comments = tuple(
         PendingComment(
             _comment(node).body,
@@ -216,7 +216,7 @@ def _pending(reviews: list[Node], talks: list[tuple[Node, list[Node]]]) -> Pendi
             thread["diffSide"],
             place > 0,
         )
-        for thread, replies in talks
+        for thread, replies in discussions
         for place, node in enumerate(replies)
         if node["state"] == "PENDING"
     )
@@ -225,7 +225,7 @@ def _pending(reviews: list[Node], talks: list[tuple[Node, list[Node]]]) -> Pendi
 
 
 def _login(node: Node) -> str | None:
-    """GraphQL drops an app's `[bot]`, and a person can have the name that is left."""
+    """Return the author's login, with the `[bot]` that GraphQL drops: a person can have the same name."""
     author = node["author"]
     return author["login"] + ("[bot]" if author["__typename"] == "Bot" else "") if author else None
 
@@ -259,8 +259,8 @@ def _suites(node: Node) -> list[Node]:
 
 def _checks(reading: _Reading, contexts: list[Node]) -> tuple[Check, ...]:
     node = reading.first
-    is_blind = reading.hides_checks or ("newest" in reading.refused and not contexts)
-    if is_blind and node["state"] == "OPEN":
+    is_unreadable = reading.hides_checks or ("newest" in reading.refused and not contexts)
+    if is_unreadable and node["state"] == "OPEN":
         return ci.from_rest(reading.client, reading.pull.repository, node["headRefOid"], _at(node, "tally.state"))
     return ci.from_rollup(contexts, _suites(node))
 
@@ -287,7 +287,7 @@ def _ejection(reading: _Reading, suites: list[Node]) -> Ejection | None:
 
 
 def _writers(client: Client, pull: PullId, snapshot: Snapshot, reviews: list[Node]) -> frozenset[str]:
-    """A review says whether its author may push, and each comment in a thread has one. The rest cost a request."""
+    """Return the commenters with write access. A review says so of its author; each other one costs a request."""
     known = {_login(review): review["authorCanPushToRepository"] for review in reviews}
     if snapshot.state == "open":
         for comment in (comment for entry in feedback.unanswered(snapshot) for comment in entry.comments):
