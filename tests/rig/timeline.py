@@ -33,6 +33,6 @@ class Timeline:
 def timeline(world):
     with (
         mock.patch.dict(os.environ, world.env, clear=True),
-        mock.patch("relay_cli.forges.github.client.RETRY_PAUSES", (0, 0)),
+        mock.patch("relay_cli.forges.retries.RETRY_PAUSES", (0, 0)),
     ):
         yield Timeline(world)
