@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli import handlers, options
+from relay_cli.actions import handlers
+from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError
@@ -62,8 +63,8 @@ def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOpt
 def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Have a fresh, headless agent do one phase, apply its gate, and show the next one."""
     found = _to_steer(project)
-    handlers.perform("run-phase", slug=found.slug, phase=phase)
-    handlers.revive_watcher()
+    handlers.perform("run-phase", notice, slug=found.slug, phase=phase)
+    handlers.revive_watcher(notice)
     _show_next(found, as_json)
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from relay_cli import forges
-from relay_cli.cli import handlers, options, watch
+from relay_cli.actions import handlers
+from relay_cli.cli import options, watch
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.projects import catalog
@@ -23,21 +24,21 @@ def open_(
 ) -> None:
     """Push the branch and open its pull request with the evidence, or update the one that is open."""
     found = catalog.find_active(project)
-    _show(found, handlers.on_pull_request("open", found.slug, draft=draft), as_json)
+    _show(found, handlers.on_pull_request("open", found.slug, notice, draft=draft), as_json)
 
 
 @app.command()
 def push(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Put a fix through the review and check gates, push it, and refresh the evidence."""
     found = catalog.find_active(project)
-    _show(found, handlers.on_pull_request("push", found.slug), as_json)
+    _show(found, handlers.on_pull_request("push", found.slug, notice), as_json)
 
 
 @app.command()
 def rebase(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Bring the branch up to date, and push it if its review still holds and its checks pass."""
     found = catalog.find_active(project)
-    if opened := handlers.on_pull_request("rebase", found.slug):
+    if opened := handlers.on_pull_request("rebase", found.slug, notice):
         return _show(found, opened, as_json)
     return emit_json({"branch": found.manifest.branch, "pushed": False}) if as_json else None
 
@@ -49,7 +50,7 @@ def rerun(
     as_json: JsonOption = False,
 ) -> None:
     """Have GitHub Actions run a failed job again."""
-    outcome = handlers.on_pull_request("rerun", catalog.find_active(project).slug, check=check)
+    outcome = handlers.on_pull_request("rerun", catalog.find_active(project).slug, notice, check=check)
     emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
 
@@ -64,14 +65,14 @@ def reply(
     """Answer a thread, comment or review, marked as written by an agent. A rerun posts once."""
     found = catalog.find_active(project)
     body = options.file_or_stdin(body_file, 4 * forges.at(forges.USUAL_HOST).body_limit)
-    sent = handlers.on_pull_request("reply", found.slug, item=item, body=body, resolve=resolve)
+    sent = handlers.on_pull_request("reply", found.slug, notice, item=item, body=body, resolve=resolve)
     if sent["note"]:
         notice(sent["note"])
     emit_json(sent) if as_json else say(f"{'Replied' if sent['posted'] else 'Already answered'}: {sent['url']}")
 
 
 def _show(project: Project, opened: dict[str, Any], as_json: bool) -> None:
-    handlers.revive_watcher()
+    handlers.revive_watcher(notice)
     if as_json:
         emit_json(opened)
     elif opened["url"]:

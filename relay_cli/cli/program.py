@@ -8,17 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from relay_cli import agents
-from relay_cli.cli import handlers, options, program_plan, program_workers, ui
+from relay_cli.actions import handlers
+from relay_cli.actions.program import restart
+from relay_cli.cli import options, program_plan, program_workers, ui
 from relay_cli.cli.options import AgentOption, DetachOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.config import user
 from relay_cli.errors import RelayError
-from relay_cli.programs import lead, patrols, planning, records, views
+from relay_cli.programs import lead, planning, records, views
 from relay_cli.programs.model import ENDED
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, workspace
-from relay_cli.sessions import launcher, presence, registry, tabs
+from relay_cli.sessions import launcher, presence, registry
 from relay_cli.workflow import views as project_views
 
 app = typer.Typer(help='One tech lead, many visible workers.\n\nExample: relay program new "Add billing"')
@@ -74,17 +76,9 @@ def resume(
     """Reopen the lead, and restart missing workers and watches."""
     options.check_way(as_json, no_launch=no_launch, detach=detach)
     program = records.find(name)
-    planning.authority(program)
-    with program.edit() as edit:
-        agent = (agents.get if no_launch else agents.require)(agent_name or edit.plan.agent)
-        edit.plan.agent = agent.name
-    handlers.perform("program-tick", slug=program.slug)
-    handlers.perform("program-revive", slug=program.slug)
-    patrols.start(program.slug)
-    handlers.revive_watcher()
+    agent = restart(program, agent_name, notice, with_lead=not no_launch)
     if detach:
-        arguments = ["program", "resume", program.slug, *["--fresh"] * fresh]
-        tabs.start(program.slug, program.slug, arguments, Path(edit.plan.repo), unless_live=True)
+        lead.start_in_tab(program, fresh)
     if no_launch or registry.is_live(program.slug):
         where = f"The lead is running. Go to it with: relay attach {program.slug}"
         return show(views.view(program), "The workers are running." if no_launch else where, as_json)
@@ -127,7 +121,9 @@ def dispatch(
 ) -> None:
     """Create a ready item's project, and start its worker in a tab. Doing it twice gives one worker."""
     planning.authority(program := records.find(name))
-    project = catalog.get(handlers.perform("program-dispatch", slug=program.slug, item=item, launch=not no_launch))
+    project = catalog.get(
+        handlers.perform("program-dispatch", notice, slug=program.slug, item=item, launch=not no_launch)
+    )
     show(
         project_views.view(project),
         f"{item} is the project {project.slug}{'' if no_launch else ', and its worker is running'}.",
@@ -139,7 +135,7 @@ def dispatch(
 def tick(name: ProgramArgument, as_json: JsonOption = False) -> None:
     """Reconcile with git and GitHub, so that a merge unblocks what depends on it."""
     planning.authority(program := records.find(name))
-    ticked, view = handlers.perform("program-tick", slug=program.slug), views.view(program)
+    ticked, view = handlers.perform("program-tick", notice, slug=program.slug), views.view(program)
     if as_json:
         return emit_json({**view, **ticked})
     for item, warning in ticked["warnings"].items():

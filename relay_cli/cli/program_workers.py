@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli import handlers, options
-from relay_cli.cli.output import JsonOption, emit_json, say, table
+from relay_cli.actions import handlers
+from relay_cli.cli import options
+from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.programs import children, patrols, planning, records, views, workers
 from relay_cli.sessions import tabs
@@ -32,7 +33,7 @@ def start_worker(program: ProgramArgument, item: ItemArgument, as_json: JsonOpti
     """Start a dispatched item's worker, unless it is running."""
     planning.authority(found := records.find(program))
     children.project_of(found.read().item(item))
-    slug = handlers.perform("program-dispatch", slug=found.slug, item=item, launch=True)
+    slug = handlers.perform("program-dispatch", notice, slug=found.slug, item=item, launch=True)
     show({"project": slug}, f"{slug} is running.", as_json)
 
 
@@ -52,7 +53,9 @@ def request_change(
     """Ask for a change: of the same worker, or as a follow-up item once the pull request is approved or merged."""
     planning.authority(found := records.find(program))
     text = options.text_or_stdin(body, TEXT_LIMIT)
-    routed = handlers.perform("program-change", slug=found.slug, item=item, body=text, sender=workers.sender(found))
+    routed = handlers.perform(
+        "program-change", notice, slug=found.slug, item=item, body=text, sender=workers.sender(found)
+    )
     show(routed, routed["text"], as_json)
 
 
@@ -60,7 +63,7 @@ def request_change(
 def cleanup(program: ProgramArgument, item: ItemArgument, as_json: JsonOption = False) -> None:
     """For a merged or cancelled item: stop its watch and worker, and archive its project. No work is lost."""
     planning.authority(found := records.find(program))
-    handlers.perform("program-cleanup", slug=found.slug, item=item)
+    handlers.perform("program-cleanup", notice, slug=found.slug, item=item)
     show({"item": item, "cleaned": True}, f"Cleaned up {item}.", as_json)
 
 
@@ -70,7 +73,7 @@ def start_patrol(program: ProgramArgument, as_json: JsonOption = False) -> None:
     planning.authority(found := records.find(program))
     with found.edit():  # which refuses one that has ended
         patrols.start(found.slug)
-    handlers.perform("ensure-watcher", restart=False)
+    handlers.perform("ensure-watcher", notice, restart=False)
     status(found.slug, as_json)
 
 

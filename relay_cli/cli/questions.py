@@ -5,13 +5,12 @@ from typing import Annotated
 
 import typer
 
+from relay_cli.actions import answering
 from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import UsageError
-from relay_cli.mail import mailbox
-from relay_cli.projects import catalog, questions, watches
-from relay_cli.sessions import registry
+from relay_cli.projects import catalog, questions
 from relay_cli.text import one_line
 
 app = typer.Typer()
@@ -65,23 +64,19 @@ def answer(
     if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
         options.persons_only("allow more wakes")
     words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)
-    answered = questions.answer(project, words, number, approve)
+    answered, then = answering.answer(project, words, number, approve)
     notice(f"Answered question {answered.id}: {one_line(answered.text, 100)}")
     if answered.is_sent_back:
         notice(f"That is not a go-ahead, so it goes back to {answered.phase} as feedback, and will pause again.")
-    if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
-        watches.start(watch)
-    waiting, session, live = project.state().open_questions, registry.read(project.slug), registry.is_live(project.slug)
-    if waiting:
-        notice(f"Question {waiting[0].id} is still open: {waiting[0].text}\n  {questions.command(project, waiting[0])}")
-    elif session and session.headless and not (live or no_launch or os.environ.get("RELAY_SESSION")):
+    if then == "answer":
+        for still in project.state().open_questions[:1]:
+            notice(f"Question {still.id} is still open: {still.text}\n  {questions.command(project, still)}")
+    elif then == "launch" and not no_launch:
         from relay_cli.cli.start import launch
 
         return launch(project, headless=True, as_json=as_json)
-    elif os.environ.get("RELAY_SESSION") == project.slug:
+    elif then == "continue":
         notice("Go on with: relay phase next")
-    elif live:
-        mailbox.post(project.slug, mailbox.RELAY, "Your question has been answered. Go on with: relay phase next")
-    else:
+    elif then != "woken":
         notice(f"Go on with: relay resume {project.slug}")
     return emit_json(answered.model_dump()) if as_json else None

@@ -9,8 +9,9 @@ import typer
 from typer.core import TyperGroup
 
 from relay_cli import agents
+from relay_cli.actions import handlers
 from relay_cli.agents import setup
-from relay_cli.cli import handlers, options
+from relay_cli.cli import options
 from relay_cli.cli.options import AgentOption, HeadlessOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.config import user

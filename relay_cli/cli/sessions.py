@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
-from relay_cli.cli import handlers
+from relay_cli.actions import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import notice, say
 from relay_cli.errors import RelayError

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from relay_cli.cli import handlers, options
+from relay_cli.actions import handlers
+from relay_cli.cli import options
 from relay_cli.cli.options import AgentOption, complete_slug
-from relay_cli.cli.output import JsonOption, emit_json, say, table
+from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
@@ -32,7 +33,7 @@ def add(
 ) -> None:
     """Add a layer on top: an ordinary project, with every gate."""
     order = {"task": options.text_or_stdin(task, create.TASK_LIMIT), "name": name, "agent": agent, "workflow": workflow}
-    layer = catalog.get(handlers.perform("stack-add", slug=records.find(stack).slug, branch=branch, **order))
+    layer = catalog.get(handlers.perform("stack-add", notice, slug=records.find(stack).slug, branch=branch, **order))
     emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
 
 
@@ -44,8 +45,8 @@ def deliver(
 ) -> None:
     """Have each layer's own agent do what is due: deliver it, resolve a conflict, or answer feedback."""
     found = records.find(stack)
-    handlers.perform("stack-deliver", slug=found.slug, in_tabs=not headless)
-    handlers.revive_watcher()
+    handlers.perform("stack-deliver", notice, slug=found.slug, in_tabs=not headless)
+    handlers.revive_watcher(notice)
     status(found.slug, as_json)
 
 
@@ -62,10 +63,10 @@ def sync(
         raise UsageError("choose one of --continue and --abort")
     slug = records.find(stack).slug
     if abort:
-        handlers.perform("stack-abort", slug=slug)
+        handlers.perform("stack-abort", notice, slug=slug)
         return status(slug, as_json)
-    synced = handlers.perform("stack-sync", slug=slug, go_on=go_on, onto_newest=rebase)
-    handlers.revive_watcher()
+    synced = handlers.perform("stack-sync", notice, slug=slug, go_on=go_on, onto_newest=rebase)
+    handlers.revive_watcher(notice)
     emit_json({**layers.view(records.find(slug)), "sync": synced}) if as_json else status(slug)
     if failed := "\n".join(f"{layer} was not pushed: {why}" for layer, why in synced["failed"].items()):
         raise RelayError(failed, f"relay stack deliver {slug}")
@@ -79,7 +80,7 @@ def drop(
     as_json: JsonOption = False,
 ) -> None:
     """Remove a layer: close its pull request, archive it with its work, and sync."""
-    handlers.perform("stack-drop", slug=records.find(stack).slug, layer=layer)
+    handlers.perform("stack-drop", notice, slug=records.find(stack).slug, layer=layer)
     sync(stack, as_json=as_json)
 
 

@@ -125,9 +125,9 @@ def _task(words: list[str], is_bare: bool) -> str:
 
 
 def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
-    from relay_cli.cli import handlers
+    from relay_cli.actions import handlers
 
-    handlers.perform("detach", slug=project.slug, agent=agent, fresh=fresh)
+    handlers.perform("detach", notice, slug=project.slug, agent=agent, fresh=fresh)
     state = presence.settled(project.slug)
     if as_json:
         return emit_json(views.view(catalog.get(project.slug)))
@@ -151,31 +151,22 @@ def launch(
     as_json: bool = False,
     skip_setup: bool = False,
 ) -> None:
-    from relay_cli.cli.handlers import for_launcher, revive_watcher
+    from relay_cli.actions import launching
     from relay_cli.cli.pr import show_unpublished
-    from relay_cli.stacks import records as stacks
-    from relay_cli.stacks import shipping
-    from relay_cli.workflow import drive
 
-    agent = agents.require(agent_name or project.manifest.agent, for_terminal=not headless)
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
-    revive_watcher()
-    stack = stacks.of(project)
     if not headless:
-        periodic_tasks = [shipping.periodic_task(stack)] if stack else []
-        code = drive.interactive(project, agent, fresh, for_launcher(*periodic_tasks), notice, confirm)
+        code = launching.interactive(project, agent_name, fresh, notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
             how = "" if sys.stdin.isatty() else " --headless"
             notice(f"{project.slug} is at {phase}. Go on with: relay resume {project.slug}{how}")
         raise typer.Exit(1 if code else 0)
     try:
-        drive.unattended(project, agent, for_launcher(), notice, confirm)
+        launching.headless(project, agent_name, notice, confirm)
     except Waiting:
         if as_json:
             emit_json(views.view(project))
         raise
-    finally:
-        revive_watcher()
     if as_json:
         emit_json(views.view(project))
     elif (pull := project.state().pr) and pull.url:

@@ -6,8 +6,8 @@ import typer
 
 from relay_cli.cli.options import SlugArgument, complete_slug
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, local_time, notice, say, table
+from relay_cli.overview import waiting
 from relay_cli.projects import catalog
-from relay_cli.projects.records import Project
 from relay_cli.sessions import presence
 from relay_cli.text import one_line
 from relay_cli.workflow import views
@@ -29,36 +29,32 @@ def status(
     Example: relay status add-retry --json
     """
     if slug is not None:
-        view = _present_view(catalog.find(slug))
+        view = views.checked_view(catalog.find(slug))
         return emit_json(view) if as_json else _show_one(view)
     found = views.listing(catalog.STATUSES if everything or as_json else ("active",))
-    for problem in found.damaged:
+    programs, damaged = waiting.active_programs()
+    for problem in (*found.damaged, *damaged):
         notice(f"warning: {problem}")
+    needs = waiting.gather(_newest_first(found.active), programs)
     if as_json:
-        return emit_json({"active": found.active, "archived": found.archived})
-    return _show_all(found.active + found.archived)
+        return emit_json({"active": found.active, "archived": found.archived, "waiting": needs})
+    return _show_all(_newest_first(found.active) + _newest_first(found.archived), needs)
 
 
-def _present_view(project: Project) -> View:
-    """One project is worth asking git about even if its files look unchanged: the trunk may have new checks."""
-    state = project.state()
-    if state.evidence.changes():
-        views.mark_lapsed(project, state)
-    return views.view(project, state)
+def _newest_first(projects: list[View]) -> list[View]:
+    return sorted(projects, key=lambda view: view["updated"], reverse=True)
 
 
-def _show_all(projects: list[View]) -> None:
-    if not projects:
-        return say('No projects yet. In a repository, start one with: relay "Add retry logic"')
-    projects.sort(key=lambda view: view["updated"], reverse=True)
-    projects.sort(key=lambda view: bool(view["archived"]))
-    table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
-    if waiting := [(view["slug"], item) for view in projects for item in view["waiting"]]:
-        say("\nWaiting on you")
-        for slug, item in sorted(waiting, key=lambda pair: pair[1]["kind"] == "stopped"):
-            first = one_line(item["text"].split("\n")[0], 200)
-            say(f"  {slug}: {first}\n    {item['command']}")
-    return None
+def _show_all(projects: list[View], needs: list[View]) -> None:
+    if projects:
+        table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
+    elif not needs:
+        say('No projects yet. In a repository, start one with: relay "Add retry logic"')
+    if needs:
+        say("\nWaiting on you" if projects else "Waiting on you")
+    for need in needs:
+        first = one_line(need["text"].split("\n")[0], 200)
+        say(f"  {one_line(need['subject'], 100)}: {first}\n    {need['command']}")
 
 
 def _row(view: View) -> list[Cell]:

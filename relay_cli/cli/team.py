@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
-from relay_cli.cli import handlers, options
-from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
+from relay_cli.actions import handlers
+from relay_cli.cli import options
+from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.mail import mailbox
 from relay_cli.sessions import presence
 from relay_cli.teams import post, roster, views
@@ -32,7 +33,7 @@ def spawn(
     """Start a member in a new tab, with a task."""
     team, text = roster.current(), options.text_or_stdin(task, mailbox.BODY_LIMIT)
     asked = {"name": name, "agent": agent, "task": text, "cwd": str(Path.cwd()), "worktree": worktree}
-    member = handlers.perform("spawn", root=str(team.root), by=post.me(team).address, **asked)
+    member = handlers.perform("spawn", notice, root=str(team.root), by=post.me(team).address, **asked)
     emit_json(member) if as_json else say(f"Spawned {member['name']} in {member['cwd']}.")
 
 
@@ -40,7 +41,7 @@ def spawn(
 def release(name: NameArgument, as_json: JsonOption = False) -> None:
     """End a member's session and take it off the team. Its work stays."""
     team = roster.current()
-    member = handlers.perform("release", root=str(team.root), by=post.me(team).address, name=name)
+    member = handlers.perform("release", notice, root=str(team.root), by=post.me(team).address, name=name)
     kept = f" Its work is on {member['branch']}, in {member['cwd']}." if member["branch"] else ""
     emit_json(member) if as_json else say(f"Released {member['name']}.{kept}")
 

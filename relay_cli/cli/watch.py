@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from relay_cli.cli import handlers
+from relay_cli.actions import handlers
 from relay_cli.cli.options import complete_slug
-from relay_cli.cli.output import JsonOption, emit_json, local_time, say, table
+from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
@@ -39,7 +39,7 @@ def start(
     last = watches.read(project.slug)
     watches.start(hosting.watch_for(project), fix)
     # A watcher that is failing may hold an expired token, and a new one gets this shell's.
-    handlers.perform("ensure-watcher", restart=bool(last and last.error))
+    handlers.perform("ensure-watcher", notice, restart=bool(last and last.error))
     _show(project.slug, as_json)
 
 
@@ -109,7 +109,7 @@ def serve() -> None:
 
 
 def _read_now(project: Project) -> None:
-    handlers.on_pull_request("read", project.slug, reader=os.environ.get("RELAY_SESSION"))
+    handlers.on_pull_request("read", project.slug, notice, reader=os.environ.get("RELAY_SESSION"))
 
 
 def _show(slug: str, as_json: bool) -> None:

@@ -1,21 +1,34 @@
-"""A review's finding."""
+"""What a review finds, whether of a project's own change or of someone else's pull request."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from relay_cli.config.models import Record
 
-SEVERITIES = ("suggestion", "important", "critical")
+Severity = Literal["critical", "important", "suggestion"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # least first
 
 
-class Finding(Record):
+class BaseFinding(Record):
+    """The fields that every finding has. Each kind of review stores its own statuses and text."""
+
     id: str
-    severity: Literal["critical", "important", "suggestion"]
-    status: Literal["open", "fixed", "dismissed"]
+    severity: Severity
+    status: str
     path: str | None = None
     line: int | None = None
+    reason: str | None = None  # for its status
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("open", "partly-addressed")
+
+
+class Finding(BaseFinding):
+    """A finding on a project's own change."""
+
+    status: Literal["open", "fixed", "dismissed"]
     summary: str
-    reason: str | None = None
 
 
 class SeenFinding(Finding):
@@ -25,7 +38,7 @@ class SeenFinding(Finding):
 
 
 def blockers(findings: Sequence[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.status == "open" and finding.severity != "suggestion"]
+    return [finding for finding in findings if finding.is_open and finding.severity != "suggestion"]
 
 
 def place(finding: Finding) -> str:

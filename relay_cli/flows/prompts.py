@@ -14,12 +14,11 @@ from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
 from relay_cli.flows.kinds import Prompt, Source, Subagents
 from relay_cli.flows.work import Done, Job
-from relay_cli.runs import runner
+from relay_cli.runs import retries, runner
 from relay_cli.runs.runner import Outcome
 from relay_cli.sessions import launches
 from relay_cli.store import files, records
 
-CORRECTIONS = 2
 _TRANSIENT = re.compile(
     r"\b(408|429|5\d\d)\b|overloaded|rate.?limit|high demand|connect|timed? ?out|did not finish", re.I
 )
@@ -34,20 +33,21 @@ def run(step: Prompt, job: Job) -> Done:
     text = templates.render(templates.source(job.flow, step), job.values, step.context_from)
     with tempfile.TemporaryDirectory(prefix="relay-step-") as scratch:
         launch = _launch(step, job, agent, f"{text}{_wanted(step)}", Path(scratch))
-        for corrections_left in reversed(range(CORRECTIONS + 1)):
-            reply = _reply(step, job, agent, launch, outcomes)
-            try:
-                handoff = work.parse_handoff(reply.output, step.output) if _wants_json(step) else None
-                break
-            except RelayError as error:
-                if not corrections_left:
-                    raise
-                job.report(f"{job.key}: {error.message}; asking again")
-                again = f"That was refused: {error.message}. Reply with the corrected JSON alone."
-                launch = replace(launch, prompt=again, conversation=reply.conversation, resume=True)
-    files.write_text(
-        job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False) if _wants_json(step) else reply.output
-    )
+
+        def ask(refusal: RelayError | None) -> str:
+            if refusal is None:
+                return _reply(step, job, agent, launch, outcomes).output
+            job.report(f"{job.key}: {refusal.message}; asking again")
+            prompt = f"That was refused: {refusal.message}. Reply with the corrected JSON alone."
+            again = replace(launch, prompt=prompt, conversation=outcomes[-1].conversation, resume=True)
+            return _reply(step, job, agent, again, outcomes).output
+
+        if _wants_json(step):
+            handoff = retries.until_accepted(ask, lambda reply: work.parse_handoff(reply, step.output))
+            result = json.dumps(handoff, indent=2, ensure_ascii=False)
+        else:
+            handoff, result = None, ask(None)
+    files.write_text(job.result_file, result)
     spent = (sum(each.input_tokens for each in outcomes), sum(each.output_tokens for each in outcomes))
     return Done(handoff, input_tokens=spent[0], output_tokens=spent[1])
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.programs import patrols
 from relay_cli.programs.records import Program
-from relay_cli.sessions import launcher, launches
+from relay_cli.sessions import launcher, launches, tabs
 from relay_cli.sessions.launcher import LiveSession
 from relay_cli.text import Progress
 
@@ -19,16 +19,23 @@ def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool,
     """The lead's conversation if it is still there. Everything that matters is on disk in any case."""
     setup.before_launch(agent, report)
     slug, skill = program.slug, skills.path(agent, SKILL)
-    if conversation := None if fresh else launcher.conversation(slug, agent):
-        prompt = f"Carry on with the Relay program {slug}: run `relay program status {slug}`."
-    else:
-        linked = skills.is_linked(agent, SKILL)
-        by_path = f"Read {skill} and follow it for the Relay program {slug}."
-        prompt = agents.interactive(agent).invoke(SKILL, slug) if linked else by_path
     context = f"You are the tech lead of the Relay program {slug}, and {skill} says how to go about that."
     with patrols.edit(slug) as patrol:
         patrol.rung_for = []  # this session has been told nothing yet
-    launch = launches.prepare(slug, agent, Path(program.read().repo), prompt, {})
-    return launcher.run_agent(
-        session, agent, replace(launch, conversation=conversation, resume=bool(conversation), context=context)
-    )
+
+    def prepare(resumed: bool) -> Launch:
+        if resumed:
+            prompt = f"Carry on with the Relay program {slug}: run `relay program status {slug}`."
+        elif skills.is_linked(agent, SKILL):
+            prompt = agents.interactive(agent).invoke(SKILL, slug)
+        else:
+            prompt = f"Read {skill} and follow it for the Relay program {slug}."
+        return replace(launches.prepare(slug, agent, Path(program.read().repo), prompt, {}), context=context)
+
+    return launcher.resume_or_start(session, agent, fresh, prepare)
+
+
+def start_in_tab(program: Program, fresh: bool) -> None:
+    """Launch the lead in a tab of its own, unless it is running."""
+    arguments = ["program", "resume", program.slug, *["--fresh"] * fresh]
+    tabs.start(program.slug, program.slug, arguments, Path(program.read().repo), unless_live=True)

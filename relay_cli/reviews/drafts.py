@@ -13,7 +13,7 @@ from relay_cli.forges.github import pulls, reviews
 from relay_cli.forges.snapshots import Pending, Snapshot
 from relay_cli.git.repository import commit_of
 from relay_cli.reviews import anchors, checkouts, ledger, rounds
-from relay_cli.reviews.records import Draft, Finding, Remark, Review, ReviewState
+from relay_cli.reviews.records import Draft, PullFinding, Remark, Review, ReviewState
 from relay_cli.store import files
 from relay_cli.text import counted
 
@@ -215,7 +215,7 @@ def _moves(repo: Path, old: str, new: str) -> dict[str, anchors.FileDiff] | None
     return anchors.index(rounds.patch(repo, old, new, context=0)) if commit_of(repo, old) else None
 
 
-def _words(finding: Finding) -> str:
+def _words(finding: PullFinding) -> str:
     body = finding.body.strip().replace("<!-- relay:", "&lt;!-- relay:")
     return f"{body}\n\n{finding.reason}" if finding.status == "partly-addressed" else body
 

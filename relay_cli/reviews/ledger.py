@@ -7,7 +7,8 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.reviews.records import Finding, Remark, Review, ReviewState, Severity, Status
+from relay_cli.findings.model import Severity
+from relay_cli.reviews.records import PullFinding, Remark, Review, ReviewState, Status
 from relay_cli.store import files, records
 
 BODY_LIMIT = 20_000
@@ -64,7 +65,7 @@ class Written(_Written):
     findings: list[NewFinding]
 
 
-def awaiting_verdict(record: ReviewState) -> list[Finding]:
+def awaiting_verdict(record: ReviewState) -> list[PullFinding]:
     return [finding for finding in record.findings if finding.is_open and finding.judged != record.rounds[-1].head]
 
 
@@ -127,7 +128,7 @@ def _revise(record: ReviewState, written: list[NewFinding], head: str) -> None:
                 alike[0].status, alike[0].reason = "open", None
         else:
             record.findings.append(
-                Finding(id=f"F{len(record.findings) + 1}", head=head, raised=number, judged=head, **fields)
+                PullFinding(id=f"F{len(record.findings) + 1}", head=head, raised=number, judged=head, **fields)
             )
     for finding in unmatched:
         if finding.is_open and not finding.delivered:

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
+from relay_cli.findings.model import BaseFinding
 from relay_cli.forges.model import PullId, Repository
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 
-Severity = Literal["critical", "important", "suggestion"]
 Status = Literal["open", "partly-addressed", "addressed", "withdrawn"]
 
 
@@ -30,19 +30,14 @@ class Remark(Record):
     side: Literal["LEFT", "RIGHT"] = "RIGHT"
 
 
-class Finding(Remark):
-    id: str
-    severity: Severity
+class PullFinding(Remark, BaseFinding):
+    """A finding on someone else's pull request, followed from round to round."""
+
     raised: int  # in which round; a head can come back, so its hash would not tell
     judged: str  # the head that its status is about
     status: Status = "open"
-    reason: str | None = None
     delivered: bool = False  # the user has submitted it
     reworded: bool = False  # the user has edited it, and their words stand in for it
-
-    @property
-    def is_open(self) -> bool:
-        return self.status in ("open", "partly-addressed")
 
 
 class Draft(Record):
@@ -76,7 +71,7 @@ class ReviewState(Record):
     clone: str = ""
     checkout: str = ""
     rounds: list[Round] = Field(default_factory=list)
-    findings: list[Finding] = Field(default_factory=list)
+    findings: list[PullFinding] = Field(default_factory=list)
     draft: Draft | None = None
     sending: Draft | None = None  # noted before the old draft is deleted, and cleared once this one is on GitHub
     own_remarks: list[Remark] = Field(default_factory=list)  # the user's, rescued from the draft being replaced

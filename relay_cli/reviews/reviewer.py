@@ -8,12 +8,11 @@ from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, records, rounds
 from relay_cli.reviews.records import Review, ReviewState
-from relay_cli.runs import runner
+from relay_cli.runs import retries, runner
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import LiveSession
 from relay_cli.store import files
 from relay_cli.text import Progress
-from relay_cli.workflow.headless import ATTEMPTS, RUN_TIMEOUT
 
 SKILL = "review-pr"
 
@@ -24,9 +23,7 @@ def interactive(
     launch = _launch(review, record, agent, report)
     text = rounds.brief(review, record, agent).text
     start = agent.invoke(SKILL, record.url) if skills.is_linked(agent, SKILL) else "Read the skill, and follow it."
-    conversation = None if fresh else launcher.conversation(review.address, agent)
-    launch = replace(launch, prompt=f"{start}\n\n{text}", conversation=conversation, resume=bool(conversation))
-    return launcher.run_agent(session, agent, launch)
+    return launcher.resume_or_start(session, agent, fresh, lambda _: replace(launch, prompt=f"{start}\n\n{text}"))
 
 
 def unattended(session: LiveSession, review: Review, record: ReviewState, agent: Agent, report: Progress) -> str:
@@ -34,21 +31,29 @@ def unattended(session: LiveSession, review: Review, record: ReviewState, agent:
     launch, brief = _launch(review, record, agent, report), rounds.brief(review, record, agent)
     launcher.note_headless(session, agent, launch.cwd)
     prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
-    launch, refusal = replace(launch, env={**launch.env, "RELAY_PHASE": SKILL}), ""
-    for _ in range(ATTEMPTS):
+    launch = replace(launch, env={**launch.env, "RELAY_PHASE": SKILL})
+
+    def run(refusal: RelayError | None) -> str:
+        feedback = f"\n\nThe last attempt was refused, so mend this: {refusal.message}" if refusal else ""
         report(f"{SKILL}: running {agent.title}")
-        outcome = runner.run(agent, replace(launch, prompt=prompt + refusal), name=review.address, timeout=RUN_TIMEOUT)
+        attempt = replace(launch, prompt=prompt + feedback)
+        outcome = runner.run(agent, attempt, name=review.address, timeout=runner.LONGEST_RUN)
         report(f"{SKILL}: {outcome.spent}")
         if not outcome.ok:
             raise RelayError(f"{agent.title} failed: {outcome.error}", f"relay review {record.url} --headless")
-        try:
-            ledger.take_in(review, review.require())
-        except RelayError as error:
-            refusal = f"\n\nThe last attempt was refused, so mend this: {error.message}"
-        else:
-            drafts.publish(review)
-            return outcome.output
-    raise RelayError(f"no valid round in {ATTEMPTS} attempts:{refusal.partition(':')[2]}", f"relay review {record.url}")
+        return outcome.output
+
+    def check(summary: str) -> str:
+        ledger.take_in(review, review.require())
+        return summary
+
+    def give_up(refusal: RelayError) -> RelayError:
+        message = f"no valid round in {retries.ATTEMPTS} attempts: {refusal.message}"
+        return RelayError(message, f"relay review {record.url}")
+
+    summary = retries.until_accepted(run, check, give_up)
+    drafts.publish(review)
+    return summary
 
 
 def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress) -> Launch:

@@ -10,9 +10,7 @@ from typing import Any
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.runs.outlines import Outline
-from relay_cli.store import clock, locks, paths, records
-
-_kinds: dict[str, object] = {}
+from relay_cli.store import clock, files, locks, paths, records
 
 
 class Run(Record):
@@ -88,6 +86,8 @@ def span(
             if run.status == "running":
                 run.status = "ok"
             run.ended, run.seconds = clock.stamp(), round(run.seconds + time.monotonic() - began, 3)
+            if run.status == "waiting" or not _waiting_index().exists():
+                _index_waiting(run_id)
             records.write(folder(run_id) / "run.json", run)
 
 
@@ -120,13 +120,28 @@ def load_all() -> tuple[list[Run], list[RelayError]]:
     return runs, damaged
 
 
-def load_kind(kind: str) -> list[Run]:
-    """The readable runs of one kind. A run's kind never changes, so a server reads each of the others only once."""
-    root, found = folder(""), []
-    for name in sorted(os.listdir(root)) if root.is_dir() else ():
-        with suppress(RelayError):
-            if name not in _kinds and (stored := records.read_json(f"{root}/{name}/run.json")):
-                _kinds[name] = stored.get("kind")
-            if _kinds.get(name) == kind and (run := load(name)):
-                found.append(run)
-    return found
+def waiting() -> list[Run]:
+    """Return the runs that stopped to wait for a person, oldest first."""
+    return [run for run in _may_be_waiting() if run.status == "waiting"]
+
+
+def _may_be_waiting() -> list[Run]:
+    """Read the runs that the index names. With no index, as an earlier Relay leaves it, read them all."""
+    if (index := files.read_text(_waiting_index())) is None:
+        return load_all()[0]
+    found = []
+    for run_id in index.split():
+        with suppress(RelayError):  # `relay runs` names a damaged one
+            found.append(load(run_id))
+    return [run for run in found if run]
+
+
+def _index_waiting(run_id: str) -> None:
+    """Add a run to the index, and drop those that have ended. The index spares `relay status` reading every run."""
+    with locks.locked(paths.lock_file("waiting-runs")):
+        kept = {run.run_id for run in _may_be_waiting() if run.status in ("waiting", "running")}
+        files.write_text(_waiting_index(), "".join(f"{name}\n" for name in sorted({*kept, run_id})))
+
+
+def _waiting_index() -> Path:
+    return paths.home() / "run" / "waiting-runs"

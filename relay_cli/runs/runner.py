@@ -17,6 +17,7 @@ from relay_cli.store.processes import lines, tethered
 
 __all__ = ["Event", "Outcome", "run"]
 
+LONGEST_RUN = 4 * 3600  # seconds, for a phase or a review
 RUN_VARIABLE = "RELAY_RUN_ID"  # in the environment of the agent and of everything that it starts
 
 

@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -153,7 +153,9 @@ async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
     finally:
         cancelled.set()
         pool.shutdown(wait=False)
-        await asyncio.wait([finished])
+        while not finished.done():  # a closing loop cancels again, and the run has yet to record how it ended
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([finished])
 
 
 async def _call(own: Lineage, emit: Emit, tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:

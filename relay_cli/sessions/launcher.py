@@ -126,11 +126,17 @@ def note_headless(held: LiveSession, agent: Agent, cwd: Path) -> None:
     _note(held, Session(agent=agent.name, cwd=str(cwd), headless=True, conversation=conversation(held.address, agent)))
 
 
-def run_agent(held: LiveSession, agent: Agent, launch: Launch, arguments: Sequence[str] = ()) -> int:
-    """Leave the terminal to the agent until it exits, and return its exit code. `arguments` are the user's own."""
+def resume_or_start(
+    held: LiveSession, agent: Agent, fresh: bool, prepare: Callable[[bool], Launch], arguments: Sequence[str] = ()
+) -> int:
+    """Run the agent in this terminal until it exits, and return its exit code.
+
+    It reopens its last conversation at this address, unless that is gone or `fresh` is set. `prepare` is told which
+    of the two it is, and returns the launch. `arguments` are the user's own, for the agent's command line.
+    """
     agent = agents.interactive(agent)
-    if not launch.resume:
-        launch = replace(launch, conversation=agent.new_conversation())
+    earlier = None if fresh else conversation(held.address, agent)
+    launch = replace(prepare(bool(earlier)), conversation=earlier or agent.new_conversation(), resume=bool(earlier))
     command = agent.interactive(launch)
     flags_end = command.argv.index("--") if "--" in command.argv else len(command.argv)
     command.argv[flags_end:flags_end] = arguments

@@ -59,7 +59,7 @@ def run(
         member = team.join(name, program, folder)
         report(f"{member.name} has joined the team of {team.root}")
         if is_agent:
-            return _converse(session, team, member, arguments, fresh, report)
+            return _run_agent(session, team, member, arguments, fresh, report)
         command = Command([program, *arguments], {**launches.variables(session.address), "RELAY_NAME": member.name})
         return launcher.run_program(session, Session(agent=program, cwd=member.cwd), command)
 
@@ -77,24 +77,21 @@ def context(team: Team, member: Member) -> str:
     return "\n\n".join(parts)
 
 
-def _converse(
+def _run_agent(
     session: LiveSession, team: Team, member: Member, arguments: Sequence[str], fresh: bool, report: Progress
 ) -> int:
     agent, last = agents.get(member.agent), registry.read(session.address)
     setup.before_launch(agent, report)
-    # An agent may keep its conversations by folder.
-    conversation = (
-        launcher.conversation(session.address, agent) if last and last.cwd == member.cwd and not fresh else None
-    )
+    fresh = fresh or not last or last.cwd != member.cwd  # an agent may keep its conversations by folder
     mail = [] if arguments else mailbox.take(session.address)  # the user's arguments may hold a prompt already
     prompt = mailbox.render(mail) if mail else ""
     launch = launches.prepare(session.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
-    launch = replace(launch, conversation=conversation, resume=bool(conversation), context=context(team, member))
+    launch = replace(launch, context=context(team, member))
     session.periodic_tasks.append(
         launcher.on_change(replies.file(session.address), lambda: turns.carry_out(team, member))
     )
     try:
-        return launcher.run_agent(session, agent, launch, arguments)
+        return launcher.resume_or_start(session, agent, fresh, lambda _: launch, arguments)
     finally:
         if team.member(member.name):
             turns.carry_out(team, member)  # its last words

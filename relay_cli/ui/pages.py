@@ -1,7 +1,7 @@
 """What each page shows, gathered from the features' own views."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from relay_cli.checks import commands
 from relay_cli.errors import RelayError
+from relay_cli.overview import waiting
+from relay_cli.overview.waiting import read_each
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.records import Program
@@ -24,12 +26,11 @@ from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import files, records
 from relay_cli.teams import post, roster
 from relay_cli.teams import views as team_views
-from relay_cli.ui import drawing, waiting
+from relay_cli.ui import drawing
 from relay_cli.ui.drawing import Box
 from relay_cli.workflow import views
 
 T = TypeVar("T")
-V = TypeVar("V")
 View = dict[str, Any]
 SHOWN = 50  # of a long list, until the user asks for all
 
@@ -43,18 +44,18 @@ def overview(show_all: bool) -> View:
     projects = sorted(listing.active, key=lambda view: view["updated"], reverse=True)
     found, damaged = {}, {"projects": listing.damaged}
     stack_slugs = [view["slug"] for view in projects if view["workflow"] == WORKFLOW]
-    found["programs"], damaged["programs"] = _each(programs.slugs("active"), lambda s: program_views.view(Program(s)))
-    found["stacks"], damaged["stacks"] = _each(stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug))))
-    found["reviews"], damaged["reviews"] = _each(reviews.every(), upkeep.view)
-    members = [member for team in _teams()[0] for member in team["members"]]
-    flows = [run.model_dump() for run in reversed(log.load_kind("flow")) if run.status == "waiting"]
+    found["programs"], damaged["programs"] = waiting.active_programs()
+    found["stacks"], damaged["stacks"] = read_each(
+        stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug)))
+    )
+    found["reviews"], damaged["reviews"] = read_each(reviews.every(), upkeep.view)
     lanes = {
         lane: [(view, item) for view in found["programs"] for item in view["items"] if item["state"] == lane]
         for lane in ("dispatched", "in-review", "blocked")
     }
     return {
         **found,
-        "waiting": waiting.gather(projects, found["programs"], found["reviews"], members, flows),
+        "waiting": waiting.gather(projects, found["programs"]),
         "lanes": lanes,
         "projects": [view for view in projects if view["workflow"] != WORKFLOW],
         "damaged": damaged,
@@ -81,7 +82,7 @@ def project(slug: str, show_all: bool) -> View:
     state, view, damaged = found.state(), views.view(found), dict[str, list[str]]()
 
     def part(name: str, read: Callable[[Project], T]) -> T | None:
-        parts, damaged[name] = _each([found], read)
+        parts, damaged[name] = read_each([found], read)
         return parts[0] if parts else None
 
     events = part("events", _events) or []
@@ -120,24 +121,13 @@ def teams(show_all: bool) -> View:
     found, damaged = _teams()
     for view in found:
         team = roster.Team(view["team"], Path(view["root"]))
-        said, view["damaged"] = _each([team], lambda team: post.conversation(team, {}))
+        said, view["damaged"] = read_each([team], lambda team: post.conversation(team, {}))
         view |= {"name": team.root.name, "messages": said[0] if said else []}
     return {"teams": found, "damaged": damaged, "most": None if show_all else 4 * SHOWN}
 
 
 def _teams() -> tuple[list[View], list[str]]:
-    return _each(roster.ids(), lambda name: team_views.view(roster.load(name) or roster.Team(name, Path())))
-
-
-def _each(names: Iterable[T], view: Callable[[T], V]) -> tuple[list[V], list[str]]:
-    """The views, and a warning for each record that is damaged."""
-    found, damaged = [], []
-    for name in names:
-        try:
-            found.append(view(name))
-        except (RelayError, OSError) as error:
-            damaged.append(str(error))
-    return found, damaged
+    return read_each(roster.ids(), lambda name: team_views.view(roster.load(name) or roster.Team(name, Path())))
 
 
 def _project(slug: str) -> Project:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.checks.consent import Confirm, nobody_to_ask
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError, Waiting
@@ -26,13 +26,15 @@ def interactive(
     project: Project, agent: Agent, fresh: bool, wiring: Handlers, report: Progress, confirm: Confirm | None
 ) -> int:
     """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
+
+    def prepare(resumed: bool) -> Launch:
+        launch = access.launch(project, agent, _prompt(project, agent, resumed))
+        project.log("launched", f"{agent.title} {'resumed' if resumed else 'launched'}")
+        return replace(launch, context=_context(project, agent))
+
     with session(project, agent, wiring, report, confirm) as held:
-        conversation = None if fresh else launcher.conversation(project.slug, agent)
-        launch = access.launch(project, agent, _prompt(project, agent, resumed=bool(conversation)))
-        launch = replace(launch, conversation=conversation, resume=bool(conversation), context=_context(project, agent))
-        project.log("launched", f"{agent.title} {'resumed' if conversation else 'launched'}")
         held.periodic_tasks.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
-        return launcher.run_agent(held, agent, launch)
+        return launcher.resume_or_start(held, agent, fresh, prepare)
 
 
 def unattended(project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None) -> None:

@@ -11,15 +11,13 @@ from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import Project
-from relay_cli.runs import log, runner
+from relay_cli.runs import log, retries, runner
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
 from relay_cli.workflow import briefs, phases, transitions
 from relay_cli.workflow.phase import Phase, Rework
 
-ATTEMPTS = 3  # runs of one phase in a row, each told why the gate refused the last
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
-RUN_TIMEOUT = 4 * 3600
 
 
 def deliver(project: Project, report: Progress) -> None:
@@ -87,26 +85,36 @@ def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: l
     agent = agents.require(settings.of(project).config.agents.get(phase.name, project.manifest.agent))
     for line in setup.ensure(agent):
         report(line)
-    refusal = None
-    for _ in range(ATTEMPTS):
-        started = time.time()
-        run_agent(project, agent, phase.name, _prompt(project, phase, agent, refusal), report, parent)
+
+    def reason(refusal: RelayError) -> str:
+        return str(refusal) if phase.command else refusal.message
+
+    def run(refusal: RelayError | None) -> None:
+        started, prompt = time.time(), _prompt(project, phase, agent, reason(refusal) if refusal else None)
+        run_agent(project, agent, phase.name, prompt, report, parent)
         phase.after_run(project, agent, started)
         questions.stop_if_waiting(project)
+
+    def apply_gate(_: None) -> bool:
         try:
             if phase.command:
                 transitions.try_gate(project, phase, report)
             else:
                 transitions.finish(project, phase, report, agent.name)
-            return True
         except (Rework, Waiting):
             raise
-        except RelayError as error:
+        except RelayError as refusal:
             if phase.command and transitions.lapsed(project, project.state()).keys() - {phase.name}:
                 return False
-            refusal = str(error) if phase.command else error.message
-            report(f"{phase.name}: the gate refused: {refusal}")
-    raise RelayError(f"{phase.name} did not pass in {ATTEMPTS} attempts: {refusal}", f"relay resume {project.slug}")
+            report(f"{phase.name}: the gate refused: {reason(refusal)}")
+            raise
+        return True
+
+    def give_up(refusal: RelayError) -> RelayError:
+        message = f"{phase.name} did not pass in {retries.ATTEMPTS} attempts: {reason(refusal)}"
+        return RelayError(message, f"relay resume {project.slug}")
+
+    return retries.until_accepted(run, apply_gate, give_up, final=(Rework, Waiting))
 
 
 def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -> str:
@@ -124,7 +132,9 @@ def run_agent(
     launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
     report(f"{job}: running {agent.title}")
     before = workspace.change(project)
-    outcome = runner.run(agent, launch, name=job, parent_run_id=parent.run_id if parent else None, timeout=RUN_TIMEOUT)
+    outcome = runner.run(
+        agent, launch, name=job, parent_run_id=parent.run_id if parent else None, timeout=runner.LONGEST_RUN
+    )
     usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
     project.log("ran", f"{agent.title} ran {job}: {outcome.spent}", phase=job, run_id=outcome.run_id, **usage)
     report(f"{job}: {outcome.spent}")

@@ -64,6 +64,14 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
     }
 
 
+def checked_view(project: Project) -> View:
+    """Return the view, asking git even if the project's files look unchanged: the trunk may have new checks."""
+    state = project.state()
+    if state.evidence.changes():
+        mark_lapsed(project, state)
+    return view(project, state)
+
+
 def mark_lapsed(project: Project, state: State) -> None:
     """In this copy of the state, mark as pending each phase whose evidence no longer holds."""
     from relay_cli.workflow import transitions

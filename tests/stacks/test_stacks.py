@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from relay_cli.cli import handlers
+from relay_cli.actions import handlers
 from relay_cli.mail import mailbox
 from relay_cli.sessions import launcher, registry, requests
 from relay_cli.stacks import records, shipping, sync

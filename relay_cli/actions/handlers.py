@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.cli.output import notice
 from relay_cli.errors import RelayError
 from relay_cli.projects import access
 from relay_cli.sessions import launcher, registry, requests
@@ -18,22 +17,22 @@ def _ensure_watcher(report: Progress, restart: bool) -> None:
     process.ensure(restart)
 
 
-def _in(module: str, action: str) -> Handler:
+def _lazy(module: str, action: str) -> Handler:
     def handler(report: Progress, **arguments: Any) -> Any:
-        return getattr(import_module(f"relay_cli.cli.actions.{module}"), action)(report, **arguments)
+        return getattr(import_module(f"relay_cli.actions.{module}"), action)(report, **arguments)
 
     return handler
 
 
 HANDLERS: dict[str, Handler] = {
     "ensure-watcher": _ensure_watcher,
-    "run-phase": _in("project", "run_phase"),
-    "detach": _in("project", "detach"),
-    "pull-request": _in("pr", "carry_out"),
-    "spawn": _in("team", "spawn"),
-    "release": _in("team", "release"),
-    **{f"stack-{action}": _in("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
-    **{f"program-{action}": _in("program", action) for action in ("dispatch", "revive", "tick", "change", "cleanup")},
+    "run-phase": _lazy("project", "run_phase"),
+    "detach": _lazy("project", "detach"),
+    "pull-request": _lazy("pr", "carry_out"),
+    "spawn": _lazy("team", "spawn"),
+    "release": _lazy("team", "release"),
+    **{f"stack-{action}": _lazy("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
+    **{f"program-{action}": _lazy("program", action) for action in ("dispatch", "revive", "tick", "change", "cleanup")},
 }
 
 
@@ -41,13 +40,13 @@ def for_launcher(*periodic_tasks: launcher.PeriodicTask) -> launcher.Handlers:
     return launcher.Handlers(HANDLERS, [launcher.every(10, _keep_watcher_alive), *periodic_tasks])
 
 
-def revive_watcher() -> None:
+def revive_watcher(report: Progress) -> None:
     """What the user asked for has been done, so a watcher that will not start is only a warning."""
     try:
         if process.is_wanted():
-            perform("ensure-watcher", restart=False)
+            perform("ensure-watcher", report, restart=False)
     except RelayError as error:
-        notice(f"warning: {error}")
+        report(f"warning: {error}")
 
 
 def _keep_watcher_alive() -> None:
@@ -55,13 +54,14 @@ def _keep_watcher_alive() -> None:
         process.ensure()
 
 
-def on_pull_request(step: str, slug: str, **arguments: Any) -> Any:
+def on_pull_request(step: str, slug: str, report: Progress, **arguments: Any) -> Any:
     """A sandbox may not reach the keychain or the SSH agent, so from one this is the launcher's to do."""
     name, address = os.environ.get("RELAY_AGENT"), os.environ.get("RELAY_SESSION")
     if name and address and registry.is_live(address) and access.has_sandbox(agents.get(name)):
-        return perform("pull-request", step=step, slug=slug, agent=name, **arguments)
-    return HANDLERS["pull-request"](notice, step=step, slug=slug, agent=None, **arguments)
+        return perform("pull-request", report, step=step, slug=slug, agent=name, **arguments)
+    return HANDLERS["pull-request"](report, step=step, slug=slug, agent=None, **arguments)
 
 
-def perform(action: str, **arguments: Any) -> Any:
-    return requests.perform(action, HANDLERS, notice, **arguments)
+def perform(action: str, report: Progress, **arguments: Any) -> Any:
+    """Carry out an action: through the launcher inside a session, and else in this process."""
+    return requests.perform(action, HANDLERS, report, **arguments)

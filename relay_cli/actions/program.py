@@ -3,9 +3,25 @@
 from dataclasses import asdict
 from typing import Any
 
-from relay_cli.programs import children, workers
+from relay_cli import agents
+from relay_cli.actions import handlers
+from relay_cli.agents.protocol import Agent
+from relay_cli.programs import children, patrols, planning, workers
 from relay_cli.programs.records import Program
 from relay_cli.text import Progress
+
+
+def restart(program: Program, agent_name: str | None, report: Progress, with_lead: bool) -> Agent:
+    """Restart a program's missing workers, its watches and its patrol. Returns the agent that is to be its lead."""
+    planning.authority(program)
+    with program.edit() as edit:
+        agent = (agents.require if with_lead else agents.get)(agent_name or edit.plan.agent)
+        edit.plan.agent = agent.name
+    handlers.perform("program-tick", report, slug=program.slug)
+    handlers.perform("program-revive", report, slug=program.slug)
+    patrols.start(program.slug)
+    handlers.revive_watcher(report)
+    return agent
 
 
 def dispatch(report: Progress, slug: str, item: str, launch: bool) -> str:
