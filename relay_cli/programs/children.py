@@ -5,11 +5,11 @@ from typing import Any
 
 from relay_cli import forges
 from relay_cli.errors import RelayError
+from relay_cli.programs import pools
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
-from relay_cli.pulls import pools
 from relay_cli.text import Progress
 from relay_cli.workflow import views
 

@@ -10,11 +10,11 @@ from relay_cli import agents
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.programs import children, model, patrols
+from relay_cli.programs import children, model, patrols, pools
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
+from relay_cli.programs.parent import pool_of
 from relay_cli.programs.records import Edit, Program, digest
 from relay_cli.projects import settings, watches
-from relay_cli.pulls import pools
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
 
@@ -203,8 +203,8 @@ def _tell_worker(item: Item, text: str, hold: str | None) -> None:
         with suppress(RelayError):
             with (project := children.project_of(item)).edit_manifest() as manifest:
                 manifest.hold = hold
-            if hold and manifest.pool and not project.state().published:  # it could not use a slot
-                pools.release(manifest.pool, project.slug)
+            if hold and (pool := pool_of(project)) and not project.state().published:  # it could not use a slot
+                pools.release(pool, project.slug)
 
 
 def _required(text: str, what: str) -> str:

@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from relay_cli.programs import children, model, needs, patrols
+from relay_cli.programs import children, model, needs, patrols, pools
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Item
 from relay_cli.programs.records import Program
-from relay_cli.pulls import pools
 from relay_cli.sessions import presence
 
 View = dict[str, Any]

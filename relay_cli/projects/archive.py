@@ -12,7 +12,7 @@ from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, ignored, merged, rebuild, settings, watches, workspace
+from relay_cli.projects import catalog, ignored, merged, parents, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
 from relay_cli.sessions import launcher, registry
@@ -129,10 +129,8 @@ def _is_half_archived(slug: str) -> bool:
 def _why_spared(project: Project, merge_status: MergeStatus) -> str | None:
     if _is_past_return(project):
         return None
-    if catalog.awaits_parent(project):
-        return f"{project.manifest.parent} has not seen it merge"
-    if merge_status.kind == "empty" and not (project.state().parts and project.state().phase is None):
-        return "its layers are not all shipped" if project.state().parts else "no commits yet"
+    if reason := parents.of(project).why_kept(project, has_commits=merge_status.kind != "empty"):
+        return reason
     if merge_status.kind == "unmerged" and not merge_status.after_merge:
         return "not merged"
     live = ["a live session"] if registry.is_live(project.slug) else []

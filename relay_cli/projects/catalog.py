@@ -46,12 +46,6 @@ def get(slug: str) -> Project:
     raise RelayError(f"no project named {slug}", "relay status --all")
 
 
-def awaits_parent(project: Project) -> bool:
-    """Whether it is a part of another project, which has not yet seen it merge."""
-    parent = lookup(project.manifest.parent, ("active",))
-    return parent is not None and parent.state().parts.get(project.slug) is False
-
-
 def taken() -> set[str]:
     """The names in use, in lower case, as a file system may ignore case. A slug is also an address for mail."""
     return {slug.lower() for slug in (*slugs("active"), *slugs("archived"), *mailbox.addresses())}

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.git.changes import Change
-from relay_cli.projects import catalog, questions, watches
+from relay_cli.projects import catalog, parents, questions, watches
 from relay_cli.projects.records import Manifest, Project, PullRef, State
 from relay_cli.store import logs, records
 from relay_cli.store.clock import stamp
@@ -97,10 +97,8 @@ def _state(project: Project) -> State:
             state.open_questions[0].answer = event["text"].removeprefix("answered: ")
         elif event["event"] == "published" and (link := re.search(r"https?://\S+/(\d+)$", event["text"])):
             state.pr = PullRef(number=int(link[1]), url=link[0])
-        elif event["event"] == "layer":
-            state.parts[event["text"].split()[-1]] = False
-            if event["text"].startswith("dropped"):
-                del state.parts[event["text"].split()[-1]]
+        else:
+            parents.of(project).replay(state, event)
     if watch := watches.read(project.slug):
         state.pr = PullRef(number=watch.number, url=watch.url)
     return state

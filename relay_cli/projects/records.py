@@ -64,13 +64,11 @@ class Manifest(Record):
     set_up: bool = True  # false while the worktree's set-up commands are still to run
     unready: str | None = None  # why they have not, and how to mend that
     prepares: bool = False  # false for a project from before Relay prepared worktrees, which keeps its environment
-    # What a stack or a program writes into a project of its own
+    # Set by the feature that made the project, which may add keys of its own; see `parents`
     parent: str | None = None
     background: str | None = None  # for every brief
     owner: str | None = None  # the address to wake for its pull request, when that is not its own session
     asks: str | None = None  # the address that gets its questions, in place of the user
-    pool: str | None = None  # what limits its pull request; see `pools`
-    stacked_on: str | None = None  # the project whose branch is its base
     hold: str | None = None  # why its pull request may not open yet
     sections: dict[str, str] = Field(default_factory=dict)  # for the pull request's body
     saved: Saved | None = None
@@ -181,7 +179,6 @@ class State(Record):
     published: Published | None = None
     sent_texts: list[str] = Field(default_factory=list)  # hashes of titles and descriptions that GitHub may hold
     deferred: bool = False  # it is ready to publish, and has to wait for its turn
-    parts: dict[str, bool] = Field(default_factory=dict)  # the projects that it ships as, and whether each has merged
 
     @property
     def phase(self) -> str | None:

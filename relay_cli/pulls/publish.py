@@ -11,10 +11,9 @@ from relay_cli.forges.protocol import Forge
 from relay_cli.forges.snapshots import fingerprint
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import is_ancestor
-from relay_cli.projects import access, hosting, upstream, workspace
+from relay_cli.projects import access, hosting, parents, upstream
 from relay_cli.projects.records import Project, Published, PullRef
-from relay_cli.pulls import description, evidence, pools
+from relay_cli.pulls import description, evidence
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
@@ -40,15 +39,6 @@ class PendingPush:
     @property
     def body(self) -> str:
         return f"{self.sent.description}\n\n{self.sent.evidence}"
-
-
-def base_is_pushed(project: Project, base: str | None = None) -> bool:
-    """Whether the layer below is on the remote. Until it is, a pull request would show its commits too."""
-    remote = remotes.choose(project.repo).push
-    if not (project.manifest.stacked_on and remote):
-        return True
-    pushed = remotes.tip(project.repo, remote, project.manifest.base_branch)
-    return pushed is not None and is_ancestor(project.repo, base or workspace.change(project).base, pushed)
 
 
 def send(push: PendingPush, report: Progress, draft: bool) -> Opened:
@@ -84,18 +74,14 @@ def alone(project: Project) -> AbstractContextManager[int]:
 
 
 def _wait_for_turn(project: Project) -> None:
-    manifest = project.manifest
-    if not (manifest.hold or manifest.pool) or project.state().published:
+    if project.state().published:
         return
-    if manifest.hold:
-        why = f"{project.slug} is ready, and there is nothing more to do for now: {manifest.hold}"
-    elif manifest.pool and not pools.take(manifest.pool, project.slug):
-        why = "every slot for a pull request is taken. End your turn: you will be woken when one is yours"
-    else:
-        return
-    with project.edit() as state:
-        state.deferred = True
-    raise Waiting(why)
+    hold = project.manifest.hold
+    held = hold and f"{project.slug} is ready, and there is nothing more to do for now: {hold}"
+    if why := held or parents.of(project).claim_turn(project):
+        with project.edit() as state:
+            state.deferred = True
+        raise Waiting(why)
 
 
 def _find_open_pull(project: Project) -> PullRequest | None:
@@ -122,9 +108,7 @@ def _send(
     push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False, may_stay_local: bool = False
 ) -> Opened:
     project, sent, manifest = push.project, push.sent, push.project.manifest
-    if not base_is_pushed(project, sent.base):
-        message = f"{manifest.stacked_on}, which this is based on, has to be pushed first"
-        raise RelayError(message, f"relay stack sync {manifest.parent}")
+    parents.of(project).check_push(project, sent.base)
     if target := hosting.destination(project):
         opened = _send_to_forge(push, target, pull, draft, report)
     else:

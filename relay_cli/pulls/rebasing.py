@@ -7,16 +7,15 @@ from relay_cli.agents import skills
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, rebases, remotes
 from relay_cli.git.repository import commit_of, is_ancestor
-from relay_cli.projects import merged, workspace
+from relay_cli.projects import merged, parents, workspace
 from relay_cli.projects.records import Project
 from relay_cli.text import Progress, listed
 
 
 def rebase(project: Project, report: Progress) -> bool:
     """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
-    folder, manifest = workspace.require(project), project.manifest
-    if manifest.stacked_on:
-        raise RelayError(f"{project.slug} is a layer, and moves with its stack", f"relay stack sync {manifest.parent}")
+    folder = workspace.require(project)
+    parents.of(project).check_rebase(project)
     if rebases.in_progress(folder):
         raise _stopped(project, folder, "the last rebase has not finished")
     before = workspace.committed_change(project).head

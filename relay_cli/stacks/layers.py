@@ -11,6 +11,7 @@ from relay_cli.git import bases
 from relay_cli.projects import archive, catalog, create, hosting, merged, settings
 from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
+from relay_cli.stacks.parent import parts
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress
 from relay_cli.workflow import views
@@ -36,7 +37,7 @@ def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
             layer = found.project
         if layer.slug not in stack.parts():
             with stack.project.edit() as state:
-                state.parts[layer.slug] = False
+                parts(state)[layer.slug] = False
                 if state.of("ship").status == "done":  # the goal turned out not to be met
                     state.of("ship").status = state.of("verify").status = "pending"
             stack.project.log("layer", f"added the layer {layer.slug}")
@@ -60,7 +61,7 @@ def drop(stack: Stack, name: str, report: Progress) -> Project:
             report(f"Closed {forges.of(pull.repository).update_pull(pull.repository, pull.number, state='closed').url}")
         archive.archive(layer, report, force=True)
         with stack.project.edit() as state:
-            state.parts.pop(layer.slug, None)
+            parts(state).pop(layer.slug, None)
         stack.project.log("layer", f"dropped the layer {layer.slug}")
     return layer
 
@@ -85,7 +86,7 @@ def describe(stack: Stack) -> None:
                 SECTION: "\n".join(["### Stack\n\nMerge in this order:\n", *lines]),
             },
         }
-        if not layer.is_archived and any(getattr(layer.manifest, key) != value for key, value in wanted.items()):
+        if not layer.is_archived and any(getattr(layer.manifest, key, None) != value for key, value in wanted.items()):
             with layer.edit_manifest() as manifest:
                 for key, value in wanted.items():
                     setattr(manifest, key, value)

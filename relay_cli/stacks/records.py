@@ -10,6 +10,7 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
+from relay_cli.stacks.parent import parts
 from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
@@ -64,7 +65,7 @@ class Stack:
 
     def parts(self) -> dict[str, bool]:
         """Each layer's slug, and whether it has merged."""
-        return self.project.state().parts
+        return parts(self.project.state())
 
     def open_layers(self) -> list[Project]:
         return [catalog.get(slug) for slug, has_merged in self.parts().items() if not has_merged]

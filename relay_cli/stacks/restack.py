@@ -13,6 +13,7 @@ from relay_cli.projects import access, catalog, watches
 from relay_cli.projects.records import Project
 from relay_cli.pulls import rebasing
 from relay_cli.sessions import presence
+from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.text import Progress, listed, silent
@@ -59,7 +60,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
                     since = _since(layer, tip, onto, below_pushed)
                 if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
                     tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
-                    report(f"{layer.slug}: moved onto {layer.manifest.stacked_on or stack.base}")
+                    report(f"{layer.slug}: moved onto {stacked_on(layer) or stack.base}")
         if since != layer.manifest.start_sha and is_ancestor(repo, since, tip):
             _set_start(layer, since)
         onto, below_pushed = tip, theirs

@@ -10,6 +10,7 @@ from relay_cli.git import bases, cache, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
+from relay_cli.stacks.parent import parts
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -100,7 +101,7 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: P
             message = f"{layer.slug} merged without these commits: {', '.join(left)}. Move them to the next layer"
             raise RelayError(f"{message}, and reset {layer.manifest.branch} to what was pushed")
         with stack.project.edit() as state:
-            state.parts[layer.slug] = True
+            parts(state)[layer.slug] = True
         watches.stop(layer.slug)
         stack.project.log("layer", f"{layer.slug} merged")
         report(f"{layer.slug}: merged")

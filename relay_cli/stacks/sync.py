@@ -10,9 +10,9 @@ from relay_cli.git import cache, remotes, repository
 from relay_cli.git.run import attempt
 from relay_cli.projects import merged, watches
 from relay_cli.projects.records import Project
-from relay_cli.pulls import publish
 from relay_cli.pulls.publish import PendingPush
 from relay_cli.stacks import layers, restack, survey
+from relay_cli.stacks.parent import base_is_pushed, stacked_on
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.text import Progress
@@ -93,8 +93,8 @@ def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry
     is_there = found.pushed.get(layer.remote_branch) == tip or remotes.choose(layer.repo).push is None
     if state.published and state.published.head == tip and is_there:
         return None
-    has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or publish.base_is_pushed(layer)
-    if why := restack.busy(layer) if has_base else f"{manifest.stacked_on} is not pushed yet":
+    has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or base_is_pushed(layer)
+    if why := restack.busy(layer) if has_base else f"{stacked_on(layer)} is not pushed yet":
         synced.left[layer.slug] = why
     elif not retry_checks and tip and (failures := _known_failures(layer, tip)):
         synced.failed[layer.slug] = failures

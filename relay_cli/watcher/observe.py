@@ -9,13 +9,16 @@ from relay_cli.config import user
 from relay_cli.forges.model import PullId, Repository
 from relay_cli.forges.snapshots import Snapshot
 from relay_cli.mail import mailbox
+from relay_cli.programs import pools
+from relay_cli.programs.parent import pool_of
 from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Seen, Watch
-from relay_cli.pulls import attention, digests, pools
+from relay_cli.pulls import attention, digests
 from relay_cli.pulls.attention import Assessment
 from relay_cli.sessions import launches, registry, requests
 from relay_cli.stacks import records as stacks
+from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Stack
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -54,7 +57,7 @@ def observe(
         digests.write(project.slug, pull_of(known), snapshot, found)
         with watches.edit(project.slug, known) as watch:
             last, before = watch.seen, watch.seen and watches.summary(watch)
-            if project.manifest.stacked_on:  # merging it now would be out of order
+            if stacked_on(project):  # merging it now would be out of order
                 found = replace(found, ready=False)
             watch.seen, watch.error = _seen(snapshot, found), None
             watch.head_since, watch.had_checks = since, known.had_checks or bool(snapshot.checks)
@@ -72,8 +75,8 @@ def observe(
                     with stack.edit() as record:
                         record.is_due = True
             _tell_agent(project, watch, snapshot, replace(found, items=work), reader)
-            if project.manifest.pool and snapshot.state != "open":
-                pools.release(project.manifest.pool, project.slug)
+            if (pool := pool_of(project)) and snapshot.state != "open":
+                pools.release(pool, project.slug)
             watch.active = watch.active and snapshot.state != "merged"
         if stack and needs_sync:  # only now, since the sync reads the watch
             _ask_for_sync(stack, watch)

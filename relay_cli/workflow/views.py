@@ -1,7 +1,6 @@
 """Projects as plain data, for `--json` and for people. Listing them runs git only for those that have changed."""
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.projects import catalog, questions, watches
+from relay_cli.projects import catalog, parents, questions, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import presence, registry
@@ -44,9 +43,11 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
         mark_lapsed(project, state)
     seen = presence.view(slug, slug in census.live, slug in census.mail) if census else presence.view(slug)
     watch = watches.read(slug) if census is None or slug in census.watched else None
+    added = project.manifest.model_extra or {}
     stored = state.model_dump(include={"phases", "pr"})
     return {
         **project.manifest.model_dump(),
+        **{key: added.get(key) for key in parents.manifest_keys()},
         "dir": str(project.dir),
         "phase": state.phase,
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
@@ -134,20 +135,13 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
     asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
     if session == "gone" and os.path.isdir(f"{repository.git_dir(project.worktree)}/rebase-merge"):
-        is_layer = owner and owner == project.manifest.parent
-        way = f"relay stack sync {owner}" if is_layer else f"git -C {shlex.quote(str(project.worktree))} rebase"
+        way = parents.of(project).rebase_command(project)
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
-        needs.append(
-            (
-                "merged",
-                f"#{watch.number} has merged",
-                f"relay stack sync {owner}" if catalog.awaits_parent(project) else "relay gc",
-            )
-        )
+        needs.append(("merged", f"#{watch.number} has merged", parents.of(project).command_after_merge(project)))
     elif watch and watch.active:
         needs += _pull_request_needs(watch, owner or slug, unattended)
     if unread and not state.phase and unattended and not needs:

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
-from relay_cli.programs import model, needs
+from relay_cli.programs import model, needs, pools
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Contract, Decision, Item, Plan
-from relay_cli.pulls import pools
 
 REFS = ["api@v1", "api@v2"]
 quick = settings(max_examples=60)

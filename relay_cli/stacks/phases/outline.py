@@ -2,6 +2,7 @@
 
 from relay_cli.errors import RelayError
 from relay_cli.projects.records import Project
+from relay_cli.stacks.parent import parts
 from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.text import Progress
 from relay_cli.workflow.phase import Phase
@@ -13,7 +14,7 @@ class Outline(Phase):
 
     def gate(self, project: Project, report: Progress) -> None:
         super().gate(project, report)
-        if not project.state().parts:
+        if not parts(project.state()):
             raise RelayError("no layer has been added", f'relay stack add {project.slug} "TASK"')
 
 

@@ -2,6 +2,7 @@
 
 from relay_cli.errors import RelayError
 from relay_cli.projects.records import Project
+from relay_cli.stacks.parent import parts
 from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress, listed
@@ -16,9 +17,9 @@ class Ship(Phase):
         return f"{super().finish_advice()}, once every layer has merged"
 
     def gate(self, project: Project, report: Progress) -> None:
-        parts = project.state().parts
-        if not parts or not all(parts.values()):
-            unmerged = listed([slug for slug, has_merged in parts.items() if not has_merged]) or "everything"
+        layers = parts(project.state())
+        if not layers or not all(layers.values()):
+            unmerged = listed([slug for slug, has_merged in layers.items() if not has_merged]) or "everything"
             raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
 
     def work_without_agent(self, project: Project, report: Progress) -> bool:
