@@ -41,7 +41,7 @@ def for_launcher(*periodic_tasks: launcher.PeriodicTask) -> launcher.Handlers:
 
 
 def revive_watcher(report: Progress) -> None:
-    """What the user asked for has been done, so a watcher that will not start is only a warning."""
+    """Start the watcher if it is wanted. The user's command has succeeded, so a failure is only a warning."""
     try:
         if process.is_wanted():
             perform("ensure-watcher", report, restart=False)
@@ -55,7 +55,10 @@ def _keep_watcher_alive() -> None:
 
 
 def on_pull_request(step: str, slug: str, report: Progress, **arguments: Any) -> Any:
-    """A sandbox may not reach the keychain or the SSH agent, so from one this is the launcher's to do."""
+    """Carry out one step on a project's pull request.
+
+    A sandbox may not reach the keychain or the SSH agent, so from one this is the launcher's to do.
+    """
     name, address = os.environ.get("RELAY_AGENT"), os.environ.get("RELAY_SESSION")
     if name and address and registry.is_live(address) and access.has_sandbox(agents.get(name)):
         return perform("pull-request", report, step=step, slug=slug, agent=name, **arguments)

@@ -17,7 +17,10 @@ from relay_cli.workflow import publishing
 
 
 def carry_out(report: Progress, step: str, slug: str, agent: str | None, **arguments: Any) -> Any:
-    """`agent` is the sandboxed one that asks, whose limits then hold for the branch's hooks and checks."""
+    """Carry out one step on a project's pull request, in this process.
+
+    `agent` is the sandboxed one that asks, whose limits then hold for the branch's hooks and checks.
+    """
     project = catalog.find_active(slug)
     if step in _ON_GITHUB:
         return _ON_GITHUB[step](project, **arguments)
@@ -35,7 +38,7 @@ def _push(project: Project, report: Progress) -> dict[str, Any]:
 
 
 def _rebase(project: Project, report: Progress) -> dict[str, Any] | None:
-    """None where nothing was pushed."""
+    """Rebase the branch, and push it if it is published. Returns None where nothing was pushed."""
 
     moved = rebasing.rebase(project, report)
     report(f"Rebased onto {project.manifest.base_branch}." if moved else "The branch is up to date.")

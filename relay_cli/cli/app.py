@@ -51,7 +51,10 @@ class LazyGroup(TyperGroup):
         return list(_HOMES)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """A module's `app` is a group named like the module, or else a set of top-level commands."""
+        """Import a command's module, and return the command.
+
+        A module's `app` is a group named like the module, or else a set of top-level commands.
+        """
         if cmd_name not in _HOMES:
             return None
         heading, module = _HOMES[cmd_name]
@@ -72,7 +75,10 @@ class LazyGroup(TyperGroup):
 
 
 def _show_flags_bare(command: Any, ctx: Any) -> None:
-    """Typer's help puts `<bool>` after a flag, and a `true` typed on that advice would become part of a task."""
+    """Show each flag in the help without a value.
+
+    Typer's help puts `<bool>` after a flag, and a `true` typed on that advice would become part of a task.
+    """
     for param in command.get_params(ctx):
         if getattr(param, "is_flag", False):
             param.metavar = ""
@@ -107,7 +113,7 @@ def command_names() -> list[str]:
 
 
 def route(args: list[str]) -> list[str]:
-    """Bare `relay` is `status`, and anything that does not name a command is a task for `new`."""
+    """Put the implied command first: `status` for bare `relay`, and `new` for words that name no command."""
     if set(args) <= {"--json", "--all", "-a"}:
         return ["status", *args]
     first = args[0]

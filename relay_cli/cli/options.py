@@ -44,7 +44,7 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands
 
 
 def text_or_stdin(text: str, limit: int) -> str:
-    """`-` stands for stdin. `limit` is in bytes."""
+    """Return the text, or stdin for `-`. `limit` is in bytes."""
     return text_within(sys.stdin.buffer.read(limit + 1) if text == "-" else os.fsencode(text), limit, "the text")
 
 
@@ -56,7 +56,7 @@ def text_within(data: bytes, limit: int, source: str) -> str:
 
 
 def file_or_stdin(file: str, limit: int) -> str:
-    """`-` stands for stdin."""
+    """Return the file's text, or stdin for `-`."""
     text = text_or_stdin(file, limit) if file == "-" else files.read_text(file)
     if text is None:
         raise RelayError(f"{file} does not exist")
@@ -72,7 +72,7 @@ def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
 
 
 def persons_only(what: str) -> None:
-    """The guard says this too, but hooks can be off."""
+    """Refuse an agent what only a person may do. The guard does so too, but hooks can be off."""
     if os.environ.get("RELAY_SESSION"):
         raise RelayError(f"only a person can {what}, from a terminal of their own", 'relay ask "QUESTION"')
 

@@ -20,12 +20,12 @@ def _printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    """A command's result, on stdout."""
+    """Print a command's result on stdout."""
     print(_printable(text), flush=True)
 
 
 def notice(text: str) -> None:
-    """Progress and warnings, on stderr."""
+    """Print progress or a warning on stderr."""
     print(_printable(text), file=sys.stderr, flush=True)
 
 
@@ -59,7 +59,7 @@ def local_time(stamp: str) -> str:
 
 
 def age(stamp: str) -> str:
-    """How long ago that was: "40 s", or "12 min"."""
+    """Return how long ago that was: "40 s", or "12 min"."""
     seconds = int(time.time() - datetime.fromisoformat(stamp).timestamp())
     return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min"
 

@@ -69,7 +69,7 @@ def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption
 
 
 def _run_for(project: Project) -> Phase | None:
-    """The one phase that this agent was started for, when Relay is the router."""
+    """Return the one phase that this agent was started for, when Relay is the router."""
     name = os.environ.get("RELAY_PHASE") if os.environ.get("RELAY_PROJECT") == project.slug else None
     return next((phase for phase in phases.of(project) if phase.name == name), None) if name else None
 

@@ -82,7 +82,7 @@ def _show(project: Project, opened: dict[str, Any], as_json: bool) -> None:
 
 
 def show_unpublished(project: Project) -> None:
-    """Without GitHub, the user takes the branch and its description on from here."""
+    """Tell the user where the branch and its description are, when there is no pull request."""
     if sent := project.state().published:
         say(f"Done. There is no GitHub remote, so no pull request: {project.manifest.branch} is ready.\n")
         say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")

@@ -176,7 +176,7 @@ def list_(
 ) -> None:
     """List the programs."""
     found = []
-    for slug in (slug for shelf in catalog.STATUSES[: 1 + everything] for slug in records.slugs(shelf)):
+    for slug in (slug for status in catalog.STATUSES[: 1 + everything] for slug in records.slugs(status)):
         try:
             found.append(views.view(Program(slug)))
         except RelayError as error:
@@ -212,7 +212,7 @@ def _progress(view: dict[str, Any]) -> str:
 
 
 def _show_queue(view: dict[str, Any]) -> None:
-    """Plain lines: laying out a table of hundreds of items would take longer than all the rest."""
+    """Print the items as plain lines. Laying out a table of hundreds would take longer than all the rest."""
     for lane in ("ready", "active", "blocked"):
         lines = [f"{lane.capitalize()}:{'' if view[lane] else ' none'}"]
         for item in view[lane]:

@@ -15,7 +15,7 @@ from relay_cli.sessions import tabs
 from relay_cli.watcher.patrol import Patroller
 
 worker = typer.Typer(help="The agents that build the items.")
-patrol = typer.Typer(help="Ring the idle lead when the program needs it.")
+patrol = typer.Typer(help="Wake the idle lead when the program needs it.")
 
 
 @worker.command("list")
@@ -95,6 +95,6 @@ def status(program: ProgramArgument, as_json: JsonOption = False) -> None:
 
 @patrol.command()
 def tick(program: ProgramArgument, as_json: JsonOption = False) -> None:
-    """Look now, and ring the lead if it is due."""
+    """Look now, and wake the lead if it is due."""
     found = Patroller(time.time).look(records.find(program))
     show([asdict(need) for need in found], "\n".join(need.text for need in found) or "All is quiet.", as_json)

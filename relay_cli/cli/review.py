@@ -23,7 +23,7 @@ from relay_cli.sessions import launcher
 
 class ReviewGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """`relay review REF` is `relay review start REF`."""
+        """Read `relay review REF` as `relay review start REF`."""
         named = args and args[0] in (*self.commands, "--help", "-h")
         return super().parse_args(ctx, args if named or (ctx.resilient_parsing and not args) else ["start", *args])
 

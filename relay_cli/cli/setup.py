@@ -50,7 +50,7 @@ def setup(
 
 
 def _choose_settings(agent: Agent, config: user.Config, ask: bool) -> None:
-    """Settle what has not been chosen before."""
+    """Ask for the settings that have not been chosen before."""
 
     def choose(question: str, default: str, check: Callable[[str], object]) -> str:
         while ask:

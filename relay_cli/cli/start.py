@@ -112,7 +112,7 @@ def resume(
 
 
 def _task(words: list[str], is_bare: bool) -> str:
-    """The task's text. `is_bare` when the user did not type `new`, and so may have meant another command."""
+    """Return the task's text. `is_bare` when the user did not type `new`, and so may have meant another command."""
     if len(words) == 1 and re.fullmatch(r".+\.(md|markdown|txt)", words[0], re.IGNORECASE):
         if os.path.isfile(words[0]):
             with open(words[0], "rb") as file:
@@ -176,6 +176,9 @@ def launch(
 
 
 def _take_back_the_terminal() -> None:
-    """The task used up stdin, and the agent needs the keyboard. Stderr is open on the same terminal."""
+    """Connect stdin to the terminal again.
+
+    The task used up stdin, and the agent needs the keyboard. Stderr is open on the same terminal.
+    """
     if sys.stderr.isatty():
         os.dup2(os.open(os.ttyname(2), os.O_RDWR), 0)

@@ -20,7 +20,10 @@ _YES, _NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")
 
 
 def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
-    """`given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh."""
+    """Ask the step's questions, and hand on the answers.
+
+    `given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh.
+    """
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
     with _ONE_AT_A_TIME:
         if job.cancelled.is_set():

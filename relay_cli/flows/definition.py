@@ -28,7 +28,7 @@ class Scope:
     bodies: dict[str, "Scope"] = field(default_factory=dict)
 
     def before(self, name: str) -> list[str]:
-        """The steps that directly lead to one."""
+        """Return the steps that directly lead to one."""
         step = self.steps[name]
         fan = self.fans.get(name)
         inherited = self.steps[fan].depends_on + self.routers[fan] if fan else []
@@ -118,7 +118,7 @@ def _step(name: str, spec: Spec, loop: Loop | None) -> Step:
 
 
 def _check_case(kind: str, names: Iterable[tuple[Step, str | None]]) -> None:
-    """Each of these names a file, and on macOS the two would be one."""
+    """Refuse two names that differ only in case. Each names a file, and on macOS the two would be one."""
     seen: dict[str, str] = {}
     for step, name in names:
         if name and (other := seen.setdefault(name.casefold(), name)) != name:
@@ -141,7 +141,7 @@ def _check_loop(scope: Scope, loop: Loop) -> None:
 
 
 def _follow_handoffs(scope: Scope) -> None:
-    """A step that reads a handoff waits for whichever steps write it, whether or not it says so."""
+    """Make each step that reads a handoff depend on the steps that write it."""
     within = {
         name: [step, *scope.bodies[name].everything()] if name in scope.bodies else [step]
         for name, step in scope.steps.items()
@@ -162,7 +162,10 @@ def _follow_handoffs(scope: Scope) -> None:
 
 
 def _in_order(scope: Scope, first: str | None) -> list[str]:
-    """As declared, where nothing says otherwise. A parallel step runs its branches, so it stands for them."""
+    """Return the steps in the order that they run.
+
+    That is as declared, where nothing says otherwise. A parallel step runs its branches, so it stands for them.
+    """
     waits: dict[str, set[str]] = {name: set() for name in scope.steps}
     for name in scope.steps:
         fan = scope.fans.get(name)

@@ -11,7 +11,10 @@ from relay_cli.workflow import drive
 
 
 def run(step: Deliver, job: Job) -> Done:
-    """The project's name follows from the run, the step and the task, so a resume finds it again."""
+    """Deliver the step's task as a project.
+
+    The project's name follows from the run, the step and the task, so a resume finds it again.
+    """
     task = templates.render(step.task, job.values, step.context_from)
     mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
     spec = create.ProjectSpec(

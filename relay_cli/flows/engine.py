@@ -76,7 +76,7 @@ class Engine:
             raise next(iter(self._causes.values()), RelayError)(failure, f"relay resume {self._root.run_id}")
 
     def _walk(self, place: _Place) -> str | None:
-        """Returns what aborted the walk, if anything did."""
+        """Run or replay the steps in order. Returns what aborted the walk, if anything did."""
         for name in place.scope.order:
             if name not in place.scope.fans and (end := self._visit(place, name)).then == ABORT:
                 return end.error
@@ -117,7 +117,7 @@ class Engine:
         raise terminal
 
     def _fan_out(self, step: Parallel, place: _Place) -> Ending:
-        """A failure lets the other branches finish, so that their work is kept."""
+        """Run a parallel step's branches. A failure lets the other branches finish, so that their work is kept."""
         futures: dict[str, Future[Ending]] = {}
 
         def branch(name: str) -> Ending:
@@ -189,7 +189,7 @@ class Engine:
             }
             logs.append(self._dir / "journal.jsonl", entry)
             end = routing.ending(step, entry["stamp"], entry["error"], entry["code"])
-        self._hand_on(step, entry)
+        self._write_outputs(step, entry)
         if end.then != ABORT:
             self._causes.pop(key, None)
         return replace(end, error=end.error and f"step {key} failed: {end.error}")
@@ -223,8 +223,11 @@ class Engine:
         assert isinstance(step, Deliver)
         return deliveries.run(step, job)
 
-    def _hand_on(self, step: Step, entry: dict[str, Any]) -> None:
-        """After the journal, so that a step which is killed and runs again never meets its own output."""
+    def _write_outputs(self, step: Step, entry: dict[str, Any]) -> None:
+        """Write a finished step's handoff and artifact.
+
+        This comes after the journal, so that a step which is killed and runs again never meets its own output.
+        """
         if not entry["has_output"]:
             return
         if handoff := step.writes():
@@ -236,7 +239,7 @@ class Engine:
             logs.append(self._dir / "journal.jsonl", {"key": entry["key"], "placed": True})  # later steps may edit it
 
     def _identity(self, step: Step) -> list[Any]:
-        """All that a step's result depends on, apart from the steps before it."""
+        """Return all that a step's result depends on, apart from the steps before it."""
         text = templates.source(self._flow, step) if isinstance(step, Prompt) else None
         return [step.kind, step.model_dump(exclude_defaults=True), text]
 

@@ -83,11 +83,11 @@ class Step(Strict):
         return type(self).__name__.lower()
 
     def routes(self) -> dict[str, str]:
-        """The steps that it can send the run to, by the reason."""
+        """Return the steps that it can send the run to, by the reason."""
         return {"fails": self.on_fail} if self.on_fail not in (ABORT, CONTINUE) else {}
 
     def reads(self) -> list[str]:
-        """The handoffs that it uses."""
+        """Return the handoffs that it uses."""
         return []
 
     def writes(self) -> str | None:

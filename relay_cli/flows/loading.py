@@ -61,7 +61,7 @@ def require_agents(flow: Flow) -> None:
 
 
 def parse_input(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Text from the command line becomes what the model wants; a list or an object is written as JSON."""
+    """Turn text from the command line into the flow's input. A list or an object is written as JSON."""
     if flow.input is None:
         return dict(given)
     fields, values = flow.input.model_json_schema().get("properties", {}), dict(given)
@@ -82,7 +82,10 @@ def parse_input(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def kept_input(flow: Flow, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's input stays as its finished steps saw it. A field that the model has gained since gets its default."""
+    """Return the stored input of a run that is being resumed.
+
+    A run's input stays as its finished steps saw it. A field that the model has gained since gets its default.
+    """
     values = dict(stored)
     for name, field in flow.input.model_fields.items() if flow.input else ():
         if name not in stored and field.alias not in stored and not field.exclude:

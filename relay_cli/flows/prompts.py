@@ -53,7 +53,7 @@ def run(step: Prompt, job: Job) -> Done:
 
 
 def _reply(step: Prompt, job: Job, agent: Agent, launch: Launch, outcomes: list[Outcome]) -> Outcome:
-    """The budget is the step's, over all its attempts."""
+    """Run the agent, and again after a passing failure. The step's budget covers all of its attempts."""
     attempt, budget = 0, step.max_budget_usd
     while True:
         left = budget and budget - sum(each.cost_usd or 0 for each in outcomes)

@@ -18,12 +18,12 @@ class Ending:
 
     @property
     def passes(self) -> bool:
-        """Whether what depends on it may run."""
+        """Return whether what depends on it may run."""
         return self.status == "succeeded" or (self.status == "failed" and self.then == CONTINUE)
 
 
 def ending(step: Step, stamp: str, error: str | None, code: int | None = None) -> Ending:
-    """`code` is a command's exit code, if it had one."""
+    """Return how a step ended. `code` is a command's exit code, if it had one."""
     route = (
         step.on_exit.get(str(code), step.on_exit.get("default"))
         if isinstance(step, Command) and code is not None
@@ -43,7 +43,7 @@ def ending(step: Step, stamp: str, error: str | None, code: int | None = None) -
 
 
 def skipped(scope: Scope, name: str, ended: Mapping[str, Ending]) -> Ending | None:
-    """The ending of a step that is not to run; None for one that is."""
+    """Return the ending of a step that is not to run; None for one that is."""
     routers = scope.routers[name]
     if any(ended[router].then == name for router in routers if router in ended):
         return None

@@ -30,7 +30,7 @@ flow = define_flow(
 
 
 def write(target: Path) -> Path:
-    """`target` is a `.py` file, or a folder to hold `flow.py`."""
+    """Write the sample flow. `target` is a `.py` file, or a folder to hold `flow.py`."""
     file, name = (target, target.stem) if target.suffix == ".py" else (target / "flow.py", target.resolve().name)
     prompt = file.parent / "prompts" / (f"{name}.md" if target.suffix == ".py" else "write.md")
     if taken := next((path for path in (file, prompt) if path.exists()), None):

@@ -36,7 +36,7 @@ def run(step: Command, job: Job) -> Done:
 
 
 def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:
-    """The exit code, or None after a timeout, and the last line that was shown."""
+    """Run the command once. Returns its exit code, or None after a timeout, and the last line that was shown."""
     argv = ["/bin/sh", "-c", step.run] if isinstance(step.run, str) else step.run
     deadline = time.monotonic() + step.timeout_ms / 1000 if step.timeout_ms else float("inf")
     log, last = job.result_file.with_suffix(".log"), ""

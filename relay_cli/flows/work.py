@@ -29,7 +29,7 @@ class Job:
 
     @property
     def result_file(self) -> Path:
-        """Where a step leaves the text that becomes its artifact."""
+        """Return where a step leaves the text that becomes its artifact."""
         return self.run_dir / "logs" / f"{self.key}.out"
 
     def folder(self, cwd: str | None) -> Path:
@@ -50,7 +50,7 @@ class Done:
 
 
 def parse_handoff(text: str, output: Output) -> Any:
-    """The JSON in a step's output, checked against its schema. A model may fence it, with a sentence before."""
+    """Return the JSON in a step's output, checked against its schema. A model may fence it, with a sentence before."""
     fenced = re.findall(r"^```(?:json)?\s*\n(.*)\n```\s*$", text, re.DOTALL | re.MULTILINE)
     for candidate in (text, *fenced):
         try:

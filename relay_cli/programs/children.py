@@ -39,7 +39,7 @@ def project_of(item: Item) -> Project:
 
 
 def look(plan: Plan) -> dict[str, Child]:
-    """The children of the items under way. Those that have published count as in review from here on."""
+    """Return the children of the items under way. Those that have published count as in review from here on."""
     found = {}
     for item in plan.items:
         if item.status in UNDER_WAY:
@@ -55,7 +55,7 @@ def look(plan: Plan) -> dict[str, Child]:
 
 
 def fate(item: Item, report: Progress) -> str:
-    """merged, closed, open, or building. GitHub's word is final, where there is a pull request."""
+    """Return merged, closed, open or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
     if pull := hosting.pull_of(project):
         return forges.of(pull.repository).get_pull(pull.repository, pull.number).state
@@ -69,7 +69,10 @@ def fate(item: Item, report: Progress) -> str:
 
 
 def tick(program: Program, report: Progress) -> Ticked:
-    """The network is asked before the lock is taken. Nothing is written if nothing has changed."""
+    """Bring the plan up to date with what has happened to the items' projects.
+
+    The network is asked before the lock is taken. Nothing is written if nothing has changed.
+    """
     ticked, fates = Ticked(), {}
     for item in program.read().items:
         if item.status in UNDER_WAY:

@@ -16,7 +16,7 @@ SKILL = "tl"
 
 
 def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool, report: Progress) -> int:
-    """The lead's conversation if it is still there. Everything that matters is on disk in any case."""
+    """Run the lead in this terminal, in its earlier conversation if that is still there."""
     setup.before_launch(agent, report)
     slug, skill = program.slug, skills.path(agent, SKILL)
     context = f"You are the tech lead of the Relay program {slug}, and {skill} says how to go about that."

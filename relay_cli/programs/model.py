@@ -107,7 +107,10 @@ class Queue:
 
 
 def queue(plan: Plan, altered: Collection[str] = ()) -> Queue:
-    """`altered` holds the contracts whose files no longer match their hashes."""
+    """Sort the items into ready, active and blocked.
+
+    `altered` holds the contracts whose files no longer match their hashes.
+    """
     found, items = Queue(), {item.id: item for item in plan.items}
     contracts, decisions = (
         {c.ref: "altered" if c.ref in altered else c.status for c in plan.contracts},
@@ -125,7 +128,7 @@ def queue(plan: Plan, altered: Collection[str] = ()) -> Queue:
 
 
 def room_to_build(plan: Plan) -> int:
-    """An item in review counts only toward the limit on pull requests."""
+    """Return how many more items may be started. An item in review counts only toward the limit on pull requests."""
     return max(0, plan.max_building - sum(item.status == "dispatched" for item in plan.items))
 
 

@@ -18,7 +18,10 @@ class Need:
 
 
 def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()) -> list[Need]:
-    """Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub."""
+    """List what the program needs of its lead.
+
+    Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub.
+    """
     slug, found = plan.slug, []
     for decision in plan.open_decisions:
         command = f'relay program decision resolve {slug} {decision.id} "ANSWER"'

@@ -1,4 +1,4 @@
-"""Which programs are patrolled, and what their leads were last rung for, in `run/patrol/<slug>.json`."""
+"""Which programs are patrolled, and what their leads were last woken for, in `run/patrol/<slug>.json`."""
 
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -46,7 +46,7 @@ def stop(slug: str) -> None:
 
 
 def withdraw_ring(slug: str, patrol: Patrol) -> None:
-    """The last one, so that rings neither pile up nor outlive their reasons."""
+    """Withdraw the patrol's last reminder, so that reminders neither pile up nor outlive their reasons."""
     mailbox.withdraw(slug, f"patrol-{patrol.rings}", mailbox.RELAY)
 
 

@@ -20,7 +20,7 @@ from relay_cli.store.clock import stamp
 
 
 def authority(program: Program) -> str:
-    """Who is changing the program, for its history. A worker may not."""
+    """Return who is changing the program, for its history. Raises if that is a worker."""
     session = os.environ.get("RELAY_SESSION")
     if session and session != program.slug:
         raise RelayError("only the person, or the lead on their word, can change a program", 'relay ask "QUESTION"')
@@ -56,7 +56,7 @@ def update(program: Program, goal: str | None, max_building: int | None, max_ope
 
 
 def publish(program: Program, name: str, text: str) -> Contract:
-    """The next version, unless the latest one says the same."""
+    """Publish a contract's next version, unless the latest one says the same."""
     authority(program)
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
         raise RelayError(f"{name!r} cannot name a contract: use letters, digits, - and _")
@@ -121,7 +121,7 @@ def update_item(program: Program, item_id: str, **fields: Any) -> Item:
 
 
 def block(program: Program, item_id: str, reason: str | None) -> Item:
-    """With no reason, unblock. A worker that has begun is told."""
+    """Block an item or, with no reason, unblock it. A worker that has begun is told."""
     authority(program)
     with program.edit() as edit:
         item, verb = edit.plan.item(item_id), "unblock" if reason is None else "block"
@@ -197,7 +197,10 @@ def _cancel(edit: Edit, item: Item) -> None:
 
 
 def _tell_worker(item: Item, text: str, hold: str | None) -> None:
-    """`hold` keeps its pull request from opening, whatever the worker makes of the message."""
+    """Send an item's worker a message.
+
+    `hold` keeps its pull request from opening, whatever the worker makes of the message.
+    """
     if item.project and item.status in UNDER_WAY:
         mailbox.post(item.project, mailbox.RELAY, text)
         with suppress(RelayError):

@@ -45,7 +45,10 @@ def set_limit(name: str, limit: int) -> None:
 
 
 def _grant(pool: Pool) -> None:
-    """Give each free slot to the next project in the queue, and then wake it."""
+    """Give the free slots to the projects that have waited longest.
+
+    The slot is handed over and not merely offered, so that nobody is woken to find it gone.
+    """
     while pool.waiting and len(pool.holders) < pool.limit:
         pool.holders.append(slug := pool.waiting.pop(0))
         pool.grants += 1

@@ -30,8 +30,8 @@ class Program:
 
     @property
     def dir(self) -> Path:
-        archived = _shelf("archived") / self.slug
-        return archived if archived.is_dir() else _shelf("active") / self.slug
+        archived = _status_dir("archived") / self.slug
+        return archived if archived.is_dir() else _status_dir("active") / self.slug
 
     def read(self) -> Plan:
         if (plan := records.read(self.dir / "program.json", Plan)) is None:
@@ -43,7 +43,10 @@ class Program:
 
     @contextmanager
     def edit(self, even_ended: bool = False) -> Iterator["Edit"]:
-        """Nothing is written, the history included, if the block raises or changes nothing."""
+        """Change the plan under its lock.
+
+        Nothing is written, the history included, if the block raises or changes nothing.
+        """
         with locked(paths.lock_file(f"program-{self.slug}")):
             edit = Edit(plan := self.read(), [])
             if plan.status in ENDED and not even_ended:
@@ -58,7 +61,7 @@ class Program:
                 with (self.dir / "history.md").open("a") as history:
                     history.writelines(f"- {stamp()} {' '.join(event.split())}\n" for event in edit.events)
             if plan.status in ENDED and self.dir.parent.name == "active":
-                self.dir.rename(paths.make_dir(_shelf("archived")) / self.slug)
+                self.dir.rename(paths.make_dir(_status_dir("archived")) / self.slug)
 
     def history(self) -> list[dict[str, str]]:
         lines = (line.split(" ", 2) for line in (files.read_text(self.dir / "history.md") or "").splitlines())
@@ -68,7 +71,7 @@ class Program:
         return self.dir / "contracts" / f"{contract.ref}.md"
 
     def altered(self, plan: Plan) -> list[str]:
-        """The contracts whose files are not what was published."""
+        """Return the contracts whose files are not what was published."""
         paths_of = ((contract, self.contract_file(contract)) for contract in plan.contracts)
         return [c.ref for c, path in paths_of if not path.is_file() or digest(path.read_bytes()) != c.sha256]
 
@@ -92,12 +95,12 @@ def create(folder: Path, goal: str, name: str | None, agent_name: str | None) ->
         for other in map(Program, slugs("active")):
             if name in (None, other.slug) and other.goal() == goal.strip() and other.read().repo == str(root):
                 raise RelayError(f"this goal is already the program {other.slug}", f"relay program resume {other.slug}")
-        used = catalog.taken() | {slug.lower() for shelf in catalog.STATUSES for slug in slugs(shelf)}
+        used = catalog.taken() | {slug.lower() for status in catalog.STATUSES for slug in slugs(status)}
         if name is not None and (naming.check_name(name).lower() in used or len(name) > NAME_LIMIT):
             raise RelayError(f"the name {name} is taken, or over {NAME_LIMIT} characters: choose another")
         wanted = naming.slug_of(title, NAME_LIMIT)
         slug = name or next(slug for slug in naming.variants(wanted, NAME_LIMIT) if slug not in used)
-        draft = _shelf("active") / ".new"
+        draft = _status_dir("active") / ".new"
         shutil.rmtree(draft, ignore_errors=True)
         plan = Plan(slug=slug, title=title, repo=str(root), agent=agent.name, created=stamp())
         records.write(draft / "program.json", plan)
@@ -109,18 +112,22 @@ def create(folder: Path, goal: str, name: str | None, agent_name: str | None) ->
     return Program(slug)
 
 
-def slugs(shelf: str) -> list[str]:
-    return sorted(name for name in os.listdir(_shelf(shelf)) if name[0] != ".") if _shelf(shelf).is_dir() else []
+def slugs(status: str) -> list[str]:
+    return (
+        sorted(name for name in os.listdir(_status_dir(status)) if name[0] != ".")
+        if _status_dir(status).is_dir()
+        else []
+    )
 
 
 def find(name: str) -> Program:
-    """By slug, or by a prefix that only one has."""
-    if found := catalog.pick(name, {shelf: slugs(shelf) for shelf in catalog.STATUSES}):
+    """Find a program by its slug, or by a prefix that only one has."""
+    if found := catalog.pick(name, {status: slugs(status) for status in catalog.STATUSES}):
         return Program(found[1])
     raise RelayError(f"no program named {name}", "relay program list")
 
 
-def _shelf(name: str) -> Path:
+def _status_dir(name: str) -> Path:
     return paths.home() / "programs" / name
 
 

@@ -32,7 +32,10 @@ def dispatch_lock(program: Program, item: Item) -> Path:
 
 
 def dispatch(program: Program, item_id: str, launch: bool, report: Progress) -> Project:
-    """The slot is taken first, so a second dispatch, or one after a kill, only finishes what the first began."""
+    """Create an item's project, and start its worker.
+
+    The slot is taken first, so a second dispatch, or one after a kill, only finishes what the first began.
+    """
     item = program.read().item(item_id)
     if launch:
         agents.require(item.agent)
@@ -71,7 +74,10 @@ def revive(program: Program, report: Progress) -> None:
 
 
 def request_change(program: Program, item_id: str, body: str, sender: str, report: Progress) -> Routed:
-    """An approval is for the code that was approved, so a change after it goes in a follow-up."""
+    """Send a requested change to an item's worker, or make it a new item.
+
+    An approval is for the code that was approved, so a change after it goes in a follow-up.
+    """
     mailbox.check_body(body, "the request")
     item, key = program.read().item(item_id), digest(body.strip().encode())[:16]
     if item.status in ("pending", "cancelled"):
@@ -105,7 +111,10 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
 
 
 def clean_up(program: Program, item_id: str, report: Progress) -> None:
-    """Each step does nothing when it has been done, and archiving saves whatever the merge did not take."""
+    """Archive a finished item's project.
+
+    Each step does nothing when it has been done, and archiving saves whatever the merge did not take.
+    """
     item = program.read().item(item_id)
     if not item.is_over:
         raise RelayError(f"{item.id} is {item.status}, not merged or cancelled", f"relay program tick {program.slug}")
@@ -165,7 +174,10 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
 
 
 def _assignment(program: Program, plan: Plan, item: Item) -> str:
-    """The contracts are copied in whole, so that the task stays true whatever becomes of the program."""
+    """Return the task for an item's worker.
+
+    The contracts are copied in whole, so that the task stays true whatever becomes of the program.
+    """
     if altered := set(item.contracts).intersection(program.altered(plan)):
         raise RelayError(f"contract {min(altered)} was changed after it was published: publish it again")
     parts = [item.title, item.body]
@@ -181,7 +193,10 @@ def _assignment(program: Program, plan: Plan, item: Item) -> str:
 
 
 def _stage(item: Item, report: Progress) -> str:
-    """By GitHub's state this moment. If that cannot be read, this raises before anything is written."""
+    """Return how far an item's pull request has come.
+
+    It asks GitHub. If that cannot be read, this raises before anything is written.
+    """
     if item.status == "merged":
         return "merged"
     if (pull := hosting.pull_of(children.project_of(item))) is None:

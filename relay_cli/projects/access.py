@@ -27,7 +27,7 @@ def variables(project: Project) -> dict[str, str]:
 
 
 def checkout(project: Project) -> Checkout:
-    """The project's worktree, as a place to run the repository's commands."""
+    """Return the project's worktree, as a place to run the repository's commands."""
     manifest = project.manifest
     main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
     sandbox = partial(_confine, project, _asker.get())
@@ -35,7 +35,7 @@ def checkout(project: Project) -> Checkout:
 
 
 def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -> Launch:
-    """A launch whose shell uses what is installed in the worktree."""
+    """Return a launch whose shell uses what is installed in the worktree."""
     plain = _launch(project, agent, prompt, more_variables)
     head = repository.head_of(project.repo, project.worktree)
     packages = layout.of_tree(project.repo, head).packages if head else []
@@ -50,13 +50,16 @@ def _launch(project: Project, agent: Agent, prompt: str, more_variables: dict[st
 
 
 def has_sandbox(agent: Agent) -> bool:
-    """Whether the agent, in its configured mode, runs its commands in one."""
+    """Return whether the agent, in its configured mode, runs its commands in one."""
     return bool(agent.confine([], Launch(Path(), "", agents.mode_of(agent, user.load()), Path())))
 
 
 @contextmanager
 def for_agent(project: Project, name: str | None) -> Iterator[None]:
-    """Meanwhile, checks and git hooks run in the sandbox of the agent that asks. With None, of the project's."""
+    """Run checks and git hooks, during the block, in the sandbox of the agent that asks.
+
+    With None, of the project's.
+    """
     token = _asker.set(name)
     try:
         with hooks_confined(project):
@@ -67,7 +70,7 @@ def for_agent(project: Project, name: str | None) -> Iterator[None]:
 
 @contextmanager
 def hooks_confined(project: Project) -> Iterator[None]:
-    """Meanwhile, git hooks run as the project's checks do: its branch may hold them, or what they run."""
+    """Run git hooks, during the block, as the project's checks run. Its branch may hold them, or what they run."""
     agent = _confining(project, _asker.get())
     if run.hooks_folder.get() or not (agent and has_sandbox(agent) and project.worktree.is_dir()):
         yield
@@ -78,7 +81,7 @@ def hooks_confined(project: Project) -> Iterator[None]:
 
 
 def _confining(project: Project, asker: str | None) -> Agent | None:
-    """The agent that asks, else the one that works on the project, unless this is that agent's own shell."""
+    """Return the agent that asks, else the one that works on the project, unless this is that agent's own shell."""
     if asker:
         return agents.get(asker)
     session = registry.read(project.slug)

@@ -39,7 +39,7 @@ def archive(
         if project.is_archived:
             return project
         if project.repo.is_dir():
-            _clear_away(project, repository.locate(project.repo), force, merge_status, report)
+            _save_and_remove(project, repository.locate(project.repo), force, merge_status, report)
         elif not force:
             raise RelayError(
                 f"the repository is no longer at {project.repo}",
@@ -104,7 +104,7 @@ def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
                 merged.fetch(project, report)
                 fetched.add(source)
             merge_status = merged.merge_status(project, report)
-            if spared := _why_spared(project, merge_status):
+            if spared := _why_kept(project, merge_status):
                 yield Swept(slug, False, spared)
                 continue
             if not dry_run:
@@ -117,7 +117,7 @@ def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
 
 
 def wasted_space() -> list[Path]:
-    """The copies of dependencies and build output that archived projects hold."""
+    """Return the copies of dependencies and build output that archived projects hold."""
     kept = (catalog.status_dir("archived") / slug / "kept" for slug in catalog.slugs("archived"))
     return [folder for store in kept for folder in ignored.generated_in(store)]
 
@@ -126,8 +126,8 @@ def _is_half_archived(slug: str) -> bool:
     return any(project.slug == slug and project.manifest.status == "archiving" for project in catalog.readable())
 
 
-def _why_spared(project: Project, merge_status: MergeStatus) -> str | None:
-    if _is_past_return(project):
+def _why_kept(project: Project, merge_status: MergeStatus) -> str | None:
+    if _is_worktree_archived(project):
         return None
     if reason := parents.of(project).why_kept(project, has_commits=merge_status.kind != "empty"):
         return reason
@@ -138,10 +138,12 @@ def _why_spared(project: Project, merge_status: MergeStatus) -> str | None:
     return f"merged, but it has {'; '.join(held)}" if held else None
 
 
-def _clear_away(project: Project, repo: Repo, force: bool, merge_status: MergeStatus | None, report: Progress) -> None:
+def _save_and_remove(
+    project: Project, repo: Repo, force: bool, merge_status: MergeStatus | None, report: Progress
+) -> None:
     # The worktree leaves by one rename. Until then, each attempt looks afresh at what it holds.
     trash = project.worktree.with_name(f".archiving-{project.slug}")
-    if not _is_past_return(project):
+    if not _is_worktree_archived(project):
         tip = merged.branch_tip(project)
         if merge_status is None or merge_status.tip != tip:
             merged.fetch(project, report)
@@ -166,12 +168,12 @@ def _clear_away(project: Project, repo: Repo, force: bool, merge_status: MergeSt
         repository.delete_branch(repo, branch, saved.tip)
 
 
-def _is_past_return(project: Project) -> bool:
+def _is_worktree_archived(project: Project) -> bool:
     return project.manifest.status in ("archiving", "archived") and not project.worktree.exists()
 
 
 def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
-    """The work that exists nowhere but in this project."""
+    """Return the work that exists nowhere but in this project."""
     work, folder = [], project.worktree
     if merge_status.commits:
         work.append(f"{counted(len(merge_status.commits), 'unmerged commit')}: {listed(merge_status.commits)}")
@@ -184,7 +186,7 @@ def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
 
 
 def _unsavable(project: Project) -> list[str]:
-    """What no commit of this repository can hold, so that not even `--force` may remove it."""
+    """Return what no commit of this repository can hold, so that not even `--force` may remove it."""
     folder = project.worktree
     if not worktrees.is_whole(folder):
         lost = project.manifest.status != "creating" and folder.exists() and any(folder.iterdir())
@@ -198,7 +200,7 @@ def _unsavable(project: Project) -> list[str]:
 
 
 def _save(project: Project, repo: Repo, merge_status: MergeStatus, report: Progress) -> Saved | None:
-    """Always, since it costs nothing and makes even a wrong verdict harmless."""
+    """Save the worktree under a ref. This is always done: it costs nothing, and makes a wrong verdict harmless."""
     if worktrees.is_whole(project.worktree):
         found = ignored.sort(project.worktree)
         ignored.keep(project.worktree, found.kept, project.dir / "kept")
@@ -214,16 +216,16 @@ def _save(project: Project, repo: Repo, merge_status: MergeStatus, report: Progr
 
 @contextmanager
 def _alone(project: Project) -> Iterator[Project]:
-    """The project as it is now, with no session on it and none able to start."""
+    """Lock the project against sessions and other commands, and yield it as it is now."""
     slug = project.slug
     live = RelayError(f"{slug} has a live session", f"relay stop {slug}, or: relay archive {slug} --force")
     with locked(paths.lock_file(f"project-{slug}")), locked(registry.lock_file(slug), busy=live):
         yield catalog.load(project.dir) if project.dir.exists() else catalog.get(slug)
 
 
-def _move(project: Project, shelf: str) -> Project:
+def _move(project: Project, status: str) -> Project:
     with locked(paths.lock_file("projects")):
-        target = paths.make_dir(catalog.status_dir(shelf)) / project.slug
+        target = paths.make_dir(catalog.status_dir(status)) / project.slug
         if target.exists() and target != project.dir:  # the Go implementation let a name be used again
             earlier = catalog.load(target)
             with earlier.edit_manifest() as manifest:

@@ -35,7 +35,7 @@ def load(folder: Path) -> Project:
 
 
 def lookup(slug: str | None, statuses: tuple[str, ...] = STATUSES) -> Project | None:
-    """By a slug that a record holds. Unlike `find`, it lists no shelf and takes no prefix."""
+    """Return the project with exactly this slug, if there is one. Unlike `find`, it lists no folder."""
     folders = (status_dir(name) / slug for name in statuses if slug)
     return next((moves.follow(load(folder)) for folder in folders if folder.is_dir()), None)
 
@@ -47,7 +47,7 @@ def get(slug: str) -> Project:
 
 
 def taken() -> set[str]:
-    """The names in use, in lower case, as a file system may ignore case. A slug is also an address for mail."""
+    """Return the names in use, in lower case, as a file system may ignore case. A slug is also an address for mail."""
     return {slug.lower() for slug in (*slugs("active"), *slugs("archived"), *mailbox.addresses())}
 
 
@@ -57,7 +57,7 @@ def free_slug(wanted: str) -> str:
 
 
 def readable(name: str = "active") -> Iterator[Project]:
-    """A shelf's projects, less the damaged ones, which `relay status` and `relay doctor` name."""
+    """Yield the active or the archived projects, less the damaged ones, which `relay status` names."""
     folder = status_dir(name)
     for slug in slugs(name):
         try:
@@ -67,7 +67,7 @@ def readable(name: str = "active") -> Iterator[Project]:
 
 
 def find(name: str, statuses: tuple[str, ...] = STATUSES) -> Project:
-    """By slug, or by a prefix that only one has; active or archived."""
+    """Find a project, active or archived, by its slug or by a prefix that only one has."""
     return moves.follow(load(folder_of(name, statuses)))
 
 
@@ -80,7 +80,7 @@ def folder_of(name: str, statuses: tuple[str, ...] = STATUSES) -> Path:
 
 
 def pick(name: str, listed: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:
-    """The shelf and the slug that a name, or the start of one, stands for. Earlier shelves win."""
+    """Return the status and the slug that a name, or the start of one, stands for. Earlier statuses win."""
     for matches in (str.__eq__, str.startswith):
         for status, present in listed.items():
             found = [slug for slug in present if name and matches(slug, name)]
@@ -92,7 +92,7 @@ def pick(name: str, listed: Mapping[str, Sequence[str]]) -> tuple[str, str] | No
 
 
 def find_active(name: str | None) -> Project:
-    """The named project; with no name, the one whose worktree holds the current folder."""
+    """Return the named project; with no name, the one whose worktree holds the current folder."""
     project = here() if name is None else find(name)
     if project is None:
         raise RelayError("this folder is not in a project's worktree: name the project with -p SLUG", "relay status")

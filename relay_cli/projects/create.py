@@ -52,7 +52,10 @@ class ProjectSpec:
 
 
 def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm | None) -> Project:
-    """Everything is checked before anything is made, and the same order finishes one that was killed."""
+    """Create a project with its branch and its worktree.
+
+    Everything is checked before anything is made, and the same command finishes one that was killed.
+    """
     config = user.load()
     agent = agents.get(spec.agent or config.default_agent)
     agents.mode_of(agent, config)
@@ -124,7 +127,7 @@ def _check(spec: ProjectSpec) -> None:
 
 
 def _same_task(repo: Repo, spec: ProjectSpec, others: Sequence[Project]) -> Project | None:
-    """A name of its own is how to try one task twice."""
+    """Return the active project that has this task already. Giving a name is how to try one task twice."""
     title, issue = naming.title_of(spec.task), spec.extra.get("issue")
     for other in others:
         alike = other.manifest.title == title and other.repo == repo.root and spec.name in (None, other.slug)
@@ -189,7 +192,7 @@ def _is_branch_name(repo: Repo, name: str) -> bool:
 
 
 def _write(manifest: Manifest, task: str, skills: own_skills.Files) -> Project:
-    """The folder appears whole, by one rename."""
+    """Write a new project's folder, which appears whole, by one rename."""
     draft = Project(catalog.status_dir("active") / ".new", manifest)
     shutil.rmtree(draft.dir, ignore_errors=True)
     files.write_text(draft.dir / "task.md", f"# Task\n\n{task.strip()}\n")

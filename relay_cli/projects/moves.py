@@ -22,7 +22,10 @@ def follow(project: Project) -> Project:
 
 
 def belongs_to(project: Project, repo: Repo) -> bool:
-    """Whether a project whose repository has vanished was made in this one. Another clone has no ref of its own."""
+    """Return whether a project whose repository has vanished was made in this one.
+
+    Another clone has no ref of its own.
+    """
     manifest = project.manifest
     if manifest.saved:
         return commit_of(repo.root, manifest.saved.ref) == manifest.saved.files

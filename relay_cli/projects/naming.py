@@ -14,7 +14,7 @@ _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "wi
 
 
 def title_of(task: str) -> str:
-    """The first line of a task, after any front matter and comments. A title in the front matter wins."""
+    """Return the first line of a task, after any front matter and comments. A title in the front matter wins."""
     front = re.match(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)?\1[ \t]*(\n|$)", task, re.DOTALL)
     named = front and re.search(r"""^title\s*[:=][ \t]*["']?(\w.*?)["']?[ \t]*$""", front[2] or "", re.M | re.I)
     text = re.sub(r"\A(\s*<!--.*?-->)+", "", task[front.end() if front else 0 :], flags=re.DOTALL).strip()
@@ -36,7 +36,7 @@ def slug_of(title: str, limit: int = LIMIT) -> str:
 
 
 def check_name(name: str) -> str:
-    """A name becomes a folder and a branch, on file systems that ignore case too."""
+    """Return a name if it can be a folder and a branch, also on file systems that ignore case; else raise."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*", name) or name.endswith(".lock"):
         raise RelayError(f"{name!r} cannot be a name: use letters, digits, - and _, and start with a letter or digit")
     if len(name) > 64:
@@ -45,14 +45,14 @@ def check_name(name: str) -> str:
 
 
 def variants(slug: str, limit: int = LIMIT) -> Iterator[str]:
-    """The slug, then slug-2, slug-3 and so on."""
+    """Yield the slug, then slug-2, slug-3 and so on."""
     yield slug
     for number in itertools.count(2):
         yield f"{slug[: limit - len(str(number)) - 1].rstrip('-')}-{number}"
 
 
 def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str]:
-    """Branch names that git could create beside `taken`, best first. Git cannot have both `dev` and `dev/x`."""
+    """Yield the names that git could create beside `taken`, best first. Git cannot have both `dev` and `dev/x`."""
     folded = {name.lower() for name in taken}
     parts = prefix.lower().split("/")
     if any("/".join(parts[:depth]) in folded for depth in range(1, len(parts))):
@@ -64,7 +64,7 @@ def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str
 
 
 def clashing_branch(name: str, taken: Collection[str]) -> str | None:
-    """The branch that stops git from creating `name`, on file systems that ignore case too."""
+    """Return the branch that stops git from creating `name`, on file systems that ignore case too."""
     wanted = f"{name.lower()}/"
     return next(
         (other for other in taken if wanted.startswith(f"{other.lower()}/") or other.lower().startswith(wanted)), None
@@ -72,6 +72,6 @@ def clashing_branch(name: str, taken: Collection[str]) -> str | None:
 
 
 def free_place(prefix: str, slug: str, taken: Collection[str], worktrees_dir: Path) -> tuple[str, Path]:
-    """A new branch's name, and the folder for its worktree."""
+    """Return a new branch's name, and the folder for its worktree."""
     places = ((name, worktrees_dir / name.replace("/", "_")) for name in branch_names(prefix, slug, taken))
     return next((name, folder) for name, folder in places if not folder.exists())

@@ -18,7 +18,7 @@ def path(project_dir: Path, phase: str) -> Path:
 
 
 def read(found: Settings, phases: Mapping[str, OwnPhase]) -> Files:
-    """Every file of these phases' skills, by its path under the project's `skills/`."""
+    """Return every file of these phases' skills, by its path under the project's `skills/`."""
     files: Files = {}
     for name, phase in phases.items():
         if phase.prompt:

@@ -16,7 +16,7 @@ _NOT_ITS_OWN = frozenset(("node_modules", "vendor", "third_party", "testdata", "
 
 
 def for_worktrees(repo: Repo, repo_settings: Settings, commit: str, report: Progress) -> Path:
-    """The configured folder, or else the default one for a checkout of `commit`."""
+    """Return the configured folder, or else the default one for a checkout of `commit`."""
     if chosen := configured(repo, repo_settings):
         return chosen
     if not _has_node_package(repo, commit):
@@ -30,7 +30,7 @@ def for_worktrees(repo: Repo, repo_settings: Settings, commit: str, report: Prog
 
 
 def configured(repo: Repo, repo_settings: Settings) -> Path | None:
-    """The repository's choice, or else the user's, in which each repository has a folder of its own."""
+    """Return the repository's choice, or else the user's, in which each repository has a folder of its own."""
     if text := repo_settings.config.worktree.dir:
         return _checked(repo, _expand(repo, text), f"{repo_settings.source}: worktree.dir", None)
     if text := user.load().worktree_dir:

@@ -28,7 +28,7 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
 
 
 def add(state: State, text: str, kind: QuestionKind) -> Question:
-    """A question that is open already is not asked twice."""
+    """Add a question to the state, unless the same one is open already."""
     question = next((other for other in state.open_questions if other.text == text), None)
     if question is None:
         question = Question(id=len(state.questions) + 1, kind=kind, text=text, asked=stamp())
@@ -56,7 +56,7 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
 
 
 def chosen(state: State, number: int | None, approve: bool) -> Question | None:
-    """The open question that an answer is for."""
+    """Return the open question that an answer is for."""
     candidates = (other for other in state.open_questions if other.kind in GO_AHEAD or not approve)
     return next((other for other in candidates if number in (None, other.id)), None)
 
@@ -70,7 +70,7 @@ def withdraw(project: Project, kind: QuestionKind) -> None:
 
 
 def close(project: Project, question: Question, answer: str) -> None:
-    """Within an edit of the state. Whoever was mailed the question is not left to answer it again."""
+    """Record a question's answer, within an edit of the state, and withdraw the mail that asked it."""
     question.answer = answer
     if project.manifest.asks:
         mailbox.withdraw(project.manifest.asks, _mail_id(project, question), project.slug)
@@ -83,7 +83,7 @@ def stop_if_waiting(project: Project) -> None:
 
 
 def command(project: Project, question: Question, state: State | None = None) -> str:
-    """The command that answers this question and no other."""
+    """Return the command that answers this question and no other."""
     number = f" --id {question.id}" if len((state or project.state()).questions) > 1 else ""
     answer = f"relay answer {project.slug}{number}"
     return (
@@ -94,7 +94,7 @@ def command(project: Project, question: Question, state: State | None = None) ->
 
 
 def is_assent(text: str) -> bool:
-    """Whether an answer says "go on" and nothing else."""
+    """Return whether an answer says "go on" and nothing else."""
     return bool(re.fullmatch(_ASSENT, " ".join(re.sub(r"[.,!]", " ", text).casefold().split())))
 
 

@@ -54,7 +54,7 @@ def _replace(path: Path, record: Manifest | State, report: Progress) -> None:
 
 
 def _remains(path: Path) -> dict[str, Any]:
-    """The keys that are whole in a JSON file that was cut short."""
+    """Return the keys that are whole in a JSON file that was cut short."""
     with suppress(OSError, ValueError):
         if isinstance(found := from_json(path.read_bytes(), allow_partial=True), dict):
             return found
@@ -82,7 +82,10 @@ def _manifest(folder: Path) -> Manifest:
 
 
 def _state(project: Project) -> State:
-    """The timeline has no evidence, so each phase that needs some is due again."""
+    """Rebuild a project's state from its timeline.
+
+    The timeline has no evidence, so each phase that needs some is due again.
+    """
     state, events = project.first_state(), project.timeline()
     begun = [event["phase"] for event in events if event["event"] == "started" and event.get("phase") in state.order]
     for name in state.order[: state.order.index(begun[-1])] if begun else ():

@@ -154,7 +154,7 @@ class Evidence(Record):
     gates: dict[str, Change] = Field(default_factory=dict)  # what each of the repository's own last held for
 
     def changes(self) -> list[Change]:
-        """Each change for which a gate has held or been waived."""
+        """Return each change for which a gate has held or been waived."""
         known = (self.review.change if self.review else None, self.validated, *self.gates.values())
         return [*filter(None, known), *(waiver.change for waiver in self.waivers)]
 
@@ -225,7 +225,7 @@ class Project:
         return self.dir.parent.name == "archived"
 
     def text(self, name: str) -> str:
-        """One of the project's documents; empty if nobody has written it."""
+        """Return one of the project's documents; empty if nobody has written it."""
         return (files.read_text(self.dir / name) or "").strip()
 
     def require_text(self, name: str) -> str:
@@ -234,7 +234,7 @@ class Project:
         return text
 
     def requirements(self) -> str:
-        """A hash of the words in the task and the requirements."""
+        """Return a hash of the words in the task and the requirements."""
         words = " ".join(word for name in REQUIREMENTS for word in self.text(name).split())
         return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16]
 

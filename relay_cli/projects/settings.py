@@ -39,7 +39,7 @@ def of(project: Project) -> Settings:
 
 
 def of_repository(folder: Path) -> Settings:
-    """The settings of the repository that holds a folder, freshly fetched if that is possible."""
+    """Return the settings of the repository that holds a folder, freshly fetched if that is possible."""
     repo = locate(folder)
     with locked(repo.lock):
         trunk = bases.trunk(repo.root, remotes.choose(repo.root).base, folder)
@@ -47,14 +47,14 @@ def of_repository(folder: Path) -> Settings:
 
 
 def as_last_fetched(repo: Repo) -> Settings:
-    """The default branch's settings, without using the network."""
+    """Return the default branch's settings, without using the network."""
     remote = remotes.choose(repo.root).base
     trunk = bases.known_trunk(repo.root, remote, repo.root, "not fetched")
     return read(repo.root, trunk.branch, trunk.commit)
 
 
 def workflows_at(folder: Path) -> list[dict[str, Any]]:
-    """Every workflow that can be used in a folder, as plain data."""
+    """Return every workflow that can be used in a folder, as plain data."""
     is_in_repository = query(folder, "rev-parse", "--verify", "--quiet", "HEAD") is not None
     found = as_last_fetched(locate(folder)) if is_in_repository else None
     config = found.config if found else RepoConfig()
@@ -93,7 +93,10 @@ def _parse(text: str, where: str) -> RepoConfig:
 
 
 def main_checkout(repo: Path, trunk: str) -> Path:
-    """Where the user keeps files that git does not. A bare clone has only worktrees, and the trunk's stands in."""
+    """Return where the user keeps files that git does not.
+
+    A bare clone has only worktrees, and the trunk's stands in.
+    """
     if (repo / ".git" / "index").exists():
         return repo
     return worktrees.on_branch(repo, trunk) or repo

@@ -101,7 +101,7 @@ def stop(slug: str) -> bool:
 
 
 def signal_file() -> Path:
-    """Changes whenever the watcher has reason to look at its list again."""
+    """Return the file that changes whenever the watcher should look at its list again."""
     return root() / ".bell"
 
 
@@ -114,17 +114,20 @@ def process_lock() -> Path:
 
 
 def message_id(watch: Watch) -> str:
-    """Of the latest wake. It is the same after a crash between the mail and its record, so the mail is stored once."""
+    """Return the id of the mail for the latest wake.
+
+    It is the same after a crash between the mail and its record, so the mail is stored once.
+    """
     return f"pr-{watch.slug[:60]}-{watch.number}-{watch.messages}"
 
 
 def good_news(checks: str) -> str:
-    """Words for a pull request that is ready, given the state of its checks."""
+    """Return words for a pull request that is ready, given the state of its checks."""
     return "approved and green" if checks == "passed" else "approved, with no checks to wait for"
 
 
 def summary(watch: Watch) -> str:
-    """The pull request's state in a few words."""
+    """Return the pull request's state in a few words."""
     seen = watch.seen
     if seen is None:
         return "not read yet"

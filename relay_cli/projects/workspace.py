@@ -115,7 +115,7 @@ def base_ref(project: Project) -> str | None:
 
 
 def change(project: Project, head: str | None = None) -> Change:
-    """What the project's worktree, or the commit `head`, adds to its base."""
+    """Return what the project's worktree, or the commit `head`, adds to its base."""
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
     base = base_ref(project)
@@ -126,7 +126,7 @@ def change(project: Project, head: str | None = None) -> Change:
 
 
 def committed_change(project: Project) -> Change:
-    """The worktree's change, provided that all of it is committed on the project's branch."""
+    """Return the worktree's change, provided that all of it is committed on the project's branch."""
     folder, branch = require(project), project.manifest.branch
     if rebases.in_progress(folder):
         raise RelayError("the worktree is in the middle of a rebase", "git rebase --continue, or: git rebase --abort")
@@ -150,7 +150,7 @@ def require_change(project: Project) -> None:
 
 
 def recover_branch(project: Project, report: Progress) -> None:
-    """A deleted branch comes back from the archive, its pushed copy, or the last commit that Relay saw."""
+    """Bring a deleted branch back from the archive, its pushed copy, or the last commit that Relay saw."""
     branch = project.manifest.branch
     if commit_of(project.repo, f"refs/heads/{branch}"):
         return

@@ -18,7 +18,7 @@ class FileDiff:
 
 
 def index(patch: str) -> dict[str, FileDiff]:
-    """Each changed file, under its name; a renamed one under its old name too."""
+    """Return each changed file by its name, and a renamed one by its old name too."""
     files: dict[str, FileDiff] = {}
     old, current = "", None
     for line in patch.split("\n"):
@@ -41,7 +41,7 @@ def index(patch: str) -> dict[str, FileDiff]:
 
 
 def place(remark: Remark, files: dict[str, FileDiff]) -> dict[str, Any] | None:
-    """The anchor as the API takes it, or None. A range is cut to the hunk that holds its last line."""
+    """Return the anchor as the API takes it, or None. A range is cut to the hunk that holds its last line."""
     file = files.get(remark.path or "")
     lines = next((hunk[remark.side] for hunk in file.hunks if remark.line in hunk[remark.side]), None) if file else None
     if not (file and lines and remark.line):
@@ -56,7 +56,7 @@ def place(remark: Remark, files: dict[str, FileDiff]) -> dict[str, Any] | None:
 
 
 def follow(line: int, file: FileDiff | None) -> int | None:
-    """A line's number after a diff made without context; None if the diff changed that line."""
+    """Return a line's number after a diff made without context; None if the diff changed that line."""
     shift = 0
     for hunk in file.hunks if file else ():
         if line in hunk["LEFT"]:
@@ -67,11 +67,11 @@ def follow(line: int, file: FileDiff | None) -> int | None:
 
 
 def _path(header: str) -> str:
-    """Git puts a tab after a name with a space."""
+    """Return the path in a diff's header. Git puts a tab after a name with a space."""
     name = _unquoted(header[4:].removesuffix("\t"))
     return "" if name == "/dev/null" else name[2:]
 
 
 def _unquoted(name: str) -> str:
-    """Git quotes an odd name as C would."""
+    """Undo the C-style quoting that git gives an odd name."""
     return os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0]) if name.startswith('"') else name

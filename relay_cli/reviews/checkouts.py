@@ -37,7 +37,10 @@ class Checkout:
 
 @contextmanager
 def inert_git(host: str) -> Iterator[None]:
-    """A relative `core.hooksPath` would run the pull request's hooks, and its `.lfsconfig` may name any server."""
+    """Keep git from running or fetching anything that a pull request names, during the block.
+
+    A relative `core.hooksPath` would run the pull request's hooks, and its `.lfsconfig` may name any server.
+    """
     settings = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "submodule.recurse": "false"}
     settings["core.symlinks"] = "false"  # or reading one of its files could read any of the user's
     if token := auth.token(host):  # by the environment, so that it is in no file and no argument list
@@ -56,7 +59,7 @@ def inert_git(host: str) -> Iterator[None]:
 
 
 def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Progress) -> Checkout:
-    """In the clone that holds `folder`, if it is of that repository; else in a clone of Relay's own."""
+    """Check the pull request out: in the clone that holds `folder` if it is of that repository, else in Relay's own."""
     own = own_clone(pull.repository)
     if (found := reference.clone_of(pull.repository, folder)) and found[0].root != own:
         return _update(*found, pull, base, known_heads, report)
@@ -72,7 +75,10 @@ def own_clone(of: Repository) -> Path:
 
 
 def edits(path: Path, known_heads: list[str]) -> list[str]:
-    """What someone has changed in a checkout. A missing file is not that: cleaners of temporary folders cause it."""
+    """Return what someone has changed in a checkout.
+
+    A missing file is not that: cleaners of temporary folders cause it.
+    """
     if not worktrees.is_whole(path):
         return []
     commits = [] if commit_of(path, "HEAD") in known_heads or not known_heads else ["a commit"]
@@ -109,7 +115,10 @@ def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[
 
 
 def _place(repo: Repo, pull: PullId, known_heads: list[str]) -> Path:
-    """Where the checkout is already, or else where it goes. Nothing in it runs, so Node's habits do not matter."""
+    """Return where the checkout is already, or else where it goes.
+
+    Nothing in it runs, so Node's habits do not matter.
+    """
     name, folder = f"review-pr-{pull.number}", None
     if repo.root != own_clone(pull.repository):
         if known_heads and (present := worktrees.named(repo, name)) and commit_of(present, "HEAD") in known_heads:
@@ -120,7 +129,10 @@ def _place(repo: Repo, pull: PullId, known_heads: list[str]) -> Path:
 
 
 def _differs(path: Path, name: str) -> bool:
-    """Git calls a file modified when it was committed with line ends that its attributes forbid."""
+    """Return whether a file's content really differs from what was committed.
+
+    Git calls a file modified when it was committed with line ends that its attributes forbid.
+    """
     if not os.path.lexists(path / name):
         return False
     committed = attempt(path, "rev-parse", f"HEAD:{name}")
@@ -132,7 +144,7 @@ def _refs(pull: PullId) -> str:
 
 
 def _is_sound(repo: Repo) -> bool:
-    """Cleaners of temporary folders delete file by file, the oldest first."""
+    """Return whether a clone is still whole. Cleaners of temporary folders delete file by file, the oldest first."""
     probes = (("config", "--local", "remote.origin.url"), ("rev-list", "--all", "--max-count=1"))
     return repo.root.is_dir() and all(attempt(repo.root, "--git-dir", ".git", *probe).ok for probe in probes)
 
@@ -151,7 +163,10 @@ def _clone(of: Repository, target: Path, report: Progress) -> None:
 
 
 def _private_folder() -> Path:
-    """Anyone may create names in the temporary folder, so this one is used only if it is truly the user's."""
+    """Return a temporary folder of the user's own.
+
+    Anyone may create names in the temporary folder, so this one is used only if it is truly the user's.
+    """
     shared = Path(tempfile.gettempdir()).resolve() / "relay-reviews"
     with suppress(OSError):
         shared.mkdir(mode=0o700, exist_ok=True)

@@ -44,7 +44,7 @@ def publish(review: Review) -> Published:
                 raise RelayError(
                     f"the checkout was edited ({', '.join(edited[:5])}): undo that, and review the real code"
                 )
-            ledger.take_in(review, record)
+            ledger.apply_round(review, record)
             try:
                 outcome, posted = _bring_up_to_date(review, record, snapshot)
                 this.outcome = outcome
@@ -60,7 +60,7 @@ def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -
     old = record.draft
     is_ours = pending is not None and old is not None and pending.id == old.id
     if pending and old and is_ours:
-        _rescue(record, old, pending)
+        _keep_user_edits(record, old, pending)
     if not any(finding.is_open for finding in record.findings) and not (record.sending and _holds_own_words(record)):
         kept = pending is not None and (not is_ours or _holds_own_words(record))
         if pending and not kept:
@@ -116,8 +116,11 @@ def _catch_up(record: ReviewState, snapshot: Snapshot) -> bool:
     return True
 
 
-def _rescue(record: ReviewState, draft: Draft, pending: Pending) -> None:
-    """Whatever differs from what Relay sent is the user's. What they deleted is not brought back."""
+def _keep_user_edits(record: ReviewState, draft: Draft, pending: Pending) -> None:
+    """Copy the user's own edits out of a pending review before it is replaced.
+
+    Whatever differs from what Relay sent is the user's. What they deleted is not brought back.
+    """
     untouched = set(map(_plain, draft.comments.values()))
     theirs = [comment for comment in pending.comments if _plain(comment.body) not in untouched]
     record.own_remarks = [
@@ -196,7 +199,10 @@ def _arrived(record: ReviewState, draft: Draft, review_id: int) -> None:
 
 
 def _anchor(record: ReviewState, remark: Remark, diff: dict[str, anchors.FileDiff]) -> dict[str, Any] | None:
-    """A remark from an earlier head follows its lines, as long as they have not changed."""
+    """Return where a remark belongs in the present diff, or None.
+
+    A remark from an earlier head follows its lines, as long as they have not changed.
+    """
     this = record.rounds[-1]
     if remark.head == this.head or not (remark.line and remark.path):
         return anchors.place(remark, diff)
@@ -221,7 +227,7 @@ def _words(finding: PullFinding) -> str:
 
 
 def _plain(text: str) -> str:
-    """A browser sends a form's text back with CRLF, edited or not."""
+    """Normalise a comment's text for comparing. A browser sends a form's text back with CRLF, edited or not."""
     return text.replace("\r\n", "\n").strip()
 
 

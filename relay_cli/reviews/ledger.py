@@ -69,7 +69,7 @@ def awaiting_verdict(record: ReviewState) -> list[PullFinding]:
     return [finding for finding in record.findings if finding.is_open and finding.judged != record.rounds[-1].head]
 
 
-def take_in(review: Review, record: ReviewState) -> None:
+def apply_round(review: Review, record: ReviewState) -> None:
     """Apply `round.json`. Doing it again on one head revises that round, and keeps the ids of what stays."""
     path, head = review.dir / "round.json", record.rounds[-1].head
     written = records.read(path, Written)

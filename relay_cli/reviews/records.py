@@ -89,7 +89,7 @@ class Review:
 
     @property
     def address(self) -> str:
-        """Of its session."""
+        """Return the address of the review's session."""
         return (
             f"review-{self.pull.repository.name.lower()}-{self.pull.number}-{zlib.crc32(bytes(self.dir)) & 0xFFFF:04x}"
         )
@@ -107,7 +107,7 @@ class Review:
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        """Publishing saves several times on its way, so one lock covers a whole command."""
+        """Hold the review's lock. Publishing saves several times on its way, so one lock covers a whole command."""
         with locked(paths.lock_file(self.address)):
             yield
 

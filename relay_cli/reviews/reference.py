@@ -32,7 +32,10 @@ def parse(text: str, folder: Path) -> PullId:
 
 
 def repository_named(name: str | None, folder: Path) -> Repository:
-    """`owner/repo`, on the host of this folder's clone if it is that one; with no name, that clone's own."""
+    """Return the repository `owner/repo`, on this clone's host if it is that one.
+
+    With no name, return the clone's own.
+    """
     known = _remotes(folder)
     if name is None:
         if not known:
@@ -45,7 +48,7 @@ def repository_named(name: str | None, folder: Path) -> Repository:
 
 
 def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
-    """The clone that holds this folder, with its remote for that repository, if it has one."""
+    """Return the clone that holds this folder, with its remote for that repository, if it has one."""
     for remote, found in _remotes(folder).items():
         if (found.host, found.full_name.lower()) == (wanted.host, wanted.full_name.lower()):
             return repository.locate(folder), remote
@@ -53,7 +56,7 @@ def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
 
 
 def _remotes(folder: Path) -> dict[str, Repository]:
-    """The GitHub remotes, with the one that pull requests go to first."""
+    """Return the GitHub remotes, with the one that pull requests go to first."""
     try:
         root = repository.locate(folder).root
     except RelayError:

@@ -27,7 +27,7 @@ def interactive(
 
 
 def unattended(session: LiveSession, review: Review, record: ReviewState, agent: Agent, report: Progress) -> str:
-    """Returns the reviewer's summary. If it has not published, Relay does, and tells it of anything refused."""
+    """Run the reviewer headless until its round is valid, publish the draft, and return the reviewer's summary."""
     launch, brief = _launch(review, record, agent, report), rounds.brief(review, record, agent)
     launcher.note_headless(session, agent, launch.cwd)
     prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
@@ -44,7 +44,7 @@ def unattended(session: LiveSession, review: Review, record: ReviewState, agent:
         return outcome.output
 
     def check(summary: str) -> str:
-        ledger.take_in(review, review.require())
+        ledger.apply_round(review, review.require())
         return summary
 
     def give_up(refusal: RelayError) -> RelayError:

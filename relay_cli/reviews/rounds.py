@@ -105,7 +105,7 @@ def brief(review: Review, record: ReviewState, agent: Agent) -> Brief:
 
 
 def patch(repo: Path, old: str, new: str, context: int = 3) -> str:
-    """By plumbing, which no setting of the user's and no attribute in the pull request can alter."""
+    """Return the diff between two commits, from plumbing that no setting and no attribute can alter."""
     return git(repo, "diff-tree", "-r", "-p", "--find-renames", f"--unified={context}", old, new) + "\n"
 
 
@@ -117,7 +117,7 @@ def _is_an_issue(review: Review) -> bool:
 
 
 def _write_changes_since(review: Review, record: ReviewState, checkout: Checkout, change: Change) -> None:
-    """The author's edits alone, without what a rebase brought in, where git can tell the two apart."""
+    """Write the author's edits since the last round, without what a rebase brought in where git can tell."""
     last, repo = next((past for past in reversed(record.rounds[:-1]) if past.outcome), None), checkout.repo.root
     if last is None:
         return
@@ -133,7 +133,7 @@ def _write_changes_since(review: Review, record: ReviewState, checkout: Checkout
 
 
 def _guidance(checkout: Checkout, change: Change) -> str:
-    """From the base: a pull request must not write the rules that it is judged by."""
+    """Return the review guidance from the base, since a pull request must not write the rules that it is judged by."""
     homes = [Path.home() / place for place in _GLOBAL_GUIDES] + [agents.get(name).home() for name in agents.NAMES]
     own = {text: home / GUIDE for home in reversed(homes) if (text := files.read_text(home / GUIDE))}
     parts = [f"# The user's own guidance ({path})\n\n{text}" for text, path in own.items()]
@@ -152,7 +152,7 @@ def _guidance(checkout: Checkout, change: Change) -> str:
 
 
 def _guide_at(repo: Path, commit: str, path: PurePosixPath) -> str:
-    """It is often a link to `CLAUDE.md`, which git follows within the commit."""
+    """Read a guide at a commit. It is often a link to `CLAUDE.md`, which git follows within the commit."""
     found = git(repo, "cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n")
     header, _, text = found.partition("\n")
     return text if " blob " in header else "(It links to something outside the repository.)"

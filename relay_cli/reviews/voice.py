@@ -20,6 +20,6 @@ def profile() -> str | None:
 
 
 def samples(repositories: Sequence[Repository]) -> list[str]:
-    """The user's own review comments. What Relay drafted for them would only teach it its own voice."""
+    """Return the user's own review comments. What Relay drafted for them would only teach it its own voice."""
     by_hand = ((body for body in reviews.own_comments(source) if "<!-- relay" not in body) for source in repositories)
     return [body for bodies in by_hand for body in islice(bodies, SAMPLES_EACH)]

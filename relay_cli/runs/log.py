@@ -38,7 +38,7 @@ def folder(run_id: str) -> Path:
 
 
 def new_id() -> str:
-    """Ids sort by time, to the microsecond."""
+    """Return a new run id. Ids sort by time, to the microsecond."""
     now = time.time()
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 1e6):05x}{os.urandom(2).hex()}"
 
@@ -92,7 +92,7 @@ def span(
 
 
 def load(run_id: str) -> Run | None:
-    """A run; `interrupted` if its process died before it could say how it ended."""
+    """Read a run. Its status is `interrupted` if its process died before it could say how it ended."""
     run = records.read(folder(run_id) / "run.json", Run)
     if run and run.status == "running" and not locks.is_held(folder(run_id) / ".lock"):
         run = records.read(folder(run_id) / "run.json", Run)  # it may have ended between the two looks
@@ -102,14 +102,14 @@ def load(run_id: str) -> Run | None:
 
 
 def find(prefix: str) -> Run | None:
-    """The run whose id this is, or alone starts with this."""
+    """Return the run with this id, or the only one whose id starts with it."""
     names = os.listdir(folder("")) if prefix and folder("").is_dir() else []
     matches = [name for name in names if name.startswith(prefix)]
     return load(matches[0]) if len(matches) == 1 else None
 
 
 def load_all() -> tuple[list[Run], list[RelayError]]:
-    """Every run by the second it started, and the records that are damaged."""
+    """Return every run by the second it started, and the records that are damaged."""
     runs, damaged = [], []
     for path in sorted((paths.home() / "runs").glob("*/run.json")):
         try:

@@ -134,7 +134,10 @@ def _drive(
 
 
 def _end_strays(run_id: str) -> None:
-    """Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL."""
+    """End the commands that a run left behind.
+
+    Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL.
+    """
     from relay_cli.store import strays  # only a run that was cut short pays for the search
 
     strays.end(RUN_VARIABLE, run_id)

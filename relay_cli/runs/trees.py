@@ -17,15 +17,15 @@ class Forest:
             self._children[run.parent_run_id if run.parent_run_id in self._runs else None].append(run)
 
     def roots(self) -> list[Run]:
-        """Newest first."""
+        """Return the runs that have no parent, newest first."""
         return self._children[None][::-1]
 
     def every(self) -> list[Run]:
-        """Newest first."""
+        """Return all runs, newest first."""
         return sorted(self._runs.values(), key=lambda run: run.run_id, reverse=True)
 
     def tree(self, key: str) -> list[View]:
-        """Depth first: a workflow's runs by its id, or one run and all below it."""
+        """Return a workflow's runs, or one run and all below it, depth first."""
         tops = [run for run in self._children[None] if run.workflow_id == key]
         tops = tops or ([self._runs[key]] if key in self._runs else [])
         return [self.view(run) | {"depth": depth} for top in tops for depth, run in self._below(top, 0)]

@@ -48,7 +48,10 @@ class Agent:
     timeout: float | None = None
 
     async def run(self, prompt: str, workflow_id: str | None = None) -> AsyncGenerator[Event, None]:
-        """Events of type token, tool_call and tool_result, and last done. Cancelling or leaving it ends the process."""
+        """Run a prompt, and yield events as the agent works.
+
+        Their types are token, tool_call and tool_result, and last done. Cancelling or leaving it ends the process.
+        """
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         # In a task of its own, since a generator's clean-up can be run from any task, or by the collector.
         work = asyncio.create_task(_run(self, prompt, lineage.current.get().within(workflow_id), events.put_nowait))
@@ -70,7 +73,10 @@ def create_agent(
     name: str | None = None,
     timeout: float | None = None,
 ) -> Agent:
-    """It has only `tools`, unless `workspace` makes it a coding agent in that folder. `timeout` is in seconds."""
+    """Make an agent that runs on one of the user's agent programs.
+
+    It has only `tools`, unless `workspace` makes it a coding agent in that folder. `timeout` is in seconds.
+    """
     program, _, chosen = model.partition(":")
     if program not in agents.NAMES:
         patterns = {name: agents.get(name).model_pattern for name in agents.NAMES}
@@ -119,7 +125,9 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
             launch = replace(launch, served=protocol.Served(command, [tool.name for tool in agent.tools]))
         ids = {"run_id": run_id, "workflow_id": own.workflow_id, "parent_run_id": parent.run_id}
         options: dict[str, Any] = {"name": agent.name or program.name, "timeout": agent.timeout, **ids}
-        outcome = await _in_thread(partial(runner.run, program, launch, on_event=_relay(agent, emit), **options))
+        outcome = await _in_thread(
+            partial(runner.run, program, launch, on_event=_forward_events(agent, emit), **options)
+        )
     if not outcome.ok:
         raise AgentError(f"{program.title} failed: {outcome.error}")
     usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "cost_usd": outcome.cost_usd}
@@ -136,7 +144,10 @@ def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -
 
 
 async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
-    """A thread of its own: parents that filled the small shared pool would wait on their children for ever."""
+    """Run an agent in a thread of its own.
+
+    Parents that filled the shared pool would wait on their children for ever.
+    """
     cancelled, pool = threading.Event(), ThreadPoolExecutor(1)
 
     def guarded() -> runner.Outcome | None:
@@ -167,7 +178,7 @@ async def _call(own: Lineage, emit: Emit, tool: Tool, arguments: dict[str, Any])
     return text, failed
 
 
-def _relay(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None]:
+def _forward_events(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None]:
     """Pass on the program's words and its own tools' calls. Those of Python tools are told where they run."""
     loop, own_calls = asyncio.get_running_loop(), dict[str, str]()
     ours = {f"{prefix}{tool.name}" for tool in agent.tools for prefix in ("", "relay-", "mcp__relay__")}

@@ -18,7 +18,7 @@ Your team:"""
 
 
 def subagent(name: str, description: str, agent: Agent, max_depth: int = 5) -> Tool:
-    """An agent as a tool that takes a `task`."""
+    """Wrap an agent as a tool that takes a `task`."""
 
     async def delegate(task: str) -> str:
         if lineage.current.get().depth > max_depth:
@@ -35,7 +35,7 @@ def create_orchestrator(
     system: str = "",
     extra_tools: Iterable[Tool | Callable[..., Any]] = (),
 ) -> Agent:
-    """A supervisor. `agents` gives each member's name its `agent` and its `description`."""
+    """Make an agent that supervises others. `agents` gives each member's name its `agent` and its `description`."""
     if not agents:
         raise RelayError("an orchestrator needs at least one agent")
     for name, member in agents.items():

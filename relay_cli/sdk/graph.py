@@ -50,20 +50,20 @@ class Graph:
         self._next: dict[str, str | Callable[..., Any]] = {}
 
     def step(self, name: str, fn: Callable[..., Any]) -> Self:
-        """`fn(state)` or `fn(state, ctx)`, sync or async. What it returns is merged into the state."""
+        """Add a function, `fn(state)` or `fn(state, ctx)`, sync or async. What it returns is merged into the state."""
         return self._add(name, fn)
 
     def agent(
         self, name: str, agent: Agent, input_from: str | Callable[[State], str] = "input", output_to: str = "output"
     ) -> Self:
-        """`input_from` is the state's field that holds the prompt, or a function that makes one."""
+        """Add an agent. `input_from` is the state's field that holds the prompt, or a function that makes one."""
         return self._add(name, _AgentNode(agent, input_from, output_to))
 
     def edge(self, source: str, target: str) -> Self:
         return self._link(source, target)
 
     def conditional(self, source: str, fn: Callable[..., Any]) -> Self:
-        """`fn(state)` returns the next node's name, or `END`."""
+        """Choose the node after `source` as the graph runs: `fn(state)` returns its name, or `END`."""
         return self._link(source, fn)
 
     def start(self, name: str) -> Self:
@@ -125,7 +125,7 @@ class Graph:
         return name
 
     def _outline(self) -> Outline:
-        """Where a conditional leads is known only as it runs."""
+        """Return the graph's nodes and fixed edges. Where a conditional leads is known only as it runs."""
         if not self._nodes:
             raise GraphError("the graph has no nodes")
         first = self._known(self._start or next(iter(self._nodes)), "as the start")

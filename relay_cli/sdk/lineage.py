@@ -11,7 +11,7 @@ class Lineage:
     depth: int = 0  # how many agents are waiting on this code
 
     def within(self, workflow_id: str | None) -> "Lineage":
-        """Naming another workflow starts a tree of its own."""
+        """Return the lineage for a run in a workflow. Naming another workflow starts a tree of its own."""
         return self if workflow_id in (None, self.workflow_id) else Lineage(workflow_id, None, self.depth)
 
 

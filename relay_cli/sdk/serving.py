@@ -39,7 +39,7 @@ class _Lines:
 
 @asynccontextmanager
 async def served(tools: Sequence[Tool], call: Caller, folder: Path) -> AsyncIterator[list[str]]:
-    """Yields the command by which an agent reaches the tools."""
+    """Serve the tools during the block, and yield the command by which an agent reaches them."""
     by_name, connections = {tool.name: tool for tool in tools}, list[asyncio.Task[None]]()
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:

@@ -37,7 +37,7 @@ class Tool:
         return self._arguments.model_json_schema()
 
     async def call(self, arguments: Mapping[str, Any]) -> tuple[str, bool]:
-        """What to tell the model, and whether that is an error."""
+        """Run the tool. Returns what to tell the model, and whether that is an error."""
         try:
             values = [value for _, value in records.validate(self._arguments, dict(arguments), "invalid arguments")]
             pairs = list(zip(self._parameters, values, strict=True))
@@ -61,7 +61,7 @@ class Tool:
 
 
 async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """A plain function runs in a thread, so that it holds up no other agent."""
+    """Call the function. A plain one runs in a thread, so that it holds up no other agent."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     result = await asyncio.to_thread(function, *args, **kwargs)

@@ -33,7 +33,7 @@ PeriodicTask = Callable[[], None]  # called at each tick, so it must be cheap wh
 class Handlers:
     """What the features above have a launcher do."""
 
-    handlers: Mapping[str, Handler]
+    actions: Mapping[str, Handler]
     periodic_tasks: Sequence[PeriodicTask] = ()
 
 
@@ -56,20 +56,20 @@ def already_live(address: str) -> RelayError:
 
 
 @contextmanager
-def hold(address: str, wiring: Handlers) -> Iterator[LiveSession]:
-    """Be the one session at an address."""
+def hold(address: str, handlers: Handlers) -> Iterator[LiveSession]:
+    """Hold an address's lock for the block, serving its requests and running its periodic tasks."""
     with locks.locked(registry.lock_file(address), busy=already_live(address)) as lock:
         requests.clear(address)
         mailbox.forget_shown(address)
         held, over = LiveSession(address, lock), threading.Event()
-        waiting, served = requests.folder(address), {**wiring.handlers, "stop": _stop_self}
-        # A thread each, so that a slow chore holds up neither a wake nor a request to stop.
+        waiting, served = requests.folder(address), {**handlers.actions, "stop": _stop_self}
+        # A thread each, so that a slow task holds up neither a wake nor a request to stop.
         for periodic_tasks in (
             [lambda: requests.serve(waiting, served)],
             held.periodic_tasks,
-            list(wiring.periodic_tasks),
+            list(handlers.periodic_tasks),
         ):
-            threading.Thread(target=_keep_doing, args=(address, periodic_tasks, over), daemon=True).start()
+            threading.Thread(target=_run_tasks, args=(address, periodic_tasks, over), daemon=True).start()
         try:
             yield held
         finally:
@@ -89,7 +89,7 @@ def every(seconds: float, action: PeriodicTask, at_once: bool = False) -> Period
 
 
 def on_change(path: Path, action: PeriodicTask) -> PeriodicTask:
-    """A chore that acts at once, and then whenever a file has changed."""
+    """Return a periodic task that runs `action` at once, and then whenever the file has changed."""
     seen: object = None
 
     def periodic_task() -> None:
@@ -106,7 +106,7 @@ def on_change(path: Path, action: PeriodicTask) -> PeriodicTask:
 
 
 def conversation(address: str, agent: Agent) -> str | None:
-    """The conversation that this agent last had at an address, if it still has it."""
+    """Return the conversation that this agent last had at an address, if it still has it."""
     session = registry.read(address)
     if session is None or session.agent != agent.name:
         return None
@@ -210,8 +210,8 @@ def _dialog_alert(held: LiveSession) -> PeriodicTask:
     return periodic_task
 
 
-def _keep_doing(address: str, periodic_tasks: list[PeriodicTask], over: threading.Event) -> None:
-    """The terminal belongs to the agent, so a chore's fault goes to a file, and only once."""
+def _run_tasks(address: str, periodic_tasks: list[PeriodicTask], over: threading.Event) -> None:
+    """Run the tasks at each tick. The terminal belongs to the agent, so a fault goes to a file, and only once."""
     told = set()
     while not over.wait(TICK_SECONDS):
         for periodic_task in list(periodic_tasks):
@@ -236,7 +236,10 @@ def _suspend_self() -> None:
 
 @contextmanager
 def _keys_go_to_the_child() -> Iterator[None]:
-    """Ctrl-C and Ctrl-Z reach the whole process group. A handler, unlike ignoring the signal, is not inherited."""
+    """Leave Ctrl-C and Ctrl-Z to the child during the block.
+
+    Ctrl-C and Ctrl-Z reach the whole process group. A handler, unlike ignoring the signal, is not inherited.
+    """
     before = {key: signal.signal(key, lambda *_: None) for key in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP)}
     try:
         yield

@@ -50,7 +50,7 @@ def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str
 
 
 def unattended(agent: Agent, cwd: Path, prompt: str, scratch: Path, env: Mapping[str, str]) -> Launch:
-    """For a run that belongs to no session. It has the guard, and nothing else of one."""
+    """Return the launch for a run that belongs to no session. It has the guard, and nothing else of a session."""
     return replace(prepare("@runs", agent, cwd, prompt, {"RELAY_PHASE": "run", **env}), scratch=scratch)
 
 
@@ -66,7 +66,7 @@ def variables(address: str) -> dict[str, str]:
 
 
 def outside_session() -> dict[str, str]:
-    """This process's environment, for one that does not belong to its session."""
+    """Return this process's environment without the variables of its session."""
     own = {f"RELAY_{name}" for name in _OF_A_SESSION} | {processes.MARKS}
     return {name: value for name, value in os.environ.items() if name not in own} | {"RELAY_HOME": str(paths.home())}
 
@@ -80,7 +80,10 @@ def in_background(arguments: Sequence[str], log: Path) -> None:
 
 
 def folders_to_work_in(cwd: Path) -> list[Path]:
-    """Codex's sandbox lets `git commit` through only with both git folders, and build tools need the cache."""
+    """Return the folders outside `cwd` that an agent must be able to write.
+
+    Codex's sandbox lets `git commit` through only with both git folders, and build tools need the cache.
+    """
     cache = paths.make_dir(platformdirs.user_cache_path())
     try:
         repo = repository.locate(cwd)
@@ -92,7 +95,10 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
 
 
 def relay_program() -> Path:
-    """This very Relay, alone in a folder: its environment's `bin` on the PATH would shadow the user's Python."""
+    """Return a script that runs this Relay, writing it if need be.
+
+    It is alone in its folder, since Relay's environment's `bin` on the PATH would shadow the user's Python.
+    """
     program = paths.home() / "run" / "bin" / "relay"
     script = f'#!/bin/sh\nexec {shlex.join(RELAY)} "$@"\n'
     if files.read_text(program) != script:

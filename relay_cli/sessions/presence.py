@@ -13,7 +13,7 @@ STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}  # seconds in o
 
 
 def state(address: str, live: bool | None = None) -> str:
-    """working, idle, dialog, gone, or unknown where no hook reports."""
+    """Return working, idle, dialog or gone; or unknown, where no hook reports."""
     if not (registry.is_live(address) if live is None else live):
         return "gone"
     try:
@@ -24,13 +24,13 @@ def state(address: str, live: bool | None = None) -> str:
 
 
 def dialog(address: str) -> str:
-    """For a session at a dialog: what follows "its agent is"."""
+    """Describe the dialog that a session is at, in words that follow "its agent is"."""
     states = [event for event in activity.recent(address) if "state" in event]
     return str((states and states[-1].get("doing")) or WORDS["dialog"])
 
 
 def settled(address: str, timeout: float = 10) -> str:
-    """The state of a session that has just started, once it has one."""
+    """Wait until a session that has just started has a state, and return it."""
     deadline = time.monotonic() + timeout
     while (now := state(address)) == "unknown" and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -38,7 +38,10 @@ def settled(address: str, timeout: float = 10) -> str:
 
 
 def is_stuck(address: str, now: str) -> bool:
-    """For one with work left and nothing to wait for. No hook reports on a headless session, so its start counts."""
+    """Return whether a session has been in its present state for too long.
+
+    Ask only of one with work left and nothing to wait for. No hook reports on a headless session, so its start counts.
+    """
     if now not in STUCK_AFTER:
         return False
     session = registry.read(address)

@@ -25,7 +25,7 @@ def record_file(address: str) -> Path:
 
 
 def events_file(address: str) -> Path:
-    """What the agent's hooks have reported since the launch."""
+    """Return the file of what the agent's hooks have reported since the launch."""
     return paths.session_dir(address) / "events.jsonl"
 
 

@@ -59,7 +59,7 @@ def folder(address: str) -> Path:
 
 
 def clear(address: str) -> None:
-    """Whoever asked an earlier launcher has been told that it ended."""
+    """Delete the requests left for an earlier launcher. Whoever sent them has been told that it ended."""
     shutil.rmtree(folder(address), ignore_errors=True)
     paths.make_dir(folder(address))
 

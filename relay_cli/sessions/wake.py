@@ -23,7 +23,7 @@ _DRAW_SECONDS = 2  # a hook tells of a dialog before it is on the screen
 
 
 def pending(address: str) -> str | None:
-    """Why waiting mail cannot be delivered now."""
+    """Return why waiting mail cannot be delivered now."""
     reason = files.read_text(_reason_file(address))
     if not (reason and registry.is_live(address) and mailbox.unshown(address)):
         return None
@@ -47,7 +47,10 @@ class Waker:
         _reason_file(address).unlink(missing_ok=True)
 
     def tick(self) -> None:
-        """The terminal is the agent's, so a fault shows in `pending` alone."""
+        """Look at the agent, and wake it if mail waits.
+
+        The terminal is the agent's, so a fault shows only in `pending`.
+        """
         try:
             self._tick(time.monotonic())
         except Exception as error:
@@ -77,7 +80,10 @@ class Waker:
         self._interrupted &= self._state == "idle"
 
     def _look(self) -> None:
-        """No hook fires on Esc, on a dialog's answer or, mostly, on an API error; nor before the first prompt."""
+        """Record the changes of the agent's state that no hook reports.
+
+        No hook fires on Esc, on a dialog's answer or, mostly, on an API error; nor before the first prompt.
+        """
         self._read_events()
         is_starting = self._since == self._began
         if is_starting:

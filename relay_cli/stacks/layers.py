@@ -20,7 +20,7 @@ SECTION = "stack"
 
 
 def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
-    """An ordinary project on the top layer. Adding the same task again gives the same layer."""
+    """Create a project on top of the last layer. Adding the same task again gives the same layer."""
     settings.of(stack.project).config.require_pull_request(spec.workflow, "a layer")
     with stack.alone():
         below = stack.open_layers()[-1:]
@@ -46,7 +46,10 @@ def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
 
 
 def drop(stack: Stack, name: str, report: Progress) -> Project:
-    """Its work is saved by archiving. The layers above lose its commits at the next sync."""
+    """Take a layer out of the stack.
+
+    Its work is saved by archiving. The layers above lose its commits at the next sync.
+    """
     layer = catalog.find(name)
     with stack.alone():
         if layer.manifest.parent != stack.slug or stack.parts().get(layer.slug):

@@ -64,7 +64,7 @@ class Stack:
         return self.project.manifest.base_branch
 
     def parts(self) -> dict[str, bool]:
-        """Each layer's slug, and whether it has merged."""
+        """Return each layer's slug, and whether it has merged."""
         return parts(self.project.state())
 
     def open_layers(self) -> list[Project]:
@@ -87,7 +87,10 @@ def of(project: Project) -> Stack | None:
 
 
 def find(name: str) -> Stack:
-    """A prefix is tried on the stacks alone first, since a layer may well start the same way."""
+    """Find a stack by its slug or a prefix.
+
+    A prefix is tried on the stacks alone first, since a layer may well start the same way.
+    """
     is_whole = name in catalog.slugs("active")
     stacks = [] if is_whole else [each for each in catalog.readable() if of(each) and each.slug.startswith(name)]
     project = stacks[0] if len(stacks) == 1 else catalog.find_active(name)
@@ -97,7 +100,7 @@ def find(name: str) -> Stack:
 
 
 def holding(layer: Project) -> Stack | None:
-    """The active stack that a project is a layer of."""
+    """Return the active stack that a project is a layer of."""
     parent = catalog.lookup(layer.manifest.parent, ("active",))
     stack = of(parent) if parent else None
     return stack if stack and layer.slug in stack.parts() else None

@@ -38,7 +38,7 @@ class _Job:
 
 
 def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: bool) -> dict[str, str]:
-    """Returns the layers that were left alone, each with the reason."""
+    """Rebase each layer onto the one below. Returns the layers that were left alone, each with the reason."""
     job, repo, left, layers = _Job(stack, lock, report), stack.project.repo, {}, stack.open_layers()
     tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
     onto, below_pushed = found.base_tip, None
@@ -111,7 +111,7 @@ def abort(stack: Stack, report: Progress) -> None:
 
 
 def busy(layer: Project) -> str | None:
-    """Why a layer's worktree must not be touched now."""
+    """Return why a layer's worktree must not be touched now."""
     state = presence.state(layer.slug)
     if state not in ("gone", "idle") and os.environ.get("RELAY_SESSION") != layer.slug:
         return "its agent is working"
@@ -126,7 +126,10 @@ def busy(layer: Project) -> str | None:
 
 
 def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str:
-    """The commit after which the layer's commits are its own. After a squash, only the recorded start knows that."""
+    """Return the commit after which the layer's commits are its own.
+
+    After a squash, only the recorded start knows that.
+    """
     last = layer.state().published
     below = dict.fromkeys(filter(None, (layer.manifest.start_sha, last.base if last else None, onto, below_pushed)))
     forks = git(layer.repo, "merge-base", "--all", tip, *below).split()
@@ -135,7 +138,10 @@ def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str
 
 
 def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) -> bool:
-    """A published front may lag behind the base: moving it would run CI again, and may cost its approvals."""
+    """Return whether a layer has to be rebased.
+
+    A published front may lag behind the base: moving it would run CI again, and may cost its approvals.
+    """
     if since == onto:
         return False
     if not (may_lag and layer.state().published and is_ancestor(layer.repo, since, onto)):

@@ -56,7 +56,7 @@ def deliver(stack: Stack, report: Progress, in_tabs: bool) -> bool:
 
 
 def ship_unattended(stack: Stack, report: Progress) -> None:
-    """The ship phase when Relay is the router: no tokens go on orchestration."""
+    """Do the ship phase of a headless stack, with no agent spending tokens on orchestration."""
     if not deliver(stack, report, in_tabs=False):
         front = stack.open_layers()[0]
         what = pull.url if (pull := front.state().pr) else front.manifest.branch
@@ -64,7 +64,7 @@ def ship_unattended(stack: Stack, report: Progress) -> None:
 
 
 def advance(stack: Stack) -> None:
-    """Sync on nobody's behalf. The orchestrator hears only of what needs it."""
+    """Sync the stack in the background, and mail its agent only what needs it."""
     skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
     try:
         synced = sync.run(stack, silent, retry_checks=False)
@@ -86,7 +86,7 @@ def advance(stack: Stack) -> None:
 
 
 def periodic_task(stack: Stack) -> PeriodicTask:
-    """For the orchestrator's launcher: catch up at the start, retry what was left, and poll where no watcher can."""
+    """Return a launcher's task that syncs at the start, retries what was left, and polls where no watcher can."""
     is_first, has_watcher = True, hosting.destination(stack.project) is not None
 
     def catch_up() -> None:
@@ -126,7 +126,7 @@ def _hand_over_feedback(stack: Stack, layer: Project) -> None:
 
 
 def _resolve(conflict: restack.Conflict, report: Progress) -> None:
-    """By the layer's own agent: a sandboxed orchestrator cannot write to a worktree made after its launch."""
+    """Have the layer's own agent resolve a conflict. A sandboxed orchestrator cannot write to a newer worktree."""
     layer = conflict.layer
     questions.stop_if_waiting(layer)
     agent, mail = agents.require(layer.manifest.agent), mailbox.waiting(layer.slug)
@@ -142,7 +142,10 @@ def _resolve(conflict: restack.Conflict, report: Progress) -> None:
 
 
 def _in_tab(layer: Project, report: Progress) -> None:
-    """A tab that this opened is closed again once the layer is published and its agent has finished speaking."""
+    """Deliver a layer in a tab.
+
+    A tab that this opened is closed again once the layer is published and its agent has finished speaking.
+    """
     opened = drive.detached(layer, report, unless_live=True)
     report(f"{layer.slug}: running in a tab; to watch: relay attach {layer.slug}")
     while registry.is_live(layer.slug):

@@ -71,7 +71,7 @@ def _fetch(stack: Stack, published: list[Project], report: Progress) -> Survey:
 
 
 def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str]:
-    """Every branch's commit on the remote. Of the layers', only those that are new here cost a fetch."""
+    """Return every branch's commit on the remote, fetching those of the layers that are new here."""
     pushed = remotes.branches(repo, remote)
     tracked = {branch: remotes.tracking_ref(remote, branch) for branch in branches if branch in pushed}
     if new := [branch for branch, ref in tracked.items() if commit_of(repo, ref) != pushed[branch]]:
@@ -108,7 +108,10 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: P
 
 
 def _base_touches(layer: Project, front: Project, base_tip: str) -> bool:
-    """If the base has changed none of a layer's files since the front began, the layer is not in it."""
+    """Return whether the base has changed any of a layer's files.
+
+    If the base has changed none of a layer's files since the front began, the layer is not in it.
+    """
     repo, tip = layer.repo, merged.branch_tip(layer)
     own = changes.paths(repo, layer.manifest.start_sha, repository.tree_of(repo, tip)) if tip else []
     return not tip or not set(own).isdisjoint(changes.paths(repo, front.manifest.start_sha, base_tip))
@@ -125,7 +128,10 @@ def _has_landed(layer: Project, base_tip: str) -> bool:
 
 
 def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
-    """A closed pull request cannot be reopened or retargeted while its base is missing, nor after a force-push."""
+    """Put a deleted base branch back for a moment, to reopen the pull request above it.
+
+    A closed pull request cannot be reopened or retargeted while its base is missing, nor after a force-push.
+    """
     repo, remote, pull = stack.project.repo, remotes.choose(stack.project.repo).push, found.pulls.get(revival.slug)
     assert remote
     with stack.edit() as record:

@@ -35,7 +35,10 @@ class Synced:
 def run(
     stack: Stack, report: Progress, go_on: bool = False, onto_newest: bool = False, retry_checks: bool = True
 ) -> Synced:
-    """Every layer moves before any is pushed, so that `abort` has only local branches to restore."""
+    """Record merges, rebase the layers, and push them.
+
+    Every layer moves before any is pushed, so that `abort` has only local branches to restore.
+    """
     with stack.alone() as lock, cache.enabled():
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on, report)
@@ -64,7 +67,7 @@ def abort(stack: Stack, report: Progress) -> None:
 def _publish(stack: Stack, found: Survey, synced: Synced, report: Progress, retry_checks: bool) -> None:
     pushes, began = [], time.monotonic()
     for layer in stack.open_layers():
-        if layer.slug not in synced.left and (push := _pack(layer, found, synced, report, retry_checks)):
+        if layer.slug not in synced.left and (push := _prepare_push(layer, found, synced, report, retry_checks)):
             pushes.append(push)
             found.pushed[layer.remote_branch] = push.sent.head  # as far as the layer above need know
         if time.monotonic() - began > GATHER_SECONDS:
@@ -73,7 +76,9 @@ def _publish(stack: Stack, found: Survey, synced: Synced, report: Progress, retr
     _send(pushes, synced, report)
 
 
-def _pack(layer: Project, found: Survey, synced: Synced, report: Progress, retry_checks: bool) -> PendingPush | None:
+def _prepare_push(
+    layer: Project, found: Survey, synced: Synced, report: Progress, retry_checks: bool
+) -> PendingPush | None:
     """Retarget a layer, and put it through its gates if it has something to push."""
     state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
     if not (state.published or (state.deferred and not manifest.hold)):
@@ -119,7 +124,10 @@ def _send(pushes: list[PendingPush], synced: Synced, report: Progress) -> None:
 
 
 def _known_failures(layer: Project, tip: str) -> str:
-    """What keeps this very tree from being pushed. Polling must not run those checks again at every pulse."""
+    """Return the recorded failures of this very tree, if any.
+
+    Polling must not run those checks again at every pulse.
+    """
     state, tree = layer.state(), repository.tree_of(layer.repo, tip)
     if state.of("validate").status == "done":  # waived, or not yet tried since it moved
         return ""

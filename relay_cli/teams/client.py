@@ -37,7 +37,7 @@ class RelayClient:
         return post.send(self._team, self._party, to, body, id)[0]
 
     def inbox(self) -> list[Message]:
-        """All that has not been acknowledged, oldest first."""
+        """Return all that has not been acknowledged, oldest first."""
         return [_public(message) for message in mailbox.waiting(self._party.address)]
 
     def receive(self, timeout: float | None = None) -> Message | None:

@@ -40,7 +40,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse(text: str) -> list[Directive]:
-    """The directives, in order. Each starts in the first column, which no quoted or indented line does."""
+    """Return the directives, in order. Each starts in the first column, which no quoted or indented line does."""
     found: list[Directive] = []
     lines = iter(re.split(r"\r?\n", text))  # splitlines() would also break at a form feed or U+2028 in a body
     for line in lines:
@@ -56,7 +56,7 @@ def parse(text: str) -> list[Directive]:
 
 
 def _code(fence: re.Match[str], lines: Iterator[str]) -> tuple[list[str], bool]:
-    """The lines up to and with the closing fence, and whether there was one."""
+    """Return the lines up to and with the closing fence, and whether there was one."""
     margin, marks = fence.groups()
     deepest = 3 + (len(margin) if margin.strip() else 0)
     code = []
@@ -107,7 +107,7 @@ def _arrow(rest: str, lines: Iterator[str]) -> Directive:
 
 
 def _block(first: str, lines: Iterator[str]) -> str | None:
-    """The text up to `>>>`; None if that never comes."""
+    """Return the text up to `>>>`; None if that never comes."""
     first = first.strip()
     if first.endswith(">>>"):
         return first.removesuffix(">>>").rstrip()

@@ -92,7 +92,7 @@ def check_room(team: Team) -> None:
 
 
 def _never_started(address: str, member: Member) -> bool:
-    """A spawn that was killed before its tab opened is finished by asking again."""
+    """Return whether a spawn was killed before its tab opened. Asking again then finishes it."""
     return member.parent is not None and registry.read(address) is None and not registry.is_live(address)
 
 
@@ -102,7 +102,7 @@ def _mark_released(team: Team, name: str) -> None:
 
 
 def _worktree(name: str, cwd: Path, prefix: str, report: Progress) -> tuple[str, Path]:
-    """A branch from where the parent stands."""
+    """Make a member a branch and a worktree, starting from its parent's commit."""
     repo = repository.locate(cwd)
     taken = [ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")]
     head = git(cwd, "rev-parse", "HEAD")

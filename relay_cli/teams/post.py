@@ -43,7 +43,7 @@ def party_of(team: Team, member: Member) -> Party:
 
 
 def me(team: Team) -> Party:
-    """Whoever runs this command."""
+    """Return the member, project or person who runs this command."""
     return at(team, os.environ.get("RELAY_SESSION") or PERSON.address)
 
 
@@ -55,7 +55,7 @@ def at(team: Team, address: str) -> Party:
 
 
 def resolve(team: Team, name: str) -> Party:
-    """A member of this team, the user, a project, or anything else that has had a session under that very name."""
+    """Return who a name stands for: a member of this team, the user, a project, or any other past session."""
     if name.lower() == PERSON.name:
         return PERSON
     if member := team.member(name):
@@ -74,7 +74,7 @@ def resolve(team: Team, name: str) -> Party:
 
 
 def send(team: Team, sender: Party, to: str, body: str, message_id: str | None = None) -> tuple[str, list[str]]:
-    """Returns the message's id and who got it. With `*`, a recipient over the limit does not hold up the others."""
+    """Send a message, and return its id and who got it. With `*`, a recipient over the limit holds up no other."""
     if message_id is not None and not re.fullmatch(r"\w[\w.:-]{0,99}", message_id):
         raise RelayError(f"{message_id!r} cannot be an id: use up to 100 letters, digits and .:_-")
     if to == "*":
@@ -106,7 +106,7 @@ def deliver(sender: Party, recipient: Party, body: str, message_id: str, to: str
 
 
 def conversation(team: Team, seen: dict[str, set[str]]) -> list[dict[str, Any]]:
-    """All that the members sent and received, in order. `seen` remembers what has been returned before."""
+    """Return all that the members sent and received, in order. `seen` remembers what has been returned before."""
     members = team.members()
     own = [team.address(name) for name in members]
     projects = [slug for slug in mailbox.addresses() if "@" not in slug and _is_in(team, slug)]
@@ -134,7 +134,10 @@ def _is_in(team: Team, slug: str) -> bool:
 
 
 def _count(sender: Party, recipient: Party) -> None:
-    """Each message wakes an agent and costs tokens, so two of them must not thank each other for ever."""
+    """Count a message against the limit between two members, and raise past it.
+
+    Each message wakes an agent and costs tokens, so two of them must not thank each other for ever.
+    """
     cap, now = user.load().team_messages_per_minute, time.time()
     pair = "+".join(sorted((sender.address, recipient.address)))
     with records.update(paths.home() / "run" / "traffic" / f"{pair}.json", Traffic, Traffic()) as traffic:

@@ -51,7 +51,7 @@ class Team:
         return (records.read(_file(self.id), Roster) or Roster(root="")).members
 
     def member(self, name: str) -> Member | None:
-        """One that has not been released."""
+        """Return the member of that name, unless it has been released."""
         found = self.members().get(name.lower())
         return None if found is None or found.released else found
 
@@ -71,7 +71,10 @@ class Team:
 
 
 def of_folder(folder: Path) -> Team:
-    """All of a repository's worktrees share one team. Outside a repository, a folder has its own."""
+    """Return a folder's team.
+
+    All of a repository's worktrees share one team. Outside a repository, a folder has its own.
+    """
     try:
         root = repository.locate(folder).root
     except RelayError:
@@ -90,7 +93,7 @@ def ids() -> list[str]:
 
 
 def current() -> Team:
-    """A member's own team, wherever it has wandered; anyone else's is that of the current folder."""
+    """Return the caller's team: a member's own wherever it is, and for anyone else that of the current folder."""
     _, is_member, team_id = os.environ.get("RELAY_SESSION", "").partition("@")
     return (load(team_id) if is_member else None) or of_folder(Path.cwd())
 

@@ -20,7 +20,10 @@ def forget(address: str) -> None:
 
 
 def carry_out(team: Team, member: Member) -> None:
-    """Each directive has an id of its own, so the one that a crash interrupts is finished and not repeated."""
+    """Carry out the directives in a member's new turns.
+
+    Each directive has an id of its own, so the one that a crash interrupts is finished and not repeated.
+    """
     sender = post.party_of(team, member)
     log = replies.file(sender.address)
     place = log.with_suffix(".done")

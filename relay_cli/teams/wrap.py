@@ -40,10 +40,13 @@ def run(
     program: str,
     arguments: Sequence[str],
     fresh: bool,
-    wiring: Handlers,
+    handlers: Handlers,
     report: Progress,
 ) -> int:
-    """Wrapping a name again resumes its conversation and its mail."""
+    """Run a program as a team member, and return its exit code.
+
+    Wrapping a name again resumes its conversation and its mail.
+    """
     team, is_agent = roster.of_folder(folder), program.lower() in agents.NAMES
     if is_agent:
         program = agents.require(program, for_terminal=True).name
@@ -52,7 +55,7 @@ def run(
     name = roster.check_name(name) if name is not None else roster.invent_name(team)
     if not registry.is_live(team.address(name)):
         members.check_room(team)
-    with launcher.hold(team.address(name), wiring) as session:
+    with launcher.hold(team.address(name), handlers) as session:
         if team.member(name) is None or registry.read(session.address) is None:  # new, whoever had the name before
             fresh = True
             turns.forget(session.address)

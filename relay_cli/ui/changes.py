@@ -23,7 +23,10 @@ class Changes:
         self._thread.start()
 
     def token(self) -> str:
-        """A session that dies changes no file either, so the locks of the live ones are tried."""
+        """Return a text that changes whenever the pages might.
+
+        A session that dies changes no file either, so the locks of the live ones are tried.
+        """
         if self._live[0] != (count := self._count):
             self._live = (count, registry.live())
         alive = sum(map(registry.is_live, self._live[1])) + locks.is_held(watches.process_lock())

@@ -48,7 +48,10 @@ def lay_out(
 
 
 def _columns(names: list[str], links: Sequence[tuple[str, str, str]]) -> dict[str, int]:
-    """Each goes after all that lead to it. Where a cycle leaves none free, the earliest goes next."""
+    """Give each box a column.
+
+    Each goes after all that lead to it. Where a cycle leaves none free, the earliest goes next.
+    """
     sources: dict[str, set[str]] = {name: set() for name in names}
     for source, target, _ in links:
         sources[target] |= {source} - {target}

@@ -64,7 +64,7 @@ def overview(show_all: bool) -> View:
 
 
 def program(slug: str, show_all: bool) -> View:
-    if not any(slug in programs.slugs(shelf) for shelf in catalog.STATUSES):
+    if not any(slug in programs.slugs(status) for status in catalog.STATUSES):
         raise NotFound(f"There is no program named {slug}.")
     view = program_views.view(found := Program(slug))
     boxes = [Box(i["id"], f"{i['id']} {i['title']}", i["state"], _link(i["project"])) for i in view["items"]]
@@ -131,9 +131,9 @@ def _teams() -> tuple[list[View], list[str]]:
 
 
 def _project(slug: str) -> Project:
-    for shelf in catalog.STATUSES:
-        if slug in catalog.slugs(shelf):
-            return catalog.load(catalog.status_dir(shelf) / slug)
+    for status in catalog.STATUSES:
+        if slug in catalog.slugs(status):
+            return catalog.load(catalog.status_dir(status) / slug)
     raise NotFound(f"There is no project named {slug}.")
 
 
@@ -169,7 +169,7 @@ def _phase(name: str, phase: Mapping[str, Any], events: list[View]) -> View:
 
 
 def _graph(top: View, tree: list[View]) -> drawing.Drawing:
-    """The whole outline, with the state of each step that has run. A loop's rounds share its boxes."""
+    """Return the whole outline, with the state of each step that has run. A loop's rounds share its boxes."""
     steps = [
         (re.sub(r"\[\d+\]", "", run["name"]), run["status"]) for run in tree if run["parent_run_id"] == top["run_id"]
     ]
@@ -188,7 +188,10 @@ def _link(slug: str | None) -> str | None:
 
 
 def _within(folder: Path, name: str) -> Path:
-    """An agent writes in these folders, and a link there must not show the user's other files."""
+    """Return a file's path, refusing one that leads out of the folder.
+
+    An agent writes in these folders, and a link there must not show the user's other files.
+    """
     path = (folder / name).resolve()
     if not path.is_relative_to(folder.parent.resolve() / folder.name) or (path.exists() and not path.is_file()):
         raise RelayError(f"{name} is not a file of this record, so it is not shown")

@@ -31,7 +31,7 @@ def render(template: str, context: Mapping[str, Any]) -> bytes:
 
 
 def _plain(value: object) -> object:
-    """Less a terminal's escapes. Value by value: on a whole page, an unfinished one would swallow the next tag."""
+    """Remove terminal escapes from one value. On a whole page, an unfinished escape would swallow the next tag."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 

@@ -106,7 +106,7 @@ class _Gate:
         await (answer or self._app)(scope, receive, send_with_headers)
 
     def _answer(self, request: Request) -> Response | None:
-        """None lets the request through."""
+        """Return the response to a request that must not reach its route, or None to let it through."""
         # A hostile page can point a name of its own at this address, but cannot change the Host that it sends.
         if request.headers.get("host", "").partition(":")[0].lower() not in ("127.0.0.1", "localhost"):
             return PlainTextResponse("This server answers only as 127.0.0.1 or localhost.", 403)

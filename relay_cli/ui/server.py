@@ -41,7 +41,7 @@ def run(port: int | None, announce: Callable[[int, str, bool], None]) -> None:
 
 
 def _listen(wanted: int | None, last: int) -> socket.socket:
-    """The last port if it is free, so that open pages find the server again."""
+    """Open the server's socket, on the last port if that is free, so that open pages find the server again."""
     try:
         return socket.create_server((HOST, last if wanted is None else wanted))
     except OSError as error:

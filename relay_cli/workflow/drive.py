@@ -23,7 +23,7 @@ from relay_cli.workflow import headless, phases, transitions
 
 
 def interactive(
-    project: Project, agent: Agent, fresh: bool, wiring: Handlers, report: Progress, confirm: Confirm | None
+    project: Project, agent: Agent, fresh: bool, handlers: Handlers, report: Progress, confirm: Confirm | None
 ) -> int:
     """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
 
@@ -32,13 +32,13 @@ def interactive(
         project.log("launched", f"{agent.title} {'resumed' if resumed else 'launched'}")
         return replace(launch, context=_context(project, agent))
 
-    with session(project, agent, wiring, report, confirm) as held:
+    with session(project, agent, handlers, report, confirm) as held:
         held.periodic_tasks.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
         return launcher.resume_or_start(held, agent, fresh, prepare)
 
 
-def unattended(project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None) -> None:
-    with session(project, agent, wiring, report, confirm) as held:
+def unattended(project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None) -> None:
+    with session(project, agent, handlers, report, confirm) as held:
         launcher.note_headless(held, agent, project.worktree)
         if project.state().published and mailbox.count(project.slug):
             questions.stop_if_waiting(project)
@@ -50,7 +50,7 @@ def unattended(project: Project, agent: Agent, wiring: Handlers, report: Progres
 def in_subprocess(
     project: Project, report: Progress, parent_run_id: str = "", cancelled: threading.Event | None = None
 ) -> None:
-    """Headless, in a session of its own that ends if this process does. Raises `Waiting` on a question."""
+    """Run the project headless in a child process that ends if this one does. Raises `Waiting` on a question."""
     argv = [*launches.RELAY, "resume", project.slug, "--headless"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
@@ -71,25 +71,28 @@ def detached(
         agent = agents.require(agent_name or project.manifest.agent)
         if not project.worktree.exists():
             workspace.ensure(project, report, nobody_to_ask)
-        _look_ahead(project, agent, report)
+        _check_launch(project, agent, report)
     arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
     return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
 
 
 @contextmanager
 def session(
-    project: Project, agent: Agent, wiring: Handlers, report: Progress, confirm: Confirm | None
+    project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None
 ) -> Iterator[LiveSession]:
-    """With no `confirm`, the worktree has just been made ready and the user has had their say on its set-up."""
-    with launcher.hold(project.slug, wiring) as held:
+    """Hold the project's session for the block, with its worktree and its agent made ready.
+
+    With no `confirm`, the worktree has just been made ready and the user has had their say on its set-up.
+    """
+    with launcher.hold(project.slug, handlers) as held:
         if confirm:
             workspace.ensure(project, report, confirm)
-        _look_ahead(project, agent, report)
-        _hand_over(project, agent)
+        _check_launch(project, agent, report)
+        _record_agent(project, agent)
         yield held
 
 
-def _look_ahead(project: Project, agent: Agent, report: Progress) -> None:
+def _check_launch(project: Project, agent: Agent, report: Progress) -> None:
     agents.mode_of(agent, user.load())
     for name in settings.of(project).config.agents.values():
         agents.require(name)
@@ -111,7 +114,7 @@ def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:
     return periodic_task
 
 
-def _hand_over(project: Project, agent: Agent) -> None:
+def _record_agent(project: Project, agent: Agent) -> None:
     previous = transitions.launched_agent(project)
     if previous and previous != agent.name and (due := project.state().phase) and phases.get(project, due).edits_code:
         present = workspace.change(project)
@@ -134,7 +137,7 @@ def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
 
 
 def _context(project: Project, agent: Agent) -> str:
-    """Standing instructions outlast a compacted conversation."""
+    """Return the agent's standing instructions, which outlast a compacted conversation."""
     skill = skills.path(agent, workflows.of_project(project.manifest.workflow).skill)
     return (
         f"You are working on Relay project {project.slug}, whose files are in {project.dir}. "

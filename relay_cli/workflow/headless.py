@@ -1,4 +1,4 @@
-"""Relay as the router: each phase is a fresh run of the agent, and Relay applies the gate."""
+"""Take a project through its phases with no terminal: each is a fresh run of the agent, and Relay applies the gate."""
 
 import os
 import time
@@ -45,7 +45,7 @@ def _send_back(project: Project, phase: Phase, problem: Rework, rounds: int, rep
 
 
 def act_on_mail(project: Project, report: Progress, skill: str) -> None:
-    """With no phase left, mail is the only work there is. One run takes all that waits, and more while more comes."""
+    """Have the agent deal with the mail of a project that has no phase left, running it again while more arrives."""
     agent = agents.require(project.manifest.agent)
     while mail := mailbox.take(project.slug):
         guide = files.read_text(skills.path(agent, skill))
@@ -128,7 +128,7 @@ def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -
 def run_agent(
     project: Project, agent: Agent, job: str, prompt: str, report: Progress, parent: log.Run | None = None
 ) -> None:
-    """One headless run in the project's worktree, on its timeline. `job` is a phase, or another skill's name."""
+    """Run the agent once in the project's worktree, and log that. `job` is a phase, or another skill's name."""
     launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
     report(f"{job}: running {agent.title}")
     before = workspace.change(project)

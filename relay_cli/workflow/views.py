@@ -28,7 +28,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class _Census:
+class _Index:
     """Which projects have a session, mail, a watch or a check: four listings in place of four look-ups a project."""
 
     live: set[str]
@@ -37,12 +37,12 @@ class _Census:
     checking: set[str]
 
 
-def view(project: Project, state: State | None = None, census: _Census | None = None) -> View:
+def view(project: Project, state: State | None = None, index: _Index | None = None) -> View:
     slug, state = project.slug, state or project.state()
     if _may_have_lapsed(project, state):
         mark_lapsed(project, state)
-    seen = presence.view(slug, slug in census.live, slug in census.mail) if census else presence.view(slug)
-    watch = watches.read(slug) if census is None or slug in census.watched else None
+    seen = presence.view(slug, slug in index.live, slug in index.mail) if index else presence.view(slug)
+    watch = watches.read(slug) if index is None or slug in index.watched else None
     added = project.manifest.model_extra or {}
     stored = state.model_dump(include={"phases", "pr"})
     return {
@@ -56,7 +56,7 @@ def view(project: Project, state: State | None = None, census: _Census | None = 
         "questions": [
             {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
         ],
-        "checking": check_status.read(project) if census is None or slug in census.checking else None,
+        "checking": check_status.read(project) if index is None or slug in index.checking else None,
         "deferred": state.deferred,
         "watch": watch and watch_view(watch),
         "waiting": []
@@ -74,7 +74,7 @@ def checked_view(project: Project) -> View:
 
 
 def mark_lapsed(project: Project, state: State) -> None:
-    """In this copy of the state, mark as pending each phase whose evidence no longer holds."""
+    """Mark as pending, in this copy of the state, each phase whose evidence no longer holds."""
     from relay_cli.workflow import transitions
 
     with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
@@ -83,7 +83,7 @@ def mark_lapsed(project: Project, state: State) -> None:
 
 
 def _may_have_lapsed(project: Project, state: State) -> bool:
-    """Whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
+    """Return whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
     evidence = state.evidence
     heads = [change.head for change in evidence.changes()]
     if not heads or project.manifest.archived:
@@ -116,12 +116,12 @@ def watch_view(watch: Watch) -> View:
 
 def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     found = Listing()
-    census = _Census(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
+    index = _Index(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
     for name in statuses:
         folder, views = catalog.status_dir(name), getattr(found, name)
         for slug in catalog.slugs(name):
             try:
-                views.append(view(catalog.load(folder / slug), census=census))
+                views.append(view(catalog.load(folder / slug), index=index))
             except (RelayError, OSError) as error:
                 if (folder / slug).exists():  # else it was archived just now
                     found.damaged.append(str(error))
@@ -129,7 +129,7 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
 
 
 def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[dict[str, str]]:
-    """What the user has to do for the project to move, each with its command or link."""
+    """Return what the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
     asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
