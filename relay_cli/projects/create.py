@@ -155,8 +155,10 @@ def _manifest(
     if spec.branch is None:
         branch, worktree = naming.free_place(prefix, slug, branches, place)
         if not _is_branch_name(repo, branch):
-            fix = "relay config branch-prefix P, or mend branch_prefix in .relay.toml"
-            raise RelayError(f"branch_prefix: git refuses the name {branch}", fix)
+            if prefix == user.load().branch_prefix:
+                message = f"{user.path()}: branch_prefix: git refuses the name {branch}"
+                raise RelayError(message, "relay config branch-prefix P")
+            raise RelayError(f".relay.toml: branch_prefix: git refuses the name {branch}")
         if branch != prefix + slug:
             report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
     else:

@@ -40,11 +40,12 @@ def test_copied_links_stay_in_the_worktree_also_after_a_restore(world):
     check()
     assert (project.worktree / ".env").read_text() == "secret"
     write(project.worktree, {".env": "edited", "node_modules/.bin/tool": "patched"})
-    world.relay("archive", project.slug)
+    assert (world.repo / "node_modules/.bin/tool").read_text() == "tool"
+    assert "dependencies and build output: node_modules/" in world.relay("archive", project.slug).stderr
     world.relay("restore", project.slug)
     check()
     names = (".env", "node_modules/.bin/tool")
-    assert [(project.worktree / name).read_text() for name in names] == ["edited", "patched"]
+    assert [(project.worktree / name).read_text() for name in names] == ["edited", "tool"]
     assert [(world.repo / name).read_text() for name in names] == ["secret", "tool"]
 
 

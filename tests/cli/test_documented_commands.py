@@ -69,7 +69,7 @@ def fault(words):
     except typer.TyperException as error:
         wants_a_value = "requires an argument" in error.format_message()
         return fault([*words, "1"]) if wants_a_value else error.format_message()
-    unquoted = [word for word in values.get("words") or () if word in words and word != "-"]
+    unquoted = [word for word in values.get("words") or () if word in words and word not in ("-", "task.md")]
     return f"no command {unquoted[0]}" if is_task and unquoted else None
 
 

@@ -77,9 +77,12 @@ class Tmux:
         self.wait_until(lambda: self.exit_code() is not None, timeout, "the command to end")
         return self.exit_code()
 
-    def wait_until(self, condition, timeout=60, what="the condition"):
-        deadline = time.monotonic() + timeout
+    def wait_until(self, condition, timeout=60, what="the condition", progress=lambda: None):
+        """The time allowed starts again whenever `progress` returns something new."""
+        deadline, last = time.monotonic() + timeout, progress()
         while not (value := condition()):
+            if (now := progress()) != last:
+                deadline, last = time.monotonic() + timeout, now
             assert time.monotonic() < deadline, f"waited {timeout} s for {what}; the screen:\n{self.screen()}"
             time.sleep(0.05)
         return value

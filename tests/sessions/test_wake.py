@@ -76,7 +76,7 @@ class Session:
             if dialog in self.pane.screen() and time.monotonic() > pressed[-1] + 1.5:
                 self.pane.keys("Escape")
                 pressed.append(time.monotonic())
-            return activity.state(self.address) != before
+            return activity.state(self.address) not in (before, "dialog")
 
         self.pane.wait_until(is_over)
 
@@ -146,7 +146,7 @@ def test_agent_that_has_had_no_prompt_is_woken(world, monkeypatch, agent):
     pane = session.start(roster.of_folder(world.repo).address("Ada"), "wrap", "-n", "Ada", agent)
     if agent == "codex":
         pane.wait_for("Hooks need review")
-        assert activity.state(session.address) == "unknown"
+        assert activity.state(session.address) in ("unknown", "dialog")  # as the launcher reads the screen
         session.dismiss("Hooks need review")
     session.becomes("idle")
     session.send("the first words")

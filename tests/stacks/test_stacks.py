@@ -155,7 +155,8 @@ def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_fa
         said = delivery.communicate(timeout=60)[0]
     assert delivery.returncode == 3 and "two asks: Which currency?" in said and "relay answer two" in said
     write(two.worktree, {"draft": None})
-    world.relay("answer", "two", "Euros.")
+    world.relay("answer", "two", "Euros.", "--no-launch")
+    world.relay("ack", "-p", "two", *(message["id"] for message in world.json("inbox", "-p", "two")))
     world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
     assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
     assert stack.heads() == before != stack.tips()
@@ -171,8 +172,8 @@ def test_delivery_does_not_wait_for_ever_on_an_agent_that_has_given_up(world):
         delivery = world.spawn("stack", "deliver", STACK)
         assert any("running in a tab" in line for line in delivery.stdout)
         report("working")
-        stack.layers[0].publish()
         world.relay("ack", "-p", "one", world.json("inbox", "-p", "one")[0]["id"])
+        stack.layers[0].publish()
         report("idle")
         assert delivery.wait(60) == 0
 

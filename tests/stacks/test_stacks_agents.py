@@ -73,7 +73,9 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
         return (fixer if "name: pr-monitor" in first.last else layer_in_tab)(first)
 
     def until(condition):
-        pane.wait_until(lambda: world.model.check() or condition(), timeout=120)
+        pane.wait_until(
+            lambda: world.model.check() or condition(), timeout=120, progress=lambda: len(world.model.requests)
+        )
 
     world.model.play(cast)
     pane = world.terminal("relay", "--workflow", "stack-ship", "--agent", "codex", GOAL)

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +28,7 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     """All by variables, which reach pytest through a Makefile or a script too."""
     notes = _notes(run)
     notes.mkdir()
-    shutil.copyfile(Path(__file__).with_name("probe.py"), notes / "sitecustomize.py")
+    (notes / "sitecustomize.py").write_bytes(Path(__file__).with_name("probe.py").read_bytes())
     (notes / "watched").write_bytes(os.fsencode("\0".join(top.stem for top in imports.watched(run, packages))))
     env = {**run.env, "PYTHONPATH": os.pathsep.join(filter(None, (str(notes), run.env.get("PYTHONPATH"))))}
     if not any(map(_has_own_report, (run.checkout / package.folder for package in packages))):
