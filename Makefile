@@ -4,6 +4,7 @@
 #   make uninstall                    take it away again
 #   make demo [AGENT=claude]          watch one delivery, with no account and no key
 #   make test [ARGS="-k guard"]       ARGS takes the place of pytest's default arguments
+#   make quick                        lint, and the fast tests that need no agent, browser or package manager
 #   make lint
 #   make bench [ARGS=startup]
 #   make soak [ARGS="--seed 2"]       much work at once, with kills and a failing GitHub
@@ -21,7 +22,7 @@ PROGRAMS := tests/rig/programs/node_modules/.installed
 TOOLS := tests/rig/tools
 TOOLCHAINS := $(TOOLS)/node_modules/.installed $(TOOLS)/.venv/.installed
 
-.PHONY: help install uninstall demo test lint bench soak promises
+.PHONY: help install uninstall demo test quick lint bench soak promises
 
 help:
 	@sed -n 's/^#   //p' Makefile
@@ -38,6 +39,10 @@ WORKERS = $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) * 2 )))
 test: $(VENV) $(PROGRAMS) $(TOOLCHAINS)
 	@scripts/require git git-lfs git-crypt node npm go cargo cc tmux chromium
 	$(BIN)/pytest $(or $(ARGS),-n $(WORKERS) --maxprocesses 8 --dist loadgroup -q)
+
+quick: lint $(PROGRAMS)
+	@scripts/require git git-lfs tmux
+	$(BIN)/pytest -n auto --maxprocesses 8 -q -m "not (agent or browser or toolchain or slow)" $(ARGS)
 
 lint: $(VENV)
 	$(BIN)/ruff check .

@@ -4,6 +4,8 @@ import pytest
 
 from tests.soak import Soak
 
+pytestmark = pytest.mark.agent
+
 
 @pytest.mark.long
 def test_short_soak(world):

@@ -22,7 +22,9 @@ from tests.rig.model import Call, Fail, Say, Shell, Subagent
 from tests.rig.tmux import Tmux
 from tests.rig.world import wait_until
 
-each_agent = pytest.mark.parametrize("agent", [agents.get(name) for name in agents.NAMES], ids=agents.NAMES)
+pytestmark = pytest.mark.agent
+
+each_agent = programs.contract("agent", agents.get)
 CLAUDE, CODEX, COPILOT = map(agents.get, ("claude", "codex", "copilot"))
 
 # Stands where `relay` does in the hook command: it records each event and refuses one word.

@@ -54,6 +54,7 @@ def user(world):
     return User(world)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "tool"), [("claude", "`Agent`"), ("codex", "`spawn_agent`"), ("copilot", "`task`")])
 def test_setup_links_skills_in_the_agents_own_terms_and_uninstall_leaves_nothing(user, agent, tool):
     before = user.everything_but_relays()
@@ -142,6 +143,7 @@ def test_bad_overlay_is_refused_and_not_remembered(user, file, text, complaint):
     assert not (user.home / ".claude").exists()
 
 
+@pytest.mark.slow
 def test_launch_sets_up_once_among_twelve_and_mends_what_is_missing_or_old(user):
     argv = [sys.executable, "-c", LAUNCH, "codex"]
     launches = [subprocess.Popen(argv, env=user.env, stdout=subprocess.PIPE, text=True) for _ in range(12)]

@@ -6,6 +6,8 @@ import signal
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from tests.rig.world import wait_until, write
 
 SUITE = '<testsuite><testcase classname="a" name="b"/><testcase classname="a" name="c">{}</testcase></testsuite>'
@@ -20,6 +22,7 @@ def install(world, name):
     (world.home / "bin" / name).symlink_to("/bin/true")
 
 
+@pytest.mark.slow
 def test_missing_program_is_neither_flaky_nor_the_fault_of_the_base(world):
     project = at_validate(world, 'checks = [{ run = "linty .", retries = 2 }]')
     refusal = project.relay("phase", "done", "validate", code=1).stderr
@@ -33,6 +36,7 @@ def test_missing_program_is_neither_flaky_nor_the_fault_of_the_base(world):
     assert "| `linty .` | .relay.toml on main | passed | 0 |" in project.publish().body
 
 
+@pytest.mark.slow
 def test_detected_check_is_replaced_only_when_it_cannot_run_and_the_pull_request_says_so(world):
     world.land({"Makefile": "lint:\n\tfalse\ntest:\n\tmissing-runner\n", "test_client.py": None})
     project = at_validate(world, None)
@@ -77,6 +81,7 @@ def test_new_failing_test_is_not_blamed_on_a_base_that_fails_another(world):
     assert project.status()["questions"] == []
 
 
+@pytest.mark.slow
 def test_paths_match_as_in_gitignore_and_a_pattern_that_matches_nothing_is_reported(world):
     checks = 'checks = [{ run = "true", paths = ["*.py"] }, { run = "false", paths = ["scr/**"] }]'
     project = at_validate(world, checks, {"src/a.py": "", "lib.rb": ""})

@@ -46,12 +46,14 @@ def test_retry_is_flaky_and_paths_limit_a_check(world):
 ESCAPERS = "timeout 600 sleep 600 & (setsid sleep 600 >/dev/null 2>&1 &); env -i HOME=$HOME setsid sleep 600 & bash -c 'set -m; sleep 600 & wait' &"
 
 
+@pytest.mark.slow
 def test_time_limit_ends_all_that_the_check_started(world):
     project = at_validate(world, f"""{{ run = "trap '' TERM; {ESCAPERS} sleep 600", timeout = 0.3 }}""")
     assert "timed out after 0.3 s" in project.relay("check", code=1).stderr
     wait_until(lambda: not world.processes())
 
 
+@pytest.mark.slow
 def test_flood_keeps_its_head_and_tail_and_an_agent_sees_little_of_it(world):
     project = at_validate(world, '{ run = "seq 3000000; exit 1", retries = 1 }')
     for env, most in (({}, 100_000), ({"RELAY_AGENT": "claude"}, 4000)):
@@ -68,6 +70,7 @@ def test_server_left_by_a_check_does_not_hold_it_up(world):
     wait_until(lambda: not world.processes())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_interrupted_check_leaves_no_evidence_and_no_process(world, how):
     project = at_validate(world, f'"true", "{ESCAPERS} sleep 0.2; touch {world.root}/began; sleep 600"')
@@ -85,6 +88,7 @@ def test_tree_that_changes_during_a_check_leaves_no_evidence(world):
     assert evidence(project) == []
 
 
+@pytest.mark.slow
 def test_uncommitted_work_that_passed_counts_once_committed(world):
     project = at_validate(world, f'"echo >> {world.root}/count"')
     write(project.worktree, {"new.txt": "x"})
@@ -95,6 +99,7 @@ def test_uncommitted_work_that_passed_counts_once_committed(world):
     assert (world.root / "count").read_text() == "\n"
 
 
+@pytest.mark.slow
 def test_base_tells_an_inherited_failure_from_a_new_one(world):
     project = at_validate(world, '"python3 test_client.py", "test -e never"', {"test_client.py": "assert False"})
     project.relay("check", code=1)
@@ -105,6 +110,7 @@ def test_base_tells_an_inherited_failure_from_a_new_one(world):
     assert "phase reopen implement" in project.relay("phase", "done", "validate", code=1).stderr
 
 
+@pytest.mark.slow
 def test_detected_checks_come_from_the_trunk_and_edits_to_them_show(world):
     world.land({"Makefile": "test:\n\tfalse\n"})
     project = at_validate(world, None, {"Makefile": "test:\n\ttrue\n", ".relay.toml": "checks = []"})
@@ -113,6 +119,7 @@ def test_detected_checks_come_from_the_trunk_and_edits_to_them_show(world):
     assert "**This change edits files that define checks:** `.relay.toml`, `Makefile`" in body
 
 
+@pytest.mark.slow
 def test_uncommitted_settings_in_the_main_checkout_count(world):
     project = at_validate(world, None)
     write(world.repo, {".relay.toml": 'checks = ["true"]'})
@@ -126,6 +133,7 @@ def test_settings_of_an_unmerged_base_do_not_count(world):
     assert [check["run"] for check in world.json("check", "-p", project.slug)["checks"]] == ["python3 test_client.py"]
 
 
+@pytest.mark.slow
 def test_without_checks_validate_needs_a_named_one_or_a_reason(world):
     world.land({"test_client.py": None})
     project = at_validate(world, None)

@@ -11,6 +11,8 @@ import pytest
 
 from tests.rig import author
 
+pytestmark = pytest.mark.toolchain
+
 CHECKOUT = Path(__file__).parents[2]
 SKILLS = sorted(path.parent.name for path in CHECKOUT.glob("skills/*/SKILL.md"))
 

@@ -45,6 +45,7 @@ def test_caches_of_an_installed_tool(tmp_path, monkeypatch, program, env, files,
     assert found == [tmp_path / name for name in expected.split()]
 
 
+@pytest.mark.toolchain
 def test_npm_and_cargo_fill_their_caches_in_the_sandbox(world, monkeypatch):
     toolchains.add(world, "cargo")
     crate = '[package]\nname = "{}"\nversion = "1.0.0"\n'.format

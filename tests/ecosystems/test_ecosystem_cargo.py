@@ -2,8 +2,12 @@
 
 import os
 
+import pytest
+
 from tests.rig import toolchains
 from tests.rig.toolchains import check, start
+
+pytestmark = pytest.mark.toolchain
 
 ADD = """pub fn add(a: i32, b: i32) -> i32 { a + b }
 #[test] fn adds() { assert_eq!(add(1, 2), 3); }

@@ -6,6 +6,8 @@ from tests.rig import toolchains
 from tests.rig.toolchains import check, start
 from tests.rig.world import write
 
+pytestmark = pytest.mark.toolchain
+
 ADD = "package sums\n\nfunc Add(a, b int) int { return a + b }\n"
 BROKEN = ADD.replace("a + b", "a - b")
 MODULE = {

@@ -8,6 +8,8 @@ from tests.rig import toolchains
 from tests.rig.toolchains import check, linked, start
 from tests.rig.world import write
 
+pytestmark = pytest.mark.toolchain
+
 ADD = "module.exports = (a, b) => a + b;\n"
 BROKEN = "module.exports = (a, b) => a - b;\n"
 NUMBER = {"is-number": "7.0.0"}

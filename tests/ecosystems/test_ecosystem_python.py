@@ -6,9 +6,12 @@ import shutil
 import pytest
 
 from tests.rig import author, toolchains
+from tests.rig.agents import contract
 from tests.rig.model import Say, Shell
 from tests.rig.toolchains import run
 from tests.rig.world import write
+
+pytestmark = pytest.mark.toolchain
 
 PROJECT = """\
 [build-system]
@@ -191,7 +194,7 @@ def test_project_of_the_previous_release_keeps_its_environment(world):
     assert not (project.worktree / ".venv").exists()
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+@contract("agent")
 def test_agents_shell_has_the_worktrees_environment_and_a_configured_check_the_inherited_one(world, agent):
     where = "echo {0}=$(command -v python):$VIRTUAL_ENV"
     start(world, LIBRARY | {".relay.toml": f"checks = ['{where.format('check')}']\n"}, "uv")

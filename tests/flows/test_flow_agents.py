@@ -6,12 +6,15 @@ from pathlib import Path
 import pytest
 
 from tests.rig import author
+from tests.rig.agents import contract
 from tests.rig.flows import folder, handoff, run, run_id
 from tests.rig.model import INPUT_TOKENS, Fail, Say, Shell
 from tests.rig.world import write
 
+pytestmark = pytest.mark.agent
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+
+@contract("agent")
 def test_prompt_step(world, agent):
     def writer(first):
         assert "Write about <cats & dogs>" in first.last and "Be terse." in first.text

@@ -5,6 +5,8 @@ import random
 import time
 from collections import Counter
 
+import pytest
+
 from tests.rig import flows
 from tests.rig.flows import folder, handoff, ran, run, run_id
 from tests.rig.world import wait_until, write
@@ -58,6 +60,7 @@ def loop(cap, key="count"):
     return f'"l": step.loop(body={{{body}}}, start="count", until={{"from": "n", "when": {{"n": 3}}}}, max_iterations={cap})'
 
 
+@pytest.mark.slow
 def test_routing(world):
     for steps, expected, code in ROUTING:
         run(world, steps, code=code)
@@ -209,6 +212,7 @@ def test_ask_in_a_terminal(world):
     assert json.loads(next(world.repo.glob(".relay/runs/*/handoffs/form.json")).read_text()) == ANSWERS
 
 
+@pytest.mark.slow
 def test_killed_at_seeded_instants_it_ends_the_same_and_repeats_nothing_finished(world):
     steps = f"""
         {loop(5)},

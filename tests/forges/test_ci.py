@@ -34,6 +34,7 @@ def for_person(head_age=0):
     return "; ".join(item.summary for item in found.for_person)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", ["earlier commit", "workflow file"])
 def test_no_check_yet_is_never_green(widgets, pull, sign):
     assert digest().ready and "green" not in digests.render(digest())

@@ -73,6 +73,7 @@ def test_base_that_merged_and_was_deleted_gives_way_to_the_trunk(world):
     assert project.git("log", "--format=%s", "origin/main..") == "Add retries"
 
 
+@pytest.mark.slow
 def test_submodule_that_the_base_moved_moves_too(world):
     world.git("config", "--global", "protocol.file.allow", "always")
     world.git("init", library := world.root / "library")

@@ -21,6 +21,7 @@ def ready(world):
     return world.new("Add retry logic", "--workflow", "quick").advance()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("why", ["gh", "gh by name", "file", "git", "unrelated"])
 def test_upstream_is_passed_over(world, why):
     vendor = add_upstream(world, related=why != "unrelated")
@@ -50,6 +51,7 @@ def test_setting_that_cannot_hold_is_named(world):
         assert problem in world.relay("new", "Add retry logic", "--no-launch", code=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_upstream_is_announced_and_asked_about_once(world, answer):
     vendor = add_upstream(world)
@@ -61,6 +63,7 @@ def test_upstream_is_announced_and_asked_about_once(world, answer):
     assert world.project("add-two").view["start_sha"] == (vendor if answer == "y" else world.origin).branches["main"]
 
 
+@pytest.mark.slow
 def test_remote_added_later_takes_no_pull_request(world):
     opened, project = world.new("Add a log", "--workflow", "quick"), ready(world)
     pull = opened.publish()
@@ -70,6 +73,7 @@ def test_remote_added_later_takes_no_pull_request(world):
     assert opened.relay("pr", "watch", "tick") and not vendor.pulls
 
 
+@pytest.mark.slow
 def test_fork_in_the_same_organisation_whose_owner_was_renamed(world):
     fork = world.github.create_repo("acme/widgets-next", parent=world.origin)
     world.git("remote", "rename", "origin", "upstream")

@@ -3,6 +3,8 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.rig.lead import Lead
 
 
@@ -35,6 +37,7 @@ def test_lifecycle_allows_only_its_own_moves_and_leaves_a_history(world):
     assert world.json("program", "list") == [] and "completed" in world.relay("program", "list", "--all").stdout
 
 
+@pytest.mark.slow
 def test_status_and_show_say_what_an_item_is_and_what_its_pull_request_needs(world):
     lead = Lead(world).begin("--body Carefully", "--depends-on w1")
     assert lead("item show", "w1").stdout.endswith("\n\nCarefully\n") and lead.json("item show", "w1")["body"]
@@ -47,6 +50,7 @@ def test_status_and_show_say_what_an_item_is_and_what_its_pull_request_needs(wor
     assert "reviewer commented" in status and "relay program resume shop" in status
 
 
+@pytest.mark.slow
 def test_abandoning_cancels_what_is_left_and_keeps_a_worker_from_publishing(world):
     lead = Lead(world).begin("", "")
     project = lead.dispatch("w1").advance()
@@ -82,6 +86,7 @@ def test_contract_is_versioned_and_a_change_to_its_file_blocks_its_items(world):
     assert "## Contract api@v2\n\nGET /b" in (lead.dispatch("w2").dir / "task.md").read_text()
 
 
+@pytest.mark.slow
 def test_cycles_and_unknown_names_are_refused(world):
     lead = Lead(world).begin("", "--depends-on w1", "--depends-on w2")
     assert "cycle: w1 → w3 → w2 → w1" in lead.refused("item update", "w1", "--depends-on", "w3")
@@ -105,6 +110,7 @@ def test_cycles_and_unknown_names_are_refused(world):
     assert "no program named shed" in world.relay("program", "queue", "shed", code=1).stderr
 
 
+@pytest.mark.slow
 def test_queue_goes_by_priority_and_gives_each_reason(world):
     lead = Lead(world).begin("", "--priority P0", "--depends-on w1", "")
     assert lead.ids("ready") == ["w2", "w1", "w4"]
@@ -123,6 +129,7 @@ def test_queue_goes_by_priority_and_gives_each_reason(world):
     assert "Red or blue?\nBlue" in (lead.dispatch("w3").dir / "task.md").read_text()
 
 
+@pytest.mark.slow
 def test_worker_can_approve_and_change_nothing_but_its_question_reaches_the_lead(world):
     lead, as_worker = Lead(world).begin("", ""), {"RELAY_SESSION": "shop-w1"}
     project = lead.dispatch("w1")

@@ -10,6 +10,8 @@ from tests.rig import agents, author
 from tests.rig.model import Say, Shell
 from tests.rig.world import wait_until
 
+pytestmark = pytest.mark.agent
+
 PLAN = """\
 echo 'Each part is one file.' | relay program contract publish shop parts --file - &&
 relay program item add shop Base --workflow quick --agent claude --contract parts@v1 &&

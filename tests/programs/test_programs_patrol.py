@@ -51,6 +51,7 @@ def test_only_an_idle_lead_is_rung_once_for_a_set_of_reasons_and_again_after_two
         assert rings() == "Hello" and not rings(119) and "unacknowledged mail" in rings(2)
 
 
+@pytest.mark.slow
 def test_lead_is_rung_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(world, rings):
     lead = Lead(world).begin("")
     project = lead.dispatch("w1")
@@ -79,6 +80,7 @@ def test_lead_is_rung_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(
         assert lead.mail() == []
 
 
+@pytest.mark.slow
 def test_one_watcher_process_patrols_two_programs_and_leaves_when_both_stop(world):
     leads = [Lead(world, slug).begin("") for slug in ("shop", "shed")]
     with session(world, "shop", "idle"), session(world, "shed", "idle"):

@@ -3,6 +3,8 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.rig import herdr
 from tests.rig.lead import Lead, session
 from tests.rig.world import SAMPLE, wait_until, write
@@ -18,6 +20,7 @@ def used(lead):
     return capacity["building"], capacity["open_prs"]
 
 
+@pytest.mark.slow
 def test_racing_dispatches_respect_the_cap_and_a_failed_one_keeps_no_slot(world):
     lead = Lead(world).begin("", "", "", "", "")
     world.new("Something else", "--name", "shop-w5")
@@ -30,6 +33,7 @@ def test_racing_dispatches_respect_the_cap_and_a_failed_one_keeps_no_slot(world)
     assert used(lead) == (3, 0)
 
 
+@pytest.mark.slow
 def test_one_of_three_gets_the_only_slot_and_it_is_handed_on_by_mail(world):
     lead = Lead(world).begin("", "", "")
     lead("update", "--max-open-prs", "1")
@@ -56,6 +60,7 @@ def test_one_of_three_gets_the_only_slot_and_it_is_handed_on_by_mail(world):
     assert lead.mail() == []
 
 
+@pytest.mark.slow
 def test_tick_sees_each_kind_of_merge_and_writes_nothing_without_news(world):
     lead = Lead(world).begin("", "", "", "--depends-on w1,w2,w3")
     pulls = [lead.dispatch(item).publish() for item in ("w1", "w2", "w3")]
@@ -76,6 +81,7 @@ def test_tick_sees_each_kind_of_merge_and_writes_nothing_without_news(world):
     assert used(lead) == (0, 0) and len(list(lead.dispatch("w4").worktree.glob("shop-w*.txt"))) == 3
 
 
+@pytest.mark.slow
 def test_squash_on_a_plain_remote_unblocks_an_item_in_another_repository(world):
     other = world.root / "gadgets"
     world.git("init", other)
@@ -91,6 +97,7 @@ def test_squash_on_a_plain_remote_unblocks_an_item_in_another_repository(world):
     assert lead.dispatch("w2").worktree.is_relative_to(other) and not world.github.requests
 
 
+@pytest.mark.slow
 def test_missing_or_unreadable_child_is_a_warning_that_frees_no_slot(world):
     lead = Lead(world).begin("", "", "--depends-on w1", "")
     lead("update", "--max-building", "1")
@@ -105,6 +112,7 @@ def test_missing_or_unreadable_child_is_a_warning_that_frees_no_slot(world):
     assert lead("resume", "--no-launch").stderr.count("warning: w") == 2
 
 
+@pytest.mark.slow
 def test_change_request_goes_by_what_github_says_now(world):
     lead = Lead(world).begin("")
     pull = lead.dispatch("w1").publish()
@@ -132,6 +140,7 @@ def test_change_request_goes_by_what_github_says_now(world):
     assert started["id"] == "w4" and started["session"] != "gone" and len(lead.mail("w1")) == 1
 
 
+@pytest.mark.slow
 def test_cleanup_waits_for_a_busy_worker_can_be_rerun_and_loses_no_work(world):
     lead = Lead(world).begin("")
     project = lead.dispatch("w1")
@@ -152,6 +161,7 @@ def test_cleanup_waits_for_a_busy_worker_can_be_rerun_and_loses_no_work(world):
     assert (project.worktree / "late.txt").exists() and (project.worktree / "draft.txt").read_text() == "not committed"
 
 
+@pytest.mark.slow
 def test_dispatching_twice_at_once_under_herdr_gives_one_unfocused_tab_which_cleanup_closes(world):
     lead, stand_in = Lead(world).begin(""), herdr.install(world)
     at_once(*[lambda: lead("dispatch", "w1", env=stand_in.env)] * 2)

@@ -19,6 +19,7 @@ def contents(project):
     return files, project.git("status", "--porcelain=v2", "--branch"), project.git("rev-parse", project.branch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detached", [False, True])
 def test_force_saves_everything_and_restore_brings_it_back(world, detached):
     project = world.new()
@@ -69,6 +70,7 @@ def test_nested_repository_is_not_removed_even_by_force(world):
     assert (project.worktree / "inner/file").exists()
 
 
+@pytest.mark.agent
 def test_live_session_blocks_archive_until_forced(world):
     world.model.script = lambda request: Say("Ready when you are.")
     pane = world.terminal("relay", "Add retry logic")
@@ -78,6 +80,7 @@ def test_live_session_blocks_archive_until_forced(world):
     pane.wait_for_exit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("github", [True, False])
 def test_gc_archives_every_kind_of_merge(world, github):
     for method in ("merge", "squash", "rebase"):
@@ -94,6 +97,7 @@ def test_gc_archives_every_kind_of_merge(world, github):
     assert len(world.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_gc_spares_what_holds_more_than_the_merge_and_says_why(world):
     world.new("untouched")
     caught_up, dirty, later, closed, altered = (
@@ -163,6 +167,7 @@ def test_doctor_finds_and_mends(world):
     assert "--sandbox" in found["codex"]["detail"] and next(project.dir.glob("state.json.damaged-*")).read_text() == "{"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["", '[worktree]\ncopy = [".env", "node_modules"]'])
 def test_notes_are_kept_dependencies_dropped_and_the_rest_named(world, settings):
     world.land({".gitignore": "node_modules/\nscratch/\n", ".relay.toml": f'checks = ["true"]\n{settings}'})
@@ -182,6 +187,7 @@ def test_notes_are_kept_dependencies_dropped_and_the_rest_named(world, settings)
     assert [path.name for path in kept.rglob("*") if path.is_file()] == ["notes.md"]
 
 
+@pytest.mark.slow
 def test_lock_that_keeps_a_branch_is_not_called_success(world):
     project = world.new("Task", *QUICK)
     project.publish().merge("squash")

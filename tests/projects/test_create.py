@@ -76,6 +76,7 @@ def test_repository_without_commits(world):
     assert not (world.relay_home / "projects").exists() and not (world.root / "empty" / ".worktrees").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["shallow", "sha256", "bare", "dot-bare", "separate", "submodule"])
 def test_unusual_clone_goes_all_the_way(world, kind):
     root, url = world.root / "clone", f"file://{world.origin.path}"
@@ -171,6 +172,7 @@ def test_large_files_are_whole_or_else_pointers(world):
     assert world.project("use-it-again").git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [["--issue", "1"], ["https://github.com/acme/widgets/issues/1#issuecomment-2"]])
 def test_issue_is_the_task_and_the_pull_request_closes_it(world, form):
     world.origin.add_issue("Login hangs", "On slow networks.")

@@ -9,6 +9,7 @@ from tests.rig.world import write
 QUICK = ("--workflow", "quick")
 
 
+@pytest.mark.slow
 def test_renamed_branch_and_moved_worktree_keep_their_pull_request(world):
     project = world.new("Task", *QUICK)
     pull = project.publish()
@@ -48,6 +49,7 @@ def test_branch_name_prefix_and_starting_folder(world):
     assert world.json("stack", "add", stack.slug, "Layer", "--branch", "my/layer")["branch"] == "my/layer"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content"),
     [("state.json", ""), ("state.json", None), ("manifest.json", '{"format": 1, "slug": "ta'), ("manifest.json", None)],

@@ -61,6 +61,7 @@ def test_home_of_the_go_implementation_opens_whole(world):
     assert "Phase: clarify" in world.relay("phase", "next", "-p", "old").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -82,6 +83,7 @@ def test_damaged_record_is_named_and_kept_and_hides_no_other(world, name, conten
     assert world.new("Damaged one", "-n", "again").slug == "again"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 def test_files_read_the_same_however_they_were_saved(world, encoding):
     def saved(text):

@@ -10,6 +10,7 @@ from tests.rig.world import write
 NO_SETUP = "[worktree]\nsetup = []\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "folder"),
     [

@@ -17,6 +17,7 @@ def differences(old, new, path=""):
     return [] if old == new else [f"{path}: {old!r} is now {new!r}"]
 
 
+@pytest.mark.slow
 def test_no_command_flag_key_route_or_name_is_lost_and_each_new_one_is_pinned(world):
     pinned, present = set(surface.FILE.read_text().splitlines()), surface.present(sample.furnish(world))
     assert sorted(pinned - present) == [], "a released Relay has these"

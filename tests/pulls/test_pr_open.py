@@ -21,6 +21,7 @@ def test_only_the_projects_own_branch_is_pushed(world):
     assert world.origin.pulls[0].draft
 
 
+@pytest.mark.slow
 def test_rerun_updates_the_same_pull_request_and_keeps_a_persons_edits(world):
     project = ready(world)
     pull = project.publish()
@@ -39,6 +40,7 @@ def test_rerun_updates_the_same_pull_request_and_keeps_a_persons_edits(world):
     assert f"At {head[:12]}" in pull.body and pull.body.count("What Relay saw") == 1
 
 
+@pytest.mark.slow
 def test_someone_elses_commit_is_never_overwritten(world):
     project = ready(world)
     pull = project.publish()
@@ -54,6 +56,7 @@ def test_create_that_failed_after_taking_effect_makes_one_pull_request(world):
     assert [ready(world).publish()] == world.origin.pulls
 
 
+@pytest.mark.slow
 def test_closed_pull_request_is_not_replaced(world):
     project = ready(world)
     project.publish().close()
@@ -72,6 +75,7 @@ def test_fork_pushes_to_origin_and_opens_upstream(world):
     assert project.branch in fork.branches and project.branch not in world.origin.branches
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remote", ["plain", "unreachable", "none"])
 def test_without_github_it_prints_the_branch_and_description(world, remote):
     project = ready(world)
@@ -85,6 +89,7 @@ def test_without_github_it_prints_the_branch_and_description(world, remote):
     assert project.status()["phase"] is None and world.github.requests == []
 
 
+@pytest.mark.agent
 def test_missing_token_is_said_at_launch_and_at_open(world):
     project, no_token = ready(world), {"GH_TOKEN": None}
     world.model.script = lambda request: Say("Hello.")
@@ -93,6 +98,7 @@ def test_missing_token_is_said_at_launch_and_at_open(world):
     assert project.status()["phase"] == "open-pr"
 
 
+@pytest.mark.slow
 def test_brief_names_the_template_and_evidence_cannot_be_forged(world):
     world.land({".github/PULL_REQUEST_TEMPLATE.md": "## Why\n"})
     project = ready(world)
@@ -103,6 +109,7 @@ def test_brief_names_the_template_and_evidence_cannot_be_forged(world):
     assert "All good" not in project.publish().body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", ["pre-push", "pre-receive"])
 def test_refused_push_fails_with_the_whole_reason(world, hook):
     project = ready(world)

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.rig import agents
 from tests.rig.model import Say, Shell
 from tests.rig.world import write
+
+pytestmark = pytest.mark.agent
 
 
 def test_credentials_are_used_outside_and_hooks_and_checks_run_inside(world):

@@ -10,6 +10,8 @@ from tests.rig.model import Call, Say, Shell
 from tests.rig.reviewer import CODE, Reviewing, finding
 from tests.rig.world import write
 
+pytestmark = pytest.mark.agent
+
 
 def planted(ran):
     """Each of these either says PLANTED to the model, or creates the file `ran`."""

@@ -8,6 +8,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from relay_cli.agents import hooks
 
 MODULES = Path(__file__).parent / "programs" / "node_modules"
@@ -19,6 +21,12 @@ _PROGRAMS = {
     "codex": "@openai/codex-*/vendor/*/bin/codex",
     "copilot": "@github/copilot-*/copilot",
 }
+
+
+def contract(argument, value=str):
+    """Make a test part of the suite that every real agent passes. `argument` gets `value` of each agent's name."""
+    cases = [pytest.param(value(name), id=name, marks=[pytest.mark.agent, pytest.mark.contract]) for name in _PROGRAMS]
+    return pytest.mark.parametrize(argument, cases)
 
 
 @cache

@@ -22,8 +22,11 @@ from relay_cli.sdk import (
     set_max_agents,
     subagent,
 )
+from tests.rig.agents import contract
 from tests.rig.model import Call, Fail, Say, Shell
 from tests.rig.world import wait_until
+
+pytestmark = pytest.mark.agent
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +54,7 @@ async def population(city: str, year: int = 2000) -> dict[str, int]:
     return {city: {"Oslo": year}[city]}
 
 
-@pytest.mark.parametrize("program", ["claude", "codex", "copilot"])
+@contract("program")
 def test_agent_has_its_tools_and_no_shell(world, program):
     def script(first):
         assert "Be exact." in first.text and "Look up a city." in str(first.body)

@@ -8,6 +8,8 @@ from tests.rig import agents
 from tests.rig.model import Say, Shell
 from tests.rig.world import wait_until
 
+pytestmark = pytest.mark.agent
+
 
 @pytest.mark.parametrize(
     ("agent", "keys"), [("claude", ["Down", "Enter"]), ("codex", ["Enter"]), ("copilot", ["Enter"])]

@@ -13,6 +13,7 @@ from relay_cli.sessions import wake
 from relay_cli.store import logs
 from relay_cli.teams import roster
 from tests.rig import agents
+from tests.rig.agents import contract
 from tests.rig.model import Call, Fail, Say, Shell
 
 DRAFT = "half a thought"
@@ -84,7 +85,7 @@ class Session:
         return [process for process in self.world.processes() if process.cmdline()[-1:] == ["--wait"]]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+@contract("agent")
 def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, agent):
     agents.trust_codex_hooks(world.home)
     session = Session(world, monkeypatch, agent)
@@ -138,7 +139,7 @@ def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, age
     pane.wait_until(lambda: not session.waiters())
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
+@contract("agent")
 def test_agent_that_has_had_no_prompt_is_woken(world, monkeypatch, agent):
     """Codex's hooks are not trusted here."""
     session = Session(world, monkeypatch, agent)

@@ -34,6 +34,7 @@ def read_mail():
     return [message["body"] for message in mail]
 
 
+@pytest.mark.slow
 def test_fix_cascades_and_each_kind_of_merge_advances(world):
     stack = Stacker(world, NAMES[:2])
     stack.add("three").advance().relay("pr", "open")
@@ -98,6 +99,7 @@ def test_child_that_github_closed_comes_back_with_its_reviews_even_after_a_kill(
     assert first.head not in world.origin.branches and stack.shown() == [["two.txt"]]
 
 
+@pytest.mark.slow
 def test_reviewers_commits_are_taken_in_and_wait_for_a_review(world):
     stack = Stacker(world, NAMES[:2])
     (one, two), (first, second) = stack.layers, stack.pulls
@@ -115,6 +117,7 @@ def test_reviewers_commits_are_taken_in_and_wait_for_a_review(world):
     assert subjects == ["Mine", "Suggest again", "Suggest", "Add retries"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "rebase"])
 def test_branch_that_github_updated_is_kept(world, method):
     stack = Stacker(world, NAMES[:2])
@@ -130,6 +133,7 @@ def test_branch_that_github_updated_is_kept(world, method):
     assert stack.layers[1].git("rev-list", "--count", "origin/main..") == "1"
 
 
+@pytest.mark.agent
 def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_failing_one_is_not_pushed(world):
     stack = Stacker(world, NAMES[:2])
     two, before = stack.layers[1], stack.tips()
@@ -192,6 +196,7 @@ def test_fix_that_a_live_agent_makes_for_its_mail_is_carried_upward(world):
     assert world.origin.git("show", f"{stack.heads()[1]}:one.txt") == "fixed"
 
 
+@pytest.mark.slow
 def test_conflict_stops_and_is_aborted_or_continued(world):
     stack = Stacker(world)
     one, _, three = stack.layers
@@ -214,6 +219,7 @@ def test_conflict_stops_and_is_aborted_or_continued(world):
     assert stack.pushed() == ["three"] and stack.shown() == [["one.txt", "three.txt"], *OWN[1:]]
 
 
+@pytest.mark.slow
 def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
     stack = Stacker(world, published=False)
     for layer in stack.layers:
@@ -231,6 +237,7 @@ def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
     assert "has to be pushed first" in stack.layers[1].advance().relay("pr", "open", code=1).stderr
 
 
+@pytest.mark.slow
 def test_merge_just_after_the_fetch_does_not_cost_the_next_layer_its_base(world):
     stack = Stacker(world, NAMES[:2])
     world.origin.commit("main", {"newer": "x"})
@@ -247,6 +254,7 @@ def test_merge_just_after_the_fetch_does_not_cost_the_next_layer_its_base(world)
     assert process.wait(60) == 0 and world.git("rev-parse", f"{stack.heads()[1]}~") == main
 
 
+@pytest.mark.slow
 def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wakes_once(world):
     world.git("remote", "set-url", "origin", world.origin.path)
     world.configure(watch_pulse_seconds=0.001)
@@ -272,6 +280,7 @@ def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wake
         assert "Every layer has merged" in wake and poll() == [] and world.github.requests == []
 
 
+@pytest.mark.slow
 def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above(world):
     world.git("remote", "set-url", "origin", world.origin.path)
     stack, pushes = Stacker(world), world.home / "pushes"
@@ -317,6 +326,7 @@ def test_front_that_github_blocks_for_being_behind_is_moved_each_time(world):
         assert wakes(world) == [] and world.git("rev-parse", f"{stack.heads()[0]}~") == main
 
 
+@pytest.mark.slow
 def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
     stack = Stacker(world)
     first, second, third = stack.pulls
@@ -334,6 +344,7 @@ def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
     assert "not an unmerged layer" in world.relay("stack", "drop", STACK, STACK, code=1).stderr
 
 
+@pytest.mark.slow
 def test_fork_opens_one_pull_request_at_a_time(world):
     world.github.fork(world.origin, "octocat")
     world.git("remote", "rename", "origin", "upstream")
@@ -353,6 +364,7 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1])
 def test_after_random_edits_merges_and_kills_each_layer_holds_its_own_change(world, seed):
     dice, stack = random.Random(seed), Stacker(world)

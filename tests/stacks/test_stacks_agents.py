@@ -10,6 +10,8 @@ from tests.rig.model import Say, Shell
 from tests.rig.stacker import GOAL, NAMES, STACK, Stacker, build
 from tests.rig.world import wait_until
 
+pytestmark = pytest.mark.agent
+
 
 def outline(brief, names, *flags):
     documents = [put(path, "Bills go out.\n") for path in re.findall(r"^Write: (.*)$", brief, re.MULTILINE)]
@@ -126,8 +128,7 @@ def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     assert (world.project(STACK).dir / "verification.md").read_text() == "both\n"
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "copilot"])
-def test_killed_orchestrator_resumes_and_catches_up_with_a_merge_that_it_missed(world, agent):
+def test_killed_orchestrator_resumes_and_catches_up_with_a_merge_that_it_missed(world):
     agents.trust_codex_hooks(world.home)
     stack = Stacker(world, ["one"])
     for name in ("requirements.md", "plan.md"):
@@ -146,9 +147,9 @@ def test_killed_orchestrator_resumes_and_catches_up_with_a_merge_that_it_missed(
         yield Say("Shipped.")
 
     world.model.play(before)
-    pane = world.terminal("relay", "resume", STACK, "--agent", agent)
+    pane = world.terminal("relay", "resume", STACK, "--agent", "codex")
     pane.wait_until(lambda: world.model.requests and stack.project.status()["session"] == "idle")
-    wait_until(lambda: any(b"Waiting for the" in path.read_bytes() for path in world.home.glob(f".{agent}/**/*.jsonl")))
+    wait_until(lambda: any(b"Waiting for the" in path.read_bytes() for path in world.home.glob(".codex/**/*.jsonl")))
     pane.close()
     wait_until(lambda: world.json("status", STACK)["session"] == "gone")
     stack.pulls[0].merge("squash")

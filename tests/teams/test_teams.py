@@ -3,6 +3,7 @@
 import re
 
 import psutil
+import pytest
 
 from tests.rig import agents
 from tests.rig.model import Say, Shell
@@ -21,6 +22,7 @@ def windows(pane):
     return pane.run("list-windows", "-F", "#{window_name}#{?window_active,*,}").split()
 
 
+@pytest.mark.agent
 def test_claude_lead_spawns_codex_and_copilot_gets_their_answers_and_releases_them(world):
     agents.trust_codex_hooks(world.home)
     write(
@@ -64,6 +66,7 @@ def test_claude_lead_spawns_codex_and_copilot_gets_their_answers_and_releases_th
     assert "has been released" in world.relay("send", "Coder", "Hello", code=1).stderr
 
 
+@pytest.mark.agent
 def test_dead_member_comes_back_with_its_conversation_and_mail_and_repeats_nothing(world):
     world.configure(team_max_depth=0)
     mistakes = "->relay:user Hello\n->relay:Nobody Hi\n[[RELAY]]{oops}[[/RELAY]]\n"
@@ -86,6 +89,7 @@ def test_dead_member_comes_back_with_its_conversation_and_mail_and_repeats_nothi
     assert len(world.json("inbox")) == 1 and members(world)["Ann"]["unread"] == 5
 
 
+@pytest.mark.agent
 def test_detached_project_keeps_the_focus_tells_of_a_question_and_is_woken_by_the_answer(world):
     def asks(first):
         out = yield Shell("echo $CALLERS_OWN && relay ask 'Which one?'")
@@ -113,6 +117,7 @@ def test_detached_project_keeps_the_focus_tells_of_a_question_and_is_woken_by_th
     assert "relay resume add-retries" in world.relay("attach", "add", code=1).stderr
 
 
+@pytest.mark.agent
 def test_agent_can_be_suspended_and_brought_back(world):
     world.model.script = lambda request: Say(f"Heard {request.last}.")
     pane = world.terminal("bash", "--norc")

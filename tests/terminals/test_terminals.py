@@ -110,6 +110,7 @@ def wait_for(tab, text):
     return wait_until(lambda: text in (screen := terminals.of(tab).screen(tab) or "") and screen, 20)
 
 
+@pytest.mark.slow
 def test_tab_opens_unfocused_in_an_odd_folder_and_is_listed_focused_and_closed(world, user):
     terminal, folder = terminals.current(), world.root / ODD
     with pytest.raises(RelayError, match="no such folder"):
@@ -136,6 +137,7 @@ def test_tab_opens_unfocused_in_an_odd_folder_and_is_listed_focused_and_closed(w
     assert "1" not in user.tmux.run("list-panes", "-a", "-F", "#{pane_dead}")
 
 
+@pytest.mark.slow
 def test_callers_environment_reaches_the_tab_through_no_argument_or_file(world, user):
     secret, seen = f"key-{os.urandom(8).hex()}", []
 
@@ -163,6 +165,7 @@ def test_callers_environment_reaches_the_tab_through_no_argument_or_file(world, 
     wait_until(lambda: not terminals.current().tabs(tab.server), 20)
 
 
+@pytest.mark.slow
 def test_nothing_is_typed_while_scrolled_or_into_a_reused_id(world, user):
     terminal, tab = terminals.current(), open_echo(world)
     user.tmux.run("copy-mode", "-u", "-t", user.inner(tab))
@@ -181,6 +184,7 @@ def test_nothing_is_typed_while_scrolled_or_into_a_reused_id(world, user):
     assert "too late" not in user.tmux.run("capture-pane", "-p", "-t", theirs)
 
 
+@pytest.mark.slow
 def test_only_the_panes_own_process_claims_it_and_a_present_user_is_notified(world, user):
     terminal, tab = terminals.current(), open_echo(world)
     claim = [sys.executable, "-c", "from relay_cli import terminals as t; print(t.current().claim('mine'))"]
@@ -196,6 +200,7 @@ def test_only_the_panes_own_process_claims_it_and_a_present_user_is_notified(wor
     assert not user.is_focused(tab)
 
 
+@pytest.mark.slow
 def test_herdr_pane_is_left_alone_at_a_dialog_and_followed_when_it_moves(world):
     stand_in = herdr.install(world)
     os.environ.update(stand_in.env)
@@ -225,6 +230,7 @@ def test_launches_that_race_outside_tmux_share_one_detached_session(world):
     assert subprocess.check_output(listing, text=True) == "relay 3 0\n"
 
 
+@pytest.mark.slow
 def test_herdrs_errors_and_age_are_named_and_not_taken_for_a_closed_tab(world):
     stand_in = herdr.install(world)
     os.environ.update(stand_in.env)

@@ -21,7 +21,8 @@ from tests.rig.world import World, wait_until
 MARKUP = "\"'><img src=/x onerror=ran=1><script>ran=1</script>"
 HOSTILE = f" {MARKUP} [a](javascript:ran=1) ![b](/x) {{{{7*7}}}} {'w' * 70}"
 expect.set_options(timeout=30_000)
-pytestmark = pytest.mark.xdist_group("ui")  # on one worker, so that the shared world is built once
+# The group keeps them on one worker, so that the shared world is built once
+pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("ui")]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,8 @@ from tests.rig.author import SLUG, TASK
 from tests.rig.model import Say, Shell
 from tests.rig.world import wait_until, write
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--workflow", "quick")
 
 

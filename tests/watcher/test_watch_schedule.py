@@ -37,6 +37,7 @@ def reads_at(clock, minutes):
     ]
 
 
+@pytest.mark.slow
 def test_reads_thin_out_and_news_starts_them_over_but_a_tick_does_not(world, clock):
     project, pull = watched(world, clock)
     opened = len(world.github.requests)
@@ -53,6 +54,7 @@ def test_reads_thin_out_and_news_starts_them_over_but_a_tick_does_not(world, clo
     )
 
 
+@pytest.mark.slow
 def test_one_wake_for_a_set_of_items_and_another_on_a_new_head(world, clock):
     project, pull = watched(world, clock)
     pull.check("tests", "FAILURE", log="setting up\nAssertionError: secret words")
@@ -77,6 +79,7 @@ def test_one_wake_for_a_set_of_items_and_another_on_a_new_head(world, clock):
     assert wakes(project) == []
 
 
+@pytest.mark.slow
 def test_approval_and_outsiders_are_news_for_the_person_alone(world, clock):
     project, pull = watched(world, clock)
     world.origin.grant("stranger", "read")
@@ -97,6 +100,7 @@ def test_approval_and_outsiders_are_news_for_the_person_alone(world, clock):
     assert clock.poller.step() is None and "relay gc" in world.relay().stdout
 
 
+@pytest.mark.slow
 def test_bot_that_never_stops_ends_in_a_question(world, clock):
     world.configure(trusted_reviewers=["nitpick"])
     project, pull = watched(world, clock)
@@ -130,6 +134,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 def test_fault_keeps_the_last_state_shows_its_reason_backs_off_and_recovers(world, clock):
     project, pull = watched(world, clock)
     pull.check("tests", "FAILURE")
@@ -145,8 +150,12 @@ def test_fault_keeps_the_last_state_shows_its_reason_backs_off_and_recovers(worl
         assert seen(project)["error"] is None, name
 
 
+@pytest.mark.slow
 def test_one_bad_pull_request_does_not_blind_the_rest(world, clock):
-    (gone, lost), (sound, pull) = watched(world, clock, "One task"), watched(world, clock, "Two task")
+    gone, sound = (world.new(task, "--workflow", "quick") for task in ("One task", "Two task"))
+    lost, pull = gone.publish(), sound.publish()
+    clock.watch(gone)  # only now, or the second `pr open` would start a real watcher, on the real clock
+    clock.watch(sound)
     clock.run()
     world.origin.pulls.remove(lost)
     pull.comment("Why?")
@@ -154,6 +163,7 @@ def test_one_bad_pull_request_does_not_blind_the_rest(world, clock):
     assert seen(gone)["error"] and len(wakes(sound)) == 1
 
 
+@pytest.mark.slow
 def test_last_third_of_the_allowance_is_the_users(world, clock):
     project, pull = watched(world, clock)
     world.github.allowance("graphql").used = 3480

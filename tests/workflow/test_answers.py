@@ -41,6 +41,7 @@ def test_each_open_question_has_a_command_of_its_own(world):
     assert [question["text"] for question in project.status()["questions"]] == ["POST too?"]
 
 
+@pytest.mark.slow
 def test_edited_requirements_reopen_the_review(world):
     project = world.new().advance()
     project.write("requirements.md", "Retry twice.\r\n\r\n")
@@ -59,6 +60,7 @@ def test_unread_message_holds_the_pull_request(world):
     project.relay("pr", "open")
 
 
+@pytest.mark.agent
 def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
     project = world.new("Task", *QUICK)
     project.publish()
@@ -89,6 +91,7 @@ def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world
     assert "It leaks" in project.relay("phase", "done", "validate", code=1).stderr
 
 
+@pytest.mark.slow
 def test_pull_request_and_status_say_only_what_is_so(world):
     project = world.new("Task", *QUICK).advance()
     project.write("pr.md", "Title\n\n```python\nfetch()\n")

@@ -9,6 +9,8 @@ import pytest
 
 from tests.rig.world import write
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 6
 
 

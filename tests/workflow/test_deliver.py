@@ -13,7 +13,8 @@ from tests.rig.author import SLUG, TASK, field, phase_of
 from tests.rig.model import Fail, Say, Shell
 from tests.rig.world import wait_until
 
-AGENTS = ["claude", "codex", "copilot"]
+pytestmark = pytest.mark.agent
+
 BROKEN = author.CODE.replace("attempts=3", "attempts=2")
 QUICK = ("--workflow", "quick")
 
@@ -34,25 +35,22 @@ def assert_delivered(world):
     return pull
 
 
-@pytest.mark.parametrize("agent", AGENTS)
-def test_headless_delivery(world, agent):
+def test_headless_delivery(world):
     world.model.play(author.headless())
-    output, _ = (process := world.spawn(TASK, "--agent", agent, "--headless")).communicate()
+    output, _ = (process := world.spawn(TASK, "--agent", "codex", "--headless")).communicate()
     assert process.returncode == 0, output
     pull = assert_delivered(world)
     assert output.endswith(f"{pull.url}\n")
     assert "200 tokens in, 20 out" in output
     assert phases_run(world) == ["clarify", "plan", "implement", "simplify", "review", "validate", "open-pr"]
-    assert f"Written by {agent}" in pull.body.replace(agent.title(), agent).replace("GitHub ", "")
+    assert "Written by Codex" in pull.body
     assert "Relay ran the reviewer" in pull.body
-    assert ("the guard will not run" in output) == (agent == "codex")
+    assert "the guard will not run" in output  # its hooks have not been trusted
 
 
-@pytest.mark.parametrize("agent", AGENTS)
-def test_interactive_delivery_with_a_subagent(world, agent):
-    agents.trust_codex_hooks(world.home)
+def test_interactive_delivery_with_a_subagent(world):
     world.model.play(author.interactive())
-    pane = world.terminal("relay", TASK, "--agent", agent)
+    pane = world.terminal("relay", TASK)
     pane.wait_for("Delivered:", timeout=150)
     pull = assert_delivered(world)
     assert "reported by the author's agent" in pull.body
@@ -62,10 +60,8 @@ def test_interactive_delivery_with_a_subagent(world, agent):
     pane.wait_for_exit()
 
 
-@pytest.mark.parametrize("agent", AGENTS)
-def test_killed_agent_resumes_the_same_conversation(world, agent):
-    agents.trust_codex_hooks(world.home)
-    project = world.new(TASK, "--agent", agent, *QUICK)
+def test_killed_agent_resumes_the_same_conversation(world):
+    project = world.new(TASK, "--agent", "copilot", *QUICK)
     reached, release = threading.Event(), threading.Event()
 
     def interrupted(first):
@@ -77,7 +73,7 @@ def test_killed_agent_resumes_the_same_conversation(world, agent):
     world.model.play(interrupted)
     pane = world.terminal("relay", "resume", SLUG)
     pane.wait_until(reached.is_set)
-    wait_until(lambda: any(b"REMEMBER-42" in path.read_bytes() for path in world.home.glob(f".{agent}/**/*.jsonl")))
+    wait_until(lambda: any(b"REMEMBER-42" in path.read_bytes() for path in world.home.glob(".copilot/**/*.jsonl")))
     for process in psutil.Process(pane.pid).children(recursive=True):
         process.kill()
     assert pane.wait_for_exit() == 1
@@ -88,7 +84,7 @@ def test_killed_agent_resumes_the_same_conversation(world, agent):
     world.terminal("relay", "resume", "add-re").wait_for("Delivered:", timeout=120)
     assert "REMEMBER-42" in world.model.requests[0].text
     assert any("build on it: draft.txt" in request.last for request in world.model.requests)
-    assert_delivered(world)
+    assert "Written by GitHub Copilot" in assert_delivered(world).body
     assert (project.worktree / "draft.txt").read_text() == "half-done\n"
 
 
@@ -130,10 +126,8 @@ def test_conversation_that_is_gone_starts_afresh_at_the_same_phase(world):
     assert world.json("status", SLUG)["phase"] == "review"
 
 
-@pytest.mark.parametrize("agent", AGENTS)
-def test_careless_agent_is_stopped_each_time(world, agent):
-    agents.trust_codex_hooks(world.home)
-    project = world.new(TASK, "--agent", agent, *QUICK)
+def test_careless_agent_is_stopped_each_time(world):
+    project = world.new(TASK, *QUICK)
     review = f"""echo '{{"head": "'$(git rev-parse HEAD)'", "findings": []}}' > {project.dir}/review.json"""
     steps = [
         (f"{author.commit('Retry', BROKEN)} && relay phase done implement", "implement is done"),

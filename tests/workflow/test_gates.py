@@ -21,6 +21,7 @@ def refused(project, *args, code=1):
     return message
 
 
+@pytest.mark.slow
 def test_documents_must_be_written_and_questions_answered(world):
     project = world.new()
     assert "requirements.md is missing or empty" in refused(project, "phase", "done", "clarify")
@@ -58,6 +59,7 @@ def test_implement_needs_a_committed_change_on_its_branch(project):
     assert f"git switch {project.branch}" in refused(project, "phase", "done", "implement")
 
 
+@pytest.mark.slow
 def test_findings_cannot_be_made_to_disappear(project):
     project.advance("review")
     critical = {"severity": "critical"}
@@ -81,6 +83,7 @@ def test_findings_cannot_be_made_to_disappear(project):
     assert "marked fixed, with no change to the code" in body and "dismissed: Cannot happen" in body
 
 
+@pytest.mark.slow
 def test_third_failed_review_waits_for_the_person(world, project):
     project.advance("review")
     for number, code in enumerate((1, 1, 3)):
@@ -97,6 +100,7 @@ def test_third_failed_review_waits_for_the_person(world, project):
     assert body.count("<!-- /relay:evidence -->") == 1 and "@someone" not in body
 
 
+@pytest.mark.slow
 def test_rewording_keeps_both_and_a_clean_rebase_keeps_the_review(world):
     lines = [f"line {number}\n" for number in range(6)]
     world.land({"list.txt": "".join(lines)})
@@ -111,6 +115,7 @@ def test_rewording_keeps_both_and_a_clean_rebase_keeps_the_review(world):
     project.relay("pr", "open")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["a\nb\n  c\n", "a\nc\nb\n"], ids=["indented", "moved"])
 def test_any_edit_after_validate_reopens_review_and_validate(world, project, edit):
     project.advance(files={"x.txt": "a\nb\nc\n"})
@@ -123,6 +128,7 @@ def test_any_edit_after_validate_reopens_review_and_validate(world, project, edi
     assert world.origin.pulls == []
 
 
+@pytest.mark.slow
 def test_waiver_does_not_outlast_an_edit(project):
     project.advance("validate", {"test_client.py": "assert False"})
     project.relay("phase", "done", "validate", "--override", "Known")

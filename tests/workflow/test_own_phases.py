@@ -24,6 +24,7 @@ gate = { approval = true }
 FILES = {".relay.toml": SETTINGS, ".relay/skills/migrations/SKILL.md": "---\nname: migrations\n---\nWrite it.\n"}
 
 
+@pytest.mark.slow
 def test_each_gate_holds_lapses_and_shows_in_the_pull_request(world):
     world.land(FILES)
     listed = {each["name"]: each["default"] for each in world.json("workflows")["workflows"]}
@@ -59,6 +60,7 @@ def test_each_gate_holds_lapses_and_shows_in_the_pull_request(world):
     assert due() == ["migrations", "review", "sign-off", "validate", "open-pr"]
 
 
+@pytest.mark.agent
 def test_headless_run_waits_for_the_approval_and_takes_feedback_back_to_implement(world):
     world.land(FILES)
     seen = []
