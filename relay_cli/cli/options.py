@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from relay_cli import agents
 from relay_cli.cli.output import has_terminal, notice
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
@@ -35,7 +34,6 @@ ProjectOption = Annotated[
         autocompletion=complete_slug,
     ),
 ]
-AgentOption = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help=f"{agents.names()}.")]
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]

@@ -11,7 +11,8 @@ from relay_cli import agents
 from relay_cli.actions import handlers
 from relay_cli.actions.program import restart
 from relay_cli.cli import options, program_plan, program_workers, ui
-from relay_cli.cli.options import AgentOption, DetachOption, YesOption
+from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.options import DetachOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.config import user

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli.options import AgentOption, file_or_stdin
+from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.options import file_or_stdin
 from relay_cli.cli.output import JsonOption
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.programs import planning, records

@@ -12,7 +12,8 @@ from relay_cli import agents
 from relay_cli.actions import handlers
 from relay_cli.agents import setup
 from relay_cli.cli import options
-from relay_cli.cli.options import AgentOption, HeadlessOption
+from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.options import HeadlessOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.config import user
 from relay_cli.errors import RelayError, UsageError

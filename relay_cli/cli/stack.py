@@ -6,7 +6,8 @@ import typer
 
 from relay_cli.actions import handlers
 from relay_cli.cli import options
-from relay_cli.cli.options import AgentOption, complete_slug
+from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create

@@ -11,8 +11,9 @@ import typer
 
 from relay_cli import agents
 from relay_cli.cli import guesses, options
+from relay_cli.cli.agent_option import AgentOption
 from relay_cli.cli.app import command_names
-from relay_cli.cli.options import AgentOption, AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
+from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.config import user, workflows
 from relay_cli.errors import UsageError, Waiting

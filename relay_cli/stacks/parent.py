@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.git import remotes
 from relay_cli.git.repository import is_ancestor
 from relay_cli.projects import catalog
 from relay_cli.projects.parents import Parent
@@ -26,6 +25,7 @@ def parts(state: State) -> dict[str, bool]:
 
 def base_is_pushed(layer: Project, base: str | None = None) -> bool:
     """Return whether the layer below is on the remote. Until it is, a pull request would show its commits too."""
+    from relay_cli.git import remotes
     from relay_cli.projects import workspace
 
     if not (stacked_on(layer) and (remote := remotes.choose(layer.repo).push)):
