@@ -147,7 +147,7 @@ def test_agent_that_has_had_no_prompt_is_woken(world, monkeypatch, agent):
     pane = session.start(roster.of_folder(world.repo).address("Ada"), "wrap", "-n", "Ada", agent)
     if agent == "codex":
         pane.wait_for("Hooks need review")
-        assert activity.state(session.address) in ("unknown", "dialog")  # as the launcher reads the screen
+        session.becomes("dialog")  # Codex may show its input line for a moment first
         session.dismiss("Hooks need review")
     session.becomes("idle")
     session.send("the first words")
