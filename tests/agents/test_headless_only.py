@@ -1,5 +1,7 @@
 """An agent that has `Agent`'s members and none of `InteractiveAgent`'s: the real Claude Code under another name."""
 
+import pytest
+
 from tests.rig import author
 
 # Python runs this at the start of every process, so the agent's own `relay` commands know the name too.
@@ -14,6 +16,7 @@ registry.NAMES += ("solo",)
 """
 
 
+@pytest.mark.slow
 def test_it_is_refused_a_terminal_and_delivers_headless(world, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(REGISTER)
     world.env["PYTHONPATH"] = str(tmp_path)

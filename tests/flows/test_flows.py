@@ -67,6 +67,7 @@ def test_routing(world):
         assert ran(world) == expected.split(), steps
 
 
+@pytest.mark.slow
 def test_mistakes_name_the_step_before_anything_runs(world):
     prompt = '"p": step.prompt(prompt_file="p.md", {})'
     body = '"l": step.loop(body={{{}}}, until={{"from": "n", "when": {{"n": 1}}}}, max_iterations=1)'

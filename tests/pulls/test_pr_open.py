@@ -127,6 +127,7 @@ def test_refused_push_fails_with_the_whole_reason(world, hook):
     assert project.git("rev-parse", "HEAD") == theirs
 
 
+@pytest.mark.slow
 def test_text_whose_answer_was_lost_is_still_relays_own(world):
     project = ready(world)
     for method, words in (("POST", "One"), ("PATCH", "Two")):

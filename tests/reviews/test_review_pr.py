@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.rig.reviewer import CODE, LINES, Reviewing, finding, verdict
 from tests.rig.world import wait_until, write
 
@@ -77,6 +79,7 @@ def test_own_draft_is_never_touched(world):
     assert review.comments() == [(2, "Wrong")]
 
 
+@pytest.mark.slow
 def test_replacing_a_draft_keeps_the_users_words_through_a_kill_and_a_lost_answer(world):
     review = Reviewing(world)
     review.round(*(finding(line, f"About {line}") for line in (1, 2, 3, 4)))

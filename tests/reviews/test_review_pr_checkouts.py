@@ -5,12 +5,15 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+
 from relay_cli.forges.model import Repository
 from relay_cli.reviews import checkouts
 from tests.rig.reviewer import CODE, Reviewing, finding, verdict
 from tests.rig.world import write
 
 
+@pytest.mark.slow
 def test_outside_a_clone_survives_a_wiped_temporary_folder(world):
     # Git ignores a filter when it clones from a plain path.
     world.git("config", "--global", f"url.file://{world.github.root}/acme/.insteadOf", "https://github.com/acme/")

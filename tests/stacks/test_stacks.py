@@ -83,6 +83,7 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
     assert world.json("status")["active"] == []
 
 
+@pytest.mark.slow
 def test_child_that_github_closed_comes_back_with_its_reviews_even_after_a_kill(world):
     stack = Stacker(world, NAMES[:2])
     first, second = stack.pulls
@@ -166,6 +167,7 @@ def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_fa
     assert stack.heads() == before != stack.tips()
 
 
+@pytest.mark.slow
 def test_delivery_does_not_wait_for_ever_on_an_agent_that_has_given_up(world):
     stack = Stacker(world, ["one"], published=False)
     with session(world, "one", "working") as report:
