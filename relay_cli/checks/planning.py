@@ -1,15 +1,15 @@
-"""Which checks a change needs, and what they leave uncovered. No I/O."""
+"""Which checks a change needs, and what they leave uncovered."""
 
 import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from relay_cli import ecosystems
-from relay_cli.checks.layout import Layout, holds
-from relay_cli.config.repo import Check
+from relay_cli.checks.layout import Layout, holds, of_tree
+from relay_cli.config.repo import Check, RepoConfig
 from relay_cli.ecosystems import entry_points
 from relay_cli.ecosystems.protocol import Package
 
@@ -89,6 +89,16 @@ def _detected(folder: str, command: str, packages: tuple[Package, ...]) -> Plann
     return Planned(Check(run=in_folder(folder, command)), DETECTED, folder=folder, packages=packages)
 
 
+def for_tree(
+    repo: Path, config: RepoConfig, source: str, trunk: str, tree: str, changed: Collection[str]
+) -> list[Planned]:
+    """A repository's checks for a tree: those in its settings, which come from `source`, or else those detected."""
+    if config.checks is None:
+        return for_change(of_tree(repo, trunk), of_tree(repo, tree), changed)
+    tracked = of_tree(repo, tree).paths if any(check.paths for check in config.checks) else ()
+    return [configured(check, source, changed, tracked) for check in config.checks]
+
+
 def for_change(trunk: Layout, present: Layout, changed: Collection[str]) -> list[Planned]:
     """The trunk's checks, which a change cannot weaken, and those of any package that it gives its first check."""
     planned = detected(trunk)
@@ -146,9 +156,14 @@ def _covers(entry: Planned, present: Layout, path: str) -> bool:
     return is_tested and not any(holds(folder, path) for folder in owner.untested)
 
 
+def named_files(commands: Iterable[str]) -> set[str]:
+    """The words of these commands, any of which may be a file's path."""
+    return {word.removeprefix("./") for command in commands for word in re.split(r"""[\s;&|()'"=]+""", command)}
+
+
 def defining(changed: Iterable[str], commands: Iterable[str]) -> list[str]:
     """The changed files that decide what a check does."""
-    named = {word.removeprefix("./") for command in commands for word in re.split(r"""[\s;&|()'"=]+""", command)}
+    named = named_files(commands)
     return [
         path
         for path in changed

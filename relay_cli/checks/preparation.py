@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli import ecosystems
-from relay_cli.checks import commands, consent, copies, leftovers
+from relay_cli.checks import commands, consent, copies, ignored, leftovers
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.checks.consent import Confirm
 from relay_cli.checks.layout import Layout
@@ -78,6 +78,15 @@ def refresh(job: Job, retry: bool = False) -> Unready | None:
     return _prepare_packages(job, _due(job, retry), is_in_use=True) if job.config.is_automatic else None
 
 
+def borrow(job: Job, source: Path) -> None:
+    """Copy each package's dependencies from another checkout that has the same, so that `prepare` can pass it over."""
+    for package in _due(job, retry=True):
+        if _has_the_same(source, job.checkout, package):
+            _copy_installed(source, job.checkout, package)
+            with records.update(_file(job.checkout), Attempts, Attempts()) as attempts:
+                attempts.packages[_key(package)] = Attempt(manifests=_fingerprint(job.layout, package))
+
+
 def has_failed(checkout: Checkout, packages: Iterable[Package]) -> bool:
     return bool(_problems(checkout, packages))
 
@@ -130,25 +139,36 @@ def _install(job: Job, package: Package) -> str | None:
     special = {**hooks.NO_INSTALL, **ecosystems.of(package).prepare_variables(package, checkout.folder)}
     env = {name: value for name, value in (checkout.inherited() | special).items() if value or name not in special}
     problem = _run_all(job, _commands([package]), env)
-    if not (problem and is_new and _main_has_the_same(checkout, package)):
+    if not (problem and is_new and _has_the_same(checkout.main, checkout, package)):
         return problem
     job.report(f"{problem}. Copying {installed} from {checkout.main}, which has the same dependencies")
     try:
-        copies.copy_installed(checkout.main, checkout.folder, installed)
+        _copy_installed(checkout.main, checkout, package)
     except RelayError as error:
         return f"{problem}; {error.message}"
-    generated = (f":(glob){join(package.folder, glob)}" for glob in ("src/*/*version.py", "*/*version.py"))
-    listing = query(checkout.main, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated)
-    for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source
-        if (checkout.folder / name).parent.is_dir():
-            shutil.copyfile(checkout.main / name, checkout.folder / name)
     return None
 
 
-def _main_has_the_same(checkout: Checkout, package: Package) -> bool:
-    if not (package.installs_into and (checkout.main / _installed(package)).is_dir()):
+def _copy_installed(source: Path, checkout: Checkout, package: Package) -> None:
+    copies.copy_installed(source, checkout.folder, _installed(package))
+    generated = (f":(glob){join(package.folder, glob)}" for glob in ("src/*/*version.py", "*/*version.py"))
+    listing = query(source, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated)
+    for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source
+        if (checkout.folder / name).parent.is_dir():
+            shutil.copyfile(source / name, checkout.folder / name)
+    for name in ignored.sort(source).generated if package.ecosystem == "node" else ():  # of a workspace's members
+        if (
+            name.endswith("/node_modules/")
+            and name[:-1] != _installed(package)
+            and (checkout.folder / name).parent.is_dir()
+        ):
+            copies.copy_installed(source, checkout.folder, name[:-1])
+
+
+def _has_the_same(source: Path, checkout: Checkout, package: Package) -> bool:
+    if not (package.installs_into and (source / _installed(package)).is_dir()):
         return False
-    pairs = ((checkout.main / name, checkout.folder / name) for name in package.manifests)
+    pairs = ((source / name, checkout.folder / name) for name in package.manifests)
     return all(
         theirs.is_file() and ours.is_file() and theirs.read_bytes() == ours.read_bytes() for theirs, ours in pairs
     )

@@ -31,8 +31,11 @@ def ready(
     log: Path,
     report: Progress,
     confirm: Confirm = consent.nobody_to_ask,
+    borrows: bool = False,
 ) -> Iterator[tuple[Checkout, Unready | None]]:
     """Check out a commit or a tree, and prepare it as a project's worktree would be, with the access of `like`.
+
+    With `borrows`, it gets a copy of the dependencies installed in `like`, which is much quicker than installing.
 
     It goes in the temporary folder: a sandboxed agent may write there, and unlike the path of Relay's home or the
     cache, that one has no hidden folder, which some file servers refuse to serve from.
@@ -47,6 +50,8 @@ def ready(
             worktrees.add(repo, checkout.folder, commit, None, report)
             copies.copy_ignored(checkout.main, checkout.folder, config.copy_, trunk)
             job = preparation.Job(checkout, layout.of_tree(repo.root, commit), config, log, report, confirm)
+            if borrows and config.is_automatic:
+                preparation.borrow(job, like.folder)
             yield checkout, preparation.prepare(job)
         finally:
             _remove(repo, checkout.folder)

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ from relay_cli.checks.commands import Ran
 from relay_cli.checks.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems import junit
-from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, join
+from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, Selection, join
 from relay_cli.git import repository
 from relay_cli.text import Progress
 
@@ -64,6 +64,7 @@ class Trial:
     layout: Layout
     changed: Sequence[str]
     report: Progress
+    selection: Selection = field(default_factory=Selection)
 
 
 def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) -> Verdict:
@@ -99,7 +100,9 @@ def _attempt(
     outputs = [join(package.folder, name) for package in packages for name in package.outputs]
     with tempfile.TemporaryDirectory(prefix="relay-reports-") as reports, leftovers.hidden(checkout.folder, outputs):
         others = _other_checkouts(checkout)
-        run = CheckRun(check.run, _in_front(redirect, env), checkout.folder, Path(reports), trial.changed, others)
+        run = CheckRun(
+            check.run, _in_front(redirect, env), checkout.folder, Path(reports), trial.changed, others, trial.selection
+        )
         for ecosystem, own in groups:
             run = ecosystem.instrument(run, own)
         began = time.time()

@@ -31,7 +31,7 @@ COMMANDS = {
     "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "runs": "runs"},
     "Review others' work": {"review": "review", "voice": "voice"},
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
-    "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
+    "Inside a project": {"phase": "phase", "check": "check", "prove": "prove", "ask": "questions", "pr": "pr"},
     "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},
     "Set up": {
         "init": "init",

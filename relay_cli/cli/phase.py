@@ -82,8 +82,8 @@ def _to_steer(name: str | None) -> Project:
 
 
 def _show_next(project: Project, as_json: bool) -> None:
-    if phase := _run_for(project) or transitions.start_next(project):
-        brief = briefs.compose(project, phase, alone=bool(_run_for(project)))
+    phase = _run_for(project)
+    if brief := briefs.compose(project, phase, alone=True) if phase else briefs.next_for_session(project, notice):
         return emit_json({**asdict(brief), "text": brief.render()}) if as_json else say(brief.render())
     url = (pull := project.state().pr) and pull.url
     if as_json:

@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
+from relay_cli.checks import ignored
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.errors import RelayError
 from relay_cli.projects import archive as archives
-from relay_cli.projects import catalog, ignored
+from relay_cli.projects import catalog
 from relay_cli.reviews import upkeep
 from relay_cli.text import listed
 from relay_cli.workflow import views

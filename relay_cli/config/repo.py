@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
@@ -16,7 +16,17 @@ from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 FILE = ".relay.toml"
-_RELAYS_FILES = ("manifest.json", "state.json", "events.jsonl", "task.md", "setup.log", "checks", "skills", "kept")
+_RELAYS_FILES = (
+    "manifest.json",
+    "state.json",
+    "events.jsonl",
+    "task.md",
+    "setup.log",
+    "proof.json",
+    "checks",
+    "skills",
+    "kept",
+)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -35,6 +45,15 @@ class Check(_Table):
     retries: int = Field(0, ge=0)
     paths: Texts = Field(default_factory=list)
     junit: Text | None = None  # the report that it writes: a path or a glob, from the repository's root
+    stateful: bool = False  # it uses something shared, such as a database
+
+
+class ProofConfig(_Table):
+    mode: Annotated[Literal["enforce", "report", "off"], BeforeValidator(lambda mode: str(mode).lower())] = "enforce"
+    tests: Texts = Field(default_factory=list)  # patterns for the test files that conventions miss
+    budget: float = Field(120, ge=0)  # seconds for breaking the change's pieces
+    side_effects: bool = False  # allows experiments with a stateful check, and broken code beside copied secrets
+    not_secrets: Texts = Field(default_factory=list)  # ids of doubts
 
 
 class WorktreeConfig(_Table):
@@ -94,6 +113,7 @@ class RepoConfig(_Table):
     remote: Text | None = None  # `git.remotes` reads it, since it says whose settings hold
     checks: list[Check] | None = None
     branch_prefix: str | None = None
+    proof: ProofConfig = Field(default_factory=ProofConfig)
     pause_after: Texts = Field(default_factory=list)
     worktree: WorktreeConfig = Field(default_factory=WorktreeConfig)
     agents: dict[str, Text] = Field(default_factory=dict)

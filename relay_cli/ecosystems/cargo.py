@@ -160,7 +160,12 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     """Stable Rust writes no report, so `read` goes by the output."""
     if not packages:
         return run
-    return replace(run, env={**run.env, **_own_build_folder(packages[0], run.checkout, run.env)})
+    goes_on = re.search(r"\bcargo test( --workspace)?$", run.command) and not run.selection.stops_early
+    return replace(
+        run,
+        command=run.command + " --no-fail-fast" * bool(goes_on),
+        env={**run.env, **_own_build_folder(packages[0], run.checkout, run.env)},
+    )
 
 
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:

@@ -20,7 +20,10 @@ tools: tuple[str, ...] = ("go", "gotestsum")
 _WRAPPER = """
 echo "$PWD" >> "$reports/go-folders"
 if [ "$1" = test ] && [ /dev/fd/1 -ef /dev/fd/9 ]; then
-    case " $* " in *" -C"* | *" -c "* | *" -list"* | *" -bench"*) ;; *) shift; set -- test -json "$@" ;; esac
+    case " $* " in
+        *" -C"* | *" -c "* | *" -list"* | *" -bench"*) ;;
+        *) shift; set -- test -json $RELAY_GO_TEST_FLAGS "$@" ;;
+    esac
 fi"""
 _STATUSES: dict[str, Literal["passed", "failed", "skipped"]] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _OBSTACLES = (
@@ -101,7 +104,7 @@ def activate(package: Package, checkout: Path) -> Activation:
 def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     if not packages:
         return run
-    env = dict(run.env)
+    env = {**run.env, "RELAY_GO_TEST_FLAGS": "-failfast" * run.selection.stops_early}
     if env.get("GOWORK", "off") != "off" and not is_in_checkout(run, Path(env["GOWORK"])):
         del env["GOWORK"]
     if "GOWORK" not in env and all(activate(package, run.checkout).variables for package in packages):
@@ -154,10 +157,11 @@ def _cases(events: Sequence[Mapping[str, Any]], said: str) -> list[Case] | None:
     statuses = {f"{event.get('Package')}.{event['Test']}": _STATUSES[event["Action"]] for event in tests}
     # A package fails with no failing test if it does not compile, or exits early. Before 1.24 Go says so only in text.
     failed = {str(event.get("Package")) for event in ended if event["Action"] == "fail"}
-    failed.update(re.findall(r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]", said))
+    failed.update(unbuilt := re.findall(r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]", said))
     failed -= {event.get("Package") for event in tests if event["Action"] == "fail"}
     statuses.update(dict.fromkeys(sorted(failed), "failed"))
-    return [Case(*result) for result in statuses.items()] if events or statuses else None
+    cases = [Case(test, status, "not loaded" if test in unbuilt else "ran") for test, status in statuses.items()]
+    return cases if events or statuses else None
 
 
 def _obstacle(packages: Sequence[Package], said: str) -> Obstacle | None:

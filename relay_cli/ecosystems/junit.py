@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from relay_cli.ecosystems.protocol import Case
+from relay_cli.ecosystems.protocol import Case, cause_of
 
 
 def read(reports: Iterable[Path]) -> list[Case] | None:
@@ -19,5 +19,10 @@ def read(reports: Iterable[Path]) -> list[Case] | None:
         cases = cases or []
         for test in (test for suite in suites for test in suite):
             name = ".".join(filter(None, (test.classname, test.name)))
-            cases.append(Case(name, "skipped" if test.is_skipped else "passed" if test.is_passed else "failed"))
+            if test.is_skipped or test.is_passed:
+                cases.append(Case(name, "skipped" if test.is_skipped else "passed"))
+            elif (message := test.result[0].message or "") == "collection failure":  # pytest's words
+                cases.append(Case(name, "failed", "not loaded"))
+            else:
+                cases.append(Case(name, "failed", cause_of(message.removeprefix("failed on setup with "))))
     return cases

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from relay_cli.ecosystems import junit
 from relay_cli.ecosystems.folders import is_in_checkout, is_stale_copy, text_of, wrap_program
 from relay_cli.ecosystems.node_packages import Manifest
 from relay_cli.ecosystems.node_packages import packages as packages
-from relay_cli.ecosystems.protocol import Activation, Case, CheckRun, Obstacle, Package, Reading
+from relay_cli.ecosystems.protocol import Activation, Case, CheckRun, Obstacle, Package, Reading, cause_of
+from relay_cli.text import plain
 
 name = "node"
 suffixes: tuple[str, ...] = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".vue", ".svelte")
@@ -59,6 +61,11 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     reporter = json.dumps(str(Path(__file__).with_name("node_reporter.cjs")), ensure_ascii=False)
     options = f"{run.env.get('NODE_OPTIONS', '')} --require {reporter}".strip()
     env = {**run.env, "NODE_OPTIONS": options, "RELAY_NODE_REPORTS": str(run.reports)}
+    chosen, root = run.selection, run.checkout.resolve()
+    only, left_out = ([str(root / path) for path in paths] for paths in (chosen.only or (), chosen.left_out))
+    (run.reports / "selection").write_text(
+        json.dumps({"only": only, "leftOut": left_out, "stopsEarly": chosen.stops_early})
+    )
     return wrap_program(replace(run, env=env), "bun", _BUN)
 
 
@@ -100,9 +107,12 @@ def _from_json(run: CheckRun, runner: Path) -> list[Case] | None:
             file, tests = _relative(run, suite["name"]), suite["assertionResults"]
             for test in tests:
                 title = ": ".join(filter(None, (file, test["fullName"].strip())))
-                cases.append(Case(title, test["status"] if test["status"] in ("passed", "failed") else "skipped"))
+                status: Any = test["status"] if test["status"] in ("passed", "failed") else "skipped"
+                cases.append(Case(title, status, cause_of(plain("".join(test.get("failureMessages") or ())))))
+                if status == "failed" and not test["fullName"]:  # node:test counts a file that it cannot load
+                    cases[-1] = Case(title, "failed", "not loaded")
             if suite.get("status") == "failed" and not any(test["status"] == "failed" for test in tests):
-                cases.append(Case(file, "failed"))  # it could not be loaded
+                cases.append(Case(file, "failed", "not loaded"))
     except (ValueError, KeyError, TypeError):
         return None
     return cases

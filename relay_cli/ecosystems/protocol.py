@@ -1,9 +1,19 @@
 """What Relay needs to know of a language and its tools."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
+
+# Why a test failed: it "ran" and found fault, it asked for a "missing name", or its file was "not loaded" or not built
+Cause = Literal["ran", "missing name", "not loaded"]
+_MISSING_NAME = re.compile(
+    r"\A\W*(ImportError|ModuleNotFoundError|NameError|ReferenceError)\b"
+    r"|\A\W*AttributeError: (?!'NoneType').*(has no attribute|does not have the attribute)"
+    r"|\A\W*TypeError: .*(unexpected keyword argument|positional arguments? but|is not a (function|constructor))"
+    r"|\A.*(Cannot find (module|package)|does not provide an export named)"
+)
 
 # A manifest below one of these describes a sample, or somebody else's code.
 _NOT_PACKAGES = frozenset(
@@ -66,6 +76,15 @@ class Activation:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which tests are wanted. A runner that cannot choose runs more."""
+
+    only: Sequence[str] | None = None  # test files, from the repository's root; None for all
+    left_out: Sequence[str] = ()  # the other test files
+    stops_early: bool = False  # at the first failure
+
+
+@dataclass(frozen=True)
 class CheckRun:
     """One run of one check. The command may be an ecosystem's own, or anything that the repository or agent wrote."""
 
@@ -75,6 +94,7 @@ class CheckRun:
     reports: Path  # an empty folder that the command may write to
     changed: Sequence[str]  # the files that the change adds or edits
     other_checkouts: Sequence[Path]  # of the same repository; `checkout` may be inside one
+    selection: Selection = field(default_factory=Selection)
     show: Callable[[bytes], bytes] | None = None  # turns a line of output into what the log and the user get
 
 
@@ -84,6 +104,12 @@ class Case:
 
     name: str  # unique in its package, and the same in every checkout
     status: Literal["passed", "failed", "skipped"]
+    cause: Cause = "ran"
+
+
+def cause_of(failure: str) -> Cause:
+    """Tell from a failure's message whether the test got no further than asking for something that is not there."""
+    return "missing name" if _MISSING_NAME.search(failure) else "ran"
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from relay_cli.checks import ignored
 from relay_cli.checks.consent import Confirm
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, ignored, merged, parents, rebuild, settings, watches, workspace
+from relay_cli.projects import catalog, merged, parents, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
 from relay_cli.sessions import launcher, registry

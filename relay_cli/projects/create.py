@@ -184,6 +184,7 @@ def _manifest(
         pause_after=list(spec.pause_after),
         set_up=False,
         prepares=True,
+        proves=True,
         **spec.extra,
     )
 

@@ -31,6 +31,12 @@ def missing_token(project: Project) -> RelayError | None:
     return forges.of(target.repository).missing_token(target.repository.host) if target else None
 
 
+def files_url(project: Project, commit: str) -> str | None:
+    """The web address under which a commit's files are."""
+    target = destination(project)
+    return f"https://{target.source.host}/{target.source.full_name}/blob/{commit}" if target else None
+
+
 def pull_of(project: Project) -> PullId | None:
     """Return the project's pull request, if it has one."""
     known = project.state().pr

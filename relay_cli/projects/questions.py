@@ -51,6 +51,8 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
         close(project, question, text.strip())
         if question.kind == "rounds":
             state.evidence.failed_rounds.clear()
+        elif question.kind == "doubt":
+            state.evidence.doubt_rounds.clear()
     project.log("answered", f"answered: {question.answer}")
     return question
 

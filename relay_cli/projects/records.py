@@ -16,12 +16,13 @@ from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
 from relay_cli.git.changes import Change
+from relay_cli.proof.model import Explanation
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
 
 REPAIR = "relay doctor --fix"
-QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval"]
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval", "doubt"]
 REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
@@ -64,6 +65,7 @@ class Manifest(Record):
     set_up: bool = True  # false while the worktree's set-up commands are still to run
     unready: str | None = None  # why they have not, and how to mend that
     prepares: bool = False  # false for a project from before Relay prepared worktrees, which keeps its environment
+    proves: bool = False  # false for a project from before Relay proved changes, whose doubts are only reported
     # Set by the feature that made the project, which may add keys of its own; see `parents`
     parent: str | None = None
     background: str | None = None  # for every brief
@@ -125,6 +127,7 @@ class ReviewRecord(Record):
     findings: list[Finding]
     requirements: str | None = None  # a hash of what the change was held to
     agent: str | None = None  # set when Relay itself ran the reviewer
+    explained: dict[str, str] | None = None  # the explanations of doubts that the reviewer could see
 
 
 class Waiver(Record):
@@ -151,6 +154,8 @@ class Evidence(Record):
     failed_rounds: list[str] = Field(default_factory=list)
     waivers: list[Waiver] = Field(default_factory=list)
     authors: list[str] = Field(default_factory=list)
+    explanations: dict[str, Explanation] = Field(default_factory=dict)  # by the doubt's id
+    doubt_rounds: dict[str, list[str]] = Field(default_factory=dict)  # in which each has held the project up
     gates: dict[str, Change] = Field(default_factory=dict)  # what each of the repository's own last held for
 
     def changes(self) -> list[Change]:

@@ -7,12 +7,14 @@ from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.config import workflows
+from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import settings
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Watch
-from relay_cli.text import listed
-from relay_cli.workflow.phase import Phase
+from relay_cli.text import Progress, listed
+from relay_cli.workflow import transitions
+from relay_cli.workflow.phase import Phase, Rework
 
 TASK_SHOWN = 4000
 MAIL_SHOWN = 10
@@ -90,6 +92,23 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")
         brief.finish = f"relay phase run {phase.name}"
     return brief
+
+
+def next_for_session(project: Project, report: Progress) -> Brief | None:
+    """Start the phase that is due, and return its brief. None when every phase is done."""
+    if (phase := transitions.start_next(project)) is None:
+        return None
+    try:
+        phase.prepare(project, report, is_headless=False)
+    except Rework as problem:
+        brief = compose(project, phase)
+        brief.notes.insert(0, f"Not ready for {phase.name}: {problem}\nSettle that first, then run: relay phase next")
+        return brief
+    except Waiting:
+        raise
+    except RelayError as error:  # the gate that it belongs to will say so again
+        report(f"warning: {error.message}")
+    return compose(project, phase)
 
 
 def attention(project: Project, watch: Watch) -> str:

@@ -14,6 +14,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
+from relay_cli.store import records
 from relay_cli.text import Progress, listed
 from relay_cli.workflow import check_status
 
@@ -24,14 +25,10 @@ NAMES_KEPT = 50
 def plan(project: Project, tree: str) -> list[Planned]:
     """The checks for a tree. The agent can add to the repository's, and replace a detected one that cannot run."""
     repo, found, evidence = project.repo, settings.of(project), project.state().evidence
-    if found.config.checks is None:
-        trunk, present = layout.of_tree(repo, found.trunk), layout.of_tree(repo, tree)
-        detected = planning.for_change(trunk, present, changed_files(project, tree))
-        planned = [entry for entry in detected if entry.run not in evidence.replaced_checks]
-    else:
-        has_paths = any(check.paths for check in found.config.checks)
-        changed, tracked = (changed_files(project, tree), layout.of_tree(repo, tree).paths) if has_paths else ((), ())
-        planned = [planning.configured(check, found.source, changed, tracked) for check in found.config.checks]
+    needs_paths = found.config.checks is None or any(check.paths for check in found.config.checks)
+    changed = changed_files(project, tree) if needs_paths else ()
+    planned = planning.for_tree(repo, found.config, found.source, found.trunk, tree, changed)
+    planned = [entry for entry in planned if entry.is_configured or entry.run not in evidence.replaced_checks]
     known = {entry.run for entry in planned}
     return planned + [Planned(Check(run=command), NAMED) for command in evidence.named_checks if command not in known]
 
@@ -42,6 +39,14 @@ def changed_files(project: Project, tree: str) -> list[str]:
 
 def result_of(state: State, command: str, tree: str) -> CheckResult | None:
     return next((result for result in state.evidence.checks if (result.run, result.tree) == (command, tree)), None)
+
+
+def test_results(project: Project, tree: str) -> dict[str, str] | None:
+    """Each test's status when the checks ran on a tree. None if no runner named its tests."""
+    state = project.state()
+    results = filter(None, (result_of(state, entry.run, tree) for entry in plan(project, tree)))
+    lists = [records.read_json(f"{result.log}.json") or {} for result in results]
+    return {name: status for tests in lists for name, status in tests.items()} or None
 
 
 def not_passed(project: Project, tree: str) -> list[Planned]:
@@ -87,7 +92,9 @@ def _trial(project: Project, tree: str, report: Progress, confirm: Confirm | Non
     return Trial(access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report)
 
 
-def run_on_base(project: Project, report: Progress, only: Sequence[str] | None = None) -> list[CheckResult]:
+def run_on_base(
+    project: Project, report: Progress, only: Sequence[str] | None = None, may_ask: bool = True
+) -> list[CheckResult]:
     """Run the checks on the base commit. One that fails both here and there becomes a question for the person."""
     repo, base, found = project.repo, workspace.change(project).base, settings.of(project)
     tree = worktrees.working_tree(repo, project.worktree)
@@ -102,25 +109,30 @@ def run_on_base(project: Project, report: Progress, only: Sequence[str] | None =
                 raise RelayError(f"the base cannot be checked: its set-up command {unready.reason}")
             why = workspace.explain(project, unready)
             results = [_run_one(project, trial, entry, base_tree, set_up, why) for entry in wanted]
-    refer_inherited_failures(project, tree)
+    if may_ask:
+        refer_inherited_failures(project, tree)
     return results
 
 
-def refer_inherited_failures(project: Project, tree: str) -> None:
-    """Ask the person, once, about each check that fails on the base in the same way as here.
+def inherited_failures(project: Project, tree: str) -> list[Planned]:
+    """The checks that are known to fail on the base in the same way as on this tree."""
+    base_tree, state = repository.tree_of(project.repo, workspace.change(project).base), project.state()
 
-    If they answer instead of waiving, the failure is the agent's to fix.
-    """
-    base_tree = repository.tree_of(project.repo, workspace.change(project).base)
-    state = project.state()
-    for entry in not_passed(project, tree):
+    def is_inherited(entry: Planned) -> bool:
         here, there = result_of(state, entry.run, tree), result_of(state, entry.run, base_tree)
+        return bool(here and there and here.failed and there.failed and {*here.failing} <= {*there.failing})
+
+    return list(filter(is_inherited, not_passed(project, tree)))
+
+
+def refer_inherited_failures(project: Project, tree: str) -> None:
+    """Ask the person, once, about each such check. If they answer instead of waiving, it is the agent's to fix."""
+    for entry in inherited_failures(project, tree):
         text = (
             f"`{entry.run}` fails on the base commit too. Say what to do about it, or waive it with: "
             f'relay phase done validate -p {project.slug} --override "REASON"'
         )
-        is_inherited = here and there and here.failed and there.failed and {*here.failing} <= {*there.failing}
-        if is_inherited and all(question.text != text for question in state.questions):
+        if all(question.text != text for question in project.state().questions):
             questions.ask(project, text, "base")
 
 
@@ -208,6 +220,8 @@ def _run_one(
         if verdict.status != "failed":
             break
         failures += 1
+    if tests := {case.name: case.status for case in verdict.cases or () if case.name}:
+        records.write_json(log.with_suffix(".log.json"), tests)
     result = CheckResult(
         run=check.run,
         tree=tree,

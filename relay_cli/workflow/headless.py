@@ -31,14 +31,15 @@ def deliver(project: Project, report: Progress) -> None:
             try:
                 run_phase(project, phase, report, span)
             except Rework as problem:
-                _send_back(project, phase, problem, visits[phase.name], report)
+                _send_back(project, phase, problem, visits, report)
 
 
-def _send_back(project: Project, phase: Phase, problem: Rework, rounds: int, report: Progress) -> None:
+def _send_back(project: Project, phase: Phase, problem: Rework, visits: Counter[str], report: Progress) -> None:
+    visits["sent back"] += not problem.counts_itself
     phase.before_rework(project, report)
     writer = next(each for each in phases.of(project) if each.edits_code)
     transitions.reopen(project, writer, problem.message)
-    if phase.evidence == "tree" and rounds >= ROUNDS:  # a review counts its own rounds, and asks the person
+    if visits["sent back"] >= ROUNDS:
         message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
         raise RelayError(message, f"relay resume {project.slug}") from None
     report(f"{phase.name}: back to {writer.name}: {problem.headline}")
@@ -72,6 +73,7 @@ def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run 
     transitions.check_turn(project, phase)
     questions.stop_if_waiting(project)
     transitions.start(project, phase)
+    phase.prepare(project, report, is_headless=True)
     if phase.work_without_agent(project, report):
         transitions.finish(project, phase, report)
     elif not _work_with_agent(project, phase, report, parent):

@@ -14,9 +14,12 @@ from relay_cli.text import Progress
 class Rework(RelayError):
     """The phase found the change wanting, so the code must be worked on again. `headline` says why in short."""
 
-    def __init__(self, message: str, fix: str | None = None, headline: str | None = None) -> None:
+    def __init__(
+        self, message: str, fix: str | None = None, headline: str | None = None, counts_itself: bool = False
+    ) -> None:
         super().__init__(message, fix)
         self.headline = headline or message
+        self.counts_itself = counts_itself  # whoever raises it asks the person after too many rounds
 
 
 class Outdated(RelayError):
@@ -43,6 +46,9 @@ class Phase:
         self.name = name
 
     # The brief
+
+    def prepare(self, project: Project, report: Progress, is_headless: bool) -> None:
+        """Gather what the phase's agent needs. Raise `Rework` if the change is not worth its time yet."""
 
     def skill_path(self, project: Project, agent: Agent) -> Path | None:
         return skills.path(agent, self.skill or self.name)
@@ -75,6 +81,10 @@ class Phase:
         """Copy into Relay's own record whatever the phase's files hold that must not get lost."""
 
     # The pull request
+
+    def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
+        """The phase's paragraphs at the top of the evidence, as Markdown. They are never folded."""
+        return []
 
     def section(self, project: Project, state: State, present: Change) -> list[str]:
         """The phase's paragraphs in the evidence, as Markdown."""

@@ -12,7 +12,7 @@ from relay_cli.projects.records import Project
 from relay_cli.pulls import description, evidence, publish
 from relay_cli.pulls.publish import Opened, PendingPush
 from relay_cli.text import Progress, counted, quoted
-from relay_cli.workflow import phases, transitions
+from relay_cli.workflow import phases, proving, transitions
 from relay_cli.workflow.phase import Outdated, Phase
 
 
@@ -101,6 +101,7 @@ def _ready(project: Project) -> Change:
     if first := next(iter(lapses), None):
         problems = "; ".join(f"{phase.name} no longer holds: {why}" for phase, why in lapses.items())
         raise RelayError(problems, f"relay phase {'reopen' if first.evidence == 'change' else 'done'} {first.name}")
+    proving.refuse_secrets(project, state, present)
     return present
 
 
@@ -119,9 +120,14 @@ def _evidence(project: Project, present: Change) -> str:
     state = project.state()
     authors = ", ".join(agents.get(name).title for name in state.evidence.authors)
     origin = f"Written by {authors}." if authors else "Relay saw no agent write it."
-    parts = [part for phase in reversed(phases.of(project, state)) for part in phase.section(project, state, present)]
+    every = phases.of(project, state)[::-1]
+    first = [part for phase in every for part in phase.summary_section(project, state, present)]
+    rest = [part for phase in every for part in phase.section(project, state, present)]
+    folded = ["<details><summary>Checks, review and other gates</summary>", *rest, "</details>"]
     waived = [
         f"**Waived by a person: {text(waiver.phase)}**, at {waiver.change.head[:12]}. {text(waiver.reason)}"
         for waiver in state.evidence.waivers
     ]
-    return evidence.block(project, [f"### What Relay saw\n\nAt {present.head[:12]}. {origin}", *parts, *waived])
+    return evidence.block(
+        project, [f"### What Relay saw\n\nAt {present.head[:12]}. {origin}", *first, *waived, *folded]
+    )

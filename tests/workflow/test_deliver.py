@@ -164,8 +164,8 @@ def test_headless_sends_failed_checks_and_findings_back_to_implement(world):
     def learns(brief):
         phase, visit = phase_of(brief), phases_run(world).count(phase_of(brief))
         if phase == "implement":
-            assert ["Task:", "Nothing says why", "two 503s"][visit - 1] in brief
-            return author.commit("Retry", [BROKEN, f"# Outages are brief.\n{BROKEN}", author.CODE][visit - 1])
+            assert ["Task:", "two 503s", "Nothing says why"][visit - 1] in brief
+            return author.commit("Retry", [BROKEN, author.CODE, f"# Outages are brief.\n{author.CODE}"][visit - 1])
         if phase == "review":
             assert ("Changed since the last review" in brief) == (visit > 1)
             return author.review(brief, finding | {"status": "open" if visit == 1 else "fixed"})

@@ -8,12 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay_cli.ecosystems import junit
-from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading
+from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, cause_of
 from relay_cli.ecosystems.python import imports
 from relay_cli.ecosystems.python.recognition import VENV
 
 _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$", re.MULTILINE)
-_UNITTEST_FAILURE = re.compile(r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w.]+)\)", re.MULTILINE)
+_UNITTEST_FAILURE = re.compile(
+    r"^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.]+)\)(.*?)(?=^={70}|^Ran \d)", re.M | re.S
+)
+_UNITTEST_START = re.compile(r"^(\w+) \(([\w.]+)\)(?:\n.*?)?? \.\.\. (skipped)?", re.MULTILINE)
 _OBSTACLE_SIGNS = (
     "No module named",
     "unrecognized arguments",
@@ -34,10 +37,15 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     if not any(map(_has_own_report, (run.checkout / package.folder for package in packages))):
         report = shlex.quote(f"--junitxml={notes / 'pytest.xml'}")
         env["PYTEST_ADDOPTS"] = f"{report} {env.get('PYTEST_ADDOPTS', '')}".strip()
+    chosen = [f"--ignore={run.checkout / path}" for path in run.selection.left_out if path.endswith(".py")]
+    chosen = (chosen if len(chosen) < 500 else []) + ["-x"] * run.selection.stops_early  # a variable has a limit
+    env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(chosen)}".strip()
     env.pop("PYTEST_CURRENT_TEST", None)
     for package in packages:
         if package.manager == "uv" and run.command.endswith(package.checks):  # or `uv run` would rewrite uv.lock
             env["UV_NO_SYNC" if (run.checkout / package.folder / VENV).exists() else "UV_FROZEN"] = "1"
+    if re.search(r" -m unittest( discover( -s \S+)?)?$", run.command):  # which names its tests only if asked
+        return replace(run, env=env, command=f"{run.command} -v{' -f' * run.selection.stops_early}")
     return replace(run, env=env)
 
 
@@ -62,14 +70,25 @@ def _has_own_report(folder: Path) -> bool:
 
 
 def _unittest_cases(output: str) -> list[Case] | None:
-    """unittest's only report is its text, which names the failures and counts the rest."""
-    if "Ran " not in output or not (summaries := _UNITTEST_SUMMARY.findall(output)):
+    """Read unittest's text, which names the failures, and the other tests only with -v."""
+    if not (summaries := _UNITTEST_SUMMARY.findall(output)):
         return None
-    failures = _UNITTEST_FAILURE.findall(output)
-    failed = dict.fromkeys(where if where.endswith(f".{test}") else f"{where}.{test}" for test, where in failures)
+
+    def name(test: str, where: str) -> str:
+        return where if where.endswith(f".{test}") else f"{where}.{test}"
+
+    cases = {}
+    for test, where, trace in _UNITTEST_FAILURE.findall(output):
+        last = [*re.findall(r"(?m)^\w*(?:Error|Exception)\b.*", trace)][-1:] or [""]
+        cases[name(test, where)] = Case(
+            name(test, where), "failed", "not loaded" if "_FailedTest" in where else cause_of(last[0])
+        )
+    for test, where, is_skipped in _UNITTEST_START.findall(output):
+        cases.setdefault(name(test, where), Case(name(test, where), "skipped" if is_skipped else "passed"))
     skipped = sum(int(number) for _, counts in summaries for number in re.findall(r"skipped=(\d+)", counts))
-    passed = sum(int(ran) for ran, _ in summaries) - len(failed) - skipped
-    return [Case(name, "failed") for name in failed] + [Case("", "skipped")] * skipped + [Case("", "passed")] * passed
+    skipped = max(0, skipped - sum(case.status == "skipped" for case in cases.values()))
+    passed = sum(int(ran) for ran, _ in summaries) - len(cases) - skipped
+    return [*cases.values(), *[Case("", "skipped")] * skipped, *[Case("", "passed")] * passed]
 
 
 def _obstacle(run: CheckRun, packages: Sequence[Package], output: str, failures: int) -> Obstacle | None:

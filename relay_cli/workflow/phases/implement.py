@@ -4,8 +4,9 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.git import worktrees
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
+from relay_cli.proof import criteria
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import checks, facts
+from relay_cli.workflow import checks, criteria_file, facts
 from relay_cli.workflow.phase import Phase
 
 
@@ -21,10 +22,13 @@ class Implement(Phase):
         failed = checks.failure_report([result for result in state.evidence.checks if result.tree == present.tree])
         if why := state.rework or (present.head != present.base and failed):
             notes.append(f"Sent back because {why}")
+        if criteria.numbered(project.text("requirements.md")):
+            notes.append(f"Say what shows each numbered criterion in {project.dir / criteria_file.NAME}")
         return [*notes, facts.where_notes_go(project)]
 
     def gate(self, project: Project, report: Progress) -> None:
         workspace.require_change(project)
+        criteria_file.read(project)
 
 
 PHASE = Implement("implement")

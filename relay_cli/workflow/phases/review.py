@@ -14,8 +14,9 @@ from relay_cli.markdown import code, text
 from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import facts, review_file, waivers
+from relay_cli.workflow import facts, proving, review_file, waivers
 from relay_cli.workflow.phase import Outdated, Phase, Rework
+from relay_cli.workflow.phases import validate
 
 ROUNDS = 3
 FINDINGS_SHOWN = 40
@@ -29,12 +30,21 @@ class Review(Phase):
     evidence = "change"
     settles = "rounds"
 
+    def prepare(self, project: Project, report: Progress, is_headless: bool) -> None:
+        """Run the checks and the proof first: a review of a change that must be edited again is paid for twice."""
+        if "validate" in project.state().order:
+            validate.PHASE.try_ahead(project, report, is_headless)
+
     def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
         present = workspace.change(project)
         notes = [*facts.change_so_far(present), f"Head to review: {present.head}"]
         if (earlier := state.evidence.last_reviewed) and (tree := changes.comparable(project.repo, earlier, present)):
             edits = git(project.repo, "diff", "--stat=100", "--stat-count=30", tree, present.tree) or "nothing"
             notes.append(f"Changed since the last review (git diff {tree[:12]} HEAD):\n{edits}")
+        if (verdict := proving.known(project, state, present)) and (
+            verdict.proof.runs or verdict.proof.doubts or verdict.criteria
+        ):
+            notes.append("What Relay's experiments showed. Judge each explanation:\n" + "\n".join(verdict.lines()))
         return notes
 
     def gate(self, project: Project, report: Progress) -> None:
@@ -57,7 +67,12 @@ class Review(Phase):
         if blocking := blockers(record.findings):
             findings = "\n".join(f"  {describe(finding)}" for finding in blocking)
             self._count_round(project, present, findings)
-            raise Rework(f"the review has open findings to fix:\n{findings}", "relay phase reopen implement")
+            raise Rework(
+                f"the review has open findings to fix:\n{findings}", "relay phase reopen implement", counts_itself=True
+            )
+        verdict, written = proving.known(project, state, present), (project.dir / "review.json").stat().st_mtime
+        given = verdict.explanations if verdict else {}
+        record.explained = {name: each.reason for name, each in given.items() if each.time <= written}
         with project.edit() as state:
             record.change = present
             state.evidence.review, state.evidence.failed_rounds, state.evidence.unsettled = record, [], {}

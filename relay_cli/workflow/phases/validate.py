@@ -2,12 +2,12 @@
 
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
-from relay_cli.git import changes
+from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.projects import questions, workspace
+from relay_cli.projects import hosting, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import check_evidence, checks, facts, phases, review_file, waivers
+from relay_cli.workflow import check_evidence, checks, facts, phases, proving, review_file, waivers
 from relay_cli.workflow.phase import Phase, Rework
 
 
@@ -39,12 +39,33 @@ class Validate(Phase):
                 raise RelayError(failures)
             checks.refer_inherited_failures(project, present.tree)
             questions.stop_if_waiting(project)
-            fix = "relay phase reopen implement, or if this change is not the cause: relay check --base"
-            raise Rework(failures, fix, headline=failures.split(". Its log")[0])
+            raise _rework(failures)
+        proving.require(project, report)
         if workspace.committed_change(project).tree != present.tree:
             raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
         with project.edit() as state:
             state.evidence.validated = present
+
+    def try_ahead(self, project: Project, report: Progress, is_headless: bool) -> None:
+        """Raise `Rework` now if the gate would later. Anything else that is amiss can wait for its turn."""
+        present = workspace.change(project)
+        if worktrees.uncommitted(project.worktree) or waivers.find(project, project.state(), self, present):
+            return
+        if not (is_headless or proving.touches_code(project, present)):  # a session need not wait for that
+            return
+        results = checks.run(project, report, only_missing=True)
+        if any(result.failed for result in results):
+            if is_headless:
+                self._try_on_base(project, present, report)
+            if not checks.inherited_failures(project, present.tree):
+                raise _rework(checks.failure_report(results))
+        elif all(result.passed for result in results):
+            proving.require(project, report, is_a_round=is_headless)
+
+    def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
+        if verdict := proving.known(project, state, present):
+            return verdict.summary(hosting.files_url(project, present.head))
+        return ["**Proof:** " + ("turned off." if proving.mode(project) == "off" else "not run on this change.")]
 
     def lapse(self, project: Project, state: State, present: Change) -> str | None:
         validated = state.evidence.validated
@@ -55,21 +76,34 @@ class Validate(Phase):
             return f"{listed([f'`{entry.run}`' for entry in missing])} has not passed on this tree"
         if not checks.plan(project, present.tree) and not state.evidence.no_checks_reason:
             return "there are no checks, and no reason for that"
-        return None
+        if proving.mode(project) != "enforce":
+            return None
+        verdict = proving.known(project, state, present)
+        return (proving.open_problems(verdict) or None) if verdict else "the change has not been proved"
 
     def section(self, project: Project, state: State, present: Change) -> list[str]:
         return check_evidence.paragraphs(project, state, present)
 
     def before_rework(self, project: Project, report: Progress) -> None:
         """A failure that the change did not cause goes to the person, not round and round to implement."""
-        tree = workspace.committed_change(project).tree
-        if failing := [each.run for each in project.state().evidence.checks if each.tree == tree and each.failed]:
+        self._try_on_base(project, present := workspace.committed_change(project), report)
+        checks.refer_inherited_failures(project, present.tree)
+        questions.stop_if_waiting(project)
+
+    def _try_on_base(self, project: Project, present: Change, report: Progress) -> None:
+        if failing := [
+            each.run for each in project.state().evidence.checks if each.tree == present.tree and each.failed
+        ]:
             report(f"{self.name}: trying the failed checks on the base commit")
             try:
-                checks.run_on_base(project, silent, only=failing)
+                checks.run_on_base(project, silent, only=failing, may_ask=False)
             except RelayError as error:
                 report(f"{self.name}: {error.message}")
-            questions.stop_if_waiting(project)
+
+
+def _rework(failures: str) -> Rework:
+    fix = "relay phase reopen implement, or if this change is not the cause: relay check --base"
+    return Rework(failures, fix, headline=failures.split(". Its log")[0])
 
 
 PHASE = Validate("validate")

@@ -1,0 +1,96 @@
+"""Show a proof in the terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from relay_cli.cli.output import notice
+from relay_cli.proof.model import Doubt
+from relay_cli.proof.verdict import Verdict
+from relay_cli.text import Progress, plain
+
+_CRITERIA = {"proved": ("✓", "green"), "passed": ("✓", "green"), "failed": ("✗", "red")}
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """At a terminal, each step of the experiments takes the place of the last."""
+    steps = ("Making a clean", "Running the ", "Breaking ")
+    is_shown = False
+
+    def report(line: str) -> None:
+        nonlocal is_shown
+        if is_shown:
+            print("\r\x1b[K", end="", file=sys.stderr)
+        if is_shown := sys.stderr.isatty() and line.startswith(steps):
+            print(f"\x1b[2m{plain(line)[:78]}…\x1b[0m", end="", file=sys.stderr, flush=True)
+        else:
+            notice(line)
+
+    try:
+        yield report
+    finally:
+        print("\r\x1b[K" * is_shown, end="", file=sys.stderr, flush=True)
+
+
+def show(verdict: Verdict, title: str) -> None:
+    grid, proof = Table.grid(padding=(0, 1)), verdict.proof
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+
+    def row(mark: str, colour: str, *lines: Text | str) -> None:
+        grid.add_row(
+            Text(f"  {mark}", colour), Text("\n").join(_text(line) if isinstance(line, str) else line for line in lines)
+        )
+
+    for line in proof.proved:
+        row("✓", "green", line)
+    for line in proof.notes:
+        row("·", "dim", line)
+    for line in proof.not_tried:
+        row("○", "yellow", f"Not tried: {line[0].lower()}{line[1:]}")
+    for criterion in verdict.criteria or ():
+        grid.add_row() if criterion is (verdict.criteria or ())[0] else None
+        detail = _text(criterion.detail or "unchecked: criteria.json has no entry for it", "dim")
+        row(*_CRITERIA.get(criterion.status, ("○", "yellow")), f"{criterion.number}. {criterion.text}", detail)
+    for doubt in proof.doubts:
+        grid.add_row()
+        if given := verdict.explanations.get(doubt.id):
+            row(
+                "✓",
+                "cyan",
+                _heading(doubt, "cyan"),
+                doubt.text,
+                _text(f"Explained by {given.by}: {given.reason}", "cyan"),
+            )
+        else:
+            colour = "red" if doubt.blocks else "yellow"
+            row(
+                "?" if doubt.blocks else "·",
+                f"bold {colour}",
+                _heading(doubt, colour),
+                doubt.text,
+                _text(f"{doubt.remedy}.", "dim"),
+            )
+    ending = [_text(f"{verdict.headline}.", "bold green" if verdict.holds else "bold red")]
+    if ids := [doubt.id for doubt in verdict.open if doubt.kind != "secret"]:
+        ending.append(_text(f'If a test is not the answer: relay prove --explain {ids[0]} "REASON"'))
+    console = Console() if sys.stdout.isatty() else Console(width=10_000)
+    parts: list[Text | Table] = [Text.assemble(("Proof of ", "dim"), _text(title, "bold")), Text(), grid, Text()]
+    for part in (*parts, *ending):
+        if sys.stdout.isatty():
+            console.print(part)
+        else:  # a pipe has no width to fold at
+            print("\n".join("".join(s.text for s in line).rstrip() for line in console.render_lines(part, pad=False)))
+
+
+def _heading(doubt: Doubt, colour: str) -> Text:
+    return Text.assemble(_text(doubt.id, f"bold {colour}"), "  ", _text(doubt.place, "bold"))
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(plain(words).encode(errors="replace").decode(), style)

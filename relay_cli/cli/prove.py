@@ -1,0 +1,74 @@
+"""`relay prove`."""
+
+import os
+import re
+import shlex
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relay_cli.cli import options, proof_output
+from relay_cli.cli.options import ProjectOption, YesOption
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.errors import UsageError
+from relay_cli.projects import catalog
+from relay_cli.workflow import branch_proof, proving
+
+app = typer.Typer()
+
+
+@app.command()
+def prove(
+    reason: Annotated[
+        list[str] | None, typer.Argument(metavar="[REASON]", help="For --explain.", show_default=False)
+    ] = None,
+    explain: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Settle a doubt with a reason. Repeat it, or use commas.")
+    ] = None,
+    base: Annotated[str | None, typer.Option(metavar="REF", help="Outside a project: what to compare with.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, as for a CI job's summary.")] = False,
+    yes: YesOption = False,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find out by experiment whether the tests prove this branch's change. Exits 1 while a doubt is open.
+
+    Example: relay prove --explain unproved-3f2a91 "A refactor: behaviour is unchanged"
+    """
+    words = list(reason or ())
+    ids = [name for given in explain or () for name in re.split(r"[,\s]+", given.lower()) if name]
+    while ids and words and re.fullmatch(r"[a-z]+-[0-9a-f]{6},?", words[0]):
+        ids.append(words.pop(0).rstrip(","))
+    if words and not ids:
+        as_task = shlex.join(["relay", "new", *sys.argv[1:]])
+        raise UsageError(f"a reason goes with --explain ID. If that is a task: {as_task}", "relay prove --help")
+    if markdown and as_json:
+        raise UsageError("choose one of --markdown and --json")
+    if yes:
+        options.persons_only("allow set-up commands")
+    by_person, text = not os.environ.get("RELAY_SESSION"), " ".join(words)
+    with proof_output.progress() as report:
+        if project is not None or (base is None and catalog.here()):
+            if base is not None:
+                raise UsageError("a project is proved against its own base, so --base does not go with --project")
+            found = catalog.find_active(project)
+            verdict = proving.explain(found, ids, text, by_person, report) if ids else proving.by_hand(found, report)
+            title, log = f"{found.slug} against {found.manifest.base_branch}", found.dir / "checks" / "proof.log"
+        else:
+            run = partial(branch_proof.prove, Path.cwd(), base, report, partial(options.confirm_setup, yes=yes))
+            if ids:
+                branch_proof.explain(run(), ids, text, by_person)
+            proved = run()
+            verdict, title, log = proved.verdict, proved.title, proved.folder / "proof.log"
+    if as_json:
+        emit_json(verdict.view())
+    elif markdown:
+        say("\n\n".join(verdict.summary(None)))
+    else:
+        proof_output.show(verdict, title)
+    if not verdict.proof.is_complete:
+        notice(f"What the tests printed is in {log}")
+    raise typer.Exit(0 if verdict.holds or ids else 1)

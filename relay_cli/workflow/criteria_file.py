@@ -1,0 +1,51 @@
+"""`criteria.json`: what the agent says shows each criterion, and what Relay saw of that."""
+
+import hashlib
+from collections.abc import Sequence
+
+from relay_cli.git.changes import Change
+from relay_cli.projects.records import Project
+from relay_cli.proof import criteria
+from relay_cli.proof.criteria import Claim, Criterion
+from relay_cli.proof.model import Proof
+from relay_cli.store import records
+from relay_cli.text import Progress
+from relay_cli.workflow import checks
+
+NAME = "criteria.json"
+
+
+def read(project: Project) -> dict[str, Claim]:
+    path = project.dir / NAME
+    return criteria.claims(records.read_json(path) or {}, path) if project.text(NAME) else {}
+
+
+def fingerprint(project: Project) -> str:
+    return hashlib.sha256(f"{project.requirements()}{project.text(NAME)}".encode(errors="replace")).hexdigest()
+
+
+def may_change(judged: Sequence[Criterion] | None) -> bool:
+    """Whether judging the same claims again could give a better result, as after the checks have run."""
+    return any(criterion.status in ("failed", "unconfirmed") for criterion in judged or ())
+
+
+def judge(project: Project, present: Change, proof: Proof, report: Progress) -> list[Criterion] | None:
+    """Each numbered criterion with its evidence. None where the workflow writes no requirements."""
+    if not (requirements := project.text("requirements.md")):
+        return None
+    claims, judged = read(project), []
+    for number, text in criteria.numbered(requirements).items():
+        criterion = Criterion(number=number, text=text, status="unchecked")
+        judged.append(criterion)
+        if (claim := claims.get(number)) is None:
+            continue
+        criterion.status, criterion.detail = "explained", claim.reason or ""
+        if claim.tests:
+            now = checks.test_results(project, present.tree)
+            criterion.status, criterion.detail = criteria.judge_tests(claim, now, proof.before)
+        if claim.command and criterion.status != "failed":
+            result = checks.run_command(project, claim.command, report)
+            ran = f"`{claim.command}` {checks.describe(result)}"
+            criterion.detail = f"{criterion.detail}; {ran}" if claim.tests else ran
+            criterion.status = "failed" if not result.passed else "proved" if criterion.status == "proved" else "passed"
+    return judged

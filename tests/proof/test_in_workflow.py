@@ -1,0 +1,101 @@
+"""The proof as a part of a project's delivery."""
+
+import json
+
+from tests.proof.test_experiments import BASE, FIX, FIX_TEST, TESTS
+from tests.rig import author
+from tests.rig.world import SAMPLE, write
+
+QUICK = ("--workflow", "quick")
+TOKEN = "ghp_" + "Zk3q9Lm2Xv8Rt5Yb1Nc7Wd4Hf6Js0Pa9Ue2G"
+
+
+def start(world, *args, **base):
+    world.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    world.land(dict.fromkeys(SAMPLE) | BASE | base)
+    return world.new("Retry on 500", *args)
+
+
+def doubts(project):
+    return [doubt["id"] for doubt in json.loads(project.relay("prove", "--json", code=None).stdout)["doubts"]]
+
+
+def test_criteria_open_the_pull_request_and_a_clean_rebase_keeps_the_proof(world):
+    project = start(world).advance("implement")
+    project.write("requirements.md", "## Criteria\n\n1. 500 is retried.\n2. It imports.\n3. It is quick.\n4. More.\n")
+    claims = {"1": {"tests": ["test_nothing"]}, "2": {"command": "python3 client.py"}, "3": {"reason": "By hand"}}
+    project.write("criteria.json", json.dumps(claims))
+    project.advance("validate", {"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
+    assert "test_nothing is not a test" in project.relay("phase", "done", "validate", code=1).stderr
+    project.write("criteria.json", json.dumps(claims | {"1": {"tests": "tests/test_client.py::test_500"}}))
+    body = project.publish().body
+    order = ["passes, and failed before", "python3 client.py", "By hand", "unchecked", "No open doubt", "<details>"]
+    assert sorted(order, key=body.index) == order
+    world.land({"other.txt": "x"})
+    said = project.relay("pr", "rebase").stderr
+    assert "-m pytest" in said and "old code" not in said and "No open doubt" in world.origin.pulls[0].body
+
+
+def test_doubts_reach_the_review_hold_validate_and_are_explained(world):
+    project = start(world, *QUICK)
+    project.commit({"client.py": FIX})
+    assert "Not ready for review" in project.relay("phase", "done", "implement").stdout
+    first, second = doubts(project)
+    assert "did you mean" in project.relay("prove", "--explain", first[:-1], "Why", code=1).stderr
+    project.relay("prove", "--explain", first, "Seen by hand")
+    assert "Seen by hand" in project.relay("phase", "next").stdout
+    project.advance("validate")
+    assert second in project.relay("phase", "done", "validate", code=1).stderr
+    project.relay("prove", "--explain", second, "Too <b>slow</b> to test")
+    body = project.publish().body
+    assert "a person: Seen by hand" in body and "**unreviewed**: Too &lt;b>slow" in body and "client.py#L5-L5" in body
+
+
+def test_ignored_file_that_the_change_needs_is_found(world):
+    project = start(world, *QUICK)
+    write(project.worktree, {"lib/retry.py": "LIMIT = 500\n"})
+    code = "from lib.retry import LIMIT\n" + FIX.replace("500", "LIMIT")
+    project.commit({"client.py": code, "tests/test_client.py": TESTS + FIX_TEST})
+    said = project.relay("prove", code=1).stdout
+    assert "needs something that is not committed" in said and "lib/retry.py" in said
+
+
+def test_secret_in_an_earlier_commit_is_pushed_only_on_a_persons_word(world):
+    project = world.new("Task", *QUICK)
+    project.commit({"notes.txt": f"token {TOKEN}\n"})
+    project.advance("validate", {"notes.txt": "gone\n"})
+    project.relay("phase", "done", "validate", "--override", "In a hurry")
+    project.write("pr.md", "Title\n")
+    said = project.relay("pr", "open", code=1).stderr
+    assert "stays in the history" in said and TOKEN not in said and list(world.origin.branches) == ["main"]
+    waive = ("prove", "--explain", *doubts(project), "Revoked")
+    assert "only a person" in project.relay(*waive, env={"RELAY_SESSION": project.slug}, code=1).stderr
+    project.relay(*waive)
+    project.relay("pr", "open")
+
+
+def test_project_from_before_the_proof_is_only_reported_on(world):
+    project = world.new("Task", *QUICK)
+    manifest = json.loads((project.dir / "manifest.json").read_text())
+    project.write("manifest.json", json.dumps({key: value for key, value in manifest.items() if key != "proves"}))
+    body = project.publish({"client.py.orig": "x"}).body
+    assert "leftover file" in body and "only reported" in body
+
+
+def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_rounds(world):
+    seen = []
+
+    def work(brief):
+        seen.append(author.phase_of(brief))
+        if seen == ["implement"]:
+            return f"{author.put('client.py', author.CODE)} && git commit -qam Retry"
+        assert seen[-1] != "implement" or "Nothing proves the change" in brief
+        return None if seen[-1] == "implement" else author.work(brief)
+
+    world.model.play(author.headless(work))
+    assert "2 rounds have not settled" in world.relay(author.TASK, "--headless", *QUICK, code=3).stderr
+    assert seen == ["implement", "implement"]
+    project = world.project(author.SLUG)
+    project.relay("prove", "--explain", ",".join(doubts(project)), "I tried it")
+    world.relay("resume", author.SLUG, "--headless")
+    assert seen[2:] == ["review", "validate", "open-pr"]

@@ -1,0 +1,107 @@
+"""The experiments hold with each language's real runner."""
+
+import json
+
+import pytest
+
+from tests.rig import toolchains
+from tests.rig.world import SAMPLE
+
+
+def node(runner, preamble):
+    script = {"node": "node --test", "vitest": "vitest run"}.get(runner, runner)
+    manifest = {
+        "name": "w",
+        "scripts": {"test": script},
+        "devDependencies": {} if runner == "node" else toolchains.linked(runner),
+    }
+    head = f"{preamble}\nimport assert from 'node:assert';\nimport * as w from '../lib.js';\n"
+    export = "export function"
+    if runner == "jest":  # which loads only CommonJS unaided
+        head, export = "const assert = require('assert');\nconst w = require('../lib.js');\n", "exports.NAME = function"
+    else:
+        manifest["type"] = "module"
+    return {
+        "files": {"package.json": json.dumps(manifest), "test/other.test.js": f"{head}it('other', () => {{}});\n"},
+        "code": (
+            "lib.js",
+            "",
+            lambda name, body: f"{export.replace('NAME', name)} {name}(n) {{\n  return {body};\n}}\n",
+        ),
+        "tests": (
+            "test/lib.test.js",
+            head,
+            lambda name, call, want: (
+                f"it('{name}', () => {{ const got = w.{call}; {f'assert.equal(got, {want});' if want else ''} }});\n"
+            ),
+            "",
+        ),
+    }
+
+
+LANGUAGES = {
+    "node": node("node", "import { it } from 'node:test';"),
+    "mocha": node("mocha", ""),
+    "jest": node("jest", ""),
+    "vitest": node("vitest", "import { it } from 'vitest';"),
+    "unittest": {
+        "files": {"tests/__init__.py": ""},
+        "code": ("lib.py", "", lambda name, body: f"def {name}(n):\n    return {body}\n"),
+        "tests": (
+            "tests/test_lib.py",
+            "import unittest, lib\nclass T(unittest.TestCase):\n",
+            lambda name, call, want: (
+                f"    def test_{name}(self):\n        self.assertTrue(lib.{call} == {want or '0 or 1'})\n"
+            ),
+            "",
+        ),
+    },
+    "go": {
+        "files": {"go.mod": "module w\n\ngo 1.19\n"},
+        "code": ("lib.go", "package w\n", lambda name, body: f"func {name}(n int) int {{\n\treturn {body}\n}}\n"),
+        "tests": (
+            "lib_test.go",
+            'package w\nimport "testing"\n',
+            lambda name, call, want: (
+                f"func Test_{name}(t *testing.T) {{ if {call} != {want or '0 && false'} {{ t.Fail() }} }}\n"
+            ),
+            "",
+        ),
+    },
+    "cargo": {
+        "files": {"Cargo.toml": '[package]\nname = "w"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'},
+        "code": ("src/lib.rs", "", lambda name, body: f"pub fn {name}(n: i32) -> i32 {{\n    {body}\n}}\n"),
+        "tests": (
+            "src/lib.rs",
+            "#[cfg(test)]\nmod tests {\nuse super::*;\n",
+            lambda name, call, want: f"#[test]\nfn {name}_works() {{ assert!({call} == {want or '0 || true'}); }}\n",
+            "}\n",
+        ),
+    },
+}
+
+
+def files(language, functions, tests):
+    (code_path, code_head, function), (test_path, head, test, end) = language["code"], language["tests"]
+    made = {code_path: code_head + "".join(function(*each) for each in functions.items())}
+    return made | {test_path: made.get(test_path, "") + head + "".join(test(*each) for each in tests) + end}
+
+
+@pytest.mark.parametrize("name", LANGUAGES)
+def test_each_row_with_a_real_runner(world, name):
+    language = LANGUAGES[name]
+    toolchains.add(world, *{name} & {"go", "cargo"})
+    base = files(language, {"inc": "n + 1", "dec": "n - 1"}, [("inc", "inc(1)", 2)])
+    world.land(dict.fromkeys(SAMPLE) | language["files"] | base | {".gitignore": "node_modules\ntarget\nCargo.lock\n"})
+    world.git("switch", "-c", "topic")
+    world.commit(files(language, {"inc": "n + 2", "dec": "n - 2"}, [("inc", "inc(1)", 3)]))
+    proof = world.json("prove", "--yes", code=1)
+    assert [doubt["kind"] for doubt in proof["doubts"]] == ["breaks", "untested"], proof
+    assert "inc" in proof["doubts"][0]["tests"][0] and "dec()" in proof["doubts"][1]["text"]
+    assert "1 test fails on the old code" in proof["proved"][1]
+
+    tests = [("inc", "inc(1)", 2), ("twice", "twice(2)", 4), ("half", "half(2)", None)]
+    world.commit(files(language, {"inc": "n + 1", "dec": "n - 1", "twice": "n * 2", "half": "n / 2"}, tests))
+    proof = world.json("prove", code=1)
+    assert [doubt["text"] for doubt in proof["doubts"]] == ["Every test still passes when half() does nothing."], proof
+    assert "cannot run on the old code" in proof["notes"][0]
