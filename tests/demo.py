@@ -1,6 +1,7 @@
 """`make demo`: one delivery to watch, from a sentence to a pull request, on a throwaway machine."""
 
 import argparse
+import re
 import sys
 import tempfile
 
@@ -11,9 +12,13 @@ from rich.text import Text
 
 from relay_cli import agents
 from tests.rig import author
-from tests.rig.world import World
+from tests.rig.world import RELAY, World
 
-BROKEN = author.CODE.replace("attempts=3", "attempts=2")
+EMPTY_TEST = "\n\ndef test_retries():\n    fetch(lambda: 503)\n"
+REAL_TEST = (
+    "\n\ndef test_retries():\n    replies = iter([503, 503, 200])\n    assert fetch(lambda: next(replies)) == 200\n"
+)
+FIRST_TEST = "from client import fetch\n\n\ndef test_fetch():\n    assert fetch(lambda: 200) == 200\n"
 INTRODUCTION = """\
 Relay turns a sentence into a pull request. It walks a coding agent through phases,
 and after each one a gate looks at what was really done.
@@ -22,19 +27,17 @@ Real here:  Relay, git, the tests, and the {agent} program.
 Staged:     the model is scripted, and GitHub is a local stand-in. No account or key is used,
             and your home folder is left alone.
 
-The sample repository has a fetch() that gives up at the first 503. The script makes a mistake
-on purpose, so that you can see a gate catch it. Lines marked » are commentary; the rest is Relay.
+The sample repository has a fetch() that gives up at the first 503. The script writes a green but
+empty test, so that you can see it caught. Lines marked » are commentary; the rest is Relay.
 """
 COMMENTARY = {
     ("clarify", 1): "The agent turns the sentence into criteria that can be checked.",
     ("plan", 1): "It plans. Each phase is a fresh run, which starts from what is on disk.",
-    ("implement", 1): "It commits a test that needs three attempts, and code that makes only two.",
-    ("simplify", 1): "It looks for anything to remove.",
-    ("review", 1): "A reviewer reads the change, and misses the bug.",
-    ("validate", 1): "The agent says it is done. The gate runs the tests to see for itself.",
-    ("implement", 2): "The gate refused. Handed the failure, the agent changes attempts=2 to 3.",
-    ("review", 2): "The code has changed, so the earlier review no longer counts.",
-    ("validate", 2): "The gate runs the tests again, on the fixed code.",
+    ("implement", 1): "It commits the retry, with a test that calls fetch() and asserts nothing.",
+    ("simplify", 1): "It finds nothing to remove. Then, before a review is paid for, Relay experiments.",
+    ("implement", 2): "The test was green, but it passes on the old code too. The agent writes a real one.",
+    ("review", 1): "Now the test fails on the old code. A fresh reviewer reads the change and the proof.",
+    ("validate", 1): "The agent tries the change. The checks and the proof still hold, so nothing is rerun.",
     ("open-pr", 1): "The agent describes the change. Relay adds the evidence and opens it.",
 }
 
@@ -42,12 +45,13 @@ console = Console(highlight=False, markup=False)
 
 
 def work(brief):
-    """Broken code, until a brief brings the failing test back."""
+    """An empty test, until a brief brings the doubt back."""
     if author.phase_of(brief) != "implement":
         return author.work(brief)
-    if "AssertionError" in brief:
-        return author.commit("Make three attempts")
-    return author.commit("Retry on 5xx", BROKEN)
+    test = REAL_TEST if "Nothing proves the change" in brief else EMPTY_TEST
+    claims = author.put(re.search(r"\S+/criteria.json", brief)[0], '{"1": {"tests": ["test_retries"]}}')
+    files = f"{author.put('client.py', author.CODE)} && {author.put('test_client.py', FIRST_TEST + test)}"
+    return f"{files} && {claims} && git commit -qam 'Retry on 5xx'"
 
 
 def follow(process):
@@ -80,6 +84,8 @@ def main():
     console.print(INTRODUCTION.format(agent=agent.title), soft_wrap=True)
     # Not /tmp, where Codex's sandbox lets a command write anywhere.
     with tempfile.TemporaryDirectory(prefix="relay-demo-", dir="/var/tmp") as folder, World(folder) as world:
+        (world.home / "bin/pytest").symlink_to(RELAY.with_name("pytest"))
+        world.land({"test_client.py": FIRST_TEST, ".relay.toml": 'checks = ["pytest -q"]\n'})
         world.model.play(author.headless(work))
         console.print(f'$ relay "{author.TASK}" --agent {agent.name} --headless', style="bold")
         process = world.spawn(author.TASK, "--agent", agent.name, "--headless")
@@ -87,7 +93,7 @@ def main():
         if process.wait() != 0 or not world.origin.pulls:
             sys.exit(f"error: the delivery failed (relay exited {process.returncode})")
         if ran.count("implement") < 2:
-            sys.exit("error: no gate refused the failing test")
+            sys.exit("error: the empty test was not caught")
         show(world, world.origin.pulls[0])
     console.print("\n» That model was scripted. For a real one: make install, then in a repository:")
     console.print(f'    relay "{author.TASK}"', style="bold")

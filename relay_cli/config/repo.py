@@ -23,6 +23,8 @@ _RELAYS_FILES = (
     "task.md",
     "setup.log",
     "proof.json",
+    "challenge",
+    "challenge.json",
     "checks",
     "skills",
     "kept",

@@ -26,11 +26,13 @@ DEFAULT = "deliver-pr"
 _CORE = {
     DEFAULT: Workflow(("clarify", "plan", "implement", "simplify", "review", "validate", "open-pr")),
     "quick": Workflow(("implement", "review", "validate", "open-pr")),
+    "thorough": Workflow(("clarify", "plan", "implement", "simplify", "challenge", "review", "validate", "open-pr")),
 }
 _PUBLISHING = "open-pr"
 # What must come before a phase, in a workflow that a repository defines
 _NEEDS = {
     "simplify": ("implement",),
+    "challenge": ("implement",),
     "review": ("implement",),
     "validate": ("implement",),
     _PUBLISHING: ("review", "validate"),

@@ -22,7 +22,7 @@ from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
 
 REPAIR = "relay doctor --fix"
-QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval", "doubt"]
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval", "doubt", "challenge"]
 REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 

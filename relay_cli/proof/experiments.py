@@ -6,6 +6,7 @@ from relay_cli.checks import ignored
 from relay_cli.proof import syntax
 from relay_cli.proof.lab import Lab, Outcome
 from relay_cli.proof.model import Doubt, Proof, doubt_id
+from relay_cli.proof.names import is_written, title_of
 from relay_cli.text import counted, listed
 
 TESTS_NAMED = 10  # each in a doubt of its own; any more share one
@@ -128,15 +129,15 @@ def old_tests(lab: Lab, proof: Proof, new: Outcome) -> None:
 def _switched_off(lab: Lab, proof: Proof, old: Outcome, new: Outcome) -> None:
     """Report the tests that pass in their old form, and that the change skips or no longer runs."""
     passed, before, now = old.named("passed") - {""}, {c.name for c in old.cases}, {c.name for c in new.cases}
-    arrivals = {_title(name) for name in new.named("passed") - before}
-    gone = {name for name in passed - now if _title(name) not in arrivals}
+    arrivals = {title_of(name) for name in new.named("passed") - before}
+    gone = {name for name in passed - now if title_of(name) not in arrivals}
     # A test that is gone may have been renamed, unless its name is still there, or no new one could be it.
     edits_tests = lab.versions.mixed or any(map(lab.versions.roles.holds_tests, lab.versions.tests))
-    titles = {_title(name) for name in now}
+    titles = {title_of(name) for name in now}
     dropped = {
         name
         for name in gone
-        if not (arrivals and edits_tests) or (_title(name) not in titles and _is_written(name, lab.versions.test_text))
+        if not (arrivals and edits_tests) or (title_of(name) not in titles and is_written(name, lab.versions.test_text))
     }
     for names in _groups(sorted(passed & new.named("skipped") | dropped)):
         text = f"The change switches off {listed(names)}, which would still pass."
@@ -146,15 +147,6 @@ def _switched_off(lab: Lab, proof: Proof, old: Outcome, new: Outcome) -> None:
         )
     if renamed := sorted(gone - dropped):
         proof.notes.append(f"Renamed or removed, and still passing in the old form: {listed(renamed)}.")
-
-
-def _title(name: str) -> str:
-    """A test's name without its file or class."""
-    return name.rpartition(": ")[2] if ": " in name else re.sub(r"\[.*", "", name).rpartition(".")[2]
-
-
-def _is_written(name: str, text: bytes) -> bool:
-    return bool(re.search(rf"{re.escape(_title(name))}(?=[('\"`])".encode(), text))
 
 
 def _groups(names: list[str]) -> list[list[str]]:

@@ -16,9 +16,13 @@ from relay_cli.store.locks import locked
 from relay_cli.text import listed
 
 
-def prove(subject: Subject) -> Proof:
+def versions_of(subject: Subject) -> Versions:
     scripts = planning.named_files(check.run for check in subject.test_checks)
-    versions = Versions(subject.checkout.repo, subject.change, Roles(subject.config.proof.tests, scripts))
+    return Versions(subject.checkout.repo, subject.change, Roles(subject.config.proof.tests, scripts))
+
+
+def prove(subject: Subject) -> Proof:
+    versions = versions_of(subject)
     proof, changes_behaviour = Proof(), pieces.changes_behaviour(versions.sources)
     if versions.too_large:
         proof.not_tried.append(f"Source files over 1 MB: {listed(versions.too_large)}.")

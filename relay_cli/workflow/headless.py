@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
@@ -12,6 +13,7 @@ from relay_cli.mail import mailbox
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import log, retries, runner
+from relay_cli.sessions import launches
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
 from relay_cli.workflow import briefs, phases, transitions
@@ -74,7 +76,7 @@ def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run 
     questions.stop_if_waiting(project)
     transitions.start(project, phase)
     phase.prepare(project, report, is_headless=True)
-    if phase.work_without_agent(project, report):
+    if phase.work_by_itself(project, report):
         transitions.finish(project, phase, report)
     elif not _work_with_agent(project, phase, report, parent):
         return
@@ -128,10 +130,18 @@ def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -
 
 
 def run_agent(
-    project: Project, agent: Agent, job: str, prompt: str, report: Progress, parent: log.Run | None = None
+    project: Project,
+    agent: Agent,
+    job: str,
+    prompt: str,
+    report: Progress,
+    parent: log.Run | None = None,
+    folder: Path | None = None,
 ) -> None:
-    """Run the agent once in the project's worktree, and log that. `job` is a phase, or another skill's name."""
+    """Run the agent once, in `folder` or else the worktree, and log that. `job` is a phase, or another skill's name."""
     launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
+    if folder:
+        launch = launches.prepare(project.slug, agent, folder, prompt, {"RELAY_PHASE": job})
     report(f"{job}: running {agent.title}")
     before = workspace.change(project)
     outcome = runner.run(

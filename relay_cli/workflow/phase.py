@@ -92,8 +92,8 @@ class Phase:
 
     # Headless runs
 
-    def work_without_agent(self, project: Project, report: Progress) -> bool:
-        """Do the phase's work and return True, if that takes no agent."""
+    def work_by_itself(self, project: Project, report: Progress) -> bool:
+        """Do the phase's work and return True, if the usual run of an agent in the worktree is not needed."""
         return False
 
     def after_run(self, project: Project, agent: Agent, started: float) -> None:

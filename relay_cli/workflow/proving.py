@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -22,6 +23,9 @@ from relay_cli.store import records
 from relay_cli.text import Progress, counted, listed, suggestion
 from relay_cli.workflow import check_status, checks, criteria_file
 from relay_cli.workflow.phase import Rework
+
+if TYPE_CHECKING:
+    from relay_cli.proof.lab import Subject
 
 ROUNDS = 2  # with the same doubt, before the person is asked
 
@@ -166,20 +170,23 @@ def _stored(project: Project, present: Change) -> Stored | None:
     return stored if stored and changes.same(project.repo, stored.change, present) else None
 
 
-def _experiment(project: Project, present: Change, report: Progress) -> Proof:
-    from relay_cli.proof import prover  # which loads the parsers
-    from relay_cli.proof.lab import Subject
+def subject(project: Project, present: Change, report: Progress) -> "Subject":
+    """Describe a project's change for the experiments, and start their log afresh."""
+    from relay_cli.proof.lab import Subject  # which loads the parsers
 
     found, planned, state = settings.of(project), checks.plan(project, present.tree), project.state()
     results = [result for entry in planned if (result := checks.result_of(state, entry.run, present.tree))]
-    log = project.dir / "checks" / "proof.log"
+    passed = {result.run: result.seconds for result in results if result.passed}
+    (log := project.dir / "checks" / "proof.log").unlink(missing_ok=True)
+    return Subject(access.checkout(project), present, planned, found.config, found.trunk, log, report, passed)
+
+
+def _experiment(project: Project, present: Change, report: Progress) -> Proof:
+    from relay_cli.proof import prover
+
     with check_status.alone(project, report):
         check_status.begin(project, "proving the change")
-        log.unlink(missing_ok=True)
-        passed = {result.run: result.seconds for result in results if result.passed}
-        proof = prover.prove(
-            Subject(access.checkout(project), present, planned, found.config, found.trunk, log, report, passed)
-        )
+        proof = prover.prove(subject(project, present, report))
     if proof.runs:
         project.log("proved", f"ran {counted(proof.runs, 'experiment')}: {counted(len(proof.doubts), 'doubt')}")
     return proof

@@ -4,6 +4,7 @@ import json
 
 from tests.proof.test_experiments import BASE, FIX, FIX_TEST, TESTS
 from tests.rig import author
+from tests.rig.model import Say, Shell
 from tests.rig.world import SAMPLE, write
 
 QUICK = ("--workflow", "quick")
@@ -99,3 +100,55 @@ def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_ro
     project.relay("prove", "--explain", ",".join(doubts(project)), "I tried it")
     world.relay("resume", author.SLUG, "--headless")
     assert seen[2:] == ["review", "validate", "open-pr"]
+
+
+CHALLENGE = """\
+import client
+
+
+def test_no_attempts():
+    assert client.fetch(lambda: 200, 0) is None
+
+
+def test_label_of_a_redirect():
+    assert client.label(302) == "moved"
+
+
+def test_guess():
+    assert client.retry_count() == 3
+"""
+
+
+def test_challenger_never_sees_the_change_and_its_failures_go_to_implement_then_to_the_person(world):
+    project = start(world, "--workflow", "thorough").advance("plan")
+    project.write("plan.md", "## Approach\nA secret plan.\n## Interface\nfetch(send, attempts)\n## Steps\nOne.\n")
+    project.relay("phase", "done", "plan")
+    project.advance("challenge", {"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
+    asked = {"test_label_of_a_redirect": "A redirect: ok, or moved?"}
+
+    def challenger(first):
+        assert "fetch(send, attempts)" in first.text and "secret plan" not in first.text
+        files = (
+            author.put("tests/test_challenge.py", CHALLENGE),
+            author.put("challenge-questions.json", json.dumps(asked)),
+        )
+        seen = (yield Shell(f"git log --all -p; cat client.py; {' && '.join(files)}")).last
+        assert "<= 500" in seen and "< 500" not in seen
+        yield Say("Done.")
+
+    def again(code):
+        project.relay("phase", "reopen", "implement")
+        project.relay("phase", "done", "implement")
+        return project.relay("phase", "run", "challenge", code=code).stderr
+
+    world.model.play(challenger)
+    said = project.relay("phase", "run", "challenge", code=1).stderr
+    assert "test_no_attempts fails" in said and "test_guess" not in said
+    project.commit({"client.py": FIX.replace("    for", "    status = None\n    for")})
+    assert "A redirect: ok, or moved?" in again(3)
+    world.relay("answer", project.slug, "ok")
+    assert "test_no_attempts caught a fault, so add it" in again(1)
+    project.commit({"tests/test_edges.py": CHALLENGE.partition("\n\ndef test_label")[0]})
+    again(0)
+    body = project.publish().body
+    assert "1 guessed an interface wrongly" in body and "caught a fault" in body and "still fails" in body

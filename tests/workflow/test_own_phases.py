@@ -28,7 +28,14 @@ FILES = {".relay.toml": SETTINGS, ".relay/skills/migrations/SKILL.md": "---\nnam
 def test_each_gate_holds_lapses_and_shows_in_the_pull_request(world):
     world.land(FILES)
     listed = {each["name"]: each["default"] for each in world.json("workflows")["workflows"]}
-    assert listed == {"deliver-pr": False, "quick": False, "stack-ship": False, "careful": True, "notes-only": False}
+    assert listed == {
+        "deliver-pr": False,
+        "quick": False,
+        "thorough": False,
+        "stack-ship": False,
+        "careful": True,
+        "notes-only": False,
+    }
     project = world.new()
     world.land({".relay.toml": 'checks = ["python3 test_client.py"]', ".relay/skills/migrations/SKILL.md": None})
     assert "design.md is missing" in project.relay("phase", "done", "design", code=1).stderr

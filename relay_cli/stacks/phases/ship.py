@@ -22,7 +22,7 @@ class Ship(Phase):
             unmerged = listed([slug for slug, has_merged in layers.items() if not has_merged]) or "everything"
             raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
 
-    def work_without_agent(self, project: Project, report: Progress) -> bool:
+    def work_by_itself(self, project: Project, report: Progress) -> bool:
         from relay_cli.stacks import shipping
 
         shipping.ship_unattended(Stack(project), report)

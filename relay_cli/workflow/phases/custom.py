@@ -53,7 +53,7 @@ class Custom(Phase):
     def outcome(self, project: Project, state: State, present: Change) -> str:
         return "done; it has no gate"
 
-    def work_without_agent(self, project: Project, report: Progress) -> bool:
+    def work_by_itself(self, project: Project, report: Progress) -> bool:
         return not self.has_skill
 
 
@@ -67,7 +67,7 @@ class File(Custom):
     def outcome(self, project: Project, state: State, present: Change) -> str:
         return f"{code(self.target)} was {'written' if project.text(self.target) else 'not written'}"
 
-    def work_without_agent(self, project: Project, report: Progress) -> bool:
+    def work_by_itself(self, project: Project, report: Progress) -> bool:
         return False
 
 
@@ -140,7 +140,7 @@ class Approval(Custom):
         is_approved = self._approval(project, state, present) if self.writer else self.name in state.evidence.gates
         return f"approved by a person{'' if self.writer else ' beforehand'}" if is_approved else "not approved"
 
-    def work_without_agent(self, project: Project, report: Progress) -> bool:
+    def work_by_itself(self, project: Project, report: Progress) -> bool:
         return not self.has_skill or bool(self._approval(project, project.state(), workspace.change(project)))
 
     def _approval(self, project: Project, state: State, present: Change) -> Question | None:
