@@ -25,3 +25,11 @@ class Waiting(RelayError):
     """Nothing more can happen until a person acts."""
 
     exit_code = 3
+
+
+class NoSuchProject(RelayError):
+    """No project has the name that was given."""
+
+    def __init__(self, name: str, hint: str = "") -> None:
+        super().__init__(f"no project named {name}" + (f": {hint}" if hint else ""), "relay status --all")
+        self.name = name

@@ -35,3 +35,9 @@ def text(words: str, limit: int = 400) -> str:
 def code(words: str) -> str:
     line = one_line(words, 400)
     return f"<code>{text(line)}</code>" if re.search(r"[`|<]", line) else f"`{line}`"
+
+
+def prose(words: str, limit: int = 400) -> str:
+    """Like `text`, except that what is between backticks is shown as code."""
+    parts = re.split(r"`([^`]+)`", one_line(words, limit))
+    return "".join(code(part) if place % 2 else text(f".{part}.", limit + 2)[1:-1] for place, part in enumerate(parts))

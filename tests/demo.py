@@ -31,13 +31,10 @@ The sample repository has a fetch() that gives up at the first 503. The script w
 empty test, so that you can see it caught. Lines marked » are commentary; the rest is Relay.
 """
 COMMENTARY = {
-    ("clarify", 1): "The agent turns the sentence into criteria that can be checked.",
-    ("plan", 1): "It plans. Each phase is a fresh run, which starts from what is on disk.",
-    ("implement", 1): "It commits the retry, with a test that calls fetch() and asserts nothing.",
-    ("simplify", 1): "It finds nothing to remove. Then, before a review is paid for, Relay experiments.",
+    ("clarify", 1): "The agent turns the sentence into criteria that can be checked, and a short plan.",
+    ("implement", 1): "It commits the retry, with a test that calls fetch() and asserts nothing. Relay experiments.",
     ("implement", 2): "The test was green, but it passes on the old code too. The agent writes a real one.",
     ("review", 1): "Now the test fails on the old code. A fresh reviewer reads the change and the proof.",
-    ("validate", 1): "The agent tries the change. The checks and the proof still hold, so nothing is rerun.",
     ("open-pr", 1): "The agent describes the change. Relay adds the evidence and opens it.",
 }
 

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from relay_cli import __version__
 from relay_cli.cli.output import notice, say
-from relay_cli.errors import RelayError, UsageError, Waiting
+from relay_cli.errors import NoSuchProject, RelayError, UsageError, Waiting
 
 # By heading in `--help`: each command, and the module under `cli` that holds it.
 COMMANDS = {
@@ -21,7 +21,12 @@ COMMANDS = {
         "new": "start",
         "resume": "start",
         "status": "status",
+        "list": "status",
+        "ls": "status",
+        "diff": "look",
+        "open": "look",
         "ui": "ui",
+        "tell": "tell",
         "answer": "questions",
         "attach": "sessions",
         "stop": "sessions",
@@ -152,6 +157,11 @@ def main() -> NoReturn:
 
 def _explain(error: Exception) -> RelayError:
     if isinstance(error, RelayError):
+        if isinstance(error, NoSuchProject) and sys.argv[1] in _HOMES and sys.argv[2:3] == [error.name]:
+            as_task = shlex.join(["relay", "new", *sys.argv[1:]])
+            return RelayError(
+                f"{error.message}{'.' * (error.message[-1] != '?')} If that is a task: {as_task}", error.fix
+            )
         return error
     if isinstance(error, typer.TyperException):
         context = getattr(error, "ctx", None)

@@ -7,11 +7,11 @@ from relay_cli.errors import UsageError
 
 # What people try, and the command that they want. SLUG stands for the project.
 _MEANT = {
-    **dict.fromkeys(("list", "ls", "ps", "show", "info", "projects", "view", "st"), "status"),
+    **dict.fromkeys(("ps", "show", "info", "projects", "view", "st"), "status"),
     **dict.fromkeys(("cancel", "kill", "abort", "quit", "exit", "pause"), "stop SLUG"),
     **dict.fromkeys(("delete", "remove", "rm", "close", "drop"), "archive SLUG"),
     **dict.fromkeys(("continue", "start", "run", "retry", "restart", "go"), "resume SLUG"),
-    **dict.fromkeys(("open", "cd", "diff", "edit"), "path SLUG"),
+    **dict.fromkeys(("cd", "edit"), "open SLUG --editor"),
     **dict.fromkeys(("approve", "yes", "ok"), "answer SLUG --approve"),
     **dict.fromkeys(("clean", "cleanup", "prune"), "gc"),
     **dict.fromkeys(("done", "finish"), "phase done PHASE"),

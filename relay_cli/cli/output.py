@@ -1,9 +1,12 @@
 """Printing. What users, agents and GitHub wrote stays text: never markup or terminal escapes."""
 
+import io
 import json
+import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout, suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -66,3 +69,23 @@ def age(stamp: str) -> str:
 
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def keep_showing(show: Callable[[], None], redraws: bool) -> None:
+    """Print what `show` does, and again whenever that changes, until Ctrl-C. A terminal is redrawn in place."""
+    last = None
+    with suppress(KeyboardInterrupt):
+        while True:
+            with redirect_stdout(_Capture()) as shown:
+                show()
+            if shown.getvalue() != last:
+                last = shown.getvalue()
+                print("\x1b[H\x1b[2J" * (redraws and sys.stdout.isatty()) + last, end="", flush=True)
+            time.sleep(1)
+
+
+class _Capture(io.StringIO):
+    """Takes the place of stdout, and keeps its colours."""
+
+    def isatty(self) -> bool:
+        return os.isatty(1)

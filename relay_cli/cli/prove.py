@@ -67,6 +67,8 @@ def prove(
         emit_json(verdict.view())
     elif markdown:
         say("\n\n".join(verdict.summary(None)))
+    elif ids:
+        say(f"Explained. {verdict.headline}{''.join(f' {doubt.id}' for doubt in verdict.open).replace(' ', ': ', 1)}.")
     else:
         proof_output.show(verdict, title)
     if not verdict.proof.is_complete:

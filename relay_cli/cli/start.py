@@ -72,7 +72,7 @@ def new(
         spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
     project = create.create(Path.cwd(), spec, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
     if detach:
-        _detach(project, None, False, as_json)
+        start_in_tab(project, None, False, as_json)
     elif not no_launch:
         if words == ["-"] and not headless:
             _take_back_the_terminal()
@@ -109,7 +109,7 @@ def resume(
         return launch(project, agent, fresh, headless, yes, as_json, skip_setup)
     if not (skip_setup or registry.is_live(project.slug)):
         workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
-    return _detach(project, agent, fresh, as_json)
+    return start_in_tab(project, agent, fresh, as_json)
 
 
 def _task(words: list[str], is_bare: bool) -> str:
@@ -125,7 +125,7 @@ def _task(words: list[str], is_bare: bool) -> str:
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
 
 
-def _detach(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
+def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
     from relay_cli.actions import handlers
 
     handlers.perform("detach", notice, slug=project.slug, agent=agent, fresh=fresh)

@@ -1,11 +1,13 @@
 """Looking at projects: `relay status`, which is also bare `relay`, `relay path` and `relay log`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from relay_cli.cli import details_output
 from relay_cli.cli.options import SlugArgument, complete_slug
-from relay_cli.cli.output import Cell, JsonOption, age, emit_json, local_time, notice, say, table
+from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
 from relay_cli.overview import waiting
 from relay_cli.projects import catalog
 from relay_cli.sessions import presence
@@ -18,18 +20,29 @@ app = typer.Typer()
 _MARKS = {"done": "●", "skipped": "●", "in-progress": "◐"}
 
 
+@app.command("ls", hidden=True)
+@app.command("list", help="The same as status.\n\nExample: relay list")
 @app.command()
 def status(
     slug: Annotated[str | None, typer.Argument(help="One project, in detail.", autocompletion=complete_slug)] = None,
     everything: Annotated[bool, typer.Option("--all", "-a", help="Archived projects too.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Stay, and show each change.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show every project and what waits on you, or one project in detail.
 
     Example: relay status add-retry --json
     """
+    show = partial(_show, slug, everything, as_json)
+    return keep_showing(show, redraws=not as_json) if watch else show()
+
+
+def _show(slug: str | None, everything: bool, as_json: bool) -> None:
     if slug is not None:
-        view = views.checked_view(catalog.find(slug))
+        from relay_cli.workflow import details
+
+        project = catalog.find(slug)
+        view = views.checked_view(project) | {"change": details.view(project)}
         return emit_json(view) if as_json else _show_one(view)
     found = views.listing(catalog.STATUSES if everything or as_json else ("active",))
     programs, damaged = waiting.active_programs()
@@ -92,7 +105,10 @@ def _show_one(view: View) -> None:
             say(f"  {label:13} {value}")
     say()
     for name, phase in view["phases"].items():
-        say(f"  {_MARKS.get(phase['status'], '○')} {name:11} {phase['status']}")
+        is_waived = view["change"] and any(w["phase"] == name and w["holds"] for w in view["change"]["waivers"])
+        say(f"  {_MARKS.get(phase['status'], '○')} {name:11} {'waived' if is_waived else phase['status']}")
+    if view["change"]:
+        details_output.show(view["change"])
     for item in view["waiting"]:
         say(f"\nWaiting on you: {item['text']}\n  {item['command']}")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from relay_cli.git.repository import split_paths, tree_of
 from relay_cli.git.run import attempt, compare, git, resolve
@@ -29,6 +30,22 @@ def of(repo: Path, head: str, *bases: str) -> Change:
 
 def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
     return _edits(repo, old, new, *pathspecs)[1::2]
+
+
+def line_counts(repo: Path, old: str, new: str) -> list[dict[str, Any]]:
+    """List each changed file with the lines added and removed, which are None for a binary one."""
+    rows = (
+        row.split("\t", 2)
+        for row in split_paths(git(repo, "diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new))
+    )
+    return [
+        {
+            "path": path,
+            "added": None if added == "-" else int(added),
+            "removed": None if removed == "-" else int(removed),
+        }
+        for added, removed, path in rows
+    ]
 
 
 def _edits(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:

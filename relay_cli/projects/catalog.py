@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from relay_cli.errors import RelayError
+from relay_cli.errors import NoSuchProject, RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import moves, naming
 from relay_cli.projects.records import REPAIR, Manifest, Project, read_record
@@ -43,7 +43,7 @@ def lookup(slug: str | None, statuses: tuple[str, ...] = STATUSES) -> Project | 
 def get(slug: str) -> Project:
     if project := lookup(slug):
         return project
-    raise RelayError(f"no project named {slug}", "relay status --all")
+    raise NoSuchProject(slug)
 
 
 def taken() -> set[str]:
@@ -76,7 +76,7 @@ def folder_of(name: str, statuses: tuple[str, ...] = STATUSES) -> Path:
     if found := pick(name, listed):
         return status_dir(found[0]) / found[1]
     hint = suggestion(name, listed["active"])
-    raise RelayError(f"no project named {name}" + (f": {hint}" if hint.endswith("?") else ""), "relay status --all")
+    raise NoSuchProject(name, hint if hint.endswith("?") else "")
 
 
 def pick(name: str, listed: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:

@@ -103,6 +103,15 @@ class Question(Record):
     change: Change | None = None  # and what it is of
 
 
+class Amendment(Record):
+    """A change that the person made to the requirements. Its id is also that of a criterion."""
+
+    id: str
+    text: str
+    time: str
+    is_briefed: bool = False  # whoever writes the code has been shown it
+
+
 class CheckResult(Record):
     run: str
     tree: str
@@ -180,6 +189,7 @@ class State(Record):
     pr: PullRef | None = None
     evidence: Evidence = Field(default_factory=Evidence)
     questions: list[Question] = Field(default_factory=list)
+    amendments: list[Amendment] = Field(default_factory=list)
     rework: str | None = None  # why the project went back to implement
     published: Published | None = None
     sent_texts: list[str] = Field(default_factory=list)  # hashes of titles and descriptions that GitHub may hold

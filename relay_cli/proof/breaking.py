@@ -31,7 +31,9 @@ def run(lab: Lab, proof: Proof, new: Outcome) -> None:
             lab.subject.report(f"Breaking piece {number} of {len(found)}: {_place(piece)}")
         results[_try(lab, piece, new, deadline)].append(piece)
     if caught := len(results["caught"]):
-        proof.proved.append(f"A test fails when a changed piece is undone or broken: {caught} of {len(found)}.")
+        (proof.notes if results["missed"] else proof.proved).append(
+            f"A test fails when a changed piece is undone or broken: {caught} of {len(found)}."
+        )
     if unnamed := len(results["exit code"]):
         proof.notes.append(f"The checks fail when a changed piece is undone or broken: {unnamed} of {len(found)}.")
     reasons: dict[Result, str] = {

@@ -74,7 +74,9 @@ def claims(data: Mapping[str, Any], source: object) -> dict[str, Claim]:
             raise RelayError(
                 f'{source}: {key!r} is not a criterion\'s number. Write {{"1": {{"tests": ["test_name"]}}}}'
             )
-        found[number[1]] = records.validate(Claim, value, f"{source}: {key}")
+        found["T" * key.strip().lower().startswith("t") + number[1]] = records.validate(
+            Claim, value, f"{source}: {key}"
+        )
     return found
 
 
@@ -102,7 +104,7 @@ def judge_tests(claim: Claim, now: Mapping[str, str] | None, before: Mapping[str
 def _on_old_code(results: set[str | None]) -> str:
     if "failed" in results:
         return "failed before"
-    if results == {"passed"}:
+    if "passed" in results:
         return "passed before too"
     return "could not run before" if "could not run" in results else "was not run on the old code"
 

@@ -1,6 +1,7 @@
 """The experiments that run whole sides of a change: new code in a clean checkout, old code, and old tests."""
 
 import re
+from collections.abc import Iterable
 
 from relay_cli.checks import ignored
 from relay_cli.proof import syntax
@@ -48,7 +49,7 @@ def _unclean(lab: Lab, proof: Proof, found: Outcome, only: list[str] | None, str
     if not (fresh or found.problem):
         proof.notes.append(f"Left out, as they fail on the base too: {listed(sorted(found.failures))}.")
         return found
-    text = f"In a clean checkout, {found.problem or f'these fail: {listed(fresh)}'}."
+    text = f"In a clean checkout, {found.problem or f'these fail: {_briefly(fresh)}'}."
     if lab.subject.has_passed:
         text += " They pass in the worktree, so the change needs something that is not committed."
     remedy = (
@@ -78,7 +79,7 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> bool:
     proof.before |= dict.fromkeys(failed, "failed")
     if failed:
         verb = "fails" if len(failed) == 1 else "fail"
-        proof.proved.append(f"{counted(len(failed), 'test')} {verb} on the old code: {listed(sorted(failed), 3)}.")
+        proof.proved.append(f"{counted(len(failed), 'test')} {verb} on the old code: {_briefly(failed)}.")
     elif commands := [command for command in found.failed_commands if command in blocked]:
         proof.notes.append(f"`{commands[0]}` fails without the change. It names no tests, so Relay cannot tell why.")
     elif found.timed_out:
@@ -119,7 +120,7 @@ def old_tests(lab: Lab, proof: Proof, new: Outcome) -> None:
         proof.proved.append("The tests as they were before the change still pass.")
     for names in _groups(sorted(broken)):
         ran = set(names) <= found.named("failed", "ran") | set(found.failed_commands)
-        what = f"`{names[0]}`" if names[0] in found.failed_commands else listed(names)
+        what = f"`{names[0]}`" if names[0] in found.failed_commands else _briefly(names)
         text = f"The change breaks what a test used to require: {what}, as it was, {'fails' if ran else 'cannot run'}."
         remedy = "Keep the old behaviour, or explain why it had to change"
         proof.doubts.append(Doubt(id=doubt_id("breaks", *names), kind="breaks", text=text, remedy=remedy, tests=names))
@@ -140,13 +141,18 @@ def _switched_off(lab: Lab, proof: Proof, old: Outcome, new: Outcome) -> None:
         if not (arrivals and edits_tests) or (title_of(name) not in titles and is_written(name, lab.versions.test_text))
     }
     for names in _groups(sorted(passed & new.named("skipped") | dropped)):
-        text = f"The change switches off {listed(names)}, which would still pass."
+        text = f"The change switches off {_briefly(names)}, which would still pass."
         remedy = "Let it run again, or explain why it should not"
         proof.doubts.append(
             Doubt(id=doubt_id("disabled", *names), kind="disabled", text=text, remedy=remedy, tests=names)
         )
     if renamed := sorted(gone - dropped):
         proof.notes.append(f"Renamed or removed, and still passing in the old form: {listed(renamed)}.")
+
+
+def _briefly(names: Iterable[str]) -> str:
+    """List a few tests, without the parameters of their cases."""
+    return listed(sorted({re.sub(r"\[.*", "", name, flags=re.DOTALL) for name in names}), 3)
 
 
 def _groups(names: list[str]) -> list[list[str]]:

@@ -54,7 +54,7 @@ _PYTHON = Language(
         | {"import_statement", "import_from_statement", "future_import_statement"}
     ),
     re.compile(
-        rb"(__all__|__author__)\b|if (\w+\.)?TYPE_CHECKING:|@(\w+\.)?overload\s|\w+: (\w+\.)?TypeAlias\b"
+        rb"__(all|author|lazy_modules)__\b|if (\w+\.)?TYPE_CHECKING:|@(\w+\.)?overload\s|\w+: (\w+\.)?TypeAlias\b"
         rb"|\w+ = (\w+\.)?(TypeVar|ParamSpec|NewType|Union|Optional|Literal|Callable)[(\[]|" + _VERSION
     ),
     lambda function: ["return"],

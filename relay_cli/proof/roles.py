@@ -11,7 +11,7 @@ _TEST_FOLDERS = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[-_]data|e2e|t)/", re.IGNORECASE
 )
 _TEST_NAME = re.compile(
-    r"(^|/)(test[-_][^/]*|tests?|[^/]*[-_.](tests?|spec|test-d))\.\w+$|(^|/)\w+(Tests?|Spec)\.(java|kt|cs|swift|php|scala)$"
+    r"(^|/)(test[-_][^/]*|tests?|[^/]*[-_.](tests?|spec|test-d|tst))\.\w+$|(^|/)\w+(Tests?|Spec)\.(java|kt|cs|swift|php|scala)$"
 )
 _SUPPORT_NAME = re.compile(r"(^|/)(conftest\.py|[^/]*\.(snap|golden)|(jest|vitest)\.setup\.\w+|setupTests\.\w+)$")
 _SUPPORT_FOLDERS = re.compile(r"(^|/)(_*fixtures?_*|support|helpers?|utils?|__mocks__|testdata|data)/")

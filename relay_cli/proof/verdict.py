@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from relay_cli.markdown import code, text
+from relay_cli.markdown import code, prose, text
 from relay_cli.proof.criteria import Criterion
 from relay_cli.proof.model import Doubt, Explanation, Proof
 from relay_cli.text import counted
@@ -60,7 +60,7 @@ class Verdict:
             given = self.explanations.get(doubt.id)
             lines.append(describe(doubt) + (f"\n  Explained by {given.by}: {given.reason}" if given else ""))
         return lines + [
-            f"- Criterion {c.number} is {c.status}: {c.detail}".removesuffix(": ") for c in self.criteria or ()
+            f"- Criterion {c.number} ({c.status}): {c.detail}".removesuffix(": ") for c in self.criteria or ()
         ]
 
     def summary(self, files_url: str | None) -> list[str]:
@@ -68,7 +68,7 @@ class Verdict:
         parts = []
         if self.criteria:
             rows = (
-                f"| {_MARKS[c.status]} {c.status} | {c.number}. {text(c.text)} | {text(c.detail)} |"
+                f"| {_MARKS[c.status]} {c.status} | {c.number}. {prose(c.text)} | {prose(c.detail)} |"
                 for c in self.criteria
             )
             parts.append("\n".join(["| | Criterion | Evidence |", "|---|---|---|", *rows]))
@@ -78,15 +78,17 @@ class Verdict:
         parts.append(f"**Proof:** {self.headline}.{mode}")
         items = [self._item(doubt, files_url) for doubt in self.proof.doubts[:DOUBTS_SHOWN]]
         items += [f"- and {len(self.proof.doubts) - DOUBTS_SHOWN} more"] * (len(self.proof.doubts) > DOUBTS_SHOWN)
-        items += [f"- ✅ {text(line)}" for line in self.proof.proved] + [f"- {text(line)}" for line in self.proof.notes]
-        items += [f"- Not tried: {text(line)}" for line in self.proof.not_tried]
+        items += [f"- ✅ {prose(line)}" for line in self.proof.proved] + [
+            f"- {prose(line)}" for line in self.proof.notes
+        ]
+        items += [f"- Not tried: {prose(line)}" for line in self.proof.not_tried]
         return [*parts, "\n".join(items)] if items else parts
 
     def _item(self, doubt: Doubt, files_url: str | None) -> str:
         where = code(doubt.place) if doubt.path else ""
         if doubt.path and files_url and doubt.lines:
             where = f"[{where}]({files_url}/{quote(doubt.path)}#L{doubt.lines[0][0]}-L{doubt.lines[-1][1]})"
-        line = f"{where}{': ' * bool(where)}{text(doubt.text)} ({code(doubt.id)})"
+        line = f"{where}{': ' * bool(where)}{prose(doubt.text)} ({code(doubt.id)})"
         if (given := self.explanations.get(doubt.id)) is None:
             return f"- {'❓' if doubt.blocks else '▫️'} {line}"
         unreviewed = " after the review, so **unreviewed**" if given.is_reviewed is False else ""

@@ -61,4 +61,6 @@ def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[
 def describe(seen: dict[str, Any]) -> str:
     mail = f", {seen['unread']} unread" if seen["unread"] else ""
     why = f" (not woken: {seen['wake_pending']})" if seen["wake_pending"] else ""
+    if seen["session"] == "gone" and seen.get("launched") is False:
+        return f"not launched{mail}"
     return f"{WORDS.get(seen['session'], seen['session'])}{mail}{why}"

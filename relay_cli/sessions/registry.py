@@ -43,3 +43,11 @@ def is_live(address: str) -> bool:
 
 def live() -> set[str]:
     return {lock.parent.name for lock in paths.session_dir("").glob("*/lock") if locks.is_held(lock)}
+
+
+def was_launched(address: str) -> bool:
+    return record_file(address).exists()
+
+
+def launched() -> set[str]:
+    return {record.parent.name for record in paths.session_dir("").glob("*/session.json")}

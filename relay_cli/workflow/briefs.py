@@ -17,6 +17,7 @@ from relay_cli.workflow import transitions
 from relay_cli.workflow.phase import Phase, Rework
 
 TASK_SHOWN = 4000
+TASK_REPEATED = 300
 MAIL_SHOWN = 10
 UNWATCHED = 'Nobody is watching. If you cannot go on without a person: relay ask "QUESTION", then stop.'
 
@@ -34,6 +35,7 @@ class Brief:
     write: list[str]
     notes: list[str] = field(default_factory=list)
     finish: str = ""
+    shown: str | None = None  # in place of the task, for a reader who has it or its requirements
 
     def render(self) -> str:
         lines = [
@@ -42,7 +44,7 @@ class Brief:
             f"Worktree: {self.worktree} (branch {self.branch})",
             *(f"Read: {path}" for path in self.read),
             *(f"Write: {path}" for path in self.write),
-            f"\nTask:\n{self.task}\n",
+            f"\nTask:\n{self.shown or self.task}\n",
             *self.notes,
             f"Finish: {self.finish}",
         ]
@@ -70,6 +72,9 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
         write=[str(project.dir / name) for name in phase.writes],
         finish=phase.finish_advice(),
     )
+    has_it = "requirements.md" in reads or (not alone and state.order.index(phase.name) > 0)
+    if has_it and len(task) > TASK_REPEATED and phase.evidence != "change":  # a judge gets the person's own words
+        brief.shown = f"{project.manifest.title}\n[the whole task is in {project.dir / 'task.md'}]"
     brief.notes = [
         f"The person was asked: {question.text}\nThey answered: {question.answer}"
         for question in state.questions
@@ -91,6 +96,8 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     elif assigned := settings.of(project).config.agents.get(phase.name):
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")
         brief.finish = f"relay phase run {phase.name}"
+    elif phase.is_folded(project):
+        brief.notes.append("The work is small, so this phase needs no subagent and no skill: just run Finish.")
     return brief
 
 

@@ -20,6 +20,12 @@ def read(project: Project) -> dict[str, Claim]:
     return criteria.claims(records.read_json(path) or {}, path) if project.text(NAME) else {}
 
 
+def wanted(project: Project) -> dict[str, str]:
+    """The criteria by number: those in the requirements, then what the person has told the project since."""
+    told = {amendment.id: amendment.text for amendment in project.state().amendments}
+    return criteria.numbered(project.text("requirements.md")) | told
+
+
 def fingerprint(project: Project) -> str:
     return hashlib.sha256(f"{project.requirements()}{project.text(NAME)}".encode(errors="replace")).hexdigest()
 
@@ -31,10 +37,10 @@ def may_change(judged: Sequence[Criterion] | None) -> bool:
 
 def judge(project: Project, present: Change, proof: Proof, report: Progress) -> list[Criterion] | None:
     """Each numbered criterion with its evidence. None where the workflow writes no requirements."""
-    if not (requirements := project.text("requirements.md")):
+    if not (project.text("requirements.md") or wanted(project)):
         return None
     claims, judged = read(project), []
-    for number, text in criteria.numbered(requirements).items():
+    for number, text in wanted(project).items():
         criterion = Criterion(number=number, text=text, status="unchecked")
         judged.append(criterion)
         if (claim := claims.get(number)) is None:

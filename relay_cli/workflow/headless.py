@@ -76,7 +76,10 @@ def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run 
     questions.stop_if_waiting(project)
     transitions.start(project, phase)
     phase.prepare(project, report, is_headless=True)
-    if phase.work_by_itself(project, report):
+    if parent and transitions.is_folded(project, phase):  # without a parent, somebody asked for this very run
+        report(f"{phase.name}: the work is small, so it needs no run of its own")
+        transitions.finish(project, phase, report)
+    elif phase.work_by_itself(project, report):
         transitions.finish(project, phase, report)
     elif not _work_with_agent(project, phase, report, parent):
         return
@@ -100,6 +103,8 @@ def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: l
         questions.stop_if_waiting(project)
 
     def apply_gate(_: None) -> bool:
+        if (state := project.state()).phase in state.order[: state.order.index(phase.name)]:
+            return False  # the person has changed the requirements, or reopened a phase, meanwhile
         try:
             if phase.command:
                 transitions.try_gate(project, phase, report)

@@ -60,6 +60,10 @@ class Phase:
     def finish_advice(self) -> str:
         return self.command or f"relay phase done {self.name}"
 
+    def is_folded(self, project: Project) -> bool:
+        """Whether a neighbouring phase does this one's work, which is too small for an agent of its own."""
+        return False
+
     # The gate
 
     def gate(self, project: Project, report: Progress) -> None:

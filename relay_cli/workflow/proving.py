@@ -81,9 +81,14 @@ def by_hand(project: Project, report: Progress) -> Verdict:
     """Prove the change because somebody asked. The checks go first, since validate will need them too."""
     if dirty := worktrees.uncommitted(workspace.require(project)):
         report(f"warning: only commits are proved, and these are not committed: {listed(dirty)}")
-    elif failures := checks.failure_report(checks.run(project, report, only_missing=True)):
+    elif failures := checks.failure_report(checks.run(project, _commands_only(report), only_missing=True)):
         raise RelayError(f"a change is proved once its checks pass: {failures}", "relay check")
     return prove(project, report, retry=True)
+
+
+def _commands_only(report: Progress) -> Progress:
+    """Pass on which check is running, and not what it prints. A failure's report has the end of that."""
+    return lambda line: report(line) if line.startswith(("$ ", "Waiting", "Setting up", "Skipped", "warning")) else None
 
 
 def require(project: Project, report: Progress, is_a_round: bool = True) -> None:

@@ -119,7 +119,7 @@ def _evidence(project: Project, present: Change) -> str:
     """The block that ends the pull request's body. The last gate's part comes first."""
     state = project.state()
     authors = ", ".join(agents.get(name).title for name in state.evidence.authors)
-    origin = f"Written by {authors}." if authors else "Relay saw no agent write it."
+    origin = f"Written by {authors}." if authors else "Relay launched no agent on it, so it cannot say who wrote it."
     every = phases.of(project, state)[::-1]
     first = [part for phase in every for part in phase.summary_section(project, state, present)]
     rest = [part for phase in every for part in phase.section(project, state, present)]

@@ -136,6 +136,11 @@ def reopen(project: Project, phase: Phase, why: str | None = None) -> None:
     project.log("reopened", f"{phase.name} reopened", phase=phase.name)
 
 
+def is_folded(project: Project, phase: Phase) -> bool:
+    """Whether a phase needs only its gate. One that the repository gives an agent of its own always gets that."""
+    return phase.name not in settings.of(project).config.agents and phase.is_folded(project)
+
+
 def check_turn(project: Project, phase: Phase) -> None:
     state = project.state()
     for earlier in state.order[: state.order.index(phase.name)]:

@@ -29,12 +29,13 @@ class Listing:
 
 @dataclass(frozen=True)
 class _Index:
-    """Which projects have a session, mail, a watch or a check: four listings in place of four look-ups a project."""
+    """Which projects have a session, mail, a watch or a check: a listing for each, not a look-up a project."""
 
     live: set[str]
     mail: set[str]
     watched: set[str]
     checking: set[str]
+    launched: set[str]
 
 
 def view(project: Project, state: State | None = None, index: _Index | None = None) -> View:
@@ -53,6 +54,7 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
+        "launched": slug in index.launched if index else registry.was_launched(slug),
         "questions": [
             {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
         ],
@@ -116,7 +118,9 @@ def watch_view(watch: Watch) -> View:
 
 def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     found = Listing()
-    index = _Index(registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()))
+    index = _Index(
+        registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()), registry.launched()
+    )
     for name in statuses:
         folder, views = catalog.status_dir(name), getattr(found, name)
         for slug in catalog.slugs(name):

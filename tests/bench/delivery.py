@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.bench import Figure
@@ -16,7 +17,7 @@ def figures(world):
         if work := author.work(brief["text"]):
             subprocess.run(work, shell=True, cwd=project.worktree, env=world.env, check=True)
         if brief["phase"] == "implement":  # as its skill says to
-            project.relay("check")
+            project.relay("prove")
         commands.append(brief["finish"].split()[1:])
     project.relay(*commands[-1])
     skills = [Path(brief["skill"]) for brief in briefs]
@@ -24,3 +25,10 @@ def figures(world):
     yield Figure("one delivery: Relay commands", len(commands) + 1, target=9, unit="")
     yield Figure("one delivery: words of skill", sum(len(path.read_text().split()) for path in skills), 4000, unit="")
     yield Figure("one delivery: words of brief", sum(len(brief["text"].split()) for brief in briefs), 1000, unit="")
+
+    world.model.play(author.headless())
+    world.relay(author.TASK, "--name", "headless", "--headless")
+    runs = [event for event in world.json("log", "headless") if event["event"] == "ran"]
+    yield Figure("a small fix, headless: agent runs", len(runs), target=4, unit="")
+    sent = sum(len(request.text) for request in world.model.requests)
+    print(f"A small fix sent the model {sent:,} characters in {len(world.model.requests)} requests", file=sys.stderr)

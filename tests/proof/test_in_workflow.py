@@ -99,7 +99,7 @@ def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_ro
     project = world.project(author.SLUG)
     project.relay("prove", "--explain", ",".join(doubts(project)), "I tried it")
     world.relay("resume", author.SLUG, "--headless")
-    assert seen[2:] == ["review", "validate", "open-pr"]
+    assert seen[2:] == ["review", "open-pr"]
 
 
 CHALLENGE = """\

@@ -51,6 +51,8 @@ def review(brief, *findings):
 def work(brief):
     """The shell command that does a phase; None where there is nothing to do."""
     phase = phase_of(brief)
+    if plan := re.search(r"also write a plan of a few lines in (\S+)\.", brief):
+        return f"{put(field(brief, 'Write'), DOCUMENTS[phase])} && {put(plan[1], DOCUMENTS['plan'])}"
     if phase in DOCUMENTS:
         return put(field(brief, "Write"), DOCUMENTS[phase])
     return {"implement": lambda: commit("Retry on 5xx"), "review": lambda: review(brief)}.get(phase, lambda: None)()

@@ -104,7 +104,7 @@ def test_pull_request_and_status_say_only_what_is_so(world):
 
 def test_guessed_command_makes_no_project(world):
     project = world.new()
-    for words in ("next", "done", "ls", "open", "cancel add", "--no-launch stauts", project.slug):
+    for words in ("next", "done", "ps", "edit", "cancel add", "--no-launch stauts", project.slug):
         assert "did you mean" in world.relay(*words.split(), code=2).stderr
     assert world.json("new", "next", "--no-launch")["slug"] == "next"
     (world.repo / "task.md").write_text("---\nowner: me\n---\n<!-- template -->\n# Cache the replies\n\nAll of them.\n")

@@ -42,7 +42,7 @@ def test_headless_delivery(world):
     pull = assert_delivered(world)
     assert output.endswith(f"{pull.url}\n")
     assert "200 tokens in, 20 out" in output
-    assert phases_run(world) == ["clarify", "plan", "implement", "simplify", "review", "validate", "open-pr"]
+    assert phases_run(world) == ["clarify", "implement", "review", "open-pr"]
     assert "Written by Codex" in pull.body
     assert "Relay ran the reviewer" in pull.body
     assert "the guard will not run" in output  # its hooks have not been trusted
@@ -108,7 +108,7 @@ def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world):
     world.model.requests.clear()
     world.model.play(author.headless())
     world.relay("resume", SLUG, "--agent", "copilot", "--headless")
-    assert phases_run(world) == ["review", "validate", "open-pr"]
+    assert phases_run(world) == ["review", "open-pr"]
     assert {request.agent for request in world.model.requests} == {"copilot"}
     assert "Written by Claude Code." in assert_delivered(world).body
 

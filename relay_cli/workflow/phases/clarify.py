@@ -1,8 +1,9 @@
 """Settle what the task asks for."""
 
+from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
 from relay_cli.projects import questions
-from relay_cli.projects.records import Project
+from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress
 from relay_cli.workflow.phase import Phase
 
@@ -10,6 +11,13 @@ from relay_cli.workflow.phase import Phase
 class Clarify(Phase):
     writes = ("requirements.md",)
     settles = "ask"
+
+    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+        fold = (
+            "If the work is small (a few files, and no design to choose), also write a plan of a few lines in "
+            f"{project.dir / 'plan.md'}. The plan then needs no run of its own."
+        )
+        return [fold] if "plan" in state.order and "challenge" not in state.order else []
 
     def gate(self, project: Project, report: Progress) -> None:
         super().gate(project, report)

@@ -1,12 +1,12 @@
 """Make the change, and commit it."""
 
 from relay_cli.agents.protocol import Agent
+from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.proof import criteria
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import checks, criteria_file, facts
+from relay_cli.workflow import amendments, checks, criteria_file, facts
 from relay_cli.workflow.phase import Phase
 
 
@@ -22,11 +22,19 @@ class Implement(Phase):
         failed = checks.failure_report([result for result in state.evidence.checks if result.tree == present.tree])
         if why := state.rework or (present.head != present.base and failed):
             notes.append(f"Sent back because {why}")
-        if criteria.numbered(project.text("requirements.md")):
-            notes.append(f"Say what shows each numbered criterion in {project.dir / criteria_file.NAME}")
+        notes += [f"New from the person, as criterion {each.id}: {each.text}" for each in amendments.take_news(project)]
+        if numbers := list(criteria_file.wanted(project)):
+            notes.append(f"Say what shows each criterion ({listed(numbers, 30)}) in {project.dir / criteria_file.NAME}")
+        if "simplify" in state.order and not state.of("simplify").starts:
+            notes.append("A small change gets no separate pass to simplify it, so leave it as plain as it can be.")
         return [*notes, facts.where_notes_go(project)]
 
     def gate(self, project: Project, report: Progress) -> None:
+        if news := amendments.take_news(project):
+            told = "\n".join(f"{each.id}: {each.text}" for each in news)
+            raise RelayError(
+                f"the person changed the requirements meanwhile. Meet these too:\n{told}", "relay phase next"
+            )
         workspace.require_change(project)
         criteria_file.read(project)
 

@@ -1,10 +1,11 @@
 """Make the change as small and plain as it can be."""
 
 from relay_cli.agents.protocol import Agent
+from relay_cli.git import worktrees
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress
-from relay_cli.workflow import facts
+from relay_cli.workflow import facts, folding
 from relay_cli.workflow.phase import Phase
 
 
@@ -16,6 +17,9 @@ class Simplify(Phase):
     def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
         present = workspace.change(project)
         return [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
+
+    def is_folded(self, project: Project) -> bool:
+        return folding.is_small(project) and not worktrees.uncommitted(project.worktree)
 
     def gate(self, project: Project, report: Progress) -> None:
         workspace.require_change(project)

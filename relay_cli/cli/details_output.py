@@ -1,0 +1,42 @@
+"""Show a project's change and evidence in the terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from relay_cli.cli.output import say
+from relay_cli.text import counted, listed, one_line
+
+FILES_SHOWN = 15
+
+
+def show(change: dict[str, Any]) -> None:
+    for heading, lines in _sections(change):
+        if heading:
+            say("\n".join([f"\n  {heading}", *(f"    {one_line(line, 200)}" for line in lines)]))
+
+
+def _sections(change: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
+    if files := change["files"]:
+        lines = [
+            f"{f['path']} " + ("(binary)" if f["added"] is None else f"+{f['added']} -{f['removed']}") for f in files
+        ]
+        more = [f"and {len(files) - FILES_SHOWN} more"] * (len(files) > FILES_SHOWN)
+        yield (
+            f"Changed: {counted(len(files), 'file')} in {counted(len(change['commits']), 'commit')}",
+            lines[:FILES_SHOWN] + more,
+        )
+        yield "Checks" * bool(change["checks"]), [f"{check['run']}: {check['outcome']}" for check in change["checks"]]
+    if proof := change["proof"]:
+        doubts = [(d, d["explanation"]) for d in proof["doubts"]]
+        lines = [f"{d['id']}: {d['text']}" + (f" Explained: {given['reason']}" if given else "") for d, given in doubts]
+        yield f"Proof: {proof['headline']}", lines
+    if review := change["review"]:
+        who = f"run by Relay on {review['by']}" if review["by"] else "reported by the author's agent"
+        lines = [f"{f['id']} ({f['severity']}, {f['status']}): {f['summary']}" for f in review["findings"]]
+        yield f"Review: {counted(len(lines), 'finding')}, {who}{'' if review['is_current'] else ', out of date'}", lines
+    waivers = [f"{w['phase']}{'' if w['holds'] else ' (lapsed)'}: {w['reason']}" for w in change["waivers"]]
+    yield "Waived" * bool(waivers), waivers
+    yield "Told" * bool(change["amendments"]), [f"{each['id']}: {each['text']}" for each in change["amendments"]]
+    unpushed = [f"{commit['commit'][:10]} {commit['subject']}" for commit in change["unpushed"]][-FILES_SHOWN:]
+    unpushed += [f"not committed: {listed(change['uncommitted'])}"] * bool(change["uncommitted"])
+    yield "Not pushed" * bool(unpushed), unpushed

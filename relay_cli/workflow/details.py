@@ -1,0 +1,109 @@
+"""A project's change and its evidence as plain data, for `relay status SLUG`, `relay diff` and the page."""
+
+from typing import Any
+
+from relay_cli.errors import RelayError
+from relay_cli.findings import rules
+from relay_cli.git import changes, remotes, repository, worktrees
+from relay_cli.git.changes import Change
+from relay_cli.git.run import git
+from relay_cli.projects import workspace
+from relay_cli.projects.records import Project, State
+from relay_cli.workflow import checks, phases, proving, review_file, waivers
+
+View = dict[str, Any]
+
+
+def view(project: Project) -> View | None:
+    """None for a project whose worktree or base is gone."""
+    if project.is_archived or not worktrees.is_whole(project.worktree):
+        return None
+    try:
+        state, present = project.state(), workspace.change(project)
+        tree = worktrees.working_tree(project.repo, project.worktree)
+        verdict = proving.known(project, state, present)
+        return {
+            "base": present.base,
+            "head": present.head,
+            "commits": _commits(project, present.head, present.base),
+            "files": changes.line_counts(project.repo, present.base, tree),
+            "uncommitted": worktrees.uncommitted(project.worktree),
+            "unpushed": _unpushed(project, present),
+            "checks": _checks(project, state, tree),
+            "review": _review(project, state, present),
+            "proof": verdict.view() | {"headline": verdict.headline} if verdict else None,
+            "waivers": _waivers(project, state, present),
+            "amendments": [amendment.model_dump() for amendment in state.amendments],
+        }
+    except RelayError:
+        return None
+
+
+def sides(project: Project, since_review: bool) -> tuple[str, str]:
+    """The two trees whose difference is the project's work, uncommitted files included."""
+    present = workspace.change(project)
+    tree = worktrees.working_tree(project.repo, workspace.require(project))
+    if not since_review:
+        return present.base, tree
+    earlier = project.state().evidence.last_reviewed
+    if not (earlier and (reviewed := changes.comparable(project.repo, earlier, present))):
+        raise RelayError(f"{project.slug} has had no review yet", f"relay diff {project.slug}")
+    return reviewed, tree
+
+
+def _commits(project: Project, head: str, *left_out: str) -> list[View]:
+    lines = git(project.repo, "log", "--reverse", "--format=%H %s", head, "--not", *left_out).split("\n")
+    return [{"commit": line.partition(" ")[0], "subject": line.partition(" ")[2]} for line in lines if line]
+
+
+def _unpushed(project: Project, present: Change) -> list[View]:
+    remote = remotes.choose(project.repo).push
+    pushed = remote and repository.commit_of(project.repo, remotes.tracking_ref(remote, project.remote_branch))
+    return _commits(project, present.head, present.base, *filter(None, [pushed]))
+
+
+def _checks(project: Project, state: State, tree: str) -> list[View]:
+    found = []
+    for entry in checks.plan(project, tree):
+        result = checks.result_of(state, entry.run, tree)
+        outcome = checks.describe(result) if result else "not run on this tree" if entry.applies else "skipped"
+        found.append(
+            {
+                "run": entry.run,
+                "outcome": outcome,
+                "passed": result and result.passed,
+                "counts": result and result.counts,
+            }
+        )
+    return found
+
+
+def _review(project: Project, state: State, present: Change) -> View | None:
+    """None before any review. `by` is the agent that Relay ran, and None for one that the author's agent reported."""
+    evidence = state.evidence
+    try:
+        record = review_file.read(project)
+    except RelayError:
+        if evidence.review is None:
+            return None
+        record = evidence.review
+    ran = evidence.review if review_file.covers(project, evidence.review, record.change) else evidence.review_run
+    findings = rules.with_seen(record.findings, evidence.seen_open)
+    return {
+        "by": ran.agent if ran and review_file.covers(project, ran, record.change) else None,
+        "is_current": review_file.covers(project, record, present),
+        "findings": [finding.model_dump(exclude={"tree"}) for finding in findings],
+    }
+
+
+def _waivers(project: Project, state: State, present: Change) -> list[View]:
+    every = {phase.name: phase for phase in phases.of(project, state)}
+    return [
+        {
+            **given.model_dump(include={"phase", "reason", "time"}),
+            "holds": not every[given.phase].evidence
+            or waivers.find(project, state, every[given.phase], present) is given,
+        }
+        for given in state.evidence.waivers
+        if given.phase in every
+    ]
