@@ -33,7 +33,7 @@ COMMANDS = {
         "path": "status",
         "log": "status",
     },
-    "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "runs": "runs"},
+    "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "run": "run", "runs": "runs"},
     "Review others' work": {"review": "review", "voice": "voice"},
     "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
     "Inside a project": {"phase": "phase", "check": "check", "prove": "prove", "ask": "questions", "pr": "pr"},

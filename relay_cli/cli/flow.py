@@ -60,8 +60,8 @@ def runs(as_json: JsonOption = False) -> None:
     run_log.show_roots("flow", as_json)
 
 
-def resume(run_id: str, answers: Sequence[str] | None, as_json: bool) -> None:
-    _show(resume_flow(run_id, answers=_pairs(answers), report=notice), as_json)
+def resume(run_id: str, answers: Sequence[str] | None, as_json: bool, rerun_from: str | None = None) -> None:
+    _show(resume_flow(run_id, answers=_pairs(answers), report=notice, rerun_from=rerun_from), as_json)
 
 
 def _pairs(words: Sequence[str] | None) -> dict[str, str]:

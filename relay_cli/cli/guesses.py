@@ -10,7 +10,7 @@ _MEANT = {
     **dict.fromkeys(("ps", "show", "info", "projects", "view", "st"), "status"),
     **dict.fromkeys(("cancel", "kill", "abort", "quit", "exit", "pause"), "stop SLUG"),
     **dict.fromkeys(("delete", "remove", "rm", "close", "drop"), "archive SLUG"),
-    **dict.fromkeys(("continue", "start", "run", "retry", "restart", "go"), "resume SLUG"),
+    **dict.fromkeys(("continue", "start", "retry", "restart", "go"), "resume SLUG"),
     **dict.fromkeys(("cd", "edit"), "open SLUG --editor"),
     **dict.fromkeys(("approve", "yes", "ok"), "answer SLUG --approve"),
     **dict.fromkeys(("clean", "cleanup", "prune"), "gc"),

@@ -40,8 +40,9 @@ def diff(
     old, new = details.sides(project, since_review)
     if as_json:
         patch = None if stat else git(project.repo, "diff", "--no-color", "--no-ext-diff", old, new)
-        return emit_json({"from": old, "to": new, "files": changes.line_counts(project.repo, old, new), "patch": patch})
-    os.execvp("git", ["git", "-C", str(project.worktree), "diff", *["--stat"] * stat, old, new, "--"])
+        emit_json({"from": old, "to": new, "files": changes.line_counts(project.repo, old, new), "patch": patch})
+    else:
+        os.execvp("git", ["git", "-C", str(project.worktree), "diff", *["--stat"] * stat, old, new, "--"])
 
 
 @app.command("open")

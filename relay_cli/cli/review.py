@@ -40,6 +40,7 @@ _REFERENCE = "owner/repo#N, a URL, or '#N' inside a clone."
 @app.command()
 def start(
     pull: Annotated[str, typer.Argument(help=_REFERENCE)],
+    focus: Annotated[str | None, typer.Argument(help="What to look at most closely.", show_default=False)] = None,
     agent_name: AgentOption = None,
     no_launch: Annotated[bool, typer.Option("--no-launch", help="Only prepare, and print the brief.")] = False,
     headless: HeadlessOption = False,
@@ -52,15 +53,15 @@ def start(
     name = agent_name or (no_launch and os.environ.get("RELAY_AGENT")) or user.load().default_agent
     agent = agents.get(name) if no_launch else agents.require(name, for_terminal=not headless)
     if no_launch:
-        record = rounds.prepare(review, Path.cwd(), notice)
+        record = rounds.prepare(review, Path.cwd(), notice, focus)
         setup.generate(agent)
         brief = rounds.brief(review, record, agent)
         return emit_json(asdict(brief)) if as_json else say(brief.text)
     with launcher.hold(review.address, handlers.for_launcher()) as held:
-        record = rounds.prepare(review, Path.cwd(), notice)
+        record = rounds.prepare(review, Path.cwd(), notice, focus)
         if not headless:
             raise typer.Exit(1 if reviewer.interactive(held, review, record, agent, fresh, notice) else 0)
-        is_due = fresh or not record.rounds[-1].outcome
+        is_due = fresh or focus or not record.rounds[-1].outcome
         summary = reviewer.unattended(held, review, record, agent, notice) if is_due else "This head has been reviewed."
     view = upkeep.view(review)
     return emit_json({**view, "summary": summary}) if as_json else say(f"{summary}\n\n{view['outcome']}")
@@ -83,6 +84,10 @@ def status(as_json: JsonOption = False) -> None:
     """List the reviews, with their open findings."""
     found = []
     for review in records.every():
+        try:
+            upkeep.catch_up(review)
+        except RelayError as error:
+            notice(f"warning: {review.pull} is shown as last seen: {error.message}")
         try:
             found.append(upkeep.view(review))
         except RelayError as error:

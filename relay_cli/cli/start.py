@@ -93,16 +93,19 @@ def resume(
     yes: YesOption = False,
     skip_setup: Annotated[bool, typer.Option("--skip-setup", help="Leave the worktree as it is.")] = False,
     answers: AnswerOption = None,
+    rerun_from: Annotated[
+        str | None, typer.Option("--from", metavar="STEP", help="Of a flow: run this step, and all after it, again.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go back to a project: the same conversation if it still exists, else the same phase. Or go on with a flow's run.
 
     Example: relay resume add-retry --agent copilot
     """
-    if answers or (re.match(r"\d{8}-\d", slug) and slug not in catalog.slugs("active")):
+    if answers or rerun_from or (re.match(r"\d{8}-\d", slug) and slug not in catalog.slugs("active")):
         from relay_cli.cli import flow
 
-        return flow.resume(slug, answers, as_json)
+        return flow.resume(slug, answers, as_json, rerun_from)
     options.check_way(as_json, headless=headless, detach=detach)
     project = catalog.find_active(slug)
     if not detach:

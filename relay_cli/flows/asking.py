@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.flows import templates, work
+from relay_cli.flows import approvals, templates, work
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Question, Questions, Source
 from relay_cli.flows.work import Done, Job
@@ -38,11 +38,16 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
             elif answers:
                 answers = {q.id: _default(q) for q in questions if q.default is not None} | answers
             if len(answers) == len(questions):
+                is_refused = any(answers[q.id] is False for q in questions if q.kind == "confirm")
+                if is_refused and approvals.stops_at_no(job.flow, step, questions):
+                    raise BadAnswer(
+                        "the answer was no, so the run stops here", f"{again} --answer {questions[0].id}=yes"
+                    )
                 handoff = work.conform({question.id: answers[question.id] for question in questions}, step.output)
                 files.write_text(job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False))
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
-            raise BadAnswer(f"step {job.key}: {error.message}", f"{again} --answer K=V") from None
+            raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
     missing = ", ".join(question.id for question in questions if question.id not in answers)
     partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
     owner = f"{step.id}." if job.key in job.flow.scope.fans else ""  # another branch may ask the same

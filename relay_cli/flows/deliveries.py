@@ -15,7 +15,7 @@ def run(step: Deliver, job: Job) -> Done:
 
     The project's name follows from the run, the step and the task, so a resume finds it again.
     """
-    task = templates.render(step.task, job.values, step.context_from)
+    task = templates.render(step.task, job.values, step.context_from, job.run_dir)
     mark = zlib.crc32(f"{job.span.workflow_id} {job.key} {task}".encode())
     spec = create.ProjectSpec(
         task, f"{naming.slug_of(naming.title_of(task), 30)}-{mark:08x}", step.agent, step.workflow

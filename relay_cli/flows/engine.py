@@ -63,6 +63,19 @@ class Engine:
         self._causes: dict[str, type[RelayError]] = {}
         for entry in logs.read(run_dir / "journal.jsonl"):
             self._journal[entry["key"]] = self._journal[entry["key"]] | entry if "placed" in entry else entry
+            if entry.get("is_dropped"):
+                del self._journal[entry["key"]]
+
+    def forget_from(self, name: str) -> None:
+        """Drop the results of a step and of those after it, so that they run again."""
+        scope = self._flow.scope
+        later = scope.order[scope.order.index(name) :]
+        beside = {other for other, fan in scope.fans.items() if fan == scope.fans.get(name) and other != name}
+        again = {other for other in later if other not in beside or scope.follows(other, name)}
+        again |= {branch for branch, fan in scope.fans.items() if fan == name}
+        for key in [key for key in self._journal if key.partition("[")[0] in again]:
+            logs.append(self._dir / "journal.jsonl", {"key": key, "is_dropped": True})
+            del self._journal[key]
 
     def run(self) -> None:
         for file in (self._dir / "handoffs").glob("*.json"):  # the replay writes back those that still hold
@@ -173,7 +186,8 @@ class Engine:
         fingerprint, entry = _hash(lineage, self._identity(step)), self._journal.get(key)
         end = entry and routing.ending(step, entry["stamp"], entry["error"], entry["code"])
         # In a loop's body, or with several writers, a step can read a handoff from outside its lineage.
-        read = {handoff: self._writers.get(handoff) for handoff in step.reads()}
+        artifacts = (f"artifact {name}" for name in templates.artifacts_in(templates.source(self._flow, step)))
+        read = {name: self._writers.get(name) for name in (*step.reads(), *artifacts)}
         is_same = entry and entry["fingerprint"] == fingerprint and entry.get("read", read) == read
         if entry and end and is_same and (is_caught or end.then != ABORT):
             self._report(f"✓ {key}: kept from before")
@@ -233,7 +247,9 @@ class Engine:
         if handoff := step.writes():
             self.values[handoff], self._writers[handoff] = entry["handoff"], entry["stamp"]
             (self._dir / "handoffs" / f"{handoff}.json").write_text(json.dumps(entry["handoff"], indent=2) + "\n")
-        if (artifact := step.artifact()) and not entry.get("placed"):
+        if artifact := step.artifact():
+            self._writers[f"artifact {artifact}"] = entry["stamp"]
+        if artifact and not entry.get("placed"):
             (self._dir / artifact).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self._dir / "logs" / f"{entry['key']}.out", self._dir / artifact)
             logs.append(self._dir / "journal.jsonl", {"key": entry["key"], "placed": True})  # later steps may edit it

@@ -59,6 +59,13 @@ class Output(Strict):
     handoff: Name | None = None
     artifact: str | None = None
     model: type[BaseModel] | None = Field(None, alias="schema")
+    format: Literal["text", "result"] | None = None  # of the handoff, which by default is JSON
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> "Output":
+        if self.format and self.model:
+            raise ValueError("a schema is for JSON, so it does not go with format")
+        return self
 
     @field_validator("artifact")
     @classmethod
@@ -131,6 +138,12 @@ class Prompt(Step):
     max_retries: int = Field(0, ge=0, exclude=True)
     max_budget_usd: float | None = Field(None, gt=0, exclude=True)
     timeout_ms: int = Field(600_000, gt=0, exclude=True)
+
+    @model_validator(mode="after")
+    def _has_no_result(self) -> "Prompt":
+        if self.output.format == "result":
+            raise ValueError("output: only a script has a result")
+        return self
 
     def reads(self) -> list[str]:
         return [*self.context_from, *(self.agents.parts[:1] if isinstance(self.agents, Source) else ())]
@@ -236,6 +249,7 @@ class Questions(Strict):
 class Ask(Step):
     questions: Annotated[QuestionList | Source, _either(dict, Source, QuestionList)]
     name: Name | None = None
+    on_no: Literal["stop", "continue"] | None = Field(None, exclude=True)
     output: Annotated[Output, BeforeValidator(lambda v: {"schema": v} if isinstance(v, type) else v)] = Field(
         default_factory=Output
     )

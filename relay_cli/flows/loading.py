@@ -108,9 +108,9 @@ def _check(flow: Flow, step: Step) -> None:
     if isinstance(step, Deliver):
         if not step.cwd:  # another folder may not be there yet
             workflows.find(step.workflow, {each["name"]: () for each in settings.workflows_at(Path.cwd())})
-        templates.check(step.task, step.context_from)
+        templates.check(flow, step.task, step.context_from)
         return
-    templates.check(templates.source(flow, step), step.context_from)
+    templates.check(flow, templates.source(flow, step), step.context_from)
     for setting in ("tools", "agents", "max_budget_usd"):
         if getattr(step, setting) is not None and setting not in agent.honours:
             able = [name for name in agents.NAMES if setting in agents.get(name).honours]

@@ -30,7 +30,7 @@ class BudgetExceededError(RelayError):
 
 def run(step: Prompt, job: Job) -> Done:
     agent, outcomes = agents.require(step.agent or user.load().default_agent), list[Outcome]()
-    text = templates.render(templates.source(job.flow, step), job.values, step.context_from)
+    text = templates.render(templates.source(job.flow, step), job.values, step.context_from, job.run_dir)
     with tempfile.TemporaryDirectory(prefix="relay-step-") as scratch:
         launch = _launch(step, job, agent, f"{text}{_wanted(step)}", Path(scratch))
 
@@ -46,7 +46,8 @@ def run(step: Prompt, job: Job) -> Done:
             handoff = retries.until_accepted(ask, lambda reply: work.parse_handoff(reply, step.output))
             result = json.dumps(handoff, indent=2, ensure_ascii=False)
         else:
-            handoff, result = None, ask(None)
+            result = ask(None)
+            handoff = result if step.output.handoff else None
     files.write_text(job.result_file, result)
     spent = (sum(each.input_tokens for each in outcomes), sum(each.output_tokens for each in outcomes))
     return Done(handoff, input_tokens=spent[0], output_tokens=spent[1])
@@ -102,13 +103,13 @@ def _subagents(step: Prompt, job: Job) -> dict[str, dict[str, Any]]:
 
 
 def _wants_json(step: Prompt) -> bool:
-    return bool(step.output.handoff or step.output.model)
+    return bool(step.output.handoff or step.output.model) and step.output.format != "text"
 
 
 def _wanted(step: Prompt) -> str:
     if model := step.output.model:
         return f"\n\nYour final reply must be JSON alone, of this schema:\n{json.dumps(model.model_json_schema())}"
-    if step.output.handoff:
+    if _wants_json(step):
         return "\n\nYour final reply must be JSON alone."
     return (
         f"\n\nYour final reply is saved as {step.output.artifact}, so give its content alone."

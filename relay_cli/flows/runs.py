@@ -14,7 +14,7 @@ from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
 from relay_cli.store import files, records
 from relay_cli.store.locks import locked
-from relay_cli.text import Progress, silent
+from relay_cli.text import Progress, silent, suggestion
 
 JOBS = 4
 
@@ -65,8 +65,9 @@ def resume_flow(
     answers: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     report: Progress = silent,
+    rerun_from: str | None = None,
 ) -> FlowResult:
-    """Go on with a run, from any folder, by the flow's file as it is now."""
+    """Go on with a run, from any folder, by the flow's file as it is now. `rerun_from` names a step to run again."""
     run = log.find(run_id)
     if run is None or run.kind != "flow" or not run.folder:
         raise RelayError(f"{run_id} is not the run of a flow", "relay flow runs")
@@ -75,12 +76,20 @@ def resume_flow(
     flow = loading.load(Path(started.file))
     started.input, started.jobs = loading.kept_input(flow, started.input), jobs or started.jobs
     asking.check_names(flow, answers or {})
+    if rerun_from is not None and rerun_from not in flow.scope.steps:
+        raise RelayError(f"the flow has no step {rerun_from}: {suggestion(rerun_from, flow.scope.steps)}")
     loading.require_agents(flow)
-    return _walk(flow, run.run_id, Path(run.folder), started, answers, report)
+    return _walk(flow, run.run_id, Path(run.folder), started, answers, report, rerun_from)
 
 
 def _walk(
-    flow: Flow, run_id: str, folder: Path, started: Started, answers: Mapping[str, Any] | None, report: Progress
+    flow: Flow,
+    run_id: str,
+    folder: Path,
+    started: Started,
+    answers: Mapping[str, Any] | None,
+    report: Progress,
+    rerun_from: str | None = None,
 ) -> FlowResult:
     with (
         locked(folder / ".flow.lock", busy=RelayError(f"the run {run_id} is going on in another process")),
@@ -90,6 +99,8 @@ def _walk(
             (folder / name).mkdir(exist_ok=True)
         report(f"Run {run_id} of {flow.name}")
         engine = Engine(flow, root, folder.parents[2], folder, started.input, dict(answers or {}), started.jobs, report)
+        if rerun_from:
+            engine.forget_from(rerun_from)
         code, message = 0, ""
         try:
             engine.run()

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from contextlib import suppress
+from typing import Any
 
 from relay_cli.agents.protocol import BASIC_VARIABLES, is_among
 from relay_cli.errors import RelayError
@@ -13,6 +14,9 @@ from relay_cli.flows.kinds import Command, Output, Script, Source
 from relay_cli.flows.work import Done, Job
 from relay_cli.store import files
 from relay_cli.store.processes import tethered
+from relay_cli.text import plain
+
+RESULT_KEPT = 20_000  # bytes from the end of each stream
 
 
 def run(step: Command, job: Job) -> Done:
@@ -29,10 +33,26 @@ def run(step: Command, job: Job) -> Done:
     done = Done(code=code, error=f"exit code {code}{last_words and f': {last_words}'}" if code else None)
     try:
         if output.handoff or output.model:
-            done.handoff = work.parse_handoff(files.decode(job.result_file.read_bytes(), "its output"), output)
+            done.handoff = _handoff(job, output, code)
     except RelayError as error:
         done.has_output, done.error = False, done.error or error.message
     return done
+
+
+def _handoff(job: Job, output: Output, code: int) -> Any:
+    """What a script printed: as JSON if it is that, and else as text."""
+    if output.format == "result":
+        printed = b"".join(
+            job.result_file.with_suffix(stream).read_bytes()[-RESULT_KEPT:] for stream in (".out", ".log")
+        )
+        return {"passed": code == 0, "exit_code": code, "output": plain(printed.decode(errors="replace")).strip()}
+    text = files.decode(job.result_file.read_bytes(), "its output")
+    if output.model:
+        return work.parse_handoff(text, output)
+    with suppress(RelayError):
+        if output.format != "text":
+            return work.parse_handoff(text, output)
+    return text.rstrip("\n")
 
 
 def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:

@@ -12,8 +12,8 @@ from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import pulls, reviews
 from relay_cli.forges.snapshots import Pending, Snapshot
 from relay_cli.git.repository import commit_of
-from relay_cli.reviews import anchors, checkouts, ledger, rounds
-from relay_cli.reviews.records import Draft, PullFinding, Remark, Review, ReviewState
+from relay_cli.reviews import anchors, checkouts, ledger, objections, rounds
+from relay_cli.reviews.records import PENDING, Draft, PullFinding, Remark, Review, ReviewState
 from relay_cli.store import files
 from relay_cli.text import counted
 
@@ -56,7 +56,7 @@ def publish(review: Review) -> Published:
 
 def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -> tuple[str, bool]:
     this, pending = record.rounds[-1], snapshot.pending
-    was_submitted = _catch_up(record, snapshot)
+    was_submitted, this.objections = _catch_up(record, snapshot), objections.of(snapshot)
     old = record.draft
     is_ours = pending is not None and old is not None and pending.id == old.id
     if pending and old and is_ours:
@@ -67,6 +67,9 @@ def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -
             reviews.delete_pending(review.pull, pending.id)
             record.draft = None
         note = " Your pending review has words of your own, so it is still there." if kept else ""
+        if this.objections:
+            against = "; ".join(this.objections)
+            return f"This review has no open finding, so nothing was posted. But {against}: {record.url}{note}", False
         return f"Nothing is left to fix, so nothing was posted. You can approve it: {record.url}{note}", False
     if pending and not is_ours:
         raise RelayError(
@@ -76,12 +79,35 @@ def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -
         )
     if old and old.head == this.head and not pending and not record.sending:
         return f"This head has had its draft, which you {'submitted' if was_submitted else 'discarded'}.", False
-    if pending and any(comment.is_reply for comment in pending.comments):
+    if pending and old and any(c.is_reply and not _is_own_reply(old, c.body) for c in pending.comments):
         raise RelayError(f"your pending review on {record.url} holds replies, which cannot be moved: submit it first")
-    draft, comments = _compose(review, record, inline=True)
+    draft, comments = _compose(review, record, _threads(snapshot), inline=True)
     if pending and old and (old.head, _finding_texts(old)) == (draft.head, _finding_texts(draft)):
+        _send_replies(review, record, old, pending)  # a kill may have cut them short
         return this.outcome or _outcome(record, old), False
-    return _outcome(record, _replace(review, record, pending, draft, comments)), True
+    draft = _replace(review, record, pending, draft, comments)
+    _send_replies(review, record, draft, None)
+    return _outcome(record, draft), True
+
+
+def _threads(snapshot: Snapshot) -> dict[str, str]:
+    """The thread of each finding that the user has submitted."""
+    own = (thread for thread in snapshot.threads if thread.comments and thread.comments[0].author == snapshot.viewer)
+    return {name: thread.id for thread in own for name in _FINDING.findall(thread.comments[0].body)}
+
+
+def _is_own_reply(draft: Draft, body: str) -> bool:
+    return any(_plain(body) == _plain(words) for _, words in draft.replies.values())
+
+
+def _send_replies(review: Review, record: ReviewState, draft: Draft, pending: Pending | None) -> None:
+    present = {_plain(comment.body) for comment in pending.comments} if pending else set()
+    for name, (thread, words) in draft.replies.items():
+        if name not in draft.replied and draft.id:
+            if _plain(words) not in present:
+                reviews.add_pending_reply(review.pull, draft.id, thread, words)
+            draft.replied.append(name)
+            review.save(record)
 
 
 def _catch_up(record: ReviewState, snapshot: Snapshot) -> bool:
@@ -122,7 +148,7 @@ def _keep_user_edits(record: ReviewState, draft: Draft, pending: Pending) -> Non
     Whatever differs from what Relay sent is the user's. What they deleted is not brought back.
     """
     untouched = set(map(_plain, draft.comments.values()))
-    theirs = [comment for comment in pending.comments if _plain(comment.body) not in untouched]
+    theirs = [comment for comment in pending.comments if _plain(comment.body) not in untouched and not comment.is_reply]
     record.own_remarks = [
         Remark(body=c.body, head=draft.head, path=c.path, line=c.line, start_line=c.start_line, side=c.side)
         for c in theirs
@@ -144,7 +170,9 @@ def _drop_deleted(record: ReviewState, draft: Draft, present: set[str]) -> None:
             finding.status, finding.reason = "withdrawn", "The user took it out of the draft."
 
 
-def _compose(review: Review, record: ReviewState, inline: bool) -> tuple[Draft, list[dict[str, Any]]]:
+def _compose(
+    review: Review, record: ReviewState, threads: dict[str, str], inline: bool
+) -> tuple[Draft, list[dict[str, Any]]]:
     head = record.rounds[-1].head
     diff = anchors.index(files.read_text(review.dir / "diff.patch") or "") if inline else {}
     draft = Draft(nonce=os.urandom(8).hex(), head=head, body="")
@@ -153,7 +181,7 @@ def _compose(review: Review, record: ReviewState, inline: bool) -> tuple[Draft, 
         if anchor := _anchor(record, remark, diff):
             comments.append({**anchor, "body": remark.body})
         else:
-            own.append(_paragraph(remark, remark.body))
+            own.append(_paragraph(remark, head, remark.body))
     for finding in record.findings:
         if not finding.is_open or (finding.reworded and not finding.delivered):
             continue
@@ -161,10 +189,13 @@ def _compose(review: Review, record: ReviewState, inline: bool) -> tuple[Draft, 
             draft.comments[finding.id] = f"{_words(finding)}\n\n{MARK}\n<!-- relay:finding {finding.id} -->"
             draft.places[finding.id] = anchor["path"], anchor["line"]
             comments.append({**anchor, "body": draft.comments[finding.id]})
+        elif finding.delivered and finding.id in threads:
+            words = f"Still open: {finding.reason}".replace("<!-- relay:", "&lt;!-- relay:")
+            draft.replies[finding.id] = threads[finding.id], f"{words}\n\n{MARK}\n<!-- relay:reply {finding.id} -->"
         else:
             draft.in_body.append(finding.id)
             paragraphs.append(
-                _paragraph(finding, f"Still open: {finding.reason}" if finding.delivered else _words(finding))
+                _paragraph(finding, head, f"Still open: {finding.reason}" if finding.delivered else _words(finding))
             )
     draft.own_body = "\n\n".join(filter(None, own))
     draft.body = "\n\n".join(filter(None, [draft.own_body, *paragraphs, f"{MARK}\n<!-- relay:draft {draft.nonce} -->"]))
@@ -186,7 +217,12 @@ def _replace(
         if error.status != 422 or not comments or "pending review" in error.message:
             raise RelayError(error.message, f"relay review publish {record.url}") from None
         # GitHub leaves very large files out of its diff, and does not say which comment it refused.
-        return _replace(review, record, None, *_compose(review, record, inline=False))
+        return _replace(
+            review,
+            record,
+            None,
+            *_compose(review, record, {n: thread for n, (thread, _) in draft.replies.items()}, inline=False),
+        )
     _arrived(record, draft, review_id)
     return draft
 
@@ -231,12 +267,14 @@ def _plain(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _paragraph(remark: Remark, words: str) -> str:
-    return f"`{ledger.where(remark)}`: {words}" if remark.path else words
+def _paragraph(remark: Remark, head: str, words: str) -> str:
+    """Words for the review's body. A line number from an earlier head comes with that head."""
+    when = f" at {remark.head[:12]}" if remark.line and remark.head != head else ""
+    return f"`{ledger.where(remark)}`{when}: {words}" if remark.path else words
 
 
-def _finding_texts(draft: Draft) -> tuple[dict[str, str], str]:
-    return draft.comments, _NONCE.sub("", draft.body)
+def _finding_texts(draft: Draft) -> tuple[object, ...]:
+    return draft.comments, draft.replies, _NONCE.sub("", draft.body)
 
 
 def _holds_own_words(record: ReviewState) -> bool:
@@ -246,4 +284,5 @@ def _holds_own_words(record: ReviewState) -> bool:
 def _outcome(record: ReviewState, draft: Draft) -> str:
     in_body = f", and {counted(len(draft.in_body), 'finding')} in its body" if draft.in_body else ""
     inline = counted(len(draft.comments), "inline comment")
-    return f"A pending review has {inline}{in_body}. Read and submit it: {record.url}/files"
+    replies = f", replies in {counted(len(draft.replies), 'thread')}" if draft.replies else ""
+    return f"{PENDING} has {inline}{replies}{in_body}. Read and submit it: {record.url}/files"

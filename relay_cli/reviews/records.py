@@ -16,6 +16,7 @@ from relay_cli.forges.model import PullId, Repository
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
 
+PENDING = "A pending review"  # how the outcome of a round with a draft begins
 Status = Literal["open", "partly-addressed", "addressed", "withdrawn"]
 
 
@@ -50,6 +51,8 @@ class Draft(Record):
     comments: dict[str, str] = Field(default_factory=dict)  # by finding
     places: dict[str, tuple[str, int]] = Field(default_factory=dict)  # each comment's path and line, by finding
     in_body: list[str] = Field(default_factory=list)  # the findings that have no inline comment
+    replies: dict[str, tuple[str, str]] = Field(default_factory=dict)  # by finding: its thread, and the words
+    replied: list[str] = Field(default_factory=list)  # the findings whose reply has been sent
     id: int | None = None
 
 
@@ -59,6 +62,8 @@ class Round(Record):
     prepared: str
     outcome: str | None = None
     draft_url: str | None = None
+    focus: str | None = None  # what the user wants looked at
+    objections: list[str] = Field(default_factory=list)  # see `objections`, as of the last read
 
 
 class ReviewState(Record):
@@ -76,6 +81,11 @@ class ReviewState(Record):
     sending: Draft | None = None  # noted before the old draft is deleted, and cleared once this one is on GitHub
     own_remarks: list[Remark] = Field(default_factory=list)  # the user's, rescued from the draft being replaced
     own_body: str = ""
+
+    @property
+    def awaits_user(self) -> bool:
+        """Whether a draft is waiting to be submitted, as far as Relay knows."""
+        return bool(self.rounds) and (self.rounds[-1].outcome or "").startswith(PENDING)
 
 
 @dataclass(frozen=True)

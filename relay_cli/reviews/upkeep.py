@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import pulls
+from relay_cli.forges.github import pulls, reviews
 from relay_cli.projects.archive import Swept
 from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import Review
@@ -22,8 +22,20 @@ def view(review: Review) -> dict[str, Any]:
         "address": review.address,
         "session": presence.state(review.address),
         "open": sum(finding.is_open for finding in record.findings),
+        "awaits_user": record.awaits_user,
         "outcome": record.rounds[-1].outcome,
     }
+
+
+def catch_up(review: Review) -> None:
+    """Ask GitHub what has become of a draft that was waiting for the user."""
+    with review.alone():
+        record = review.require()
+        if not (record.awaits_user and record.draft and record.draft.id):
+            return
+        if (state := reviews.state_of(review.pull, record.draft.id)) != "PENDING":
+            record.rounds[-1].outcome = f"You {'submitted' if state else 'discarded'} its draft."
+            review.save(record)
 
 
 def sweep(dry_run: bool) -> Iterator[Swept]:

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from relay_cli.flows import templates
 from tests.rig import flows
 from tests.rig.flows import folder, handoff, ran, run, run_id
 from tests.rig.world import wait_until, write
@@ -111,7 +112,7 @@ def test_script_environment_output_and_time_limit(world):
         "b": step.script(run="echo $T/$D/$N/$SECRET/${PWD##*/}", cwd=".git", output={"artifact": "out/b.txt"},
                          env={"T": {"from": "input.tags.1"}, "D": {"from": "handoff.d.text"}, "N": 3}),
         "c": step.script(run="echo $SECRET; cat $RELAY_RUN_DIR/out/b.txt"),
-        "bad": step.script(run="echo nope", output={"handoff": "e"}, on_fail="continue"),
+        "bad": step.script(run="echo nope", output={"handoff": "e", "schema": Draft}, on_fail="continue"),
         "odd": step.script(run=["printf", r'"\\377"'], output={"handoff": "f"}, on_fail="continue"),
         "unfit": step.script(run="echo {}", output={"schema": Draft}, on_fail="continue"),
         "slow": step.script(run="sleep 600 & sleep 600", timeout_ms=200),
@@ -237,3 +238,53 @@ def test_killed_at_seeded_instants_it_ends_the_same_and_repeats_nothing_finished
             assert all(count <= 2 for name, count in Counter(ran(world)).items() if name in "xyz")
             interrupted += len(finished) < 10
     assert interrupted, "no kill landed inside a run"
+
+
+CONFIRM = (
+    '"ok": step.ask(questions=[{{"id": "go", "kind": "confirm"}}]{}), "publish": mark("publish", depends_on="ok"{})'
+)
+
+
+def test_no_ends_the_run_and_a_new_answer_resumes_it(world):
+    result = run(world, CONFIRM.format("", ""), "--answer", "go=no", code=1)
+    assert ran(world) == [] and "--answer go=yes" in result.stderr
+    world.relay("resume", run_id(result), "--answer", "go=yes")
+    assert ran(world) == ["publish"]
+    for options in ((', on_no="continue"', ""), ("", ', env={"GO": {"from": "ok.go"}}')):
+        run(world, CONFIRM.format(*options), "--answer", "go=no")
+        assert ran(world) == ["publish"]
+
+
+def test_rerun_from_a_step(world):
+    result = run(world, '"a": mark("a"), "b": mark("b"), "c": mark("c")')
+    assert "did you mean b" in world.relay("resume", run_id(result), "--from", "bb", code=1).stderr
+    world.relay("resume", run_id(result), "--from", "b")
+    assert ran(world) == ["a", "b", "c", "b", "c"]
+
+
+def test_check_finds_a_field_or_artifact_that_is_not_there(world):
+    steps = """"a": step.script(run="true", output={"handoff": "draft", "schema": Draft, "artifact": "a.txt"}),
+        "b": step.prompt(prompt_file="b.md", context_from="draft")"""
+    for template, named in (("{{draft.txet}}", "txet"), ('{{artifact "b.txt"}}', "a.txt?"), ("{{log}}", "uses log")):
+        flows.define(world, steps, {"b.md": template})
+        assert named in world.relay("flow", "check", "flow.py", code=1).stderr
+    flows.define(world, steps, {"b.md": "{{draft.text}} {{#each input.tags}}{{this}}{{else}}{{input.count}}{{/each}}"})
+    world.relay("flow", "check", "flow.py")
+
+
+def test_text_lists_and_artifacts_reach_a_template(world):
+    steps = """"a": step.script(run="echo two words", output={"handoff": "log", "artifact": "a.txt"}),
+        "b": step.script(run="echo out; echo err >&2; exit 3", output={"handoff": "b", "format": "result"}, on_fail="continue")"""
+    result = run(world, steps)
+    values = {"input": {"tags": ["x", "y"]}} | {name: handoff(world, result, name) for name in ("log", "b")}
+    template = '{{log}}|{{ input.tags }}|{{#unless b.passed}}{{b.output}}{{/unless}}|{{artifact "a.txt"}}'
+    assert (
+        templates.render(template, values, ["log", "b"], folder(world, result)) == "two words|x, y|out\nerr|two words\n"
+    )
+
+
+def test_script_runs_where_it_can_import_relay(world):
+    write(world.repo, {"job.py": "import sys, relay_cli.sdk\nprint(sys.argv[1:])\nsys.exit(4)\n"})
+    process = world.spawn("run", "job.py", "--help", "x")
+    assert (process.communicate()[0], process.returncode) == ("['--help', 'x']\n", 4)
+    assert "relay new run the tests" in world.relay("run", "the", "tests", code=2).stderr

@@ -127,7 +127,7 @@ def test_a_head_gets_one_draft(world):
     review.push({"other.py": "x = 1\n"})
     review.round(verdicts=[verdict("F1", "open", "The reply says done, but line 2 is as it was")])
     assert review.brief["verdicts_due"] == ["F1"]
-    assert review.comments() == [] and "Still open: The reply says done" in review.draft.body
+    assert review.comments() == [] and "Still open: The reply says done" in first.threads[0].comments[1].body
     review.pull.discard(review.draft)
     assert "which you discarded" in review.publish()
     assert review.pull.reviews == [first]
@@ -183,3 +183,30 @@ def test_voice_learns_only_from_what_the_user_wrote(world):
     assert "plain and brief" in world.relay("voice", "show").stdout
     write(world.relay_home, {"voice.md": "Lower case.\n"})
     assert json.loads(world.relay("voice", "show", "--json").stdout)["profile"] == "Lower case."
+
+
+def test_red_checks_and_open_threads_reach_the_reviewer_and_the_verdict(world):
+    world.land({"CLAUDE.md": "Mind the quotas.\n"})
+    review = Reviewing(world)
+    review.pull.check("tests", "FAILURE")
+    review.pull.comment_on("retry.py", 2, "SQL injection")
+    brief = world.json("review", "#1", "look at security", "--no-launch")["text"]
+    assert all(words in brief for words in ("look at security", "checks fail (tests)", "1 thread unresolved"))
+    assert "Mind the quotas" in review.read("guidance.md") and "tests: failed" in review.read("discussion.md")
+    said = review.round()
+    assert "approve" not in said and "checks fail (tests); 1 thread unresolved" in said
+
+
+def test_open_finding_is_answered_in_its_own_thread_and_status_sees_the_submit(world):
+    review = Reviewing(world)
+    review.round(finding(2, "Wrong"))
+    (thread,) = review.draft.threads
+    assert "pending" in world.relay("review", "status").stdout
+    review.pull.submit(review.draft)
+    assert "You submitted" in world.relay("review", "status").stdout
+    for lines in (1, 2):
+        review.push({"retry.py": "import time\n" * lines + CODE})
+        assert "replies in 1 thread" in review.round(verdicts=still_open("F1"))
+        review.publish()
+        assert [comment.review for comment in thread.comments[1:]] == [review.draft]
+        assert "Still open" in thread.comments[1].body and "retry.py" not in review.draft.body

@@ -8,11 +8,39 @@ from relay_cli.forges.github.client import Client
 from relay_cli.forges.model import PullId, Repository
 
 _PAGES_SEARCHED = 10
+_REPLY = """mutation Reply($review: ID!, $thread: ID!, $body: String!) {
+  addPullRequestReviewThreadReply(
+    input: {pullRequestReviewId: $review, pullRequestReviewThreadId: $thread, body: $body}
+  ) {
+    comment { id }
+  }
+}"""
 
 
 def create_pending(pull: PullId, commit: str, body: str, comments: Sequence[dict[str, Any]]) -> int:
     fields = {"commit_id": commit, "body": body, "comments": list(comments)}
     return int(Client(pull.repository.host).rest("POST", _path(pull), fields)["id"])
+
+
+def add_pending_reply(pull: PullId, review_id: int, thread_id: str, body: str) -> None:
+    """Add a reply to a pending review. REST can only post one at once, for everyone to see."""
+    client = Client(pull.repository.host)
+    review = client.rest("GET", f"{_path(pull)}/{review_id}")
+    if review["state"] != "PENDING":
+        raise ForgeError("the review was submitted meanwhile, so no reply was added", status=422)
+    answer = client.graphql(_REPLY, {"review": review["node_id"], "thread": thread_id, "body": body})
+    if answer.errors:
+        raise ForgeError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)
+
+
+def state_of(pull: PullId, review_id: int) -> str | None:
+    """Return PENDING or a submitted review's verdict, or None for one that was discarded."""
+    try:
+        return str(Client(pull.repository.host).rest("GET", f"{_path(pull)}/{review_id}")["state"])
+    except ForgeError as error:
+        if error.status != 404:
+            raise
+        return None
 
 
 def delete_pending(pull: PullId, review_id: int) -> None:

@@ -26,6 +26,11 @@ def root(hub, cost, node_count):
         pull.resolve(thread, resolved)
         return {"thread": _thread(pull, thread), "clientMutationId": input.get("clientMutationId")}
 
+    def reply(input):
+        pull, thread = _find(hub, input["pullRequestReviewThreadId"], "PRRT")
+        draft = "pullRequestReviewId" in input and _find(hub, input["pullRequestReviewId"], "PRR")[1]
+        return {"comment": _inline(pull, thread, pull.reply(thread, input["body"], hub.login, draft))}
+
     def node(id):
         prefix = id.partition("_")[0]
         pull, item = _find(hub, id, prefix)
@@ -35,6 +40,7 @@ def root(hub, cost, node_count):
         "viewer": _actor(hub.login),
         "repository": repository,
         "node": node,
+        "addPullRequestReviewThreadReply": reply,
         "rateLimit": {
             "cost": cost,
             "nodeCount": node_count,

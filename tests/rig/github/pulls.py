@@ -297,8 +297,11 @@ class Pull:
         return self.review(comments=[{"path": path, "line": line, "body": body, **anchor}], by=by).threads[0]
 
     @atomic
-    def reply(self, thread, body, by=REVIEWER):
-        """GitHub wraps a reply in a review of its own, with no body."""
+    def reply(self, thread, body, by=REVIEWER, draft=None):
+        """GitHub wraps a reply in a review of its own, with no body, unless it is added to a pending one."""
+        if draft:
+            thread.comments.append(Comment(self.hub.next_id(), by, checked(body), self.hub.clock(), review=draft))
+            return thread.comments[-1]
         self._require_no_draft(by)
         review = self._new_review("COMMENTED", "", by, self.head_sha)
         thread.comments.append(Comment(self.hub.next_id(), by, checked(body), self._touch(), review=review))
@@ -318,6 +321,8 @@ class Pull:
             raise _unprocessable("Can not delete a non-pending pull request review")
         self.reviews.remove(review)
         self.threads = [thread for thread in self.threads if thread not in review.threads]
+        for thread in self.threads:
+            thread.comments[:] = [comment for comment in thread.comments if comment.review is not review]
 
     def is_outdated(self, thread):
         """Whether the line no longer reads as it did. GitHub also follows a line that has only moved."""
