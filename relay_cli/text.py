@@ -22,6 +22,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(amount: float) -> str:
+    """Format money to the cent, or finer where that would show nothing."""
+    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
 def plain(text: str) -> str:
     """Less a terminal's escapes and control characters."""
     if text.isascii() and "\x1b" not in text:  # many times quicker on a long log

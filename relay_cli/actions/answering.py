@@ -7,6 +7,7 @@ from relay_cli.mail import mailbox
 from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project, Question
 from relay_cli.sessions import registry
+from relay_cli.workflow import budgets
 
 Next = Literal[
     "answer",  # another question is open
@@ -19,6 +20,8 @@ Next = Literal[
 
 def answer(project: Project, text: str, number: int | None, approve: bool) -> tuple[Question, Next]:
     """Record the answer and wake the project's agent. Returns the question, and what has to happen next."""
+    if (asked := questions.chosen(project.state(), number, approve)) and asked.kind == "budget":
+        budgets.apply_answer(project, text)
     answered = questions.answer(project, text, number, approve)
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)

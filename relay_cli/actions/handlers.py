@@ -37,7 +37,14 @@ HANDLERS: dict[str, Handler] = {
 
 
 def for_launcher(*periodic_tasks: launcher.PeriodicTask) -> launcher.Handlers:
-    return launcher.Handlers(HANDLERS, [launcher.every(10, _keep_watcher_alive), *periodic_tasks])
+    served = {**HANDLERS, "run-phase": _run_phase_for_agent}
+    return launcher.Handlers(served, [launcher.every(10, _keep_watcher_alive), *periodic_tasks])
+
+
+def _run_phase_for_agent(report: Progress, **arguments: Any) -> None:
+    if (arguments.get("choice") or {}).get("arguments"):
+        raise RelayError("only a person can give --agent-arg, from a terminal of their own")
+    HANDLERS["run-phase"](report, **arguments)
 
 
 def revive_watcher(report: Progress) -> None:

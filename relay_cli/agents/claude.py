@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
+from relay_cli.agents import arguments, faults, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
 from relay_cli.errors import RelayError
-from relay_cli.store import records
+from relay_cli.store import logs, records, transcripts
 
 _MODES = {"auto": "auto", "default": "default", "bypass": "bypassPermissions"}
 _STATUSES: dict[str, Literal["working", "idle", "dialog"]] = {"busy": "working", "idle": "idle", "waiting": "dialog"}
@@ -36,6 +36,7 @@ has_waiter = True
 title = "Claude Code"
 install_command = "npm install -g @anthropic-ai/claude-code"
 modes: Sequence[str] = tuple(_MODES)
+efforts: Sequence[str] = ("low", "medium", "high", "xhigh", "max")
 honours: Collection[str] = ("tools", "agents", "max_budget_usd")
 subagents = "the `Agent` tool (with `run_in_background: false`, so that you wait for its report)"
 long_commands = (
@@ -74,7 +75,7 @@ def hooks_file() -> Path | None:
 
 def missing_flags() -> list[str]:
     needed = (
-        "--agents --allowedTools --append-system-prompt --max-budget-usd --mcp-config --model --output-format "
+        "--agents --allowedTools --append-system-prompt --effort --max-budget-usd --mcp-config --model --output-format "
         "--permission-mode --print --resume --session-id --settings --strict-mcp-config --system-prompt-snapshot "
         "--tools --verbose"
     )
@@ -100,7 +101,7 @@ def _hooks_with_waiter() -> dict[str, Any]:
 def headless(launch: Launch) -> Command:
     hooked = hooks.settings() if launch.env.get("RELAY_SESSION") != "" else {}  # outside a session they only cost time
     argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooked)]
-    argv += arguments.given({"--model": launch.model, "--max-budget-usd": launch.max_budget_usd})
+    argv += arguments.given({"--max-budget-usd": launch.max_budget_usd})
     if launch.subagents:
         records.write_json(launch.scratch / "agents.json", dict(launch.subagents))
         argv += ["--agents", str(launch.scratch / "agents.json")]
@@ -129,7 +130,7 @@ def _flags(launch: Launch, hooked: dict[str, Any]) -> list[str]:
         flags += ["--append-system-prompt", arguments.fit(launch.context, launch.scratch / "context.md")]
         if launch.resume:  # or Claude sends the system prompt that it recorded at the first launch
             flags += ["--system-prompt-snapshot", "off"]
-    return flags
+    return [*flags, *arguments.given({"--model": launch.model, "--effort": launch.effort}), *launch.arguments]
 
 
 def _env(launch: Launch) -> dict[str, str]:
@@ -147,6 +148,10 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
     report.conversation = line.get("session_id") or report.conversation
     if line.get("subtype") == "init":
         report.mode = line.get("permissionMode")
+    elif line.get("type") == "rate_limit_event":
+        limit = line["rate_limit_info"]  # it is "rejected" too while paid extra usage carries the run on
+        is_reached = limit["status"] == "rejected" and not limit.get("isUsingOverage")
+        report.fault = Fault("limit", limit.get("resetsAt")) if is_reached else None
     elif line.get("type") == "result":
         _take_result(line, report)
     elif line.get("type") in ("assistant", "user") and isinstance(content := line["message"]["content"], list):
@@ -164,7 +169,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
 
 
 def _take_result(line: dict[str, Any], report: Progress) -> None:
-    report.finished = True
+    report.finished, report.usage_reported = True, "modelUsage" in line
     report.output = line.get("result") or ""
     denials = line.get("permission_denials", [])
     if any("auto_mode_unchecked" in denial for denial in denials):
@@ -174,6 +179,10 @@ def _take_result(line: dict[str, Any], report: Progress) -> None:
         )
     elif line.get("is_error"):
         report.error = "; ".join(line.get("errors", [])) or report.output or line["subtype"]
+        if line.get("api_error") == "usage_limit_reached":
+            report.fault = report.fault or Fault("limit")
+        elif not (report.fault and line.get("api_error_status") == 429):
+            report.fault = faults.of_status(line.get("api_error_status"), report.error)
     # `usage` leaves out subagents, and `modelUsage` counts the earlier runs of a resumed conversation.
     for model in line.get("model_usage_since_last_result", line.get("modelUsage", {})).values():
         inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -223,6 +232,30 @@ def observe(conversation: str, since: float) -> ObservedState | None:
         except (OSError, ValueError, KeyError, TypeError):
             continue
     return None
+
+
+def usage(conversation: str) -> Iterator[Usage]:
+    """Yield each reply's tokens, and the money. Claude notes that only as a running total, when a session ends."""
+    for main in home().glob(f"projects/*/{glob.escape(conversation)}.jsonl"):
+        replies: dict[str, Usage] = {}  # a reply has an entry for each of its blocks, and the last has the full count
+        costs, total, clock = [], 0.0, 0.0
+        for path in (main, *main.with_suffix("").rglob("*.jsonl")):  # the others are its subagents'
+            for entry in logs.read(path):
+                match entry:
+                    case {"type": "user"} if "toolUseResult" not in entry:
+                        clock = transcripts.time_of(entry)
+                    case {"type": "assistant", "message": {"id": reply, "usage": dict(used)}}:
+                        at = transcripts.time_of(entry)
+                        kinds = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+                        tokens = sum(used.get(kind) or 0 for kind in kinds), used.get("output_tokens") or 0
+                        seconds = at - (clock or at) if path == main else 0
+                        before = replies[reply].seconds if reply in replies else 0
+                        replies[reply], clock = Usage(at, *tokens, before + seconds), at
+                    case {"type": "cost-state", "totalCostUSD": now} if path == main and now > total:
+                        if not entry.get("hasUnknownModelCost"):
+                            costs.append(Usage(clock, cost_usd=now - total))
+                        total = now
+        yield from (*replies.values(), *costs)
 
 
 def queue(conversation: str, line: str) -> Command | None:

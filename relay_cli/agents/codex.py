@@ -13,8 +13,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
+from relay_cli.agents import arguments, faults, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, transcripts
 
@@ -26,6 +26,7 @@ has_waiter = False
 title = "Codex CLI"
 install_command = "npm install -g @openai/codex"
 modes: Sequence[str] = ("auto", "prompt", "bypass")
+efforts: Sequence[str] = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 honours: Collection[str] = ()
 # A subagent otherwise starts with the whole conversation. Older models have no such argument, and start it afresh.
 subagents = '`spawn_agent` (with `fork_turns: "none"` where it takes that, then `wait_agent` until it has finished)'
@@ -97,7 +98,6 @@ def headless(launch: Launch) -> Command:
     launch = _with_new_context(launch)
     # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
     argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
-    argv += arguments.given({"--model": launch.model})
     argv += [part for override in _tool_overrides(launch) for part in ("-c", override)]
     if launch.resume and launch.conversation:
         argv += ["resume", launch.conversation]
@@ -161,7 +161,9 @@ def _flags(launch: Launch) -> list[str]:
         # The flag replaces the user's own instructions, so they are repeated.
         text = f"{_settings().get('developer_instructions', '')}\n\n{launch.context}".strip()
         flags += ["-c", "developer_instructions=" + _toml(arguments.fit(text, launch.scratch / "context.md"))]
-    return flags
+    if launch.effort:
+        flags += ["-c", f"model_reasoning_effort={_toml(launch.effort)}"]
+    return [*flags, *arguments.given({"--model": launch.model}), *launch.arguments]
 
 
 def confine(argv: Sequence[str], launch: Launch) -> list[str]:
@@ -206,7 +208,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
         case {"type": "turn.completed"}:
             report.finished = True
         case {"type": "turn.failed", "error": {"message": message}}:
-            report.error = message
+            report.error, report.fault = message, _fault(message)
         case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
             report.output = text
             yield Event("text", text)
@@ -222,20 +224,55 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
             yield Event("tool_result", json.dumps(result), call_id=item["id"])
 
 
+def _fault(message: str) -> Fault | None:
+    """Classify a failed turn. Codex gives only the sentence that it would show a person."""
+    if "hit your usage limit" in message:
+        return Fault("limit", _reset_time(message))
+    if re.search(r"at capacity|high demand|rate limit", message, re.IGNORECASE):
+        return Fault("passing")
+    status = re.search(r"status:? (\d{3})\b", message)
+    return faults.of_status(int(status[1]) if status else None, message)
+
+
+def _reset_time(message: str) -> float | None:
+    """Read "try again at 10:47 AM", which is local time. On another day, "Jan 2nd, 2027" comes before the time."""
+    found = re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)
+    if not found:
+        return None
+    day = f"{found[1]} {found[2]}" if found[1] else f"{datetime.now():%b %d %Y}"
+    return datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp()
+
+
 def conclude(launch: Launch, report: Progress) -> None:
     """Sum this run's usage from the transcripts. Codex's output leaves out subagents and counts earlier runs."""
-    for path, meta in _transcripts(report.began):
-        if meta.get("session_id", meta["id"]) != report.conversation:
+    replies = [each for each in _usage_since(report.conversation, report.began) if each.at >= report.began]
+    report.input_tokens = sum(each.input_tokens for each in replies)
+    report.output_tokens = sum(each.output_tokens for each in replies)
+    report.usage_reported = bool(replies or report.fault)  # a request that was turned away used nothing
+
+
+def usage(conversation: str) -> Iterator[Usage]:
+    for path in _transcripts_of(conversation):
+        for first in logs.read(path)[:1]:
+            yield from _usage_since(conversation, transcripts.time_of(first))
+
+
+def _usage_since(conversation: str | None, since: float) -> Iterator[Usage]:
+    """Yield the replies in those transcripts of a conversation and its subagents that were written to since then."""
+    for path, meta in _transcripts(since):
+        if meta.get("session_id", meta["id"]) != conversation:
             continue
-        previous = None
+        previous, clock = None, 0.0
         for entry in logs.read(path):
             match entry:
+                case {"payload": {"type": "task_started"}}:
+                    clock = transcripts.time_of(entry)
                 # A count is repeated when only the rate limits have changed.
                 case {"payload": {"type": "token_count", "info": dict(info)}} if info["total_token_usage"] != previous:
-                    previous = info["total_token_usage"]
-                    if datetime.fromisoformat(entry["timestamp"]).timestamp() >= report.began:
-                        report.input_tokens += info["last_token_usage"]["input_tokens"]
-                        report.output_tokens += info["last_token_usage"]["output_tokens"]
+                    previous, last, at = info["total_token_usage"], info["last_token_usage"], transcripts.time_of(entry)
+                    seconds = at - (clock or at) if meta["id"] == conversation else 0
+                    yield Usage(at, last["input_tokens"], last["output_tokens"], seconds)
+                    clock = at
 
 
 def new_conversation() -> str | None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import __version__
-from relay_cli.agents import arguments, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Launch, ObservedState, Progress
+from relay_cli.agents import arguments, faults, hooks, screens
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
@@ -22,6 +22,7 @@ has_waiter = False
 title = "GitHub Copilot CLI"
 install_command = "npm install -g @github/copilot"
 modes: Sequence[str] = ("allow-all", "prompt")
+efforts: Sequence[str] = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 honours: Collection[str] = ("tools",)
 subagents = 'the `task` tool (with `agent_type: "general-purpose"` and `mode: "sync"`)'
 long_commands = (
@@ -62,7 +63,7 @@ def hooks_file() -> Path | None:
 def missing_flags() -> list[str]:
     needed = (
         "--add-dir --additional-mcp-config --allow-all --allow-tool --available-tools --disable-builtin-mcps "
-        "--interactive --model --no-ask-user --output-format --plugin-dir --session-id"
+        "--interactive --model --no-ask-user --output-format --plugin-dir --reasoning-effort --session-id"
     )
     return arguments.absent_from_help([name], needed.split())
 
@@ -76,7 +77,6 @@ def interactive(launch: Launch) -> Command:
 
 def headless(launch: Launch) -> Command:
     argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user"]
-    argv += arguments.given({"--model": launch.model})
     if served := launch.served:
         server = {"command": served.command[0], "args": served.command[1:], "timeout": served.timeout * 1000}
         config = {"mcpServers": {"relay": {"type": "local", "tools": ["*"], **server}}}
@@ -97,7 +97,8 @@ def _flags(launch: Launch) -> list[str]:
         flags.append("--allow-all")
     if launch.conversation:
         flags += ["--session-id", launch.conversation]  # starts it or resumes it
-    return flags
+    flags += arguments.given({"--model": launch.model, "--reasoning-effort": launch.effort})
+    return [*flags, *launch.arguments]
 
 
 def _env(launch: Launch) -> dict[str, str]:
@@ -133,7 +134,10 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
             text = data.get("result", {}).get("content") or error.get("message", "")
             yield Event("tool_result", text, call_id=data["toolCallId"])
         case "session.error" if not from_subagent:
+            status = data.get("statusCode")  # it has retried a 429 by now, without a word
+            is_spent = status == 402 or data.get("errorType") == "quota"
             report.error = data["message"]
+            report.fault = Fault("limit") if is_spent else faults.of_status(status, data["message"])
         case "result":
             report.finished, report.conversation = True, line["sessionId"]
 
@@ -148,7 +152,20 @@ def conclude(launch: Launch, report: Progress) -> None:
             used = [model["usage"] for model in entry["data"].get("modelMetrics", {}).values()]
             totals.append((sum(each["inputTokens"] for each in used), sum(each["outputTokens"] for each in used)))
     if len(totals) > 1:
+        report.usage_reported = True
         report.input_tokens, report.output_tokens = (now - before for before, now in zip(*totals[-2:], strict=True))
+
+
+def usage(conversation: str) -> Iterator[Usage]:
+    clock = 0.0
+    for entry in logs.read(_transcript(conversation)):
+        match entry:
+            case {"type": "user.message"} if "agentId" not in entry:
+                clock = transcripts.time_of(entry)
+            case {"type": "session.usage_record", "data": {"usage": {"inputTokens": read, "outputTokens": written}}}:
+                at = transcripts.time_of(entry)
+                yield Usage(at, read, written, at - (clock or at))
+                clock = at
 
 
 def _transcript(conversation: str) -> Path:

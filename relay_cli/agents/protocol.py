@@ -44,8 +44,10 @@ class Launch:
     caches: Sequence[Path] = ()  # folders that its build tools write, which matter only to a sandbox
     readable: Sequence[Path] = ()  # folders to read only, from which no instruction, skill or hook may load
     env: Mapping[str, str] = field(default_factory=dict)  # added to the environment
-    # For a headless run
     model: str | None = None
+    effort: str | None = None  # one of the agent's `efforts`
+    arguments: Sequence[str] = ()  # the user's own, for the program's command line
+    # For a headless run
     tools: Sequence[str] | None = None  # the program's own that it may use; None leaves them all
     subagents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     served: Served | None = None
@@ -77,6 +79,25 @@ class Event:
     call_id: str = ""  # pairs a result with its call
 
 
+@dataclass(frozen=True)
+class Fault:
+    """Why a run failed, when the cause is the model's service and not the work."""
+
+    kind: Literal["passing", "limit"]  # worth trying again in a moment; or the account's usage limit
+    resets: float | None = None  # when the limit ends, where the program says
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a transcript says that one reply used or, with only `cost_usd`, what the replies before it cost."""
+
+    at: float
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0  # since the prompt or the reply before
+    cost_usd: float | None = None
+
+
 @dataclass
 class Progress:
     """What is known of a headless run so far."""
@@ -87,7 +108,9 @@ class Progress:
     mode: str | None = None  # the permission mode that the program says it is in, by its own name for it
     output: str = ""
     error: str | None = None
+    fault: Fault | None = None  # means something only beside an error
     advice: str | None = None  # what the user could change, where the agent was refused something
+    usage_reported: bool = False  # until then the counts are unknown
     input_tokens: int = 0  # of this run alone, its subagents and cached input included
     output_tokens: int = 0
     cost_usd: float | None = None
@@ -110,6 +133,7 @@ class Agent(Protocol):
     title: str  # as its maker writes it
     install_command: str
     modes: Sequence[str]  # the default, then the one that asks, then any other
+    efforts: Sequence[str]  # the levels of reasoning effort that it takes
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
     honours: Collection[str]  # which of tools, agents and max_budget_usd it can enforce
@@ -173,6 +197,9 @@ class InteractiveAgent(Agent, Protocol):
 
     def observe(self, conversation: str, since: float) -> ObservedState | None:
         """Return its latest change of state, if there has been one since then."""
+
+    def usage(self, conversation: str) -> Iterator[Usage]:
+        """Yield what a conversation and its subagents have used, from the program's own transcripts."""
 
     def queue(self, conversation: str, line: str) -> Command | None:
         """Return the command that sends a prompt to a running conversation, or None if the agent has none."""

@@ -32,6 +32,8 @@ COMMANDS = {
         "stop": "sessions",
         "path": "status",
         "log": "status",
+        "cost": "cost",
+        "limits": "cost",
     },
     "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "run": "run", "runs": "runs"},
     "Review others' work": {"review": "review", "voice": "voice"},

@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli import runs as run_log
-from relay_cli.cli.options import AnswerOption
+from relay_cli.cli.options import AnswerOption, WaitOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import UsageError
 from relay_cli.flows import FlowResult, loading, resume_flow, run_flow, scaffold
 from relay_cli.flows.runs import JOBS
+from relay_cli.runs import limits
 
 app = typer.Typer(help="Your own durable pipelines.\n\nExample: relay flow run notes/flow.py --input topic=retries")
 
@@ -48,9 +49,11 @@ def run(
     ] = None,
     answers: AnswerOption = None,
     jobs: Annotated[int, typer.Option(min=1, help="How many branches run at once.")] = JOBS,
+    wait: WaitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a flow from this folder. Stop it anywhere, and go on with relay resume."""
+    limits.set_wait(wait)
     _show(run_flow(file, _pairs(given), answers=_pairs(answers), jobs=jobs, report=notice), as_json)
 
 

@@ -35,6 +35,17 @@ ProjectOption = Annotated[
     ),
 ]
 HeadlessOption = Annotated[bool, typer.Option("--headless", help="Run every phase without a terminal.")]
+WaitOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--wait/--no-wait",
+        help="At a usage limit, wait for its reset. By default, only with a terminal.",
+        show_default=False,
+    ),
+]
+BudgetOption = Annotated[
+    str | None, typer.Option(metavar="AMOUNT", help="Stop headless work and ask at 5 (dollars) or 2M (tokens).")
+]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
 BranchOption = Annotated[str | None, typer.Option(metavar="NAME", help="The branch's whole name, with no prefix.")]

@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
+from relay_cli import agents
 from relay_cli.actions import handlers
 from relay_cli.cli import options
+from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError
-from relay_cli.projects import catalog
+from relay_cli.projects import catalog, choices
 from relay_cli.projects.records import Project
 from relay_cli.workflow import briefs, phases, transitions
 from relay_cli.workflow.phase import Phase
@@ -60,10 +62,24 @@ def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOpt
 
 
 @app.command()
-def run(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
+def run(
+    phase: PhaseArgument,
+    agent: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
+    agent_args: AgentArgOption = None,
+    wait: options.WaitOption = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Have a fresh, headless agent do one phase, apply its gate, and show the next one."""
     found = _to_steer(project)
-    handlers.perform("run-phase", notice, slug=found.slug, phase=phase)
+    assigned = choices.assigned_agent(found, phase)
+    chosen = agents.get(agent or assigned or found.manifest.agent)
+    if assigned and chosen is not agents.get(assigned):
+        options.persons_only(f"take {phase} away from {assigned}")
+    choice = choice_of(chosen, bool(agent), model, effort, agent_args).model_dump()
+    handlers.perform("run-phase", notice, slug=found.slug, phase=phase, agent=agent, choice=choice, wait=wait)
     handlers.revive_watcher(notice)
     _show_next(found, as_json)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption
 from relay_cli.cli.options import file_or_stdin
 from relay_cli.cli.output import JsonOption
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
@@ -65,11 +65,14 @@ def add(
     contracts: Contracts = None,
     repo: Repo = None,
     agent: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
     workflow: Workflow = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add an item: w1, w2 and so on."""
     given = {"title": title, "body": body, "priority": priority, "repo": repo, "agent": agent, "workflow": workflow}
+    given |= {"model": model, "effort": effort}
     lists = {"depends_on": _split(depends_on), "contracts": _split(contracts)}
     _show_item(planning.add_item(records.find(program), **given, **lists), "Added", as_json)
 
@@ -85,11 +88,14 @@ def update(
     contracts: Contracts = None,
     repo: Repo = None,
     agent: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
     workflow: Workflow = None,
     as_json: JsonOption = False,
 ) -> None:
     """Change an item that has not started. A list replaces the old one, and "" empties it."""
     given = {"title": title, "body": body, "priority": priority, "repo": repo, "agent": agent, "workflow": workflow}
+    given |= {"model": model, "effort": effort}
     lists = {"depends_on": _split(depends_on), "contracts": _split(contracts)}
     _show_item(planning.update_item(records.find(program), item_id, **given, **lists), "Updated", as_json)
 
@@ -102,6 +108,8 @@ def show_(program: ProgramArgument, item_id: ItemArgument, as_json: JsonOption =
     pull = project.state().pr if project else None
     facts = {
         "Status": f"{found.status}, priority {found.priority}, on {found.agent}",
+        "Model": found.model,
+        "Effort": found.effort,
         "Depends on": ", ".join(found.depends_on),
         "Contracts": ", ".join(found.contracts),
         "Project": found.project,

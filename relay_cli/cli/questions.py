@@ -61,6 +61,8 @@ def answer(
     first = questions.chosen(project.state(), number, approve)
     if first and first.kind == "approval":
         options.persons_only("give an approval")
+    if first and first.kind == "budget":
+        options.persons_only("raise a budget")
     if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
         options.persons_only("allow more wakes")
     words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)

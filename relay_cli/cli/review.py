@@ -12,7 +12,7 @@ from relay_cli import agents
 from relay_cli.actions import handlers
 from relay_cli.agents import setup
 from relay_cli.cli import options
-from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.options import HeadlessOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.config import user
@@ -42,6 +42,10 @@ def start(
     pull: Annotated[str, typer.Argument(help=_REFERENCE)],
     focus: Annotated[str | None, typer.Argument(help="What to look at most closely.", show_default=False)] = None,
     agent_name: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
+    agent_args: AgentArgOption = None,
+    wait: options.WaitOption = None,
     no_launch: Annotated[bool, typer.Option("--no-launch", help="Only prepare, and print the brief.")] = False,
     headless: HeadlessOption = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="A new conversation, even for a reviewed head.")] = False,
@@ -52,17 +56,22 @@ def start(
     review = Review(reference.parse(pull, Path.cwd()))
     name = agent_name or (no_launch and os.environ.get("RELAY_AGENT")) or user.load().default_agent
     agent = agents.get(name) if no_launch else agents.require(name, for_terminal=not headless)
+    choice = choice_of(agent, bool(agent_name), model, effort, agent_args)
     if no_launch:
-        record = rounds.prepare(review, Path.cwd(), notice, focus)
+        rounds.prepare(review, Path.cwd(), notice, focus)
+        record = reviewer.remember(review, agent, choice)
         setup.generate(agent)
         brief = rounds.brief(review, record, agent)
         return emit_json(asdict(brief)) if as_json else say(brief.text)
     with launcher.hold(review.address, handlers.for_launcher()) as held:
-        record = rounds.prepare(review, Path.cwd(), notice, focus)
+        rounds.prepare(review, Path.cwd(), notice, focus)
+        record = reviewer.remember(review, agent, choice)
         if not headless:
             raise typer.Exit(1 if reviewer.interactive(held, review, record, agent, fresh, notice) else 0)
         is_due = fresh or focus or not record.rounds[-1].outcome
-        summary = reviewer.unattended(held, review, record, agent, notice) if is_due else "This head has been reviewed."
+        summary = (
+            reviewer.unattended(held, review, record, agent, notice, wait) if is_due else "This head has been reviewed."
+        )
     view = upkeep.view(review)
     return emit_json({**view, "summary": summary}) if as_json else say(f"{summary}\n\n{view['outcome']}")
 

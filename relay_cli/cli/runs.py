@@ -4,17 +4,24 @@ from typing import Annotated
 
 import typer
 
+from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.errors import RelayError
 from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest, View
+from relay_cli.text import counted
 
 app = typer.Typer()
 
 
 @app.command()
 def runs(
-    key: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a workflow, to draw its tree.")] = None,
+    key: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="ID", help="A run or a workflow, to draw its tree; or a project.", autocompletion=complete_slug
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List SDK workflows, flows and headless projects, or draw one tree with its time and tokens.
@@ -25,14 +32,28 @@ def runs(
         return show_roots(None, as_json)
     forest = _forest()
     tree = forest.tree(key) or ((run := log.find(key)) and forest.tree(run.run_id))
-    if not tree:
-        raise RelayError(f"no run or workflow has the id {key}", "relay runs")
+    tree = tree or _of_project(forest, key)
     whole = trees.workflow(tree)
     if as_json:
         return emit_json(whole)
-    rows = ([f"{'  ' * (run['depth'] - 1)}{'└ ' * bool(run['depth'])}{run['name']}", *_facts(run)] for run in tree)
+    rows = ([f"{'  ' * (run['depth'] - 1)}{'└ ' * bool(run['depth'])}{_name(run)}", *_facts(run)] for run in tree)
     table(("RUN", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
+    if unknown := sum(run["unknown_usage_count"] for run in tree if not run["depth"]):
+        notice(f"{counted(unknown, 'run')} reported no usage, which the totals leave out.")
     return say("\n{runCount:,} runs, {inputTokens:,} tokens in, {outputTokens:,} out".format(**whole["cost"]))
+
+
+def _of_project(forest: Forest, name: str) -> list[View]:
+    """Return the trees of a project's runs, and of its layers' or items', oldest first."""
+    from relay_cli.cli.cost import slug_of
+    from relay_cli.workflow import costs
+
+    try:
+        slugs = costs.family(slug_of(name), costs.all_projects())
+    except RelayError as error:
+        raise RelayError(f"no run or workflow has the id {name}, and {error.message}", "relay runs") from None
+    own = {run.run_id: run for run in forest.every() if forest.project_of(run) in slugs}
+    return [row for key in sorted(own) if own[key].parent_run_id not in own for row in forest.below(own[key])]
 
 
 def show_roots(kind: str | None, as_json: bool) -> None:
@@ -40,7 +61,7 @@ def show_roots(kind: str | None, as_json: bool) -> None:
     roots = [forest.view(run) for run in forest.roots() if kind in (None, run.kind)]
     if as_json:
         return emit_json(roots)
-    rows = [[run["run_id"], local_time(run["started"]), run["name"], *_facts(run)] for run in roots]
+    rows = [[run["run_id"], local_time(run["started"]), _name(run), *_facts(run)] for run in roots]
     return (
         table(("ID", "STARTED", "NAME", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
         if rows
@@ -55,6 +76,15 @@ def _forest() -> Forest:
     return Forest(found)
 
 
+def _name(run: View) -> str:
+    """Name a run, and its project where no run above it does."""
+    is_alone = run["project"] and run["kind"] == "agent" and not run.get("depth")
+    return f"{run['name']} ({run['project']})" if is_alone else str(run["name"])
+
+
 def _facts(run: View) -> list[str]:
-    tokens = (f"{run['total_input_tokens']:,}", f"{run['total_output_tokens']:,}")
+    counts = (run["total_input_tokens"], run["total_output_tokens"])
+    tokens = [
+        f"{count:,}" if not run["unknown_usage_count"] else f"{count:,}+" if count else "unknown" for count in counts
+    ]
     return [run["agent"] or run["kind"], run["status"], f"{run['seconds']:.1f} s", *tokens]

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,16 +12,18 @@ import typer
 
 from relay_cli import agents
 from relay_cli.cli import guesses, options
-from relay_cli.cli.agent_option import AgentOption
+from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.config import user, workflows
+from relay_cli.config.choices import Choice
 from relay_cli.errors import UsageError, Waiting
-from relay_cli.projects import catalog, create, upstream, workspace
+from relay_cli.projects import catalog, choices, create, upstream, workspace
 from relay_cli.projects.records import Project
-from relay_cli.sessions import presence, registry
-from relay_cli.workflow import views
+from relay_cli.runs import limits
+from relay_cli.sessions import launcher, presence, registry
+from relay_cli.workflow import budgets, views
 
 app = typer.Typer()
 
@@ -37,6 +40,11 @@ def new(
     name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
     branch: options.BranchOption = None,
     agent: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
+    agent_args: AgentArgOption = None,
+    wait: options.WaitOption = None,
+    budget: options.BudgetOption = None,
     workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
     issue: Annotated[
@@ -63,6 +71,10 @@ def new(
     if not no_launch:
         agents.require(agent or user.load().default_agent, for_terminal=not headless)
     spec = create.ProjectSpec(task, name, agent, workflow, base, pause_after or (), branch=branch)
+    chosen = agents.get(agent or user.load().default_agent)
+    choice = choice_of(chosen, bool(agent), model, effort, agent_args)
+    budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
+    _warn_of_flags(words or [])
     can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
         upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
@@ -70,6 +82,8 @@ def new(
         from relay_cli.projects import from_issue
 
         spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
+    remembered = {"choices": {chosen.name: choice} if choice != Choice() else {}, "wait": wait, "budget": limit}
+    spec = replace(spec, extra=spec.extra | remembered)
     project = create.create(Path.cwd(), spec, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
     if detach:
         start_in_tab(project, None, False, as_json)
@@ -87,6 +101,11 @@ def new(
 def resume(
     slug: SlugArgument,
     agent: AgentOption = None,
+    model: ModelOption = None,
+    effort: EffortOption = None,
+    agent_args: AgentArgOption = None,
+    wait: options.WaitOption = None,
+    budget: options.BudgetOption = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation, at the same phase.")] = False,
     headless: HeadlessOption = False,
     detach: DetachOption = False,
@@ -105,14 +124,37 @@ def resume(
     if answers or rerun_from or (re.match(r"\d{8}-\d", slug) and slug not in catalog.slugs("active")):
         from relay_cli.cli import flow
 
+        if model or effort or agent_args or budget:
+            raise UsageError("a flow's steps choose their own model and budget, in its file")
+        limits.set_wait(wait)
         return flow.resume(slug, answers, as_json, rerun_from)
     options.check_way(as_json, headless=headless, detach=detach)
     project = catalog.find_active(slug)
+    chosen = agents.get(agent or project.manifest.agent)
+    choice = choice_of(chosen, bool(agent), model, effort, agent_args)
+    budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
+    if choice != Choice() or wait is not None or budget is not None:
+        if registry.is_live(project.slug):
+            raise launcher.already_live(project.slug)
+        if budget is not None:
+            options.persons_only("change a budget")
+            budgets.set_to(project, limit)
+        choices.remember(project, chosen, choice, wait)
     if not detach:
         return launch(project, agent, fresh, headless, yes, as_json, skip_setup)
     if not (skip_setup or registry.is_live(project.slug)):
         workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
     return start_in_tab(project, agent, fresh, as_json)
+
+
+def _warn_of_flags(words: list[str]) -> None:
+    """Warn if words after `--`, which are all the task's, look as if they were meant as flags."""
+    flags = [word for word in words if re.fullmatch(r"--[a-z][\w-]*(=.*)?", word)]
+    if flags and len(words) > 1:
+        notice(
+            f"warning: {' '.join(flags)} came after --, so it is part of the task. "
+            "Put Relay's flags before --, and give the agent's with --agent-arg"
+        )
 
 
 def _task(words: list[str], is_bare: bool) -> str:

@@ -1,5 +1,6 @@
 """Looking at projects: `relay status`, which is also bare `relay`, `relay path` and `relay log`."""
 
+import json
 from functools import partial
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from relay_cli.cli import details_output
 from relay_cli.cli.options import SlugArgument, complete_slug
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
 from relay_cli.overview import waiting
-from relay_cli.projects import catalog
+from relay_cli.projects import activity, catalog
 from relay_cli.sessions import presence
 from relay_cli.text import one_line
 from relay_cli.workflow import views
@@ -76,6 +77,8 @@ def _row(view: View) -> list[Cell]:
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     if view["checking"]:
         where += f": {_checking(view)}"
+    elif view["activity"]:
+        where += f": {one_line(view['activity']['text'], 60)}"
     pull = f"#{view['pr']['number']}" if view["pr"] else ""
     if view["watch"]:
         pull += f" {view['watch']['summary']}"
@@ -93,6 +96,8 @@ def _show_one(view: View) -> None:
         "worktree": view["worktree"],
         "files": view["dir"],
         "agent": f"{view['agent']} ({presence.describe(view)})",
+        "model": " ".join(filter(None, map(view["choices"].get(view["agent"], {}).get, ("model", "effort")))),
+        "now": view["activity"] and f"{view['activity']['text']} ({age(view['activity']['time'])} ago)",
         "checking": view["checking"] and _checking(view),
         "not ready": view["unready"],
         "port": view["port"],
@@ -124,11 +129,22 @@ def path(slug: SlugArgument, as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def log(slug: SlugArgument, as_json: JsonOption = False) -> None:
+def log(
+    slug: SlugArgument,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Show each step of a headless run, until it ends.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Show a project's timeline.
 
     Example: relay log add-retry
     """
+    if follow:
+        for event in activity.follow(catalog.find(slug)):
+            indent = "  " * (event["event"] == "activity")
+            say(json.dumps(event) if as_json else f"{local_time(event['time'])}  {indent}{event.get('text', '')}")
+        return None
     events = catalog.find(slug).timeline()
     if as_json:
         return emit_json(events)

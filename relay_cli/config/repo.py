@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from relay_cli.config import workflows
+from relay_cli.config.choices import Assignment
 from relay_cli.config.models import Strict
 from relay_cli.config.workflows import Workflow
 from relay_cli.errors import RelayError
@@ -20,6 +21,7 @@ _RELAYS_FILES = (
     "manifest.json",
     "state.json",
     "events.jsonl",
+    "activity.jsonl",
     "task.md",
     "setup.log",
     "proof.json",
@@ -118,7 +120,15 @@ class RepoConfig(_Table):
     proof: ProofConfig = Field(default_factory=ProofConfig)
     pause_after: Texts = Field(default_factory=list)
     worktree: WorktreeConfig = Field(default_factory=WorktreeConfig)
-    agents: dict[str, Text] = Field(default_factory=dict)
+    agents: dict[str, Assignment] = Field(default_factory=dict)  # by phase
+    fallback: Texts | None = None  # the agents that take over at a usage limit; by default, the user's
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _no_fallback(cls, agents: Any) -> Any:
+        if isinstance(agents, dict) and isinstance(agents.get("fallback"), list):
+            raise ValueError("fallback: move it above the first [table]")
+        return agents
 
     @field_validator("checks", mode="before")
     @classmethod

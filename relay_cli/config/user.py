@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from relay_cli.config.choices import Assignment
 from relay_cli.config.models import Record
 from relay_cli.store import paths, records
 
@@ -12,6 +13,9 @@ from relay_cli.store import paths, records
 class Config(Record):
     branch_prefix: str = "relay/"
     default_agent: str = "claude"
+    agents: dict[str, Assignment] = Field(default_factory=dict)  # by phase
+    fallback: list[str] = Field(default_factory=list)  # the agents that take over at a usage limit
+    wait_for_limits: bool | None = None  # by default, only with a terminal
     permission_modes: dict[str, str] = Field(default_factory=dict)
     github_api_urls: dict[str, str] = Field(default_factory=dict)
     skills_overlay: str | None = None

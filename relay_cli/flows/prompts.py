@@ -1,8 +1,10 @@
 """Prompt steps."""
 
 import json
+import math
 import re
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
 from relay_cli.flows.kinds import Prompt, Source, Subagents
 from relay_cli.flows.work import Done, Job
-from relay_cli.runs import retries, runner
+from relay_cli.runs import limits, recovery, retries, runner
 from relay_cli.runs.runner import Outcome
 from relay_cli.sessions import launches
 from relay_cli.store import files, records
@@ -55,21 +57,36 @@ def run(step: Prompt, job: Job) -> Done:
 
 def _reply(step: Prompt, job: Job, agent: Agent, launch: Launch, outcomes: list[Outcome]) -> Outcome:
     """Run the agent, and again after a passing failure. The step's budget covers all of its attempts."""
-    attempt, budget = 0, step.max_budget_usd
-    while True:
-        left = budget and budget - sum(each.cost_usd or 0 for each in outcomes)
-        if left is None or left > 0:
-            outcome = runner.run(
-                agent,
-                replace(launch, max_budget_usd=left),
-                name=agent.name,
-                parent_run_id=job.span.run_id,
-                timeout=step.timeout_ms / 1000,
-                cancelled=job.cancelled,
-            )
-            outcomes.append(outcome)
-        if budget and (spent := sum(each.cost_usd or 0 for each in outcomes)) >= budget:
+    attempt, budget, timeout = 0, step.max_budget_usd, step.timeout_ms / 1000
+
+    def left() -> float | None:
+        spent = sum(each.cost_usd or 0 for each in outcomes)
+        if budget and spent >= budget:
             raise BudgetExceededError(f"BudgetExceededError: it spent ${spent:.4f} of its ${budget:g}")
+        return budget and budget - spent
+
+    def prepare(chosen: Agent) -> Launch:
+        own = launch if chosen is agent else _launch(step, job, chosen, launch.prompt, launch.scratch)
+        return replace(own, max_budget_usd=left())
+
+    def run_once(chosen: Agent, launch: Launch) -> Outcome:
+        seconds = min(timeout, math.ceil(policy.deadline - time.time()))
+        options: dict[str, Any] = {"parent_run_id": job.span.run_id, "timeout": seconds, "cancelled": job.cancelled}
+        outcomes.append(runner.run(chosen, launch, name=chosen.name, **options))
+        return outcomes[-1]
+
+    # Another agent could not honour these, nor know what a conversation held.
+    is_tied = step.agent or step.model or step.tools is not None or step.agents or budget or _wants_json(step)
+    while True:
+        policy = recovery.Policy(
+            lambda line: job.report(f"{job.key}: {line}"),
+            limits.should_wait(),
+            () if is_tied else user.load().fallback,
+            time.time() + timeout,
+            job.cancelled,
+        )
+        _, outcome = recovery.run(agent, prepare, run_once, policy)
+        left()
         if outcome.advice:
             job.report(f"warning: {outcome.advice}")
         if outcome.ok:

@@ -25,6 +25,8 @@ _MOST_PRESSING_FIRST = (
     "rebase",
     "stuck",
     "merged",
+    "failed",
+    "limit",
     "stopped",
 )
 

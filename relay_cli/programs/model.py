@@ -49,6 +49,8 @@ class Item(Record):
     contracts: list[str] = Field(default_factory=list)
     repo: str
     agent: str
+    model: str | None = None
+    effort: str | None = None
     workflow: str = "deliver-pr"
     status: ItemStatus = "pending"
     blocked: str | None = None  # by the lead, for this reason

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
+from relay_cli.agents import choices
+from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
@@ -171,6 +173,8 @@ def resolve_decision(program: Program, decision_id: str, answer: str) -> Decisio
 
 
 def _set(plan: Plan, item: Item, fields: dict[str, Any]) -> None:
+    if fields.get("agent") and agents.get(fields["agent"]).name != item.agent:
+        item.model = item.effort = None  # they were the other agent's
     for name, value in fields.items():
         if value is not None:
             setattr(item, name, value)
@@ -184,6 +188,10 @@ def _set(plan: Plan, item: Item, fields: dict[str, Any]) -> None:
         item.workflow = item.workflow or config.workflow
         config.require_pull_request(item.workflow, "an item")
     item.agent = agents.get(item.agent).name
+    choice = Choice(model=item.model, effort=item.effort)
+    choices.check(agents.get(item.agent), choice)
+    if fields.get("model") and not fields.get("agent"):
+        choices.check_maker(agents.get(item.agent), choice)
     model.check_references(plan, item)
 
 

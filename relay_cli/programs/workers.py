@@ -3,9 +3,11 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from relay_cli import agents, forges, terminals
 from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, planning
@@ -92,7 +94,9 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
             routed = Routed("repeated", item.requests[key], f"This request has gone to {item.requests[key]} already.")
         elif stage in ("approved", "merged"):
             edit.events.extend(filter(None, [children.record(program, item, "merged")] if stage == "merged" else []))
-            inherited = item.model_dump(include={"priority", "contracts", "repo", "agent", "workflow"})
+            inherited = item.model_dump(
+                include={"priority", "contracts", "repo", "agent", "model", "effort", "workflow"}
+            )
             title = f"Follow up {item.id}: {body.strip().splitlines()[0]}"[:200]
             later = planning.append_item(edit, title=title, body=body, depends_on=[item.id], **inherited)
             routed = Routed("follow-up", later.id, f"{item.id} is {stage}, so this is the follow-up {later.id}.")
@@ -157,7 +161,14 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
             "Do this item only. Your questions (relay ask) go to its tech lead; end your turn after asking, "
             "and you will be woken."
         )
-        extra = {"parent": program.slug, "pool": program.slug, "asks": program.slug, "background": background}
+        extra: dict[str, Any] = {
+            "parent": program.slug,
+            "pool": program.slug,
+            "asks": program.slug,
+            "background": background,
+        }
+        if item.model or item.effort:
+            extra["choices"] = {item.agent: Choice(model=item.model, effort=item.effort)}
         spec = create.ProjectSpec(
             _assignment(program, plan, item), item.project, item.agent, item.workflow, extra=extra
         )

@@ -8,6 +8,7 @@ from relay_cli.projects.records import Project, Question, QuestionKind, State
 from relay_cli.store.clock import stamp
 
 GO_AHEAD = ("pause", "approval")  # the kinds of question that ask whether to go on
+SPENDING = ("wakes", "budget")
 _YES = (
     r"(y|yes|yep|yeah|yup|ok|okay|k|sure|fine|good|great|go|go ahead|go on|go for it|carry on|continue|proceed|do it"
     r"|approved?|accept(ed)?|agreed?|confirm(ed)?|lgtm|(looks|sounds) (good|great|fine)( to me)?|ship it|\+1|👍)"
@@ -21,7 +22,7 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     with project.edit() as state:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
-    if project.manifest.asks and kind != "wakes":  # that one is about spending, which only the person may allow
+    if project.manifest.asks and kind not in SPENDING:  # those are about spending, which only the person may allow
         text = f"{question.text}\n\nAnswer with this, not with a message: {command(project, question)}"
         mailbox.post(project.manifest.asks, project.slug, text, _mail_id(project, question))
     return question
@@ -59,7 +60,7 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
 
 def chosen(state: State, number: int | None, approve: bool) -> Question | None:
     """Return the open question that an answer is for."""
-    candidates = (other for other in state.open_questions if other.kind in GO_AHEAD or not approve)
+    candidates = (other for other in state.open_questions if other.kind in (*GO_AHEAD, "budget") or not approve)
     return next((other for other in candidates if number in (None, other.id)), None)
 
 

@@ -1,6 +1,7 @@
 """What a project keeps on disk: `manifest.json` says what it is, `state.json` how far it has come."""
 
 import hashlib
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from relay_cli.config import workflows
+from relay_cli.config.choices import Choice
 from relay_cli.config.models import Record
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
@@ -20,9 +22,11 @@ from relay_cli.proof.model import Explanation
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
+from relay_cli.text import dollars
 
 REPAIR = "relay doctor --fix"
-QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "approval", "doubt", "challenge"]
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "approval", "doubt", "challenge"]
+StopKind = Literal["failed", "limit"]
 REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
@@ -38,12 +42,25 @@ class Saved(Record):
     branch_is_spent: bool  # it has merged, or never had a commit
 
 
+class Budget(Record):
+    amount: float
+    unit: Literal["usd", "tokens"]
+
+    def __str__(self) -> str:
+        if self.unit == "tokens":
+            return f"{self.amount:,.0f} tokens"
+        return dollars(self.amount)
+
+
 class Manifest(Record):
     slug: str
     title: str = ""
     repo: str
     branch: str
     agent: str = "claude"
+    choices: dict[str, Choice] = Field(default_factory=dict)  # by agent, since a model's name suits only one
+    wait: bool | None = None  # for a usage limit to reset, if the user has said
+    budget: Budget | None = None
     base_branch: str = "main"
     start_sha: str = ""
     worktree: str | None = None
@@ -183,6 +200,15 @@ class Published(Record):
     evidence: str
 
 
+class Stop(Record):
+    """Why a headless run last stopped short."""
+
+    kind: StopKind
+    phase: str | None  # the one that was due
+    text: str
+    command: str
+
+
 class State(Record):
     order: list[str]
     phases: dict[str, PhaseState] = Field(default_factory=dict)
@@ -194,6 +220,7 @@ class State(Record):
     published: Published | None = None
     sent_texts: list[str] = Field(default_factory=list)  # hashes of titles and descriptions that GitHub may hold
     deferred: bool = False  # it is ready to publish, and has to wait for its turn
+    stopped: Stop | None = None
 
     @property
     def phase(self) -> str | None:
@@ -290,7 +317,9 @@ class Project:
         """Add a line to the project's timeline. No gate reads it, so it need not outlast a power cut."""
         if not (self.dir / "state.json").exists() and not (self.dir / "events.jsonl").exists():
             records.write(self.dir / "state.json", self.first_state())
-        logs.append(self.dir / "events.jsonl", {"event": event, "text": text, **details}, durable=False)
+        logs.append(
+            self.dir / "events.jsonl", {"event": event, "text": text, "at": time.time(), **details}, durable=False
+        )
 
     def timeline(self) -> list[dict[str, Any]]:
         return logs.read(self.dir / "events.jsonl") or [

@@ -85,7 +85,7 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
 def _parse(text: str, where: str) -> RepoConfig:
     config = repo_config.parse(text, where)
     try:
-        for name in config.agents.values():
+        for name in filter(None, (each.agent for each in config.agents.values())):
             agents.get(name)
     except RelayError as error:
         raise RelayError(f"{where}: agents: {error.message}") from None

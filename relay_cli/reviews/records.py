@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from relay_cli.config.choices import Choice
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import BaseFinding
@@ -75,6 +76,7 @@ class ReviewState(Record):
     title: str = ""
     clone: str = ""
     checkout: str = ""
+    choices: dict[str, Choice] = Field(default_factory=dict)  # by agent
     rounds: list[Round] = Field(default_factory=list)
     findings: list[PullFinding] = Field(default_factory=list)
     draft: Draft | None = None

@@ -1,14 +1,18 @@
 """Put an agent to work on a round. It starts outside the checkout, so nothing of the pull request's loads."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from relay_cli.agents import setup, skills
+from relay_cli import agents
+from relay_cli.agents import choices, setup, skills
 from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.config import user
+from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, records, rounds
 from relay_cli.reviews.records import Review, ReviewState
-from relay_cli.runs import retries, runner
+from relay_cli.runs import limits, recovery, retries, runner
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import LiveSession
 from relay_cli.store import files
@@ -26,19 +30,47 @@ def interactive(
     return launcher.resume_or_start(session, agent, fresh, lambda _: replace(launch, prompt=f"{start}\n\n{text}"))
 
 
-def unattended(session: LiveSession, review: Review, record: ReviewState, agent: Agent, report: Progress) -> str:
+def remember(review: Review, agent: Agent, choice: Choice) -> ReviewState:
+    """Keep what the user chose for the agent, for later rounds too, and return the review's record."""
+    with review.alone():
+        record = review.require()
+        if choice != Choice():
+            record.choices[agent.name] = choices.combine([choice, record.choices.get(agent.name, Choice())])
+            review.save(record)
+    return record
+
+
+def unattended(
+    session: LiveSession, review: Review, record: ReviewState, first: Agent, report: Progress, wait: bool | None = None
+) -> str:
     """Run the reviewer headless until its round is valid, publish the draft, and return the reviewer's summary."""
-    launch, brief = _launch(review, record, agent, report), rounds.brief(review, record, agent)
-    launcher.note_headless(session, agent, launch.cwd)
-    prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
-    launch = replace(launch, env={**launch.env, "RELAY_PHASE": SKILL})
+    launcher.note_headless(session, first, records.root())
+    policy = recovery.Policy(lambda line: report(f"{SKILL}: {line}"), limits.should_wait(wait), user.load().fallback)
+
+    @cache
+    def launch_of(agent: str) -> Launch:
+        launch = _launch(review, record, agents.require(agent), report)
+        brief = rounds.brief(review, record, agents.get(agent))
+        prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
+        return replace(launch, prompt=prompt, env={**launch.env, "RELAY_PHASE": SKILL})
+
+    def attempt(agent: Agent, launch: Launch) -> runner.Outcome:
+        report(f"{SKILL}: running {agent.title}")
+        outcome = runner.run(agent, launch, name=review.address, timeout=runner.LONGEST_RUN)
+        report(f"{SKILL}: {outcome.spent}")
+        return outcome
 
     def run(refusal: RelayError | None) -> str:
         feedback = f"\n\nThe last attempt was refused, so mend this: {refusal.message}" if refusal else ""
-        report(f"{SKILL}: running {agent.title}")
-        attempt = replace(launch, prompt=prompt + feedback)
-        outcome = runner.run(agent, attempt, name=review.address, timeout=runner.LONGEST_RUN)
-        report(f"{SKILL}: {outcome.spent}")
+
+        def prepare(agent: Agent) -> Launch:
+            return replace(launch_of(agent.name), prompt=launch_of(agent.name).prompt + feedback)
+
+        try:
+            agent, outcome = recovery.run(first, prepare, attempt, policy)
+        except recovery.LimitReached as error:
+            again = f"relay review {record.url} --agent {first.name} --headless --wait"
+            raise RelayError(f"the review was {error.message}", again) from None
         if not outcome.ok:
             raise RelayError(f"{agent.title} failed: {outcome.error}", f"relay review {record.url} --headless")
         return outcome.output
@@ -69,4 +101,5 @@ def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress)
     checkout = Path(record.checkout)
     # It may be in the cache folder. An agent can move into a folder that it may write, and takes it for its project.
     writable = [folder for folder in launch.writable if not checkout.is_relative_to(folder.resolve())]
+    launch = choices.apply(launch, record.choices.get(agent.name, Choice()))
     return replace(launch, context=context, writable=writable, readable=[checkout])

@@ -20,6 +20,8 @@ class Run(Record):
     name: str
     kind: str  # "agent", or what the parent of such runs calls itself
     agent: str | None = None
+    project: str | None = None
+    model: str | None = None  # as Relay asked for it
     conversation: str | None = None
     status: str = "running"  # then ok, failed, waiting or interrupted
     error: str | None = None
@@ -29,8 +31,14 @@ class Run(Record):
     input_tokens: int = 0  # this run's own: a parent does not repeat its children's
     output_tokens: int = 0
     cost_usd: float | None = None
+    usage_reported: bool = False
     outline: Outline | None = None  # of a flow or a graph, steps still to come included
     folder: str | None = None  # a flow's
+
+    @property
+    def is_usage_unknown(self) -> bool:
+        """Whether an agent ran and never said what it used, so that the counts of zero mean nothing."""
+        return self.kind == "agent" and not (self.usage_reported or self.input_tokens)
 
 
 def folder(run_id: str) -> Path:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Launch, Progress, is_among
+from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, Progress, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
 from relay_cli.store.processes import lines, tethered
@@ -33,10 +33,13 @@ class Outcome:
     cost_usd: float | None  # None where the program does not say
     seconds: float
     advice: str | None = None  # what the user could change, where the agent was refused something
+    fault: Fault | None = None  # set when the service, and not the work, made it fail
+    usage_reported: bool = True
 
     @property
     def spent(self) -> str:
-        return f"{self.seconds:.0f} s, {self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+        tokens = f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+        return f"{self.seconds:.0f} s, {tokens if self.usage_reported else 'tokens unknown'}"
 
 
 def run(
@@ -47,6 +50,7 @@ def run(
     workflow_id: str | None = None,
     parent_run_id: str | None = None,
     run_id: str | None = None,
+    project: str | None = None,
     timeout: float | None = None,
     on_event: Callable[[Event], None] | None = None,
     cancelled: threading.Event | None = None,
@@ -56,16 +60,19 @@ def run(
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
     """
     report = Progress(conversation=launch.conversation)
-    with log.span(name, "agent", workflow_id, parent_run_id, agent.name, run_id) as record:
+    with log.span(
+        name, "agent", workflow_id, parent_run_id, agent.name, run_id, project=project, model=launch.model
+    ) as record:
         try:
             _drive(agent, launch, report, record.run_id, timeout, on_event, cancelled)
         except TimeoutError:
-            report.error = f"{agent.title} did not finish in {timeout:g} s"
+            report.error, report.fault = f"{agent.title} did not finish in {timeout:g} s", None
         finally:
             if not report.finished:
                 _end_strays(record.run_id)
         agent.conclude(launch, report)
         record.status, record.error = "failed" if report.error else "ok", report.error
+        record.usage_reported = report.usage_reported
         record.conversation, record.cost_usd = report.conversation, report.cost_usd
         record.input_tokens, record.output_tokens = report.input_tokens, report.output_tokens
     return Outcome(
@@ -79,6 +86,8 @@ def run(
         cost_usd=report.cost_usd,
         seconds=record.seconds,
         advice=report.advice,
+        fault=report.fault if report.error else None,
+        usage_reported=report.usage_reported,
     )
 
 

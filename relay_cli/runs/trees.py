@@ -28,12 +28,30 @@ class Forest:
         """Return a workflow's runs, or one run and all below it, depth first."""
         tops = [run for run in self._children[None] if run.workflow_id == key]
         tops = tops or ([self._runs[key]] if key in self._runs else [])
-        return [self.view(run) | {"depth": depth} for top in tops for depth, run in self._below(top, 0)]
+        return [row for top in tops for row in self.below(top)]
+
+    def below(self, top: Run) -> list[View]:
+        """Return one run and all below it, depth first."""
+        return [self.view(run) | {"depth": depth} for depth, run in self._below(top, 0)]
 
     def view(self, run: Run) -> View:
         family = [member for _, member in self._below(run, 0)]
         totals = {f"total_{kind}": sum(getattr(r, kind) for r in family) for kind in ("input_tokens", "output_tokens")}
-        return run.model_dump() | totals | {"run_count": len(family)}
+        counts = {"run_count": len(family), "unknown_usage_count": sum(r.is_usage_unknown for r in family)}
+        return run.model_dump() | totals | counts | {"project": self.project_of(run)}
+
+    def project_of(self, run: Run) -> str | None:
+        """Return the slug of the project that a run worked on."""
+        return run.project or next((each.name for each in self._above(run) if each.kind == "project"), None)
+
+    def root_of(self, run: Run) -> Run:
+        return list(self._above(run))[-1]
+
+    def _above(self, run: Run) -> Iterator[Run]:
+        """Yield the run, then each of its ancestors."""
+        yield run
+        if parent := self._runs.get(run.parent_run_id or ""):
+            yield from self._above(parent)
 
     def _below(self, run: Run, depth: int) -> Iterator[tuple[int, Run]]:
         yield depth, run

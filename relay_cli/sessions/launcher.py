@@ -14,7 +14,7 @@ from relay_cli.agents.protocol import Agent, Command, Launch, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
-from relay_cli.sessions import presence, registry, requests, wake
+from relay_cli.sessions import history, presence, registry, requests, wake
 from relay_cli.sessions.registry import Session
 from relay_cli.sessions.requests import Handler
 from relay_cli.store import locks, logs, paths, records
@@ -150,6 +150,7 @@ def resume_or_start(
     if found := conversation(held.address, agent):
         with records.update(registry.record_file(held.address), Session) as session:
             session.conversation = found
+    history.keep(held.address)
     return code
 
 
@@ -194,6 +195,7 @@ def _note(held: LiveSession, session: Session) -> None:
     held.tab = terminals.current().claim(held.address)
     session.in_own_tab = os.environ.pop("RELAY_TAB", None) == held.address
     session.started, session.tab = time.time(), held.tab
+    history.keep(held.address)  # in case the last launcher was killed
     registry.events_file(held.address).unlink(missing_ok=True)
     records.write(registry.record_file(held.address), session)
 

@@ -20,7 +20,7 @@ from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
 from relay_cli.text import Progress, silent
-from relay_cli.workflow import briefs, drive, headless
+from relay_cli.workflow import agent_runs, briefs, drive
 
 TRIES = 4  # at one layer, in one delivery
 POLL_SECONDS = 0.5
@@ -137,7 +137,7 @@ def _resolve(conflict: restack.Conflict, report: Progress) -> None:
         mailbox.render(mail) if mail else "",
         files.read_text(skills.path(agent, "rebase")) or "",
     ]
-    headless.run_agent(layer, agent, "rebase", "\n\n".join(filter(None, prompt)), report)
+    agent_runs.run_agent(layer, agent, "rebase", "\n\n".join(filter(None, prompt)), report)
     questions.stop_if_waiting(layer)
 
 

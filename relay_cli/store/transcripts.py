@@ -22,10 +22,15 @@ def newest_first(path: Path, since: float, limit: int = 256 << 10) -> Iterator[t
     for line in reversed(lines):
         try:
             entry = json.loads(line)
-            made = datetime.fromisoformat(entry["timestamp"]).timestamp()
+            made = time_of(entry)
         except (ValueError, KeyError, TypeError):
             continue
         if made >= since:
             yield made, entry
         elif made < since - 60:  # entries are only roughly in order
             return
+
+
+def time_of(entry: dict[str, Any]) -> float:
+    """Return when an entry was written."""
+    return datetime.fromisoformat(entry["timestamp"]).timestamp()

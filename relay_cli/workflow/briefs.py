@@ -9,7 +9,7 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.config import workflows
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
-from relay_cli.projects import settings
+from relay_cli.projects import choices
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Watch
 from relay_cli.text import Progress, listed
@@ -78,7 +78,7 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     brief.notes = [
         f"The person was asked: {question.text}\nThey answered: {question.answer}"
         for question in state.questions
-        if question.answer is not None
+        if question.answer is not None and question.kind != "budget"
     ]
     if any(question.is_sent_back and question.phase == phase.name for question in state.questions[-1:]):
         brief.notes.append(f"So {phase.name} was sent back. Revise it as they say; they will then be asked again.")
@@ -93,7 +93,7 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     if alone:
         brief.notes.append(UNWATCHED)
         brief.finish = "end your turn with a short report. Relay applies the gate itself."
-    elif assigned := settings.of(project).config.agents.get(phase.name):
+    elif assigned := choices.assigned_agent(project, phase.name):
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")
         brief.finish = f"relay phase run {phase.name}"
     elif phase.is_folded(project):

@@ -7,19 +7,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from relay_cli import agents
+from relay_cli.agents import choices as agent_choices
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.checks.consent import Confirm, nobody_to_ask
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
-from relay_cli.projects import access, catalog, create, hosting, questions, settings, workspace
+from relay_cli.projects import access, catalog, choices, create, hosting, questions, workspace
 from relay_cli.projects.records import Project
+from relay_cli.runs import limits
 from relay_cli.sessions import launcher, launches, registry, tabs
 from relay_cli.sessions.launcher import Handlers, LiveSession, PeriodicTask
 from relay_cli.store.processes import lines, tethered
 from relay_cli.text import Progress
-from relay_cli.workflow import headless, phases, transitions
+from relay_cli.workflow import agent_runs, headless, phases, transitions
 
 
 def interactive(
@@ -30,15 +32,16 @@ def interactive(
     def prepare(resumed: bool) -> Launch:
         launch = access.launch(project, agent, _prompt(project, agent, resumed))
         project.log("launched", f"{agent.title} {'resumed' if resumed else 'launched'}")
-        return replace(launch, context=_context(project, agent))
+        return agent_choices.apply(replace(launch, context=_context(project, agent)), choices.of(project, agent))
 
     with session(project, agent, handlers, report, confirm) as held:
+        _warn_of_unused_choices(project, agent, report)
         held.periodic_tasks.append(launcher.on_change(project.dir / "state.json", _question_alert(project, held)))
         return launcher.resume_or_start(held, agent, fresh, prepare)
 
 
 def unattended(project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None) -> None:
-    with session(project, agent, handlers, report, confirm) as held:
+    with session(project, agent, handlers, report, confirm) as held, agent_runs.keeping_failure(project):
         launcher.note_headless(held, agent, project.worktree)
         if project.state().published and mailbox.count(project.slug):
             questions.stop_if_waiting(project)
@@ -53,7 +56,8 @@ def in_subprocess(
     """Run the project headless in a child process that ends if this one does. Raises `Waiting` on a question."""
     argv = [*launches.RELAY, "resume", project.slug, "--headless"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with tethered(argv, env=launches.outside_session() | {"RELAY_PARENT_RUN": parent_run_id}, **streams) as child:
+    inherited = {"RELAY_PARENT_RUN": parent_run_id, limits.WAIT_VARIABLE: str(int(limits.should_wait()))}
+    with tethered(argv, env=launches.outside_session() | inherited, **streams) as child:
         for line in lines(child, lambda: not (cancelled and cancelled.is_set())):
             report(f"  {line.decode(errors='replace').rstrip()}")
         if (code := child.poll()) is None:
@@ -72,6 +76,7 @@ def detached(
         if not project.worktree.exists():
             workspace.ensure(project, report, nobody_to_ask)
         _check_launch(project, agent, report)
+        _warn_of_unused_choices(project, agent, report)
     arguments = ["resume", project.slug, "--skip-setup", *(["--agent", agent_name] if agent_name else [])]
     return tabs.start(project.slug, project.slug, [*arguments, *["--fresh"] * fresh], project.worktree, unless_live)
 
@@ -89,16 +94,21 @@ def session(
             workspace.ensure(project, report, confirm)
         _check_launch(project, agent, report)
         _record_agent(project, agent)
+        agent_runs.forget_stop(project)
         yield held
 
 
 def _check_launch(project: Project, agent: Agent, report: Progress) -> None:
     agents.mode_of(agent, user.load())
-    for name in settings.of(project).config.agents.values():
-        agents.require(name)
+    choices.check_settings(project, agent)
     setup.before_launch(agent, report)
     if problem := hosting.missing_token(project):
         report(f"warning: the pull request cannot be opened yet: {problem}")
+
+
+def _warn_of_unused_choices(project: Project, agent: Agent, report: Progress) -> None:
+    for note in choices.not_honoured_in_terminal(project, agent):
+        report(f"warning: {note}")
 
 
 def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:

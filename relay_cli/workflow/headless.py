@@ -3,20 +3,20 @@
 import os
 import time
 from collections import Counter
-from pathlib import Path
+from functools import partial
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
-from relay_cli.projects import access, questions, settings, workspace
+from relay_cli.projects import choices, questions
 from relay_cli.projects.records import Project
-from relay_cli.runs import log, retries, runner
-from relay_cli.sessions import launches
+from relay_cli.runs import log, retries
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
 from relay_cli.workflow import briefs, phases, transitions
+from relay_cli.workflow.agent_runs import Override, run_agent
 from relay_cli.workflow.phase import Phase, Rework
 
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
@@ -29,7 +29,7 @@ def deliver(project: Project, report: Progress) -> None:
         while phase := transitions.start_next(project):
             visits[phase.name] += 1
             if visits[phase.name] > ROUNDS * ROUNDS:
-                raise RelayError(f"{phase.name} keeps being reopened", f"relay resume {project.slug}")
+                raise RelayError(f"{phase.name} keeps being reopened", f"relay resume {project.slug} --headless")
             try:
                 run_phase(project, phase, report, span)
             except Rework as problem:
@@ -43,7 +43,7 @@ def _send_back(project: Project, phase: Phase, problem: Rework, visits: Counter[
     transitions.reopen(project, writer, problem.message)
     if visits["sent back"] >= ROUNDS:
         message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
-        raise RelayError(message, f"relay resume {project.slug}") from None
+        raise RelayError(message, f"relay resume {project.slug} --headless") from None
     report(f"{phase.name}: back to {writer.name}: {problem.headline}")
 
 
@@ -69,8 +69,10 @@ def act_on_mail(project: Project, report: Progress, skill: str) -> None:
         deliver(project, report)  # in case it committed and did not push
 
 
-def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run | None = None) -> None:
-    """Do one phase, on the agent that the repository names for it or else the project's own."""
+def run_phase(
+    project: Project, phase: Phase, report: Progress, parent: log.Run | None = None, override: Override | None = None
+) -> None:
+    """Do one phase, on the agent that the settings name for it or else the project's own."""
     transitions.reopen_lapsed(project)
     transitions.check_turn(project, phase)
     questions.stop_if_waiting(project)
@@ -81,28 +83,31 @@ def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run 
         transitions.finish(project, phase, report)
     elif phase.work_by_itself(project, report):
         transitions.finish(project, phase, report)
-    elif not _work_with_agent(project, phase, report, parent):
+    elif not _work_with_agent(project, phase, report, parent, override or Override()):
         return
     phase.complete(project, report)  # outside the retries: no agent can mend a missing token or a refused push
     report(f"{phase.name}: {phase.summary(project.state())}")
 
 
-def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: log.Run | None) -> bool:
+def _work_with_agent(
+    project: Project, phase: Phase, report: Progress, parent: log.Run | None, override: Override
+) -> bool:
     """Run the agent until the gate holds. False if it changed something that makes an earlier phase due."""
-    agent = agents.require(settings.of(project).config.agents.get(phase.name, project.manifest.agent))
-    for line in setup.ensure(agent):
+    first = agents.require(override.agent or choices.assigned_agent(project, phase.name) or project.manifest.agent)
+    for line in setup.ensure(first):
         report(line)
 
     def reason(refusal: RelayError) -> str:
         return str(refusal) if phase.command else refusal.message
 
-    def run(refusal: RelayError | None) -> None:
-        started, prompt = time.time(), _prompt(project, phase, agent, reason(refusal) if refusal else None)
-        run_agent(project, agent, phase.name, prompt, report, parent)
+    def run(refusal: RelayError | None) -> Agent:
+        started, prompt = time.time(), partial(_prompt, project, phase, refusal=reason(refusal) if refusal else None)
+        agent = run_agent(project, first, phase.name, prompt, report, parent, override)
         phase.after_run(project, agent, started)
         questions.stop_if_waiting(project)
+        return agent
 
-    def apply_gate(_: None) -> bool:
+    def apply_gate(agent: Agent) -> bool:
         if (state := project.state()).phase in state.order[: state.order.index(phase.name)]:
             return False  # the person has changed the requirements, or reopened a phase, meanwhile
         try:
@@ -121,7 +126,7 @@ def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: l
 
     def give_up(refusal: RelayError) -> RelayError:
         message = f"{phase.name} did not pass in {retries.ATTEMPTS} attempts: {reason(refusal)}"
-        return RelayError(message, f"relay resume {project.slug}")
+        return RelayError(message, f"relay resume {project.slug} --headless")
 
     return retries.until_accepted(run, apply_gate, give_up, final=(Rework, Waiting))
 
@@ -132,33 +137,3 @@ def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -
         brief.notes.append(f"The last attempt at this phase was refused, so mend this: {refusal}")
     skill = brief.skill and files.read_text(brief.skill)
     return f"{brief.render()}\n\nThe skill, to follow now:\n\n{skill}" if skill else brief.render()
-
-
-def run_agent(
-    project: Project,
-    agent: Agent,
-    job: str,
-    prompt: str,
-    report: Progress,
-    parent: log.Run | None = None,
-    folder: Path | None = None,
-) -> None:
-    """Run the agent once, in `folder` or else the worktree, and log that. `job` is a phase, or another skill's name."""
-    launch = access.launch(project, agent, prompt, RELAY_PHASE=job)
-    if folder:
-        launch = launches.prepare(project.slug, agent, folder, prompt, {"RELAY_PHASE": job})
-    report(f"{job}: running {agent.title}")
-    before = workspace.change(project)
-    outcome = runner.run(
-        agent, launch, name=job, parent_run_id=parent.run_id if parent else None, timeout=runner.LONGEST_RUN
-    )
-    usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
-    project.log("ran", f"{agent.title} ran {job}: {outcome.spent}", phase=job, run_id=outcome.run_id, **usage)
-    report(f"{job}: {outcome.spent}")
-    if outcome.advice:
-        report(f"warning: {outcome.advice}")
-    if workspace.change(project).tree != before.tree:
-        with project.edit() as state:
-            transitions.credit(state, agent.name)
-    if not outcome.ok:
-        raise RelayError(f"{agent.title} failed in {job}: {outcome.error}", f"relay resume {project.slug} --headless")

@@ -8,7 +8,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.projects import catalog, parents, questions, watches
+from relay_cli.projects import activity, catalog, parents, questions, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import presence, registry
@@ -29,13 +29,14 @@ class Listing:
 
 @dataclass(frozen=True)
 class _Index:
-    """Which projects have a session, mail, a watch or a check: a listing for each, not a look-up a project."""
+    """Which projects have a session, mail, a watch, a check or a run: listed once, not looked up for each."""
 
     live: set[str]
     mail: set[str]
     watched: set[str]
     checking: set[str]
     launched: set[str]
+    busy: set[str]
 
 
 def view(project: Project, state: State | None = None, index: _Index | None = None) -> View:
@@ -44,6 +45,7 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         mark_lapsed(project, state)
     seen = presence.view(slug, slug in index.live, slug in index.mail) if index else presence.view(slug)
     watch = watches.read(slug) if index is None or slug in index.watched else None
+    doing = activity.latest(project) if slug in (index.busy if index else activity.busy()) else None
     added = project.manifest.model_extra or {}
     stored = state.model_dump(include={"phases", "pr"})
     return {
@@ -59,11 +61,14 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
             {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
         ],
         "checking": check_status.read(project) if index is None or slug in index.checking else None,
+        "activity": doing,
         "deferred": state.deferred,
         "watch": watch and watch_view(watch),
         "waiting": []
         if project.manifest.archived
-        else _waiting(project, state, seen["session"], seen["unread"], watch),
+        else _waiting(
+            project, state, "working" if doing and seen["session"] == "gone" else seen["session"], seen["unread"], watch
+        ),
     }
 
 
@@ -119,7 +124,7 @@ def watch_view(watch: Watch) -> View:
 def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     found = Listing()
     index = _Index(
-        registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()), registry.launched()
+        registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()), registry.launched(), activity.busy()
     )
     for name in statuses:
         folder, views = catalog.status_dir(name), getattr(found, name)
@@ -136,13 +141,21 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
     """Return what the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
-    asked = [question for question in state.open_questions if question.kind == "wakes" or not has_lead]
+    asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
     if session == "gone" and os.path.isdir(f"{repository.git_dir(project.worktree)}/rebase-merge"):
         way = parents.of(project).rebase_command(project)
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
+    if (
+        session == "gone"
+        and not needs
+        and (stop := state.stopped)
+        and stop.phase == state.phase
+        and (stop.phase or unread)
+    ):
+        needs.append((stop.kind, stop.text, stop.command))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
         needs.append(("merged", f"#{watch.number} has merged", parents.of(project).command_after_merge(project)))

@@ -14,6 +14,7 @@ from relay_cli.agents import hooks
 
 MODULES = Path(__file__).parent / "programs" / "node_modules"
 KEY = "dummy-key-for-the-scripted-model"
+SUBSCRIPTION = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": KEY}  # only that has usage limits in Claude
 
 # The native programs: npm's launchers cost a start of Node each, and Claude's needs an install script.
 _PROGRAMS = {

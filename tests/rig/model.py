@@ -71,7 +71,7 @@ class ScriptedModel:
         self.script = step
 
     def _answer(self, headers, body):
-        """The status, content type and body of the reply."""
+        """The status, content type, body and other headers of the reply."""
         heard = wire.read(headers, body)
         request = heard.request
         with self._lock:
@@ -82,13 +82,13 @@ class ScriptedModel:
             if request.tools:
                 self._conversations[call_id] = self._conversations[heard.opening] = request.conversation
         if heard.is_aside or not (request.tools or self.without_tools):  # the program wants a title or a summary
-            return wire.reply(request.agent, body, Say("Scripted"), call_id, counted=False)
+            return *wire.reply(request.agent, body, Say("Scripted"), call_id, counted=False), {}
         step = heard.follow_up or self._next_step(request)
         if not isinstance(step, Fail):
             with self._lock:
                 self.input_tokens += INPUT_TOKENS
                 self.output_tokens += OUTPUT_TOKENS
-        return wire.reply(request.agent, body, step, call_id)
+        return *wire.reply(request.agent, body, step, call_id), step.headers if isinstance(step, Fail) else {}
 
     def _next_step(self, request):
         self.requests.append(request)
@@ -114,12 +114,14 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.partition("?")[0] not in ("/v1/messages", "/v1/responses"):
             self.send_error(404)
             return
-        status, content_type, text = self.server.model._answer(self.headers, body)
+        status, content_type, text, headers = self.server.model._answer(self.headers, body)
         data = text.encode()
         try:
             self.send_response(status)
             self.send_header("content-type", content_type)
             self.send_header("content-length", str(len(data)))
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
         except ConnectionError:

@@ -38,6 +38,25 @@ class Script:
 @dataclass
 class Fail:
     status: int
+    error: dict = field(default_factory=dict)  # replaces parts of the reply's error
+    headers: dict = field(default_factory=dict)
+
+
+def overloaded(agent):
+    """What the agent's service replies when it is too busy."""
+    if agent == "codex":
+        return Fail(503, {"code": "server_is_overloaded"})
+    return Fail(529, {"type": "overloaded_error", "message": "Overloaded"}, {"retry-after": "0"})
+
+
+def usage_limit(agent, resets):
+    """What it replies when the account's allowance is spent. Claude believes it only with `agents.SUBSCRIPTION`."""
+    if agent == "codex":
+        return Fail(429, {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(resets)})
+    if agent == "copilot":
+        return Fail(402, {"code": "quota_exceeded", "message": "You have no quota"})
+    limit = {"status": "rejected", "reset": str(int(resets)), "representative-claim": "five_hour"}
+    return Fail(429, {"type": "rate_limit_error"}, {f"anthropic-ratelimit-unified-{k}": v for k, v in limit.items()})
 
 
 @dataclass
@@ -226,7 +245,10 @@ def _as_codex_call(body, step, call_id):
 def reply(agent, body, step, call_id, counted=True):
     """The status, content type and body that carry a step."""
     if isinstance(step, Fail):
-        error = {"type": "error", "error": {"type": "api_error", "message": f"scripted failure {step.status}"}}
+        error = {
+            "type": "error",
+            "error": {"type": "api_error", "message": f"scripted failure {step.status}"} | step.error,
+        }
         return step.status, "application/json", json.dumps(error)
     usage = {"input_tokens": INPUT_TOKENS * counted, "output_tokens": OUTPUT_TOKENS * counted}
     if agent == "codex":

@@ -14,14 +14,14 @@ from relay_cli.git import repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.markdown import code, text
-from relay_cli.projects import questions, settings, workspace
+from relay_cli.projects import choices, questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.proof import challenge, prover
 from relay_cli.proof.names import is_written
 from relay_cli.proof.roles import Roles
 from relay_cli.store import files, records
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import headless, proving
+from relay_cli.workflow import agent_runs, proving
 from relay_cli.workflow.phase import Phase, Rework
 
 QUESTIONS = "challenge-questions.json"
@@ -113,7 +113,7 @@ def _question(written: Written, name: str) -> str:
 
 def _have_tests_written(project: Project, job: str, report: Progress) -> Written:
     found, base = settings.of(project), workspace.change(project).base
-    agent = agents.require(found.config.agents.get(job, project.manifest.agent))
+    agent = agents.require(choices.assigned_agent(project, job) or project.manifest.agent)
     for line in setup.ensure(agent):
         report(line)
     prompt = [
@@ -137,7 +137,7 @@ def _have_tests_written(project: Project, job: str, report: Progress) -> Written
             base,
         )
         git(folder, "checkout", "--quiet", "--detach", base)
-        headless.run_agent(project, agent, job, "\n\n".join(prompt), report, folder=folder)
+        agent_runs.run_agent(project, agent, job, "\n\n".join(prompt), report, folder=folder)
         touched = {
             *worktrees.uncommitted(folder),
             *repository.split_paths(git(folder, "diff", "--name-only", "-z", base)),

@@ -60,8 +60,8 @@ class Review(Phase):
             raise Outdated(f"review.json is of {record.change.head[:10]}, and {edits} changed since", advice=advice)
         if (run := state.evidence.review_run) and review_file.covers(project, run, present):
             record.agent = run.agent
-        elif assigned := settings.of(project).config.agents.get(self.name):
-            raise Outdated(f"this repository has {assigned} review each change", "relay phase run review")
+        elif (assigned := settings.of(project).config.agents.get(self.name)) and assigned.agent:
+            raise Outdated(f"this repository has {assigned.agent} review each change", "relay phase run review")
         if problems := rules.violations(record.findings, state.evidence.seen_open):
             raise RelayError(f"review.json: {'; '.join(problems)}")
         if blocking := blockers(record.findings):
