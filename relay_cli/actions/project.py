@@ -23,8 +23,8 @@ def run_phase(
     choices.check_settings(project, agents.get(project.manifest.agent))
     transitions.reopen_lapsed(project)
     transitions.check_turn(project, named)  # asking for the wrong phase is no failure of the project's
-    with agent_runs.keeping_failure(project):
-        headless.run_phase(project, named, report, override=override)
+    with agent_runs.keeping_failure(project), agent_runs.overriding(override):
+        headless.run_phase(project, named, report)
 
 
 def detach(report: Progress, slug: str, agent: str | None, fresh: bool) -> None:

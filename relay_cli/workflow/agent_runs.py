@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import choices as agent_choices
@@ -15,7 +17,6 @@ from relay_cli.projects import access, activity, choices, workspace
 from relay_cli.projects.records import Project, Stop, StopKind
 from relay_cli.runs import limits, log, recovery, runner
 from relay_cli.runs.limits import Limit
-from pathlib import Path
 from relay_cli.sessions import launches
 from relay_cli.text import Progress
 from relay_cli.workflow import budgets, transitions
@@ -30,6 +31,25 @@ class Override:
     wait: bool | None = None
 
 
+_override: ContextVar[Override | None] = ContextVar("override", default=None)
+
+
+@contextmanager
+def overriding(override: Override) -> Iterator[None]:
+    """Apply the override to every run in the block, including those that a phase starts by itself."""
+    token = _override.set(override)
+    try:
+        yield
+    finally:
+        _override.reset(token)
+
+
+def agent_for(project: Project, phase: str) -> Agent:
+    """Return the agent for a phase: the one just asked for, else the settings', else the project's."""
+    asked = (_override.get() or Override()).agent
+    return agents.require(asked or choices.assigned_agent(project, phase) or project.manifest.agent)
+
+
 def run_agent(
     project: Project,
     first: Agent,
@@ -37,14 +57,13 @@ def run_agent(
     prompt: str | Callable[[Agent], str],
     report: Progress,
     parent: log.Run | None = None,
-    override: Override | None = None,
     folder: Path | None = None,
 ) -> Agent:
-    """Have an agent do a job in `folder` or else the worktree, and return the one that finished it, which may be a fallback.
+    """Have an agent do a job in `folder` or else the worktree, and return the agent that finished it.
 
-    `job` is a phase, or another skill's name.
+    That may be a fallback. `job` is a phase, or another skill's name.
     """
-    given, resume = override or Override(), f"relay resume {project.slug} --headless"
+    given, resume = _override.get() or Override(), f"relay resume {project.slug} --headless"
 
     def choice_for(agent: Agent) -> Choice:
         return agent_choices.combine([*[given.choice] * (agent is first), choices.of(project, agent, job)])

@@ -16,7 +16,7 @@ from relay_cli.runs import log, retries
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
 from relay_cli.workflow import briefs, phases, transitions
-from relay_cli.workflow.agent_runs import Override, run_agent
+from relay_cli.workflow.agent_runs import agent_for, run_agent
 from relay_cli.workflow.phase import Phase, Rework
 
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
@@ -70,7 +70,7 @@ def act_on_mail(project: Project, report: Progress, skill: str) -> None:
 
 
 def run_phase(
-    project: Project, phase: Phase, report: Progress, parent: log.Run | None = None, override: Override | None = None
+    project: Project, phase: Phase, report: Progress, parent: log.Run | None = None
 ) -> None:
     """Do one phase, on the agent that the settings name for it or else the project's own."""
     transitions.reopen_lapsed(project)
@@ -83,17 +83,15 @@ def run_phase(
         transitions.finish(project, phase, report)
     elif phase.work_by_itself(project, report):
         transitions.finish(project, phase, report)
-    elif not _work_with_agent(project, phase, report, parent, override or Override()):
+    elif not _work_with_agent(project, phase, report, parent):
         return
     phase.complete(project, report)  # outside the retries: no agent can mend a missing token or a refused push
     report(f"{phase.name}: {phase.summary(project.state())}")
 
 
-def _work_with_agent(
-    project: Project, phase: Phase, report: Progress, parent: log.Run | None, override: Override
-) -> bool:
+def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: log.Run | None) -> bool:
     """Run the agent until the gate holds. False if it changed something that makes an earlier phase due."""
-    first = agents.require(override.agent or choices.assigned_agent(project, phase.name) or project.manifest.agent)
+    first = agent_for(project, phase.name)
     for line in setup.ensure(first):
         report(line)
 
@@ -102,7 +100,7 @@ def _work_with_agent(
 
     def run(refusal: RelayError | None) -> Agent:
         started, prompt = time.time(), partial(_prompt, project, phase, refusal=reason(refusal) if refusal else None)
-        agent = run_agent(project, first, phase.name, prompt, report, parent, override)
+        agent = run_agent(project, first, phase.name, prompt, report, parent)
         phase.after_run(project, agent, started)
         questions.stop_if_waiting(project)
         return agent

@@ -122,11 +122,13 @@ def test_a_budget_stops_the_run_and_asks(world):
 
 @agents.contract("agent")
 def test_interactive_work_has_the_chosen_model_and_is_counted(world, agent):
-    world.configure(agents={"plan": {"effort": "high"}})
     agents.trust_codex_hooks(world.home)
     world.new(TASK, "--agent", agent, "--model", MODELS[agent], "--effort", "low")
     world.model.script = lambda request: Say("All quiet.") if request.results else Shell("relay phase next")
     pane = world.terminal("relay", "resume", SLUG)
+    if agent == "codex":  # it offers a newer model first
+        wait_until(lambda: "newer model" in world.relay("status").stdout, 30)
+        pane.keys("Down", "Enter")
     pane.wait_for("All quiet.")
     assert chosen(world.model.requests[-1]) == (MODELS[agent], "low")
     wait_until(lambda: world.json("cost", SLUG)["total"]["input_tokens"] == world.model.input_tokens, 20)

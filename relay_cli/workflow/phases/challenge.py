@@ -113,7 +113,7 @@ def _question(written: Written, name: str) -> str:
 
 def _have_tests_written(project: Project, job: str, report: Progress) -> Written:
     found, base = settings.of(project), workspace.change(project).base
-    agent = agents.require(choices.assigned_agent(project, job) or project.manifest.agent)
+    agent = agent_runs.agent_for(project, job)
     for line in setup.ensure(agent):
         report(line)
     prompt = [
