@@ -21,7 +21,11 @@ from relay_cli.store import files, logs, transcripts
 name = program = "codex"
 model_pattern: str | None = r"gpt-|o\d|codex-"
 session_variables: Sequence[str] = ("CODEX_THREAD_ID", "CODEX_CI", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID")
-start_dialogs: Mapping[str, str] = {"Hooks need review": "trusting hooks", "Use existing model": "changing to a newer model", **screens.FOLDER_TRUST}
+start_dialogs: Mapping[str, str] = {
+    "Hooks need review": "trusting hooks",
+    "Use existing model": "changing to a newer model",
+    **screens.FOLDER_TRUST,
+}
 has_waiter = False
 title = "Codex CLI"
 install_command = "npm install -g @openai/codex"

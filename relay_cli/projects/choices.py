@@ -20,12 +20,12 @@ def remember(project: Project, agent: Agent, choice: Choice, wait: bool | None) 
 
 def assigned_agent(project: Project, phase: str) -> str | None:
     """Return the agent that the settings name for a phase."""
-    return next((each.agent for each in _assignments(project, phase) if each.agent), None)
+    return next((each.agent for each in assignments(project, phase) if each.agent), None)
 
 
 def of(project: Project, agent: Agent, phase: str | None = None) -> Choice:
     """Return how to start an agent: as the phase's settings say, else the project's flags, else its stack's."""
-    assigned = [each.choice for each in _assignments(project, phase) if choices.suits(agent, each)] if phase else []
+    assigned = [each.choice for each in assignments(project, phase) if choices.suits(agent, each)] if phase else []
     return choices.combine([*assigned, *(each.manifest.choices.get(agent.name, Choice()) for each in lineage(project))])
 
 
@@ -76,6 +76,6 @@ def not_honoured_in_terminal(project: Project, agent: Agent) -> list[str]:
     return notes
 
 
-def _assignments(project: Project, phase: str) -> list[Assignment]:
+def assignments(project: Project, phase: str) -> list[Assignment]:
     """Return the repository's entry for a phase, then the user's."""
     return [table[phase] for table in (settings.of(project).config.agents, user.load().agents) if phase in table]

@@ -10,7 +10,7 @@ from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
-from relay_cli.projects import choices, questions
+from relay_cli.projects import questions
 from relay_cli.projects.records import Project
 from relay_cli.runs import log, retries
 from relay_cli.store import files
@@ -69,9 +69,7 @@ def act_on_mail(project: Project, report: Progress, skill: str) -> None:
         deliver(project, report)  # in case it committed and did not push
 
 
-def run_phase(
-    project: Project, phase: Phase, report: Progress, parent: log.Run | None = None
-) -> None:
+def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run | None = None) -> None:
     """Do one phase, on the agent that the settings name for it or else the project's own."""
     transitions.reopen_lapsed(project)
     transitions.check_turn(project, phase)

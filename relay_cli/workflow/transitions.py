@@ -4,7 +4,7 @@ from relay_cli.config.workflows import FINISHED
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
 from relay_cli.git.changes import Change
-from relay_cli.projects import questions, settings, workspace
+from relay_cli.projects import choices, questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.sessions import registry
 from relay_cli.store.clock import stamp
@@ -138,7 +138,7 @@ def reopen(project: Project, phase: Phase, why: str | None = None) -> None:
 
 def is_folded(project: Project, phase: Phase) -> bool:
     """Whether a phase needs only its gate. One that the repository gives an agent of its own always gets that."""
-    return phase.name not in settings.of(project).config.agents and phase.is_folded(project)
+    return not choices.assignments(project, phase.name) and phase.is_folded(project)
 
 
 def check_turn(project: Project, phase: Phase) -> None:

@@ -124,7 +124,12 @@ def watch_view(watch: Watch) -> View:
 def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     found = Listing()
     index = _Index(
-        registry.live(), set(mailbox.addresses()), set(watches.slugs()), set(check_status.slugs()), registry.launched(), activity.busy()
+        registry.live(),
+        set(mailbox.addresses()),
+        set(watches.slugs()),
+        set(check_status.slugs()),
+        registry.launched(),
+        activity.busy(),
     )
     for name in statuses:
         folder, views = catalog.status_dir(name), getattr(found, name)

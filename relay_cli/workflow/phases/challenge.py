@@ -14,7 +14,7 @@ from relay_cli.git import repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.markdown import code, text
-from relay_cli.projects import choices, questions, settings, workspace
+from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.proof import challenge, prover
 from relay_cli.proof.names import is_written
