@@ -266,14 +266,17 @@ def _usage_since(conversation: str | None, since: float) -> Iterator[Usage]:
     for path, meta in _transcripts(since):
         if meta.get("session_id", meta["id"]) != conversation:
             continue
-        previous, clock = None, 0.0
+        previous, clock, replied = None, 0.0, 0.0
         for entry in logs.read(path):
             match entry:
                 case {"payload": {"type": "task_started"}}:
                     clock = transcripts.time_of(entry)
+                case {"type": "token_usage_record"}:  # the count comes later, once the reply's tools have run
+                    replied = transcripts.time_of(entry)
                 # A count is repeated when only the rate limits have changed.
                 case {"payload": {"type": "token_count", "info": dict(info)}} if info["total_token_usage"] != previous:
-                    previous, last, at = info["total_token_usage"], info["last_token_usage"], transcripts.time_of(entry)
+                    previous, last = info["total_token_usage"], info["last_token_usage"]
+                    at = replied if replied > clock else transcripts.time_of(entry)
                     seconds = at - (clock or at) if meta["id"] == conversation else 0
                     yield Usage(at, last["input_tokens"], last["output_tokens"], seconds)
                     clock = at

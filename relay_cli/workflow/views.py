@@ -153,13 +153,8 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
-    if (
-        session == "gone"
-        and not needs
-        and (stop := state.stopped)
-        and stop.phase == state.phase
-        and (stop.phase or unread)
-    ):
+    stop = state.stopped if state.phase or unread else None  # with nothing left to do, it no longer matters
+    if stop and stop.phase == state.phase and session == "gone" and not needs:
         needs.append((stop.kind, stop.text, stop.command))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":

@@ -111,7 +111,7 @@ def test_a_budget_stops_the_run_and_asks(world):
     assert "only a person" in world.relay("answer", SLUG, "yes", env={"RELAY_SESSION": SLUG}, code=1).stderr
     assert "440 tokens of its budget of 420" in world.relay("answer", SLUG, "--approve", code=3).stderr
     spent = world.json("cost", SLUG)
-    assert [(each["phase"], each["input_tokens"]) for each in spent["phases"]] == [("clarify", 200), ("plan", 200)]
+    assert [(each["phase"], each["input_tokens"]) for each in spent["phases"]] == [("clarify", 200), ("implement", 200)]
 
     nearly = f"{spent['total']['cost_usd'] + 0.00001:.5f}"
     assert "of its budget of $" in world.relay("resume", SLUG, "--headless", "--budget", nearly, code=3).stderr
