@@ -67,7 +67,7 @@ def test_a_limit_holds_back_others_until_a_fallback_or_a_wait_gets_past_it(world
         wait_until(lambda: (project.status()["activity"] or {}).get("kind") == "waiting")
         return process
 
-    world.configure(fallback=[])
+    world.configure(fallback=[], agents={"plan": "claude"})  # so that plan has a run of its own
     (killed := waiting()).kill()
     killed.wait()
     assert project.status()["activity"] is None and needs(project)[0][0] == "limit"
