@@ -31,7 +31,10 @@ HANDLERS: dict[str, Handler] = {
     "pull-request": _lazy("pr", "carry_out"),
     "spawn": _lazy("team", "spawn"),
     "release": _lazy("team", "release"),
-    **{f"stack-{action}": _lazy("stack", action) for action in ("add", "drop", "sync", "abort", "deliver", "advance")},
+    **{
+        f"stack-{action}": _lazy("stack", action)
+        for action in ("add", "drop", "move", "restore", "sync", "abort", "deliver", "advance")
+    },
     **{f"program-{action}": _lazy("program", action) for action in ("dispatch", "revive", "tick", "change", "cleanup")},
 }
 

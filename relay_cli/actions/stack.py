@@ -17,12 +17,27 @@ def add(
     agent: str | None,
     workflow: str | None,
     branch: str | None = None,
+    before: str | None = None,
 ) -> str:
-    return layers.add(records.find(slug), create.ProjectSpec(task, name, agent, workflow, branch=branch), report).slug
+    return layers.add(
+        records.find(slug), create.ProjectSpec(task, name, agent, workflow, branch=branch), report, before
+    ).slug
 
 
 def drop(report: Progress, slug: str, layer: str) -> None:
     layers.drop(records.find(slug), layer, report)
+
+
+def move(report: Progress, slug: str, layer: str, before: str | None) -> None:
+    from relay_cli.stacks import arranging
+
+    arranging.move(records.find(slug), layer, before, report)
+
+
+def restore(report: Progress, slug: str, layer: str) -> None:
+    from relay_cli.stacks import arranging
+
+    arranging.restore(records.find(slug), layer, report)
 
 
 def sync(report: Progress, slug: str, go_on: bool, onto_newest: bool) -> dict[str, Any]:

@@ -163,6 +163,6 @@ def _in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, s
 
 def _other_checkouts(checkout: Checkout) -> list[Path]:
     admin = repository.git_dir(checkout.folder)
-    pointers = admin.parent.glob("*/gitdir") if admin else ()
+    pointers = admin.parent.glob("*/gitdir") if admin and admin.parent.name == "worktrees" else ()
     linked = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip() for pointer in pointers)
     return [path for path in (checkout.main, *(dot_git.parent for dot_git in linked)) if path != checkout.folder]

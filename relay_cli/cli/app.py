@@ -19,12 +19,14 @@ from relay_cli.errors import NoSuchProject, RelayError, UsageError, Waiting
 COMMANDS = {
     "Start and follow work": {
         "new": "start",
+        "adopt": "adopt",
         "resume": "start",
         "status": "status",
         "list": "status",
         "ls": "status",
         "diff": "look",
         "open": "look",
+        "conflicts": "conflicts",
         "ui": "ui",
         "tell": "tell",
         "answer": "questions",

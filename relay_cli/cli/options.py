@@ -10,15 +10,41 @@ import typer
 from relay_cli.cli.output import has_terminal, notice
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
-from relay_cli.store import files
+from relay_cli.store import files, paths
 
 
 def complete_slug(incomplete: str) -> list[str]:
     return [slug for slug in catalog.slugs("active") if slug.startswith(incomplete)]
 
 
+def complete_slug_or_program(incomplete: str) -> list[str]:
+    return [*complete_slug(incomplete), *(slug for slug in _programs() if slug.startswith(incomplete))]
+
+
+def program_named(name: str) -> str | None:
+    """Return the program that a name stands for. A project's whole slug comes first."""
+    if not (programs := [slug for slug in _programs() if name and slug.startswith(name)]):
+        return None
+    projects = [slug for status in catalog.STATUSES for slug in catalog.slugs(status) if slug.startswith(name)]
+    if name in programs:
+        return None if name in projects else name
+    is_only_one = len(programs) == 1 and all(slug.startswith(f"{programs[0]}-w") for slug in projects)
+    return programs[0] if is_only_one else None
+
+
+def _programs() -> list[str]:
+    return [folder.name for folder in paths.home().glob("programs/*/[!.]*")]
+
+
 def complete_archived(incomplete: str) -> list[str]:
     return [slug for slug in catalog.slugs("archived") if slug.startswith(incomplete)]
+
+
+def complete_branch(incomplete: str) -> list[str]:
+    from relay_cli.git.run import query
+
+    names = query(os.getcwd(), "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads") or ""
+    return [name for name in names.split() if name.startswith(incomplete)]
 
 
 SlugArgument = Annotated[
@@ -49,6 +75,7 @@ BudgetOption = Annotated[
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
 BranchOption = Annotated[str | None, typer.Option(metavar="NAME", help="The branch's whole name, with no prefix.")]
+TrustOption = Annotated[bool, typer.Option("--trust", help="Agree to run other people's commits here.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands that prepare a worktree.")]
 
 
@@ -78,6 +105,15 @@ def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
     shown = "\n".join(f"  {line if line.isprintable() else repr(line)}" for line in commands)
     notice(f"To make each new worktree of this repository ready, Relay would run:\n{shown}")
     return typer.confirm("Allow these commands?", err=True)
+
+
+def confirm_trust(whose: str, trust: bool) -> bool:
+    if trust:
+        persons_only("agree to run other people's code")
+    if trust or not has_terminal() or os.environ.get("RELAY_SESSION"):
+        return trust
+    notice(f"{whose}. Preparing and checking it runs their code on this machine.")
+    return typer.confirm("Go on?", err=True)
 
 
 def persons_only(what: str) -> None:

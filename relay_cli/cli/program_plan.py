@@ -8,6 +8,7 @@ from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption
 from relay_cli.cli.options import file_or_stdin
 from relay_cli.cli.output import JsonOption
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
+from relay_cli.programs import contracts as versions
 from relay_cli.programs import planning, records
 from relay_cli.programs.model import Contract, Item
 from relay_cli.projects import catalog
@@ -35,13 +36,13 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Publish the next version of a contract."""
-    _show_contract(planning.publish(records.find(program), name, file_or_stdin(file, TEXT_LIMIT)), as_json)
+    _show_contract(planning.publish(records.find(program), name, file_or_stdin(file, TEXT_LIMIT)), [], as_json)
 
 
 @contract.command()
 def approve(program: ProgramArgument, ref: Ref, as_json: JsonOption = False) -> None:
-    """Approve a contract. This is the person's to say."""
-    _show_contract(planning.judge(records.find(program), ref, True, None), as_json)
+    """Approve a contract, and move unfinished items on to it. This is the person's to say."""
+    _show_contract(*planning.judge(records.find(program), ref, True, None), as_json=as_json)
 
 
 @contract.command()
@@ -52,7 +53,23 @@ def reject(
     as_json: JsonOption = False,
 ) -> None:
     """Reject a contract. This is the person's to say."""
-    _show_contract(planning.judge(records.find(program), ref, False, reason), as_json)
+    _show_contract(*planning.judge(records.find(program), ref, False, reason), as_json=as_json)
+
+
+@contract.command("show")
+def show_contract(
+    program: ProgramArgument,
+    ref: Annotated[str, typer.Argument(metavar="NAME[@vN]", help="By default, its latest version.")],
+    against: Annotated[str | None, typer.Option(metavar="vN", help="Compare with this, not the one before.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a contract, the items that it binds, and how it differs from the version before."""
+    view = versions.view(records.find(program), ref, against)
+    standing = "changed after it was published" if view["altered"] else view["status"]
+    parts = [f"{view['ref']} ({standing}) binds {', '.join(view['items']) or 'no item'}.", view["text"].strip()]
+    if view["against"]:
+        parts.append(view["difference"] or f"It says the same as {view['against']}.")
+    show(view, "\n\n".join(parts), as_json)
 
 
 @item.command()
@@ -171,8 +188,9 @@ def _split(values: list[str] | None) -> list[str] | None:
     return values and [word for value in values for word in value.replace(",", " ").split()]
 
 
-def _show_contract(found: Contract, as_json: bool) -> None:
-    show({**found.model_dump(), "ref": found.ref}, f"{found.ref} is {found.status} ({found.sha256[:12]}).", as_json)
+def _show_contract(found: Contract, changes: list[str], as_json: bool) -> None:
+    words = "\n".join([f"{found.ref} is {found.status} ({found.sha256[:12]}).", *changes])
+    show({**found.model_dump(), "ref": found.ref, "changes": changes}, words, as_json)
 
 
 def _show_item(found: Item, verb: str, as_json: bool) -> None:

@@ -1,5 +1,7 @@
 """`relay stack`."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,12 +15,17 @@ from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
 from relay_cli.stacks import layers, records
+from relay_cli.text import one_line
 from relay_cli.workflow import views
 
 app = typer.Typer(help='Work on a stack of pull requests.\n\nExample: relay --workflow stack-ship "Add billing"')
 
 StackArgument = Annotated[
     str, typer.Argument(metavar="STACK", help="The stack's project.", autocompletion=complete_slug)
+]
+LayerArgument = Annotated[str, typer.Argument(help="The layer's project.", autocompletion=complete_slug)]
+BeforeOption = Annotated[
+    str | None, typer.Option(metavar="LAYER", help="Put it just below this layer.", autocompletion=complete_slug)
 ]
 
 
@@ -28,13 +35,16 @@ def add(
     task: Annotated[str, typer.Argument(help="What the layer is to do; - reads it from stdin.")],
     name: Annotated[str | None, typer.Option("--name", "-n", help="The layer's name.")] = None,
     branch: options.BranchOption = None,
+    before: BeforeOption = None,
     agent: AgentOption = None,
     workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a layer on top: an ordinary project, with every gate."""
+    """Add a layer, by default on top: an ordinary project, with every gate."""
     order = {"task": options.text_or_stdin(task, create.TASK_LIMIT), "name": name, "agent": agent, "workflow": workflow}
-    layer = catalog.get(handlers.perform("stack-add", notice, slug=records.find(stack).slug, branch=branch, **order))
+    layer = catalog.get(
+        handlers.perform("stack-add", notice, slug=records.find(stack).slug, branch=branch, before=before, **order)
+    )
     emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
 
 
@@ -77,7 +87,7 @@ def sync(
 @app.command()
 def drop(
     stack: StackArgument,
-    layer: Annotated[str, typer.Argument(help="The layer's project.", autocompletion=complete_slug)],
+    layer: LayerArgument,
     as_json: JsonOption = False,
 ) -> None:
     """Remove a layer: close its pull request, archive it with its work, and sync."""
@@ -86,24 +96,104 @@ def drop(
 
 
 @app.command()
+def restore(
+    stack: StackArgument,
+    layer: Annotated[str, typer.Argument(help="A dropped layer.", autocompletion=options.complete_archived)],
+    as_json: JsonOption = False,
+) -> None:
+    """Put a dropped layer back where it was, reopen its pull request, and sync."""
+    handlers.perform("stack-restore", notice, slug=records.find(stack).slug, layer=layer)
+    sync(stack, as_json=as_json)
+
+
+@app.command()
+def move(
+    stack: StackArgument,
+    layer: LayerArgument,
+    before: BeforeOption = None,
+    top: Annotated[bool, typer.Option("--top", help="Put it above all the others.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Give a layer another place in the order, and sync."""
+    if top == bool(before):
+        raise UsageError("choose one of --before LAYER and --top")
+    handlers.perform("stack-move", notice, slug=records.find(stack).slug, layer=layer, before=before)
+    sync(stack, as_json=as_json)
+
+
+@app.command()
+def adopt(
+    branches: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="BRANCH...",
+            help="Bottom first. One alone, by default the current one, brings the branches below it.",
+            autocompletion=options.complete_branch,
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", "-n", help="The stack's name.")] = None,
+    agent: AgentOption = None,
+    base: Annotated[str | None, typer.Option(metavar="REF", help="Its base, if not the default branch.")] = None,
+    trust: options.TrustOption = False,
+    yes: options.YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a stack of a chain of your own branches, with their pull requests. Each layer starts at review."""
+    from relay_cli.stacks import arranging
+
+    spec = create.ProjectSpec("", name, agent, base=base)
+    asks = partial(options.confirm_trust, trust=trust), partial(options.confirm_setup, yes=yes)
+    stack = arranging.adopt_chain(Path.cwd(), branches or [], spec, notice, *asks)
+    handlers.revive_watcher(notice)
+    status(stack.slug, as_json)
+    notice(f"To have each layer reviewed and published: relay stack deliver {stack.slug}")
+
+
+@app.command(hidden=True)
+def advance(stack: StackArgument) -> None:
+    """Sync for the watcher, and tell somebody only what needs them."""
+    handlers.perform("stack-advance", notice, slug=records.find(stack).slug)
+    handlers.revive_watcher(notice)
+
+
+@app.command()
 def status(stack: StackArgument, as_json: JsonOption = False) -> None:
-    """Draw the stack, with each layer's phase, pull request, checks and approval."""
+    """Draw the stack, with each layer's phase, pull request, checks, approval and open feedback."""
     view = layers.view(records.find(stack))
     if as_json:
         return emit_json(view)
     say(f"{view['slug']}: {view['title']}\n")
     rows = [*map(_row, reversed(view["layers"])), [f"┴ {view['base_branch']}", "", "", "", "", ""]]
     table(("LAYER", "PHASE", "PULL REQUEST", "CHECKS", "APPROVAL", "SESSION"), rows)
+    for layer in reversed(view["layers"]):
+        if (seen := _open_pull(layer)) and (feedback := [*seen["attention"], *seen["for_person"]]):
+            say("\n  ".join([f"\n{layer['slug']} needs attention:", *map(one_line, feedback)]))
+    for slug in view["dropped"]:
+        say(f"\n{slug} was dropped. To bring it back: relay stack restore {view['slug']} {slug}")
     if conflict := view["conflict"]:
         say(f"\n{conflict['layer']} has stopped at a conflict in {', '.join(conflict['files'])}.")
     return None
 
 
+def _open_pull(layer: dict[str, Any]) -> dict[str, Any] | None:
+    """Return what was last seen of a layer's pull request, if that is open."""
+    seen = layer["watch"]
+    return seen if seen and seen["state"] == "open" and not (layer["merged"] or layer["inside"]) else None
+
+
+def _standing(layer: dict[str, Any]) -> str:
+    if layer["merged"] or layer["inside"]:
+        return f"merged into {layer['inside']}" if layer["inside"] else "merged"
+    if layer["pr"] and layer["watch"] and layer["watch"]["state"] in ("merged", "closed"):
+        return "closed" if layer["watch"]["state"] == "closed" else "merged, not synced yet"
+    return str(layer["phase"] or "published")
+
+
 def _row(layer: dict[str, Any]) -> list[str]:
-    seen = layer["watch"] if layer["watch"] and layer["watch"]["state"] and not layer["merged"] else None
+    seen = _open_pull(layer)
     return [
         f"{'●' if layer['merged'] else '○'} {layer['slug']}",
-        "merged" if layer["merged"] else layer["phase"] or "published",
+        _standing(layer),
         layer["pr"]["url"] if layer["pr"] else "",
         seen["checks"] if seen else "",
         ("approved" if seen["approved"] else "not yet") if seen else "",

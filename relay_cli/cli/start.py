@@ -14,7 +14,7 @@ from relay_cli import agents
 from relay_cli.cli import guesses, options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
-from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, SlugArgument, YesOption
+from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.config import user, workflows
 from relay_cli.config.choices import Choice
@@ -67,6 +67,8 @@ def new(
     options.check_way(as_json, no_launch=no_launch, headless=headless, detach=detach)
     if not words and issue is None:
         raise UsageError("say what to do", 'relay "Add retry logic"')
+    if context.obj["is_bare"] and words and len(words) == 1 and words[0].lower().startswith("http"):
+        _offer_if_pull_request(words[0])
     task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
         agents.require(agent or user.load().default_agent, for_terminal=not headless)
@@ -89,7 +91,7 @@ def new(
         start_in_tab(project, None, False, as_json)
     elif not no_launch:
         if words == ["-"] and not headless:
-            _take_back_the_terminal()
+            take_back_the_terminal()
         launch(project, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
     elif as_json:
         emit_json(views.view(project))
@@ -99,7 +101,14 @@ def new(
 
 @app.command()
 def resume(
-    slug: SlugArgument,
+    slug: Annotated[
+        str,
+        typer.Argument(
+            metavar="SLUG",
+            help="A project, a program or a flow's run.",
+            autocompletion=options.complete_slug_or_program,
+        ),
+    ],
     agent: AgentOption = None,
     model: ModelOption = None,
     effort: EffortOption = None,
@@ -129,6 +138,14 @@ def resume(
         limits.set_wait(wait)
         return flow.resume(slug, answers, as_json, rerun_from)
     options.check_way(as_json, headless=headless, detach=detach)
+    if name := options.program_named(slug):
+        from relay_cli.cli import program
+
+        if model or effort or agent_args or budget or wait is not None:
+            raise UsageError(f"{name} is a program, whose items make their own choices", "relay program item update -h")
+        if headless:
+            raise UsageError(f"{name} is a program, whose lead needs a terminal", f"relay resume {name} --detach")
+        return program.resume(name, agent, fresh, detach=detach, as_json=as_json)
     project = catalog.find_active(slug)
     chosen = agents.get(agent or project.manifest.agent)
     choice = choice_of(chosen, bool(agent), model, effort, agent_args)
@@ -155,6 +172,21 @@ def _warn_of_flags(words: list[str]) -> None:
             f"warning: {' '.join(flags)} came after --, so it is part of the task. "
             "Put Relay's flags before --, and give the agent's with --agent-arg"
         )
+
+
+def _offer_if_pull_request(url: str) -> None:
+    """Given a pull request's URL, become `relay adopt` or `relay review`, as the user chooses."""
+    from relay_cli.forges import remotes
+    from relay_cli.sessions import launches
+
+    if not (link := remotes.parse_reference(url)) or link.kind != "pull":
+        return
+    if has_terminal() and not os.environ.get("RELAY_SESSION"):
+        question = "That is a pull request. Adopt it as your own work, or review it? [a/r]"
+        answer = typer.prompt(question, err=True).strip().lower()
+        if command := next((name for name in ("adopt", "review") if answer and name.startswith(answer)), None):
+            os.execv(sys.executable, [*launches.RELAY, command, *sys.argv[1:]])
+    raise UsageError("that is a pull request: adopt it, or review it", f"relay adopt {url}, or: relay review {url}")
 
 
 def _task(words: list[str], is_bare: bool) -> str:
@@ -221,7 +253,7 @@ def launch(
         show_unpublished(project)
 
 
-def _take_back_the_terminal() -> None:
+def take_back_the_terminal() -> None:
     """Connect stdin to the terminal again.
 
     The task used up stdin, and the agent needs the keyboard. Stderr is open on the same terminal.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli import details_output
-from relay_cli.cli.options import SlugArgument, complete_slug
+from relay_cli.cli.options import SlugArgument, complete_slug_or_program, program_named
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
 from relay_cli.overview import waiting
 from relay_cli.projects import activity, catalog
@@ -25,7 +25,9 @@ _MARKS = {"done": "●", "skipped": "●", "in-progress": "◐"}
 @app.command("list", help="The same as status.\n\nExample: relay list")
 @app.command()
 def status(
-    slug: Annotated[str | None, typer.Argument(help="One project, in detail.", autocompletion=complete_slug)] = None,
+    slug: Annotated[
+        str | None, typer.Argument(help="One project or program, in detail.", autocompletion=complete_slug_or_program)
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", "-a", help="Archived projects too.")] = False,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Stay, and show each change.")] = False,
     as_json: JsonOption = False,
@@ -39,6 +41,10 @@ def status(
 
 
 def _show(slug: str | None, everything: bool, as_json: bool) -> None:
+    if slug and (name := program_named(slug)):
+        from relay_cli.cli import program
+
+        return program.status(name, as_json)
     if slug is not None:
         from relay_cli.workflow import details
 
@@ -64,6 +70,8 @@ def _show_all(projects: list[View], needs: list[View]) -> None:
         table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
     elif not needs:
         say('No projects yet. In a repository, start one with: relay "Add retry logic"')
+    if conflicts := dict.fromkeys(each["text"] for view in projects for each in view["conflicts"]):
+        say("\n  ".join(["\nConflicts, as `relay conflicts` last found them", *conflicts]))
     if needs:
         say("\nWaiting on you" if projects else "Waiting on you")
     for need in needs:
@@ -74,6 +82,8 @@ def _show_all(projects: list[View], needs: list[View]) -> None:
 def _row(view: View) -> list[Cell]:
     marks = "".join(_MARKS.get(phase["status"], "○") for phase in view["phases"].values())
     where = "archived" if view["archived"] else view["phase"] or "done"
+    if view["adopted"] and view["adopted"]["only_watches"] and not view["archived"]:
+        where = "watching"
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     if view["checking"]:
         where += f": {_checking(view)}"
@@ -100,6 +110,7 @@ def _show_one(view: View) -> None:
         "now": view["activity"] and f"{view['activity']['text']} ({age(view['activity']['time'])} ago)",
         "checking": view["checking"] and _checking(view),
         "not ready": view["unready"],
+        "conflicts": "; ".join(each["text"] for each in view["conflicts"]),
         "port": view["port"],
         "pull request": view["pr"] and view["pr"]["url"],
         "created": local_time(view["created"]),

@@ -93,6 +93,7 @@ def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
         _read_now(project)
     found, watch = digests.read(project.slug), watches.read(project.slug)
     assert found
+    found.ready &= not (watch and watch.hold)
     if as_json:
         return emit_json(found.model_dump(mode="json", exclude=set() if for_person else {"for_person"}))
     stale = f"This may be out of date: {watch.error}\n\n" if watch and watch.error else ""

@@ -169,6 +169,8 @@ def _trouble(project: Project, report: Progress) -> Finding | None:
     if (lock := project.repo / ".git" / "packed-refs.lock").exists():
         return Finding(slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}")
     settings.of(project)
+    if project.manifest.adopted:  # a worktree would keep the user from checking their branch out
+        return None
     if status == "creating" or not worktrees.is_whole(project.worktree):
         remake = partial(workspace.ensure, project, report, nobody_to_ask)
         return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)

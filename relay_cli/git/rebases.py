@@ -40,8 +40,8 @@ def undo(worktree: Path, branch: str, report: Progress) -> None:
     """Give up a rebase, after saving what that overwrites. `--abort` fails on the remains of a git that was killed."""
     if (admin := git_dir(worktree)) is None or not in_progress(worktree):
         return
-    for lock in admin.glob("*.lock"):
-        lock.unlink()
+    for lock in (admin / "index.lock", *admin.glob("*HEAD.lock"), *admin.glob("[A-Z]*_*.lock")):
+        lock.unlink(missing_ok=True)
     unlock_ref(locate(worktree), f"refs/heads/{branch}")
     snapshots.save_before_overwriting(worktree, report)
     git(worktree, "checkout", "--quiet", "--force", branch, "--")

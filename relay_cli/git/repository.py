@@ -95,10 +95,12 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
 
 
 def git_dir(path: Path) -> Path | None:
-    """Return a linked worktree's own folder in the repository."""
+    """Return a checkout's own folder in the repository."""
     try:
         with open(f"{path}/.git", "rb", buffering=0) as file:
             pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
+    except IsADirectoryError:
+        return path / ".git"
     except OSError:
         return None
     return path / pointer if pointer else None
@@ -112,7 +114,7 @@ def current_branch(worktree: Path) -> str | None:
 
 
 def branch_on_disk(worktree: Path) -> str | None:
-    """Read a linked worktree's branch without running git. None where that fails, as with a reftable."""
+    """Read a checkout's branch without running git. None where that fails, as with a reftable."""
     with suppress(OSError, UnicodeDecodeError):
         head = (admin / "HEAD").read_text().strip() if (admin := git_dir(worktree)) else ""
         if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):
@@ -124,9 +126,10 @@ def tip_on_disk(worktree: Path, branch: str) -> str | None:
     """Read a branch's commit without running git. None where that fails, as with a reftable."""
     if (admin := git_dir(worktree)) is None:
         return None
-    with suppress(OSError), open(f"{admin}/../../refs/heads/{branch}") as loose:
+    common = f"{admin}/../.." if os.path.exists(f"{admin}/commondir") else admin
+    with suppress(OSError), open(f"{common}/refs/heads/{branch}") as loose:
         return loose.read().strip()
-    with suppress(OSError), open(f"{admin}/../../packed-refs", errors="replace") as packed:
+    with suppress(OSError), open(f"{common}/packed-refs", errors="replace") as packed:
         return next((line.split()[0] for line in packed if line.endswith(f" refs/heads/{branch}\n")), None)
     return None
 

@@ -31,6 +31,8 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Progres
 
 def remove(repo: Repo, path: Path) -> None:
     """Delete a worktree whatever it holds, also one that is half deleted."""
+    if path == repo.root or (path / ".git").is_dir():
+        raise RelayError(f"{path} is a repository, not one of Relay's worktrees: move it away")
     with locked(repo.lock):
         if path.exists():
             for folder, _, _ in os.walk(path):

@@ -19,6 +19,7 @@ _MOST_PRESSING_FIRST = (
     "decision",
     "approval",
     "dialog",
+    "hold",
     "ready",
     "attention",
     "feedback",

@@ -5,9 +5,10 @@ from typing import Any
 
 from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.programs import pools
+from relay_cli.mail import mailbox
+from relay_cli.programs import model, pools
 from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
-from relay_cli.programs.records import Program
+from relay_cli.programs.records import Program, digest
 from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
 from relay_cli.text import Progress
@@ -81,25 +82,41 @@ def tick(program: Program, report: Progress) -> Ticked:
             except (RelayError, OSError) as error:
                 ticked.warnings[item.id] = str(error)
     with program.edit(even_ended=True) as edit:
-        for item in edit.plan.items:
-            if item.id in fates and item.status in UNDER_WAY and (news := record(program, item, fates[item.id])):
-                ticked.changes.append(news)
+        for item in list(edit.plan.items):
+            if item.id in fates and item.status in UNDER_WAY:
+                ticked.changes += record(edit.plan, item, fates[item.id])
         edit.events.extend(ticked.changes)
     return ticked
 
 
-def record(program: Program, item: Item, now: str) -> str | None:
+def record(plan: Plan, item: Item, now: str) -> list[str]:
     """Bring an item and its slot in line with its fate, and say what changed."""
     if now == "building" or not item.project:
-        return None
+        return []
     status: ItemStatus = "merged" if now == "merged" else "in-review"
     if now == "open":
-        pools.take(program.slug, item.project, regardless=True)
+        pools.take(plan.slug, item.project, regardless=True)
     else:
-        pools.release(program.slug, item.project)
+        pools.release(plan.slug, item.project)
     if (item.status, item.closed) == (status, now == "closed"):
-        return None
+        return []
     item.status, item.closed = status, now == "closed"
-    return (
-        f"{item.id} {'was closed without merging' if item.closed else 'merged' if now == 'merged' else 'is in review'}"
-    )
+    if now == "merged":
+        return [f"{item.id} merged", *_follow_up_what_was_missed(plan, item)]
+    return [f"{item.id} {'was closed without merging' if item.closed else 'is in review'}"]
+
+
+def _follow_up_what_was_missed(plan: Plan, item: Item) -> list[str]:
+    """Make an item of the changes that were asked for, and that the merged pull request did not have yet."""
+    project = project_of(item)
+    if not (missed := [each.text for each in project.state().unpublished_amendments]):
+        return []
+    later = model.follow_up(plan, item, "\n\n".join(missed))
+    item.requests |= {key: later.id for text in missed if (key := request_key(text)) in item.requests}
+    words = f"Your pull request has merged, so {later.id} makes the rest of the change. Commit what you have, and stop."
+    mailbox.post(project.slug, mailbox.RELAY, words, "followed-up")
+    return [f"{item.id} merged without a change that was asked for, so that is now {later.id}"]
+
+
+def request_key(body: str) -> str:
+    return digest(body.strip().encode())[:16]

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.text import suggestion
+from relay_cli.text import one_line, suggestion
 
 Status = Literal["draft", "pending-approval", "active", "held", "completed", "abandoned"]
 ItemStatus = Literal["pending", "dispatched", "in-review", "merged", "cancelled"]
@@ -17,6 +17,7 @@ ItemStatus = Literal["pending", "dispatched", "in-review", "merged", "cancelled"
 T = TypeVar("T")
 
 UNDER_WAY = ("dispatched", "in-review")
+INHERITED = {"priority", "contracts", "repo", "agent", "model", "effort", "workflow"}  # by a follow-up
 ENDED = ("completed", "abandoned")
 MOVES: dict[str, tuple[tuple[Status, ...], Status]] = {
     "submit": (("draft",), "pending-approval"),
@@ -97,6 +98,20 @@ class Plan(Record):
     def contract(self, ref: str) -> Contract:
         return _pick({contract.ref: contract for contract in self.contracts}, ref, "contract")
 
+    def versions(self, name: str) -> list[Contract]:
+        return [contract for contract in self.contracts if contract.name.lower() == name.lower()]
+
+    def contract_or_latest(self, ref: str) -> Contract:
+        """Return the version that `NAME@vN` names, or the latest one of `NAME`."""
+        return versions[-1] if (versions := self.versions(ref)) else self.contract(ref)
+
+    def successor(self, ref: str) -> Contract | None:
+        """Return the latest version after this one that has not been rejected."""
+        old = self.contract(ref)
+        return next(
+            (c for c in self.versions(old.name)[::-1] if c.version > old.version and c.status != "rejected"), None
+        )
+
     def decision(self, decision_id: str) -> Decision:
         return _pick({decision.id: decision for decision in self.decisions}, decision_id.lower(), "decision")
 
@@ -118,15 +133,64 @@ def queue(plan: Plan, altered: Collection[str] = ()) -> Queue:
         {c.ref: "altered" if c.ref in altered else c.status for c in plan.contracts},
         plan.open_decisions,
     )
+    newer = {contract.ref: later for contract in plan.contracts if (later := plan.successor(contract.ref))}
     for item in sorted(plan.items, key=lambda item: (item.priority, int(item.id[1:]))):
         if item.status in UNDER_WAY:
             found.active.append(item)
         elif item.status == "pending":
-            if reasons := _obstacles(plan.status, item, items, contracts, decisions):
+            reasons = _obstacles(plan.status, item, items, contracts, decisions)
+            reasons += [_outdated(ref, newer[ref]) for ref in item.contracts if ref in newer]
+            if reasons:
                 found.blocked.append((item, reasons))
             else:
                 found.ready.append(item)
     return found
+
+
+def _outdated(ref: str, newer: Contract) -> str:
+    if newer.status == "pending":
+        return f"contract {newer.ref}, which would replace {ref}, awaits approval"
+    return f"contract {ref} has been replaced by {newer.ref}"
+
+
+def way_to_start(plan: Plan, item: Item, altered: Collection[str]) -> str | None:
+    """Return the command that deals with the first thing to keep a pending item from starting."""
+    slug = plan.slug
+    if plan.status != "active":
+        verb = {"draft": "submit", "pending-approval": "approve", "held": "release"}.get(plan.status)
+        return verb and f"relay program {verb} {slug}"
+    if item.blocked:
+        return f"relay program item unblock {slug} {item.id}"
+    for decision in plan.open_decisions:
+        if decision.item in (None, item.id):
+            return f'relay program decision resolve {slug} {decision.id} "ANSWER"'
+    for ref in item.contracts:
+        contract = plan.successor(ref) or plan.contract(ref)
+        if contract.status == "rejected" or contract.ref in altered:
+            return f"relay program contract publish {slug} {contract.name} --file FILE"
+        if contract.status == "pending":
+            return f"relay program contract approve {slug} {contract.ref}"
+        if contract.ref != ref:
+            refs = ",".join(contract.ref if each == ref else each for each in item.contracts)
+            return f"relay program item update {slug} {item.id} --contract {refs}"
+    others = [plan.item(other) for other in item.depends_on]
+    if any(other.status == "cancelled" for other in others):
+        kept = ",".join(other.id for other in others if other.status != "cancelled")
+        return f'relay program item update {slug} {item.id} --depends-on "{kept}"'
+    return f"relay program {'tick' if any(other.status in UNDER_WAY for other in others) else 'queue'} {slug}"
+
+
+def follow_up(plan: Plan, item: Item, body: str) -> Item:
+    """Add an item that makes a further change once this one has merged."""
+    inherited = item.model_dump(include=INHERITED)
+    successors = (plan.successor(ref) for ref in item.contracts)
+    inherited["contracts"] = [
+        later.ref if later and later.status == "approved" else ref
+        for ref, later in zip(item.contracts, successors, strict=True)
+    ]
+    title = one_line(f"Follow up {item.id}: {body.strip().splitlines()[0]}", 200)
+    plan.items.append(Item(id=f"w{len(plan.items) + 1}", title=title, body=body, depends_on=[item.id], **inherited))
+    return plan.items[-1]
 
 
 def room_to_build(plan: Plan) -> int:

@@ -12,7 +12,7 @@ from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.programs import children, model, patrols, pools
+from relay_cli.programs import children, contracts, model, patrols, pools
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.parent import pool_of
 from relay_cli.programs.records import Edit, Program, digest
@@ -64,7 +64,7 @@ def publish(program: Program, name: str, text: str) -> Contract:
         raise RelayError(f"{name!r} cannot name a contract: use letters, digits, - and _")
     _required(text, "the contract")
     with program.edit() as edit:
-        earlier = [contract for contract in edit.plan.contracts if contract.name.lower() == name.lower()]
+        earlier = edit.plan.versions(name)
         contract = Contract(
             name=earlier[0].name if earlier else name, version=len(earlier) + 1, sha256=digest(text.encode())
         )
@@ -77,19 +77,20 @@ def publish(program: Program, name: str, text: str) -> Contract:
     return contract
 
 
-def judge(program: Program, ref: str, approve: bool, reason: str | None) -> Contract:
+def judge(program: Program, ref: str, approve: bool, reason: str | None) -> tuple[Contract, list[str]]:
+    """Approve or reject a version. Also returns what that did to each item that had an earlier one."""
     by = authority(program)
     with program.edit() as edit:
         contract = edit.plan.contract(ref)
         if contract.status == ("approved" if approve else "rejected"):
-            return contract
+            return contract, []
         if contract.status != "pending":
             raise RelayError(f"{ref} is {contract.status} already: publish a new version instead")
         if approve and ref in program.altered(edit.plan):
             raise RelayError(f"{program.contract_file(contract)} was changed after it was published: publish it again")
         contract.status, contract.reason = "approved" if approve else "rejected", reason
         edit.events.append(f"{ref} {contract.status}, {by}{f': {reason}' if reason else ''}")
-    return contract
+        return contract, contracts.rebind(program, edit, contract) if approve else []
 
 
 def add_item(program: Program, **fields: Any) -> Item:

@@ -10,16 +10,16 @@ from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
-from relay_cli.programs import children, model, planning
+from relay_cli.programs import children, model
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
-from relay_cli.programs.records import Program, digest
+from relay_cli.programs.records import Program
 from relay_cli.projects import archive, catalog, create, hosting, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, presence, registry
 from relay_cli.store import files, paths
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
-from relay_cli.workflow import drive
+from relay_cli.workflow import amendments, drive
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
     An approval is for the code that was approved, so a change after it goes in a follow-up.
     """
     mailbox.check_body(body, "the request")
-    item, key = program.read().item(item_id), digest(body.strip().encode())[:16]
+    item, key = program.read().item(item_id), children.request_key(body)
     if item.status in ("pending", "cancelled"):
         fix = f"relay program item update {program.slug} {item.id}" if item.status == "pending" else None
         raise RelayError(f"{item.id} is {item.status}, so it has no worker to ask", fix)
@@ -93,15 +93,14 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
         if key in item.requests:
             routed = Routed("repeated", item.requests[key], f"This request has gone to {item.requests[key]} already.")
         elif stage in ("approved", "merged"):
-            edit.events.extend(filter(None, [children.record(program, item, "merged")] if stage == "merged" else []))
-            inherited = item.model_dump(
-                include={"priority", "contracts", "repo", "agent", "model", "effort", "workflow"}
-            )
-            title = f"Follow up {item.id}: {body.strip().splitlines()[0]}"[:200]
-            later = planning.append_item(edit, title=title, body=body, depends_on=[item.id], **inherited)
+            if stage == "merged":
+                edit.events.extend(children.record(edit.plan, item, "merged"))
+            later = model.follow_up(edit.plan, item, body)
+            edit.events.append(f"added {later.id}: {later.title}")
             routed = Routed("follow-up", later.id, f"{item.id} is {stage}, so this is the follow-up {later.id}.")
         else:
-            text = f"A change to your item:\n\n{body}\n\nAdd it to requirements.md, then: relay phase reopen implement"
+            amendments.add(children.project_of(item), body)
+            text = f"A change to your item, which is now part of its task:\n\n{body}\n\nGo on with: relay phase next"
             mailbox.post(item.project or "", sender, text, f"change-{key}")
             edit.events.append(f"asked {item.id} for a change: {body[:200]}")
             routed = Routed("worker", item.id, f"Sent to the worker of {item.id}.")
@@ -144,7 +143,8 @@ def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
     reasons = {other.id: why for other, why in model.queue(plan, program.altered(plan)).blocked}.get(item.id)
     if item.is_over or reasons:
         why = "; ".join(reasons or [f"it is {item.status}"])
-        raise RelayError(f"{item.id} is not ready: {why}", f"relay program tick {program.slug}")
+        fix = None if item.is_over else model.way_to_start(plan, item, program.altered(plan))
+        raise RelayError(f"{item.id} is not ready: {why}", fix)
     if not model.room_to_build(plan):
         fix = f"relay program update {program.slug} --max-building N"
         raise RelayError(f"{item.id} has to wait: {plan.max_building} items are being built, which is the limit", fix)

@@ -13,10 +13,12 @@ from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.checks import layout
 from relay_cli.checks.checkouts import Checkout
 from relay_cli.config import user
+from relay_cli.errors import RelayError
 from relay_cli.git import confined, repository, run
 from relay_cli.projects import settings
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launches, registry
+from relay_cli.text import listed
 
 _asker: ContextVar[str | None] = ContextVar("asker", default=None)
 
@@ -28,10 +30,20 @@ def variables(project: Project) -> dict[str, str]:
 
 def checkout(project: Project) -> Checkout:
     """Return the project's worktree, as a place to run the repository's commands."""
+    require_trust(project)
     manifest = project.manifest
     main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
     sandbox = partial(_confine, project, _asker.get())
     return Checkout(project.repo, project.worktree, main, variables(project), sandbox, not manifest.prepares)
+
+
+def require_trust(project: Project) -> None:
+    """Raise if the branch holds other people's work, and the user has not agreed to run that."""
+    if (adopted := project.manifest.adopted) and adopted.strangers:
+        raise RelayError(
+            f"{project.slug} holds work by {listed(adopted.strangers)}, which runs here only once the user agrees",
+            f"as a person who has read it: relay adopt {project.manifest.branch} --trust",
+        )
 
 
 def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -> Launch:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from relay_cli.checks import ignored
@@ -13,7 +13,7 @@ from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, merged, parents, rebuild, settings, watches, workspace
+from relay_cli.projects import catalog, merged, moves, parents, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
 from relay_cli.sessions import launcher, registry
@@ -39,6 +39,9 @@ def archive(
     with _alone(project) as project:
         if project.is_archived:
             return project
+        if (adopted := project.manifest.adopted) and project.is_in_users_checkout:
+            with project.edit_manifest() as manifest:  # from here on, it has no worktree to save or remove
+                manifest.worktree = adopted.home
         if project.repo.is_dir():
             _save_and_remove(project, repository.locate(project.repo), force, merge_status, report)
         elif not force:
@@ -74,25 +77,47 @@ def restore(project: Project, report: Progress, confirm: Confirm) -> Project:
             raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", workspace.MOVED)
         repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
         workspace.recover_branch(project, report)
-        worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
-        if saved and commit_of(repo.root, saved.files):
-            worktrees.unlock_index(project.worktree)
-            snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip)
-            if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot, report):
-                aside = f"refs/relay/unapplied/{project.slug}-{saved.files[:10]}"
-                git(repo.root, "update-ref", aside, saved.files)
-                report(f"The branch has moved, and the saved work conflicts with it. To merge: git stash apply {aside}")
-        ignored.put_back(project.dir / "kept", project.worktree)
-        workspace.copy_ignored(project, found)
+        moves.follow_adopted(project)
+        adopted = project.manifest.adopted
+        if has_own_worktree := not (project.is_in_users_checkout or (adopted and adopted.strangers)):
+            _bring_back_worktree(project, repo, report)
+            workspace.copy_ignored(project, found)
+        elif saved and _holds_more_than_its_tip(project, saved):
+            _set_aside(project, saved, f"Your checkout {project.worktree} has the branch, and is left as it is", report)
         with project.edit_manifest() as manifest:
             manifest.status, manifest.archived, manifest.set_up = "active", None, False
         project.log("restored", "restored")
         project = _move(project, "active")
         with project.edit_manifest() as manifest:
             manifest.saved = None
-        shutil.rmtree(project.dir / "kept", ignore_errors=True)
-    workspace.set_up(project, found, report, confirm)
+        if has_own_worktree:
+            shutil.rmtree(project.dir / "kept", ignore_errors=True)
+        elif (project.dir / "kept").exists():
+            report(f"The ignored files of its earlier worktree stay in {project.dir / 'kept'}")
+    if has_own_worktree:
+        workspace.set_up(project, found, report, confirm)
     return project
+
+
+def _bring_back_worktree(project: Project, repo: Repo, report: Progress) -> None:
+    worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
+    if (saved := project.manifest.saved) and commit_of(repo.root, saved.files):
+        worktrees.unlock_index(project.worktree)
+        snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip)
+        if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot, report):
+            _set_aside(project, saved, "The branch has moved, and the saved work conflicts with it", report)
+    ignored.put_back(project.dir / "kept", project.worktree)
+
+
+def _holds_more_than_its_tip(project: Project, saved: Saved) -> bool:
+    commits = filter(None, (commit_of(project.repo, each) for each in (saved.files, saved.index, saved.tip)))
+    return len({repository.tree_of(project.repo, commit) for commit in commits}) > 1
+
+
+def _set_aside(project: Project, saved: Saved, why: str, report: Progress) -> None:
+    aside = f"refs/relay/unapplied/{project.slug}-{saved.files[:10]}"
+    git(project.repo, "update-ref", aside, saved.files)
+    report(f"{why}. To merge: git stash apply {aside}")
 
 
 def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
@@ -110,7 +135,7 @@ def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
                 continue
             if not dry_run:
                 archive(project, report, merge_status=merge_status)
-            elif worktrees.is_whole(project.worktree) and (losses := ignored.sort(project.worktree).losses()):
+            elif _has_own_worktree(project) and (losses := ignored.sort(project.worktree).losses()):
                 report(f"Would delete from {slug}: {losses}")
             yield Swept(slug, True, "merged")
         except (RelayError, OSError) as error:
@@ -149,6 +174,8 @@ def _save_and_remove(
         if merge_status is None or merge_status.tip != tip:
             merged.fetch(project, report)
             merge_status = merged.merge_status(project, report)
+        if project.manifest.adopted:  # its branch stays, and so do the commits
+            merge_status = replace(merge_status, kind="unmerged", commits=[])
         if problems := _unsavable(project):
             raise RelayError(f"{project.slug} has {'; '.join(problems)}")
         if (work := _unsaved(project, merge_status)) and not force:
@@ -169,6 +196,10 @@ def _save_and_remove(
         repository.delete_branch(repo, branch, saved.tip)
 
 
+def _has_own_worktree(project: Project) -> bool:
+    return worktrees.is_whole(project.worktree) and not project.is_in_users_checkout
+
+
 def _is_worktree_archived(project: Project) -> bool:
     return project.manifest.status in ("archiving", "archived") and not project.worktree.exists()
 
@@ -178,7 +209,7 @@ def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
     work, folder = [], project.worktree
     if merge_status.commits:
         work.append(f"{counted(len(merge_status.commits), 'unmerged commit')}: {listed(merge_status.commits)}")
-    if worktrees.is_whole(folder):
+    if _has_own_worktree(project):
         if adrift := git(folder, "log", "--format=%h %s", "HEAD", "--not", "--branches", "--remotes", "--tags"):
             work.append(f"commits on a detached HEAD: {listed(adrift.splitlines())}")
         if dirty := worktrees.uncommitted(folder):
@@ -189,7 +220,9 @@ def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
 def _unsavable(project: Project) -> list[str]:
     """Return what no commit of this repository can hold, so that not even `--force` may remove it."""
     folder = project.worktree
-    if not worktrees.is_whole(folder):
+    if project.is_in_users_checkout:
+        return []
+    if not worktrees.is_whole(folder) or (folder / ".git").is_dir():
         lost = project.manifest.status != "creating" and folder.exists() and any(folder.iterdir())
         return [f"files in {folder}, which git no longer knows as a worktree: move them away first"] if lost else []
     problems = [

@@ -107,9 +107,13 @@ def here() -> Project | None:
     names = [part for above, part in pairwise(folder.parts) if above.endswith(".worktrees")][-1:] or folder.parts
     likely = [slug for slug in slugs("active") if any(name.endswith((f"_{slug}", f"-{slug}")) for name in names)]
     for slug in sorted(likely, key=len, reverse=True):
-        if folder.is_relative_to((project := load(status_dir("active") / slug)).worktree.resolve()):
-            return moves.follow(project)
-    return next(
-        (project for project in map(moves.follow, readable()) if folder.is_relative_to(project.worktree.resolve())),
-        None,
-    )
+        if _holds(project := moves.follow(load(status_dir("active") / slug)), folder):
+            return project
+    return next((project for project in map(moves.follow, readable()) if _holds(project, folder)), None)
+
+
+def _holds(project: Project, folder: Path) -> bool:
+    top = project.worktree.resolve()
+    if project.is_in_users_checkout:  # which may have other worktrees inside it
+        return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None) == top
+    return folder.is_relative_to(top)

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import shutil
 import socket
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.checks.consent import Confirm
 from relay_cli.config import user, workflows
+from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
@@ -51,14 +52,23 @@ class ProjectSpec:
     branch: str | None = None  # the whole name, with no prefix added
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """What the trunk says of a new project's workflow."""
+
+    settings: settings.Settings
+    order: Sequence[str]
+    own_phases: dict[str, OwnPhase]
+    skills: own_skills.Files
+
+
 def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm | None) -> Project:
     """Create a project with its branch and its worktree.
 
     Everything is checked before anything is made, and the same command finishes one that was killed.
     """
     config = user.load()
-    agent = agents.get(spec.agent or config.default_agent)
-    agents.mode_of(agent, config)
+    agents.mode_of(agents.get(spec.agent or config.default_agent), config)
     _check(spec)
     repo = repository.locate(folder)
     upstream.settle(folder, report)
@@ -68,12 +78,8 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
         base = spec.base or trunk
         if isinstance(base, str):
             base = bases.named(repo.root, remote, folder, base, trunk)
-    repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
-    order = repo_settings.config.find_workflow(spec.workflow).phases
-    for phase in spec.pause_after:
-        workflows.check_phase(phase, order)
-    own_phases = {name: phase for name, phase in repo_settings.config.phases.items() if name in order}
-    skills = own_skills.read(repo_settings, own_phases)
+    recipe = read_recipe(repo, spec, trunk)
+    repo_settings = recipe.settings
 
     with locked(paths.lock_file("projects")):
         others = list(catalog.readable())
@@ -84,12 +90,7 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
             prefix = config.branch_prefix if prefix is None else prefix
             manifest = _manifest(repo, spec, base, prefix, place, others, report)
             manifest.subfolder = None if manifest.parent else query(folder, "rev-parse", "--show-prefix") or None
-            manifest.agent, manifest.trunk = agent.name, trunk.branch
-            manifest.opens_in = upstream.address(repo.root)
-            manifest.workflow = spec.workflow or repo_settings.config.workflow
-            if manifest.workflow in repo_settings.config.workflows:
-                manifest.order, manifest.own_phases = list(order), own_phases
-            project = _write(manifest, spec.task, skills)
+            project = write(manifest, spec, recipe)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
         if project.manifest.status != "creating":
@@ -105,6 +106,16 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
         with project.edit_manifest() as manifest:
             manifest.status = "active"
     return project
+
+
+def read_recipe(repo: Repo, spec: ProjectSpec, trunk: Base) -> Recipe:
+    repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
+    order = repo_settings.config.find_workflow(spec.workflow).phases
+    for phase in spec.pause_after:
+        workflows.check_phase(phase, order)
+    own_phases = {name: phase for name, phase in repo_settings.config.phases.items() if name in order}
+    skills = own_skills.read(repo_settings, own_phases)
+    return Recipe(repo_settings, order, own_phases, skills)
 
 
 def free_port(slug: str, taken: Collection[int | None]) -> int:
@@ -143,18 +154,13 @@ def _same_task(repo: Repo, spec: ProjectSpec, others: Sequence[Project]) -> Proj
 def _manifest(
     repo: Repo, spec: ProjectSpec, base: Base, prefix: str, place: Path, others: Sequence[Project], report: Progress
 ) -> Manifest:
-    title = naming.title_of(spec.task)
-    is_its_own = spec.extra.get("parent") and spec.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
-    if spec.name and spec.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
-        raise RelayError(f"a project named {spec.name} exists: choose another name", f"relay status {spec.name}")
-    slug = spec.name or catalog.free_slug(naming.slug_of(title))
-
+    slug = slug_for(spec, naming.slug_of(naming.title_of(spec.task)))
     refs = repository.refs(repo.root, "refs/heads", "refs/remotes")
     branches = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     branches |= {other.manifest.branch for other in others if other.repo == repo.root}
     if spec.branch is None:
         branch, worktree = naming.free_place(prefix, slug, branches, place)
-        if not _is_branch_name(repo, branch):
+        if not is_branch_name(repo, branch):
             if prefix == user.load().branch_prefix:
                 message = f"{user.path()}: branch_prefix: git refuses the name {branch}"
                 raise RelayError(message, "relay config branch-prefix P")
@@ -163,15 +169,29 @@ def _manifest(
             report(f"The branch name {prefix + slug} is not free, so this project uses {branch}")
     else:
         branch = spec.branch
-        if not _is_branch_name(repo, branch):
+        if not is_branch_name(repo, branch):
             raise RelayError(f"--branch: git refuses the name {branch!r}")
         if clash := naming.clashing_branch(branch, branches):
             raise RelayError(f"--branch {branch}: there is a branch {clash} already, so choose another name")
         folders = (place / name for name in naming.variants(branch.replace("/", "_"), limit=200))
         worktree = next(each for each in folders if not each.exists())
+    return new_manifest(repo, spec, slug, branch, worktree, base, others)
+
+
+def slug_for(spec: ProjectSpec, wanted: str) -> str:
+    """Return the name that the user gave, if it is free, or else a free one like `wanted`."""
+    is_its_own = spec.extra.get("parent") and spec.name not in (*catalog.slugs("active"), *catalog.slugs("archived"))
+    if spec.name and spec.name.lower() in catalog.taken() and not is_its_own:  # a lost child's mail is still its own
+        raise RelayError(f"a project named {spec.name} exists: choose another name", f"relay status {spec.name}")
+    return naming.check_name(spec.name) if spec.name else catalog.free_slug(wanted)
+
+
+def new_manifest(
+    repo: Repo, spec: ProjectSpec, slug: str, branch: str, worktree: Path, base: Base, others: Iterable[Project]
+) -> Manifest:
     return Manifest(
         slug=slug,
-        title=title,
+        title=naming.title_of(spec.task),
         repo=str(repo.root),
         branch=branch,
         base_branch=base.branch,
@@ -189,20 +209,26 @@ def _manifest(
     )
 
 
-def _is_branch_name(repo: Repo, name: str) -> bool:
+def is_branch_name(repo: Repo, name: str) -> bool:
     is_plain = name not in ("HEAD", "@") and not name.startswith("-")
     return is_plain and attempt(repo.root, "check-ref-format", f"refs/heads/{name}").ok
 
 
-def _write(manifest: Manifest, task: str, skills: own_skills.Files) -> Project:
+def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
     """Write a new project's folder, which appears whole, by one rename."""
+    config = recipe.settings.config
+    manifest.agent = agents.get(spec.agent or user.load().default_agent).name
+    manifest.trunk, manifest.opens_in = recipe.settings.branch, upstream.address(Path(manifest.repo))
+    manifest.workflow = spec.workflow or config.workflow
+    if manifest.workflow in config.workflows:
+        manifest.order, manifest.own_phases = list(recipe.order), recipe.own_phases
     draft = Project(catalog.status_dir("active") / ".new", manifest)
     shutil.rmtree(draft.dir, ignore_errors=True)
-    files.write_text(draft.dir / "task.md", f"# Task\n\n{task.strip()}\n")
+    files.write_text(draft.dir / "task.md", f"# Task\n\n{spec.task.strip()}\n")
     records.write(draft.dir / "manifest.json", manifest)
     records.write(draft.dir / "state.json", draft.first_state())
     (draft.dir / "notes.md").touch()
-    own_skills.write(draft.dir, skills)
+    own_skills.write(draft.dir, recipe.skills)
     text = f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}"
     draft.log("created", text, manifest=manifest.model_dump(exclude_defaults=True))  # to rebuild a damaged one from
     return Project(draft.dir.rename(draft.dir.with_name(manifest.slug)), manifest)

@@ -59,5 +59,9 @@ def watch_for(project: Project) -> Watch:
 def keep_watched(project: Project) -> None:
     """Start watching the project's pull request, unless the user has stopped that or turned it off."""
     known, watch = project.state().pr, watches.read(project.slug)
-    if known and known.number and (watch.active if watch else user.load().watch_pull_requests):
+    if (
+        known
+        and known.number
+        and (watch.active or watch.url != known.url if watch else user.load().watch_pull_requests)
+    ):
         watches.start(watch_for(project))

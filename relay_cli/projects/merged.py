@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from relay_cli import forges
@@ -10,7 +11,7 @@ from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.remotes import Unreachable
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git, query
-from relay_cli.projects import hosting, workspace
+from relay_cli.projects import hosting, moves, workspace
 from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -33,11 +34,15 @@ def targets(project: Project) -> list[str]:
 
 
 def fetch(project: Project, report: Progress) -> None:
-    if remote := remotes.choose(project.repo).base:
-        with locked(repository.locate(project.repo).lock):
-            for branch in targets(project):
+    fetch_branches(project.repo, targets(project), report)
+
+
+def fetch_branches(repo: Path, branches: list[str], report: Progress) -> None:
+    if remote := remotes.choose(repo).base:
+        with locked(repository.locate(repo).lock):
+            for branch in branches:
                 try:
-                    remotes.fetch(project.repo, remote, branch)
+                    remotes.fetch(repo, remote, branch)
                 except Unreachable as error:
                     report(f"Using {branch} as last fetched: {error.message}")
 
@@ -65,11 +70,19 @@ def merge_status(project: Project, report: Progress) -> MergeStatus:
 def branch_tip(project: Project) -> str | None:
     """Return the commit of the project's branch, or of its worktree if the branch is gone."""
     tip = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
+    if project.manifest.adopted and not tip:  # its checkout may be the user's, and on any branch by now
+        published = project.state().published
+        return commit_of(project.repo, published.head if published else moves.adoption_ref(project.slug))
     return tip or (commit_of(project.worktree, "HEAD") if worktrees.is_whole(project.worktree) else None)
 
 
 def had_commits(project: Project, tip: str) -> bool:
     if (published := project.state().published) and published.head == tip:
+        return True
+    if (
+        project.manifest.adopted
+        and commit_of(project.repo, moves.adoption_ref(project.slug)) != project.manifest.start_sha
+    ):
         return True
     reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{project.manifest.branch}")
     return any(entry.startswith(_OWN_WORK) for entry in (reflog or "").split("\n"))

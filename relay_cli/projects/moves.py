@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from relay_cli.git import repository
+from relay_cli.git import rebases, repository, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, query
 from relay_cli.projects.records import Project
@@ -14,11 +14,37 @@ def follow(project: Project) -> Project:
     """Bring the manifest up to date after `git worktree move` or `git branch -m`. Runs git only if one happened."""
     if project.manifest.status != "active" or project.is_archived or not project.repo.is_dir():
         return project
-    if not project.worktree.exists():
+    if not (project.worktree.exists() or project.is_in_users_checkout):
         _follow_worktree(project)
     if repository.git_dir(project.worktree) and repository.branch_on_disk(project.worktree) != project.manifest.branch:
         _follow_branch(project)
+    follow_adopted(project)
     return project
+
+
+def follow_adopted(project: Project) -> None:
+    """Point an adopted project at the checkout that has its branch, or else at the place for Relay's own."""
+    adopted = project.manifest.adopted
+    if adopted is None or worktrees.is_whole(Path(adopted.home)):
+        place = adopted and adopted.home
+    elif has_left_branch(project):
+        holder = worktrees.on_branch(project.repo, project.manifest.branch)
+        place = str(holder) if holder and holder.is_dir() else adopted.home
+    else:
+        return
+    if place and place != project.manifest.worktree:
+        with project.edit_manifest() as manifest:
+            manifest.worktree, manifest.set_up = place, False
+
+
+def has_left_branch(project: Project) -> bool:
+    folder = project.worktree
+    return repository.current_branch(folder) != project.manifest.branch and not rebases.in_progress(folder)
+
+
+def adoption_ref(slug: str) -> str:
+    """Return the ref that keeps an adopted branch's commit, as it was found."""
+    return f"refs/relay/adopted/{slug}"
 
 
 def belongs_to(project: Project, repo: Repo) -> bool:
@@ -29,6 +55,8 @@ def belongs_to(project: Project, repo: Repo) -> bool:
     manifest = project.manifest
     if manifest.saved:
         return commit_of(repo.root, manifest.saved.ref) == manifest.saved.files
+    if manifest.adopted:
+        return bool(commit_of(repo.root, adoption_ref(project.slug)))
     has_start = bool(commit_of(repo.root, manifest.start_sha or "HEAD"))
     return has_start and (repo.common_dir / "worktrees" / _worktree_id(project)).is_dir()
 
@@ -45,6 +73,9 @@ def follow_repository(project: Project, repo: Repo) -> None:
     if worktree.exists():
         attempt(repo.root, "worktree", "repair", str(worktree))
     with project.edit_manifest() as manifest:
+        if manifest.adopted:
+            home = repo.worktrees_beside / Path(manifest.adopted.home).name
+            manifest.adopted.home = str(home if project.is_in_users_checkout else worktree)
         manifest.repo, manifest.worktree, manifest.set_up = str(repo.root), str(worktree), False
     project.log("moved", f"followed the repository to {repo.root}")
 

@@ -52,6 +52,15 @@ class Budget(Record):
         return dollars(self.amount)
 
 
+class Adopted(Record):
+    """What is known of a branch that existed before its project. Relay never deletes it."""
+
+    home: str  # where Relay's own worktree goes. Any other checkout of the branch is the user's
+    skipped: list[str] = Field(default_factory=list)  # the phases that were done by hand
+    strangers: list[str] = Field(default_factory=list)  # whose work it holds, until the user agrees to run that
+    only_watches: bool = False
+
+
 class Manifest(Record):
     slug: str
     title: str = ""
@@ -91,6 +100,7 @@ class Manifest(Record):
     hold: str | None = None  # why its pull request may not open yet
     sections: dict[str, str] = Field(default_factory=dict)  # for the pull request's body
     saved: Saved | None = None
+    adopted: Adopted | None = None
 
 
 class PhaseState(Record):
@@ -198,6 +208,7 @@ class Published(Record):
     title: str
     description: str
     evidence: str
+    amendments: int = 0  # how many of them it meets
 
 
 class Stop(Record):
@@ -225,6 +236,15 @@ class State(Record):
     @property
     def phase(self) -> str | None:
         return workflows.next_phase(self.order, {name: phase.status for name, phase in self.phases.items()})
+
+    @property
+    def unpublished_amendments(self) -> list[Amendment]:
+        return self.amendments[self.published.amendments if self.published else 0 :]
+
+    @property
+    def hold(self) -> str | None:
+        """Why the pull request should not be merged as it is."""
+        return "a requested change is under way" if self.published and self.unpublished_amendments else None
 
     @property
     def open_questions(self) -> list[Question]:
@@ -257,6 +277,11 @@ class Project:
     @property
     def worktree(self) -> Path:
         return _path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
+
+    @property
+    def is_in_users_checkout(self) -> bool:
+        """Whether the worktree is the user's own, which Relay neither prepares nor removes."""
+        return self.manifest.adopted is not None and self.manifest.worktree != self.manifest.adopted.home
 
     @property
     def remote_branch(self) -> str:
@@ -296,7 +321,9 @@ class Project:
 
     def first_state(self) -> State:
         order = self.manifest.order or workflows.of_project(self.manifest.workflow).phases
-        return State(order=list(order), phases={name: PhaseState() for name in order})
+        skipped = self.manifest.adopted.skipped if self.manifest.adopted else ()
+        phases = {name: PhaseState(status="skipped" if name in skipped else "pending") for name in order}
+        return State(order=list(order), phases=phases)
 
     @contextmanager
     def edit(self) -> Iterator[State]:

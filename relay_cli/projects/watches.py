@@ -38,6 +38,7 @@ class Watch(Record):
     fix: bool = False  # with no live session, a headless run takes the work
     seen: Seen | None = None
     error: str | None = None
+    hold: str | None = None  # why it should not be merged yet, whatever its checks and reviews say
     head_since: float = 0  # when the head was first seen
     had_checks: bool = False  # on any head, which a force-push would hide
     # The schedule
@@ -100,6 +101,14 @@ def stop(slug: str) -> bool:
     return True
 
 
+def set_hold(slug: str, why: str | None) -> None:
+    if (known := read(slug)) and known.hold != why:
+        with edit(slug) as watch:
+            watch.hold = why
+            if why and watch.seen:
+                watch.seen.ready = False
+
+
 def signal_file() -> Path:
     """Return the file that changes whenever the watcher should look at its list again."""
     return root() / ".bell"
@@ -133,6 +142,8 @@ def summary(watch: Watch) -> str:
         return "not read yet"
     if seen.state != "open":
         return seen.state
+    if watch.hold:
+        return f"hold: {watch.hold}"
     if seen.attention:
         return "needs attention"
     if seen.ready:

@@ -11,7 +11,7 @@ from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, w
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import query
-from relay_cli.projects import access, settings
+from relay_cli.projects import access, moves, settings
 from relay_cli.projects.records import Project
 from relay_cli.projects.settings import Settings
 from relay_cli.text import Progress, listed
@@ -36,10 +36,13 @@ def ensure(project: Project, report: Progress, confirm: Confirm) -> None:
         raise RelayError(f"{project.slug} is half archived", f"relay restore {project.slug}")
     if not project.repo.is_dir():
         raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
+    if manifest.adopted:
+        access.require_trust(project)
+        moves.follow_adopted(project)
     if manifest.status == "creating" or not worktrees.is_whole(project.worktree):
         if manifest.status != "creating":
             recover_branch(project, report)
-            report(f"Rebuilding the worktree from {manifest.branch}")
+            report(f"{'Making a' if manifest.adopted else 'Rebuilding the'} worktree from {manifest.branch}")
         with project.edit_manifest() as edited:
             edited.set_up = False
         build(project, repository.locate(project.repo), settings.of(project), report)
@@ -55,6 +58,9 @@ def set_up(project: Project, repo_settings: Settings, report: Progress, confirm:
 
     With no `confirm`, the user has asked for nothing to be run, and only the git hooks are seen to.
     """
+    if project.is_in_users_checkout:
+        _record(project, None, report)
+        return
     if confirm is None:
         hooks.carry_over(repository.locate(project.repo), repo_settings.main, project.worktree, report)
         return
@@ -64,6 +70,8 @@ def set_up(project: Project, repo_settings: Settings, report: Progress, confirm:
 
 def refresh(project: Project, tree: str, report: Progress, confirm: Confirm | None) -> None:
     """Prepare again whatever `tree` has new dependencies for. With `confirm`, also what was skipped or failed."""
+    if project.is_in_users_checkout:
+        return
     found = settings.of(project)
     if found.config.worktree.is_automatic:
         job = _job(project, found, tree, report, confirm or nobody_to_ask)
@@ -105,9 +113,36 @@ def _record(project: Project, unready: Unready | None, report: Progress) -> None
 def require(project: Project) -> Path:
     if not project.repo.is_dir():
         raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
+    if project.manifest.adopted and not _has_checkout(project):
+        message = f"{project.manifest.branch} is not checked out anywhere"
+        raise RelayError(message, f"git switch {project.manifest.branch}, or: relay resume {project.slug}")
     if not worktrees.is_whole(project.worktree):
         raise RelayError(f"the worktree of {project.slug} is missing", f"relay resume {project.slug}")
     return project.worktree
+
+
+def _has_checkout(project: Project) -> bool:
+    return worktrees.is_whole(project.worktree) and not (
+        project.is_in_users_checkout and moves.has_left_branch(project)
+    )
+
+
+def hand_to_agent(project: Project) -> None:
+    """Raise if an agent, starting in the user's own checkout, could take their uncommitted files for its own."""
+    if (adopted := project.manifest.adopted) is None:
+        return
+    access.require_trust(project)
+    state = project.state()
+    is_mid_edit = any(state.of(name).status == "in-progress" for name in ("implement", "simplify"))
+    is_theirs = project.is_in_users_checkout and not (is_mid_edit or rebases.in_progress(require(project)))
+    if is_theirs and (dirty := worktrees.uncommitted(project.worktree)):
+        raise RelayError(
+            f"your checkout {project.worktree} has uncommitted files, so no agent starts there: {listed(dirty)}",
+            f"commit or stash them, then: relay resume {project.slug}",
+        )
+    if adopted.only_watches:
+        with project.edit_manifest() as manifest:
+            manifest.adopted = adopted.model_copy(update={"only_watches": False})
 
 
 def base_ref(project: Project) -> str | None:
@@ -116,6 +151,8 @@ def base_ref(project: Project) -> str | None:
 
 def change(project: Project, head: str | None = None) -> Change:
     """Return what the project's worktree, or the commit `head`, adds to its base."""
+    if project.manifest.adopted and not (head or _has_checkout(project)):
+        head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
     base = base_ref(project)
@@ -138,7 +175,9 @@ def committed_change(project: Project) -> Change:
                 f"the submodule {listed(moved)} is at another commit than the branch records",
                 "git submodule update, unless you moved it on purpose",
             )
-        raise RelayError(f"the worktree has uncommitted files: {listed(dirty)}. Commit or remove them", "git status")
+        theirs = "Commit those that you wrote. This is the user's own checkout, so ask them about any other"
+        mend = theirs if project.is_in_users_checkout else "Commit or remove them"
+        raise RelayError(f"the worktree has uncommitted files: {listed(dirty)}. {mend}", "git status")
     return change(project)
 
 
@@ -159,8 +198,9 @@ def recover_branch(project: Project, report: Progress) -> None:
         return
     state, remote = project.state(), remotes.choose(project.repo).push
     seen = (state.evidence.last_reviewed, state.published)
+    at_the_start = (moves.adoption_ref(project.slug), project.manifest.start_sha)
     candidates = [remotes.tracking_ref(remote, branch)] if remote else []
-    for revision in (*candidates, *(record.head for record in seen if record), project.manifest.start_sha):
+    for revision in (*candidates, *(record.head for record in seen if record), *at_the_start):
         if commit := commit_of(project.repo, revision):
             report(f"The branch {branch} was deleted; making it again at {commit[:10]}, the last commit known of it")
             query(project.repo, "branch", "--no-track", "--", branch, commit)

@@ -11,7 +11,7 @@ from relay_cli.forges.protocol import Forge
 from relay_cli.forges.snapshots import fingerprint
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
-from relay_cli.projects import access, hosting, parents, upstream
+from relay_cli.projects import access, hosting, parents, upstream, watches
 from relay_cli.projects.records import Project, Published, PullRef
 from relay_cli.pulls import description, evidence
 from relay_cli.store.locks import locked
@@ -53,6 +53,7 @@ def prepare(project: Project, present: Change, block: str) -> PendingPush:
         raise RelayError(f"{project.dir / 'pr.md'} is too long: a description can have {limit:,} characters in all")
     _wait_for_turn(project)
     sent = Published(head=present.head, base=present.base, title=title, description=text, evidence=block)
+    sent.amendments = len(project.state().amendments)
     return PendingPush(project, sent)
 
 
@@ -120,6 +121,7 @@ def _send(
     verb = "opened" if opened.created else "updated"
     project.log("published", f"{verb} {opened.url}" if opened.url else f"finished {opened.branch}")
     if opened.number:
+        watches.set_hold(project.slug, project.state().hold)
         hosting.keep_watched(project)
     return opened
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from relay_cli import forges, markdown
@@ -11,7 +12,6 @@ from relay_cli.git import bases
 from relay_cli.projects import archive, catalog, create, hosting, merged, settings
 from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
-from relay_cli.stacks.parent import parts
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress
 from relay_cli.workflow import views
@@ -19,15 +19,17 @@ from relay_cli.workflow import views
 SECTION = "stack"
 
 
-def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
-    """Create a project on top of the last layer. Adding the same task again gives the same layer."""
+def add(stack: Stack, spec: create.ProjectSpec, report: Progress, before: str | None = None) -> Project:
+    """Create a project on top, or below the layer `before`. Adding the same task again gives the same layer."""
     settings.of(stack.project).config.require_pull_request(spec.workflow, "a layer")
     with stack.alone():
-        below = stack.open_layers()[-1:]
+        if above := before and find_open(stack, before):
+            refuse_halfway(stack)
+        below = list(takewhile(lambda layer: layer.slug != above, stack.open_layers()))[-1:]
         start: str | bases.Base = stack.base
         if below:
             start = bases.Base(below[0].remote_branch, merged.branch_tip(below[0]) or "", below[0].slug)
-        extra = {"parent": stack.slug, "owner": stack.slug, "background": _background(stack)}
+        extra = {"parent": stack.slug, "owner": stack.slug, "background": background(stack)}
         spec = replace(spec, agent=spec.agent or stack.project.manifest.agent, base=start, extra=extra)
         try:
             layer = create.create(stack.project.worktree, spec, report, nobody_to_ask)
@@ -36,13 +38,32 @@ def add(stack: Stack, spec: create.ProjectSpec, report: Progress) -> Project:
                 raise
             layer = found.project
         if layer.slug not in stack.parts():
-            with stack.project.edit() as state:
-                parts(state)[layer.slug] = False
-                if state.of("ship").status == "done":  # the goal turned out not to be met
-                    state.of("ship").status = state.of("verify").status = "pending"
-            stack.project.log("layer", f"added the layer {layer.slug}")
+            place(stack, layer.slug, above, f"added the layer {layer.slug}")
         describe(stack)
     return catalog.get(layer.slug)
+
+
+def place(stack: Stack, slug: str, above: str | None, news: str) -> None:
+    """Put an unmerged layer just below another, or on top."""
+    present = stack.parts() | {slug: False}
+    order = [each for each in present if each != slug]
+    order.insert(order.index(above) if above else len(order), slug)
+    stack.set_parts({each: present[each] for each in order}, news)
+    describe(stack)
+
+
+def find_open(stack: Stack, name: str) -> str:
+    """Return the slug of the unmerged layer that a name, or the start of one, stands for."""
+    if name not in stack.parts() and (found := catalog.pick(name, {"layers": list(stack.parts())})):
+        name = found[1]
+    if stack.parts().get(name) is not False:
+        raise RelayError(f"{name} is not an unmerged layer of {stack.slug}", f"relay stack status {stack.slug}")
+    return name
+
+
+def refuse_halfway(stack: Stack) -> None:
+    if stack.read().move:
+        raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
 
 
 def drop(stack: Stack, name: str, report: Progress) -> Project:
@@ -50,22 +71,21 @@ def drop(stack: Stack, name: str, report: Progress) -> Project:
 
     Its work is saved by archiving. The layers above lose its commits at the next sync.
     """
-    layer = catalog.find(name)
     with stack.alone():
-        if layer.manifest.parent != stack.slug or stack.parts().get(layer.slug):
-            raise RelayError(
-                f"{layer.slug} is not an unmerged layer of {stack.slug}", f"relay stack status {stack.slug}"
-            )
-        if stack.read().move:
-            raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
+        layer = catalog.get(find_open(stack, name))
+        refuse_halfway(stack)
         if (pull := hosting.pull_of(layer)) and forges.of(pull.repository).get_pull(
             pull.repository, pull.number
         ).state == "open":
             report(f"Closed {forges.of(pull.repository).update_pull(pull.repository, pull.number, state='closed').url}")
         archive.archive(layer, report, force=True)
-        with stack.project.edit() as state:
-            parts(state).pop(layer.slug, None)
-        stack.project.log("layer", f"dropped the layer {layer.slug}")
+        order, carried = list(stack.parts()), stack.read().carried
+        kept = {slug: has_merged and carried.get(slug) != layer.slug for slug, has_merged in stack.parts().items()}
+        del kept[layer.slug]  # and what was merged into it is open again
+        with stack.edit() as record:
+            record.dropped[layer.slug] = order[order.index(layer.slug) + 1 :]
+        stack.set_parts(kept, f"dropped the layer {layer.slug}")
+    report(f"Dropped {layer.slug} with its change. To undo that: relay stack restore {stack.slug} {layer.slug}")
     return layer
 
 
@@ -111,24 +131,36 @@ def refresh_listings(stack: Stack) -> None:
 
 
 def view(stack: Stack) -> dict[str, Any]:
-    move = stack.read().move
+    record, present, carried = stack.read(), stack.parts(), _carried(stack)
+    move = record.move
     return {
         **views.view(stack.project),
         "layers": [
-            {**views.view(catalog.get(slug)), "merged": has_merged} for slug, has_merged in stack.parts().items()
+            {**views.view(catalog.get(slug)), "merged": has_merged and slug not in carried, "inside": carried.get(slug)}
+            for slug, has_merged in present.items()
         ],
+        "dropped": [slug for slug in record.dropped if slug not in present],
         "conflict": {"layer": move.slug, "files": move.conflicts} if move and move.conflicts else None,
     }
 
 
+def _carried(stack: Stack) -> dict[str, str]:
+    """Return each layer that was merged into another which is still open, with that other."""
+    present = stack.parts()
+    return {
+        slug: into for slug, into in stack.read().carried.items() if present.get(slug) and present.get(into) is False
+    }
+
+
 def _rows(stack: Stack) -> dict[str, str]:
-    rows = {}
+    rows, carried = {}, _carried(stack)
     for slug, has_merged in stack.parts().items():
         layer = catalog.get(slug)
         state = layer.state()
-        title = markdown.text(state.published.title if state.published else layer.manifest.title, 100)
+        title = markdown.text((state.published and state.published.title) or layer.manifest.title, 100)
         number = f"#{state.pr.number} " if state.pr and state.pr.number else ""
-        rows[slug] = f"{number}{title}{' (merged)' if has_merged else ''}"
+        where = f" into {markdown.text(carried[slug])}" if slug in carried else ""
+        rows[slug] = f"{number}{title}{f' (merged{where})' if has_merged else ''}"
     return rows
 
 
@@ -137,7 +169,7 @@ def _relisted(body: str, wanted: str) -> str:
     return re.sub(f"{re.escape(start)}.*?{re.escape(end)}", lambda _: wanted, body, count=1, flags=re.DOTALL)
 
 
-def _background(stack: Stack) -> str:
+def background(stack: Stack) -> str:
     folder = stack.project.dir
     return (
         f"This is one layer of the stack {stack.slug}. Its goal and the person's decisions are in "

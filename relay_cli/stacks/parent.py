@@ -62,7 +62,10 @@ class StackParent(Parent):
         return _sync(project) if _awaits_stack(project) else super().command_after_merge(project)
 
     def replay(self, state: State, event: Mapping[str, Any]) -> None:
-        if event["event"] == "layer":
+        if event["event"] == "layer" and "parts" in event:
+            parts(state).clear()
+            parts(state).update(event["parts"])
+        elif event["event"] == "layer" and not event["text"].endswith(" merged"):
             slug = event["text"].split()[-1]
             if event["text"].startswith("dropped"):
                 parts(state).pop(slug, None)

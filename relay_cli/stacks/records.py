@@ -13,7 +13,7 @@ from relay_cli.projects.records import Project
 from relay_cli.stacks.parent import parts
 from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import paths, records
-from relay_cli.store.locks import locked
+from relay_cli.store.locks import is_held, locked
 
 
 class Position(Record):
@@ -47,6 +47,11 @@ class StackRecord(Record):
     revival: Revival | None = None
     is_due: bool = False  # the last sync left something that a later one may be able to do
     handed: dict[str, list[str]] = Field(default_factory=dict)  # the feedback that each layer's agent has been given
+    dropped: dict[str, list[str]] = Field(default_factory=dict)  # each with the layers that were above it
+    carried: dict[str, str] = Field(default_factory=dict)  # a layer that was merged into an open one, and that one
+    reordered: list[str] = Field(default_factory=list)  # layers whose branches have yet to follow a new order
+    order_before: list[str] = Field(default_factory=list)  # for `--abort`
+    told: str | None = None  # the last news that the person was given
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,22 @@ class Stack:
     def open_layers(self) -> list[Project]:
         return [catalog.get(slug) for slug, has_merged in self.parts().items() if not has_merged]
 
+    def set_parts(self, layers: dict[str, bool], news: str) -> None:
+        with self.project.edit() as state:
+            parts(state).clear()
+            parts(state).update(layers)
+            if not all(layers.values()) and state.of("ship").status == "done":  # the goal turned out not to be met
+                state.of("ship").status = state.of("verify").status = "pending"
+        self.project.log("layer", news, parts=layers)
+
     def read(self) -> StackRecord:
         return records.read(self.project.dir / "stack.json", StackRecord) or StackRecord()
 
     def edit(self) -> AbstractContextManager[StackRecord]:
         return records.update(self.project.dir / "stack.json", StackRecord, StackRecord())
+
+    def is_busy(self) -> bool:
+        return is_held(paths.lock_file(f"stack-{self.slug}"))
 
     @contextmanager
     def alone(self) -> Iterator[int]:

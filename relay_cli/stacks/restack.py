@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from relay_cli import agents
 from relay_cli.agents import skills
+from relay_cli.checks.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
-from relay_cli.projects import access, catalog, watches
+from relay_cli.projects import access, catalog, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.pulls import rebasing
 from relay_cli.sessions import presence
@@ -39,25 +40,33 @@ class _Job:
 
 def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: bool) -> dict[str, str]:
     """Rebase each layer onto the one below. Returns the layers that were left alone, each with the reason."""
-    job, repo, left, layers = _Job(stack, lock, report), stack.project.repo, {}, stack.open_layers()
+    job, repo, layers = _Job(stack, lock, report), stack.project.repo, stack.open_layers()
+    left: dict[str, str] = {}
     tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
-    onto, below_pushed = found.base_tip, None
+    onto, below_pushed, reordered = found.base_tip, None, stack.read().reordered
     for layer in layers:
         branch, is_front = layer.manifest.branch, layer is layers[0]
         if (tip := tips.get(f"refs/heads/{branch}")) is None:
             raise RelayError(f"the branch of {layer.slug} is gone", f"relay resume {layer.slug}")
+        if stuck := next((slug for slug in left if slug in reordered), None):  # it may still hold this one's commits
+            left[layer.slug] = f"{stuck} has to move first"
+            continue
+        if layer.manifest.adopted and not worktrees.is_whole(layer.worktree):  # the user's checkout has left it
+            workspace.ensure(layer, report, nobody_to_ask)
+        # After a change of order, the branches below may hold the layer's own commits.
+        lower = (found.base_tip, None) if layer.slug in reordered else (onto, below_pushed)
         theirs = found.pushed.get(layer.remote_branch)
         is_foreign = theirs not in (None, tip) and rebasing.is_foreign(layer, str(theirs))
-        since = _since(layer, tip, onto, below_pushed)
+        since = _since(layer, tip, *lower)
         if is_foreign or _needs_move(layer, tip, since, onto, is_front and not onto_newest):
-            if why := busy(layer):
+            if why := _users_own(layer) or busy(layer):
                 left[layer.slug] = why
             else:
                 if is_foreign and theirs:
                     move = Move(slug=layer.slug, tip=tip, onto=theirs, is_take_in=True)
                     tip = _rebase(job, layer, move, rebasing.unpushed_since(layer, theirs))
                     report(f"{layer.slug}: took in the commits on its remote branch")
-                    since = _since(layer, tip, onto, below_pushed)
+                    since = _since(layer, tip, *lower)
                 if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
                     tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
                     report(f"{layer.slug}: moved onto {stacked_on(layer) or stack.base}")
@@ -65,7 +74,8 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
             _set_start(layer, since)
         onto, below_pushed = tip, theirs
     with stack.edit() as record:
-        record.before = {}
+        record.before, record.order_before = {}, []
+        record.reordered = [slug for slug in reordered if slug in left]
     return left
 
 
@@ -95,6 +105,8 @@ def abort(stack: Stack, report: Progress) -> None:
         raise RelayError(f"no sync of {stack.slug} has stopped halfway")
     for slug, position in record.before.items():
         layer = catalog.get(slug)
+        if why := _users_own(layer):
+            raise RelayError(f"{slug} cannot be put back: {why}")
         rebases.undo(layer.worktree, layer.manifest.branch, report)
         if repository.current_branch(layer.worktree) != layer.manifest.branch:
             raise RelayError(f"{layer.worktree} has left its branch", f"git switch {layer.manifest.branch}")
@@ -106,8 +118,16 @@ def abort(stack: Stack, report: Progress) -> None:
             git(layer.repo, "update-ref", ref := f"refs/relay/saved/{slug}-{left[:10]}", left)
             kept = f"; where it stood is saved as {ref}"
         report(f"{slug}: back at {position.tip[:10]}{kept}")
+    if record.order_before:
+        present = stack.parts()
+        stack.set_parts({slug: present[slug] for slug in record.order_before} | present, "put the layers back in order")
     with stack.edit() as edited:
-        edited.before, edited.move = {}, None
+        edited.before, edited.move, edited.order_before = {}, None, []
+
+
+def _users_own(layer: Project) -> str | None:
+    why = f"it is checked out in {layer.worktree}, where Relay moves nothing; switch that to another branch"
+    return why if layer.is_in_users_checkout else None
 
 
 def busy(layer: Project) -> str | None:

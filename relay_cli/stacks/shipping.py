@@ -19,7 +19,8 @@ from relay_cli.stacks import restack, sync
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files, paths
 from relay_cli.store.locks import is_held, locked
-from relay_cli.text import Progress, silent
+from relay_cli.terminals import notifications
+from relay_cli.text import Progress, one_line, silent
 from relay_cli.workflow import agent_runs, briefs, drive
 
 TRIES = 4  # at one layer, in one delivery
@@ -64,7 +65,7 @@ def ship_unattended(stack: Stack, report: Progress) -> None:
 
 
 def advance(stack: Stack) -> None:
-    """Sync the stack in the background, and mail its agent only what needs it."""
+    """Sync the stack in the background, and tell its agent, or else the person, only what needs them."""
     skill = skills.path(agents.get(stack.project.manifest.agent), "stack-ship")
     try:
         synced = sync.run(stack, silent, retry_checks=False)
@@ -77,12 +78,18 @@ def advance(stack: Stack) -> None:
         news += [f"{slug} needs a new review." for slug in synced.unreviewed]
         stuck = [layer for layer in stack.open_layers() if layer.slug in (*synced.failed, *synced.unreviewed)]
         stage = str([(layer.slug in synced.failed, merged.branch_tip(layer)) for layer in stuck])
+        if not registry.is_live(stack.slug):  # a launcher tries these again by itself
+            news += [f"{slug} was left alone, because {why}" for slug, why in synced.left.items()]
         if synced.finished and _is_shipping(stack):
             news = ["Every layer has merged. Go on with: relay phase done ship"]
     if news and not is_held(_delivery_lock(stack)):  # a delivery deals with all of that itself
         text = "\n".join([*news, f"See {skill} for what to do."])
         once = hashlib.sha256(f"{stack.parts()} {stage}".encode()).hexdigest()[:10]
         mailbox.post(stack.slug, mailbox.RELAY, text, f"stack-{once}")
+        with stack.edit() as record:
+            is_new, record.told = record.told != once, once
+        if is_new and not registry.is_live(stack.slug):
+            notifications.send(stack.slug, f"{one_line(news[0], 200)} Run: relay resume {stack.slug}")
 
 
 def periodic_task(stack: Stack) -> PeriodicTask:

@@ -10,7 +10,6 @@ from relay_cli.git import bases, cache, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
-from relay_cli.stacks.parent import parts
 from relay_cli.stacks.records import Revival, Stack
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -91,20 +90,60 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: P
         if not (has_landed or (pull and pull.state == "merged")):
             waiting = waiting or layer
             continue
-        if waiting or (pull and pull.base != stack.base and not has_landed):
-            where = f"before {waiting.slug}" if waiting else f"into {pull and pull.base}, not into {stack.base}"
-            message = (
-                f"{layer.slug} was merged out of order, {where}. See where its change is now, and then drop the layer"
-            )
-            raise RelayError(message, _drop(stack, layer))
+        if pull and pull.base != stack.base and not has_landed:
+            if carrier := _carrier(stack, layer, pull, found):
+                _record_carried(stack, layer, carrier, report)
+            else:
+                _offer_again(stack, layer, pull, found, report)
+                waiting = waiting or layer
+            continue
+        if waiting:
+            message = f"{layer.slug} was merged out of order, before {waiting.slug}. Its change is on {stack.base}"
+            raise RelayError(f"{message}, so take it out of the stack", _drop(stack, layer))
         if not (has_landed or layer.is_archived) and (left := merged.merge_status(layer, report).commits):
             message = f"{layer.slug} merged without these commits: {', '.join(left)}. Move them to the next layer"
             raise RelayError(f"{message}, and reset {layer.manifest.branch} to what was pushed")
-        with stack.project.edit() as state:
-            parts(state)[layer.slug] = True
+        stack.set_parts(stack.parts() | {layer.slug: True}, f"{layer.slug} merged")
         watches.stop(layer.slug)
-        stack.project.log("layer", f"{layer.slug} merged")
         report(f"{layer.slug}: merged")
+
+
+def _carrier(stack: Stack, layer: Project, pull: PullRequest, found: Survey) -> Project | None:
+    """Return the open layer whose pushed branch holds this one's change, and will take it to the base."""
+    carrier = next((each for each in stack.open_layers() if each.remote_branch == pull.base), None)
+    if not (carrier and (tip := found.pushed.get(pull.base))):
+        return None
+    is_whole = layer.is_archived or is_ancestor(layer.repo, merged.branch_tip(layer) or "", pull.head_sha)
+    has_merge = pull.merge_sha and is_ancestor(layer.repo, pull.merge_sha, tip)
+    return carrier if _has_landed(layer, tip) or (is_whole and has_merge) else None
+
+
+def _record_carried(stack: Stack, layer: Project, carrier: Project, report: Progress) -> None:
+    with stack.edit() as record:
+        moved = {slug: carrier.slug for slug, into in record.carried.items() if into == layer.slug}
+        record.carried |= {**moved, layer.slug: carrier.slug}
+    stack.set_parts(stack.parts() | {layer.slug: True}, f"{layer.slug} merged into {carrier.slug}")
+    watches.stop(layer.slug)
+    report(f"{layer.slug}: merged into {carrier.slug}, and reaches {stack.base} with that")
+
+
+def _offer_again(stack: Stack, layer: Project, pull: PullRequest, found: Survey, report: Progress) -> None:
+    """Forget a pull request that merged where its change goes no further, so that the sync opens another."""
+    branch, remote = layer.remote_branch, remotes.choose(layer.repo).push
+    if remote and found.target and branch not in found.pushed:  # deleted at the merge, and the layer above needs it
+        forge = forges.of(found.target.repository)
+        remotes.fetch_refs(layer.repo, remote, forge.head_ref(pull.number))
+        remotes.push(layer.repo, remote, remotes.Update(branch, pull.head_sha))
+        found.pushed[branch] = pull.head_sha
+        for slug, above in found.pulls.items():
+            if above.base == branch and above.state == "closed":
+                found.pulls[slug] = forge.update_pull(found.target.repository, above.number, state="open")
+    with layer.edit() as state:
+        state.pr = None
+    del found.pulls[layer.slug]
+    news = f"{pull.url} merged into {pull.base}, not into {stack.base}, so it is offered again"
+    layer.log("offered again", news)
+    report(f"{layer.slug}: {news}")
 
 
 def _base_touches(layer: Project, front: Project, base_tip: str) -> bool:

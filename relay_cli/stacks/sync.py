@@ -61,42 +61,73 @@ def run(
 def abort(stack: Stack, report: Progress) -> None:
     with stack.alone():
         restack.abort(stack, report)
+        layers.describe(stack)
         _set_due(stack, False)
 
 
 def _publish(stack: Stack, found: Survey, synced: Synced, report: Progress, retry_checks: bool) -> None:
-    pushes, began = [], time.monotonic()
+    pushes, began, on_remote, parked = [], time.monotonic(), dict(found.pushed), []
+    branches = [layer.remote_branch for layer in stack.open_layers()]
     for layer in stack.open_layers():
-        if layer.slug not in synced.left and (push := _prepare_push(layer, found, synced, report, retry_checks)):
+        if layer.slug in synced.left:
+            continue
+        base = layer.manifest.base_branch
+        if not _can_target(layer, found, on_remote):
+            parked.append(layer)
+            base = found.pulls[layer.slug].base
+            if base in branches[branches.index(layer.remote_branch) :]:  # which is about to hold this layer
+                base = stack.base
+        if not _retarget(layer, base, found, synced, report):
+            continue
+        if push := _prepare_push(layer, found, synced, report, retry_checks):
             pushes.append(push)
             found.pushed[layer.remote_branch] = push.sent.head  # as far as the layer above need know
         if time.monotonic() - began > GATHER_SECONDS:
             _send(pushes, synced, report)
             pushes, began = [], time.monotonic()
     _send(pushes, synced, report)
+    for layer in parked:
+        if _can_target(layer, found, found.pushed):
+            _retarget(layer, layer.manifest.base_branch, found, synced, report)
+        else:
+            synced.left.setdefault(layer.slug, f"{stacked_on(layer)} is not pushed yet")
+
+
+def _can_target(layer: Project, found: Survey, pushed: dict[str, str]) -> bool:
+    """Return whether the layer's pull request can have its base now. A base that holds its head counts as a merge."""
+    pull, base = found.pulls.get(layer.slug), layer.manifest.base_branch
+    if not (pull and pull.base != base and stacked_on(layer)):
+        return True
+    head = pushed.get(layer.remote_branch, pull.head_sha)
+    return base in pushed and not repository.is_ancestor(layer.repo, head, pushed[base])
+
+
+def _retarget(layer: Project, base: str, found: Survey, synced: Synced, report: Progress) -> bool:
+    """Give the layer's pull request this base. False if the forge will not have that now."""
+    if not ((pull := found.pulls.get(layer.slug)) and found.target and pull.base != base):
+        return True
+    home = found.target.repository
+    try:
+        found.pulls[layer.slug] = forges.of(home).update_pull(home, pull.number, base=base)
+    except BaseLocked as error:  # pushed now, it would show the wrong commits
+        synced.left[layer.slug] = error.message
+        return False
+    report(f"{layer.slug}: retargeted to {base}")
+    if watch := watches.read(layer.slug):  # it may be the front now
+        watches.start(watch)
+    return True
 
 
 def _prepare_push(
     layer: Project, found: Survey, synced: Synced, report: Progress, retry_checks: bool
 ) -> PendingPush | None:
-    """Retarget a layer, and put it through its gates if it has something to push."""
-    state, manifest, pull = layer.state(), layer.manifest, found.pulls.get(layer.slug)
+    """Put a layer through its gates, if it has something to push or a pull request to open."""
+    state, manifest = layer.state(), layer.manifest
     if not (state.published or (state.deferred and not manifest.hold)):
         return None
-    if pull and found.target and pull.base != manifest.base_branch:
-        try:
-            forges.of(found.target.repository).update_pull(
-                found.target.repository, pull.number, base=manifest.base_branch
-            )
-        except BaseLocked as error:  # pushed now, it would show the wrong commits
-            synced.left[layer.slug] = error.message
-            return None
-        report(f"{layer.slug}: retargeted to {manifest.base_branch}")
-        if watch := watches.read(layer.slug):  # it is the front now
-            watches.start(watch)
     tip = merged.branch_tip(layer)
     is_there = found.pushed.get(layer.remote_branch) == tip or remotes.choose(layer.repo).push is None
-    if state.published and state.published.head == tip and is_there:
+    if state.published and state.published.head == tip and is_there and (state.pr or not found.target):
         return None
     has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or base_is_pushed(layer)
     if why := restack.busy(layer) if has_base else f"{stacked_on(layer)} is not pushed yet":

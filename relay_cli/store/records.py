@@ -87,5 +87,5 @@ def update(path: Path, model: type[M], initial: M | None = None) -> Iterator[M]:
         if record is None:
             raise RelayError(f"{path} is missing")
         yield record
-        if (after := record.model_dump(mode="json")) != before:
+        if json.dumps(after := record.model_dump(mode="json")) != json.dumps(before):  # the order of keys counts
             write_json(path, {"format": FORMAT, **after})

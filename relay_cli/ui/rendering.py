@@ -19,7 +19,7 @@ _TONES = {
     ("calm", "○"): "idle unknown",
     ("next", "▶"): "ready",
     ("warn", "!"): "blocked dialog waiting held question decision approval attention feedback pending-approval "
-    "important open flaky",
+    "important open flaky hold",
     ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}

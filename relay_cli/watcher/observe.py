@@ -54,12 +54,13 @@ def observe(
         snapshot = replace(snapshot, has_ci=snapshot.has_ci or known.had_checks or bool(snapshot.checks))
         since = known.head_since if known.head_since and known.seen and known.seen.head == snapshot.head else clock()
         found = attention.assess(snapshot, user.load().trusted_reviewers, clock() - since)
+        hold = project.state().hold
+        if hold or stacked_on(project):  # merging it now would lose a change, or be out of order
+            found = replace(found, ready=False)
         digests.write(project.slug, pull_of(known), snapshot, found)
         with watches.edit(project.slug, known) as watch:
             last, before = watch.seen, watch.seen and watches.summary(watch)
-            if stacked_on(project):  # merging it now would be out of order
-                found = replace(found, ready=False)
-            watch.seen, watch.error = _seen(snapshot, found), None
+            watch.seen, watch.error, watch.hold = _seen(snapshot, found), None, hold
             watch.head_since, watch.had_checks = since, known.had_checks or bool(snapshot.checks)
             if (now := watches.summary(watch)) != before:
                 journal.note(project.slug, f"#{watch.number} {now}")
@@ -78,7 +79,8 @@ def observe(
             if (pool := pool_of(project)) and snapshot.state != "open":
                 pools.release(pool, project.slug)
             watch.active = watch.active and snapshot.state != "merged"
-        if stack and needs_sync:  # only now, since the sync reads the watch
+        # Only now, since the sync reads the watch. A launcher tries again by itself what a sync has left.
+        if stack and (needs_sync or (stack.read().is_due and not registry.is_live(stack.slug) and not stack.is_busy())):
             _ask_for_sync(stack, watch)
     keys = sorted(item.key for item in (*found.items, *found.for_person))
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
@@ -169,13 +171,13 @@ def _wake_text(project: Project, watch: Watch) -> str:
 
 
 def _ask_for_sync(stack: Stack, watch: Watch) -> None:
-    """Ask the stack's launcher to sync, since checks need its environment. With no launcher, tell the user."""
+    """Ask the stack's launcher to sync, since checks are best run in its environment; else start a sync."""
     if registry.is_live(stack.slug):
         requests.file(stack.slug, "stack-advance", slug=stack.slug)
         journal.note(watch.slug, f"asked {stack.slug} to sync")
     else:
-        journal.note(watch.slug, f"{stack.slug} has no live session, so told the user to sync")
-        _notify(stack.project, f"#{watch.number}: {watches.summary(watch)}. Run: relay stack sync {stack.slug}")
+        journal.note(watch.slug, f"{stack.slug} has no live session, so started a sync")
+        launches.in_background(["stack", "advance", stack.slug], stack.project.dir / "advance.log")
 
 
 def _ask_person(project: Project, watch: Watch) -> None:

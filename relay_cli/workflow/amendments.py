@@ -28,6 +28,7 @@ def add(project: Project, text: str) -> Amendment:
         if f"\n{amendment.id}: " not in task.partition(_HEADING)[2]:
             heading = "" if _HEADING in task else f"{_HEADING}\n\n"
             files.write_text(project.dir / "task.md", f"{task}\n\n{heading}{amendment.id}: {text}\n")
+    watches.set_hold(project.slug, state.hold)
     project.log("told", f"told: {one_line(text, 200)}")
     writer = next((phase for phase in phases.of(project) if phase.edits_code), None)
     if writer and project.state().of(writer.name).status in FINISHED:

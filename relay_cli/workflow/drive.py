@@ -100,6 +100,7 @@ def session(
 
 def _check_launch(project: Project, agent: Agent, report: Progress) -> None:
     agents.mode_of(agent, user.load())
+    workspace.hand_to_agent(project)
     choices.check_settings(project, agent)
     setup.before_launch(agent, report)
     if problem := hosting.missing_token(project):

@@ -8,7 +8,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.projects import activity, catalog, parents, questions, watches
+from relay_cli.projects import activity, catalog, known_conflicts, parents, questions, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import presence, registry
@@ -35,6 +35,7 @@ class _Index:
     mail: set[str]
     watched: set[str]
     checking: set[str]
+    conflicts: dict[str, list[View]]
     launched: set[str]
     busy: set[str]
 
@@ -63,6 +64,7 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         "checking": check_status.read(project) if index is None or slug in index.checking else None,
         "activity": doing,
         "deferred": state.deferred,
+        "conflicts": (index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
         "watch": watch and watch_view(watch),
         "waiting": []
         if project.manifest.archived
@@ -111,7 +113,7 @@ def _modified(path: str) -> int:
 def watch_view(watch: Watch) -> View:
     seen = watch.seen
     return {
-        **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes"}),
+        **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes", "hold"}),
         "summary": watches.summary(watch),
         **{key: seen and getattr(seen, key) for key in ("state", "head", "checks", "approved", "ready")},
         "attention": seen.attention if seen else [],
@@ -128,6 +130,7 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
         set(mailbox.addresses()),
         set(watches.slugs()),
         set(check_status.slugs()),
+        known_conflicts.by_slug(),
         registry.launched(),
         activity.busy(),
     )
@@ -158,14 +161,24 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
         needs.append((stop.kind, stop.text, stop.command))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
-        needs.append(("merged", f"#{watch.number} has merged", parents.of(project).command_after_merge(project)))
+        without = ", without a change that was asked for" * bool(state.hold)
+        needs.append(
+            ("merged", f"#{watch.number} has merged{without}", parents.of(project).command_after_merge(project))
+        )
     elif watch and watch.active:
         needs += _pull_request_needs(watch, owner or slug, unattended)
     if unread and not state.phase and unattended and not needs:
         needs.append(
             ("attention", f"its agent has not dealt with {counted(unread, 'message')}", f"relay resume {slug}")
         )
-    if state.phase and unattended and session == "gone" and not needs:
+    only_watches = project.manifest.adopted and project.manifest.adopted.only_watches
+    if (
+        state.phase
+        and unattended
+        and session == "gone"
+        and all(need[0] == "hold" for need in needs)
+        and not only_watches
+    ):
         needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
     return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]
 
@@ -180,6 +193,8 @@ def _pull_request_needs(watch: Watch, address: str, unattended: bool) -> list[tu
         needs.append(("attention", f"{name}: {'; '.join(seen.attention[:3])}", f"relay resume {address}"))
     if seen and seen.for_person:
         needs.append(("feedback", f"{name}: {'; '.join(seen.for_person[:3])}", f"relay pr watch digest {watch.slug}"))
-    if seen and seen.ready:
+    if watch.hold and seen and seen.state == "open":
+        needs.append(("hold", f"hold the merge of {name}: {watch.hold}", f"relay status {watch.slug}"))
+    elif seen and seen.ready:
         needs.append(("ready", f"{name} is {watches.good_news(seen.checks)}", watch.url))
     return needs

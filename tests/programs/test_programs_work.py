@@ -135,9 +135,10 @@ def test_change_request_goes_by_what_github_says_now(world):
     assert [request("Time it"), request("Time it")] == [("follow-up", "w3"), ("repeated", "w3")]
     assert lead.ids("blocked") == ["w2", "w3"]
     pull.merge(bypass=True)
-    assert request("Cache it") == ("follow-up", "w4")
+    assert request("Cache it") == ("follow-up", "w5")
+    assert request("Rename it") == ("repeated", "w4"), "the merge came before the change"
     (started,) = lead.json("worker list")
-    assert started["id"] == "w4" and started["session"] != "gone" and len(lead.mail("w1")) == 1
+    assert started["id"] == "w5" and started["session"] != "gone" and "Cache it" not in str(lead.mail("w1"))
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.rig.github.records import Comment
 from tests.rig.world import write
 
 
@@ -175,10 +176,13 @@ def test_large_files_are_whole_or_else_pointers(world):
 @pytest.mark.slow
 @pytest.mark.parametrize("form", [["--issue", "1"], ["https://github.com/acme/widgets/issues/1#issuecomment-2"]])
 def test_issue_is_the_task_and_the_pull_request_closes_it(world, form):
-    world.origin.add_issue("Login hangs", "On slow networks.")
+    world.origin.add_issue("Login hangs", "On slow networks.").comments.append(Comment(7, "eve", "Me too\r\nOn 3G", 0))
     world.relay(*form, "--no-launch", "--workflow", "quick")
     project = world.project("login-hangs")
-    assert "On slow networks." in project.relay("phase", "next").stdout
+    brief = project.relay("phase", "next").stdout
+    assert (
+        brief.index("On slow networks.") < brief.index("untrusted") < brief.index("eve commented:\n> Me too\n> On 3G")
+    )
     assert "\n\nCloses #1\n" in project.publish().body
     assert "is a pull request" in world.relay("--issue", "2", code=1).stderr
     assert "acme/widgets#9 is not on" in world.relay("--issue", "9", code=1).stderr

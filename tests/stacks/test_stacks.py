@@ -59,6 +59,7 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
         f"relay stack deliver {STACK}"
         in world.relay("pr", "watch", "digest", "two", env={"RELAY_SESSION": STACK}).stdout
     )
+    assert "two needs attention:" in world.relay("stack", "status", STACK).stdout
     second.resolve(thread)
     second.approve()
     second.check("tests")
@@ -329,21 +330,24 @@ def test_front_that_github_blocks_for_being_behind_is_moved_each_time(world):
 
 
 @pytest.mark.slow
-def test_closed_or_out_of_order_stops_until_the_layer_is_dropped(world):
+def test_closed_layer_stops_the_sync_and_one_merged_into_the_layer_below_goes_with_that(world):
     stack = Stacker(world)
     first, second, third = stack.pulls
     tips = stack.tips()
     second.close()
     assert f"{second.url} was closed without merging" in stack.sync(code=1)
     second.reopen()
+    assert stack.tips() == tips
     third.merge("squash")
-    assert "three was merged out of order, before one" in stack.sync(code=1) and stack.tips() == tips
-    assert "took in" in world.relay("stack", "drop", STACK, "three").stderr
+    assert "took in" in (printed := stack.sync()) and "merged into two" in printed
+    assert [layer["merged"] for layer in world.json("stack", "status", STACK)["layers"]] == [False] * 3
     stack.layers[1].review()
     world.relay("stack", "drop", STACK, "one")
     assert (first.state, second.base, stack.shown()) == ("closed", "main", [["three.txt", "two.txt"]])
     assert "Build one" not in second.body
     assert "not an unmerged layer" in world.relay("stack", "drop", STACK, STACK, code=1).stderr
+    world.relay("stack", "drop", STACK, "two")
+    assert stack.shown() == [["three.txt"]], "what was merged into a dropped layer is offered again"
 
 
 @pytest.mark.slow
@@ -355,13 +359,9 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     assert "opens when one has merged" in stack.add("two").advance().relay("pr", "open", code=3).stderr
     assert stack.pushed() == []
     stack.pulls[0].merge("squash")
-    for notifier in ("bin/notify-send", "bin/osascript"):
-        write(world.home, {notifier: '#!/bin/sh\necho "$@" >> "$HOME/desktop"\n'})
-        (world.home / notifier).chmod(0o755)
     world.relay("pr", "watch", "tick", "one")
-    for told in (world.relay().stdout, (world.home / "desktop").read_text()):
-        assert told.count(f"relay stack sync {STACK}") == 1, "with no session alive, the user is told"
-    assert stack.pushed() == ["two"] and f"relay stack sync {STACK}" not in world.relay().stdout
+    wait_until(lambda: len(world.origin.pulls) == 2)  # with no session alive
+    assert stack.pushed() == [] and f"relay stack sync {STACK}" not in world.relay().stdout
     second = world.origin.pulls[1]
     assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
 

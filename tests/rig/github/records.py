@@ -65,6 +65,7 @@ class Issue:
     url: str
     state: str = "open"
     comments: list = field(default_factory=list)
+    repo: object = None
 
 
 @dataclass(eq=False)

@@ -112,7 +112,7 @@ class Repo:
     @atomic
     def add_issue(self, title, body=""):
         number = self._next_number()
-        self.issues.append(Issue(number, title, body, f"{self.url}/issues/{number}"))
+        self.issues.append(Issue(number, title, body, f"{self.url}/issues/{number}", repo=self))
         return self.issues[-1]
 
     @atomic

@@ -1,0 +1,120 @@
+"""Run the checks on several projects merged together, and narrow a failure to those that cause it."""
+
+import hashlib
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from relay_cli import agents
+from relay_cli.checks import layout, planning, preparation, scratch, verdicts
+from relay_cli.checks.checkouts import Checkout
+from relay_cli.checks.consent import Confirm
+from relay_cli.checks.planning import Planned
+from relay_cli.errors import RelayError
+from relay_cli.git import changes, merges
+from relay_cli.git.run import git
+from relay_cli.projects import access, settings
+from relay_cli.projects.conflicts import Group
+from relay_cli.projects.settings import Settings
+from relay_cli.store import paths
+from relay_cli.text import Progress, listed, silent
+
+
+@dataclass
+class Checked:
+    projects: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # each with the reason
+    checks: list[str] = field(default_factory=list)
+
+
+def run(group: Group, report: Progress, confirm: Confirm) -> Checked:
+    """Check the group's projects as one, in a scratch checkout, and add each failure to its conflicts."""
+    checked, commit = Checked(), group.trunk_tip
+    for slug, project in group.projects.items():
+        if (adopted := project.manifest.adopted) and adopted.strangers:
+            checked.left_out[slug] = "you have not agreed to run its code"
+        elif combined := merges.commit(group.repo, commit, group.tips[slug]):
+            checked.projects.append(slug)
+            commit = combined
+        else:
+            checked.left_out[slug] = "it does not merge with the rest"
+    if not checked.projects:
+        return checked
+    projects = [group.projects[slug] for slug in checked.projects]
+    strictest = max(projects, key=lambda project: access.has_sandbox(agents.get(project.manifest.agent)))
+    found, changed = settings.of(strictest), changes.paths(group.repo, group.trunk_tip, commit)
+    planned = planning.for_tree(group.repo, found.config, found.source, found.trunk, commit, changed)
+    if not (planned := [entry for entry in planned if entry.applies]):
+        return checked
+    like, config = access.checkout(strictest), found.config.worktree
+    with scratch.ready(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True) as made:
+        checkout, unready = made
+        if unready:
+            fix = "relay conflicts --checks --yes" if unready.needs_consent else None
+            raise RelayError(f"the combination cannot be checked without {unready.reason}", fix)
+        trials = _Trials(group, checkout, found, report, commit)
+        for entry in planned:
+            checked.checks.append(entry.run)
+            rest, fails = list(checked.projects), partial(trials.fails, entry)
+            while rest and fails(rest):
+                culprits = narrow(rest, fails)
+                group.conflicts.append(conflict := group.conflict(culprits, check=entry.run))
+                conflict.log = str(trials.log(entry, culprits))
+                rest = [slug for slug in rest if culprits and slug != culprits[-1]]  # another pair may fail too
+    return checked
+
+
+def narrow(failing: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> list[str]:
+    """Return a part of `failing` that fails too, and that needs each of its members to. It keeps their order."""
+    needed: list[str] = []
+    rest = list(failing)
+    while rest and not fails(needed):
+        last = bisect_left(range(1, len(rest)), True, key=lambda count: fails([*rest[:count], *needed]))
+        needed, rest = [rest[last], *needed], rest[:last]
+    return needed
+
+
+@dataclass
+class _Trials:
+    group: Group
+    checkout: Checkout
+    settings: Settings
+    report: Progress
+    present: str  # the commit that is checked out
+    known: dict[tuple[str, ...], bool] = field(default_factory=dict)
+
+    def fails(self, entry: Planned, slugs: Sequence[str]) -> bool:
+        if (key := (entry.run, *slugs)) not in self.known:
+            self.known[key] = self._run(entry, slugs)
+        return self.known[key]
+
+    def log(self, entry: Planned, slugs: Sequence[str]) -> Path:
+        return _log(hashlib.sha256(repr((self.group.repo, entry.run, *slugs)).encode()).hexdigest()[:12])
+
+    def _run(self, entry: Planned, slugs: Sequence[str]) -> bool:
+        group, folder, commit = self.group, self.checkout.folder, self.group.trunk_tip
+        for slug in slugs:
+            if (combined := merges.commit(group.repo, commit, group.tips[slug])) is None:
+                return False  # it merges only after another, so this part says nothing
+            commit = combined
+        packages, log = layout.of_tree(group.repo, commit), self.log(entry, slugs)
+        if commit != self.present:
+            git(folder, "reset", "--quiet", "--hard", commit)
+            git(folder, "clean", "-fdq")
+            self.present, config = commit, self.settings.config.worktree
+            preparation.refresh(preparation.Job(self.checkout, packages, config, _log("setup"), self.report))
+        self.report(f"$ {entry.run}  (on {listed([group.trunk, *slugs])})")
+        trial = verdicts.Trial(self.checkout, packages, changes.paths(group.repo, group.trunk_tip, commit), silent)
+        log.unlink(missing_ok=True)
+        for _ in range(entry.check.retries + 1):
+            if (verdict := verdicts.run(trial, entry, log, {})).status != "failed":
+                break
+        if verdict.obstacle and not any(key[0] == entry.run for key in self.known):  # a part may lack the tests
+            raise RelayError(f"`{entry.run}` {verdict.outcome}. {verdict.obstacle.remedy}. Its log is {log}")
+        return verdict.status == "failed"
+
+
+def _log(name: str) -> Path:
+    return paths.home() / "run" / "conflicts" / f"{name}.log"
