@@ -37,7 +37,7 @@ title = "Claude Code"
 install_command = "npm install -g @anthropic-ai/claude-code"
 modes: Sequence[str] = tuple(_MODES)
 efforts: Sequence[str] = ("low", "medium", "high", "xhigh", "max")
-honours: Collection[str] = ("tools", "agents", "max_budget_usd")
+honours: Collection[str] = ("tools", "agents", "max_budget_usd", "role tools")
 subagents = "the `Agent` tool (with `run_in_background: false`, so that you wait for its report)"
 long_commands = (
     f"Run a long command with the Bash tool in the foreground and `timeout: {_LONGEST_COMMAND_MS}`, which a Relay "
@@ -86,7 +86,10 @@ def interactive(launch: Launch) -> Command:
     prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
     # With no terminal Claude answers once and exits, but only when no hook is still waiting.
     hooked = _hooks_with_waiter() if os.isatty(0) else hooks.settings()
-    return Command([name, *_flags(launch, hooked), *prompt], _env(launch))
+    limits = [] if launch.tools is None else [f"--tools={','.join(launch.tools)}"]
+    if limits and not any(tool.startswith("mcp__") for tool in launch.tools or ()):
+        limits.append("--strict-mcp-config")
+    return Command([name, *_flags(launch, hooked), *limits, *prompt], _env(launch))
 
 
 def _hooks_with_waiter() -> dict[str, Any]:
@@ -102,6 +105,7 @@ def headless(launch: Launch) -> Command:
     hooked = hooks.settings() if launch.env.get("RELAY_SESSION") != "" else {}  # outside a session they only cost time
     argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooked)]
     argv += arguments.given({"--max-budget-usd": launch.max_budget_usd})
+    argv += ["--include-partial-messages"] * launch.stream
     if launch.subagents:
         records.write_json(launch.scratch / "agents.json", dict(launch.subagents))
         argv += ["--agents", str(launch.scratch / "agents.json")]
@@ -152,6 +156,9 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
         limit = line["rate_limit_info"]  # it is "rejected" too while paid extra usage carries the run on
         is_reached = limit["status"] == "rejected" and not limit.get("isUsingOverage")
         report.fault = Fault("limit", limit.get("resetsAt")) if is_reached else None
+    elif line.get("type") == "stream_event" and not line.get("parent_tool_use_id"):
+        if (delta := line["event"].get("delta", {})).get("type") == "text_delta":
+            yield Event("piece", delta["text"])
     elif line.get("type") == "result":
         _take_result(line, report)
     elif line.get("type") in ("assistant", "user") and isinstance(content := line["message"]["content"], list):

@@ -120,6 +120,8 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
         case "assistant.message" if data.get("content") and not from_subagent:
             report.output, report.error = data["content"], None
             yield Event("text", data["content"])
+        case "assistant.message_delta" if data.get("deltaContent") and not from_subagent:
+            yield Event("piece", data["deltaContent"])
         case "tool.execution_start" if data["toolName"] == "bash":
             yield Event("tool_call", str(data["arguments"].get("command", "")), "shell", data["toolCallId"])
         case "tool.execution_start":

@@ -52,6 +52,7 @@ class Launch:
     subagents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     served: Served | None = None
     max_budget_usd: float | None = None
+    stream: bool = False  # also report each piece of a text as it comes, where the program offers that
     only_basic_variables: bool = False  # and those that the agent's own sign-in needs
 
 
@@ -73,7 +74,7 @@ class Command:
 class Event:
     """Something that a headless agent did, in terms common to all of them."""
 
-    kind: Literal["text", "tool_call", "tool_result"]
+    kind: Literal["text", "piece", "tool_call", "tool_result"]
     text: str  # the words; the shell command, or another tool's arguments as JSON; the result
     tool: str = ""  # of a call: "shell", or the program's own name for any other
     call_id: str = ""  # pairs a result with its call
@@ -136,7 +137,7 @@ class Agent(Protocol):
     efforts: Sequence[str]  # the levels of reasoning effort that it takes
     long_commands: str  # for a brief: how to run a twenty-minute command and wait for it
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
-    honours: Collection[str]  # which of tools, agents and max_budget_usd it can enforce
+    honours: Collection[str]  # which of tools, agents, max_budget_usd and "role tools" (in a terminal) it can enforce
     model_pattern: str | None  # matches the start of the model names that imply this agent
     session_variables: Sequence[str]  # prefixes of those that it sets in its shell; the first is one that is always set
 

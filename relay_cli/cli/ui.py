@@ -1,12 +1,15 @@
 """`relay ui`."""
 
+import os
+import sys
 import threading
 import webbrowser
 from typing import Annotated
 
 import typer
 
-from relay_cli.cli.output import notice, say
+from relay_cli import agents
+from relay_cli.cli.output import has_terminal, notice, say
 from relay_cli.ui import server
 
 app = typer.Typer()
@@ -16,20 +19,41 @@ PortOption = Annotated[int | None, typer.Option(min=0, max=65535, help="By defau
 
 
 @app.command()
-def ui(no_open: NoOpenOption = False, port: PortOption = None) -> None:
-    """Show all the work, and what needs you, on a local web page.
+def ui(
+    no_open: NoOpenOption = False,
+    port: PortOption = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Pages that can change nothing.")] = False,
+) -> None:
+    """Show all the work on a local web page, where you can judge it and act on it.
 
     Example: relay ui --no-open --port 4700
     """
-    show("/", no_open, port)
+    show("/", no_open, port, read_only)
 
 
-def show(path: str, no_open: bool, port: int | None) -> None:
-    def announce(actual: int, key: str, is_new: bool) -> None:
-        say(url := f"http://{server.HOST}:{actual}{path}?key={key}")
-        elsewhere = f", so --port {port} is not used" if port not in (None, 0, actual) else ""
-        notice("Serving until you press Ctrl-C." if is_new else f"This server was running already{elsewhere}.")
+def show(path: str, no_open: bool, port: int | None, read_only: bool = False) -> None:
+    def announce(actual: int, key: str, is_new: bool, new_code: server.NewCode | None) -> None:
+        def address() -> str:
+            return f"http://{server.HOST}:{actual}{path}?key={key}" + (f"#code={new_code()}" if new_code else "")
+
+        def give_more() -> None:
+            for _ in sys.stdin:
+                say(address())
+
+        say(address())
+        if new_code:
+            notice("Serving until you press Ctrl-C. That address lets one browser act; press Enter for another.")
+            threading.Thread(target=give_more, daemon=True).start()
+        elif is_new:
+            notice("Serving, to read only, until you press Ctrl-C.")
+        else:
+            elsewhere = f", so --port {port} is not used" if port not in (None, 0, actual) else ""
+            notice(f"This server was running already{elsewhere}. To act, get an address in its own terminal.")
         if not no_open:  # a browser in the terminal does not return until it is left
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=is_new).start()
+            threading.Thread(target=webbrowser.open, args=(address(),), daemon=is_new).start()
 
-    server.run(port, announce)
+    server.run(port, not read_only and _is_a_persons_terminal(), announce)
+
+
+def _is_a_persons_terminal() -> bool:
+    return has_terminal() and sys.stdout.isatty() and not (agents.in_agent_shell() or os.environ.get("RELAY_SESSION"))

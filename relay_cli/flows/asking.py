@@ -25,6 +25,7 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
     `given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh.
     """
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
+    (asks := job.result_file.with_suffix(".asks")).unlink(missing_ok=True)
     with _ONE_AT_A_TIME:
         if job.cancelled.is_set():
             raise KeyboardInterrupt
@@ -48,6 +49,9 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
             raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
+    records.write_json(
+        asks, {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
+    )
     missing = ", ".join(question.id for question in questions if question.id not in answers)
     partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
     owner = f"{step.id}." if job.key in job.flow.scope.fans else ""  # another branch may ask the same

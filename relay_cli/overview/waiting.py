@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from relay_cli.errors import RelayError
+from relay_cli.projects.questions import GO_AHEAD
 from relay_cli.sessions import presence, registry
 from relay_cli.store import paths
 
@@ -23,6 +24,7 @@ _MOST_PRESSING_FIRST = (
     "ready",
     "attention",
     "feedback",
+    "draft",
     "rebase",
     "stuck",
     "merged",
@@ -35,19 +37,43 @@ _MOST_PRESSING_FIRST = (
 def gather(projects: Sequence[View], programs: Sequence[View]) -> list[View]:
     """List what waits, given the projects' and programs' views.
 
-    Each entry has a kind, a text, the command or link that deals with it, and a subject with its page.
+    Each entry has a kind, a text, the command or link that deals with it, and a subject with its page. Where the
+    page has a form for it, `target` says which, and for what.
     """
     found = [
-        _entry(need["kind"], need["text"], need["command"], view["slug"], f"/projects/{view['slug']}")
+        entry
         for view in projects
-        for need in view["waiting"]
-        if not (view["parent"] and need["kind"] == "stopped")  # its stack or its lead starts it
+        if view["waiting"]
+        for entry in of_project(view)
+        if not (view["parent"] and entry["kind"] == "stopped")  # its stack or its lead starts it
     ]
-    found += [
-        _entry(*need, view["slug"], f"/programs/{view['slug']}") for view in programs for need in _of_program(view)
-    ]
-    found += [*_of_sessions(), *_of_flows()]
+    found += [entry for view in programs for entry in of_program(view)]
+    found += [*_of_sessions(), *_of_flows(), *_of_reviews()]
     return sorted(found, key=lambda entry: _MOST_PRESSING_FIRST.index(entry["kind"]))
+
+
+def of_project(view: View) -> list[View]:
+    slug, asked = view["slug"], {question["command"]: question for question in view["questions"]}
+    entries = [
+        _entry(need["kind"], need["text"], need["command"], slug, f"/projects/{slug}") for need in view["waiting"]
+    ]
+    for entry in entries:
+        if question := asked.get(entry["command"]):
+            entry["target"] = {
+                "act": "answer",
+                "slug": slug,
+                "id": question["id"],
+                "is_go_ahead": question["kind"] in GO_AHEAD,
+            }
+    return entries
+
+
+def of_program(view: View) -> list[View]:
+    slug = view["slug"]
+    return [
+        _entry(kind, text, command, slug, f"/programs/{slug}", target and target | {"slug": slug})
+        for kind, text, command, target in _of_program(view)
+    ]
 
 
 def active_programs() -> tuple[list[View], list[str]]:
@@ -70,21 +96,32 @@ def read_each(names: Iterable[T], read: Callable[[T], V]) -> tuple[list[V], list
     return found, damaged
 
 
-def _of_program(view: View) -> Iterator[tuple[str, str, str]]:
+def _of_program(view: View) -> Iterator[tuple[str, str, str, View | None]]:
     slug, lead = view["slug"], view["lead"]["session"]
     for decision in view["decisions"]:
         if decision["answer"] is None:
-            yield "decision", decision["question"], f'relay program decision resolve {slug} {decision["id"]} "ANSWER"'
+            command = f'relay program decision resolve {slug} {decision["id"]} "ANSWER"'
+            yield "decision", decision["question"], command, {"act": "decide", "id": decision["id"]}
     if view["status"] == "pending-approval":
-        yield "approval", "its plan awaits your approval", f"relay program approve {slug}"
+        yield "approval", "its plan awaits your approval", f"relay program approve {slug}", {"act": "approve-program"}
     for contract in view["contracts"] if view["status"] != "draft" else ():
         if contract["status"] == "pending":
             ref = contract["ref"]
-            yield "approval", f"{ref} awaits your approval", f"relay program contract approve {slug} {ref}"
+            yield (
+                "approval",
+                f"{ref} awaits your approval",
+                f"relay program contract approve {slug} {ref}",
+                {"act": "contract", "id": ref},
+            )
     if lead == "dialog":
-        yield "dialog", "its lead is at a dialog", f"relay attach {slug}"
+        yield "dialog", "its lead is at a dialog", f"relay attach {slug}", None
     elif lead == "gone" and (view["needs"] or view["status"] == "draft"):
-        yield "stuck", f"its lead is not running. Next: {view['next_action']['text']}", f"relay program resume {slug}"
+        yield (
+            "stuck",
+            f"its lead is not running. Next: {view['next_action']['text']}",
+            f"relay program resume {slug}",
+            None,
+        )
 
 
 def _of_sessions() -> Iterator[View]:
@@ -115,11 +152,27 @@ def _of_flows() -> Iterator[View]:
     for run in reversed(log.waiting()):
         if run.kind == "flow":
             command, page = f"relay resume {run.run_id}", f"/runs/{run.run_id}"
-            yield _entry("question", "the flow waits for you", command, run.name, page)
+            if run.status == "failed":
+                yield _entry("failed", (run.error or "the flow failed").partition("\n")[0], command, run.name, page)
+            for step in (log.questions(run) or [{}]) if run.status == "waiting" else ():
+                text = "\n".join(each["label"] or each["id"] for each in step.get("questions", ()))
+                target = {"act": "flow", "run": run.run_id, **step} if step else None
+                yield _entry("question", text or "the flow waits for you", command, run.name, page, target)
 
 
-def _entry(kind: str, text: str, command: str, subject: str, page: str) -> View:
-    return {"kind": kind, "text": text, "command": command, "subject": subject, "page": page}
+def _of_reviews() -> Iterator[View]:
+    if not _has_entries("reviews"):
+        return
+    from relay_cli.reviews import records as reviews
+
+    for review, record in read_each(reviews.every(), lambda review: (review, review.require()))[0]:
+        if record.awaits_user:
+            text = "a draft of your review was not submitted when Relay last looked"
+            yield _entry("draft", text, f"{record.url}/files", str(review.pull), f"/reviews/{review.address}")
+
+
+def _entry(kind: str, text: str, command: str, subject: str, page: str, target: View | None = None) -> View:
+    return {"kind": kind, "text": text, "command": command, "subject": subject, "page": page, "target": target}
 
 
 def _has_entries(folder: str) -> bool:

@@ -94,7 +94,7 @@ def span(
             if run.status == "running":
                 run.status = "ok"
             run.ended, run.seconds = clock.stamp(), round(run.seconds + time.monotonic() - began, 3)
-            if run.status == "waiting" or not _waiting_index().exists():
+            if _needs_person(run) or kind == "flow" or not _waiting_index().exists():
                 _index_waiting(run_id)
             records.write(folder(run_id) / "run.json", run)
 
@@ -129,8 +129,24 @@ def load_all() -> tuple[list[Run], list[RelayError]]:
 
 
 def waiting() -> list[Run]:
-    """Return the runs that stopped to wait for a person, oldest first."""
-    return [run for run in _may_be_waiting() if run.status == "waiting"]
+    """Return the runs that wait for a person, oldest first. A failed flow does until a later run of it has ended."""
+    runs = _may_be_waiting()
+    newest = {(run.name, run.folder and os.path.dirname(run.folder)): run.run_id for run in runs if run.kind == "flow"}
+    return [run for run in runs if run.status == "waiting" or (_needs_person(run) and run.run_id in newest.values())]
+
+
+def questions(run: Run) -> list[dict[str, Any]]:
+    """Return what a waiting flow asks: for each step, its questions and a mark of this one asking."""
+    paths = sorted(Path(run.folder, "logs").glob("*.asks")) if run.folder else []
+    return [asked for path in paths if (asked := records.read_json(path))]
+
+
+def _needs_person(run: Run) -> bool:
+    """Whether a run waits, or is a flow that failed in the last week."""
+    has_failed = (
+        run.kind == "flow" and run.status == "failed" and (run.ended or "") > clock.stamp(time.time() - 7 * 86400)
+    )
+    return run.status == "waiting" or has_failed
 
 
 def _may_be_waiting() -> list[Run]:
@@ -147,7 +163,7 @@ def _may_be_waiting() -> list[Run]:
 def _index_waiting(run_id: str) -> None:
     """Add a run to the index, and drop those that have ended. The index spares `relay status` reading every run."""
     with locks.locked(paths.lock_file("waiting-runs")):
-        kept = {run.run_id for run in _may_be_waiting() if run.status in ("waiting", "running")}
+        kept = {run.run_id for run in (*waiting(), *(run for run in _may_be_waiting() if run.status == "running"))}
         files.write_text(_waiting_index(), "".join(f"{name}\n" for name in sorted({*kept, run_id})))
 
 

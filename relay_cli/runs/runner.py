@@ -133,7 +133,7 @@ def _drive(
             for line in lines(child, keep_waiting):
                 kept.write(line)
                 for event in _events(agent, line, report):
-                    if on_event:
+                    if on_event and (launch.stream or event.kind != "piece"):
                         on_event(event)
         if not report.error and (child.returncode or not report.finished):
             stderr.seek(0)

@@ -1,7 +1,9 @@
 """The run log as trees, with their totals."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from relay_cli.runs.log import Run
@@ -36,9 +38,25 @@ class Forest:
 
     def view(self, run: Run) -> View:
         family = [member for _, member in self._below(run, 0)]
-        totals = {f"total_{kind}": sum(getattr(r, kind) for r in family) for kind in ("input_tokens", "output_tokens")}
+        totals: View = {
+            f"total_{kind}": sum(getattr(r, kind) for r in family) for kind in ("input_tokens", "output_tokens")
+        }
         counts = {"run_count": len(family), "unknown_usage_count": sum(r.is_usage_unknown for r in family)}
-        return run.model_dump() | totals | counts | {"project": self.project_of(run)}
+        prices = [member.cost_usd for member in family if member.cost_usd is not None]
+        totals["total_cost_usd"] = round(sum(prices), 6) if prices else None
+        return run.model_dump() | self._as_it_stands(run) | totals | counts | {"project": self.project_of(run)}
+
+    def _as_it_stands(self, run: Run) -> View:
+        """Correct what a record cannot know: how long it has been running, and that its question was answered."""
+        if run.status == "running":
+            return {"seconds": run.seconds or round(time.time() - datetime.fromisoformat(run.started).timestamp())}
+        if run.status == "waiting" and (parent := self._runs.get(run.parent_run_id or "")):
+            later = (
+                each for each in self._children[parent.run_id] if each.name == run.name and each.run_id > run.run_id
+            )
+            if parent.status == "ok" or any(later):
+                return {"status": "answered"}
+        return {}
 
     def project_of(self, run: Run) -> str | None:
         """Return the slug of the project that a run worked on."""

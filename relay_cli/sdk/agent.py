@@ -46,15 +46,25 @@ class Agent:
     workspace: Path | None = None
     name: str | None = None  # in the run log
     timeout: float | None = None
+    stream: bool = False  # token events are pieces of a message, where the program offers them
 
-    async def run(self, prompt: str, workflow_id: str | None = None) -> AsyncGenerator[Event, None]:
+    async def run(
+        self, prompt: str, workflow_id: str | None = None, stream: bool = False
+    ) -> AsyncGenerator[Event, None]:
         """Run a prompt, and yield events as the agent works.
 
         Their types are token, tool_call and tool_result, and last done. Cancelling or leaving it ends the process.
         """
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         # In a task of its own, since a generator's clean-up can be run from any task, or by the collector.
-        work = asyncio.create_task(_run(self, prompt, lineage.current.get().within(workflow_id), events.put_nowait))
+        work = asyncio.create_task(
+            _run(
+                replace(self, stream=self.stream or stream),
+                prompt,
+                lineage.current.get().within(workflow_id),
+                events.put_nowait,
+            )
+        )
         work.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while event := await events.get():
@@ -72,6 +82,7 @@ def create_agent(
     workspace: str | os.PathLike[str] | None = None,
     name: str | None = None,
     timeout: float | None = None,
+    stream: bool = False,
 ) -> Agent:
     """Make an agent that runs on one of the user's agent programs.
 
@@ -94,7 +105,7 @@ def create_agent(
     folder = None if workspace is None else Path(workspace).expanduser().resolve()
     if folder and not folder.is_dir():
         raise RelayError(f"the workspace {folder} is not a folder")
-    return Agent(program, chosen or None, system or "", wrapped, folder, name, timeout)
+    return Agent(program, chosen or None, system or "", wrapped, folder, name, timeout, stream)
 
 
 async def collect_final_output(stream: AsyncIterable[Event]) -> str:
@@ -140,7 +151,7 @@ def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -
     else:  # with no tool of its own it needs no guard, and it starts in an empty folder
         empty = paths.make_dir(paths.home() / "run" / "sdk")
         launch = protocol.Launch(empty, prompt, program.modes[1], scratch, env={"RELAY_SESSION": ""}, tools=())
-    return replace(launch, context=agent.system, model=agent.model)
+    return replace(launch, context=agent.system, model=agent.model, stream=agent.stream)
 
 
 async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
@@ -181,11 +192,16 @@ async def _call(own: Lineage, emit: Emit, tool: Tool, arguments: dict[str, Any])
 def _forward_events(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None]:
     """Pass on the program's words and its own tools' calls. Those of Python tools are told where they run."""
     loop, own_calls = asyncio.get_running_loop(), dict[str, str]()
+    came_in_pieces = False
     ours = {f"{prefix}{tool.name}" for tool in agent.tools for prefix in ("", "relay-", "mcp__relay__")}
 
     def on_event(event: protocol.Event) -> None:
+        nonlocal came_in_pieces
         told: Event = {"type": event.kind, "id": event.call_id}
-        if event.kind == "text":
+        if event.kind in ("text", "piece"):
+            is_repeat, came_in_pieces = came_in_pieces and event.kind == "text", event.kind == "piece"
+            if is_repeat:
+                return
             told = {"type": "token", "text": event.text}
         elif event.kind == "tool_call" and event.tool not in ours:
             own_calls[event.call_id] = event.tool

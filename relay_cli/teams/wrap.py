@@ -1,6 +1,5 @@
 """Run an agent, or any other program, as a member."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,12 +14,10 @@ from relay_cli.mail import mailbox
 from relay_cli.sessions import launcher, launches, registry
 from relay_cli.sessions.launcher import Handlers, LiveSession
 from relay_cli.sessions.registry import Session
-from relay_cli.store import files
-from relay_cli.teams import members, roster, turns
+from relay_cli.teams import members, roles, roster, turns
 from relay_cli.teams.roster import Member, Team
 from relay_cli.text import Progress
 
-ROLE_FOLDERS = (".claude/agents", ".openagents")
 HOW_TO_TALK = f"""\
 To write to a teammate, run `relay send NAME "TEXT"`, or start a line of your final reply, outside any code block, with:
 
@@ -53,6 +50,8 @@ def run(
     elif not shutil.which(program):
         raise RelayError(f"{program} is neither an agent ({', '.join(agents.NAMES)}) nor a program on the PATH")
     name = roster.check_name(name) if name is not None else roster.invent_name(team)
+    if is_agent and (role := roles.find(name, (folder, team.root))):
+        role.check(agents.get(program))
     if not registry.is_live(team.address(name)):
         members.check_room(team)
     with launcher.hold(team.address(name), handlers) as session:
@@ -75,8 +74,8 @@ def context(team: Team, member: Member) -> str:
     if member.branch:
         parts[0] += f" You have a worktree of your own, on the branch {member.branch}: commit your work there."
     parts.append(HOW_TO_TALK)
-    if role := _role(member.name, (Path(member.cwd), team.root)):
-        parts.append(f"Your role:\n\n{role}")
+    if role := roles.find(member.name, (Path(member.cwd), team.root)):
+        parts.append(f"Your role:\n\n{role.text}")
     return "\n\n".join(parts)
 
 
@@ -90,6 +89,8 @@ def _run_agent(
     prompt = mailbox.render(mail) if mail else ""
     launch = launches.prepare(session.address, agent, Path(member.cwd), prompt, {"RELAY_NAME": member.name})
     launch = replace(launch, context=context(team, member))
+    if role := roles.find(member.name, (Path(member.cwd), team.root)):
+        launch = role.apply(launch)
     session.periodic_tasks.append(
         launcher.on_change(replies.file(session.address), lambda: turns.carry_out(team, member))
     )
@@ -98,11 +99,3 @@ def _run_agent(
     finally:
         if team.member(member.name):
             turns.carry_out(team, member)  # its last words
-
-
-def _role(name: str, folders: Sequence[Path]) -> str | None:
-    for path in (path for folder in folders for place in ROLE_FOLDERS for path in sorted((folder / place).glob("*"))):
-        if path.name.lower() == f"{name.lower()}.md":
-            text = (files.read_text(path) or "").strip()
-            return re.sub(r"\A---\n.*?\n---\n", "", text, count=1, flags=re.DOTALL).strip() or text
-    return None

@@ -1,12 +1,16 @@
 """A token that changes whenever the pages might, so that an idle page costs next to nothing."""
 
 import os
+import re
 import threading
 import time
+from contextlib import suppress
 
 import watchfiles
 
-from relay_cli.projects import watches
+from relay_cli.errors import RelayError
+from relay_cli.git import repository
+from relay_cli.projects import catalog, watches
 from relay_cli.sessions import registry
 from relay_cli.store import locks, paths
 
@@ -22,7 +26,7 @@ class Changes:
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def token(self) -> str:
+    def token(self, page: str = "") -> str:
         """Return a text that changes whenever the pages might.
 
         A session that dies changes no file either, so the locks of the live ones are tried.
@@ -30,7 +34,8 @@ class Changes:
         if self._live[0] != (count := self._count):
             self._live = (count, registry.live())
         alive = sum(map(registry.is_live, self._live[1])) + locks.is_held(watches.process_lock())
-        return f"{self._start}-{count}-{alive}-{int(time.time()) // (1 if self._is_blind else _AT_LEAST_EVERY)}"
+        period = int(time.time()) // (1 if self._is_blind else _AT_LEAST_EVERY)
+        return f"{self._start}-{count}-{alive}-{_last_commit(page)}-{period}"
 
     def close(self) -> None:
         self._over.set()
@@ -55,3 +60,12 @@ class Changes:
                     self._count += 1
         except (OSError, RuntimeError):  # the system's limit on watches; pages then reload each second
             self._is_blind = True
+
+
+def _last_commit(page: str) -> str:
+    """The commit of the project that a page shows. Committing changes nothing in Relay's home."""
+    with suppress(RelayError, OSError):
+        if re.fullmatch(r"/projects/\w[\w.-]*", page):
+            project = catalog.load(catalog.status_dir("active") / page.rpartition("/")[2])
+            return repository.tip_on_disk(project.worktree, project.manifest.branch) or ""
+    return ""

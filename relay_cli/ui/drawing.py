@@ -67,7 +67,11 @@ def _arrow(source: Box, target: Box, label: str, is_taken: bool) -> Arrow:
     if target.x - source.x == WIDTH + ACROSS:
         bend = ACROSS // 2
         return Arrow(
-            f"M{x1} {y1}C{x1 + bend} {y1} {x2 - bend} {y2} {x2} {y2}", label, x1 + bend, (y1 + y2) // 2 - 6, is_taken
+            f"M{x1} {y1}C{x1 + bend} {y1} {x2 - bend} {y2} {x2} {y2}",
+            label,
+            x2 - bend // 2 - 10,
+            y2 - 9 if y2 <= y1 else y2 + 16,
+            is_taken,
         )
     # Backwards, or past other columns: round underneath, in the gap between two rows.
     x1, y1, x2, y2 = source.x + WIDTH * 2 // 3, source.y + HEIGHT, target.x + WIDTH // 3, target.y + HEIGHT + 2

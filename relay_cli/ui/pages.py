@@ -1,13 +1,11 @@
 """What each page shows, gathered from the features' own views."""
 
 import re
-from collections.abc import Callable, Mapping
-from datetime import datetime
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from relay_cli.checks import commands
 from relay_cli.errors import RelayError
 from relay_cli.overview import waiting
 from relay_cli.overview.waiting import read_each
@@ -15,7 +13,6 @@ from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog
-from relay_cli.projects.records import Project
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep
 from relay_cli.runs import log, trees
@@ -23,14 +20,13 @@ from relay_cli.runs.trees import Forest
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks.phases.workflows import WORKFLOW
-from relay_cli.store import files, records
+from relay_cli.store import files
 from relay_cli.teams import post, roster
 from relay_cli.teams import views as team_views
 from relay_cli.ui import drawing
 from relay_cli.ui.drawing import Box
 from relay_cli.workflow import views
 
-T = TypeVar("T")
 View = dict[str, Any]
 SHOWN = 50  # of a long list, until the user asks for all
 
@@ -50,54 +46,53 @@ def overview(show_all: bool) -> View:
     )
     found["reviews"], damaged["reviews"] = read_each(reviews.every(), upkeep.view)
     lanes = {
-        lane: [(view, item) for view in found["programs"] for item in view["items"] if item["state"] == lane]
-        for lane in ("dispatched", "in-review", "blocked")
+        lane: [(view, item) for view in found["programs"] for item in view["items"] if _lane(item) == lane]
+        for lane in ("ready", "dispatched", "in-review", "blocked")
     }
     return {
         **found,
-        "waiting": waiting.gather(projects, found["programs"]),
+        "waiting": (needs := waiting.gather(projects, found["programs"])),
+        "waiting_count": len(needs),
         "lanes": lanes,
         "projects": [view for view in projects if view["workflow"] != WORKFLOW],
+        "archived": len(catalog.slugs("archived")),
         "damaged": damaged,
         "most": None if show_all else SHOWN,
     }
+
+
+def waiting_count() -> int:
+    return len(waiting.gather(views.listing(("active",)).active, waiting.active_programs()[0]))
+
+
+def _lane(item: View) -> str:
+    return "blocked" if item["blocked"] and item["state"] in ("dispatched", "in-review") else str(item["state"])
+
+
+def archived(show_all: bool) -> View:
+    listing = views.listing(("archived",))
+    projects = sorted(listing.archived, key=lambda view: view["archived"] or "", reverse=True)
+    return {"projects": projects, "damaged": listing.damaged, "most": None if show_all else SHOWN}
+
+
+def review(address: str, show_all: bool) -> View:
+    if found := next((each for each in reviews.every() if each.address == address), None):
+        return {"review": upkeep.view(found)}
+    raise NotFound("There is no such review.")
 
 
 def program(slug: str, show_all: bool) -> View:
     if not any(slug in programs.slugs(status) for status in catalog.STATUSES):
         raise NotFound(f"There is no program named {slug}.")
     view = program_views.view(found := Program(slug))
-    boxes = [Box(i["id"], f"{i['id']} {i['title']}", i["state"], _link(i["project"])) for i in view["items"]]
+    boxes = [Box(i["id"], f"{i['id']} {i['title']}", _lane(i), _link(i["project"])) for i in view["items"]]
     arrows = [(other, item["id"], "") for item in view["items"] for other in item["depends_on"]]
     return {
-        "program": view,
-        "goal": _document(found.dir, "goal.md"),
-        "contracts": [(each, _document(found.dir, f"contracts/{each['ref']}.md")) for each in view["contracts"]],
+        "program": view | {"items": [item | {"state": _lane(item)} for item in view["items"]]},
+        "needs": waiting.of_program(view),
+        "goal": document(found.dir, "goal.md"),
+        "contracts": [(each, document(found.dir, f"contracts/{each['ref']}.md")) for each in view["contracts"]],
         "graph": drawing.lay_out(boxes, arrows),
-    }
-
-
-def project(slug: str, show_all: bool) -> View:
-    found = _project(slug)
-    state, view, damaged = found.state(), views.view(found), dict[str, list[str]]()
-
-    def part(name: str, read: Callable[[Project], T]) -> T | None:
-        parts, damaged[name] = read_each([found], read)
-        return parts[0] if parts else None
-
-    events = part("events", _events) or []
-    latest = {result.run: result for result in state.evidence.checks}.values()
-    names = ("task.md", "requirements.md", "plan.md", "verification.md", "pr.md")
-    return {
-        "project": view,
-        "phases": [_phase(name, phase, events) for name, phase in view["phases"].items()],
-        "documents": {name: text for name in names if (text := _document(found.dir, name))},
-        "findings": part("findings", _findings) or [],
-        "checks": [(result, _log(found, Path(result.log).name)) for result in latest],
-        "stack": part("stack", _stack),
-        "events": events[::-1],
-        "damaged": damaged,
-        "most": None if show_all else SHOWN,
     }
 
 
@@ -114,7 +109,9 @@ def runs(show_all: bool) -> View:
 def run(key: str, show_all: bool) -> View:
     if not (tree := forest()[0].tree(key)):
         raise NotFound(f"There is no run or workflow with the id {key}.")
-    return {**trees.workflow(tree), "graphs": [_graph(top, tree) for top in tree if top["outline"]]}
+    top = log.load(tree[0]["run_id"])
+    asked = log.questions(top) if top and top.status == "waiting" else []
+    return {**trees.workflow(tree), "asked": asked, "graphs": [_graph(top, tree) for top in tree if top["outline"]]}
 
 
 def teams(show_all: bool) -> View:
@@ -130,52 +127,22 @@ def _teams() -> tuple[list[View], list[str]]:
     return read_each(roster.ids(), lambda name: team_views.view(roster.load(name) or roster.Team(name, Path())))
 
 
-def _project(slug: str) -> Project:
-    for status in catalog.STATUSES:
-        if slug in catalog.slugs(status):
-            return catalog.load(catalog.status_dir(status) / slug)
-    raise NotFound(f"There is no project named {slug}.")
-
-
-def _events(project: Project) -> list[View]:
-    _within(project.dir, "events.jsonl")
-    return project.timeline()
-
-
-def _findings(project: Project) -> list[View]:
-    listed = (records.read_json(_within(project.dir, "review.json")) or {}).get("findings", [])
-    if not (isinstance(listed, list) and all(isinstance(finding, dict) for finding in listed)):
-        raise RelayError("review.json: findings must be a list of objects")
-    return listed
-
-
-def _stack(project: Project) -> View | None:
-    stack = stacks.of(project) or stacks.holding(project)
-    return layers.view(stack) if stack else None
-
-
-def _phase(name: str, phase: Mapping[str, Any], events: list[View]) -> View:
-    ran = [event for event in events if event.get("event") == "ran" and event.get("phase") == name]
-    try:
-        seconds = (datetime.fromisoformat(phase["finished"]) - datetime.fromisoformat(phase["started"])).total_seconds()
-    except (KeyError, TypeError, ValueError):  # it has not ended
-        seconds = None
-    return {
-        "name": name,
-        "status": phase["status"],
-        "seconds": seconds,
-        "tokens": sum(event.get("input_tokens", 0) + event.get("output_tokens", 0) for event in ran),
-    }
-
-
 def _graph(top: View, tree: list[View]) -> drawing.Drawing:
     """Return the whole outline, with the state of each step that has run. A loop's rounds share its boxes."""
     steps = [
         (re.sub(r"\[\d+\]", "", run["name"]), run["status"]) for run in tree if run["parent_run_id"] == top["run_id"]
     ]
-    statuses, rest = dict(steps), "to come" if top["status"] != "ok" else "not taken"
-    boxes = [Box(node["id"], node["id"], statuses.get(node["id"], rest), None) for node in top["outline"]["nodes"]]
-    arrows = {(edge["source"], edge["target"]): edge["label"] for edge in top["outline"]["edges"]}
+    statuses, arrows = dict(steps), {(e["source"], e["target"]): e["label"] for e in top["outline"]["edges"]}
+    boxes: list[Box] = []
+    for node in (node["id"] for node in top["outline"]["nodes"]):
+        rest = "not taken" if top["status"] == "ok" or _is_passed_over(node, arrows, statuses, boxes) else "to come"
+        boxes.append(Box(node, node, statuses.get(node, rest), None))
+    for (fan, join), label in list(arrows.items()):
+        if label == "all complete":  # draw it from the branches, which it comes after
+            del arrows[fan, join]
+            arrows |= {
+                (branch, join): "" for (source, branch), how in arrows.items() if (source, how) == (fan, "at once")
+            }
     taken = {pair for pair in arrows if all(name in statuses for name in pair)}
     if top["kind"] == "graph":  # where a conditional led is known only from the path
         taken = {(one, other) for (one, _), (other, _) in pairwise(steps)}
@@ -183,11 +150,25 @@ def _graph(top: View, tree: list[View]) -> drawing.Drawing:
     return drawing.lay_out(boxes, [(*pair, label) for pair, label in arrows.items()], taken)
 
 
+def _is_passed_over(
+    node: str, arrows: Mapping[tuple[str, str], str], statuses: Mapping[str, str], earlier: list[Box]
+) -> bool:
+    """Whether every way to a step is closed: its source was not taken, or has ended and gone another way."""
+
+    def is_closed(source: str, label: str) -> bool:
+        others = (target for (start, target) in arrows if start == source and target != node)
+        went_elsewhere = label.startswith(("exit", "fails")) and any(other in statuses for other in others)
+        return went_elsewhere or any(box.id == source and box.state == "not taken" for box in earlier)
+
+    ways = [is_closed(source, label) for (source, target), label in arrows.items() if target == node]
+    return bool(ways) and all(ways)
+
+
 def _link(slug: str | None) -> str | None:
     return slug and f"/projects/{slug}"
 
 
-def _within(folder: Path, name: str) -> Path:
+def within(folder: Path, name: str) -> Path:
     """Return a file's path, refusing one that leads out of the folder.
 
     An agent writes in these folders, and a link there must not show the user's other files.
@@ -198,15 +179,8 @@ def _within(folder: Path, name: str) -> Path:
     return path
 
 
-def _document(folder: Path, name: str) -> str:
+def document(folder: Path, name: str) -> str:
     try:
-        return (files.read_text(_within(folder, name)) or "")[:200_000].removeprefix("# Task\n").strip()
-    except (RelayError, OSError) as error:
-        return f"Warning: {error}"
-
-
-def _log(project: Project, name: str) -> str:
-    try:
-        return commands.tail(_within(project.dir, f"checks/{name}"), lines=200)
+        return (files.read_text(within(folder, name)) or "")[:200_000].removeprefix("# Task\n").strip()
     except (RelayError, OSError) as error:
         return f"Warning: {error}"

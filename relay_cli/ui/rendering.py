@@ -1,6 +1,8 @@
 """Templates. Everything is escaped, and Markdown gives no HTML, image or link."""
 
 import re
+import zlib
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,12 +16,12 @@ from relay_cli.ui import drawing
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {
-    ("good", "✓"): "done merged ok passed approved completed fixed addressed skipped resolved",
+    ("good", "✓"): "done merged ok passed approved completed fixed addressed skipped resolved proved answered",
     ("busy", "●"): "in-progress working running dispatched active in-review",
     ("calm", "○"): "idle unknown",
     ("next", "▶"): "ready",
     ("warn", "!"): "blocked dialog waiting held question decision approval attention feedback pending-approval "
-    "important open flaky hold",
+    "important open flaky hold waived not-tried outdated limit draft not-committed",
     ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
@@ -35,9 +37,21 @@ def _plain(value: object) -> object:
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _markdown(text: str) -> Markup:
+def _markdown(text: str, owner: str = "") -> Markup:
     # A table's alignment comes as an inline style, which the content security policy refuses.
-    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _MARKDOWN.render(plain(text))))
+    tokens, seen = _MARKDOWN.parse(plain(text)), Counter[str]()
+    for place, token in enumerate(tokens):  # with ids, a live update leaves the blocks that stay alone
+        if token.type in ("paragraph_open", "list_item_open"):
+            words = next((later.content for later in tokens[place : place + 3] if later.type == "inline"), "")
+            seen[name := _mark(f"{token.type} {words} {owner}")] += 1
+            token.attrSet("id", f"text-{name}-{seen[name]}")
+    html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
+    return Markup(re.sub(r'(<t[hd]) style="[^"]*"', r"\1", html))
+
+
+def _mark(text: str) -> str:
+    """Turn any text into something that can be a part of an element's id."""
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def _duration(seconds: float) -> str:
@@ -57,6 +71,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {
     "markdown": _markdown,
+    "mark": _mark,
     "duration": _duration,
     "number": "{:,}".format,
     "look": lambda state: _LOOKS.get(str(state).lower(), ("calm", "○")),

@@ -1,48 +1,45 @@
-"""The addresses, and the checks that every request passes."""
+"""The addresses."""
 
-import hashlib
-import secrets
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from relay_cli.errors import RelayError
 from relay_cli.runs import trees
-from relay_cli.ui import pages, rendering
+from relay_cli.ui import acts, pages, project_page, rendering
+from relay_cli.ui.access import Gate, WriteAccess
 from relay_cli.ui.changes import Changes
 
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
-_HEADERS = [
-    (b"content-security-policy", _POLICY.encode()),
-    (b"x-content-type-options", b"nosniff"),
-    (b"referrer-policy", b"no-referrer"),
-    (b"cache-control", b"no-store"),
-]
 PAGE_LIMIT = 500
+FORM_LIMIT = 256 << 10
 
 
-def build(browser_key: str, api_key: str) -> ASGIApp:
-    changes = Changes()
+def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) -> ASGIApp:
+    changes, counts = Changes(), dict[str, int]()  # of what waits, as of the last change
 
     def page(path: str, template: str, view: Callable[..., dict[str, Any]]) -> Route:
         def endpoint(request: Request) -> Response:
-            token = changes.token()  # before the reading, so that a change during it is not missed
+            token = changes.token(request.url.path)  # before the reading, so that a change during it is not missed
             try:
                 context, status = view(**request.path_params, show_all="all" in request.query_params), 200
             except (RelayError, OSError) as error:
                 context, status = {"problem": str(error)}, 404 if isinstance(error, pages.NotFound) else 200
+            count = context.get("waiting_count", counts.get(token))
+            if count is None:
+                count = pages.waiting_count()
+            counts.clear()
+            context["waiting_count"] = counts[token] = count
             name = "problem.html" if "problem" in context else template
             return HTMLResponse(rendering.render(name, {**context, "token": token, "path": request.url.path}), status)
 
@@ -54,12 +51,26 @@ def build(browser_key: str, api_key: str) -> ASGIApp:
         changes.close()
 
     async def token(request: Request) -> Response:
-        return PlainTextResponse(changes.token())
+        return PlainTextResponse(changes.token(request.query_params.get("page", "")))
+
+    async def unlock(request: Request) -> Response:
+        secret = writing and writing.exchange((await _fields(request)).get("code", ""))
+        spent = "This address has been used. Press Enter where `relay ui` runs, for a new one."
+        return PlainTextResponse(secret) if secret else PlainTextResponse(spent, 403)
+
+    async def lost(request: Request, error: Exception) -> Response:
+        context = {"problem": "There is nothing at this address.", "token": changes.token(), "path": ""}
+        return HTMLResponse(rendering.render("problem.html", context), 404)
 
     routes = [
+        Route("/unlock", unlock, methods=["POST"]),
+        Route("/act/{name}", _act, methods=["POST"]),
+        Route("/projects/{slug}/diff", _diff),
+        page("/archived", "archived.html", pages.archived),
+        page("/reviews/{address}", "review.html", pages.review),
         page("/", "overview.html", pages.overview),
         page("/programs/{slug}", "program.html", pages.program),
-        page("/projects/{slug}", "project.html", pages.project),
+        page("/projects/{slug}", "project.html", project_page.page),
         page("/runs", "runs.html", pages.runs),
         page("/runs/{key:path}", "run.html", pages.run),
         page("/team", "team.html", pages.teams),
@@ -68,7 +79,37 @@ def build(browser_key: str, api_key: str) -> ASGIApp:
         Route("/v1/workflows/{key:path}", _workflow),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
-    return _Gate(Starlette(routes=routes, lifespan=lifespan), browser_key, api_key)
+    return Gate(
+        Starlette(routes=routes, lifespan=lifespan, exception_handlers={404: lost}), browser_key, api_key, writing
+    )
+
+
+async def _fields(request: Request) -> dict[str, str]:
+    body = b""
+    async for part in request.stream():
+        if len(body := body + part) > FORM_LIMIT:
+            raise HTTPException(413, "The text is over 256 KB.")
+    try:
+        return {str(name): str(value) for name, value in json.loads(body).items()}
+    except (ValueError, AttributeError):
+        raise HTTPException(400, "The body must be a JSON object.") from None
+
+
+async def _act(request: Request) -> Response:
+    try:
+        return PlainTextResponse(
+            await run_in_threadpool(acts.perform, request.path_params["name"], await _fields(request))
+        )
+    except (RelayError, OSError) as error:
+        return PlainTextResponse(getattr(error, "message", str(error)), 409)
+
+
+def _diff(request: Request) -> Response:
+    try:
+        context = project_page.diff(request.path_params["slug"], request.query_params.get("path", ""))
+    except RelayError as error:
+        return PlainTextResponse(error.message, 404)
+    return HTMLResponse(rendering.render("diff.html", context))
 
 
 def _runs(request: Request) -> Response:
@@ -88,41 +129,3 @@ def _runs(request: Request) -> Response:
 def _workflow(request: Request) -> Response:
     tree = pages.forest()[0].tree(request.path_params["key"])
     return JSONResponse(trees.workflow(tree)) if tree else JSONResponse({"error": "no such workflow"}, 404)
-
-
-class _Gate:
-    def __init__(self, app: ASGIApp, browser_key: str, api_key: str) -> None:
-        self._app, self._browser_key, self._api_key = app, browser_key, api_key
-        # Cookies do not tell ports apart, so two homes must not share a name.
-        self._cookie = f"relay-{hashlib.sha256(browser_key.encode()).hexdigest()[:8]}"
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
-            await send(message)
-
-        answer = self._answer(Request(scope)) if scope["type"] == "http" else None
-        await (answer or self._app)(scope, receive, send_with_headers)
-
-    def _answer(self, request: Request) -> Response | None:
-        """Return the response to a request that must not reach its route, or None to let it through."""
-        # A hostile page can point a name of its own at this address, but cannot change the Host that it sends.
-        if request.headers.get("host", "").partition(":")[0].lower() not in ("127.0.0.1", "localhost"):
-            return PlainTextResponse("This server answers only as 127.0.0.1 or localhost.", 403)
-        if request.method not in ("GET", "HEAD"):
-            return PlainTextResponse("These pages change nothing.", 405, {"allow": "GET, HEAD"})
-        if _same(request.query_params.get("key", ""), self._browser_key):
-            response = RedirectResponse("/" + request.url.path.lstrip("/\\"), 303)
-            response.set_cookie(self._cookie, self._browser_key, httponly=True, samesite="lax")
-            return response
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if (scheme.lower() == "bearer" and _same(given, self._api_key)) or _same(
-            request.cookies.get(self._cookie, ""), self._browser_key
-        ):
-            return None
-        return PlainTextResponse("Open the address that `relay ui` prints.", 401, {"www-authenticate": "Bearer"})
-
-
-def _same(given: str, key: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), key.encode())

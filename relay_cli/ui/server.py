@@ -18,23 +18,30 @@ class Serving(Record):
     port: int
 
 
-def run(port: int | None, announce: Callable[[int, str, bool], None]) -> None:
-    """Serve until interrupted, or return at once if a server runs. `announce` gets the port, the key, and which."""
+NewCode = Callable[[], str]
+
+
+def run(port: int | None, may_act: bool, announce: Callable[[int, str, bool, NewCode | None], None]) -> None:
+    """Serve until interrupted, or return at once if a server runs.
+
+    `announce` gets the port, the key, whether the server is new, and what makes codes for acting; see `access`.
+    """
     with ExitStack() as held:
         with locks.locked(paths.lock_file("ui-start")):
             key, last = _key(), records.read(_record(), Serving)
             if last and locks.is_held(paths.lock_file("ui")):
-                return announce(last.port, key, False)
+                return announce(last.port, key, False, None)
             held.enter_context(locks.locked(paths.lock_file("ui")))
             listener = held.enter_context(_listen(port, last.port if last else 0))
             records.write(_record(), serving := Serving(port=listener.getsockname()[1]))
-        announce(serving.port, key, True)
 
         import uvicorn
 
-        from relay_cli.ui import routes
+        from relay_cli.ui import access, routes
 
-        app = routes.build(key, os.environ.get("RELAY_API_KEY") or key)
+        writing = access.WriteAccess() if may_act else None
+        announce(serving.port, key, True, writing.new_code if writing else None)
+        app = routes.build(key, os.environ.get("RELAY_API_KEY") or key, writing)
         # No access log: the first request has the key in its address.
         options = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none")
         return uvicorn.Server(options).run([listener])

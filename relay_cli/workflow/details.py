@@ -25,6 +25,7 @@ def view(project: Project) -> View | None:
         return {
             "base": present.base,
             "head": present.head,
+            "tree": tree,  # with what is not committed
             "commits": _commits(project, present.head, present.base),
             "files": changes.line_counts(project.repo, present.base, tree),
             "uncommitted": worktrees.uncommitted(project.worktree),

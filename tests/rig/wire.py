@@ -280,7 +280,8 @@ def _messages_events(message):
         empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     yield "message_start", {"message": {**message, "content": [], "stop_reason": None}}
     yield "content_block_start", {"index": 0, "content_block": block | empty}
-    yield "content_block_delta", {"index": 0, "delta": delta}
+    for word in re.findall(r"\s*\S+\s*|\s+", delta["text"]) if delta.get("text") else [None]:  # text comes in pieces
+        yield "content_block_delta", {"index": 0, "delta": delta | ({"text": word} if word else {})}
     yield "content_block_stop", {"index": 0}
     yield "message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
     yield "message_stop", {}

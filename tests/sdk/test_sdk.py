@@ -158,3 +158,13 @@ def test_recipes_in_the_manual(world):
         "a person's approval": "<Announce the outage>",
     }
     assert [run["run_count"] for run in world.json("runs") if run["kind"] == "graph"] == [4, 4, 3, 5, 5]
+
+
+@pytest.mark.parametrize(("model", "pieces"), [("claude", True), ("copilot", True), ("codex", False)])
+def test_stream_gives_each_word_once_and_in_pieces_where_the_program_can(world, model, pieces):
+    async def tokens():
+        return [event["text"] async for event in create_agent(model, stream=True).run("Go") if event["type"] == "token"]
+
+    world.model.script = lambda request: Say("One two three")
+    said = asyncio.run(tokens())
+    assert "".join(said) == "One two three" and (len(said) > 1) == pieces

@@ -130,3 +130,17 @@ def test_agent_can_be_suspended_and_brought_back(world):
     world.relay("send", "*", "two")
     wait_until(lambda: "> two" in world.model.requests[-1].text)
     assert "Stopped" not in pane.screen()
+
+
+@pytest.mark.agent
+def test_role_limits_the_tools_and_chooses_the_model_or_is_refused(world):
+    role = "---\r\ndescription: Reads: and no more\r\ntools: Read, Grep\r\nmodel: haiku\r\n---\r\nRead well.\r\n"
+    write(world.repo, {".claude/agents/reader.md": role})
+    assert "cannot honour" in world.relay("wrap", "-n", "Reader", "codex", code=1).stderr
+    world.model.script = lambda request: Say("Read it.")
+    world.terminal("relay", "wrap", "-n", "Reader", "claude", "Go").wait_for("Read it.")
+    body = world.model.requests[0].body
+    assert {tool["name"] for tool in body["tools"]} - {"DeferredToolPlaceholder"} == {
+        "Grep",
+        "Read",
+    } and "haiku" in body["model"]

@@ -1,4 +1,4 @@
-// Keep the page current. Only the nodes that differ are touched, so scroll, selection and focus stay where they are.
+// Keep the page current, without moving what the reader is looking at or dropping what they are typing.
 "use strict";
 
 const main = document.getElementById("main");
@@ -12,67 +12,76 @@ function showLocalTimes(root) {
   }
 }
 
-function isSameKind(one, other) {
-  return one.nodeName === other.nodeName && one.id === other.id;
-}
+const holdsTyping = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => field.value);
 
-function update(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue; // what is unfolded is the reader's choice
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  // A child that is still there is kept in place, and the others are fitted around it.
-  const spare = [...old.childNodes];
-  const wanted = [...fresh.childNodes];
-  const claim = (child, fits) => {
-    const place = spare.findIndex((candidate) => fits(candidate, child));
-    return place < 0 ? null : spare.splice(place, 1)[0];
-  };
-  const isSettled = (one, other) => one.nodeType === Node.ELEMENT_NODE && (one.id ? isSameKind(one, other) : one.isEqualNode(other));
-  const matches = wanted.map((child) => claim(child, isSettled));
-  wanted.forEach((child, place) => (matches[place] ??= claim(child, isSameKind)));
-  spare.forEach((child) => child.remove());
-  const selection = getSelection();
-  let next = old.firstChild;
-  wanted.forEach((child, place) => {
-    const node = matches[place] ?? child;
-    const isInUse = node.contains(selection.anchorNode) || node.contains(document.activeElement);
-    if (node === next || isInUse) next = node.nextSibling; // moving it would drop the selection, so the others move
-    else old.insertBefore(node, next);
-    if (node !== child) update(node, child);
+function update(fresh) {
+  const wasAtEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 40;
+  const inView = [...main.querySelectorAll("[id]")]
+    .map((element) => [element, element.getBoundingClientRect().top])
+    .filter(([element, top]) => top >= 0 && top < innerHeight && element.offsetParent);
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
+  Idiomorph.morph(main, fresh, {
+    callbacks: {
+      // A field is the reader's, and so is a diff that they have loaded: its id changes when the file does.
+      beforeNodeMorphed: (old, next) => !(old.matches?.("textarea, select, input:not([type=hidden])") || (old.dataset?.loaded && old.id === next.id)),
+      beforeNodeRemoved: (old) => !holdsTyping(old),
+      beforeAttributeUpdated: (name) => name !== "open",
+    },
   });
+  if (!isCollapsed && anchorNode.isConnected && focusNode.isConnected && getSelection().isCollapsed) {
+    getSelection().setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset); // moving a node drops it
+  }
+  const [anchor, top] = inView.find(([element]) => element.isConnected) ?? [];
+  if (wasAtEnd && main.querySelector(".follows")) scrollTo(0, document.documentElement.scrollHeight);
+  else if (anchor && scrollY > 0) scrollBy(0, anchor.getBoundingClientRect().top - top);
 }
 
-async function read(address, statuses) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(5000) });
-  if (!statuses.includes(response.status)) throw new Error(response.statusText);
+async function read(address, statuses = [200]) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(address.startsWith("/changes") ? 5000 : 60000) });
+  if (!statuses.includes(response.status)) throw Object.assign(new Error(), { status: response.status });
   return response.text();
 }
 
 async function refresh() {
   try {
-    if (!document.hidden && (await read("/changes", [200])) !== main.dataset.token) {
-      const page = new DOMParser().parseFromString(await read(location.href, [200, 404]), "text/html");
+    if (!document.hidden && (await read(`/changes?page=${encodeURIComponent(decodeURIComponent(location.pathname))}`)) !== main.dataset.token) {
+      const page = new DOMParser().parseFromString(await read(location.pathname + location.search, [200, 404]), "text/html");
       showLocalTimes(page);
-      update(main, page.getElementById("main"));
+      update(page.getElementById("main"));
       document.title = page.title;
     }
     lastHeard = new Date();
     stale.hidden = true;
-  } catch {
-    const words = `Stale since ${lastHeard.toLocaleTimeString()}: the server does not answer. Start it with relay ui, and this page will recover.`;
+  } catch (error) {
+    const why =
+      error.status === 401
+        ? "the key has changed. Open the address that relay ui prints."
+        : "the server does not answer. Start it with relay ui, and this page will recover.";
+    const words = `Stale since ${lastHeard.toLocaleTimeString()}: ${why}`;
     if (stale.textContent !== words) stale.textContent = words;
     stale.hidden = false;
   }
   setTimeout(refresh, 1000);
 }
+
+// A file of a large diff is fetched when it is unfolded.
+document.addEventListener(
+  "toggle",
+  async ({ target }) => {
+    const body = target.open && target.querySelector(":scope > [data-from]:not([data-loaded])");
+    if (!body) return;
+    body.innerHTML = await read(body.dataset.from).catch(() => "It could not be loaded. Fold it and try again.");
+    if (body.firstElementChild) body.dataset.loaded = "yes";
+  },
+  true,
+);
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches(".copy")) return;
+  await navigator.clipboard.writeText(target.previousElementSibling.textContent);
+  target.textContent = "Copied";
+  setTimeout(() => (target.textContent = "Copy"), 1500);
+});
 
 showLocalTimes(main);
 refresh();

@@ -1,0 +1,165 @@
+"""What a person can do on the page. Each calls what its command calls, and returns a sentence to show.
+
+A form says what it was looking at. If that has changed, the page was stale and nothing is done.
+"""
+
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from relay_cli import terminals
+from relay_cli.actions import answering, handlers, telling
+from relay_cli.actions.answering import Next
+from relay_cli.errors import RelayError, Waiting
+from relay_cli.programs import planning
+from relay_cli.programs import records as programs
+from relay_cli.projects import catalog, workspace
+from relay_cli.projects.records import Project
+from relay_cli.runs import log
+from relay_cli.sessions import launcher, launches, registry
+from relay_cli.text import silent
+from relay_cli.workflow import amendments, phases, transitions
+
+Form = Mapping[str, str]
+STARTING_SECONDS = 3  # within which a command that fails is reported on the page
+_STALE = "This has changed since the page was drawn, so nothing was done."
+_one_at_a_time = threading.Lock()
+_done: dict[str, str] = {}  # by each submission's own id
+
+
+def perform(name: str, form: Form) -> str:
+    """Do an act once, however often the same submission arrives."""
+    if name not in _ACTS:
+        raise RelayError(f"there is no act named {name}")
+    with _one_at_a_time:
+        try:
+            if form["once"] not in _done:
+                _done[form["once"]] = _ACTS[name](form)
+        except (KeyError, ValueError) as error:
+            raise RelayError(f"the form lacks a proper {error}") from None
+        return _done[form["once"]]
+
+
+def _answer(form: Form) -> str:
+    project, is_approved = catalog.find_active(form["slug"]), form.get("choice") == "approve"
+    answered, step = answering.answer(
+        project, "Approved." if is_approved else form["text"], int(form["id"]), is_approved
+    )
+    return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
+
+
+def _tell(form: Form) -> str:
+    project = _unchanged(form)
+    if len(form["text"].encode()) > amendments.LIMIT:
+        raise RelayError("the comments are over 64 KB: send fewer at a time")
+    amendment, step = telling.tell(project, form["text"])
+    return f"Sent as {amendment.id}. {_launch(project) if step == 'resume' else _carry_on(project, step)}"
+
+
+def _waive(form: Form) -> str:
+    project = _unchanged(form)
+    transitions.reopen_lapsed(project)
+    if project.state().phase != form["phase"]:
+        raise RelayError(_STALE)
+    transitions.waive(project, phases.get(project, form["phase"]), form["text"])
+    return f"Waived {form['phase']}."
+
+
+def _resume(form: Form) -> str:
+    project = catalog.find_active(form["slug"])
+    if registry.is_live(project.slug) or _session(project) != form["session"]:
+        raise RelayError(_STALE)
+    return _launch(project)
+
+
+def _stop(form: Form) -> str:
+    project = catalog.find_active(form["slug"])
+    if _session(project) != form["session"] or not launcher.stop(project.slug):
+        raise RelayError(_STALE)
+    return f"Stopped {project.slug}."
+
+
+def _decide(form: Form) -> str:
+    planning.resolve_decision(programs.find(form["slug"]), form["id"], form["text"])
+    return f"Resolved {form['id']}."
+
+
+def _judge_contract(form: Form) -> str:
+    is_approved = form.get("choice") == "approve"
+    planning.judge(programs.find(form["slug"]), form["id"], is_approved, None if is_approved else form["text"])
+    return f"{'Approved' if is_approved else 'Rejected'} {form['id']}."
+
+
+def _approve_program(form: Form) -> str:
+    planning.move(programs.find(form["slug"]), "approve")
+    return f"Approved {form['slug']}."
+
+
+def _answer_flow(form: Form) -> str:
+    run = log.load(form["run"]) if log.find(form["run"]) else None
+    if not (run and run.status == "waiting" and any(asked["asked"] == form["asked"] for asked in log.questions(run))):
+        raise RelayError(_STALE)
+    answers = [f"--answer={key.removeprefix('answer:')}={form[key]}" for key in form if key.startswith("answer:")]
+    _in_background("resume", run.run_id, *answers)
+    return "Answered. The flow goes on."
+
+
+def session_mark(slug: str) -> str:
+    """A text that differs for each launch of a project's agent."""
+    session = registry.read(slug)
+    return str(session.started) if session else ""
+
+
+def _session(project: Project) -> str:
+    return session_mark(project.slug)
+
+
+def _unchanged(form: Form) -> Project:
+    project = catalog.find_active(form["slug"])
+    if workspace.change(project).head != form["head"]:
+        raise RelayError("There are new commits since you looked, so nothing was done. Look again, then send it.")
+    return project
+
+
+def _carry_on(project: Project, step: Next) -> str:
+    if step == "launch":
+        return _launch(project)
+    return {"answer": "A question is still open.", "resume": "No agent is running."}.get(
+        step, "Its agent has been told."
+    )
+
+
+def _launch(project: Project) -> str:
+    session = registry.read(project.slug)
+    if (session and session.headless) or not terminals.is_present():
+        _in_background("resume", project.slug, "--headless")
+        return "Relay carries on, headless."
+    handlers.perform("detach", silent, slug=project.slug, agent=None, fresh=False)
+    return "Its agent is running in a tab."
+
+
+def _in_background(*arguments: str) -> None:
+    """Start a command that outlives this server. Raise if it fails at once."""
+    with tempfile.TemporaryFile() as said:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": said, "stderr": said}
+        child = subprocess.Popen([*launches.RELAY, *arguments], start_new_session=True, **streams)  # type: ignore[call-overload]
+        with suppress(subprocess.TimeoutExpired):
+            if child.wait(STARTING_SECONDS) not in (0, Waiting.exit_code):
+                said.seek(0)
+                raise RelayError(said.read().decode(errors="replace").rpartition("error: ")[2].strip()[:1000])
+        threading.Thread(target=child.wait, daemon=True).start()
+
+
+_ACTS: dict[str, Callable[[Form], str]] = {
+    "answer": _answer,
+    "tell": _tell,
+    "waive": _waive,
+    "resume": _resume,
+    "stop": _stop,
+    "decide": _decide,
+    "contract": _judge_contract,
+    "approve-program": _approve_program,
+    "flow": _answer_flow,
+}

@@ -1,0 +1,154 @@
+"""Judging a change on the page, and acting there, through to the effect on disk."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.rig import flows
+from tests.rig.lead import Lead
+from tests.rig.model import Shell
+from tests.rig.web import STEPS, Server, chromium
+from tests.rig.world import wait_until
+
+expect.set_options(timeout=30_000)
+pytestmark = pytest.mark.browser
+QUICK = ("--workflow", "quick")
+
+
+@pytest.fixture
+def page(world):
+    """A browser that has opened the address which a person's terminal shows."""
+    pane = world.terminal("env", "-u", "TMUX", "relay", "ui", "--no-open")  # so that it launches headless
+    pane.wait_for("Ctrl-C")
+    with chromium() as browser:
+        opened = browser.new_page(viewport={"width": 1200, "height": 700})
+        opened.address = re.search(r"http://\S+#code=[\w-]{24}", pane.screen().replace("\n", ""))[0]
+        opened.origin = opened.address.partition("/?")[0]
+        opened.goto(opened.address)
+        expect(opened.locator("body")).to_have_class("can-act")
+        yield opened
+
+
+def send(within, button, text=None):
+    if text:
+        within.locator("textarea").last.fill(text)
+    within.get_by_role("button", name=button, exact=True).dblclick()
+
+
+def test_what_waits_is_dealt_with_and_neither_typing_nor_the_scroll_is_lost(world, page):
+    asking, paused = world.new("Asking"), world.new("Paused", "--pause-after", "clarify")
+    for number in range(12):
+        asking.relay("ask", f"Question {number}?\nSecond line")
+    paused.write("requirements.md", "Retry.")
+    paused.relay("phase", "done", "clarify", code=3)
+    lead = Lead(world)
+    lead("contract publish", "api", "--file", "-", stdin="GET /cart")
+    lead("item add", "Cart")
+    lead.begin()("decision open", "Cards only?")
+    flows.run(world, STEPS, code=3)
+
+    def row(words):
+        return page.locator(".need", has_text=words)
+
+    expect(row("Publish?")).to_be_visible()
+    assert page.locator(".need p").all_text_contents() == [need["text"] for need in world.json("status")["waiting"]]
+    row("Question 8?").locator("textarea").fill("Half a thou")
+    top = row("Question 8?").bounding_box()["y"]
+    world.relay("answer", "asking", "First", "--id", "1")
+    expect(row("Question 0?")).to_have_count(0)
+    assert abs(row("Question 8?").bounding_box()["y"] - top) < 2
+    expect(row("Question 8?").locator("textarea")).to_have_value("Half a thou")
+
+    send(row("Question 7?"), "Answer", "Seven")
+    expect(row("Question 7?")).to_have_count(0)
+    answers = [question["answer"] for question in json.loads((asking.dir / "state.json").read_text())["questions"]]
+    assert answers == ["First", *[None] * 6, "Seven", *[None] * 4]
+    send(row("Go ahead?"), "Send back", "Too thin")
+    expect(row("Go ahead?")).to_have_count(0)
+    paused.relay("phase", "done", "clarify", code=3)
+    send(row("Go ahead?"), "Approve")
+    wait_until(lambda: paused.status()["phase"] == "plan" and not paused.status()["questions"])
+    send(row("Cards only?"), "Answer", "Yes")
+    expect(row("Cards only?")).to_have_count(0)
+    send(row("api@v1"), "Approve")
+    expect(row("api@v1")).to_have_count(0)
+    plan = json.loads((lead.dir / "program.json").read_text())
+    assert (plan["decisions"][0]["answer"], plan["contracts"][0]["status"]) == ("Yes", "approved")
+    row("Publish?").locator("select").select_option("yes")
+    send(row("Publish?"), "Answer")
+    wait_until(lambda: flows.ran(world) == ["build", "publish"])
+    wait_until(lambda: world.json("flow", "runs")[0]["status"] == "ok")
+    page.goto(f"{page.origin}/runs/{world.json('flow', 'runs')[0]['run_id']}")
+    assert "waiting" not in page.inner_text("main") and page.title().startswith("(")
+
+
+@pytest.mark.agent
+def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
+    project = world.new("Task", *QUICK)
+    project.commit(
+        {"client.py": "def fetch(send):\n    return send() or 1\n", "big.txt": "line\n" * 20_000}, "Never nothing"
+    )
+    project.advance("review").review({"line": 2, "summary": "Why one?"})
+    page.goto(f"{page.origin}/projects/task")
+    code = page.locator("[data-path='client.py']")
+    assert code.locator(".added.untested .k").text_content() == "return" and "Why one?" in code.text_content()
+    assert "Nothing proves the change" in page.inner_text("#proof") and "Never nothing" in page.inner_text("#commits")
+    page.locator("[data-path='big.txt'] summary").click()
+    expect(page.locator("[data-path='big.txt'] .added")).to_have_count(20_000)
+    page.locator("[data-path='big.txt'] summary").click()
+
+    send(page.locator("#phases"), "Waive review", "I read it")
+    expect(page.locator("#phases li", has_text="review")).to_contain_text("waived")
+    assert [waiver["reason"] for waiver in project.status()["change"]["waivers"]] == ["I read it"]
+
+    code.locator(".added button").click()
+    page.keyboard.type("Return None here")
+    head = project.commit({"more.txt": "x"})
+    expect(page.locator("#change")).to_have_attribute("data-head", head)
+    shown = [each.split() for each in page.locator("#phases li").all_inner_texts()]
+    assert {words[0]: words[2] for words in shown} == {
+        name: p["status"] for name, p in project.status()["phases"].items()
+    }
+    page.locator("#tray button").click()
+    expect(page.locator("#said")).to_contain_text("new commits since you looked")
+    world.model.script = lambda request: Shell("sleep 600")
+    send(page.locator("#tray"), "Send", "And say why")
+    expect(page.locator("#now")).to_contain_text("sleep 600")
+    assert [each["text"] for each in project.status()["change"]["amendments"]] == [
+        "And say why\n\nAt client.py:2: Return None here"
+    ]
+    page.get_by_role("button", name="Stop").click()
+    wait_until(lambda: project.status()["session"] == "gone")
+    page.get_by_role("button", name="Resume").click()
+    wait_until(lambda: project.status()["session"] == "working")
+
+
+def test_only_the_tab_with_the_secret_can_act(world, page):
+    project = world.new("Task")
+    project.relay("ask", "Why?")
+    secret, key = page.evaluate("sessionStorage.secret"), (world.relay_home / "run/ui.key").read_text()
+    form = {"slug": "task", "id": "1", "text": "So", "once": "a"}
+
+    def post(path="/act/answer", data=form, **headers):
+        return page.request.post(page.origin + path, data=data, headers={"origin": page.origin} | headers).status
+
+    assert post(authorization=f"Bearer {key}") == post(**{"x-relay-secret": key}) == 403
+    assert post(**{"x-relay-secret": secret, "origin": "http://127.0.0.1:1"}) == 403
+    assert post("/unlock", {"code": page.address.partition("#code=")[2]}) == 403 and "code" not in page.url
+    assert not any(
+        secret.encode() in path.read_bytes()
+        for path in world.home.rglob("*")
+        if path.is_file() and not path.is_symlink()
+    )
+    assert project.status()["questions"] and secret not in str(page.context.cookies())
+    allowed = {"x-relay-secret": secret}
+    assert [post(**allowed), post(**allowed), post(data=form | {"once": "b"}, **allowed)] == [200, 200, 409]
+    page.goto(f"{page.origin}/nowhere")
+    page.get_by_role("link", name="Back to the overview").click()
+
+    for env in ({"RELAY_SESSION": "task"}, {"CLAUDECODE": "1"}):
+        pane = world.terminal("relay", "ui", "--no-open", env=env | {"RELAY_HOME": str(world.root / next(iter(env)))})
+        pane.wait_for("to read only")
+    assert "#code" not in Server(world, env={"RELAY_HOME": str(world.root / "piped")}).url
