@@ -160,7 +160,7 @@ def _tip(repo: Repo, remote: str | None, branch: str, report: Progress) -> str:
     ours = commit_of(repo.root, f"refs/heads/{branch}")
     theirs = commit_of(repo.root, remotes.tracking_ref(remote, branch)) if remote else None
     if ours and theirs and not remotes.was_local(repo.root, branch, theirs, ours):
-        report(f"warning: {remote}/{branch} has commits that {branch} lacks. To take them in: relay pr rebase")
+        report(f"warning: {remote}/{branch} has commits that {branch} lacks. Take them in before it is pushed")
     if tip := ours or theirs:
         return tip
     close = closest(branch, (ref.removeprefix("refs/heads/") for ref in repository.refs(repo.root, "refs/heads")))

@@ -16,6 +16,11 @@ def rebase(project: Project, report: Progress) -> bool:
     """Take in what others pushed to the branch, then move it onto the newest base. False if nothing moved."""
     folder = workspace.require(project)
     parents.of(project).check_rebase(project)
+    if project.is_in_users_checkout:
+        raise RelayError(
+            f"{project.manifest.branch} is checked out in {folder}, and Relay moves no branch in the user's checkout",
+            f"git rebase, as that user; or switch it to another branch, then: relay resume {project.slug}",
+        )
     if rebases.in_progress(folder):
         raise _stopped(project, folder, "the last rebase has not finished")
     before = workspace.committed_change(project).head

@@ -27,8 +27,12 @@ def move(stack: Stack, name: str, before: str | None, report: Progress) -> None:
     if layer == above:
         raise RelayError(f"{layer} cannot go before itself")
     synced = sync.run(stack, report)  # so that each layer's own commits are known
-    if unsettled := [*synced.left, *synced.failed, *synced.unreviewed]:
-        raise RelayError(f"{unsettled[0]} has to be in order first", f"relay stack deliver {stack.slug}")
+    for slug, why in synced.left.items():
+        raise RelayError(f"the order cannot change while {slug} is left alone, because {why}")
+    if unpushed := [*synced.failed, *synced.unreviewed]:
+        raise RelayError(
+            f"the order cannot change until {unpushed[0]} has been pushed", f"relay stack deliver {stack.slug}"
+        )
     with stack.alone():
         with stack.edit() as record:
             record.order_before, record.reordered = list(stack.parts()), [each.slug for each in stack.open_layers()]

@@ -30,24 +30,38 @@ class Checked:
 
 
 def run(group: Group, report: Progress, confirm: Confirm) -> Checked:
-    """Check the group's projects as one, in a scratch checkout, and add each failure to its conflicts."""
-    checked, commit = Checked(), group.trunk_tip
+    """Check the group's projects together, and add each failure to its conflicts.
+
+    Those that do not merge with each other go in separate combinations, each with as many of the rest as it can take.
+    """
+    checked = Checked()
     for slug, project in group.projects.items():
         if (adopted := project.manifest.adopted) and adopted.strangers:
             checked.left_out[slug] = "you have not agreed to run its code"
-        elif combined := merges.commit(group.repo, commit, group.tips[slug]):
-            checked.projects.append(slug)
-            commit = combined
+        elif any(list(conflict.tips) == [slug] for conflict in group.conflicts):
+            checked.left_out[slug] = f"it conflicts with {group.trunk}"
         else:
-            checked.left_out[slug] = "it does not merge with the rest"
-    if not checked.projects:
-        return checked
-    projects = [group.projects[slug] for slug in checked.projects]
+            checked.projects.append(slug)
+    waiting = checked.projects
+    while waiting:
+        members: list[str] = []
+        commit = group.trunk_tip
+        for slug in dict.fromkeys([*waiting, *checked.projects]):
+            if combined := merges.commit(group.repo, commit, group.tips[slug]):
+                members, commit = [*members, slug], combined
+        checked.checks = list(dict.fromkeys([*checked.checks, *_check(group, members, commit, report, confirm)]))
+        waiting = [slug for slug in waiting[1:] if slug not in members]
+    return checked
+
+
+def _check(group: Group, members: list[str], commit: str, report: Progress, confirm: Confirm) -> list[str]:
+    """Run the checks on one combination, in a scratch checkout. Returns their commands."""
+    projects = [group.projects[slug] for slug in members]
     strictest = max(projects, key=lambda project: access.has_sandbox(agents.get(project.manifest.agent)))
     found, changed = settings.of(strictest), changes.paths(group.repo, group.trunk_tip, commit)
     planned = planning.for_tree(group.repo, found.config, found.source, found.trunk, commit, changed)
     if not (planned := [entry for entry in planned if entry.applies]):
-        return checked
+        return []
     like, config = access.checkout(strictest), found.config.worktree
     with scratch.ready(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True) as made:
         checkout, unready = made
@@ -56,14 +70,15 @@ def run(group: Group, report: Progress, confirm: Confirm) -> Checked:
             raise RelayError(f"the combination cannot be checked without {unready.reason}", fix)
         trials = _Trials(group, checkout, found, report, commit)
         for entry in planned:
-            checked.checks.append(entry.run)
-            rest, fails = list(checked.projects), partial(trials.fails, entry)
+            rest, fails = members, partial(trials.fails, entry)
             while rest and fails(rest):
                 culprits = narrow(rest, fails)
-                group.conflicts.append(conflict := group.conflict(culprits, check=entry.run))
+                conflict = group.conflict(sorted(culprits), check=entry.run)
                 conflict.log = str(trials.log(entry, culprits))
+                if all((known.tips, known.check) != (conflict.tips, entry.run) for known in group.conflicts):
+                    group.conflicts.append(conflict)
                 rest = [slug for slug in rest if culprits and slug != culprits[-1]]  # another pair may fail too
-    return checked
+    return [entry.run for entry in planned]
 
 
 def narrow(failing: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> list[str]:

@@ -58,6 +58,7 @@ def plans(draw):
 def test_item_is_ready_exactly_when_nothing_stands_in_its_way(plan, altered):
     merged = {item.id for item in plan.items if item.status == "merged"}
     approved = {contract.ref for contract in plan.contracts if contract.status == "approved"} - set(altered)
+    approved -= {"api@v1" for each in plan.contracts if each.version == 2 and each.status != "rejected"}
     undecided = {decision.item for decision in plan.decisions if not decision.answer}
     free = [
         item

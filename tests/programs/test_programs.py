@@ -77,8 +77,9 @@ def test_contract_is_versioned_and_a_change_to_its_file_blocks_its_items(world):
     tamper()
     assert "was changed" in lead.refused("contract approve", "api@v2")
     assert publish(lead, "GET /b\n")["ref"] == "api@v2"
+    assert "contract api@v1 was rejected" in lead.item("w1")["reasons"]
     lead("contract approve", "api@v2")
-    assert lead.ids("ready") == ["w2"] and lead.item("w1")["reasons"] == ["contract api@v1 was rejected"]
+    assert lead.ids("ready") == ["w1", "w2"] and lead.item("w1")["contracts"] == ["api@v2"]
     tamper()
     assert "api@v2 was changed" in lead.refused("dispatch", "w2", "--no-launch")
     assert "changed after it was published" in lead("status").stdout

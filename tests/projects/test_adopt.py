@@ -33,6 +33,7 @@ def test_pull_request_in_the_main_checkout_is_reviewed_and_keeps_its_description
     project.relay("pr", "open")
     assert pull.title == "Mend login" and pull.body.startswith("My own words.") and "What Relay saw" in pull.body
 
+    assert "moves no branch" in project.relay("pr", "rebase", code=1).stderr
     write(world.repo, {"notes.txt": "mine", ".env": "A=1"})
     pull.merge("squash")
     assert "Cleared away login" in world.relay("gc").stdout
