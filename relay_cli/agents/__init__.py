@@ -5,9 +5,11 @@
 
 __all__ = [
     "NAMES",
+    "available",
     "get",
     "in_agent_shell",
     "interactive",
+    "known",
     "misspellings",
     "mode_of",
     "names",
@@ -20,9 +22,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from relay_cli.agents.registry import (
         NAMES,
+        available,
         get,
         in_agent_shell,
         interactive,
+        known,
         misspellings,
         mode_of,
         names,

@@ -11,3 +11,8 @@ def of_status(status: int | None, message: str) -> Fault | None:
     """Return the passing fault that a failed request stands for, or None if trying again would not help."""
     is_passing = status in (408, 429) or status >= 500 if status else _LOST.search(message)
     return Fault("passing") if is_passing else None
+
+
+def of_message(message: str) -> Fault | None:
+    """Return the passing fault that an error's words stand for, where there is no status."""
+    return Fault("passing") if re.search("overloaded|rate limit", message, re.IGNORECASE) else of_status(None, message)

@@ -2,24 +2,45 @@
 
 import os
 import shutil
+from functools import cache
 
-from relay_cli.agents import claude, codex, copilot
+from relay_cli.agents import acp, claude, codex, copilot
 from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.text import closest
 
-_INTERACTIVE: tuple[InteractiveAgent, ...] = (claude, codex, copilot)
-_HEADLESS_ONLY: tuple[Agent, ...] = ()
-_AGENTS: dict[str, Agent] = {agent.name: agent for agent in (*_INTERACTIVE, *_HEADLESS_ONLY)}
-NAMES = tuple(_AGENTS)
+_AGENTS: dict[str, Agent] = {agent.name: agent for agent in (claude, codex, copilot)}
+NAMES = tuple(_AGENTS)  # of those that have an adapter of their own
+_added = cache(acp.AcpAgent)  # one object for each agent, since callers compare them with `is`
 
 
 def get(name: str) -> Agent:
     name = name.strip().lower()
-    if name not in _AGENTS:
-        raise RelayError(f"unknown agent {name!r}: choose from {', '.join(NAMES)}")
-    return _AGENTS[name]
+    if agent := _AGENTS.get(name) or _over_acp().get(name):
+        return agent
+    raise RelayError(f"unknown agent {name!r}: choose from {', '.join(available())}")
+
+
+def known() -> list[str]:
+    """Return every name that stands for an agent, installed or not."""
+    return list({**_AGENTS, **_over_acp()})
+
+
+def available() -> list[str]:
+    """Return the names to offer: `NAMES`, and those of the other agents that are installed or in the settings."""
+    added = [name.lower() for name in user.load().acp]
+    return [name for name in known() if name in (*NAMES, *added) or shutil.which(get(name).program)]
+
+
+def _over_acp() -> dict[str, Agent]:
+    found: dict[str, Agent] = {agent.name: agent for agent in acp.KNOWN}
+    for title, entry in user.load().acp.items():
+        if (name := title.lower()) in NAMES:
+            raise RelayError(f"{user.path()}: acp.{title}: that name is taken, so choose another, such as {name}-acp")
+        command = (os.path.expanduser(entry.command[0]), *entry.command[1:])
+        found[name] = _added(name, title, command, "relay doctor", entry.timeout, tuple(entry.variables))
+    return found
 
 
 def require(name: str, for_terminal: bool = False) -> Agent:
@@ -40,7 +61,7 @@ def interactive(agent: Agent) -> InteractiveAgent:
 
 def names(for_terminal: bool = False) -> str:
     """List the agents as "a, b or c". With `for_terminal`, leave out those that are headless only."""
-    *others, last = (name for name, agent in _AGENTS.items() if is_interactive(agent) or not for_terminal)
+    *others, last = NAMES if for_terminal else available()
     return f"{', '.join(others)} or {last}"
 
 
@@ -66,8 +87,8 @@ def mode_of(agent: Agent, config: user.Config) -> str:
 
 
 def misspellings(agent: Agent, config: user.Config) -> list[str]:
-    others = (key for key in config.permission_modes if key not in NAMES)
-    return [key for key in others if closest(key, NAMES) == agent.name]
+    others = (key for key in config.permission_modes if key not in known())
+    return [key for key in others if closest(key, known()) == agent.name]
 
 
 def stored_mode(agent: Agent, config: user.Config) -> str:

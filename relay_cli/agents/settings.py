@@ -14,12 +14,12 @@ from relay_cli.text import suggestion
 def effective() -> dict[str, Any]:
     """Return the settings with every default filled in."""
     config = user.load()
-    if config.default_agent.strip().lower() not in agents.NAMES:
+    if config.default_agent.strip().lower() not in agents.known():
         raise RelayError(
             f"{user.path()}: default_agent: unknown agent {config.default_agent!r}",
             f"relay config default-agent {agents.NAMES[0]}",
         )
-    modes = {name: agents.stored_mode(agents.get(name), config) for name in agents.NAMES}
+    modes = {name: agents.stored_mode(agents.get(name), config) for name in agents.available()}
     return {**config.model_dump(mode="json"), "permission_modes": modes}
 
 
@@ -27,7 +27,7 @@ def ignored() -> list[str]:
     """Return a warning for each unknown key in the settings. The key stays, since a newer Relay may know it."""
     config = user.load()
     found = [f"unknown key {key}: {suggestion(key, user.Config.model_fields)}" for key in config.model_extra or ()]
-    unknown = [key for key in config.permission_modes if key not in agents.NAMES]
+    unknown = [key for key in config.permission_modes if key not in agents.known()]
     found += [f"permission_modes: unknown key {key}: {suggestion(key, agents.NAMES)}" for key in unknown]
     return [f"{user.path()}: {line}" for line in found]
 

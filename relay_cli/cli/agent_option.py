@@ -14,7 +14,7 @@ from relay_cli.projects import catalog
 
 
 def complete_agent(incomplete: str) -> list[str]:
-    return [name for name in agents.NAMES if name.startswith(incomplete)]
+    return [name for name in agents.available() if name.startswith(incomplete)]
 
 
 def _complete_model(incomplete: str) -> list[str]:

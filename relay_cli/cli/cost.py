@@ -88,9 +88,9 @@ def limits(
 
     Example: relay limits --clear
     """
-    for name in agents.NAMES if clear else ():
+    for name in agents.known() if clear else ():
         usage_limits.clear(name)
-    reached = list(filter(None, map(usage_limits.on, agents.NAMES)))
+    reached = list(filter(None, map(usage_limits.on, agents.known())))
     if as_json:
         return emit_json([limit.model_dump() | {"until": stamp(limit.until)} for limit in reached])
     return say("\n".join(f"{limit}: {limit.message}" for limit in reached) or "No agent is held back.")

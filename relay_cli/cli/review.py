@@ -55,6 +55,7 @@ def start(
     options.check_way(as_json, no_launch=no_launch, headless=headless)
     review = Review(reference.parse(pull, Path.cwd()))
     name = agent_name or (no_launch and os.environ.get("RELAY_AGENT")) or user.load().default_agent
+    reviewer.check_guarded(agents.get(name))
     agent = agents.get(name) if no_launch else agents.require(name, for_terminal=not headless)
     choice = choice_of(agent, bool(agent_name), model, effort, agent_args)
     if no_launch:

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
@@ -9,11 +10,22 @@ from relay_cli.config.choices import Assignment
 from relay_cli.config.models import Record
 from relay_cli.store import paths, records
 
+ACP_TIMEOUT = 600
+
+
+class AcpProgram(Record):
+    """An agent that speaks the Agent Client Protocol."""
+
+    command: list[str] = Field(min_length=1)
+    timeout: float = Field(ACP_TIMEOUT, gt=0)  # seconds of silence, while it runs no tool, that end a run
+    variables: list[str] = Field(default_factory=list)  # that it needs in a flow, which passes on few
+
 
 class Config(Record):
     branch_prefix: str = "relay/"
     default_agent: str = "claude"
     agents: dict[str, Assignment] = Field(default_factory=dict)  # by phase
+    acp: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], AcpProgram] = Field(default_factory=dict)
     fallback: list[str] = Field(default_factory=list)  # the agents that take over at a usage limit
     wait_for_limits: bool | None = None  # by default, only with a terminal
     permission_modes: dict[str, str] = Field(default_factory=dict)

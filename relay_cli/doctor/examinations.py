@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -39,6 +40,7 @@ def examine(report: Progress, mend: bool) -> Iterator[Finding]:
         ("git", _git),
         ("config", _config),
         *((name, partial(_agent, agents.get(name))) for name in agents.NAMES),
+        ("other agents", _other_agents),
         ("terminal", _terminal),
         ("token", _token),
         ("records", partial(_records, report)),
@@ -99,6 +101,12 @@ def _agent(agent: Agent) -> Iterator[Finding]:
         yield Finding(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))
     gap = agent.guard_gap()
     yield Finding(f"{name} hooks", "warning" if gap else "ok", gap or "the guard will run")
+
+
+def _other_agents() -> Iterator[Finding]:
+    with suppress(RelayError):  # settings that cannot be read have been reported
+        for name in agents.available()[len(agents.NAMES) :]:
+            yield from _agent(agents.get(name))
 
 
 def _terminal() -> Iterator[Finding]:

@@ -41,7 +41,9 @@ def run(step: Prompt, job: Job) -> Done:
                 return _reply(step, job, agent, launch, outcomes).output
             job.report(f"{job.key}: {refusal.message}; asking again")
             prompt = f"That was refused: {refusal.message}. Reply with the corrected JSON alone."
-            again = replace(launch, prompt=prompt, conversation=outcomes[-1].conversation, resume=True)
+            conversation = outcomes[-1].conversation  # an agent that cannot resume needs the task again
+            text = prompt if conversation else f"{launch.prompt}\n\n{prompt}"
+            again = replace(launch, prompt=text, conversation=conversation, resume=bool(conversation))
             return _reply(step, job, agent, again, outcomes).output
 
         if _wants_json(step):

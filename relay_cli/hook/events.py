@@ -36,7 +36,7 @@ def main() -> None:
 
 def respond(event: dict[str, Any]) -> dict[str, Any] | None:
     name = str(event.get("hook_event_name"))
-    if name == "PreToolUse" and (reason := _refusal(event)):
+    if name == "PreToolUse" and (reason := refusal(event)):
         decision = {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
     address = os.environ.get("RELAY_SESSION")
@@ -77,7 +77,8 @@ def _end_turn(address: str, event: dict[str, Any]) -> dict[str, Any] | None:
     return {"decision": "block", "reason": mailbox.render(messages)} if messages else None
 
 
-def _refusal(event: dict[str, Any]) -> str | None:
+def refusal(event: dict[str, Any]) -> str | None:
+    """Say why a tool call is refused, or return None."""
     from relay_cli.hook import guard
 
     tool, arguments = str(event.get("tool_name")), event.get("tool_input") or {}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import choices, setup, skills
+from relay_cli.agents.acp import AcpAgent
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config import user
 from relay_cli.config.choices import Choice
@@ -28,6 +29,15 @@ def interactive(
     text = rounds.brief(review, record, agent).text
     start = agent.invoke(SKILL, record.url) if skills.is_linked(agent, SKILL) else "Read the skill, and follow it."
     return launcher.resume_or_start(session, agent, fresh, lambda _: replace(launch, prompt=f"{start}\n\n{text}"))
+
+
+def check_guarded(agent: Agent) -> None:
+    """Raise if the agent could run a pull request's files without the guard being asked."""
+    if isinstance(agent, AcpAgent):
+        raise RelayError(
+            f"{agent.title} cannot review a pull request: its files are untrusted, and the guard is not assured "
+            f"on this agent. Choose {agents.names(for_terminal=True)}"
+        )
 
 
 def remember(review: Review, agent: Agent, choice: Choice) -> ReviewState:
@@ -89,6 +99,7 @@ def unattended(
 
 
 def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress) -> Launch:
+    check_guarded(agent)
     setup.before_launch(agent, report)
     # One folder for all reviews, so that an agent asks only once whether to trust it.
     env = {"RELAY_REVIEW": record.url, "RELAY_UNTRUSTED": record.checkout}

@@ -108,7 +108,7 @@ def _drive(
         allowed = (*BASIC_VARIABLES, *agent.sign_in_variables(), *command.env)
         environment = {name: value for name, value in environment.items() if is_among(name, allowed)}
     environment[RUN_VARIABLE] = run_id
-    if not shutil.which(command.argv[0], path=environment.get("PATH")):
+    if not shutil.which(agent.program, path=environment.get("PATH")):
         message = f"{agent.title} is not installed: there is no `{agent.program}` on PATH"
         raise RelayError(message, agent.install_command)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)

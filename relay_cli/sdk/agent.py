@@ -89,7 +89,7 @@ def create_agent(
     It has only `tools`, unless `workspace` makes it a coding agent in that folder. `timeout` is in seconds.
     """
     program, _, chosen = model.partition(":")
-    if program not in agents.NAMES:
+    if program not in agents.known():
         patterns = {name: agents.get(name).model_pattern for name in agents.NAMES}
         program, chosen = (
             next((name for name, start in patterns.items() if start and re.match(start, model)), ""),

@@ -51,7 +51,7 @@ def test_tools_subagents_retries_and_budget(world):
     """
     world.model.script = lambda request: Fail(529) if len(world.model.requests) == 1 else Say("Fine.")
     team = '[{"name": "checker", "description": "Checks the facts", "prompt": "Check."}]'
-    result = run(world, steps, files={"p.md": "Go", "m.md": "{{input.nope}}", "team.json": team}, code=1)
+    result = run(world, steps, files={"p.md": "Go", "m.md": "{{> nope}}", "team.json": team}, code=1)
     _, first, second, third = world.model.requests
     assert (
         set(first.tools) - {"DeferredToolPlaceholder"} == {"Read", "Agent"}

@@ -22,6 +22,7 @@ _PROGRAMS = {
     "codex": "@openai/codex-*/vendor/*/bin/codex",
     "copilot": "@github/copilot-*/copilot",
 }
+_OVER_ACP = {"opencode": "opencode-*-*/bin/opencode"}
 
 
 def contract(argument, value=str):
@@ -32,7 +33,7 @@ def contract(argument, value=str):
 
 @cache
 def program(name):
-    found = sorted(MODULES.glob(_PROGRAMS[name]))
+    found = sorted(MODULES.glob((_PROGRAMS | _OVER_ACP)[name]))
     assert found, f"the pinned {name} is not in {MODULES}: run `make test`"
     return found[0]
 
@@ -45,6 +46,29 @@ def install(home, model_url, trusted):
         (home / "bin" / name).symlink_to(program(name))
     folders = [str(folder) for folder in trusted]
     return _claude(home, model_url, folders) | _codex(home, model_url, folders) | _copilot(home, model_url, folders)
+
+
+def install_opencode(home, url):
+    """Add OpenCode to a home. It asks before each command, and reaches for nothing but the scripted model."""
+    model = {"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 1, "output": 0}}
+    models = {"usual": model, "other": model}
+    provider = {"npm": "@ai-sdk/anthropic", "options": {"baseURL": f"{url}/v1", "apiKey": KEY}, "models": models}
+    settings = {
+        "provider": {"scripted": provider},
+        "enabled_providers": ["scripted"],
+        "model": "scripted/usual",
+        "permission": {"bash": "ask"},
+        "autoupdate": False,
+        "snapshot": False,
+    }
+    _write(home / "opencode.json", json.dumps(settings))
+    off = " ".join(f"OPENCODE_DISABLE_{part}=1" for part in ("MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"))
+    config, native = (shlex.quote(str(path)) for path in (home / "opencode.json", program("opencode")))
+    _write(
+        home / "bin" / "opencode",
+        f'#!/bin/sh\nexport {off} OPENCODE_CONFIG={config} npm_config_offline=true\nexec {native} "$@"\n',
+    )
+    (home / "bin" / "opencode").chmod(0o755)
 
 
 def _claude(home, url, trusted):

@@ -102,7 +102,8 @@ def read(headers, body):
     if "input" in body:
         agent, items = "codex", _responses_items(body)
     else:
-        agent, items = "claude" if "claude-cli" in headers["user-agent"] else "copilot", _messages_items(body)
+        named = re.search("claude(?=-cli)|opencode", headers["user-agent"])
+        agent, items = named[0] if named else "copilot", _messages_items(body)
     said = [item for item in body.get("input", ()) if item["type"] != "additional_tools"]
     text = "\n".join(_strings([*(body.get(key) for key in ("system", "instructions", "messages")), said]))
     request = Request(agent, text, [*_direct_tools(body), *_script_tools(body)], body=body)
@@ -218,6 +219,8 @@ def _as_call(agent, step):
             return Call("Bash", {"command": command, "timeout": 600_000})
         case "copilot", Shell(command):
             return Call("bash", {"command": command, "description": "Run a command", "initial_wait": 600})
+        case "opencode", Shell(command):
+            return Call("bash", {"command": command, "description": "Run a command", "timeout": 600_000})
         case "claude", Subagent(prompt):
             return Call("Agent", {"description": "Do one task", "prompt": prompt, "run_in_background": False})
         case "copilot", Subagent(prompt):

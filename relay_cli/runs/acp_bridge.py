@@ -1,0 +1,208 @@
+"""Run one prompt over the Agent Client Protocol, and print what happens as JSON lines. The job comes on stdin."""
+
+import asyncio
+import json
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import acp
+from acp import schema
+
+from relay_cli import __version__
+from relay_cli.agents.acp import Job
+from relay_cli.errors import RelayError
+from relay_cli.hook import events
+
+T = TypeVar("T")
+_MOST_TURNS = 5
+_LONGEST_LINE = 64 << 20  # a tool's whole output may come as one message
+
+
+def emit(**fields: Any) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+class Listener:
+    """The client's side of the protocol: it reports the agent's updates and answers its requests for permission."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.is_prompting = False  # before that, updates replay an earlier conversation
+        self.heard = time.monotonic()
+        self.pieces: list[str] = []
+        self.calls: dict[str, dict[str, Any]] = {}  # what is known of each tool call that has not ended
+        self.announced: set[str] = set()
+        self.refusals: list[str] = []  # the guard's reasons, which the protocol's answer has no room for
+
+    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        self.heard = time.monotonic()
+        if not self.is_prompting:
+            return
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                self.pieces.append(text)
+                emit(event={"kind": "piece", "text": text})
+            case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")) if amount and not self.job.resume:
+                emit(cost_usd=amount)  # of the whole conversation; a model with no known price gives 0
+            case schema.ToolCallStart() | schema.ToolCallProgress():
+                self.end_text()
+                self._follow(self._merge(update))
+
+    async def request_permission(
+        self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        call = self._merge(tool_call)
+        self._announce(call)
+        if reason := _guard_refusal(call):
+            self.refusals.append(reason)
+        elif not (self.job.may_use_own_tools or self._is_served(call)):
+            emit(refused=(reason := call.get("title") or "a tool"))
+        wanted = "reject_once" if reason else "allow_once"  # never "always", which would end the asking
+        if chosen := next((option.option_id for option in options if option.kind == wanted), None):
+            return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen))
+        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
+
+    def end_text(self) -> None:
+        if text := "".join(self.pieces).strip():
+            emit(event={"kind": "text", "text": text})
+        self.pieces.clear()
+
+    async def answer(self, request: Awaitable[T], what: str) -> T:
+        """Wait for a reply, for as long as the agent sends updates or runs a tool."""
+        task, self.heard = asyncio.ensure_future(request), time.monotonic()
+        while not (await asyncio.wait([task], timeout=min(1, self.job.timeout)))[0]:
+            if not self.calls and time.monotonic() - self.heard > self.job.timeout:
+                task.cancel()
+                raise RelayError(f"it said nothing for {self.job.timeout:g} s when asked to {what}")
+        return task.result()
+
+    def _merge(self, update: Any) -> dict[str, Any]:
+        call = self.calls.setdefault(update.tool_call_id, {})
+        call.update(update.model_dump(exclude_none=True))
+        return call
+
+    def _follow(self, call: dict[str, Any]) -> None:
+        has_ended = call.get("status") in ("completed", "failed")
+        if (call.get("raw_input") and call.get("status") != "pending") or has_ended:
+            self._announce(call)
+        if has_ended:
+            text = "\n".join(part.get("content", {}).get("text", "") for part in call.get("content", ()))
+            emit(event={"kind": "tool_result", "text": text, "call_id": call["tool_call_id"]})
+            del self.calls[call["tool_call_id"]]
+
+    def _announce(self, call: dict[str, Any]) -> None:
+        if (call_id := call["tool_call_id"]) not in self.announced:
+            self.announced.add(call_id)
+            command = _command(call)
+            tool, text = ("shell", command) if command else (_name(call), json.dumps(call.get("raw_input")))
+            emit(event={"kind": "tool_call", "text": text, "tool": tool, "call_id": call_id})
+
+    def _is_served(self, call: dict[str, Any]) -> bool:
+        names = {
+            f"{prefix}{tool}" for tool in self.job.served_tools for prefix in ("relay_", "relay__", "mcp__relay__")
+        }
+        return not _command(call) and _name(call) in names
+
+
+def _name(call: dict[str, Any]) -> str:
+    return str(call.get("name") or call.get("title") or call.get("kind") or "tool")
+
+
+def _command(call: dict[str, Any]) -> str | None:
+    """Return the shell command of a call that runs one. Some agents give it only as the title."""
+    if call.get("kind") != "execute":
+        return None
+    given = call.get("raw_input")
+    command = (given.get("command") if isinstance(given, dict) else None) or call.get("title", "")
+    return shlex.join(command) if isinstance(command, list) else str(command)
+
+
+def _guard_refusal(call: dict[str, Any]) -> str | None:
+    if command := _command(call):
+        return events.refusal({"tool_name": "Bash", "tool_input": {"command": command}})
+    return events.refusal({"tool_name": _name(call), "tool_input": call.get("raw_input")})
+
+
+async def _open(agent: acp.Agent, listener: Listener) -> str:
+    """Start or resume the conversation, choose the model, and return the conversation's id."""
+    job, me = listener.job, schema.Implementation(name="relay", version=__version__)
+    greeting = await listener.answer(agent.initialize(acp.PROTOCOL_VERSION, client_info=me), "start")
+    able = greeting.agent_capabilities or schema.AgentCapabilities()
+    can_resume = able.session_capabilities and able.session_capabilities.resume
+    place: dict[str, Any] = {"cwd": os.getcwd(), "mcp_servers": []}
+    if job.server:
+        server = schema.McpServerStdio(name="relay", command=job.server[0], args=list(job.server[1:]), env=[])
+        place["mcp_servers"] = [server]
+    opened: Any
+    if conversation := job.resume:
+        resume = agent.resume_session if can_resume else agent.load_session
+        opened = await listener.answer(resume(session_id=conversation, **place), "resume")
+    else:
+        opened = await listener.answer(agent.new_session(**place), "open a conversation")
+        conversation = opened.session_id
+    if can_resume or able.load_session:
+        emit(conversation=conversation)
+    if job.model:
+        option = next((each for each in opened.config_options or () if each.category == "model"), None)
+        if option is None:
+            raise RelayError("it offers no choice of model: pass its own flag with --agent-arg")
+        chosen = agent.set_config_option(config_id=option.id, session_id=conversation, value=job.model)
+        await listener.answer(chosen, "change the model")
+    return str(conversation)
+
+
+async def _work(agent: acp.Agent, listener: Listener, conversation: str) -> None:
+    """Send the prompt. After a turn in which the guard refused something, say why and let the agent go on."""
+    text = listener.job.prompt
+    for _ in range(_MOST_TURNS):
+        asked = agent.prompt(session_id=conversation, prompt=[schema.TextContentBlock(type="text", text=text)])
+        reply = await listener.answer(asked, "work")
+        listener.end_text()
+        if not listener.refusals:
+            break
+        text = f"Relay's guard refused a command: {' '.join(listener.refusals)}\nGo on with the task without it."
+        listener.refusals.clear()
+    # Agents count the last reply, the turn or the conversation. The three agree only where there was one reply.
+    if (used := reply.usage) and not (listener.announced or listener.job.resume):
+        read = used.input_tokens + (used.cached_read_tokens or 0) + (used.cached_write_tokens or 0)
+        emit(input_tokens=read, output_tokens=used.output_tokens + (used.thought_tokens or 0))
+    if reply.stop_reason != "end_turn":
+        raise RelayError(f"it stopped early ({reply.stop_reason})")
+
+
+async def _run(job: Job) -> None:
+    listener = Listener(job)
+    if task := asyncio.current_task():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    pipes = {"stderr": None, "limit": _LONGEST_LINE}
+    spawn = acp.spawn_agent_process(cast(acp.Client, listener), *job.command, env=os.environ, transport_kwargs=pipes)
+    async with spawn as (connection, _):
+        agent = cast(acp.Agent, connection)
+        conversation = await _open(agent, listener)
+        listener.is_prompting = True
+        try:
+            await _work(agent, listener, conversation)
+        except (asyncio.CancelledError, RelayError):
+            with suppress(ConnectionError):
+                await agent.cancel(session_id=conversation)
+            raise
+        emit(finished=True)
+
+
+def main() -> None:
+    try:
+        asyncio.run(_run(Job(**json.load(sys.stdin))))
+    except (RelayError, acp.RequestError) as error:
+        emit(error=str(error))
+    except (ConnectionError, asyncio.CancelledError):
+        sys.exit(1)  # the runner quotes what the agent wrote to stderr
+
+
+if __name__ == "__main__":
+    main()

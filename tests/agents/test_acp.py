@@ -1,0 +1,122 @@
+"""The real OpenCode, over the Agent Client Protocol."""
+
+import sys
+import threading
+
+import pytest
+
+from relay_cli import agents
+from relay_cli.runs import runner
+from relay_cli.sdk import create_agent
+from tests.agents.test_agents import Bench
+from tests.rig import agents as programs
+from tests.rig import author
+from tests.rig.flows import handoff, run
+from tests.rig.model import Call, Fail, Say, Shell
+from tests.rig.world import wait_until
+from tests.sdk.test_sdk import events_of, population
+
+pytestmark = pytest.mark.agent
+
+
+@pytest.fixture
+def world(world):
+    programs.install_opencode(world.home, world.model.url)
+    return world
+
+
+@pytest.fixture
+def bench(world, monkeypatch):
+    return Bench(world, monkeypatch)
+
+
+def test_it_is_refused_a_terminal_and_a_review_and_delivers_headless(world):
+    assert "OpenCode is headless only" in world.relay("Add retry logic", "--agent", "opencode", code=1).stderr
+    assert "No projects yet" in world.relay("status").stdout
+    assert "cannot review" in world.relay("review", "1", "--agent", "opencode", "--headless", code=1).stderr
+
+    world.model.play(author.headless())
+    result = world.relay("Add retry logic", "--agent", "opencode", "--headless", "--workflow", "quick")
+    assert result.stdout.endswith("/pull/1\n") and "the guard is not assured" in result.stderr
+    assert "opencode" in world.relay("doctor", code=None).stdout
+
+
+def test_it_is_guarded_followed_and_resumed_with_another_model(bench):
+    def careless(first):
+        assert "A standing rule" in first.text
+        assert "made" in (yield Shell("echo made")).last
+        assert "base branch" in (yield Shell("touch pushed; git push origin HEAD:main")).last
+        yield Say("Refused.")
+
+    bench.model.play(careless)
+    agent, events = agents.get("opencode"), []
+    launch = bench.launch(agent, "--start here", context="A standing rule", stream=True)
+    first = runner.run(agent, launch, name="implement", on_event=events.append, timeout=120)
+
+    assert first.output == "Refused." and not (bench.worktree / "pushed").exists()
+    assert [(event.kind, event.text.strip()) for event in events[:2]] == [
+        ("tool_call", "echo made"),
+        ("tool_result", "made"),
+    ]
+    assert not first.usage_reported, "OpenCode counts only its last reply"
+    assert first.cost_usd == pytest.approx(bench.model.input_tokens / 1e6)
+
+    bench.model.script = lambda request: Say("resumed")
+    second = bench.run(agent, "go on", conversation=first.conversation, resume=True, model="scripted/other")
+    request = bench.model.requests[-1]
+    assert (second.output, request.body["model"]) == ("resumed", "other") and "echo made" in request.text
+
+
+def test_in_prompt_mode_what_it_asks_is_refused(bench):
+    bench.model.script = lambda request: Say("Refused.") if request.results else Shell("touch made")
+    outcome = bench.run(agents.get("opencode"), "go", mode="prompt")
+    assert "permission-mode opencode auto" in outcome.advice and not (bench.worktree / "made").exists()
+
+
+def test_a_failed_request_fails_the_run(bench):
+    bench.model.script = lambda request: Fail(400)
+    assert "scripted failure 400" in bench.run(agents.get("opencode"), "go").error
+
+
+def test_cancelling_ends_its_commands(world, bench):
+    bench.model.script = lambda request: Shell("touch started; sleep 600")
+    agent, cancelled = agents.get("opencode"), threading.Event()
+    threading.Thread(target=lambda: (wait_until((bench.worktree / "started").exists), cancelled.set())).start()
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(agent, bench.launch(agent, "go"), name="test", cancelled=cancelled, timeout=120)
+    assert (bench.worktree / "started").exists()
+    wait_until(lambda: not world.processes())
+
+
+@pytest.mark.parametrize(
+    ("program", "error"),
+    [
+        ("import time; time.sleep(600)", "said nothing for 3 s when asked to start"),
+        ("exit('no sign-in')", "no sign-in"),
+    ],
+)
+def test_an_agent_from_the_settings_that_hangs_or_dies_fails_the_run(world, bench, program, error):
+    world.configure(acp={"Mine": {"command": [sys.executable, "-c", program], "timeout": 3}})
+    outcome = bench.run(agents.get("mine"), "go")
+    assert error in outcome.error and not outcome.usage_reported
+
+
+def test_it_takes_a_step_of_a_flow(world):
+    def writer(first):
+        assert "text: Field required" in (yield Say('{"txt": "wrong"}')).last
+        yield Say('{"text": "right"}')
+
+    world.model.play(writer)
+    steps = '"w": step.prompt(prompt_file="w.md", agent="opencode", output={"handoff": "d", "schema": Draft})'
+    assert handoff(world, run(world, steps, files={"w.md": "Write"}), "d") == {"text": "right"}
+
+
+def test_it_uses_the_tools_of_an_sdk_agent_and_is_refused_its_own(bench):
+    def script(first):
+        assert "2024" in (yield Call("relay_population", {"city": "Oslo", "year": 2024})).last
+        yield Shell("touch ~/made")
+        yield Say("Refused.")
+
+    bench.model.play(script)
+    events = events_of(create_agent("opencode", "Be exact.", [population]).run("Go"))
+    assert events[-1]["type"] == "done" and len(bench.model.requests) >= 2 and not (bench.home / "made").exists()
