@@ -8,7 +8,7 @@
 #   make lint
 #   make bench [ARGS=startup]
 #   make soak [ARGS="--seed 2"]       much work at once, with kills and a failing GitHub
-#   make promises                     pin new commands, keys and names, and write docs/commands.md
+#   make promises                     pin new commands, keys and names, and write the reference pages
 #
 # PYTHON=python3.12 chooses the interpreter that a new environment is made from.
 

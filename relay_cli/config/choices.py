@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import StringConstraints, model_serializer, model_validator
+from pydantic import Field, StringConstraints, model_serializer, model_validator
 
 from relay_cli.config.models import Record, Strict
 
@@ -20,9 +20,9 @@ class Choice(Record):
 class Assignment(Strict):
     """One phase's entry under `agents`, in either settings file. A plain string names the agent."""
 
-    agent: _Name | None = None
-    model: _Name | None = None
-    effort: _Name | None = None
+    agent: _Name | None = Field(default=None, description="The agent. A plain string in place of the table means this.")
+    model: _Name | None = Field(default=None, description="The model.")
+    effort: _Name | None = Field(default=None, description="The level of reasoning effort.")
 
     @model_validator(mode="wrap")
     @classmethod

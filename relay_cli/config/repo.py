@@ -33,7 +33,10 @@ _RELAYS_FILES = (
 )
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Texts = Annotated[
+    list[Text],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
+]
 
 
 class _Table(Strict):
@@ -44,26 +47,28 @@ class _Table(Strict):
 
 
 class Check(_Table):
-    run: Text
-    timeout: float = Field(3600, gt=0)
-    retries: int = Field(0, ge=0)
-    paths: Texts = Field(default_factory=list)
-    junit: Text | None = None  # the report that it writes: a path or a glob, from the repository's root
-    stateful: bool = False  # it uses something shared, such as a database
+    run: Text = Field(description="The shell command.")
+    timeout: float = Field(3600, gt=0, description="Seconds after which it is ended.")
+    retries: int = Field(0, ge=0, description="How often to try again after a failure.")
+    paths: Texts = Field(default_factory=list, description="Run only if a changed file matches, as in .gitignore.")
+    junit: Text | None = Field(default=None, description="The JUnit file that it writes: a path or a glob.")
+    stateful: bool = Field(default=False, description="It uses something shared, such as a database.")
 
 
 class ProofConfig(_Table):
-    mode: Annotated[Literal["enforce", "report", "off"], BeforeValidator(lambda mode: str(mode).lower())] = "enforce"
-    tests: Texts = Field(default_factory=list)  # patterns for the test files that conventions miss
-    budget: float = Field(120, ge=0)  # seconds for breaking the change's pieces
-    side_effects: bool = False  # allows experiments with a stateful check, and broken code beside copied secrets
-    not_secrets: Texts = Field(default_factory=list)  # ids of doubts
+    mode: Annotated[Literal["enforce", "report", "off"], BeforeValidator(lambda mode: str(mode).lower())] = Field(
+        default="enforce", description="enforce, report or off."
+    )
+    tests: Texts = Field(default_factory=list, description="Test files that the usual names miss.")
+    budget: float = Field(120, ge=0, description="Seconds for breaking the change's pieces.")
+    side_effects: bool = Field(default=False, description="Experiment with stateful checks and copied secrets.")
+    not_secrets: Texts = Field(default_factory=list, description="Ids of doubts that are no secret.")
 
 
 class WorktreeConfig(_Table):
-    copy_: Texts = Field(default_factory=list, alias="copy")
-    setup: Texts = Field(default_factory=list)
-    dir: Text | None = None
+    copy_: Texts = Field(default_factory=list, alias="copy", description="Ignored files to copy from your checkout.")
+    setup: Texts = Field(default_factory=list, description="Commands that replace Relay's own preparation.")
+    dir: Text | None = Field(default=None, description="Where new worktrees go.")
 
     @property
     def is_automatic(self) -> bool:
@@ -79,9 +84,9 @@ class WorktreeConfig(_Table):
 
 
 class Gate(_Table):
-    run: Text | None = None  # a command that must pass
-    file: Text | None = None  # in the project's folder, which must not be empty
-    approval: bool = False
+    run: Text | None = Field(default=None, description="A command that must pass.")
+    file: Text | None = Field(default=None, description="A file to write in the project's folder.")
+    approval: bool = Field(default=False, description="A person must approve.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> "Gate":
@@ -95,9 +100,9 @@ class Gate(_Table):
 class OwnPhase(_Table):
     """A phase that a repository defines."""
 
-    skill: Text | None = None  # an Agent Skill's folder
-    prompt: Text | None = None
-    gate: Gate | None = None
+    skill: Text | None = Field(default=None, description="An Agent Skill's folder.")
+    prompt: Text | None = Field(default=None, description="Instructions, in place of a skill.")
+    gate: Gate | None = Field(default=None, description="What must hold for the phase to end.")
 
     @model_validator(mode="after")
     def _complete(self) -> "OwnPhase":
@@ -111,26 +116,26 @@ class OwnPhase(_Table):
 
 
 class RepoConfig(_Table):
-    workflow: Text = workflows.DEFAULT
-    workflows: dict[str, list[Text]] = Field(default_factory=dict)
-    phases: dict[str, OwnPhase] = Field(default_factory=dict)
-    remote: Text | None = None  # `git.remotes` reads it, since it says whose settings hold
-    checks: list[Check] | None = None
-    branch_prefix: str | None = None
-    proof: ProofConfig = Field(default_factory=ProofConfig)
-    pause_after: Texts = Field(default_factory=list)
-    worktree: WorktreeConfig = Field(default_factory=WorktreeConfig)
-    agents: dict[str, Assignment] = Field(default_factory=dict)  # by phase
-    fallback: Texts | None = None  # the agents that take over at a usage limit; by default, the user's
+    workflow: Text = Field(default=workflows.DEFAULT, description="The default workflow.")
+    workflows: dict[str, list[Text]] = Field(default_factory=dict, description="Your workflows: lists of phases.")
+    phases: dict[str, OwnPhase] = Field(default_factory=dict, description="Your own phases.")
+    remote: Text | None = Field(default=None, description="The git remote to start from and open pull requests on.")
+    checks: list[Check] | None = Field(default=None, description="Commands that replace the detected checks.")
+    branch_prefix: str | None = Field(default=None, description="How the names of new branches start.")
+    proof: ProofConfig = Field(default_factory=ProofConfig, description="How changes are proved.")
+    pause_after: Texts = Field(default_factory=list, description="Phases that wait for your go-ahead.")
+    worktree: WorktreeConfig = Field(default_factory=WorktreeConfig, description="How a worktree is made ready.")
+    agents: dict[str, Assignment] = Field(default_factory=dict, description="Who does each phase.")
+    fallback: Texts | None = Field(default=None, description="Agents that take over at a usage limit.")
 
-    @field_validator("agents", mode="before")
+    @field_validator("agents", mode="before", json_schema_input_type=dict[str, Assignment | str])
     @classmethod
     def _no_fallback(cls, agents: Any) -> Any:
         if isinstance(agents, dict) and isinstance(agents.get("fallback"), list):
             raise ValueError("fallback: move it above the first [table]")
         return agents
 
-    @field_validator("checks", mode="before")
+    @field_validator("checks", mode="before", json_schema_input_type=list[Check | str] | str)
     @classmethod
     def _plain_commands(cls, checks: Any) -> Any:
         checks = [checks] if isinstance(checks, str) else checks

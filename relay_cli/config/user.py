@@ -16,28 +16,34 @@ ACP_TIMEOUT = 600
 class AcpProgram(Record):
     """An agent that speaks the Agent Client Protocol."""
 
-    command: list[str] = Field(min_length=1)
-    timeout: float = Field(ACP_TIMEOUT, gt=0)  # seconds of silence, while it runs no tool, that end a run
-    variables: list[str] = Field(default_factory=list)  # that it needs in a flow, which passes on few
+    command: list[str] = Field(min_length=1, description="The program and its arguments.")
+    timeout: float = Field(ACP_TIMEOUT, gt=0, description="Seconds of silence, while it runs no tool, that end a run.")
+    variables: list[str] = Field(default_factory=list, description="Environment variables to pass on to it in a flow.")
 
 
 class Config(Record):
-    branch_prefix: str = "relay/"
-    default_agent: str = "claude"
-    agents: dict[str, Assignment] = Field(default_factory=dict)  # by phase
-    acp: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], AcpProgram] = Field(default_factory=dict)
-    fallback: list[str] = Field(default_factory=list)  # the agents that take over at a usage limit
-    wait_for_limits: bool | None = None  # by default, only with a terminal
-    permission_modes: dict[str, str] = Field(default_factory=dict)
-    github_api_urls: dict[str, str] = Field(default_factory=dict)
-    skills_overlay: str | None = None
-    worktree_dir: str | None = None
-    watch_pull_requests: bool = True
-    watch_pulse_seconds: float = Field(60, gt=0)
-    trusted_reviewers: list[str] = Field(default_factory=list)  # whose feedback wakes an agent without write access
-    team_max_depth: int = Field(3, ge=0)
-    team_max_members: int = Field(16, ge=1)
-    team_messages_per_minute: int = Field(20, ge=1)
+    branch_prefix: str = Field(default="relay/", description="How the names of new branches start.")
+    default_agent: str = Field(default="claude", description="The agent to use without --agent.")
+    agents: dict[str, Assignment] = Field(default_factory=dict, description="Who does each phase.")
+    acp: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], AcpProgram] = Field(
+        default_factory=dict, description="More agents, by name."
+    )
+    fallback: list[str] = Field(default_factory=list, description="Agents that take over at a usage limit.")
+    wait_for_limits: bool | None = Field(
+        default=None, description="Wait for a usage limit to end. By default, only with a terminal."
+    )
+    permission_modes: dict[str, str] = Field(default_factory=dict, description="Each agent's permission mode.")
+    github_api_urls: dict[str, str] = Field(default_factory=dict, description="The API's address for a GitHub host.")
+    skills_overlay: str | None = Field(default=None, description="A folder of skills that replace or add to Relay's.")
+    worktree_dir: str | None = Field(default=None, description="Where new worktrees go.")
+    watch_pull_requests: bool = Field(default=True, description="Watch a pull request once it is open.")
+    watch_pulse_seconds: float = Field(60, gt=0, description="Seconds between two looks at the pull requests.")
+    trusted_reviewers: list[str] = Field(
+        default_factory=list, description="People without write access whose feedback wakes an agent."
+    )
+    team_max_depth: int = Field(3, ge=0, description="How deep members may spawn members.")
+    team_max_members: int = Field(16, ge=1, description="The most members in a team.")
+    team_messages_per_minute: int = Field(20, ge=1, description="The most messages that a member may send in a minute.")
 
 
 def path() -> Path:

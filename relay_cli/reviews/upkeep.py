@@ -34,6 +34,7 @@ def catch_up(review: Review) -> None:
         if not (record.awaits_user and record.draft and record.draft.id):
             return
         if (state := reviews.state_of(review.pull, record.draft.id)) != "PENDING":
+            pulls.get(review.pull.repository, review.pull.number)  # a token that lost access also finds no draft
             record.rounds[-1].outcome = f"You {'submitted' if state else 'discarded'} its draft."
             review.save(record)
 

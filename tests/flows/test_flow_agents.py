@@ -44,14 +44,14 @@ def test_tools_subagents_retries_and_budget(world):
         "team": step.script(run="cat team.json", output={"handoff": "team"}),
         "a": step.prompt(prompt_file="p.md", tools=["Read"], agents={"from": "team"}, max_retries=1),
         "b": step.prompt(prompt_file="p.md", tools=["view"], agent="copilot"),
-        "missing": step.prompt(prompt_file="m.md", on_fail="continue"),
+        "missing": step.prompt(prompt_file="m.md", context_from=["team"], on_fail="continue"),
         "late": step.prompt(prompt_file="p.md", timeout_ms=1, on_fail="continue"),
         "c": step.prompt(prompt_file="p.md", max_budget_usd=0.000001, max_retries=3,
                          agents={"editor": {"description": "Trims the prose", "prompt": "Trim."}}),
     """
     world.model.script = lambda request: Fail(529) if len(world.model.requests) == 1 else Say("Fine.")
     team = '[{"name": "checker", "description": "Checks the facts", "prompt": "Check."}]'
-    result = run(world, steps, files={"p.md": "Go", "m.md": "{{> nope}}", "team.json": team}, code=1)
+    result = run(world, steps, files={"p.md": "Go", "m.md": "{{team.nope}}", "team.json": team}, code=1)
     _, first, second, third = world.model.requests
     assert (
         set(first.tools) - {"DeferredToolPlaceholder"} == {"Read", "Agent"}

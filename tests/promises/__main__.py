@@ -1,9 +1,9 @@
-"""`make promises`: add what is new to the pinned surface, keep this version's files, and write the command reference."""
+"""`make promises`: add what is new to the pinned surface, keep this version's files, and write the reference pages."""
 
 import tempfile
 
 from relay_cli import __version__
-from tests.promises import reference, sample, stored, surface
+from tests.promises import reference, sample, settings, stored, surface
 from tests.rig.world import World
 
 
@@ -14,7 +14,8 @@ def main():
             stored.keep(world, printed, __version__)
     lines = set(surface.FILE.read_text().splitlines()) if surface.FILE.exists() else set()
     surface.FILE.write_text("".join(f"{line}\n" for line in sorted(lines | surface.present(printed))))
-    reference.FILE.write_text(reference.render())
+    for path, text in (reference.files() | settings.files()).items():
+        path.write_text(text)
 
 
 if __name__ == "__main__":

@@ -14,14 +14,14 @@ Generated from the code by `make promises`. `relay "TASK"` is short for `relay n
 """
 
 
-def render():
+def files():
     parts = [OPENING]
     for path, command in list(commands())[1:]:
         summary = " ".join(inspect.cleandoc(command.help or "").split("\n\n")[0].split())
         parts.append(f"{'#' * len(path.split())} {path}\n\n{summary}\n")
         if rows := [f"| {_name(param)} | {(param.help or '').replace('|', '/')} |" for param in command.params]:
             parts.append("\n".join(["| Takes | Meaning |", "|---|---|", *rows]) + "\n")
-    return "\n".join(parts)
+    return {FILE: "\n".join(parts)}
 
 
 def _name(param):

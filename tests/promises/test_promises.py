@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.promises import reference, sample, stored, surface
+from tests.promises import reference, sample, settings, stored, surface
 from tests.rig import flows
 
 
@@ -24,8 +24,9 @@ def test_no_command_flag_key_route_or_name_is_lost_and_each_new_one_is_pinned(wo
     assert sorted(present - pinned) == [], "run: make promises"
 
 
-def test_command_reference_is_current():
-    assert reference.FILE.read_text() == reference.render(), "run: make promises"
+def test_the_reference_pages_are_current():
+    for path, text in (reference.files() | settings.files()).items():
+        assert path.read_text() == text, "run: make promises"
 
 
 @pytest.mark.parametrize("release", sorted(stored.FOLDER.glob("*.json")), ids=lambda path: path.stem)
