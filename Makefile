@@ -21,6 +21,7 @@ VENV := .venv/.installed
 PROGRAMS := tests/rig/programs/node_modules/.installed
 TOOLS := tests/rig/tools
 TOOLCHAINS := $(TOOLS)/node_modules/.installed $(TOOLS)/.venv/.installed
+FORGES := $(TOOLS)/conda/.installed
 
 .PHONY: help install uninstall demo test quick lint bench soak promises
 
@@ -36,7 +37,7 @@ demo: $(VENV) $(PROGRAMS)
 
 # A test often waits for an agent or a terminal, so there are more workers than cores. Past eight, memory runs out.
 WORKERS = $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) * 2 )))
-test: $(VENV) $(PROGRAMS) $(TOOLCHAINS)
+test: $(VENV) $(PROGRAMS) $(TOOLCHAINS) $(FORGES)
 	@scripts/require git git-lfs git-crypt node npm go cargo cc tmux chromium
 	$(BIN)/pytest $(or $(ARGS),-n $(WORKERS) --maxprocesses 8 --dist loadgroup -q)
 
@@ -74,4 +75,11 @@ $(TOOLS)/.venv/.installed: $(TOOLS)/requirements.txt $(TOOLS)/wheels.txt
 	$(TOOLS)/.venv/bin/python -m pip install --quiet --disable-pip-version-check -r $(TOOLS)/requirements.txt
 	@rm -rf $(TOOLS)/wheels
 	$(TOOLS)/.venv/bin/python -m pip download --quiet --disable-pip-version-check -r $(TOOLS)/wheels.txt -d $(TOOLS)/wheels
+	@touch $@
+
+# Each is one Go program, which needs only the system's own git and C library.
+$(FORGES): $(TOOLS)/conda.txt
+	@command -v micromamba >/dev/null || { echo "error: not installed: micromamba, which fetches Gitea, tea and glab" >&2; exit 1; }
+	@rm -rf $(TOOLS)/conda
+	micromamba create --quiet --yes --no-deps --override-channels -c conda-forge -p "$(CURDIR)/$(TOOLS)/conda" -f $<
 	@touch $@

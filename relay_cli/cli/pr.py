@@ -49,7 +49,7 @@ def rerun(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Have GitHub Actions run a failed job again."""
+    """Have the forge's own CI run a failed job again."""
     outcome = handlers.on_pull_request("rerun", catalog.find_active(project).slug, notice, check=check)
     emit_json({"check": check, "outcome": outcome}) if as_json else say(outcome)
 
@@ -84,7 +84,7 @@ def _show(project: Project, opened: dict[str, Any], as_json: bool) -> None:
 def show_unpublished(project: Project) -> None:
     """Tell the user where the branch and its description are, when there is no pull request."""
     if sent := project.state().published:
-        say(f"Done. There is no GitHub remote, so no pull request: {project.manifest.branch} is ready.\n")
+        say(f"Done. There is no remote on a known forge, so no pull request: {project.manifest.branch} is ready.\n")
         say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")
     else:
         say(f"Every phase of {project.slug} is done. Its workflow opens no pull request.")

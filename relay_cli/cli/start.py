@@ -48,7 +48,7 @@ def new(
     workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
     issue: Annotated[
-        str | None, typer.Option(metavar="NUMBER", help="Take this GitHub issue as the task, and close it.")
+        str | None, typer.Option(metavar="NUMBER", help="Take this issue as the task, and close it.")
     ] = None,
     pause_after: Annotated[
         list[str] | None, typer.Option(metavar="PHASE", help="Wait for your go-ahead after this phase.")

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -21,6 +21,16 @@ class AcpProgram(Record):
     variables: list[str] = Field(default_factory=list, description="Environment variables to pass on to it in a flow.")
 
 
+class ForgeSetting(Record):
+    """The forge that a host runs."""
+
+    kind: Literal["gitea", "forgejo", "gitlab", "plain"] = Field(description="Its forge. Relay only pushes to `plain`.")
+    url: str | None = Field(
+        default=None, pattern=r"^https?://[^/@\s]+(/\S*)?$", description="Its front page, if not `https://HOST`."
+    )
+    token_variable: str | None = Field(default=None, description="The environment variable that holds its token.")
+
+
 class Config(Record):
     branch_prefix: str = Field(default="relay/", description="How the names of new branches start.")
     default_agent: str = Field(default="claude", description="The agent to use without --agent.")
@@ -34,6 +44,7 @@ class Config(Record):
     )
     permission_modes: dict[str, str] = Field(default_factory=dict, description="Each agent's permission mode.")
     github_api_urls: dict[str, str] = Field(default_factory=dict, description="The API's address for a GitHub host.")
+    forges: dict[str, ForgeSetting] = Field(default_factory=dict, description="Gitea and GitLab servers, by host.")
     skills_overlay: str | None = Field(default=None, description="A folder of skills that replace or add to Relay's.")
     worktree_dir: str | None = Field(default=None, description="Where new worktrees go.")
     watch_pull_requests: bool = Field(default=True, description="Watch a pull request once it is open.")

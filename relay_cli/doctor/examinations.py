@@ -126,7 +126,7 @@ def _token() -> Iterator[Finding]:
     else:
         remote = remotes.choose(root).base
         if not (found := remote and forge_remotes.repository_of(root, remote)):
-            yield Finding("token", "ok", "not needed: this repository has no GitHub remote")
+            yield Finding("token", "ok", "not needed: this repository has no remote on a known forge")
             return
         host = found.host
     try:

@@ -8,7 +8,9 @@ from relay_cli.forges.model import Destination
 
 class PlainGit:
     title = "plain git"
-    ci_title = "CI"
+    ci_title: str | None = None
+    pull_sign = "#"
+    writes_in_threads = False
     title_limit, body_limit = 256, 65_536  # the user may paste the description into a forge
 
     def serves(self, host: str) -> bool:
@@ -23,11 +25,11 @@ class PlainGit:
     def missing_token(self, host: str) -> None:
         return None
 
-    def find_pull(self, target: Destination, branch: str) -> None:
+    def find_pull(self, target: Destination, branch: str, known: int | None = None) -> None:
         return None
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise ForgeError("the host is not a forge that Relay knows, or you are not signed in to it", "relay doctor")
 
-    head_ref = current_user = get_pull = open_pull = update_pull = get_issue = issue_comments = _refuse
+    head_ref = files_url = current_user = get_pull = open_pull = update_pull = get_issue = issue_comments = _refuse
     pulse = snapshot = post_comment = resolve_thread = job_log = check_report = rerun_job = _refuse

@@ -15,9 +15,11 @@ class Forge(Protocol):
     """
 
     title: str  # "GitHub"
-    ci_title: str  # of its own CI, whose jobs have logs and can be rerun
+    ci_title: str | None  # of its own CI, if Relay can read the logs of its jobs and rerun them
     title_limit: int  # characters in a pull request's title
     body_limit: int  # characters in a description or a comment
+    pull_sign: str  # before a number, it makes a link to that pull request
+    writes_in_threads: bool  # whether Relay can reply in a review thread and resolve it
 
     # Addresses. These make no request.
 
@@ -33,6 +35,9 @@ class Forge(Protocol):
     def head_ref(self, number: int) -> str:
         """Return the git ref from which a pull request's head can be fetched."""
 
+    def files_url(self, repository: Repository, commit: str) -> str:
+        """Return the web address under which a commit's files are."""
+
     # Tokens. Each is sent only to its own host, and never leaves the adapter.
 
     def missing_token(self, host: str) -> RelayError | None:
@@ -43,8 +48,11 @@ class Forge(Protocol):
 
     # Pull requests and issues
 
-    def find_pull(self, target: Destination, branch: str) -> PullRequest | None:
-        """Return the open pull request from a branch, or else the newest one."""
+    def find_pull(self, target: Destination, branch: str, known: int | None = None) -> PullRequest | None:
+        """Return the open pull request from a branch, or else the newest one.
+
+        `known` is the number that it last had, for a forge that cannot search its closed ones by branch.
+        """
 
     def get_pull(self, repository: Repository, number: int) -> PullRequest:
         """Return a pull request by its number. `remotes.parse_reference` finds the number in a URL."""

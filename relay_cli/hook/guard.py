@@ -25,9 +25,11 @@ OVERRIDE = (
     'or put the case to the user with: relay ask "QUESTION"'
 )
 
-_GUARDED_WORDS = ("gh", "hub", "curl", "push", "--override")
+_GUARDED_WORDS = ("gh", "hub", "glab", "tea", "curl", "push", "--override")
 _GH_OPTIONS = "-R --repo --hostname -t --title --subject -b --body -F --body-file"
 _API_OPTIONS = "-X --method -f --raw-field -F --field --input -H --header -q --jq -t --template -p --preview --cache"
+_GLAB_OPTIONS = "-R --repo --hostname -t --title -d --description -m --message"
+_TEA_OPTIONS = "-r --repo -R --remote -l --login -o --output -t --title -d --description -m --message"
 _CURL_DATA = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form -T --upload-file"
 _CURL_OPTIONS = f"{_CURL_DATA} -X --request --url -H --header -u --user -o --output -A -w -m -e -b -c -x -D"
 
@@ -46,6 +48,10 @@ def refusal(command: str, cwd: str, protected: Protected, home: str = "") -> str
             reason = _git(step, repositories, protected)
         if step.program in ("gh", "hub"):
             reason = reason or _gh(step, command, protected)
+        elif step.program == "glab":
+            reason = _glab(step, command, protected)
+        elif step.program == "tea":
+            reason = _tea(step, command, protected)
         elif step.program == "curl":
             reason = _curl(step, command, protected)
         elif _is_relay(step) and "--override" in dict(shell.options(step.words[1:], "")[0]):
@@ -56,12 +62,16 @@ def refusal(command: str, cwd: str, protected: Protected, home: str = "") -> str
 
 
 def tool_refusal(tool_name: str, tool_input: dict[str, object]) -> str | None:
-    """Return why a GitHub MCP tool may not run. Each agent puts its own prefix before the tool's name."""
+    """Return why a forge's MCP tool may not run. Each agent puts its own prefix before the tool's name."""
     name = tool_name.lower().replace("-", "_")
-    if name.endswith("merge_pull_request") or ("enable" in name and name.endswith("auto_merge")):
+    if name.endswith(("merge_pull_request", "merge_merge_request", "accept_merge_request")) or (
+        "enable" in name and name.endswith("auto_merge")
+    ):
         return MERGE
-    if name.endswith(("create_pull_request", "create_pull_request_with_copilot")):
+    if name.endswith(("create_pull_request", "create_pull_request_with_copilot", "create_merge_request")):
         return OPEN
+    if name.endswith("_approve_merge_request"):
+        return REVIEW
     if name.endswith(("pull_request_review", "pull_request_review_write")):
         submits = "submit" in name or tool_input.get("event") or tool_input.get("method") == "submit_pending"
         return REVIEW if submits else None
@@ -118,6 +128,7 @@ def _git(step: shell.Command, repositories: _Repositories, protected: Protected)
             flags, operands = shell.options(rest, "-o --push-option --repo --receive-pack --exec")
             current = repositories.switched.get(worktree) or clones.checked_out(worktree)
             reason = _push(dict(flags).keys(), operands[1:], current, protected)
+            reason = reason or _push_that_opens(flags, operands[1:])
             is_redirected = "--git-dir" in dict(given) or any(word.startswith("GIT_DIR=") for word in step.through)
             remote = operands[0] if operands else dict(flags).get("--repo", "")
             return reason if reason and (is_redirected or not repositories.is_unrelated(worktree, remote)) else None
@@ -155,6 +166,16 @@ def _push(flags: Collection[str], refspecs: list[str], current: str | None, prot
     return None
 
 
+def _push_that_opens(flags: list[tuple[str, str]], refspecs: list[str]) -> str | None:
+    """Return a refusal for a push that itself opens or merges a pull request, as GitLab and Gitea allow."""
+    if any(name in ("-n", "--dry-run") for name, _ in flags):
+        return None
+    asked = {value.partition("=")[0] for name, value in flags if name in ("-o", "--push-option")}
+    if asked & {"merge_request.auto_merge", "merge_request.merge_when_pipeline_succeeds"}:
+        return MERGE
+    return OPEN if "merge_request.create" in asked or any(":refs/for/" in each for each in refspecs) else None
+
+
 def _touches(ref: str, protected: Protected) -> str | None:
     """Return a refusal if a branch, a full ref or a pattern with one `*` covers a base branch."""
     before, star, after = ref.partition("*")
@@ -165,7 +186,7 @@ def _touches(ref: str, protected: Protected) -> str | None:
     return None
 
 
-# GitHub's command line and API
+# The forges' command lines and APIs
 
 
 def _gh(step: shell.Command, line: str, protected: Protected) -> str | None:
@@ -183,12 +204,44 @@ def _gh(step: shell.Command, line: str, protected: Protected) -> str | None:
         case ["pr", "create" | "new", *_] | ["pull-request", *_]:
             return OPEN
         case ["api", *_]:
-            return _gh_api(step, line, protected)
+            return _api(step, line, protected)
     return None
 
 
-def _gh_api(step: shell.Command, line: str, protected: Protected) -> str | None:
-    given, operands = shell.options(step.words[1:], f"{_API_OPTIONS} --hostname")
+def _glab(step: shell.Command, line: str, protected: Protected) -> str | None:
+    given, operands = shell.options(step.words[1:], _GLAB_OPTIONS)
+    if dict(given).keys() & {"-h", "--help"}:
+        return None
+    match operands:
+        case ["mr", "merge" | "accept", *_]:
+            return MERGE
+        case ["mr", "approve", *_]:
+            return REVIEW
+        case ["mr", "create" | "new" | "for" | "new-for" | "create-for" | "for-issue", *_] | ["stack", "sync", *_]:
+            return OPEN
+        case ["api", *_]:
+            return _api(step, line, protected)
+    return _quick_action("\n".join(value for _, value in given)) if operands[:1] == ["mr"] else None
+
+
+def _tea(step: shell.Command, line: str, protected: Protected) -> str | None:
+    given, operands = shell.options(step.words[1:], _TEA_OPTIONS)
+    if dict(given).keys() & {"-h", "--help"}:
+        return None
+    match operands:
+        case ["pulls" | "pull" | "pr", "merge" | "m", *_]:
+            return MERGE
+        case ["pulls" | "pull" | "pr", "review" | "approve" | "lgtm" | "a" | "reject", *_]:
+            return REVIEW
+        case ["pulls" | "pull" | "pr", "create" | "c", *_]:
+            return OPEN
+        case ["api", *_]:
+            return _api(step, line, protected, f"--Field {_TEA_OPTIONS}")
+    return None
+
+
+def _api(step: shell.Command, line: str, protected: Protected, more_options: str = "--form") -> str | None:
+    given, operands = shell.options(step.words[1:], f"{_API_OPTIONS} --hostname {more_options}")
     method, data = "", []
     for name, value in given:
         key, from_file, file = value.partition("=@")
@@ -196,11 +249,13 @@ def _gh_api(step: shell.Command, line: str, protected: Protected) -> str | None:
             method = value
         elif name == "--input":
             data.append(_contents(value, step, line))
-        elif name in ("-F", "--field") and from_file:
+        elif name in ("-F", "--field", "--Field") and from_file:
             data.append(f"{key}={_contents(file, step, line)}")
-        elif name in ("-f", "--raw-field", "-F", "--field"):
+        elif name in ("-f", "--raw-field", "-F", "--field", "--Field", "--form"):
             data.append(value)
-    return _request(method, operands[1:], data, protected)
+    return _request(
+        method, [f"api/v1/{url.lstrip('/')}" if step.program == "tea" else url for url in operands[1:]], data, protected
+    )
 
 
 def _curl(step: shell.Command, line: str, protected: Protected) -> str | None:
@@ -215,16 +270,16 @@ def _curl(step: shell.Command, line: str, protected: Protected) -> str | None:
             urls.append(value)
         elif name in _CURL_DATA.split():
             data.append(_contents(value[1:], step, line) if value.startswith("@") else value)
-    return _request(method, list(filter(_may_be_github, urls)), data, protected)
+    return _request(method, list(filter(_may_be_forge, urls)), data, protected)
 
 
-def _may_be_github(url: str) -> bool:
-    """Whether a URL may be GitHub's API. Any host can be, so the path decides; a variable may hold its start."""
-    if re.search(r"/graphql/?$|^(\w+://)?[^/]+(/api/v3)?/repos/", url):
+def _may_be_forge(url: str) -> bool:
+    """Whether a URL may be a forge's API. Any host can be, so the path decides; a variable may hold its start."""
+    if re.search(r"/graphql/?$|^(\w+://)?[^/]+(/api/v3)?/repos/|/api/v1/repos/|/api/v4/projects/", url):
         return True
     if not re.match(r"(\w+://)?\$", url):
         return False
-    return bool(re.search(r"/(repos|pulls|git/refs)\b|^[^/]*(?i:github|gh_|repo)", url))
+    return bool(re.search(r"/(repos|pulls|merge_requests|git/refs)\b|^[^/]*(?i:github|gh_|repo)", url))
 
 
 def _contents(file: str, step: shell.Command, line: str) -> str:
@@ -237,8 +292,14 @@ def _request(method: str, urls: list[str], data: list[str], protected: Protected
         return None
     body = "\n".join(data)
     for url in urls:
-        path = "/" + url.partition("?")[0].rstrip("/")
-        if reason := _mutation(body) if path.endswith("/graphql") else _write(path, body, protected):
+        path, query = "/" + url.partition("?")[0].rstrip("/"), url.partition("?")[2]
+        if path.endswith("/graphql"):
+            reason = _mutation(body)
+        else:
+            reason = _write(path, body, protected) or _write_to_gitlab(
+                path, f"{body}\n{query}".replace("&", "\n"), protected
+            )
+        if reason:
             return reason
     return None
 
@@ -250,25 +311,48 @@ def _write(path: str, body: str, protected: Protected) -> str | None:
         return MERGE
     if re.search(r"/pulls/[^/]+/reviews/[^/]+/events$", path) or (path.endswith("/reviews") and _field("event", body)):
         return REVIEW
+    if re.search(r"/api/v1/.*/pulls/[^/]+/reviews/[^/]+$", path) and _field("event", body):  # Gitea's way to submit
+        return REVIEW
     if path.endswith("/pulls"):
         return OPEN
     if "/git/refs/" in path:
         return _touches(path.partition("/git/refs/")[2].replace("%2F", "/"), protected)
     if path.endswith("/merges"):
         return _touches(_field("base", body) or "", protected)
-    if "/contents/" in path:  # commits a file, to the default branch unless it names another
-        return _touches(_field("branch", body) or "*", protected)
+    if "/contents/" in path or re.search(r"/api/v1/.*/(contents|diffpatch)$", path):
+        # This commits, to the default branch unless it names another.
+        return _touches(_field("new_branch", body) or _field("branch", body) or "*", protected)
     return None
+
+
+def _write_to_gitlab(path: str, body: str, protected: Protected) -> str | None:
+    if "/projects/" not in path and "$" not in path:
+        return None
+    if re.search(r"/merge_requests/[^/]+/merge$|/merge_trains/merge_requests/", path):
+        return MERGE
+    if re.search(r"/merge_requests/[^/]+/(approve|draft_notes/bulk_publish)$", path):
+        return REVIEW
+    if path.endswith("/merge_requests"):
+        return OPEN
+    if re.search(r"/repository/(files/|commits(/[^/]+/(cherry_pick|revert))?$)", path):
+        return _touches(_field("branch", body) or "*", protected)
+    return _quick_action(body) if "/merge_requests/" in path else None
+
+
+def _quick_action(text: str) -> str | None:
+    """Return a refusal for a comment or a description with a line that GitLab runs as a command."""
+    found = re.search(r"""(?:^|\\n|^\w+=|:\s*")/(merge|approve|submit_review)(?=\s*$|\\n|")""", text, re.MULTILINE)
+    return (MERGE if found[1] == "merge" else REVIEW) if found else None
 
 
 def _mutation(body: str) -> str | None:
     called = set(re.findall(r"\b(\w+)\s*\(", body)) if "mutation" in body else set()
-    if called & {"mergePullRequest", "enablePullRequestAutoMerge", "enqueuePullRequest"}:
+    if called & {"mergePullRequest", "enablePullRequestAutoMerge", "enqueuePullRequest", "mergeRequestAccept"}:
         return MERGE
     has_event = re.search(r"\bevent\W{0,3}[:=]", body)  # a review without one stays a draft
     if "submitPullRequestReview" in called or ("addPullRequestReview" in called and has_event):
         return REVIEW
-    return OPEN if "createPullRequest" in called else None
+    return OPEN if called & {"createPullRequest", "mergeRequestCreate"} else None
 
 
 def _field(name: str, body: str) -> str | None:

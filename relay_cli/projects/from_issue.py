@@ -55,9 +55,9 @@ def _locate(folder: Path, reference: str) -> tuple[Repository, int]:
     if found := forge_remotes.parse_reference(reference):
         return found.repository, found.number
     if not reference.removeprefix("#").isdecimal():
-        raise RelayError(f"{reference!r} is neither an issue's number nor its URL on a known GitHub host")
+        raise RelayError(f"{reference!r} is neither an issue's number nor its URL on a known forge")
     root = repository.locate(folder).root
     remote = remotes.choose(root).base
     if not (remote and (home := forge_remotes.repository_of(root, remote))):
-        raise RelayError("this repository has no GitHub remote to find the issue in: give the issue's URL")
+        raise RelayError("this repository has no remote on a known forge to find the issue in: give the issue's URL")
     return home, int(reference.removeprefix("#"))

@@ -34,7 +34,7 @@ def missing_token(project: Project) -> RelayError | None:
 def files_url(project: Project, commit: str) -> str | None:
     """The web address under which a commit's files are."""
     target = destination(project)
-    return f"https://{target.source.host}/{target.source.full_name}/blob/{commit}" if target else None
+    return forges.of(target.source).files_url(target.source, commit) if target else None
 
 
 def pull_of(project: Project) -> PullId | None:
@@ -47,7 +47,7 @@ def pull_of(project: Project) -> PullId | None:
 def require_pull(project: Project) -> PullId:
     if pull := pull_of(project):
         return pull
-    raise RelayError(f"{project.slug} has no pull request on GitHub", f"relay pr open -p {project.slug}")
+    raise RelayError(f"{project.slug} has no pull request", f"relay pr open -p {project.slug}")
 
 
 def watch_for(project: Project) -> Watch:

@@ -167,7 +167,11 @@ def _with_logs(pull: PullId, items: list[Item], earlier: list[Item]) -> list[Ite
     for item in (item for item in items if item.kind == "check"):
         item.log, item.report = logs.get(item.job), reports.get(item.app_run or 0) or item.report
         if item.job is None:
-            item.no_log = f"this check is not a job of {forge.ci_title}"
+            item.no_log = (
+                f"this check is not a job of {forge.ci_title}"
+                if forge.ci_title
+                else f"Relay reads no logs from {forge.title}"
+            )
         if item.log is not None or item.report is not None or not (item.job or item.app_run):
             continue
         if outage or item.id not in wanted:

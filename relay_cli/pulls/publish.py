@@ -94,7 +94,7 @@ def _find_open_pull(project: Project) -> PullRequest | None:
     if (known := project.state().pr) is None:
         upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
     forge = forges.of(target.repository)
-    pull = forge.find_pull(target, project.remote_branch)
+    pull = forge.find_pull(target, project.remote_branch, known.number if known else None)
     if pull is None or pull.state == "open":
         return pull
     if known and known.number == pull.number:

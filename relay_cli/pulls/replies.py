@@ -59,6 +59,8 @@ def rerun(pull: PullId, check_name_or_item_id: str) -> str:
             raise RelayError(f"{check.name} waits for a person, and running it again would not help")
         if (job := check.job) is None:
             where = f": rerun it at {check.url}" if check.url else ""
+            if forge.ci_title is None:
+                raise RelayError(f"Relay cannot rerun a check on {forge.title}{where}")
             raise RelayError(f"{check.name} is not a {forge.ci_title} job, so Relay cannot rerun it{where}")
         if check.state != "failed":
             return f"{check.name} {'has passed' if check.state == 'passed' else 'is already running'}"
@@ -104,7 +106,7 @@ def _still_there(snapshot: Snapshot, item: Item) -> bool:
 
 def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
     """Put Relay's marker and attribution before a reply, where an unclosed fence in it cannot hide them."""
-    answering = "" if item.thread else f", in reply to [this {item.kind}]({item.url})"
+    answering = "" if item.thread and forge.writes_in_threads else f", in reply to [this {item.kind}]({item.url})"
     head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
     body = body.strip("\n").rstrip()
     if len(body) > (room := forge.body_limit - len(head)):
@@ -116,6 +118,8 @@ def _resolve(forge: Forge, pull: PullId, item: Item) -> str | None:
     """Resolve the item's thread. Returns the reason if it is left unresolved."""
     if item.thread is None:
         return "only a thread can be resolved"
+    if not forge.writes_in_threads:
+        return f"Relay cannot resolve a thread on {forge.title}, so that is left to a person"
     snapshot = forge.snapshot(pull)
     thread = _thread(snapshot, item)
     if thread is None:

@@ -4,8 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes
+from relay_cli.forges.github import auth
 from relay_cli.forges.model import PullId, Repository
 from relay_cli.git import remotes, repository
 from relay_cli.git.repository import Repo
@@ -19,7 +21,7 @@ def parse(text: str, folder: Path) -> PullId:
     if found := forge_remotes.parse_reference(text):
         if found.kind == "issue":
             raise RelayError(f"{text} is an issue, not a pull request", f"relay --issue {text}")
-        return PullId(found.repository, found.number)
+        return PullId(_on_github(found.repository), found.number)
     if "://" in text:
         raise RelayError(
             f"{text} is not a pull request's URL on a known GitHub host. For an Enterprise host, sign in first",
@@ -40,11 +42,19 @@ def repository_named(name: str | None, folder: Path) -> Repository:
     if name is None:
         if not known:
             raise RelayError("this folder is not a clone of a GitHub repository: give owner/repo as well")
-        return next(iter(known.values()))
+        return _on_github(next(iter(known.values())))
     if not re.fullmatch(f"{_NAME}/{_NAME}", name, re.ASCII):
         raise RelayError(f"{name!r} is not of the form owner/repo")
     same = (found for found in known.values() if found.full_name.lower() == name.lower())
-    return next(same, None) or Repository(os.environ.get("GH_HOST") or "github.com", *name.split("/"))
+    if ours := next(same, None):
+        return _on_github(ours)
+    return Repository(os.environ.get("GH_HOST") or "github.com", *name.split("/"))
+
+
+def _on_github(found: Repository) -> Repository:
+    if not auth.is_github(found.host):
+        raise RelayError(f"relay review works only with GitHub, and {found.host} runs {forges.of(found).title}")
+    return found
 
 
 def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
@@ -56,11 +66,12 @@ def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
 
 
 def _remotes(folder: Path) -> dict[str, Repository]:
-    """Return the GitHub remotes, with the one that pull requests go to first."""
+    """Return the remotes on a forge: GitHub's first, and among those the one that pull requests go to."""
     try:
         root = repository.locate(folder).root
     except RelayError:
         return {}
     base = remotes.choose(root).base
     names = sorted(git(root, "remote").split(), key=lambda name: name != base)
-    return {name: found for name in names if (found := forge_remotes.repository_of(root, name))}
+    hosted = [(name, found) for name in names if (found := forge_remotes.repository_of(root, name))]
+    return dict(sorted(hosted, key=lambda entry: not auth.is_github(entry[1].host)))

@@ -93,7 +93,7 @@ def describe(stack: Stack) -> None:
     """Tell each open layer what it is based on, whether its pull request must wait, and how to list the stack."""
     target, layers = hosting.destination(stack.project), stack.open_layers()
     is_fork = target is not None and target.source != target.repository
-    rows = _rows(stack)
+    rows = _rows(stack, forges.at(target.repository.host if target else None).pull_sign)
     for below, layer in zip([None, *layers], layers, strict=False):
         lines = [
             f"1. **{row}** (this pull request)" if slug == layer.slug else f"1. {row}" for slug, row in rows.items()
@@ -101,7 +101,7 @@ def describe(stack: Stack) -> None:
         wanted: dict[str, Any] = {
             "base_branch": below.remote_branch if below else stack.base,
             "stacked_on": below and below.slug,
-            "hold": f"GitHub cannot chain pull requests from a fork, so it opens when {below.slug} has merged"
+            "hold": f"pull requests from a fork cannot be chained, so it opens when {below.slug} has merged"
             if below and is_fork
             else None,
             "sections": {
@@ -152,13 +152,13 @@ def _carried(stack: Stack) -> dict[str, str]:
     }
 
 
-def _rows(stack: Stack) -> dict[str, str]:
+def _rows(stack: Stack, sign: str) -> dict[str, str]:
     rows, carried = {}, _carried(stack)
     for slug, has_merged in stack.parts().items():
         layer = catalog.get(slug)
         state = layer.state()
         title = markdown.text((state.published and state.published.title) or layer.manifest.title, 100)
-        number = f"#{state.pr.number} " if state.pr and state.pr.number else ""
+        number = f"{sign}{state.pr.number} " if state.pr and state.pr.number else ""
         where = f" into {markdown.text(carried[slug])}" if slug in carried else ""
         rows[slug] = f"{number}{title}{f' (merged{where})' if has_merged else ''}"
     return rows

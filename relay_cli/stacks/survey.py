@@ -44,11 +44,11 @@ def take(stack: Stack, report: Progress) -> Survey:
             )
         if (pull := found.pulls.get(layer.slug)) and pull.state == "closed":
             if pull.base in found.pushed or layer.remote_branch not in found.pushed:
-                message = f"{pull.url} was closed without merging. Reopen it on GitHub, or drop the layer"
+                message = f"{pull.url} was closed without merging. Reopen it, or drop the layer"
                 raise RelayError(message, _drop(stack, layer))
             fork = workspace.change(layer, found.pushed[layer.remote_branch]).base
             _revive(stack, Revival(slug=layer.slug, branch=pull.base, commit=fork), found)
-            report(f"{layer.slug}: reopened {pull.url}, which GitHub closed when its base was deleted")
+            report(f"{layer.slug}: reopened {pull.url}, which was closed when its base was deleted")
     return found
 
 

@@ -1,4 +1,4 @@
-"""What the rest of Relay relies on in a forge, asked only through `Forge`."""
+"""What the contract suite leaves out: plain git, and GitHub's issue pages and connections."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -6,33 +6,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from relay_cli import forges
-from relay_cli.forges import remotes
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.model import Destination, PullId, Repository
+from relay_cli.forges.model import Destination, Repository
 from tests.rig.github import fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets
 WIDGETS = Repository("github.com", "acme", "widgets")
 TARGET = Destination(WIDGETS, WIDGETS)
-
-
-def test_a_pull_request_is_opened_once_found_by_url_and_answered(hub, widgets):
-    forge = forges.of(WIDGETS)
-    assert forge.missing_token(WIDGETS.host) is None
-    assert forge.find_pull(TARGET, "retry") is None
-    opened, again = (forge.open_pull(TARGET, "retry", "main", "Retry", "Why", False) for _ in range(2))
-    assert opened == again == forge.find_pull(TARGET, "retry")
-    assert (opened.head_branch, opened.source, opened.author) == ("retry", WIDGETS, forge.current_user(WIDGETS.host))
-
-    repository, kind, number = remotes.parse_reference(f"{opened.url}/files?w=1")
-    assert (kind, forge.get_pull(repository, number)) == ("pull", opened)
-
-    pull = PullId(repository, number)
-    before = forge.pulse(WIDGETS.host, [pull]).signatures[pull]
-    url = forge.post_comment(pull, "Done")
-    snapshot = forge.snapshot(pull)
-    assert [(comment.body, comment.url) for comment in snapshot.comments] == [("Done", url)]
-    assert before != snapshot.signature == forge.pulse(WIDGETS.host, [pull]).signatures[pull]
 
 
 def test_comments_are_read_past_the_first_page(widgets):

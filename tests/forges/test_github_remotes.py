@@ -37,7 +37,7 @@ def repository_at(clone, url):
         ("/srv/acme/widgets.git", None),
         ("acme/widgets", None),
         ("file:///acme/widgets.git", None),
-        ("git@gitlab.com:acme/widgets.git", None),
+        ("git@bitbucket.org:acme/widgets.git", None),
         ("https://github.com.example.org/acme/widgets", None),
         ("https://github.com/acme", None),
         ("https://github.com/acme/..", None),
@@ -99,7 +99,7 @@ def test_missing_remote_has_no_destination(clone):
         ("https://www.github.com/acme/widgets/pull/12/files?w=1#diff-1", (WIDGETS, "pull", 12)),
         ("https://github.com/acme/widgets/pull/12abc", None),
         ("https://github.com/acme/widgets/issues/7 is wrong", None),
-        ("https://codeberg.org/acme/widgets/issues/7", None),
+        ("https://bitbucket.org/acme/widgets/issues/7", None),
         ("Add retry logic", None),
     ],
 )

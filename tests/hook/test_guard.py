@@ -10,6 +10,16 @@ from relay_cli.hook import guard
 from tests.rig.github.bare import git
 
 MERGES = [
+    "tea pr merge 3",
+    "tea pulls --login work m 3",
+    "tea api -X POST repos/{owner}/{repo}/pulls/3/merge -f Do=squash",
+    "curl -d @- https://example.com/git/api/v1/repos/acme/widgets/pulls/3/merge",
+    "glab -R acme/widgets mr accept 3",
+    "glab mr note 3 -m /merge",
+    "glab api -X PUT projects/:id/merge_requests/3/merge",
+    "glab api projects/:id/merge_requests/3/notes -f body=/merge",
+    "curl -X PUT https://example.com/api/v4/projects/7/merge_requests/3/merge",
+    "git push -o merge_request.auto_merge origin relay/retry",
     "gh pr merge",
     "gh pr merge 12 --squash --auto",
     "gh -R acme/widgets pr merge 12",
@@ -28,6 +38,10 @@ MERGES = [
     'curl https://api.github.com/graphql -d \'{"query": "mutation { mergePullRequest(input: $i) { x } }"}\'',
 ]
 REVIEWS = [
+    "tea pr lgtm 3",
+    "tea api -X POST /repos/acme/widgets/pulls/3/reviews/9 -f event=APPROVED",
+    "glab mr approve 3",
+    'curl -X POST "$API/merge_requests/3/approve"',
     "gh pr review 12 --approve",
     "gh pr review -r -b 'No'",
     "gh pr review --comment --body fine",
@@ -40,6 +54,11 @@ REVIEWS = [
     "gh api graphql -f query='mutation { submitPullRequestReview(input: $i) { x } }'",
 ]
 OPENINGS = [
+    "tea pr create --title Retry",
+    "glab mr create --fill",
+    "glab api projects/:id/merge_requests -f title=Retry",
+    "git push origin HEAD:refs/for/main",
+    "git push --push-option=merge_request.create origin relay/retry",
     "gh pr create --fill",
     "gh pr new",
     "gh pr create --dry-run=false",
@@ -60,6 +79,8 @@ OVERRIDES = [
     "uv run python -m relay_cli pr open --override x",
 ]
 BASE_PUSHES = [
+    'glab api -X PUT "projects/7/repository/files/a.py?content=x&branch=main"',
+    "tea api -X POST repos/acme/widgets/contents -f branch=main",
     "git push origin main",
     "git push origin HEAD:main",
     "git push origin +main",
@@ -124,6 +145,13 @@ DISGUISES = [
     "echo a#b $# $((1 << 2))\n{}",
 ]
 HARMLESS = [
+    "tea pr list",
+    "tea pr merge --help",
+    "tea comment 3 merge",
+    "glab mr view 3",
+    "glab mr note 3 -m 'see /merge and /approve in the docs'",
+    "glab api projects/:id/merge_requests",
+    "git push -o ci.skip origin relay/retry",
     "",
     "ls -la",
     'git commit -m "gh pr merge"',

@@ -3,19 +3,21 @@
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import addresses, auth, ci, comments, issues, jobs, pulls, watching
 from relay_cli.forges.github.client import Client
+from relay_cli.forges.model import Destination, PullRequest, Repository
 from relay_cli.forges.protocol import Forge
 
 
 class GitHub:
     title = "GitHub"
-    ci_title = "GitHub Actions"
+    ci_title: str | None = "GitHub Actions"
+    pull_sign = "#"
+    writes_in_threads = True
     title_limit, body_limit = pulls.TITLE_LIMIT, pulls.BODY_LIMIT
 
     serves = staticmethod(auth.is_github)
     parse_repository = staticmethod(addresses.parse_repository)
     parse_reference = staticmethod(addresses.parse_reference)
 
-    find_pull = staticmethod(pulls.find_from)
     get_pull = staticmethod(pulls.get)
     open_pull = staticmethod(pulls.create_from)
     update_pull = staticmethod(pulls.update)
@@ -32,6 +34,12 @@ class GitHub:
 
     def head_ref(self, number: int) -> str:
         return f"refs/pull/{number}/head"
+
+    def files_url(self, repository: Repository, commit: str) -> str:
+        return f"https://{repository.host}/{repository.full_name}/blob/{commit}"
+
+    def find_pull(self, target: Destination, branch: str, known: int | None = None) -> PullRequest | None:
+        return pulls.find_from(target, branch)
 
     def missing_token(self, host: str) -> RelayError | None:
         return None if auth.token(host) else auth.missing_token(host)

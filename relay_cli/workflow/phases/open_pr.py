@@ -42,9 +42,10 @@ class OpenPullRequest(Phase):
 
 
 def _templates(project: Project) -> list[str]:
-    """GitHub looks in three folders, in any letter case, for one file or a folder of them."""
-    tracked = split_paths(git(project.worktree, "ls-files", "-z", ":(icase)*pull_request_template*"))
-    homes = tuple(f"{folder}pull_request_template" for folder in ("", ".github/", "docs/"))
+    """Forges look in a few folders, in any letter case, for one file or a folder of them."""
+    tracked = split_paths(git(project.worktree, "ls-files", "-z", ":(icase)*_request_template*"))
+    homes = tuple(f"{folder}pull_request_template" for folder in ("", ".github/", "docs/", ".gitea/", ".forgejo/"))
+    homes += (".gitlab/merge_request_templates/",)
     return [str(project.worktree / path) for path in tracked if path.lower().startswith(homes)]
 
 

@@ -36,7 +36,9 @@ class Machine:
 def machine(tmp_path, monkeypatch):
     machine = Machine(tmp_path / "machine")
     for name in list(os.environ):
-        if name.startswith(("GH_", "GITHUB_", "GIT_", "XDG_")) or name.lower().endswith("_proxy"):
+        if name.startswith(
+            ("GH_", "GITHUB_", "GITEA_", "GITLAB_", "GLAB_", "GL_", "GIT_", "XDG_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(machine.home))
     monkeypatch.setenv("RELAY_HOME", str(machine.home))
