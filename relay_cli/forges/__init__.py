@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from relay_cli.forges.protocol import Forge
 
 USUAL_HOST = "github.com"
-_ADAPTERS = ("github.forge:FORGE", "gitea.forge:FORGE")  # in the order in which they are asked about a host
+_ADAPTERS = ("github.forge:FORGE", "gitea.forge:FORGE", "gitlab.forge:FORGE")  # asked about a host in this order
 
 
 @cache

@@ -10,9 +10,10 @@ from relay_cli.forges import feedback, remotes, retries
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import PullId
 from relay_cli.pulls import attention
-from tests.rig.forges import OnGitea, OnGitHub, name_in_settings
+from tests.rig.forges import OnGitea, OnGitHub, OnGitLab, name_in_settings
 from tests.rig.front import Front, forwarding_to
 from tests.rig.github import fixtures
+from tests.rig.gitlab import GitLab
 from tests.rig.world import wait_until
 
 machine, hub = fixtures.machine, fixtures.hub
@@ -27,12 +28,16 @@ def gitea_repo(gitea):
     return repo
 
 
-@pytest.fixture(params=["github", ON_GITEA])
+@pytest.fixture(params=["github", ON_GITEA, "gitlab"])
 def hosted(request, machine, monkeypatch):
     monkeypatch.setattr(retries, "RETRY_PAUSES", (0, 0))
     monkeypatch.setattr("relay_cli.forges.gitea.forge.CONFLICT_PAUSES", (0,))
     if request.param == "github":
         yield OnGitHub(request.getfixturevalue("hub"))
+    elif request.param == "gitlab":
+        with GitLab(machine.home / "gitlab") as lab:
+            name_in_settings(machine, monkeypatch, "gitlab", lab.url, lab.token)
+            yield OnGitLab(lab)
     else:
         repo = request.getfixturevalue("gitea_repo")
         with Front(forwarding_to(repo.server.url)) as front:

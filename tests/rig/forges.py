@@ -7,6 +7,7 @@ import json
 from itertools import count
 
 from relay_cli.forges.model import Destination, Repository
+from tests.rig.gitlab import PROJECT
 
 _BRANCHES = count(1)
 
@@ -96,3 +97,26 @@ class OnGitea(Hosted):
 
     def squash(self, number):
         self.repo.merge(number, delete_branch_after_merge=True)
+
+
+class OnGitLab(Hosted):
+    token_variable, page_size = "FORGE_TOKEN", 100
+
+    def __init__(self, lab):
+        super().__init__(Repository("127.0.0.1", *PROJECT.rsplit("/", 1)), lab.faults)
+        self.lab, self.add_issue, self.comment = lab, lab.add_issue, lab.comment
+        self.approve, self.squash = lab.approve, lab.squash
+        for branch, name in (("main", "README.md"), ("other", "other"), (self.branch, self.file)):
+            lab.commit(branch, {name: "retry\n"})
+
+    def count_pulls(self):
+        return len(self.lab.pulls)
+
+    def comment_on_line(self, number, body):
+        self.lab.comment(number, body, path=self.file, line=1)
+
+    def report(self, pull, name, passed):
+        self.lab.run_job(pull.head_sha, name, "success" if passed else "failed")
+
+    def conflict(self):
+        self.lab.commit("main", {self.file: "other\n"})

@@ -1,0 +1,1 @@
+"""GitLab, whose merge requests the rest of Relay calls pull requests."""
