@@ -56,7 +56,11 @@ class GitLab(Front):
 
     def add_issue(self, title, description):
         number = len(self.issues) + 1
-        self.issues[number] = self._new(number, "issues") | {"title": title, "description": description, "issue_type": "issue"}
+        self.issues[number] = self._new(number, "issues") | {
+            "title": title,
+            "description": description,
+            "issue_type": "issue",
+        }
         self.issue_notes[number] = [self._note("changed the description", "me", system=True)]
         return number
 
