@@ -1,10 +1,13 @@
 """An agent: one of the user's programs, run headless, as a stream of events."""
 
 import asyncio
+import logging
+import math
 import os
 import re
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +21,7 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.agents import protocol
 from relay_cli.errors import RelayError
-from relay_cli.runs import log, runner
+from relay_cli.runs import limits, log, recovery, runner
 from relay_cli.sdk import lineage
 from relay_cli.sdk.lineage import Lineage
 from relay_cli.sdk.tools import Tool
@@ -28,6 +31,7 @@ from relay_cli.store import paths
 Event = dict[str, Any]
 Emit = Callable[[Event], None]
 
+_log = logging.getLogger("relay_cli.sdk")
 _max_agents = 8
 _slots: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[int, int], asyncio.Semaphore]]"
 _slots = weakref.WeakKeyDictionary()
@@ -125,6 +129,29 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
         raise RelayError("the prompt is empty")
     program, run_id = agents.require(agent.program), log.new_id()
     own = Lineage(parent.workflow_id or run_id, run_id, parent.depth + 1)
+    on_event, outcomes = _forward_events(agent, emit), list[runner.Outcome]()
+
+    def attempt(program: protocol.Agent, launch: protocol.Launch, policy: recovery.Policy) -> runner.Outcome:
+        nonlocal own
+        timeout = agent.timeout
+        if outcomes:  # each try is a run of its own, within what is left of the time
+            own = Lineage(own.workflow_id, log.new_id(), own.depth)
+            timeout = timeout and math.ceil(policy.deadline - time.time())
+        options: dict[str, Any] = {"name": agent.name or program.name, "timeout": timeout, **ids()}
+        outcomes.append(runner.run(program, launch, on_event=on_event, cancelled=policy.cancelled, **options))
+        return outcomes[-1]
+
+    def ids() -> dict[str, str | None]:
+        return {"run_id": own.run_id, "workflow_id": own.workflow_id, "parent_run_id": parent.run_id}
+
+    def run(cancelled: threading.Event) -> runner.Outcome:
+        deadline = math.inf if agent.timeout is None else time.time() + agent.timeout
+        policy = recovery.Policy(_log.warning, limits.should_wait(), deadline=deadline, cancelled=cancelled)
+        try:
+            return recovery.run(program, lambda _: launch, partial(attempt, policy=policy), policy)[1]
+        except recovery.LimitReached as error:
+            raise AgentError(f"{program.title} failed: {error.message}") from None
+
     # A parent waits on its children while it holds a slot, so each depth has slots of its own.
     slots = _slots.setdefault(asyncio.get_running_loop(), {})
     async with slots.setdefault((parent.depth, _max_agents), asyncio.Semaphore(_max_agents)), AsyncExitStack() as stack:
@@ -132,17 +159,22 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
         launch = _launch(agent, program, prompt, scratch)
         if agent.tools:
             serving = await asyncio.to_thread(import_module, "relay_cli.sdk.serving")  # `mcp` takes a second to import
-            command = await stack.enter_async_context(serving.served(agent.tools, partial(_call, own, emit), scratch))
+            served = serving.served(agent.tools, lambda tool, arguments: _call(own, emit, tool, arguments), scratch)
+            command = await stack.enter_async_context(served)
             launch = replace(launch, served=protocol.Served(command, [tool.name for tool in agent.tools]))
-        ids = {"run_id": run_id, "workflow_id": own.workflow_id, "parent_run_id": parent.run_id}
-        options: dict[str, Any] = {"name": agent.name or program.name, "timeout": agent.timeout, **ids}
-        outcome = await _in_thread(
-            partial(runner.run, program, launch, on_event=_forward_events(agent, emit), **options)
-        )
+        outcome = await _in_thread(run)
     if not outcome.ok:
         raise AgentError(f"{program.title} failed: {outcome.error}")
-    usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "cost_usd": outcome.cost_usd}
-    return {"type": "done", "output": outcome.output, "usage": usage, **ids}
+    return {"type": "done", "output": outcome.output, "usage": _usage(outcomes), **ids()}
+
+
+def _usage(outcomes: list[runner.Outcome]) -> dict[str, float | None]:
+    costs = [outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None]
+    return {
+        "input_tokens": sum(outcome.input_tokens for outcome in outcomes),
+        "output_tokens": sum(outcome.output_tokens for outcome in outcomes),
+        "cost_usd": sum(costs) if costs else None,
+    }
 
 
 def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -> protocol.Launch:

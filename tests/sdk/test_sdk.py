@@ -22,6 +22,7 @@ from relay_cli.sdk import (
     set_max_agents,
     subagent,
 )
+from tests.rig import wire
 from tests.rig.agents import contract
 from tests.rig.model import Call, Fail, Say, Shell
 from tests.rig.world import wait_until
@@ -126,6 +127,24 @@ def test_leaving_a_stream_ends_its_process(world, how):
 
     asyncio.run(main())
     assert world.json("runs")[0]["status"] == "interrupted"
+
+
+def test_a_busy_service_is_outlasted_with_no_tool_called_twice_and_a_limit_is_an_error(world, caplog):
+    def script(request):
+        if not request.results:
+            return use(request, "population", city="Oslo")
+        return Say("Found.") if "interrupted you" in request.last else wire.overloaded("codex")
+
+    world.model.script = script
+    agent = create_agent("codex", tools=[population])
+    events = events_of(agent.run("Go", workflow_id="busy"))
+    assert [event["type"] for event in events] == ["tool_call", "tool_result", "token", "done"]
+    assert events[-1]["usage"]["input_tokens"] == world.model.input_tokens and "passing fault" in caplog.text
+    assert [run["status"] for run in world.json("runs", "busy")["runs"]] == ["failed", "ok"]
+
+    world.model.script = lambda request: wire.usage_limit("codex", 4e9)
+    with pytest.raises(AgentError, match="stopped by Codex CLI's limit"):
+        events_of(agent.run("Go"))
 
 
 def test_failures_and_mistakes(world):
