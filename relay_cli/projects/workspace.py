@@ -89,6 +89,11 @@ def explain(project: Project, unready: Unready | None) -> str | None:
     return f"Set-up stopped: {unready.reason}. Its log is {project.dir / 'setup.log'}. To try again: {again}"
 
 
+def awaits_consent(project: Project) -> bool:
+    """Whether the worktree's set-up was skipped because no person has allowed it."""
+    return (project.manifest.unready or "").startswith("Skipped ")
+
+
 def ask_ahead(folder: Path, confirm: Confirm) -> None:
     """Get the user's consent to a repository's set-up now, for worktrees that will be made with nobody to ask."""
     found = settings.of_repository(folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rig import author
 from tests.rig.world import wait_until, write
 
 SUITE = '<testsuite><testcase classname="a" name="b"/><testcase classname="a" name="c">{}</testcase></testsuite>'
@@ -125,6 +126,17 @@ def test_failed_set_up_keeps_the_project_reaches_the_brief_and_can_be_retried(wo
     install(world, "installer")
     project.relay("check", "--prepare", code=None)
     assert "not ready" not in project.relay("phase", "next").stdout
+
+
+@pytest.mark.agent
+def test_headless_run_that_needs_the_set_up_spends_no_agent_and_its_advice_mends_it(world):
+    world.land({".relay.toml": 'checks = ["./.env"]\n[worktree]\nsetup = ["ln -s /bin/true .env"]'})
+    project = world.new("Task", "--workflow", "quick").advance("review")
+    assert "`./.env` could not run" in world.relay("resume", project.slug, "--headless", code=1).stderr
+    (need,) = project.status()["waiting"]
+    assert world.model.requests == [] and "ln -s /bin/true .env" in need["text"]
+    world.model.play(author.headless())
+    assert "/pull/1" in world.relay(*need["command"].split()[1:]).stdout
 
 
 def test_skip_setup_runs_nothing_and_an_agent_cannot_allow_it(world):

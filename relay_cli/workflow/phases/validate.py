@@ -54,13 +54,19 @@ class Validate(Phase):
             state.evidence.validated = present
 
     def try_ahead(self, project: Project, report: Progress, is_headless: bool) -> None:
-        """Raise `Rework` now if the gate would later. Anything else that is amiss can wait for its turn."""
+        """Raise `Rework` now if the gate would later. Stop a headless run whose checks need a person."""
         present = workspace.change(project)
         if worktrees.uncommitted(project.worktree) or waivers.find(project, project.state(), self, present):
             return
         if not (is_headless or proving.touches_code(project, present)):  # a session need not wait for that
             return
         results = checks.run(project, report, only_missing=True)
+        stuck = next((result for result in results if result.remedy), None)
+        if is_headless and stuck and workspace.awaits_consent(project):  # no run of an agent can mend that
+            raise RelayError(
+                f"`{stuck.run}` {stuck.outcome}. {project.manifest.unready}",
+                f"relay resume {project.slug} --headless --yes",
+            )
         if any(result.failed for result in results):
             if is_headless:
                 self._try_on_base(project, present, report)
