@@ -6,6 +6,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from tests.rig import agents
 from tests.rig.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -43,6 +44,8 @@ def _fail_if_skipped(report):
 
 
 @pytest.fixture
-def world(tmp_path_factory):
+def world(request, tmp_path_factory):
     with World(tmp_path_factory.mktemp("w")) as made:  # a short name, as sockets go in it
+        if request.node.get_closest_marker("opencode"):
+            agents.install_opencode(made.home, made.model.url)
         yield made

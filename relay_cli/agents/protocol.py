@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeGuard
@@ -27,6 +27,11 @@ class Served:
     command: Sequence[str]
     tools: Sequence[str]
     timeout: int = 24 * 3600  # a tool may be a whole agent, or wait for a person
+
+
+def served_names(tools: Iterable[str]) -> set[str]:
+    """Return every name under which an agent may call these served tools."""
+    return {f"{prefix}{tool}" for tool in tools for prefix in ("relay-", "relay_", "relay__", "mcp__relay__")}
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,7 @@ class Progress:
     fault: Fault | None = None  # means something only beside an error
     advice: str | None = None  # what the user could change, where the agent was refused something
     usage_reported: bool = False  # until then the counts are unknown
+    used_tools: bool = False
     input_tokens: int = 0  # of this run alone, its subagents and cached input included
     output_tokens: int = 0
     cost_usd: float | None = None

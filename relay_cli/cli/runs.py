@@ -38,9 +38,10 @@ def runs(
         return emit_json(whole)
     rows = ([f"{'  ' * (run['depth'] - 1)}{'└ ' * bool(run['depth'])}{_name(run)}", *_facts(run)] for run in tree)
     table(("RUN", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
-    if unknown := sum(run["unknown_usage_count"] for run in tree if not run["depth"]):
+    tops = [run for run in tree if not run["depth"]]
+    if unknown := sum(run["unknown_usage_count"] for run in tops):
         notice(f"{counted(unknown, 'run')} reported no usage, which the totals leave out.")
-    return say("\n{runCount:,} runs, {inputTokens:,} tokens in, {outputTokens:,} out".format(**whole["cost"]))
+    return say(f"\n{len(tree):,} runs, {trees.tokens(tops, 'input')} tokens in, {trees.tokens(tops, 'output')} out")
 
 
 def _of_project(forest: Forest, name: str) -> list[View]:
@@ -83,8 +84,5 @@ def _name(run: View) -> str:
 
 
 def _facts(run: View) -> list[str]:
-    counts = (run["total_input_tokens"], run["total_output_tokens"])
-    tokens = [
-        f"{count:,}" if not run["unknown_usage_count"] else f"{count:,}+" if count else "unknown" for count in counts
-    ]
+    tokens = trees.tokens([run], "input"), trees.tokens([run], "output")
     return [run["agent"] or run["kind"], run["status"], f"{run['seconds']:.1f} s", *tokens]

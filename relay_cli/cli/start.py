@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
+from relay_cli.agents.protocol import is_interactive
 from relay_cli.cli import guesses, options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
@@ -233,7 +234,9 @@ def launch(
     from relay_cli.cli.pr import show_unpublished
 
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
-    if not headless:
+    if not headless and not is_interactive(agent := agents.get(agent_name or project.manifest.agent)):
+        notice(f"{agent.title} is headless only, so it runs headless.")
+    elif not headless:
         code = launching.interactive(project, agent_name, fresh, notice, confirm)
         if project.dir.exists() and (phase := project.state().phase):
             how = "" if sys.stdin.isatty() else " --headless"

@@ -16,6 +16,7 @@ from acp import schema
 
 from relay_cli import __version__
 from relay_cli.agents.acp import Job
+from relay_cli.agents.protocol import served_names
 from relay_cli.errors import RelayError
 from relay_cli.hook import events
 
@@ -104,10 +105,7 @@ class Listener:
             emit(event={"kind": "tool_call", "text": text, "tool": tool, "call_id": call_id})
 
     def _is_served(self, call: dict[str, Any]) -> bool:
-        names = {
-            f"{prefix}{tool}" for tool in self.job.served_tools for prefix in ("relay_", "relay__", "mcp__relay__")
-        }
-        return not _command(call) and _name(call) in names
+        return not _command(call) and _name(call) in served_names(self.job.served_tools)
 
 
 def _name(call: dict[str, Any]) -> str:

@@ -54,7 +54,8 @@ def run(
         outcome = attempt(agent, launch)
         if not outcome.fault:
             return agent, outcome
-        if outcome.output_tokens and outcome.conversation and agent.has_conversation(outcome.conversation):
+        has_begun = outcome.output_tokens or outcome.used_tools  # not every agent counts its tokens
+        if has_begun and outcome.conversation and agent.has_conversation(outcome.conversation):
             begun, faults = {agent.name: outcome.conversation}, 0
         said = one_line(outcome.error or "", 200)
         if outcome.fault.kind == "limit":

@@ -35,6 +35,7 @@ class Outcome:
     advice: str | None = None  # what the user could change, where the agent was refused something
     fault: Fault | None = None  # set when the service, and not the work, made it fail
     usage_reported: bool = True
+    used_tools: bool = False
 
     @property
     def spent(self) -> str:
@@ -88,6 +89,7 @@ def run(
         advice=report.advice,
         fault=report.fault if report.error else None,
         usage_reported=report.usage_reported,
+        used_tools=report.used_tools,
     )
 
 
@@ -133,6 +135,7 @@ def _drive(
             for line in lines(child, keep_waiting):
                 kept.write(line)
                 for event in _events(agent, line, report):
+                    report.used_tools |= event.kind == "tool_call"
                     if on_event and (launch.stream or event.kind != "piece"):
                         on_event(event)
         if not report.error and (child.returncode or not report.finished):

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from relay_cli.runs.log import Run
 
@@ -83,3 +83,11 @@ def workflow(tree: Sequence[View]) -> View:
         "runs": list(tree),
         "cost": dict(zip(("runCount", "inputTokens", "outputTokens"), (len(tree), *spent), strict=True)),
     }
+
+
+def tokens(tops: Sequence[View], way: Literal["input", "output"]) -> str:
+    """Write the total of these runs and all below them. It ends in + if some did not report theirs."""
+    count = sum(run[f"total_{way}_tokens"] for run in tops)
+    if not any(run["unknown_usage_count"] for run in tops):
+        return f"{count:,}"
+    return f"{count:,}+" if count else "unknown"

@@ -170,9 +170,10 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
 
 def _usage(outcomes: list[runner.Outcome]) -> dict[str, float | None]:
     costs = [outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None]
+    is_known = outcomes[-1].usage_reported
     return {
-        "input_tokens": sum(outcome.input_tokens for outcome in outcomes),
-        "output_tokens": sum(outcome.output_tokens for outcome in outcomes),
+        "input_tokens": sum(outcome.input_tokens for outcome in outcomes) if is_known else None,
+        "output_tokens": sum(outcome.output_tokens for outcome in outcomes) if is_known else None,
         "cost_usd": sum(costs) if costs else None,
     }
 
@@ -225,7 +226,8 @@ def _forward_events(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None
     """Pass on the program's words and its own tools' calls. Those of Python tools are told where they run."""
     loop, own_calls = asyncio.get_running_loop(), dict[str, str]()
     came_in_pieces = False
-    ours = {f"{prefix}{tool.name}" for tool in agent.tools for prefix in ("", "relay-", "mcp__relay__")}
+    names = {tool.name for tool in agent.tools}
+    ours = names | protocol.served_names(names)
 
     def on_event(event: protocol.Event) -> None:
         nonlocal came_in_pieces

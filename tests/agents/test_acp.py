@@ -1,4 +1,4 @@
-"""The real OpenCode, over the Agent Client Protocol."""
+"""The real OpenCode, over the Agent Client Protocol: what the contract suite does not ask of every agent."""
 
 import sys
 import threading
@@ -9,20 +9,12 @@ from relay_cli import agents
 from relay_cli.runs import runner
 from relay_cli.sdk import create_agent
 from tests.agents.test_agents import Bench
-from tests.rig import agents as programs
-from tests.rig import author
-from tests.rig.flows import handoff, run
-from tests.rig.model import Call, Fail, Say, Shell
+from tests.rig import author, wire
+from tests.rig.model import Fail, Say, Shell
 from tests.rig.world import wait_until
-from tests.sdk.test_sdk import events_of, population
+from tests.sdk.test_sdk import events_of
 
-pytestmark = pytest.mark.agent
-
-
-@pytest.fixture
-def world(world):
-    programs.install_opencode(world.home, world.model.url)
-    return world
+pytestmark = [pytest.mark.agent, pytest.mark.opencode]
 
 
 @pytest.fixture
@@ -36,7 +28,9 @@ def test_it_is_refused_a_terminal_and_a_review_and_delivers_headless(world):
     assert "cannot review" in world.relay("review", "1", "--agent", "opencode", "--headless", code=1).stderr
 
     world.model.play(author.headless())
-    result = world.relay("Add retry logic", "--agent", "opencode", "--headless", "--workflow", "quick")
+    (need,) = world.new("Add retry logic", "--agent", "opencode", "--workflow", "quick").status()["waiting"]
+    result = world.relay(*need["command"].split()[1:])
+    assert "OpenCode is headless only, so it runs headless" in result.stderr
     assert result.stdout.endswith("/pull/1\n") and "the guard is not assured" in result.stderr
     assert "opencode" in world.relay("doctor", code=None).stdout
 
@@ -101,22 +95,18 @@ def test_an_agent_from_the_settings_that_hangs_or_dies_fails_the_run(world, benc
     assert error in outcome.error and not outcome.usage_reported
 
 
-def test_it_takes_a_step_of_a_flow(world):
-    def writer(first):
-        assert "text: Field required" in (yield Say('{"txt": "wrong"}')).last
-        yield Say('{"text": "right"}')
+def test_a_busy_service_is_outlasted_in_the_same_conversation(world):
+    def script(request):
+        if not request.results:
+            return Shell(author.work(request.prompts[0]))
+        return Say("Done.") if "interrupted you" in request.last else wire.overloaded("opencode")
 
-    world.model.play(writer)
-    steps = '"w": step.prompt(prompt_file="w.md", agent="opencode", output={"handoff": "d", "schema": Draft})'
-    assert handoff(world, run(world, steps, files={"w.md": "Write"}), "d") == {"text": "right"}
+    world.model.script = script
+    assert "passing fault" in world.new("Task", "--agent", "opencode").relay("phase", "run", "clarify").stderr
+    assert sum(not request.results for request in world.model.requests) == 1
 
 
-def test_it_uses_the_tools_of_an_sdk_agent_and_is_refused_its_own(bench):
-    def script(first):
-        assert "2024" in (yield Call("relay_population", {"city": "Oslo", "year": 2024})).last
-        yield Shell("touch ~/made")
-        yield Say("Refused.")
-
-    bench.model.play(script)
-    events = events_of(create_agent("opencode", "Be exact.", [population]).run("Go"))
-    assert events[-1]["type"] == "done" and len(bench.model.requests) >= 2 and not (bench.home / "made").exists()
+def test_an_sdk_agent_is_refused_its_own_tools(bench):
+    bench.model.script = lambda request: Say("Refused.") if request.results else Shell("touch ~/made")
+    assert events_of(create_agent("opencode").run("Go"))[-1]["type"] == "done"
+    assert bench.model.requests and not (bench.home / "made").exists()

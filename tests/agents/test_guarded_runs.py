@@ -1,10 +1,10 @@
-"""The guard, through each real agent's own hooks."""
+"""The guard, through each real agent's own hooks or its requests for permission."""
 
 from tests.rig import agents
 from tests.rig.model import Say, Shell
 
 
-@agents.contract("agent")
+@agents.contract("agent", acp=True)
 def test_guard_refuses_a_command_and_the_agent_is_told_why(world, agent):
     agents.trust_codex_hooks(world.home)
     project = world.new("Add retry logic", "--agent", agent, "--workflow", "quick")

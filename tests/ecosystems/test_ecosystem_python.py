@@ -194,7 +194,7 @@ def test_project_of_the_previous_release_keeps_its_environment(world):
     assert not (project.worktree / ".venv").exists()
 
 
-@contract("agent")
+@contract("agent", acp=True)
 def test_agents_shell_has_the_worktrees_environment_and_a_configured_check_the_inherited_one(world, agent):
     where = "echo {0}=$(command -v python):$VIRTUAL_ENV"
     start(world, LIBRARY | {".relay.toml": f"checks = ['{where.format('check')}']\n"}, "uv")

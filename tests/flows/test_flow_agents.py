@@ -14,7 +14,7 @@ from tests.rig.world import write
 pytestmark = pytest.mark.agent
 
 
-@contract("agent")
+@contract("agent", acp=True)
 def test_prompt_step(world, agent):
     def writer(first):
         assert "Write about <cats & dogs>" in first.last and "Be terse." in first.text
@@ -25,7 +25,7 @@ def test_prompt_step(world, agent):
         yield Say('Here:\n```json\n{"text": "right"}\n```')
 
     world.model.play(writer)
-    model = "claude-haiku-4.5" if agent == "copilot" else "other-model"
+    model = {"copilot": "claude-haiku-4.5", "opencode": "scripted/other"}.get(agent, "other-model")
     steps = f"""
         "w": step.prompt(prompt_file="w.md", agent="{agent}", model="{model}", system_prompt="Be terse.",
                          output={{"handoff": "d", "schema": Draft, "artifact": "d.json"}})
@@ -35,8 +35,12 @@ def test_prompt_step(world, agent):
     assert (
         handoff(world, result, "d") == {"text": "right"} and "right" in (folder(world, result) / "d.json").read_text()
     )
-    assert world.model.requests[0].body["model"] == model and "300 tokens in" in result.stderr
-    assert world.json("runs", run_id(result))["cost"]["inputTokens"] == 3 * INPUT_TOKENS
+    assert world.model.requests[0].body["model"] == model.removeprefix("scripted/")
+    if agent == "opencode":  # it counts only its last reply
+        assert "unknown tokens in, unknown out" in world.relay("runs", run_id(result)).stdout
+    else:
+        assert "300 tokens in" in result.stderr
+        assert world.json("runs", run_id(result))["cost"]["inputTokens"] == 3 * INPUT_TOKENS
 
 
 def test_tools_subagents_retries_and_budget(world):

@@ -25,9 +25,14 @@ _PROGRAMS = {
 _OVER_ACP = {"opencode": "opencode-*-*/bin/opencode"}
 
 
-def contract(argument, value=str):
-    """Make a test part of the suite that every real agent passes. `argument` gets `value` of each agent's name."""
-    cases = [pytest.param(value(name), id=name, marks=[pytest.mark.agent, pytest.mark.contract]) for name in _PROGRAMS]
+def contract(argument, value=str, acp=False):
+    """Make a test part of the suite that every real agent passes. `argument` gets `value` of each agent's name.
+
+    `acp` adds OpenCode, for a test that needs no terminal, no hooks and no count of tokens.
+    """
+    marks = [pytest.mark.agent, pytest.mark.contract]
+    cases = [pytest.param(value(name), id=name, marks=marks) for name in _PROGRAMS]
+    cases += [pytest.param(value("opencode"), id="opencode", marks=[*marks, pytest.mark.opencode])] * acp
     return pytest.mark.parametrize(argument, cases)
 
 

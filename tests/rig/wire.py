@@ -131,7 +131,8 @@ def read(headers, body):
             heard.replied = True
             if kind == "call":
                 calls[call_id], heard.last_call = value, call_id
-    heard.is_aside = any(prompt.startswith("Generate a concise, single-line task title") for prompt in request.prompts)
+    titles = ("Generate a concise, single-line task title", "Generate a title for this conversation")
+    heard.is_aside = any(prompt.startswith(titles) for prompt in request.prompts)
     # Copilot sends no id, but stamps each prompt to the millisecond.
     heard.opening = (
         (headers["thread-id"],) if agent == "codex" else (headers["x-claude-code-session-id"], *opening[-1:])
