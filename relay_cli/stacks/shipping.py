@@ -168,6 +168,7 @@ def _in_tab(layer: Project, report: Progress) -> None:
                 raise RelayError(f"the agent of {layer.slug} has stopped at {state.phase}, and is idle", fix)
         time.sleep(POLL_SECONDS)
     if layer.state().phase and not layer.state().deferred:
+        questions.stop_if_waiting(layer)
         raise RelayError(f"the session of {layer.slug} ended at {layer.state().phase}", f"relay resume {layer.slug}")
 
 
