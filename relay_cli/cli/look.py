@@ -42,7 +42,8 @@ def diff(
         patch = None if stat else git(project.repo, "diff", "--no-color", "--no-ext-diff", old, new)
         emit_json({"from": old, "to": new, "files": changes.line_counts(project.repo, old, new), "patch": patch})
     else:
-        os.execvp("git", ["git", "-C", str(project.worktree), "diff", *["--stat"] * stat, old, new, "--"])
+        folder = project.worktree if workspace.has_checkout(project) else project.repo
+        os.execvp("git", ["git", "-C", str(folder), "diff", *["--stat"] * stat, old, new, "--"])
 
 
 @app.command("open")

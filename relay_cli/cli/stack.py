@@ -181,19 +181,11 @@ def _open_pull(layer: dict[str, Any]) -> dict[str, Any] | None:
     return seen if seen and seen["state"] == "open" and not (layer["merged"] or layer["inside"]) else None
 
 
-def _standing(layer: dict[str, Any]) -> str:
-    if layer["merged"] or layer["inside"]:
-        return f"merged into {layer['inside']}" if layer["inside"] else "merged"
-    if layer["pr"] and layer["watch"] and layer["watch"]["state"] in ("merged", "closed"):
-        return "closed" if layer["watch"]["state"] == "closed" else "merged, not synced yet"
-    return str(layer["phase"] or "published")
-
-
 def _row(layer: dict[str, Any]) -> list[str]:
     seen = _open_pull(layer)
     return [
         f"{'●' if layer['merged'] else '○'} {layer['slug']}",
-        _standing(layer),
+        layers.standing(layer),
         layer["pr"]["url"] if layer["pr"] else "",
         seen["checks"] if seen else "",
         ("approved" if seen["approved"] else "not yet") if seen else "",

@@ -70,7 +70,7 @@ def _show_all(projects: list[View], needs: list[View]) -> None:
         table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
     elif not needs:
         say('No projects yet. In a repository, start one with: relay "Add retry logic"')
-    if conflicts := dict.fromkeys(each["text"] for view in projects for each in view["conflicts"]):
+    if conflicts := views.conflicts(projects):
         say("\n  ".join(["\nConflicts, as `relay conflicts` last found them", *conflicts]))
     if needs:
         say("\nWaiting on you" if projects else "Waiting on you")
@@ -81,9 +81,7 @@ def _show_all(projects: list[View], needs: list[View]) -> None:
 
 def _row(view: View) -> list[Cell]:
     marks = "".join(_MARKS.get(phase["status"], "○") for phase in view["phases"].values())
-    where = "archived" if view["archived"] else view["phase"] or "done"
-    if view["adopted"] and view["adopted"]["only_watches"] and not view["archived"]:
-        where = "watching"
+    where = views.standing(view)
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     if view["checking"]:
         where += f": {_checking(view)}"
@@ -103,6 +101,7 @@ def _show_one(view: View) -> None:
     say(f"{view['slug']}: {view['title']}\n")
     facts = {
         "branch": f"{view['branch']}, from {view['base_branch']}",
+        "adopted": views.adoption(view),
         "worktree": view["worktree"],
         "files": view["dir"],
         "agent": f"{view['agent']} ({presence.describe(view)})",

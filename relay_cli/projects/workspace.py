@@ -118,7 +118,7 @@ def _record(project: Project, unready: Unready | None, report: Progress) -> None
 def require(project: Project) -> Path:
     if not project.repo.is_dir():
         raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
-    if project.manifest.adopted and not _has_checkout(project):
+    if project.manifest.adopted and not has_checkout(project):
         message = f"{project.manifest.branch} is not checked out anywhere"
         raise RelayError(message, f"git switch {project.manifest.branch}, or: relay resume {project.slug}")
     if not worktrees.is_whole(project.worktree):
@@ -126,7 +126,7 @@ def require(project: Project) -> Path:
     return project.worktree
 
 
-def _has_checkout(project: Project) -> bool:
+def has_checkout(project: Project) -> bool:
     return worktrees.is_whole(project.worktree) and not (
         project.is_in_users_checkout and moves.has_left_branch(project)
     )
@@ -156,7 +156,7 @@ def base_ref(project: Project) -> str | None:
 
 def change(project: Project, head: str | None = None) -> Change:
     """Return what the project's worktree, or the commit `head`, adds to its base."""
-    if project.manifest.adopted and not (head or _has_checkout(project)):
+    if project.manifest.adopted and not (head or has_checkout(project)):
         head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None

@@ -144,6 +144,15 @@ def view(stack: Stack) -> dict[str, Any]:
     }
 
 
+def standing(layer: dict[str, Any]) -> str:
+    """Say in a few words how far a layer of `view` has come."""
+    if layer["merged"] or layer["inside"]:
+        return f"merged into {layer['inside']}" if layer["inside"] else "merged"
+    if layer["pr"] and layer["watch"] and layer["watch"]["state"] in ("merged", "closed"):
+        return "closed" if layer["watch"]["state"] == "closed" else "merged, not synced yet"
+    return str(layer["phase"] or "published")
+
+
 def _carried(stack: Stack) -> dict[str, str]:
     """Return each layer that was merged into another which is still open, with that other."""
     present = stack.parts()

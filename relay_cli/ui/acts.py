@@ -44,9 +44,8 @@ def perform(name: str, form: Form) -> str:
 
 def _answer(form: Form) -> str:
     project, is_approved = catalog.find_active(form["slug"]), form.get("choice") == "approve"
-    answered, step = answering.answer(
-        project, "Approved." if is_approved else form["text"], int(form["id"]), is_approved
-    )
+    text = form["text"].strip() or "Approved." * is_approved
+    answered, step = answering.answer(project, text, int(form["id"]), is_approved)
     return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
 
 

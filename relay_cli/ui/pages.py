@@ -54,6 +54,7 @@ def overview(show_all: bool) -> View:
         "waiting": (needs := waiting.gather(projects, found["programs"])),
         "waiting_count": len(needs),
         "lanes": lanes,
+        "conflicts": views.conflicts(projects),
         "projects": [view for view in projects if view["workflow"] != WORKFLOW],
         "archived": len(catalog.slugs("archived")),
         "damaged": damaged,

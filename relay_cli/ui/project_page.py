@@ -35,8 +35,9 @@ def page(slug: str, show_all: bool) -> View:
 
     state, events, written = found.state(), part("events", _events) or [], part("findings", _findings)
     view, change = views.checked_view(found), details.view(found) if written is not None else None
-    waived = {each["phase"]: each["reason"] for each in (change["waivers"] if change else ()) if each["holds"]}
-    review = change["review"] if change else None
+    judged = change or details.on_record(state, events)
+    waived = {each["phase"]: each["reason"] for each in judged["waivers"] if each["holds"]}
+    review = judged["review"]
     latest = {result.run: result for result in state.evidence.checks if not result.on_base}.values()
     current = {check["run"] for check in change["checks"] if check["passed"] is not None} if change else None
     names = ("task.md", "requirements.md", "plan.md", "verification.md", "pr.md")
@@ -50,7 +51,7 @@ def page(slug: str, show_all: bool) -> View:
         "phases": [_phase(name, phase, events, waived.get(name)) for name, phase in view["phases"].items()],
         "documents": {name: text for name in names if (text := document(found.dir, name))},
         "review": review,
-        "findings": review["findings"] if review else written or [],
+        "findings": review["findings"] if change and review else written or [],
         "checks": [(each, _log(found, each.log), current is None or each.run in current) for each in latest],
         "stack": part("stack", _stack),
         "events": list(enumerate(events))[::-1],

@@ -10,9 +10,12 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from relay_cli.runs import trees
 from relay_cli.sessions import presence
-from relay_cli.text import plain
+from relay_cli.stacks import layers
+from relay_cli.text import dollars, plain
 from relay_cli.ui import drawing
+from relay_cli.workflow import views
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {
@@ -21,7 +24,7 @@ _TONES = {
     ("calm", "○"): "idle unknown",
     ("next", "▶"): "ready",
     ("warn", "!"): "blocked dialog waiting held question decision approval attention feedback pending-approval "
-    "important open flaky hold waived not-tried outdated limit draft not-committed",
+    "important open flaky hold waived not-tried outdated limit draft not-committed conflict",
     ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
@@ -72,6 +75,11 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "markdown": _markdown,
     "mark": _mark,
+    "dollars": dollars,
+    "tokens": trees.tokens,
+    "standing": views.standing,
+    "adoption": views.adoption,
+    "layer_standing": layers.standing,
     "duration": _duration,
     "number": "{:,}".format,
     "look": lambda state: _LOOKS.get(str(state).lower(), ("calm", "○")),

@@ -101,7 +101,7 @@ async def _act(request: Request) -> Response:
             await run_in_threadpool(acts.perform, request.path_params["name"], await _fields(request))
         )
     except (RelayError, OSError) as error:
-        return PlainTextResponse(getattr(error, "message", str(error)), 409)
+        return PlainTextResponse(str(error), 409)
 
 
 def _diff(request: Request) -> Response:

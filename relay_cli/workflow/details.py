@@ -16,11 +16,11 @@ View = dict[str, Any]
 
 def view(project: Project) -> View | None:
     """None for a project whose worktree or base is gone."""
-    if project.is_archived or not worktrees.is_whole(project.worktree):
+    if project.is_archived:
         return None
     try:
         state, present = project.state(), workspace.change(project)
-        tree = worktrees.working_tree(project.repo, project.worktree)
+        tree = _tree(project, present)
         verdict = proving.known(project, state, present)
         return {
             "base": present.base,
@@ -28,7 +28,7 @@ def view(project: Project) -> View | None:
             "tree": tree,  # with what is not committed
             "commits": _commits(project, present.head, present.base),
             "files": changes.line_counts(project.repo, present.base, tree),
-            "uncommitted": worktrees.uncommitted(project.worktree),
+            "uncommitted": worktrees.uncommitted(project.worktree) if workspace.has_checkout(project) else [],
             "unpushed": _unpushed(project, present),
             "checks": _checks(project, state, tree),
             "review": _review(project, state, present),
@@ -40,16 +40,37 @@ def view(project: Project) -> View | None:
         return None
 
 
+def on_record(state: State, timeline: list[View]) -> View:
+    """Return the review and the waivers as they last stood, for a project that has no change to hold them against."""
+    passed = state.evidence.review
+
+    def was_waived(phase: str) -> bool:
+        return [event.get("event") for event in timeline if event.get("phase") == phase][-2:] == ["waived", "done"]
+
+    return {
+        "review": passed and {"by": passed.agent, "is_current": not was_waived("review")},
+        "waivers": [
+            {"phase": given.phase, "reason": given.reason, "holds": was_waived(given.phase)}
+            for given in state.evidence.waivers
+        ],
+    }
+
+
 def sides(project: Project, since_review: bool) -> tuple[str, str]:
     """The two trees whose difference is the project's work, uncommitted files included."""
     present = workspace.change(project)
-    tree = worktrees.working_tree(project.repo, workspace.require(project))
+    tree = _tree(project, present)
     if not since_review:
         return present.base, tree
     earlier = project.state().evidence.last_reviewed
     if not (earlier and (reviewed := changes.comparable(project.repo, earlier, present))):
         raise RelayError(f"{project.slug} has had no review yet", f"relay diff {project.slug}")
     return reviewed, tree
+
+
+def _tree(project: Project, present: Change) -> str:
+    """Return the tree of the work with what is not committed. An adopted branch may be checked out nowhere."""
+    return worktrees.working_tree(project.repo, project.worktree) if workspace.has_checkout(project) else present.tree
 
 
 def _commits(project: Project, head: str, *left_out: str) -> list[View]:

@@ -74,6 +74,26 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
     }
 
 
+def standing(view: View) -> str:
+    """Say in a word where the project of a view is."""
+    if view["archived"]:
+        return "archived"
+    return "watching" if view["adopted"] and view["adopted"]["only_watches"] else view["phase"] or "done"
+
+
+def adoption(view: View) -> str | None:
+    """Say what it means that the project of a view was adopted, if it was."""
+    if not view["adopted"]:
+        return None
+    watching = "only watches its pull request, and " * view["adopted"]["only_watches"]
+    return f"Relay {watching}never deletes its branch"
+
+
+def conflicts(projects: list[View]) -> list[str]:
+    """Return each known conflict of these projects once, in words."""
+    return list(dict.fromkeys(each["text"] for view in projects for each in view["conflicts"]))
+
+
 def checked_view(project: Project) -> View:
     """Return the view, asking git even if the project's files look unchanged: the trunk may have new checks."""
     state = project.state()

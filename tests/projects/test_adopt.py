@@ -81,6 +81,8 @@ def test_other_peoples_commits_run_only_once_the_user_agrees_and_are_never_overw
     assert world.json("status")["active"] == [] and not world.git("branch", "--list", "theirs")
     watched = world.json("adopt", "1", "--watch")
     assert watched["watch"]["active"] and "stopped" not in [need["kind"] for need in watched["waiting"]]
+    assert "theirs.txt +1" in world.relay("status", "theirs").stdout
+    assert "+++ b/theirs.txt" in world.relay("diff", "theirs").stdout
     assert "--trust" in world.relay("resume", "theirs", "--headless", code=1).stderr
     assert (
         "only a person"

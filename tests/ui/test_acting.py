@@ -68,8 +68,9 @@ def test_what_waits_is_dealt_with_and_neither_typing_nor_the_scroll_is_lost(worl
     send(row("Go ahead?"), "Send back", "Too thin")
     expect(row("Go ahead?")).to_have_count(0)
     paused.relay("phase", "done", "clarify", code=3)
-    send(row("Go ahead?"), "Approve")
+    send(row("Go ahead?"), "Approve", "Keep it short")
     wait_until(lambda: paused.status()["phase"] == "plan" and not paused.status()["questions"])
+    assert "answered: Keep it short" in world.relay("log", "paused").stdout
     send(row("Cards only?"), "Answer", "Yes")
     expect(row("Cards only?")).to_have_count(0)
     send(row("api@v1"), "Approve")
@@ -144,7 +145,11 @@ def test_only_the_tab_with_the_secret_can_act(world, page):
     )
     assert project.status()["questions"] and secret not in str(page.context.cookies())
     allowed = {"x-relay-secret": secret}
-    assert [post(**allowed), post(**allowed), post(data=form | {"once": "b"}, **allowed)] == [200, 200, 409]
+    assert [post(**allowed), post(**allowed)] == [200, 200]
+    late = page.request.post(
+        f"{page.origin}/act/answer", data=form | {"once": "b"}, headers=allowed | {"origin": page.origin}
+    )
+    assert (late.status, late.text()) == (409, "task has no open question 1\n  run: relay status task")
     page.goto(f"{page.origin}/nowhere")
     page.get_by_role("link", name="Back to the overview").click()
 

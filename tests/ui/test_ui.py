@@ -11,9 +11,11 @@ import pytest
 from playwright.sync_api import expect
 
 from relay_cli.projects import catalog
+from relay_cli.runs import log
 from relay_cli.teams import roster
 from relay_cli.teams.client import RelayClient
 from tests.rig.lead import Lead, session
+from tests.rig.stacker import STACK, Stacker
 from tests.rig.timeline import timeline
 from tests.rig.web import Server, chromium, furnish
 from tests.rig.world import World, wait_until
@@ -204,6 +206,49 @@ def test_empty_pages_fill_go_stale_and_recover(world, page):
     expect(page.locator("#stale")).to_be_hidden()
     assert page.evaluate("window.same")
     assert [server.ask("/v1/runs", Authorization=f"Bearer {key}").status for key in ("dummy", server.key)] == [200, 401]
+
+
+def test_conflicts_an_adoption_and_a_stacks_odd_layers_read_as_in_the_terminal(world, page):
+    stack = Stacker(world)
+    stack.pulls[2].merge("squash")
+    stack.sync()
+    stack.layers[1].review()
+    world.relay("stack", "drop", STACK, "one")
+    world.new("Mine").commit({"client.py": "mine\n"})
+    world.origin.commit("theirs", {"client.py": "theirs\n"})
+    world.git("fetch", "origin", "theirs:theirs")
+    world.relay("adopt", "theirs", "--no-launch", "--trust")
+    world.relay("conflicts", code=None)
+    conflict, adopted = "mine and theirs conflict in client.py", "Relay never deletes its branch"
+    layers = ("merged into two", f"one was dropped. To bring it back: relay stack restore {STACK} one")
+    server = Server(world)
+    page.goto(server.url)
+    for path, command, words in (
+        ("/", ["status"], [conflict]),
+        ("/", ["stack", "status", STACK], layers),
+        (f"/projects/{STACK}", ["stack", "status", STACK], layers),
+        ("/projects/theirs", ["status", "theirs"], [conflict, adopted]),
+    ):
+        page.goto(server.origin + path)
+        shows(page, "main", *words)
+        printed = world.relay(*command).stdout
+        assert all(each in printed for each in words), printed
+
+
+def test_an_archived_project_keeps_its_review_its_waiver_and_its_cost(world, page):
+    project = world.new("Task", "--workflow", "quick").advance("validate")
+    project.relay("phase", "done", "validate", "--override", "It needs a printer")
+    with timeline(world), log.span("review", "agent", agent="opencode", project="task") as run:
+        run.cost_usd = 0.002
+    world.relay("archive", "task", "--force")
+    server = Server(world)
+    page.goto(server.url)
+    page.goto(f"{server.origin}/projects/task")
+    shows(page, "#findings", "Reported by the author's agent.", "The review found nothing.")
+    shows(page, "#phases", "review ✓ done", "validate ! waived", "It needs a printer")
+    shows(page, "#cost", "unknown tokens, $0.0020")
+    page.goto(f"{server.origin}/runs/{run.run_id}")
+    shows(page, ".facts", "Tokens inunknown", "$0.0020")
 
 
 def test_every_route_needs_the_key_the_host_and_a_reading_method(site):
