@@ -10,7 +10,7 @@ _SHELL_WORDS = (
 )
 _PLAIN = (
     "b2sum basename cat cksum cmp column comm cut date df diff dirname du echo egrep expand expr fgrep fmt fold grep "
-    "head hexdump id join jq ls md5 md5sum mktemp nl nproc od paste printenv printf pwd readlink realpath relay rev "
+    "head hexdump id join jq ls md5 md5sum mktemp nl nproc od paste printenv printf pwd readlink realpath rev "
     "seq sha1sum sha256sum sha512sum shasum sleep stat strings tac tail tr uname unexpand wc which whoami zcat zgrep"
 )
 # Programs that only read, unless they are given one of these options.
@@ -44,6 +44,7 @@ _GIT_LISTING = "-a -r -v -l -n -i --all --remotes --verbose --list --show-curren
 _GIT_SETTINGS = (
     r"(?i)color\.|core\.(quotepath|abbrev)|(core\.pager|pager\.\w+)=(cat|false|)$|log\.|diff\.(renam|algo|context)"
 )
+_RELAY_VERBS = "review voice status list inbox ack send ask help --help -h --version"  # `prove` and others run code
 _GH_VERBS = ("view", "list", "diff", "checks", "status")
 _PLAIN_WRAPPERS = "builtin command env eval exec nice nohup stdbuf time timeout xargs sh bash zsh dash ksh"
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -62,6 +63,8 @@ def only_reads(step: shell.Command) -> bool:
         return not _has(_UNLESS[program], words)
     if program in _SECOND_OPERAND_IS_WRITTEN:
         return len(shell.options(words, _SECOND_OPERAND_IS_WRITTEN[program])[1]) < 2 and "xargs" not in step.through
+    if program == "relay":
+        return not words or words[0] in _RELAY_VERBS.split()
     if program in ("export", "local"):
         return not _has(_CHOOSES_CODE, words)
     if judge := {"awk": _awk, "find": _find, "gh": _gh, "git": _git, "sed": _sed}.get(program):

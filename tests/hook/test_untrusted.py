@@ -30,6 +30,7 @@ LINES = {
 
 
 READS = r"""
+relay review publish
 git merge-base HEAD origin/main
 git branch -a --contains HEAD; git branch --show-current; git tag -l 'v*'; git remote -v
 git -c core.quotepath=off --no-pager shortlog -sn; git config --get remote.origin.url; git stash list
@@ -46,6 +47,8 @@ LC_ALL=C sort a | uniq -c | tee /tmp/counts
 GIT_PAGER=cat git log -3 2>&1 >/dev/null
 """
 WRITES_OR_RUNS = """
+relay prove --yes
+relay run setup.py
 git branch new
 git branch -D main
 git tag v1
