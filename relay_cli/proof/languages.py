@@ -44,7 +44,7 @@ def _rust_returns(function: Node) -> list[str]:
     return [f"if true {{ return {value if result else ''}; }}", "if true { panic!() }"]
 
 
-_VERSION = rb"(?i:(export |pub |const |var |let |static )*_*version_*\b[^\n(]*=)"
+_VERSION = rb"(?i:(export |pub |const |var |let |static )*_*version_*\b[^\n(=]*=\s*\(?[\d'\"])"
 _PYTHON = Language(
     "tree_sitter_python:language",
     frozenset({"function_definition"}),

@@ -45,7 +45,11 @@ def changes_behaviour(sources: Sources) -> bool:
     """Whether there is more to a change than comments, layout, annotations, versions and files that moved."""
     sides = ([syntax.meaning(path, texts[side]) for path, texts in sources.items()] for side in (0, 1))
     old, new = (sorted(filter(None, meanings)) for meanings in sides)
-    return old != new
+    return old != new or any(
+        syntax.imports_in_use(path, before) != syntax.imports_in_use(path, after)
+        for path, (before, after) in sources.items()
+        if before and after
+    )
 
 
 def of(sources: Sources, test_text: bytes) -> list[Piece]:

@@ -57,6 +57,22 @@ def meaning(path: str, source: bytes) -> str:
     return " ".join(text for kind, text in tokens if text.strip() and kind not in is_comment)
 
 
+def imports_in_use(path: str, source: bytes) -> set[str]:
+    """What a Python or JavaScript file imports and uses when it runs, wherever that comes from."""
+    if (language := languages.of(path)) is None:
+        return set()
+    found, waiting = set(), [root := language.parse(source)]
+    words = set(meaning_of(language, root).split())
+    while waiting:
+        node = waiting.pop()
+        if node.type in ("import_statement", "import_from_statement"):
+            found |= {text_of(name) for name in node.children_by_field_name("name")}
+        elif node.type in ("import_clause", "named_imports"):
+            found |= {text_of(name) for name in node.named_children if name.type not in ("named_imports", "comment")}
+        waiting += node.named_children
+    return {" ".join(name.split()) for name in found if name.split()[-1].partition(".")[0] in words}
+
+
 def meaning_of(language: Language, root: Node) -> str:
     words, tests = [], {node.id for node in _test_nodes(root)}
     waiting: list[Node | str] = [root]
