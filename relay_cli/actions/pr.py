@@ -22,8 +22,8 @@ def carry_out(report: Progress, step: str, slug: str, agent: str | None, **argum
     `agent` is the sandboxed one that asks, whose limits then hold for the branch's hooks and checks.
     """
     project = catalog.find_active(slug)
-    if step in _ON_GITHUB:
-        return _ON_GITHUB[step](project, **arguments)
+    if step in _ON_THE_FORGE:
+        return _ON_THE_FORGE[step](project, **arguments)
     # A launcher goes on when the command that asked is killed, and the agent then runs that command again.
     with locked(project.dir / ".pr.lock"), access.for_agent(project, agent):
         return _ON_THE_BRANCH[step](project, report, **arguments)
@@ -82,4 +82,4 @@ def _read(project: Project, reader: str | None) -> None:
 
 
 _ON_THE_BRANCH: dict[str, Handler] = {"open": _open, "push": _push, "rebase": _rebase}
-_ON_GITHUB: dict[str, Handler] = {"rerun": _rerun, "reply": _reply, "read": _read}
+_ON_THE_FORGE: dict[str, Handler] = {"rerun": _rerun, "reply": _reply, "read": _read}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, faults
-from relay_cli.agents.protocol import Command, Event, Launch, Progress
+from relay_cli.agents.protocol import Command, Event, Launch, RunReport
 from relay_cli.config.user import ACP_TIMEOUT
 
 
@@ -73,7 +73,7 @@ class AcpAgent:
         argv = [sys.executable, "-P", "-m", "relay_cli.runs.acp_bridge"]
         return Command(argv, dict(launch.env), json.dumps(asdict(job)))
 
-    def read(self, line: dict[str, Any], report: Progress) -> Iterator[Event]:
+    def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
         match line:
             case {"event": fields}:
                 if (event := Event(**fields)).kind == "text":
@@ -95,7 +95,7 @@ class AcpAgent:
             case {"finished": True}:
                 report.finished = True
 
-    def conclude(self, launch: Launch, report: Progress) -> None:
+    def conclude(self, launch: Launch, report: RunReport) -> None:
         """Add nothing: the protocol is all that Relay knows of the agent."""
 
     def new_conversation(self) -> str | None:

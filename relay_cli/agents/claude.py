@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import logs, records, transcripts
 
@@ -148,7 +148,7 @@ def _env(launch: Launch) -> dict[str, str]:
     return {"BASH_MAX_TIMEOUT_MS": str(longest), "CLAUDE_CODE_FORK_SUBAGENT": forks, "SHLVL": depth, **launch.env}
 
 
-def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
+def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
     report.conversation = line.get("session_id") or report.conversation
     if line.get("subtype") == "init":
         report.mode = line.get("permissionMode")
@@ -175,7 +175,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
                 yield Event("tool_result", text, call_id=block["tool_use_id"])
 
 
-def _take_result(line: dict[str, Any], report: Progress) -> None:
+def _take_result(line: dict[str, Any], report: RunReport) -> None:
     report.finished, report.usage_reported = True, "modelUsage" in line
     report.output = line.get("result") or ""
     denials = line.get("permission_denials", [])
@@ -204,7 +204,7 @@ def _take_result(line: dict[str, Any], report: Progress) -> None:
         )
 
 
-def conclude(launch: Launch, report: Progress) -> None:
+def conclude(launch: Launch, report: RunReport) -> None:
     """Report it if Claude ran in another permission mode than asked, as a model, plan or policy can make it."""
     if report.mode in (None, _MODES[launch.mode]) or launch.mode == "default":
         return

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, transcripts
 
@@ -205,7 +205,7 @@ def _settings() -> dict[str, Any]:
         raise RelayError(f"{path} is not valid TOML: {error}") from None
 
 
-def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
+def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
     match line:
         case {"type": "thread.started", "thread_id": thread}:
             report.conversation = thread
@@ -247,7 +247,7 @@ def _reset_time(message: str) -> float | None:
     return datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp()
 
 
-def conclude(launch: Launch, report: Progress) -> None:
+def conclude(launch: Launch, report: RunReport) -> None:
     """Sum this run's usage from the transcripts. Codex's output leaves out subagents and counts earlier runs."""
     replies = [each for each in _usage_since(report.conversation, report.began) if each.at >= report.began]
     report.input_tokens = sum(each.input_tokens for each in replies)

@@ -10,7 +10,7 @@ from typing import Any
 
 from relay_cli import __version__
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, Progress, Usage
+from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
@@ -113,7 +113,7 @@ def _env(launch: Launch) -> dict[str, str]:
     return {_INSTRUCTIONS: ",".join(folders), **kept, **launch.env}
 
 
-def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
+def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
     data = line.get("data", {})
     from_subagent = "agentId" in line
     match line.get("type"):
@@ -144,7 +144,7 @@ def read(line: dict[str, Any], report: Progress) -> Iterator[Event]:
             report.finished, report.conversation = True, line["sessionId"]
 
 
-def conclude(launch: Launch, report: Progress) -> None:
+def conclude(launch: Launch, report: RunReport) -> None:
     """Work out this run's usage as the difference between the last two totals in the transcript."""
     if not (report.finished and report.conversation):
         return

@@ -105,7 +105,7 @@ class Usage:
 
 
 @dataclass
-class Progress:
+class RunReport:
     """What is known of a headless run so far."""
 
     conversation: str | None = None
@@ -162,10 +162,10 @@ class Agent(Protocol):
     def headless(self, launch: Launch) -> Command:
         """Return a command that runs the prompt to its end, and prints one JSON object a line."""
 
-    def read(self, line: dict[str, Any], report: Progress) -> Iterator[Event]:
+    def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
         """Update `report` from one line of a headless run's output, and yield the events in it."""
 
-    def conclude(self, launch: Launch, report: Progress) -> None:
+    def conclude(self, launch: Launch, report: RunReport) -> None:
         """Complete `report` once the run has ended, such as with the usage in the program's own files."""
 
     def new_conversation(self) -> str | None:

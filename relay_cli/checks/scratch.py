@@ -15,7 +15,6 @@ from relay_cli.config.repo import WorktreeConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
-from relay_cli.git.run import git
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
@@ -59,9 +58,8 @@ def ready(
 
 def _remove_abandoned(repo: Repo) -> None:
     """Remove the scratch checkouts of processes that were killed."""
-    for field in repository.split_paths(git(repo.root, "worktree", "list", "--porcelain", "-z")):
-        folder = Path(field.removeprefix("worktree "))
-        if field.startswith("worktree ") and folder.parent.name.startswith(_PREFIX) and folder != repo.root:
+    for folder in worktrees.every(repo.root):
+        if folder.parent.name.startswith(_PREFIX) and folder != repo.root:
             with suppress(RelayError, OSError), locked(folder.parent / ".lock", busy=RelayError("it is in use")):
                 _remove(repo, folder)
 

@@ -137,12 +137,12 @@ def _token() -> Iterator[Finding]:
 
 def _records(report: Progress) -> Iterator[Finding]:
     sound = 0
-    for shelf in catalog.STATUSES:
-        for slug in catalog.slugs(shelf):
+    for status in catalog.STATUSES:
+        for slug in catalog.slugs(status):
             try:
-                trouble = _trouble(moves.follow(catalog.load(catalog.status_dir(shelf) / slug)), report)
+                trouble = _trouble(moves.follow(catalog.load(catalog.status_dir(status) / slug)), report)
             except Damaged as error:
-                mend = partial(rebuild.records_of, catalog.status_dir(shelf) / slug, report)
+                mend = partial(rebuild.records_of, catalog.status_dir(status) / slug, report)
                 is_own = error.fix == REPAIR
                 trouble = Finding(slug, "error", error.message, error.fix, mend if is_own else None)
             except (RelayError, OSError) as error:

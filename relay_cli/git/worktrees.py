@@ -50,22 +50,20 @@ def is_whole(path: Path) -> bool:
     return admin is not None and (admin / "index").exists() and not _is_initializing(admin)
 
 
+def every(repo: Path) -> dict[Path, list[str]]:
+    """Return each worktree, with what git says of it, such as "detached" or "branch refs/heads/main"."""
+    entries = (entry.split("\0") for entry in git(repo, "worktree", "list", "--porcelain", "-z").split("\0\0") if entry)
+    return {Path(first.removeprefix("worktree ")): facts for first, *facts in entries}
+
+
 def on_branch(repo: Path, branch: str) -> Path | None:
     """Return the worktree that has a branch checked out."""
-    for entry in git(repo, "worktree", "list", "--porcelain", "-z").split("\0\0"):
-        fields = entry.split("\0")
-        if f"branch refs/heads/{branch}" in fields:
-            return Path(fields[0].removeprefix("worktree "))
-    return None
+    return next((path for path, facts in every(repo).items() if f"branch refs/heads/{branch}" in facts), None)
 
 
 def named(repo: Repo, name: str) -> Path | None:
     """Return the detached worktree whose folder has this name."""
-    for entry in git(repo.root, "worktree", "list", "--porcelain", "-z").split("\0\0"):
-        fields = entry.split("\0")
-        if "detached" in fields and (path := Path(fields[0].removeprefix("worktree "))).name == name:
-            return path
-    return None
+    return next((path for path, facts in every(repo.root).items() if "detached" in facts and path.name == name), None)
 
 
 def uncommitted(path: Path) -> list[str]:

@@ -41,11 +41,11 @@ def start(slug: str) -> None:
 def stop(slug: str) -> None:
     with edit(slug) as patrol:
         patrol.active, patrol.rung_for = False, []
-        withdraw_ring(slug, patrol)
+        withdraw_wake(slug, patrol)
     watches.notify_watcher()
 
 
-def withdraw_ring(slug: str, patrol: Patrol) -> None:
+def withdraw_wake(slug: str, patrol: Patrol) -> None:
     """Withdraw the patrol's last reminder, so that reminders neither pile up nor outlive their reasons."""
     mailbox.withdraw(slug, f"patrol-{patrol.rings}", mailbox.RELAY)
 

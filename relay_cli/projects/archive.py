@@ -73,8 +73,7 @@ def restore(project: Project, report: Progress, confirm: Confirm) -> Project:
     if not project.is_archived:
         project = archive(project, report, force=True)
     with _alone(project) as project:
-        if not project.repo.is_dir():
-            raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", workspace.MOVED)
+        workspace.require_repository(project)
         repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
         workspace.recover_branch(project, report)
         moves.follow_adopted(project)

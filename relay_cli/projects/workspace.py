@@ -34,8 +34,7 @@ def ensure(project: Project, report: Progress, confirm: Confirm) -> None:
     manifest = project.manifest
     if manifest.status in ("archiving", "archived") and not worktrees.is_whole(project.worktree):
         raise RelayError(f"{project.slug} is half archived", f"relay restore {project.slug}")
-    if not project.repo.is_dir():
-        raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
+    require_repository(project)
     if manifest.adopted:
         access.require_trust(project)
         moves.follow_adopted(project)
@@ -115,9 +114,13 @@ def _record(project: Project, unready: Unready | None, report: Progress) -> None
             manifest.set_up, manifest.unready = not why, why
 
 
-def require(project: Project) -> Path:
+def require_repository(project: Project) -> None:
     if not project.repo.is_dir():
         raise RelayError(f"the repository of {project.slug} is no longer at {project.repo}", MOVED)
+
+
+def require(project: Project) -> Path:
+    require_repository(project)
     if project.manifest.adopted and not has_checkout(project):
         message = f"{project.manifest.branch} is not checked out anywhere"
         raise RelayError(message, f"git switch {project.manifest.branch}, or: relay resume {project.slug}")

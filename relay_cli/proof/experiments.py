@@ -65,8 +65,8 @@ def _unclean(lab: Lab, proof: Proof, found: Outcome, only: list[str] | None, str
     return None
 
 
-def old_code(lab: Lab, proof: Proof, new: Outcome) -> bool:
-    """At least one new test must fail on the old code. True if none could run there, for want of the new code."""
+def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
+    """At least one new test must fail on the old code."""
     versions = lab.versions
     only = versions.test_files(side=1)
     found = lab.run(versions.old_code_new_tests, only)
@@ -86,7 +86,6 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> bool:
         proof.notes.append("The tests do not finish without the change.")
     elif blocked or found.problem or any(not old[0] for old, _ in versions.mixed.values()):
         proof.notes.append("The new tests cannot run on the old code, as they use what the change adds.")
-        return True
     else:
         about = (f"{path}{syntax.meaning(path, text)}" for path, pair in versions.sources.items() for text in pair)
         changed = "the changed tests pass without it" if versions.tests or versions.mixed else "it changes no test"
@@ -98,7 +97,6 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> bool:
                 remedy="Add a test that fails on the old code. If behaviour is meant to stay the same, explain that",
             )
         )
-    return False
 
 
 def old_tests(lab: Lab, proof: Proof, new: Outcome) -> None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, Progress, is_among
+from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, RunReport, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
 from relay_cli.store.processes import lines, tethered
@@ -60,7 +60,7 @@ def run(
 
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
     """
-    report = Progress(conversation=launch.conversation)
+    report = RunReport(conversation=launch.conversation)
     with log.span(
         name, "agent", workflow_id, parent_run_id, agent.name, run_id, project=project, model=launch.model
     ) as record:
@@ -96,7 +96,7 @@ def run(
 def _drive(
     agent: Agent,
     launch: Launch,
-    report: Progress,
+    report: RunReport,
     run_id: str,
     timeout: float | None,
     on_event: Callable[[Event], None] | None,
@@ -155,7 +155,7 @@ def _end_strays(run_id: str) -> None:
     strays.end(RUN_VARIABLE, run_id)
 
 
-def _events(agent: Agent, line: bytes, report: Progress) -> list[Event]:
+def _events(agent: Agent, line: bytes, report: RunReport) -> list[Event]:
     try:
         return list(agent.read(json.loads(line), report))
     except (ValueError, LookupError, TypeError, AttributeError):

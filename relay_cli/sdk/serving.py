@@ -51,7 +51,7 @@ async def served(tools: Sequence[Tool], call: Caller, folder: Path) -> AsyncIter
         text, failed = await call(tool, params.arguments or {}) if tool else (f"there is no tool {params.name}", True)
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
-    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve_one(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         server, lines = (
             Server("relay", on_list_tools=list_tools, on_call_tool=call_tool),
             cast(Any, _Lines(reader, writer)),
@@ -63,7 +63,7 @@ async def served(tools: Sequence[Tool], call: Caller, folder: Path) -> AsyncIter
             writer.close()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connections.append(asyncio.create_task(converse(reader, writer)))
+        connections.append(asyncio.create_task(serve_one(reader, writer)))
 
     listener = await asyncio.start_unix_server(accept, folder / "socket", limit=_LONGEST_MESSAGE)
     try:

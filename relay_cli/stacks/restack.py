@@ -45,7 +45,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
     tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
     onto, below_pushed, reordered = found.base_tip, None, stack.read().reordered
     for layer in layers:
-        branch, is_front = layer.manifest.branch, layer is layers[0]
+        branch, is_lowest = layer.manifest.branch, layer is layers[0]
         if (tip := tips.get(f"refs/heads/{branch}")) is None:
             raise RelayError(f"the branch of {layer.slug} is gone", f"relay resume {layer.slug}")
         if stuck := next((slug for slug in left if slug in reordered), None):  # it may still hold this one's commits
@@ -58,7 +58,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
         theirs = found.pushed.get(layer.remote_branch)
         is_foreign = theirs not in (None, tip) and rebasing.is_foreign(layer, str(theirs))
         since = _since(layer, tip, *lower)
-        if is_foreign or _needs_move(layer, tip, since, onto, is_front and not onto_newest):
+        if is_foreign or _needs_move(layer, tip, since, onto, is_lowest and not onto_newest):
             if why := _users_own(layer) or busy(layer):
                 left[layer.slug] = why
             else:
@@ -67,7 +67,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
                     tip = _rebase(job, layer, move, rebasing.unpushed_since(layer, theirs))
                     report(f"{layer.slug}: took in the commits on its remote branch")
                     since = _since(layer, tip, *lower)
-                if _needs_move(layer, tip, since, onto, is_front and not onto_newest):
+                if _needs_move(layer, tip, since, onto, is_lowest and not onto_newest):
                     tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
                     report(f"{layer.slug}: moved onto {stacked_on(layer) or stack.base}")
         if since != layer.manifest.start_sha and is_ancestor(repo, since, tip):
@@ -160,7 +160,7 @@ def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str
 def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) -> bool:
     """Return whether a layer has to be rebased.
 
-    A published front may lag behind the base: moving it would run CI again, and may cost its approvals.
+    Once published, the lowest layer may lag behind the base: moving it would run CI again, and may cost its approvals.
     """
     if since == onto:
         return False

@@ -59,8 +59,8 @@ def deliver(stack: Stack, report: Progress, in_tabs: bool) -> bool:
 def ship_unattended(stack: Stack, report: Progress) -> None:
     """Do the ship phase of a headless stack, with no agent spending tokens on orchestration."""
     if not deliver(stack, report, in_tabs=False):
-        front = stack.open_layers()[0]
-        what = pull.url if (pull := front.state().pr) else front.manifest.branch
+        lowest = stack.open_layers()[0]
+        what = pull.url if (pull := lowest.state().pr) else lowest.manifest.branch
         raise Waiting(f"{what} is next for a person to merge", f"relay resume {stack.slug} --headless, after that")
 
 

@@ -146,14 +146,14 @@ def _offer_again(stack: Stack, layer: Project, pull: PullRequest, found: Survey,
     report(f"{layer.slug}: {news}")
 
 
-def _base_touches(layer: Project, front: Project, base_tip: str) -> bool:
+def _base_touches(layer: Project, lowest: Project, base_tip: str) -> bool:
     """Return whether the base has changed any of a layer's files.
 
-    If the base has changed none of a layer's files since the front began, the layer is not in it.
+    If the base has changed none of a layer's files since the lowest open layer began, the layer is not in it.
     """
     repo, tip = layer.repo, merged.branch_tip(layer)
     own = changes.paths(repo, layer.manifest.start_sha, repository.tree_of(repo, tip)) if tip else []
-    return not tip or not set(own).isdisjoint(changes.paths(repo, front.manifest.start_sha, base_tip))
+    return not tip or not set(own).isdisjoint(changes.paths(repo, lowest.manifest.start_sha, base_tip))
 
 
 def _has_landed(layer: Project, base_tip: str) -> bool:

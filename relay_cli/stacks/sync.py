@@ -19,7 +19,7 @@ from relay_cli.text import Progress
 from relay_cli.workflow import checks, publishing, transitions
 from relay_cli.workflow.phase import Outdated
 
-# Each push costs a connection, so layers go together; but the front must not wait for slow checks above it.
+# Each push costs a connection, so layers go together; but the lowest must not wait for slow checks above it.
 GATHER_SECONDS = 10
 
 
@@ -113,7 +113,7 @@ def _retarget(layer: Project, base: str, found: Survey, synced: Synced, report: 
         synced.left[layer.slug] = error.message
         return False
     report(f"{layer.slug}: retargeted to {base}")
-    if watch := watches.read(layer.slug):  # it may be the front now
+    if watch := watches.read(layer.slug):  # it may be the lowest now
         watches.start(watch)
     return True
 

@@ -1,1 +1,1 @@
-"""The web pages: the same views as `--json`, read from disk. They never call GitHub, and change nothing."""
+"""The web pages: the same views as `--json`, read from disk, and the same actions as the commands."""

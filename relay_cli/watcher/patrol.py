@@ -63,7 +63,7 @@ class Patroller:
         patrol.told_person = sorted(keys.intersection(patrol.told_person))
         if not (found or has_mail):
             patrol.remind_at = None
-            patrols.withdraw_ring(slug, patrol)
+            patrols.withdraw_wake(slug, patrol)
             return
         patrol.remind_at = patrol.remind_at or now + REMIND_AFTER
         if state == "gone" and keys - set(patrol.told_person):
@@ -71,13 +71,13 @@ class Patroller:
             notifications.send(slug, f"{found[0].text}. The lead is not running: relay program resume {slug}")
         is_due = keys - set(patrol.rung_for) or now >= patrol.remind_at
         if is_due and state == "idle" and not mailbox.unshown(slug):
-            patrols.withdraw_ring(slug, patrol)
+            patrols.withdraw_wake(slug, patrol)
             patrol.rung_for, patrol.rung_at, patrol.remind_at = sorted(keys), now, now + REMIND_AFTER
             patrol.rings += 1
             lines = [f"- {need.text}\n  {need.command}" for need in found]
             lines += ["- You have unacknowledged mail\n  relay inbox"] * has_mail
             mailbox.post(slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), f"patrol-{patrol.rings}")
-            journal.note(slug, f"rang the lead: {', '.join(sorted(keys)) or 'mail'}")
+            journal.note(slug, f"woke the lead: {', '.join(sorted(keys)) or 'mail'}")
 
     def _merged_on_plain_remote(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
         """Return the items that git shows as merged on a plain remote, fetching once a pulse period."""

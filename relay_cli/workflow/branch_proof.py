@@ -1,7 +1,6 @@
 """Prove a branch that belongs to no project."""
 
 import hashlib
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git, query
 from relay_cli.projects import settings
-from relay_cli.proof import leftovers, prover, secrets, trailers
+from relay_cli.proof import prover, scans, trailers
 from relay_cli.proof.lab import Subject
 from relay_cli.proof.model import Explanation, Proof
 from relay_cli.proof.verdict import Verdict
@@ -72,8 +71,8 @@ def prove(here: Path, base: str | None, report: Progress, confirm: Confirm) -> P
         if proof.is_complete:
             with records.update(folder / "memory.json", Memory, memory) as memory:
                 memory.proofs = dict([*memory.proofs.items(), (key, proof)][-PROOFS_KEPT:])
-    scanned = [doubt for doubt in secrets.scan(repo.root, change) if doubt.id not in found.config.proof.not_secrets]
-    whole = proof.model_copy(update={"doubts": [*scanned, *leftovers.scan(repo.root, change), *proof.doubts]})
+    scanned = scans.doubts(repo.root, change, found.config.proof.not_secrets)
+    whole = proof.model_copy(update={"doubts": [*scanned, *proof.doubts]})
     explanations = (
         trailers.parse(git(repo.root, "log", "--format=%B", head, "--not", change.base)) | memory.explanations
     )
@@ -83,9 +82,7 @@ def prove(here: Path, base: str | None, report: Progress, confirm: Confirm) -> P
 
 def explain(proved: Proved, ids: Sequence[str], reason: str, by_person: bool) -> None:
     with records.update(proved.folder / "memory.json", Memory, Memory()) as memory:
-        for doubt in proving.chosen(proved.verdict, ids, reason, by_person):
-            by = "a person" if by_person else "the agent"
-            memory.explanations[doubt.id] = Explanation(reason=reason.strip(), by=by, time=time.time())
+        memory.explanations |= proving.explanations_for(proved.verdict, ids, reason, by_person)
 
 
 def _base(repo: Path, here: Path, name: str | None) -> tuple[str, str]:

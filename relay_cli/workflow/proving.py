@@ -132,17 +132,15 @@ def open_problems(verdict: Verdict) -> str:
 def explain(project: Project, ids: Sequence[str], reason: str, by_person: bool, report: Progress) -> Verdict:
     verdict = prove(project, report)
     with project.edit() as state:
-        for doubt in chosen(verdict, ids, reason, by_person):
-            by = "a person" if by_person else "the agent"
-            state.evidence.explanations[doubt.id] = Explanation(reason=reason.strip(), by=by, time=time.time())
+        state.evidence.explanations |= explanations_for(verdict, ids, reason, by_person)
     project.log("explained", f"explained {', '.join(ids)}: {reason.strip()}")
     if not (verdict := prove(project, report)).open:
         questions.withdraw(project, "doubt")
     return verdict
 
 
-def chosen(verdict: Verdict, ids: Sequence[str], reason: str, by_person: bool) -> list[Doubt]:
-    """The doubts that an explanation is for, provided that it may be given."""
+def explanations_for(verdict: Verdict, ids: Sequence[str], reason: str, by_person: bool) -> dict[str, Explanation]:
+    """Return the explanation under each doubt's id, provided that it may be given."""
     doubts = {doubt.id: doubt for doubt in verdict.proof.doubts}
     if not reason.strip():
         raise RelayError("an explanation needs a reason", 'relay prove --explain ID "REASON"')
@@ -152,7 +150,8 @@ def chosen(verdict: Verdict, ids: Sequence[str], reason: str, by_person: bool) -
             raise RelayError(f"{name} is not a doubt about the present change: {hint}", "relay prove")
         if doubts[name].kind == "secret" and not by_person:
             raise RelayError("only a person can waive a secret, from a terminal of their own", 'relay ask "QUESTION"')
-    return [doubts[name] for name in ids]
+    by = "a person" if by_person else "the agent"
+    return dict.fromkeys(ids, Explanation(reason=reason.strip(), by=by, time=time.time()))
 
 
 def refuse_secrets(project: Project, state: State, present: Change) -> None:
@@ -201,13 +200,10 @@ def _scan(project: Project, stored: Stored, present: Change) -> None:
     history = git(project.repo, "log", "--format=%at %B", present.head, "--not", present.base)
     commits = hashlib.sha256(history.encode(errors="replace")).hexdigest()
     if commits != stored.commits or stored.scanned:  # rewriting a commit to mend it keeps its date and subject
-        from relay_cli.proof import leftovers, secrets
+        from relay_cli.proof import scans
 
         stored.commits, stored.trailers = commits, trailers.parse(history)
-        found = (
-            d for d in secrets.scan(project.repo, present) if d.id not in settings.of(project).config.proof.not_secrets
-        )
-        stored.scanned = [*found, *leftovers.scan(project.repo, present)]
+        stored.scanned = scans.doubts(project.repo, present, settings.of(project).config.proof.not_secrets)
 
 
 def _verdict(project: Project, state: State, stored: Stored) -> Verdict:

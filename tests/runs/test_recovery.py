@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Fault, Launch, Progress
+from relay_cli.agents.protocol import Fault, Launch, RunReport
 from relay_cli.runs import limits, recovery
 from relay_cli.runs.runner import Outcome
 
@@ -81,5 +81,5 @@ def test_a_reset_that_is_unknown_or_past_still_pauses(resets):
     ],
 )
 def test_what_codex_says(message, fault):
-    list(agents.get("codex").read({"type": "turn.failed", "error": {"message": message}}, report := Progress()))
+    list(agents.get("codex").read({"type": "turn.failed", "error": {"message": message}}, report := RunReport()))
     assert report.fault == fault
