@@ -1,6 +1,7 @@
 """Cut a change into pieces, and make for each a version of its file with that piece undone or broken. No I/O."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -114,11 +115,19 @@ def _without(path: str, source: bytes, definitions: Sequence[Definition]) -> lis
 
 
 def _hunks(old: Sequence[bytes], of_old: Sequence[int], new: Sequence[bytes], of_new: Sequence[int]) -> list[_Hunk]:
-    matcher = SequenceMatcher(
-        None, [old[n].rstrip() for n in of_old], [new[n].rstrip() for n in of_new], autojunk=False
-    )
+    """Compare the numbered lines. Blank ones are not matched, as they would cut one edit into meaningless parts."""
+
+    def with_blanks(numbers: Sequence[int], among: Sequence[int]) -> Sequence[int]:
+        return among[bisect_left(among, numbers[0]) : bisect_right(among, numbers[-1])] if numbers else []
+
+    before, after = [n for n in of_old if old[n].strip()], [n for n in of_new if new[n].strip()]
+    matcher = SequenceMatcher(None, [old[n].rstrip() for n in before], [new[n].rstrip() for n in after], autojunk=False)
     return [
-        _Hunk([old[n] for n in of_old[i:i_end]], of_new[j:j_end], of_new[j] if j < j_end else j and of_new[j - 1] + 1)
+        _Hunk(
+            [old[n] for n in with_blanks(before[i:i_end], of_old)],
+            with_blanks(after[j:j_end], of_new),
+            after[j] if j < j_end else j and after[j - 1] + 1,
+        )
         for tag, i, i_end, j, j_end in matcher.get_opcodes()
         if tag != "equal"
     ]

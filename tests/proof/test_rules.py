@@ -44,6 +44,13 @@ def test_what_counts_as_a_change_of_behaviour(path, old, new, is_changed):
     assert pieces.changes_behaviour({path: (old.encode(), new.encode())}) == is_changed
 
 
+def test_extracting_a_helper_is_one_piece_of_its_caller():
+    body, rest = b"    b = a + 1\n\n    c = b * 2\n\n    return c\n", b"\n\ndef h():\n    return 1\n"
+    new = b"def f(a):\n    return g(a) > 0\n\n\ndef g(a):\n" + body.replace(b"2", b"3") + rest
+    found = pieces.of({"a.py": (b"def f(a):\n" + body + rest, new)}, b"")
+    assert sorted((piece.function, piece.lines) for piece in found) == [("f", (2, 2)), ("g", (5, 10))]
+
+
 def test_moved_function_is_no_piece_and_only_five_functions_block():
     moved, new = (
         b"def f(a):\n    return a + 1\n",
