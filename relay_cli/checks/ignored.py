@@ -44,7 +44,11 @@ def sort(worktree: Path) -> Sorted:
     listing = git(worktree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     found = Sorted()
     sizes: dict[str, int] = {}
-    for entry in split_paths(listing):
+    folder = "\0"
+    for entry in sorted(split_paths(listing)):
+        if entry.startswith(folder):  # git lists a folder that ignores itself, such as `.venv`, and its content too
+            continue
+        folder = entry if entry.endswith("/") else folder
         names = list(islice(_own_files(worktree, entry, found.generated), FOLDER_LIMIT + 1))
         if len(names) > FOLDER_LIMIT:
             found.too_large.append(entry)

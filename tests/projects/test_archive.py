@@ -174,7 +174,7 @@ def test_notes_are_kept_dependencies_dropped_and_the_rest_named(world, settings)
     project = world.new("Task", *QUICK)
     project.publish().merge("squash")
     ignored = {"scratch/notes.md": "mine", "scratch/dump.bin": bytes(11 << 20), "node_modules/a/index.js": "x"}
-    write(project.worktree, ignored)
+    write(project.worktree, ignored | {"env/.gitignore": "*\n", "env/pyvenv.cfg": "", "env/bin/activate": "x"})
     for flags in (["--dry-run"], []):
         said = world.relay("gc", *flags).stderr
         assert "scratch/dump.bin" in said and "node_modules/" in said and "notes.md" not in said
