@@ -1,7 +1,8 @@
-"""`make soak`: projects, a stack and a program together, while processes are killed and GitHub fails.
+"""`make soak`: projects, a stack and a program together, while processes are killed and services fail.
 
 The driver does what a user would: it runs the same command again, comments once on each pull request, and merges.
 After a run that was cut short, it may edit a file in the worktree, which it commits one run later.
+Each change first comes with an empty test, which the proof has to catch.
 """
 
 import argparse
@@ -23,24 +24,34 @@ from pathlib import Path
 import psutil
 
 from relay_cli.agents import NAMES
-from tests.rig import author
-from tests.rig.agents import trust_codex_hooks
+from tests.demo import FIRST_TEST
+from tests.rig import author, wire
+from tests.rig.agents import SUBSCRIPTION, trust_codex_hooks
 from tests.rig.model import Say, Shell
-from tests.rig.world import World, wait_until
+from tests.rig.world import RELAY, World, wait_until
 
 QUICK = ("--workflow", "quick")
 PATIENCE = 1500  # seconds
 
 
+def module(slug):
+    return slug.replace("-", "_")
+
+
 def work(brief):
-    """Each project adds a file of its own name, and can do so twice."""
+    """Each project adds a module of its own name, and can do so twice."""
     slug, phase = re.search(r"of Relay project (\S+)", brief)[1], author.phase_of(brief)
-    if phase == "implement":
+    if phase == "implement" or "Settle that first" in brief:
         locks = 'index.lock HEAD.lock "$(git symbolic-ref HEAD).lock"'  # its own killed git left them
         unlock = f'for lock in {locks}; do rm "$(git rev-parse --git-path $lock)" 2>/dev/null; done'
-        return (
-            f"{unlock}; echo {slug} > {slug}.txt && git add -A && (git diff --cached --quiet || git commit -qm {slug})"
-        )
+        name = module(slug)
+        empty = f"from {name} import answer\n\n\ndef test_answer():\n    answer()\n"
+        if "untested-" in brief:
+            test = author.put(f"test_{name}.py", empty.replace("    answer()", "    assert answer() == 42"))
+        else:
+            test = f"(test -s test_{name}.py || {author.put(f'test_{name}.py', empty)})"
+        code = author.put(f"{name}.py", "def answer():\n    return 42\n")
+        return f"{unlock}; {code} && {test} && git add -A && (git diff --cached --quiet || git commit -qm {slug})"
     if phase == "verify":
         return author.put(author.field(brief, "Write"), "It works.")
     return author.work(brief)
@@ -51,7 +62,8 @@ def script(request):
     last = request.last
     if "Finish: " in last and "Phase: " in last:
         is_alone = "Relay applies the gate" in last
-        steps = [work(last), None if is_alone else author.field(last, "Finish")]
+        finish = "relay phase next" if "Settle that first" in last else author.field(last, "Finish")
+        steps = [work(last), None if is_alone else finish]
         return Shell(f"{' && '.join(filter(None, steps)) or 'true'} 2>&1")
     if request.results and not re.search(r"Carry on with|needs attention|slot for", last):
         return Say("Done.")
@@ -64,13 +76,19 @@ class Soak:
         self.projects = [f"task-{number}" for number in range(projects)]
         self.layers, self.items = [f"layer-{n}" for n in range(parts)], [f"w{n + 1}" for n in range(parts)]
         self.agents = dict(zip([*self.projects, *self.layers, *self.items], itertools.cycle(agents), strict=False))
+        self.faults = Counter()
         self.kills, self.heads, self.edits, self.commands = Counter(), {}, [], set()
         self.deadline, self.over = time.monotonic() + PATIENCE, threading.Event()
 
     def run(self):
         world = self.world
-        world.configure(watch_pull_requests=True, watch_pulse_seconds=5)
-        world.model.script = script
+        world.configure(watch_pull_requests=True, watch_pulse_seconds=5, wait_for_limits=True)
+        world.env = world._env(SUBSCRIPTION)
+        (world.home / "bin/pytest").symlink_to(RELAY.with_name("pytest"))
+        world.land(
+            {"test_client.py": FIRST_TEST, ".relay.toml": 'checks = ["pytest -q"]\n', ".gitignore": "__pycache__\n"}
+        )
+        world.model.script = self.answer
         trust_codex_hooks(world.home)
         world.github.faults.fail(fraction=0.05, seed=1)
         world.github.faults.fail(fraction=0.05, seed=2, after=True)
@@ -87,9 +105,22 @@ class Soak:
         world.github.faults.clear()
         self.verify()
 
+    def answer(self, request):
+        """Now and then, a headless agent finds its service busy or its allowance spent."""
+        roll = self.dice.random() if "Relay applies the gate" in request.prompts[0] else 1
+        if roll < 0.03:
+            self.faults["usage limits"] += 1
+            return wire.usage_limit(request.agent, time.time() + 5)
+        if roll < 0.06:
+            self.faults["overloads"] += 1
+            return wire.overloaded(request.agent)
+        return script(request)
+
     def kill_now_and_then(self):
         """Git is spared: with a remote on this disk, it is also GitHub's own server."""
         while not self.over.wait(self.dice.uniform(0.5, 1.5) * self.pause):
+            if self.dice.random() < 1 / 8:  # Copilot names no reset, so Relay would wait a quarter of an hour
+                self.world.relay("limits", "--clear", code=None)
             with suppress(psutil.Error, IndexError, ProcessLookupError):
                 if self.dice.random() < 1 / 3:  # as a terminal does, to the command's whole process group
                     os.killpg(self.dice.choice(list(self.commands)).pid, signal.SIGINT)
@@ -203,9 +234,9 @@ class Soak:
         world, slugs = self.world, sorted([*self.projects, *self.layers, *(f"program-{item}" for item in self.items)])
         assert sorted(pull.head for pull in world.origin.pulls) == [f"relay/{slug}" for slug in slugs]
         assert all(len(pull.comments) == 2 and pull.state == "merged" for pull in world.origin.pulls)
-        assert {*(f"{slug}.txt" for slug in slugs), *self.edits} <= set(
-            world.origin.git("ls-tree", "--name-only", "main").split()
-        )
+        assert {*self.edits} <= set(world.origin.git("ls-tree", "--name-only", "main").split())
+        for slug in slugs:
+            assert "assert answer() == 42" in world.origin.git("show", f"main:test_{module(slug)}.py")
         assert sorted(message["id"] for message in world.json("inbox")) == slugs
         world.relay("gc")
         assert world.json("status")["active"] == []
@@ -217,7 +248,8 @@ class Soak:
     def summary(self):
         failed = sum(request.status == 502 for request in self.world.github.requests)
         kills = ", ".join(f"{count} of {kind}" for kind, count in self.kills.items())
-        return f"{len(self.heads)} pull requests merged, through kills ({kills}), {len(self.edits)} edits and {failed} failed GitHub calls"
+        faults = [f"{len(self.edits)} edits", *(f"{count} {kind}" for kind, count in self.faults.items())]
+        return f"{len(self.heads)} pull requests merged, through kills ({kills}), {', '.join(faults)} and {failed} failed GitHub calls"
 
 
 def _kind(process):
