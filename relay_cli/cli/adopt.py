@@ -83,4 +83,4 @@ def adopt(
     elif watch:
         say(f"Watching {found.pull and found.pull.url}. To put an agent on it: relay resume {project.slug}")
     else:
-        say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
+        start.say_how_to_start(project)

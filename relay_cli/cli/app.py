@@ -126,6 +126,8 @@ def route(args: list[str]) -> list[str]:
     if set(args) <= {"--json", "--all", "-a"}:
         return ["status", *args]
     first = args[0]
+    if args[:2] == ["flow", "resume"]:
+        return args[1:]
     if first in _HOMES or first in _OWN_OPTIONS:
         return args
     if first == "help":

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from relay_cli import agents
 from relay_cli.cli import options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
@@ -42,6 +43,8 @@ def prove(
     ids = [name for given in explain or () for name in re.split(r"[,\s]+", given.lower()) if name]
     while ids and words and re.fullmatch(r"[a-z]+-[0-9a-f]{6},?", words[0]):
         ids.append(words.pop(0).rstrip(","))
+    if not ids and len(words) == 1 and options.complete_slug(words[0]):
+        raise UsageError("name a project with -p", f"relay prove -p {words[0]}")
     if words and not ids:
         as_task = shlex.join(["relay", "new", *sys.argv[1:]])
         raise UsageError(f"a reason goes with --explain ID. If that is a task: {as_task}", "relay prove --help")
@@ -49,7 +52,7 @@ def prove(
         raise UsageError("choose one of --markdown and --json")
     if yes:
         options.persons_only("allow set-up commands")
-    by_person, text = not os.environ.get("RELAY_SESSION"), " ".join(words)
+    by_person, text = not (os.environ.get("RELAY_SESSION") or agents.in_agent_shell()), " ".join(words)
     with proof_output.progress() as report:
         if project is not None or (base is None and catalog.here()):
             if base is not None:

@@ -97,7 +97,7 @@ def new(
     elif as_json:
         emit_json(views.view(project))
     else:
-        say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
+        say_how_to_start(project)
 
 
 @app.command()
@@ -201,6 +201,11 @@ def _task(words: list[str], is_bare: bool) -> str:
     if is_bare and (command := guesses.meant(words, command_names(), catalog.slugs("active"), workflows.phase_names())):
         raise guesses.refusal(words, command)
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
+
+
+def say_how_to_start(project: Project) -> None:
+    say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
+    say(f"Or do the phases yourself, starting from: relay phase next -p {project.slug}")
 
 
 def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:

@@ -59,7 +59,7 @@ def _mended(finding: Finding) -> Finding:
         finding.mend()
     except (RelayError, OSError) as error:
         return replace(finding, detail=f"{finding.detail}; mending it failed: {error}", mend=None)
-    return replace(finding, status="fixed", fix=None, mend=None)
+    return replace(finding, status="fixed", detail=f"before: {finding.detail}", fix=None, mend=None)
 
 
 def _git() -> Iterator[Finding]:

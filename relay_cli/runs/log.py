@@ -110,10 +110,11 @@ def load(run_id: str) -> Run | None:
 
 
 def find(prefix: str) -> Run | None:
-    """Return the run with this id, or the only one whose id starts with it."""
+    """Return the run with this id, or the only one whose id starts with it, leaving out that one's own steps."""
     names = os.listdir(folder("")) if prefix and folder("").is_dir() else []
-    matches = [name for name in names if name.startswith(prefix)]
-    return load(matches[0]) if len(matches) == 1 else None
+    matches = {name: run for name in names if name.startswith(prefix) and (run := load(name))}
+    tops = [run for run in matches.values() if run.parent_run_id not in matches]
+    return tops[0] if len(tops) == 1 else None
 
 
 def load_all() -> tuple[list[Run], list[RelayError]]:

@@ -79,6 +79,8 @@ def prove(project: Project, report: Progress, retry: bool = False) -> Verdict:
 
 def by_hand(project: Project, report: Progress) -> Verdict:
     """Prove the change because somebody asked. The checks go first, since validate will need them too."""
+    if (present := workspace.change(project)).base == present.head:
+        raise RelayError(f"there is nothing to prove: {project.slug} has no commit yet", "git commit")
     if dirty := worktrees.uncommitted(workspace.require(project)):
         report(f"warning: only commits are proved, and these are not committed: {listed(dirty)}")
     elif failures := checks.failure_report(checks.run(project, _commands_only(report), only_missing=True)):

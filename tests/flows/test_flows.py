@@ -140,7 +140,7 @@ def test_loop_fails_at_its_cap_and_goes_on_when_that_is_raised(world):
     world.relay("resume", run_id(result), cwd=world.home)
     assert ran(world) == ["count", "after"] and handoff(world, result, "n") == {"n": 3}
     flows.define(world, loop(5, "edited"))  # it meets no handoff of the earlier rounds, and its reader runs again
-    world.relay("resume", run_id(result))
+    world.relay("flow", "resume", run_id(result))
     assert ran(world) == ["edited", "after"] * 3
 
 

@@ -19,6 +19,7 @@ def test_child_joins_its_parents_workflow():
 
     stored = log.load(child.run_id)
     assert (stored.workflow_id, stored.parent_run_id, stored.status) == (parent.run_id, parent.run_id, "ok")
+    assert log.find(parent.run_id[:4]).run_id == parent.run_id and log.find(child.run_id) == stored
 
 
 @pytest.mark.parametrize(

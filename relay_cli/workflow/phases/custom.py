@@ -112,6 +112,8 @@ class Approval(Custom):
         self.evidence = "change" if self.writer else None
 
     def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+        if self._approval(project, state, workspace.change(project)):
+            return ["The person has approved, so just run Finish."]
         return [*super().notes(project, state, agent), "When you finish, Relay asks the person for their approval."]
 
     def gate(self, project: Project, report: Progress) -> None:
