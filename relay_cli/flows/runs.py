@@ -107,5 +107,8 @@ def _walk(
         except Ended as end:
             code, message = end.step.exit_code, end.step.message
             root.status, root.error = ("failed", message or f"exit code {code}") if code else ("ok", None)
+        except KeyboardInterrupt:
+            report(f"Interrupted. To go on: relay resume {run_id}")
+            raise
     handoffs = {name: value for name, value in engine.values.items() if name != "input"}
     return FlowResult(run_id, folder, engine.steps, handoffs, code, message)

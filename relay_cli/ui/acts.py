@@ -68,14 +68,14 @@ def _waive(form: Form) -> str:
 
 def _resume(form: Form) -> str:
     project = catalog.find_active(form["slug"])
-    if registry.is_live(project.slug) or _session(project) != form["session"]:
+    if registry.is_live(project.slug) or session_mark(project.slug) != form["session"]:
         raise RelayError(_STALE)
     return _launch(project)
 
 
 def _stop(form: Form) -> str:
     project = catalog.find_active(form["slug"])
-    if _session(project) != form["session"] or not launcher.stop(project.slug):
+    if session_mark(project.slug) != form["session"] or not launcher.stop(project.slug):
         raise RelayError(_STALE)
     return f"Stopped {project.slug}."
 
@@ -109,10 +109,6 @@ def session_mark(slug: str) -> str:
     """A text that differs for each launch of a project's agent."""
     session = registry.read(slug)
     return str(session.started) if session else ""
-
-
-def _session(project: Project) -> str:
-    return session_mark(project.slug)
 
 
 def _unchanged(form: Form) -> Project:

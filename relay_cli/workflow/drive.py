@@ -43,11 +43,15 @@ def interactive(
 def unattended(project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None) -> None:
     with session(project, agent, handlers, report, confirm) as held, agent_runs.keeping_failure(project):
         launcher.note_headless(held, agent, project.worktree)
-        if project.state().published and mailbox.count(project.slug):
-            questions.stop_if_waiting(project)
-            headless.act_on_mail(project, report, "pr-monitor")
-        else:
-            headless.deliver(project, report)
+        try:
+            if project.state().published and mailbox.count(project.slug):
+                questions.stop_if_waiting(project)
+                headless.act_on_mail(project, report, "pr-monitor")
+            else:
+                headless.deliver(project, report)
+        except KeyboardInterrupt:
+            report(f"Interrupted. To go on: relay resume {project.slug} --headless")
+            raise
 
 
 def in_subprocess(

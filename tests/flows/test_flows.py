@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import time
 from collections import Counter
 
@@ -238,6 +239,15 @@ def test_killed_at_seeded_instants_it_ends_the_same_and_repeats_nothing_finished
             assert all(count <= 2 for name, count in Counter(ran(world)).items() if name in "xyz")
             interrupted += len(finished) < 10
     assert interrupted, "no kill landed inside a run"
+
+
+def test_ctrl_c_names_the_command_that_goes_on(world):
+    flows.define(world, '"a": mark("a"), "b": step.script(run="test -e began || { touch began; sleep 600; }")')
+    process = world.spawn("flow", "run", "flow.py")
+    wait_until((world.repo / "began").exists)
+    process.send_signal(signal.SIGINT)
+    world.relay(*process.communicate()[0].split("To go on: relay ")[1].split())
+    assert ran(world) == ["a"] and world.json("runs")[0]["status"] == "ok"
 
 
 CONFIRM = (

@@ -88,7 +88,8 @@ def test_killed_agent_resumes_the_same_conversation(world):
     assert (project.worktree / "draft.txt").read_text() == "half-done\n"
 
 
-def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world):
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world, how):
     reached, release = threading.Event(), threading.Event()
 
     def stall_in_review(brief):
@@ -101,9 +102,10 @@ def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world):
     world.model.play(author.headless(stall_in_review))
     process = world.spawn(TASK, "--headless", *QUICK)
     wait_until(reached.is_set)
-    os.kill(process.pid, signal.SIGKILL)
+    os.kill(process.pid, how)
     wait_until(lambda: not world.processes())
     release.set()
+    assert (f"To go on: relay resume {SLUG} --headless" in process.stdout.read()) == (how == signal.SIGINT)
 
     world.model.requests.clear()
     world.model.play(author.headless())
