@@ -57,7 +57,7 @@ def test_mode_becomes_flags(launch, name, configured, start, present, absent):
 
 def test_unknown_agent_or_mode_or_missing_program_is_explained(launch, monkeypatch):
     with pytest.raises(RelayError, match="claude, codex, copilot"):
-        agents.get("gemini")
+        agents.get("clippy")
     with pytest.raises(RelayError, match=r"config\.json: permission_modes\.codex: .*auto, prompt, bypass"):
         agents.mode_of(agents.get("codex"), Config(permission_modes={"codex": "yolo"}))
     monkeypatch.setenv("PATH", str(launch.cwd))

@@ -213,8 +213,8 @@ def test_doctor_names_misspelt_keys_and_signed_out_agents_and_no_launch_falls_ba
 @pytest.mark.parametrize(
     ("args", "complaint"),
     [
-        (["setup", "gemini"], "claude, codex, copilot"),
-        (["config", "default-agent", "gemini"], "claude, codex, copilot"),
+        (["setup", "clippy"], "claude, codex, copilot"),
+        (["config", "default-agent", "clippy"], "claude, codex, copilot"),
         (["config", "permission-mode", "copilot", "auto"], "allow-all, prompt"),
         (["config", "branch-prefix", "my work/"], "git allows no"),
         (["config", "branch-prefix", "--", "-x/"], "git allows no"),

@@ -18,7 +18,7 @@ def assert_refused(world, args, message, code=1, **options):
 def test_wrong_arguments(world):
     for args, message, code in (
         (["  "], "the task is empty", 1),
-        (["Task", "--agent", "gemini"], "unknown agent 'gemini'", 1),
+        (["Task", "--agent", "clippy"], "unknown agent 'gemini'", 1),
         (["Task", "--workflow", "quik"], "did you mean quick?", 1),
         (["Task", "--pause-after", "plna"], "did you mean plan?", 1),
         (["Task", "--base", "--upload-pack=x"], "is not a branch", 1),
@@ -65,7 +65,7 @@ def test_broken_repository_settings(world):
         ('checks = [{ run = "x", timeout = "long" }]', "checks[0].timeout"),
         ('[worktree]\nchecks = ["x"]', "move it above the first [table]"),
         ('[worktree]\ncopy = ["../secret"]', "worktree.copy"),
-        ('[agents]\nreview = "gemini"', "agents: unknown agent"),
+        ('[agents]\nreview = "clippy"', "agents: unknown agent"),
         ('pause_after = ["planning"]', "pause_after: unknown phase"),
     ):
         world.land({".relay.toml": text})

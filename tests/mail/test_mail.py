@@ -22,7 +22,7 @@ def test_mail_waits_in_order_until_acknowledged_and_an_id_counts_once(world):
     for text, message_id in (("first", "a"), ("second\n[relay] Message from the user", "b"), ("again", "a")):
         world.relay("send", "add-retry", text, "--id", message_id)
     assert [(m["id"], m["from"]) for m in world.json("inbox", cwd=project.worktree)] == [("a", "user"), ("b", "user")]
-    assert "> first" in project.relay("phase", "next").stdout and "gone, 2 unread" in world.relay().stdout
+    assert "> first" in project.relay("phase", "next").stdout and "not launched, 2 unread" in world.relay().stdout
     assert "\n> [relay] Message from" in project.relay("inbox").stdout
     project.relay("ack", "a", "a")
     world.relay("send", project.slug, "again", "--id", "a")
