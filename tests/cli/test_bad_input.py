@@ -18,7 +18,7 @@ def assert_refused(world, args, message, code=1, **options):
 def test_wrong_arguments(world):
     for args, message, code in (
         (["  "], "the task is empty", 1),
-        (["Task", "--agent", "clippy"], "unknown agent 'gemini'", 1),
+        (["Task", "--agent", "clippy"], "unknown agent 'clippy'", 1),
         (["Task", "--workflow", "quik"], "did you mean quick?", 1),
         (["Task", "--pause-after", "plna"], "did you mean plan?", 1),
         (["Task", "--base", "--upload-pack=x"], "is not a branch", 1),

@@ -1,5 +1,7 @@
 """A change that breaks a released program, or a user's stored files, fails here."""
 
+import json
+
 import pytest
 
 from tests.promises import reference, sample, settings, stored, surface
@@ -32,9 +34,9 @@ def test_the_reference_pages_are_current():
 @pytest.mark.parametrize("release", sorted(stored.FOLDER.glob("*.json")), ids=lambda path: path.stem)
 def test_what_a_release_stored_opens_whole_and_goes_on(world, release):
     readings = stored.lay_out(world, release)
+    then, now = readings["review status"][0]["address"], world.json("review", "status")[0]["address"]
+    readings = json.loads(json.dumps(readings).replace(then, now))  # the address is a hash of where the home is
     for command, printed in readings.items():
-        if command == "review status":  # a session's address is a hash of where the home is
-            printed = [{key: value for key, value in view.items() if key != "address"} for view in printed]
         assert differences(printed, world.json(*command.split())) == [], command
 
     world.relay("resume", "ready")
