@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.text import one_line
+from relay_cli.text import one_line, plain
 
 LIMIT = 40
 _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "please"))
@@ -15,6 +15,7 @@ _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "wi
 
 def title_of(task: str) -> str:
     """Return the first line of a task, after any front matter and comments. A title in the front matter wins."""
+    task = plain(task)
     front = re.match(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)?\1[ \t]*(\n|$)", task, re.DOTALL)
     named = front and re.search(r"""^title\s*[:=][ \t]*["']?(\w.*?)["']?[ \t]*$""", front[2] or "", re.M | re.I)
     text = re.sub(r"\A(\s*<!--.*?-->)+", "", task[front.end() if front else 0 :], flags=re.DOTALL).strip()

@@ -10,6 +10,7 @@ from relay_cli.config.models import Record, Strict
 from relay_cli.config.repo import Text, Texts
 from relay_cli.errors import RelayError
 from relay_cli.store import records
+from relay_cli.text import plain
 
 Status = Literal["proved", "passed", "unconfirmed", "explained", "unchecked", "failed"]
 
@@ -44,7 +45,8 @@ def numbered(requirements: str) -> dict[str, str]:
 
     lists: list[tuple[str, dict[str, str]]] = []
     label = ""
-    for block in SyntaxTreeNode(MarkdownIt().parse(requirements)).walk():
+    text = plain(requirements).replace("\N{NO-BREAK SPACE}", " ")  # pasted text has these, and Markdown sees no list
+    for block in SyntaxTreeNode(MarkdownIt().parse(text)).walk():
         if any(above.type == "ordered_list" for above in _ancestors(block)):
             continue
         if block.type == "heading" or (block.type == "paragraph" and len(_first_text(block)) < 40):

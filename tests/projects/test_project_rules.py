@@ -71,6 +71,10 @@ def test_slug(title, slug):
     assert naming.slug_of(title) == slug
 
 
+def test_colour_codes_are_no_part_of_a_title():
+    assert naming.title_of("\x1b[32m# Add retries\x1b[0m\nMore") == "Add retries"
+
+
 @given(st.text())
 def test_any_title_gives_a_short_safe_slug(title):
     variants = naming.variants(naming.slug_of(title))

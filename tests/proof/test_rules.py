@@ -97,6 +97,7 @@ def test_secret(line, is_secret):
     "text",
     [
         "1. One\n2. Two\n",
+        "1.\N{NO-BREAK SPACE}One\n\x1b[32m2. Two\x1b[0m\n",
         "## Steps\n1. No\n\n## Acceptance criteria\nEach of these is tested in the way that it says.\n\n1) One\n   1. Part\n1) Two\n",
         "- **Goal:** go\n- **Criteria:**\n  1. One\n  2. Two\n",
     ],
