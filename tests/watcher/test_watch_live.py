@@ -42,7 +42,8 @@ def fixer(request):
 
 def test_from_failed_ci_to_merge_with_codex_in_its_sandbox(world, watching):
     agents.trust_codex_hooks(world.home)
-    world.new(TASK, "--agent", "codex", *QUICK).advance(files={"client.py": author.CODE})
+    change = {"client.py": author.CODE, "test_client.py": f"from client import fetch\n\n{author.TEST}"}
+    world.new(TASK, "--agent", "codex", *QUICK).advance(files=change)
 
     def session(first):
         yield Shell("relay pr open")

@@ -71,9 +71,12 @@ def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
         yield Say("Done.")
 
     world.model.play(ignore)
+    assert "has not dealt with 1 message" in world.relay().stdout
     for _ in range(2):
         assert "did not acknowledge" in world.relay("resume", project.slug, "--headless", code=1).stderr
-        assert "has not dealt with 1 message" in world.relay().stdout
+        assert "did not acknowledge 1 message" in world.relay().stdout
+    world.relay(*world.relay().stdout.split("if it is done: relay ")[1].split())
+    assert "1 message" not in world.relay().stdout
 
 
 def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world):
