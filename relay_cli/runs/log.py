@@ -94,7 +94,7 @@ def span(
             if run.status == "running":
                 run.status = "ok"
             run.ended, run.seconds = clock.stamp(), round(run.seconds + time.monotonic() - began, 3)
-            if _needs_person(run) or kind == "flow" or not _waiting_index().exists():
+            if _needs_person(run) or kind == "flow":
                 _index_waiting(run_id)
             records.write(folder(run_id) / "run.json", run)
 
@@ -131,7 +131,13 @@ def load_all() -> tuple[list[Run], list[RelayError]]:
 
 def waiting() -> list[Run]:
     """Return the runs that wait for a person, oldest first. A failed flow does until a later run of it has ended."""
-    runs = _may_be_waiting()
+    if not _waiting_index().exists():
+        with suppress(RelayError, OSError):  # a home that cannot be written is still listed, only more slowly
+            _index_waiting()
+    return _still_waiting(_may_be_waiting())
+
+
+def _still_waiting(runs: list[Run]) -> list[Run]:
     newest = {(run.name, run.folder and os.path.dirname(run.folder)): run.run_id for run in runs if run.kind == "flow"}
     return [run for run in runs if run.status == "waiting" or (_needs_person(run) and run.run_id in newest.values())]
 
@@ -161,11 +167,12 @@ def _may_be_waiting() -> list[Run]:
     return [run for run in found if run]
 
 
-def _index_waiting(run_id: str) -> None:
-    """Add a run to the index, and drop those that have ended. The index spares `relay status` reading every run."""
+def _index_waiting(*run_ids: str) -> None:
+    """Add runs to the index, and drop those that have ended. The index spares `relay status` reading every run."""
     with locks.locked(paths.lock_file("waiting-runs")):
-        kept = {run.run_id for run in (*waiting(), *(run for run in _may_be_waiting() if run.status == "running"))}
-        files.write_text(_waiting_index(), "".join(f"{name}\n" for name in sorted({*kept, run_id})))
+        runs = _may_be_waiting()
+        kept = {run.run_id for run in (*_still_waiting(runs), *(run for run in runs if run.status == "running"))}
+        files.write_text(_waiting_index(), "".join(f"{name}\n" for name in sorted({*kept, *run_ids})))
 
 
 def _waiting_index() -> Path:

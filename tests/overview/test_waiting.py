@@ -25,8 +25,9 @@ def test_program_that_waits_is_listed_though_there_is_no_project(world):
 def test_flow_is_listed_until_it_is_answered(world):
     result = flows.run(world, '"go": step.ask(questions=[{"id": "go", "kind": "confirm", "label": "Go?"}])', code=3)
     assert listed(world) == [("question", "test")]
-    (world.relay_home / "run" / "waiting-runs").unlink()  # as an earlier release leaves it
+    (index := world.relay_home / "run" / "waiting-runs").unlink()  # as an earlier release leaves it
     assert f"relay resume {flows.run_id(result)}" in world.relay().stdout
+    assert index.read_text().split() == [flows.run_id(result)]
     world.relay("resume", flows.run_id(result), "--answer", "go=yes")
     assert listed(world) == []
 
