@@ -14,7 +14,7 @@ def main() -> None:
         import gc
 
         # Looking for cycles among freshly imported classes, and again at exit, is a fifth of a short command.
-        gc.set_threshold(100_000)
+        gc.set_threshold(400_000)
         atexit.register(gc.freeze)
         from relay_cli.cli.app import main as run
     run()

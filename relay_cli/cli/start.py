@@ -23,8 +23,8 @@ from relay_cli.errors import UsageError, Waiting
 from relay_cli.projects import catalog, choices, create, upstream, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import limits
-from relay_cli.sessions import launcher, presence, registry
-from relay_cli.workflow import budgets, views
+from relay_cli.sessions import presence, registry
+from relay_cli.workflow import budgets
 
 app = typer.Typer()
 
@@ -95,7 +95,7 @@ def new(
             take_back_the_terminal()
         launch(project, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
     elif as_json:
-        emit_json(views.view(project))
+        _emit_view(project)
     else:
         say_how_to_start(project)
 
@@ -153,6 +153,8 @@ def resume(
     budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
     if choice != Choice() or wait is not None or budget is not None:
         if registry.is_live(project.slug):
+            from relay_cli.sessions import launcher
+
             raise launcher.already_live(project.slug)
         if budget is not None:
             options.persons_only("change a budget")
@@ -203,6 +205,12 @@ def _task(words: list[str], is_bare: bool) -> str:
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
 
 
+def _emit_view(project: Project) -> None:
+    from relay_cli.workflow import views
+
+    emit_json(views.view(project))
+
+
 def say_how_to_start(project: Project) -> None:
     say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
     say(f"Or do the phases yourself, starting from: relay phase next -p {project.slug}")
@@ -214,7 +222,7 @@ def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool
     handlers.perform("detach", notice, slug=project.slug, agent=agent, fresh=fresh)
     state = presence.settled(project.slug)
     if as_json:
-        return emit_json(views.view(catalog.get(project.slug)))
+        return _emit_view(catalog.get(project.slug))
     if state == "dialog":
         return say(
             f"{project.slug} waits {presence.dialog(project.slug)}. Answer it in its tab: relay attach {project.slug}"
@@ -251,10 +259,10 @@ def launch(
         launching.headless(project, agent_name, notice, confirm)
     except Waiting:
         if as_json:
-            emit_json(views.view(project))
+            _emit_view(project)
         raise
     if as_json:
-        emit_json(views.view(project))
+        _emit_view(project)
     elif (pull := project.state().pr) and pull.url:
         say(pull.url)
     else:

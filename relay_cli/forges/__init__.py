@@ -1,5 +1,6 @@
 """The servers that host repositories and pull requests, one adapter each behind `protocol.Forge`."""
 
+from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -12,10 +13,15 @@ USUAL_HOST = "github.com"
 _ADAPTERS = ("github.forge:FORGE", "gitea.forge:FORGE", "gitlab.forge:FORGE")  # asked about a host in this order
 
 
+def known() -> "Iterator[Forge]":
+    """Yield every forge but plain git. An adapter is imported only when its turn comes."""
+    return map(_load, _ADAPTERS)
+
+
 @cache
-def known() -> "list[Forge]":
-    """Return every forge but plain git, importing the adapters at the first call."""
-    return [resolve_name(f"{__name__}.{adapter}") for adapter in _ADAPTERS]
+def _load(adapter: str) -> "Forge":
+    forge: Forge = resolve_name(f"{__name__}.{adapter}")
+    return forge
 
 
 def at(host: str | None) -> "Forge":

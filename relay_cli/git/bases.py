@@ -57,8 +57,16 @@ def named(repo: Path, remote: str | None, here: Path, name: str, default: Base) 
 
 def known_ref(repo: Path, remote: str | None, branch: str) -> str | None:
     """Return a branch's remote-tracking ref, or else its local one, without using the network."""
-    candidates = [tracking_ref(remote, branch)] if remote else []
-    return next((ref for ref in (*candidates, f"refs/heads/{branch}") if commit_of(repo, ref)), None)
+    return next((ref for ref in _refs_of(remote, branch) if commit_of(repo, ref)), None)
+
+
+def known_commit(repo: Path, remote: str | None, branch: str) -> str | None:
+    """Return the commit of `known_ref`."""
+    return next(filter(None, (commit_of(repo, ref) for ref in _refs_of(remote, branch))), None)
+
+
+def _refs_of(remote: str | None, branch: str) -> list[str]:
+    return [*([tracking_ref(remote, branch)] if remote else []), f"refs/heads/{branch}"]
 
 
 def known_trunk(repo: Path, remote: str | None, here: Path, why: str) -> Base:

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from relay_cli.errors import RelayError
@@ -47,7 +48,7 @@ class Update:
 
 def choose(repo: Path) -> Remotes:
     """Choose the base and push remotes. The base is a setting's, else gh's default, else `upstream` or `origin`."""
-    names = git(repo, "remote").split()
+    names = names_in(repo)
     if len(names) <= 1:
         only = names[0] if names else None
         return Remotes(only, only)
@@ -65,6 +66,20 @@ def choose(repo: Path) -> Remotes:
         raise RelayError(message, f"git config {SETTING} NAME")
     preferred = (settings.get("remote.pushdefault"), "origin", "fork")
     return Remotes(base, next((name for name in preferred if name in names), base), set_by)
+
+
+def names_in(repo: Path) -> list[str]:
+    """Return the remotes' names. Each gate needs them, so git is asked again only when its settings file changes."""
+    try:
+        stat = os.stat(f"{repo}/.git/config")
+    except OSError:  # a bare clone, or a submodule
+        return git(repo, "remote").split()
+    return _listed_at(repo, (stat.st_ino, stat.st_mtime_ns, stat.st_size)).split()
+
+
+@lru_cache(maxsize=64)
+def _listed_at(repo: Path, version: tuple[int, ...]) -> str:
+    return git(repo, "remote")
 
 
 def _settings(repo: Path, pattern: str) -> dict[str, str]:

@@ -46,8 +46,7 @@ def find(repo: Path | None, report: Progress) -> Iterator[Group]:
         for trunk, bound in by_trunk.items():
             with cache.enabled():
                 merged.fetch_branches(root, [trunk], report)
-                ref = bases.known_ref(root, remotes.choose(root).base, trunk)
-                if not (tip := ref and repository.commit_of(root, ref)):
+                if not (tip := bases.known_commit(root, remotes.choose(root).base, trunk)):
                     report(f"warning: left out {', '.join(each.slug for each in bound)}: the base {trunk} is gone")
                     continue
                 group = _compare(Group(root, trunk, tip), bound)

@@ -11,7 +11,7 @@ from relay_cli.config import workflows
 from relay_cli.config.repo import FILE, RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, remotes, worktrees
-from relay_cli.git.repository import Repo, commit_of, file_at, locate
+from relay_cli.git.repository import Repo, file_at, locate
 from relay_cli.git.run import query
 from relay_cli.projects.records import Project
 from relay_cli.store import files
@@ -34,8 +34,8 @@ class Settings:
 def of(project: Project) -> Settings:
     manifest = project.manifest
     branch = manifest.trunk or manifest.base_branch
-    trunk = bases.known_ref(project.repo, remotes.choose(project.repo).base, branch)
-    return read(project.repo, branch, (trunk and commit_of(project.repo, trunk)) or manifest.start_sha)
+    trunk = bases.known_commit(project.repo, remotes.choose(project.repo).base, branch)
+    return read(project.repo, branch, trunk or manifest.start_sha)
 
 
 def of_repository(folder: Path) -> Settings:
@@ -74,14 +74,19 @@ def workflows_at(folder: Path) -> list[dict[str, Any]]:
 
 def read(repo: Path, branch: str, trunk: str) -> Settings:
     source = where = f"{FILE} on {branch}"
-    text = file_at(repo, trunk, FILE)
+    text = _on_trunk(repo, trunk)
     if text is None:
         path = main_checkout(repo, branch) / FILE
         source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
     return Settings(_parse(text or "", where), source, trunk, repo, branch)
 
 
-@lru_cache(maxsize=16)  # each gate asks several times
+@lru_cache(maxsize=16)  # each gate asks several times, and a commit never changes
+def _on_trunk(repo: Path, commit: str) -> str | None:
+    return file_at(repo, commit, FILE)
+
+
+@lru_cache(maxsize=16)
 def _parse(text: str, where: str) -> RepoConfig:
     config = repo_config.parse(text, where)
     try:

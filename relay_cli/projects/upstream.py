@@ -62,7 +62,7 @@ def _way_to(remote: str | None) -> str:
 
 
 def _own_remote(repo: Path) -> str | None:
-    return "origin" if "origin" in git(repo, "remote").split() else remotes.choose(repo).push
+    return "origin" if "origin" in remotes.names_in(repo) else remotes.choose(repo).push
 
 
 def _elsewhere(repo: Path) -> str | None:

@@ -163,8 +163,8 @@ def change(project: Project, head: str | None = None) -> Change:
         head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
-    base = base_ref(project)
-    known = list(dict.fromkeys(filter(None, (base and commit_of(project.repo, base), start))))
+    base = bases.known_commit(project.repo, remotes.choose(project.repo).base, project.manifest.base_branch)
+    known = list(dict.fromkeys(filter(None, (base, start))))
     if not known:
         raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
     return changes.of(project.repo, head, *known)

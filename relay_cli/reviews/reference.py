@@ -11,7 +11,6 @@ from relay_cli.forges.github import auth
 from relay_cli.forges.model import PullId, Repository
 from relay_cli.git import remotes, repository
 from relay_cli.git.repository import Repo
-from relay_cli.git.run import git
 
 _NAME = r"(?!\.\.?(?:[/#]|$))[\w.-]+"
 
@@ -72,6 +71,6 @@ def _remotes(folder: Path) -> dict[str, Repository]:
     except RelayError:
         return {}
     base = remotes.choose(root).base
-    names = sorted(git(root, "remote").split(), key=lambda name: name != base)
+    names = sorted(remotes.names_in(root), key=lambda name: name != base)
     hosted = [(name, found) for name in names if (found := forge_remotes.repository_of(root, name))]
     return dict(sorted(hosted, key=lambda entry: not auth.is_github(entry[1].host)))

@@ -65,8 +65,8 @@ def _fetch(stack: Stack, published: list[Project], report: Progress) -> Survey:
         if published:
             raise
         report(f"Using {stack.base} as last fetched: {error.message}")
-    base = bases.known_ref(repo, chosen.base, stack.base)
-    return Survey((base and commit_of(repo, base)) or stack.project.manifest.start_sha, pushed=pushed)
+    base = bases.known_commit(repo, chosen.base, stack.base)
+    return Survey(base or stack.project.manifest.start_sha, pushed=pushed)
 
 
 def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str]:
