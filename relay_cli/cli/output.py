@@ -33,7 +33,7 @@ def notice(text: str) -> None:
 
 
 def emit_json(data: Any) -> None:
-    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None), flush=True)
+    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None, check_circular=False), flush=True)
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

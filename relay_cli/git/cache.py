@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 Key = tuple[str, ...]  # the folder, then git's arguments
 
-_OF_OBJECTS = ("rev-parse", "merge-base", "cat-file", "diff-tree", "ls-tree", "merge-tree", "commit-tree")
+_OF_OBJECTS = ("rev-parse", "merge-base", "cat-file", "diff-tree", "ls-tree", "merge-tree", "commit-tree", "log")
 _OF_STATE = ("status", "symbolic-ref", "ls-remote", "for-each-ref", "rev-list")
 _OF_REMOTES = (("remote",), ("remote", "get-url"), ("config", "--get-all"), ("config", "--get-regexp"))
 _HASH = re.compile(r"blob|[0-9a-f]{40,64}(\^\{\w+\}|:.*)?")

@@ -167,17 +167,17 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
 
 def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[dict[str, str]]:
     """Return what the user has to do for the project to move, each with its command or link."""
-    slug, owner = project.slug, project.manifest.owner
+    slug, owner, phase = project.slug, project.manifest.owner, state.phase
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
     asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
-    if session == "gone" and os.path.isdir(f"{repository.git_dir(project.worktree)}/rebase-merge"):
+    if session == "gone" and os.path.isdir(f"{repository.git_dir_name(project.worktree)}/rebase-merge"):
         way = parents.of(project).rebase_command(project)
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
-    stop = state.stopped if state.phase or unread else None  # with nothing left to do, it no longer matters
-    if stop and stop.phase == state.phase and session == "gone" and not needs:
+    stop = state.stopped if phase or unread else None  # with nothing left to do, it no longer matters
+    if stop and stop.phase == phase and session == "gone" and not needs:
         needs.append((stop.kind, stop.text, stop.command))
     unattended = not (needs or (registry.is_live(owner) if owner else session != "gone"))
     if watch and watch.seen and watch.seen.state == "merged":
@@ -187,18 +187,12 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
         )
     elif watch and watch.active:
         needs += _pull_request_needs(watch, owner or slug, unattended)
-    if unread and not state.phase and unattended and not needs:
+    if unread and not phase and unattended and not needs:
         needs.append(
             ("attention", f"its agent has not dealt with {counted(unread, 'message')}", f"relay resume {slug}")
         )
     only_watches = project.manifest.adopted and project.manifest.adopted.only_watches
-    if (
-        state.phase
-        and unattended
-        and session == "gone"
-        and all(need[0] == "hold" for need in needs)
-        and not only_watches
-    ):
+    if phase and unattended and session == "gone" and all(need[0] == "hold" for need in needs) and not only_watches:
         needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
     return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]
 

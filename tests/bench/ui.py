@@ -12,7 +12,7 @@ from tests.rig.lead import Lead
 from tests.rig.web import Server, chromium
 from tests.rig.world import write
 
-IDLE_SECONDS = 10
+IDLE_SECONDS = 60  # a page is drawn afresh once a minute, which a shorter look would catch only now and then
 
 
 def figures(world):
