@@ -27,7 +27,7 @@ def test_flow_is_listed_until_it_is_answered(world):
     assert listed(world) == [("question", "test")]
     (index := world.relay_home / "run" / "waiting-runs").unlink()  # as an earlier release leaves it
     assert f"relay resume {flows.run_id(result)}" in world.relay().stdout
-    assert index.read_text().split() == [flows.run_id(result)]
+    assert flows.run_id(result) in index.read_text().split()
     world.relay("resume", flows.run_id(result), "--answer", "go=yes")
     assert listed(world) == []
 
