@@ -12,7 +12,7 @@ from relay_cli.store.paths import make_dir
 def decode(data: bytes, source: object) -> str:
     """Decode UTF-8, or UTF-16 with a byte-order mark (as PowerShell writes), and normalise the line ends."""
     try:
-        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(data, webencodings.UTF8, errors="strict")[0]
     except UnicodeDecodeError as error:
         raise RelayError(f"{source} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
     if "\0" in text:
