@@ -235,8 +235,9 @@ class Soak:
         assert sorted(pull.head for pull in world.origin.pulls) == [f"relay/{slug}" for slug in slugs]
         assert all(len(pull.comments) == 2 and pull.state == "merged" for pull in world.origin.pulls)
         assert {*self.edits} <= set(world.origin.git("ls-tree", "--name-only", "main").split())
-        for slug in slugs:
-            assert "assert answer() == 42" in world.origin.git("show", f"main:test_{module(slug)}.py")
+        for pull in world.origin.pulls:
+            test = world.origin.git("show", f"main:test_{module(pull.head.removeprefix('relay/'))}.py")
+            assert "assert answer() == 42" in test, f"{pull.head} merged with an empty test:\n{pull.body}"
         assert sorted(message["id"] for message in world.json("inbox")) == slugs
         world.relay("gc")
         assert world.json("status")["active"] == []
