@@ -10,7 +10,8 @@ from typing import Literal, Protocol
 Cause = Literal["ran", "missing name", "not loaded"]
 _MISSING_NAME = re.compile(
     r"\A\W*(ImportError|ModuleNotFoundError|NameError|ReferenceError)\b"
-    r"|\A\W*AttributeError: (?!'NoneType').*(has no attribute|does not have the attribute)"
+    r"|\A\W*AttributeError: (?!'(NoneType|bool|int|float|str|bytes|list|tuple|set|dict)')"  # no change adds to these
+    r".*(has no attribute|does not have the attribute)"
     r"|\A\W*TypeError: .*(unexpected keyword argument|positional arguments? but|is not a (function|constructor))"
     r"|\A.*(Cannot find (module|package)|does not provide an export named)"
 )

@@ -85,7 +85,7 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
     elif found.timed_out:
         proof.notes.append("The tests do not finish without the change.")
     elif blocked or found.problem or any(not old[0] for old, _ in versions.mixed.values()):
-        proof.notes.append("The new tests cannot run on the old code, as they use what the change adds.")
+        proof.notes.append("The new tests cannot run on the old code: they do not load, or need a name that it lacks.")
     else:
         about = (f"{path}{syntax.meaning(path, text)}" for path, pair in versions.sources.items() for text in pair)
         changed = "the changed tests pass without it" if versions.tests or versions.mixed else "it changes no test"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from relay_cli.ecosystems.protocol import cause_of
 from relay_cli.proof import breaking, criteria, pieces, secrets
 from relay_cli.proof.roles import Roles
 
@@ -104,6 +105,19 @@ def test_secret(line, is_secret):
 )
 def test_numbered_criteria(text):
     assert criteria.numbered(text) == {"1": "One", "2": "Two"}
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        ("AttributeError: module 'client' has no attribute 'retry'", "missing name"),
+        ("AttributeError: 'Client' object has no attribute 'retry'", "missing name"),
+        ("AttributeError: 'int' object has no attribute 'upper'", "ran"),
+        ("AssertionError: TypeError: retry is not a function", "ran"),
+    ],
+)
+def test_a_crash_on_a_wrong_value_is_a_failure_and_a_missing_name_is_not(failure, cause):
+    assert cause_of(failure) == cause
 
 
 def test_test_is_found_however_its_name_is_spelt():
