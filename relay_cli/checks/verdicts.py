@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,12 @@ class Verdict:
     @property
     def failing(self) -> list[str]:
         return [case.name for case in self.cases or () if case.status == "failed"]
+
+    @property
+    def was_killed(self) -> bool:
+        """Whether it was ended from outside before it could report, as by `kill` or for want of memory."""
+        signals = (signal.SIGKILL, signal.SIGTERM)
+        return not self.cases and any(self.ran.code in (-number, 128 + number) for number in signals)
 
     @property
     def status(self) -> Status:

@@ -86,7 +86,7 @@ def _try(lab: Lab, piece: Piece, new: Outcome, deadline: float) -> Result:
                 return "caught"
             if noticed & set(outcome.failed_commands):
                 return "exit code"
-            if outcome.timed_out:
+            if outcome.is_unfinished:
                 return "hangs"
             if noticed or outcome.problem:
                 break

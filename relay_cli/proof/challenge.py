@@ -32,7 +32,7 @@ def run(subject: Subject, files: Mapping[str, bytes]) -> dict[str, str]:
             mine = {case.name for case in outcome.cases if is_written(case.name, text)}
             results |= dict.fromkeys(outcome.failures - own.failures, "wrong guess")
             results |= dict.fromkeys(outcome.named("passed") & mine, "passed") | dict.fromkeys(failed, "failed")
-            if outcome.problem or outcome.timed_out:
+            if outcome.problem or outcome.is_unfinished:
                 results[path] = "wrong guess"
     if not lab.names_tests:
         raise RelayError(

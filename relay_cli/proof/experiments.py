@@ -38,11 +38,11 @@ def _unclean(lab: Lab, proof: Proof, found: Outcome, only: list[str] | None, str
     base = lab.run(lab.versions.old, only)
     fresh = sorted(found.failures - base.failures)
     if (
-        found.timed_out
+        found.is_unfinished
         or (base.problem and (found.problem or not found.cases))
         or (found.failed_commands and not fresh)
     ):
-        why = found.problem or ("they ran out of time" if found.timed_out else "they fail on the base too")
+        why = found.problem or ("they do not finish" if found.is_unfinished else "they fail on the base too")
         proof.not_tried.append(f"No experiment could be run, as the tests do not pass in a clean checkout: {why}.")
         proof.is_complete = False
         return None
@@ -70,7 +70,7 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
     versions = lab.versions
     only = versions.test_files(side=1)
     found = lab.run(versions.old_code_new_tests, only)
-    if not (found.failures - new.failures or found.problem or found.timed_out):
+    if not (found.failures - new.failures or found.problem or found.is_unfinished):
         found = lab.run(versions.old_code_new_tests, None, again=True)  # the doubt will be about every test
         if only and found.failures:
             new = lab.run(versions.new, None)
@@ -82,7 +82,7 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
         proof.proved.append(f"{counted(len(failed), 'test')} {verb} on the old code: {_briefly(failed)}.")
     elif commands := [command for command in found.failed_commands if command in blocked]:
         proof.notes.append(f"`{commands[0]}` fails without the change. It names no tests, so Relay cannot tell why.")
-    elif found.timed_out:
+    elif found.is_unfinished:
         proof.notes.append("The tests do not finish without the change.")
     elif blocked or found.problem or any(not old[0] for old, _ in versions.mixed.values()):
         proof.notes.append("The new tests cannot run on the old code: they do not load, or need a name that it lacks.")
@@ -112,8 +112,8 @@ def old_tests(lab: Lab, proof: Proof, new: Outcome) -> None:
         broken = (broken - base.failures) & lab.run(tree, only, again=True).failures
         if found.problem and not (broken or base.problem):
             broken = {listed([path for path in (*versions.tests, *versions.mixed) if versions.changed[path][0]])}
-    if found.timed_out or (found.problem and not broken):
-        proof.not_tried.append(f"The old tests on the new code: {found.problem or 'they ran out of time'}.")
+    if found.is_unfinished or (found.problem and not broken):
+        proof.not_tried.append(f"The old tests on the new code: {found.problem or 'they do not finish'}.")
     elif not broken:
         proof.proved.append("The tests as they were before the change still pass.")
     for names in _groups(sorted(broken)):

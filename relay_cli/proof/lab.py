@@ -22,6 +22,7 @@ from relay_cli.proof.versions import Versions
 from relay_cli.text import Progress, silent
 
 SHORTEST_LIMIT = 10  # seconds; three times a very quick run is less than a busy machine may take to start one
+TRIES_IF_KILLED = 3
 _ONLY_READS = re.compile(
     r"lint|ruff|mypy|pyright|tsc|type-?check|fmt|format|\bvet\b|clippy|flake8|black|prettier|\bbuild\b"
 )
@@ -58,7 +59,7 @@ class Outcome:
     cases: list[Case] = field(default_factory=list)
     failed_commands: list[str] = field(default_factory=list)  # of runners that name no tests
     problem: str | None = None  # why tests that should have run did not: it does not build, say
-    timed_out: bool = False
+    is_unfinished: bool = False  # it ran out of time, or was killed at each try
 
     def named(self, status: str, *causes: str) -> set[str]:
         return {case.name for case in self.cases if case.status == status and (not causes or case.cause in causes)}
@@ -69,7 +70,7 @@ class Outcome:
 
     @property
     def is_clean(self) -> bool:
-        return not (self.failures or self.problem or self.timed_out)
+        return not (self.failures or self.problem or self.is_unfinished)
 
 
 class Lab:
@@ -107,7 +108,10 @@ class Lab:
         left_out = [path for path in self.versions.all_test_files(tree) if path not in only] if only else ()
         selection, outcome = Selection(only, left_out, stop_early), Outcome()
         for check in list(self.checks):
-            self._add(outcome, check, self._run_check(check, tree, selection))
+            for _ in range(TRIES_IF_KILLED):
+                if not (verdict := self._run_check(check, tree, selection)).was_killed:
+                    break
+            self._add(outcome, check, verdict)
             if stop_early and outcome.failures and tree != self.versions.new:
                 break
         if self.names_tests:  # then a check that names no test, and does not say that it runs any, is something else
@@ -151,8 +155,8 @@ class Lab:
 
     def _add(self, outcome: Outcome, check: Planned, verdict: Verdict) -> None:
         outcome.cases += verdict.cases or ()
-        if verdict.ran.code is None:
-            outcome.timed_out = True
+        if verdict.ran.code is None or verdict.was_killed:
+            outcome.is_unfinished = True
         elif verdict.cases == [] and verdict.obstacle:
             return  # none of the chosen files is this check's
         elif verdict.obstacle and {case.status for case in verdict.cases or ()} != {"skipped"}:

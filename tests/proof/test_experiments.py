@@ -147,3 +147,19 @@ def test_repository_without_tests_is_told_so(world):
     world.commit({"client.py": FIX})
     assert "finds no tests" in world.relay("prove").stdout
     assert "is not a branch" in world.relay("prove", "--base", "mian", code=1).stderr
+
+
+@pytest.mark.parametrize(("kills", "doubts"), [(1, ["untested"]), (99, [])])
+def test_a_run_that_is_killed_is_repeated_and_never_taken_for_a_result(world, prove, kills, doubts):
+    (tally := world.root / "kills").write_text("")
+    empty = f"""
+def test_double():
+    import os, pathlib
+    tally = pathlib.Path({str(tally)!r})
+    if client.double(1) != 2 and len(tally.read_text()) < {kills}:
+        tally.write_text(tally.read_text() + "x")
+        os.kill(os.getpid(), 9)
+"""
+    proof = prove(CODE + NEW, TESTS + empty)
+    assert tally.read_text() and kinds(proof) == doubts
+    assert doubts or "the tests do not finish" in proof["not_tried"][0]
