@@ -29,7 +29,7 @@ def figures(world):
     yield Figure("relay send to Claude's next request", median(delays), target=1000)
 
     time.sleep(3)
-    (waiter,) = wait_until(lambda: [each for each in world.processes() if each.cmdline()[-1:] == ["--wait"]])
+    (waiter,) = wait_until(lambda: world.processes("--wait"))
     watched = {"idle launcher": psutil.Process(pane.pid), "Claude's waiter": waiter}
     before = {name: sum(process.cpu_times()) for name, process in watched.items()}
     time.sleep(IDLE_SECONDS)

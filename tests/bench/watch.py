@@ -31,5 +31,5 @@ def figures(world):
             clock.watch(project)
         world.relay("pr", "watch", "start", projects[0].slug)
         wait_until(lambda: all(watch.next_read for watch in watches.active()))
-    (process,) = [process for process in world.processes() if process.cmdline()[-1:] == ["serve"]]
+    (process,) = world.processes("serve")
     yield Figure("watcher's memory", process.memory_info().rss / 2**20, target=100, unit="MB")

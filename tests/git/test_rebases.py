@@ -39,8 +39,7 @@ def test_ctrl_c_leaves_no_rebase_half_done(syncing):
 
 def test_work_done_inside_a_killed_rebase_is_named_and_saved(world, syncing):
     stack, layer, process = syncing
-    for victim in sorted(world.processes(), key=lambda found: found.pid != process.pid):
-        victim.kill()
+    world.kill_everything(first=process)
     commit = layer.commit({"later.txt": "x"}, "later")
     write(layer.worktree, {"two.txt": "edited"})
     assert "middle of a rebase" in world.relay().stdout

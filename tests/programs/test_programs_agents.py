@@ -1,9 +1,7 @@
 """A program from its goal to its end, with the real agents in a real tmux."""
 
 import re
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from tests.rig import agents, author
@@ -103,13 +101,7 @@ def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_ev
     until(lambda: "please" in said)
     until(is_idle)
 
-    def kill_everything():
-        for process in (found := world.processes()):
-            with suppress(psutil.Error):
-                process.kill()
-        return not found
-
-    wait_until(kill_everything)
+    wait_until(lambda: not world.kill_everything())
     pane = world.terminal("relay", "program", "resume", "shop")
     pull_of("w3").merge("rebase")
     assert tabs() >= {"shop-w2"}

@@ -150,19 +150,26 @@ class World:
     def _env(self, changes):
         return {name: value for name, value in (self.env | (changes or {})).items() if value is not None}
 
-    def processes(self):
-        """What runs with this world's home, which only this test can have started."""
+    def processes(self, last_word=None):
+        """What runs with this world's home, which only this test can have started. Any may end while it is read."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get("HOME") == str(self.home) and process.pid != os.getpid():
+                is_ours = process.environ().get("HOME") == str(self.home) and process.pid != os.getpid()
+                if is_ours and (last_word is None or process.cmdline()[-1:] == [last_word]):
                     found.append(process)
         return found
 
-    def _end_processes(self):
-        for process in self.processes():
+    def kill_everything(self, first=None):
+        """Kill this world's processes, starting with the process `first`. Returns those that there were."""
+        found = sorted(self.processes(), key=lambda process: first is None or process.pid != first.pid)
+        for process in found:
             with suppress(psutil.Error):
                 process.kill()
+        return found
+
+    def _end_processes(self):
+        self.kill_everything()
         for process in self._started:
             with process:
                 process.kill()

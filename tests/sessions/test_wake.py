@@ -82,7 +82,7 @@ class Session:
         self.pane.wait_until(is_over)
 
     def waiters(self):
-        return [process for process in self.world.processes() if process.cmdline()[-1:] == ["--wait"]]
+        return self.world.processes("--wait")
 
 
 @contract("agent")

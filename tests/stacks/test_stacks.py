@@ -232,8 +232,7 @@ def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
     hook.chmod(0o755)
     process = world.spawn("stack", "sync", STACK)
     wait_until((world.home / "inside").exists)
-    for victim in sorted(world.processes(), key=lambda found: found.pid != process.pid):
-        victim.kill()
+    world.kill_everything(first=process)
     assert "test_client.py" not in stack.sync()
     assert stack.layers[2].git("log", "--format=%s", "main..").split() == ["three", "two", "one"]
     assert list(world.origin.branches) == ["main"] and world.github.requests == []

@@ -20,7 +20,7 @@ def watching(world):
 
 
 def watchers(world):
-    return [process for process in world.processes() if process.cmdline()[-1:] == ["serve"]]
+    return world.processes("serve")
 
 
 def fixer(request):

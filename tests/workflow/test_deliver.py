@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -75,7 +76,8 @@ def test_killed_agent_resumes_the_same_conversation(world):
     pane.wait_until(reached.is_set)
     wait_until(lambda: any(b"REMEMBER-42" in path.read_bytes() for path in world.home.glob(".copilot/**/*.jsonl")))
     for process in psutil.Process(pane.pid).children(recursive=True):
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     assert pane.wait_for_exit() == 1
     release.set()
 
