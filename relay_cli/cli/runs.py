@@ -9,7 +9,7 @@ from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say,
 from relay_cli.errors import RelayError
 from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest, View
-from relay_cli.text import counted
+from relay_cli.text import counted, one_line
 
 app = typer.Typer()
 
@@ -39,6 +39,9 @@ def runs(
     rows = ([f"{'  ' * (run['depth'] - 1)}{'└ ' * bool(run['depth'])}{_name(run)}", *_facts(run)] for run in tree)
     table(("RUN", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
     tops = [run for run in tree if not run["depth"]]
+    for top in tops:
+        if top["error"]:
+            say(f"\n{_name(top)} {top['status']}: {one_line(top['error'], 300)}")
     if unknown := sum(run["unknown_usage_count"] for run in tops):
         notice(f"{counted(unknown, 'run')} reported no usage, which the totals leave out.")
     return say(f"\n{len(tree):,} runs, {trees.tokens(tops, 'input')} tokens in, {trees.tokens(tops, 'output')} out")
@@ -63,11 +66,9 @@ def show_roots(kind: str | None, as_json: bool) -> None:
     if as_json:
         return emit_json(roots)
     rows = [[run["run_id"], local_time(run["started"]), _name(run), *_facts(run)] for run in roots]
-    return (
-        table(("ID", "STARTED", "NAME", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
-        if rows
-        else say("There are no runs.")
-    )
+    if not rows:
+        return say("There are no runs.")
+    return table(("ID", "STARTED", "NAME", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
 
 
 def _forest() -> Forest:

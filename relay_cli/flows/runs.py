@@ -8,7 +8,7 @@ from typing import Any
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
-from relay_cli.flows import asking, loading
+from relay_cli.flows import asking, loading, templates
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.engine import Ended, Engine
 from relay_cli.runs import log
@@ -52,6 +52,7 @@ def run_flow(
     given = loading.parse_input(flow, input or {})
     asking.check_names(flow, answers or {})
     loading.require_agents(flow)
+    _warn_of_missing_input(flow, given, report)
     run_id, runs = log.new_id(), Path.cwd() / ".relay" / "runs"
     files.write_text(runs / ".gitignore", "*\n")
     started = Started(file=str(flow.file), name=flow.name, version=flow.version, input=given, jobs=jobs)
@@ -80,6 +81,14 @@ def resume_flow(
         raise RelayError(f"the flow has no step {rerun_from}: {suggestion(rerun_from, flow.scope.steps)}")
     loading.require_agents(flow)
     return _walk(flow, run.run_id, Path(run.folder), started, answers, report, rerun_from)
+
+
+def _warn_of_missing_input(flow: Flow, given: Mapping[str, Any], report: Progress) -> None:
+    """Name each field that a step will not find. The run goes on, since it may never reach that step."""
+    for step in flow.scope.everything():
+        for name in templates.inputs_of(flow, step):
+            if name not in given:
+                report(f"warning: step {step.id} needs input.{name}, which was not given: add --input {name}=VALUE")
 
 
 def _walk(

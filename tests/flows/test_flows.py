@@ -258,8 +258,9 @@ CONFIRM = (
 def test_no_ends_the_run_and_a_new_answer_resumes_it(world):
     result = run(world, CONFIRM.format("", ""), "--answer", "go=no", code=1)
     assert ran(world) == [] and "--answer go=yes" in result.stderr
+    assert "test failed: step ok: the answer was no" in world.relay("runs", run_id(result)).stdout
     world.relay("resume", run_id(result), "--answer", "go=yes")
-    assert ran(world) == ["publish"]
+    assert ran(world) == ["publish"] and "the answer was no" not in world.relay("runs", run_id(result)).stdout
     for options in ((', on_no="continue"', ""), ("", ', env={"GO": {"from": "ok.go"}}')):
         run(world, CONFIRM.format(*options), "--answer", "go=no")
         assert ran(world) == ["publish"]
@@ -280,6 +281,20 @@ def test_check_finds_a_field_or_artifact_that_is_not_there(world):
         assert named in world.relay("flow", "check", "flow.py", code=1).stderr
     flows.define(world, steps, {"b.md": "{{draft.text}} {{#each input.tags}}{{this}}{{else}}{{input.count}}{{/each}}"})
     world.relay("flow", "check", "flow.py")
+
+
+def test_input_that_no_schema_requires_is_missed_before_the_first_step(world):
+    steps = """"a": mark("a"), "stop": step.terminal(), "b": mark("b", env={"V": {"from": "input.version"}}),
+        "c": step.prompt(prompt_file="c.md")"""
+    template = r"input.prose {{! input.remark }} \{{input.escaped}} {{input.topic}} {{#each input.tags}}x{{/each}}"
+    flows.define(world, steps, {"c.md": template})
+    write(world.repo, {"flow.py": (world.repo / "flow.py").read_text().replace("input=Topic, ", "")})
+    said = world.relay("flow", "run", "flow.py", "--input", "topic=cats").stderr
+    assert said.partition("Run ")[0].splitlines() == [
+        "warning: step b needs input.version, which was not given: add --input version=VALUE",
+        "warning: step c needs input.tags, which was not given: add --input tags=VALUE",
+    ]
+    assert ran(world) == ["a"]
 
 
 def test_text_lists_and_artifacts_reach_a_template(world):
