@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeGuard
+from typing import Any, Literal, NamedTuple, Protocol, TypeGuard
 
 # The variables that any program needs, and that hold no key.
 BASIC_VARIABLES = (
@@ -20,8 +20,7 @@ def is_among(name: str, allowed: Sequence[str]) -> bool:
     return any(name.startswith(entry) if entry.endswith("_") else name == entry for entry in allowed)
 
 
-@dataclass(frozen=True)
-class Served:
+class Served(NamedTuple):
     """Tools of Relay's caller: the command of an MCP server, which the agent knows as `relay`, and their names."""
 
     command: Sequence[str]
@@ -85,16 +84,14 @@ class Event:
     call_id: str = ""  # pairs a result with its call
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     """Why a run failed, when the cause is the model's service and not the work."""
 
     kind: Literal["passing", "limit"]  # worth trying again in a moment; or the account's usage limit
     resets: float | None = None  # when the limit ends, where the program says
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """What a transcript says that one reply used or, with only `cost_usd`, what the replies before it cost."""
 
     at: float
@@ -123,8 +120,7 @@ class RunReport:
     cost_usd: float | None = None
 
 
-@dataclass(frozen=True)
-class ObservedState:
+class ObservedState(NamedTuple):
     """What an interactive agent's own files say that it is doing."""
 
     state: Literal["working", "idle", "dialog"]

@@ -5,8 +5,8 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli import agents
 from relay_cli.checks.checkouts import Checkout
@@ -17,8 +17,7 @@ from relay_cli.text import Progress, plain
 LINE_LIMIT = 65_536
 
 
-@dataclass(frozen=True)
-class Ran:
+class Ran(NamedTuple):
     code: int | None  # None when it ran out of time
     seconds: float
     timeout: float

@@ -2,9 +2,9 @@
 
 import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli import ecosystems
 from relay_cli.ecosystems import entry_points
@@ -14,8 +14,7 @@ from relay_cli.git.repository import split_paths
 from relay_cli.git.run import blob_reader, git
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     paths: Collection[str]
     packages: list[Package]  # outermost first
     entry_points: list[EntryPoint]

@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -37,16 +37,14 @@ class Attempts(Record):
     packages: dict[str, Attempt] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Unready:
+class Unready(NamedTuple):
     """Why a checkout is not ready."""
 
     reason: str
     needs_consent: bool = False
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     checkout: Checkout
     layout: Layout
     config: WorktreeConfig

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli.errors import RelayError
 from relay_cli.text import suggestion
 
 
-@dataclass(frozen=True)
-class Workflow:
+class Workflow(NamedTuple):
     phases: Sequence[str]
     package: str = "relay_cli.workflow.phases"  # which has a module for each phase
     skill: str = "deliver-pr"  # that a session is launched with

@@ -1,7 +1,7 @@
 """Make and just: a repository's own word on how to test it."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from relay_cli.ecosystems.protocol import Files, join
 
@@ -9,8 +9,7 @@ FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "
 _RULE = re.compile(r"^@?([^\s#:=][^:\n]*):(?!:?=)(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class EntryPoint:
+class EntryPoint(NamedTuple):
     program: str
     folder: str
     targets: tuple[str, ...]  # of lint, check and test

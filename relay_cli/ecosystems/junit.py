@@ -8,10 +8,10 @@ from relay_cli.ecosystems.protocol import Case, cause_of
 
 def read(reports: Iterable[Path]) -> list[Case] | None:
     """The tests in these files, or None if none of them is a whole report."""
-    from junitparser import JUnitXml, JUnitXmlError
-
     cases: list[Case] | None = None
     for report in reports:
+        from junitparser import JUnitXml, JUnitXmlError  # slow to load, and many checks write no report
+
         try:
             suites = JUnitXml.fromfile(str(report))
         except (OSError, SyntaxError, JUnitXmlError):  # XML's ParseError is a SyntaxError

@@ -5,9 +5,8 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 from relay_cli.ecosystems.folders import matching
 from relay_cli.ecosystems.protocol import Files, Package, join
@@ -41,8 +40,7 @@ _TEST_FILE = r"(^|/)(tests?|__tests__)/.*\.[cm]?[jt]sx?$|(^|[/._])(test|spec)\.[
 _TEST_FILES_READ = 20
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     """One package.json."""
 
     folder: str

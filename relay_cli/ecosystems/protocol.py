@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 # Why a test failed: it "ran" and found fault, it asked for a "missing name", or its file was "not loaded" or not built
 Cause = Literal["ran", "missing name", "not loaded"]
@@ -26,8 +26,7 @@ _NOT_PACKAGES = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(NamedTuple):
     """The files of one git tree. Paths are relative to the repository's root."""
 
     paths: Collection[str]
@@ -76,8 +75,7 @@ class Activation:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """Which tests are wanted. A runner that cannot choose runs more."""
 
     only: Sequence[str] | None = None  # test files, from the repository's root; None for all
@@ -113,8 +111,7 @@ def cause_of(failure: str) -> Cause:
     return "missing name" if _MISSING_NAME.search(failure) else "ran"
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(NamedTuple):
     """Why a check could not run."""
 
     reason: str  # "the module yaml is not installed"

@@ -38,8 +38,7 @@ class Reference(NamedTuple):
     number: int
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(NamedTuple):
     number: int
     url: str
     title: str
@@ -54,8 +53,7 @@ class PullRequest:
     author: str | None  # None for a deleted account
 
 
-@dataclass(frozen=True)
-class Issue:
+class Issue(NamedTuple):
     number: int
     title: str
     body: str

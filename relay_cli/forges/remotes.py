@@ -46,14 +46,10 @@ def _parse_remote(urls: str | None) -> Repository | None:
     match = re.fullmatch(_URL, url, re.ASCII) or re.fullmatch(_SCP, url, re.ASCII)
     if not match:
         return None
-    found = _repository_at(match["host"], match["path"])
+    found = forges.parse_repository(match["host"].lower(), match["path"])
     if not found and match["ssh"] is not None and (real := _behind_alias(match["host"])):
-        return _repository_at(real, match["path"])
+        return forges.parse_repository(real.lower(), match["path"])
     return found
-
-
-def _repository_at(host: str, path: str) -> Repository | None:
-    return next(filter(None, (forge.parse_repository(host.lower(), path) for forge in forges.known())), None)
 
 
 def _behind_alias(alias: str) -> str | None:

@@ -3,9 +3,9 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli.errors import RelayError
 from relay_cli.git import cache
@@ -30,15 +30,13 @@ class Unreachable(RelayError):
         return bool(_REFUSED.search(self.message))
 
 
-@dataclass(frozen=True)
-class Remotes:
+class Remotes(NamedTuple):
     base: str | None  # where the trunk lives
     push: str | None  # where branches go; another one in a fork
     set_by: str | None = None  # the setting that names the base; None for a guess
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(NamedTuple):
     """A commit for a remote branch. It may replace only `last_pushed`, or history that the local branch once held."""
 
     branch: str

@@ -2,16 +2,15 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli.errors import RelayError
 from relay_cli.git.run import attempt, git, query, resolve
 from relay_cli.store import files
 
 
-@dataclass(frozen=True)
-class Repo:
+class Repo(NamedTuple):
     root: Path  # the main checkout, or the git directory of a repository that has none
     common_dir: Path
 

@@ -8,10 +8,9 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from relay_cli.errors import RelayError
 from relay_cli.git import cache
@@ -34,8 +33,7 @@ _UNATTENDED = {
 hooks_folder: ContextVar[str | None] = ContextVar("hooks_folder", default=None)  # see `confined`
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     code: int
     data: bytes
     err: str

@@ -176,9 +176,10 @@ def _forget(repo: Repo, path: Path) -> None:
         shutil.rmtree(path)  # git itself died during the checkout, so nobody has worked here
     elif held:
         raise RelayError(f"{path} holds files but is not a worktree of {repo.root}", "git worktree repair, or move it")
+    own = os.path.realpath(path / ".git")
     for known in (repo.common_dir / "worktrees").glob("*"):
         pointer = (read_text(known / "gitdir") or "").strip()
-        if (known / pointer).resolve() == (path / ".git").resolve() or (not pointer and known.name == path.name):
+        if os.path.realpath(os.path.join(known, pointer)) == own or (not pointer and known.name == path.name):
             shutil.rmtree(known)
 
 

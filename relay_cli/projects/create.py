@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from relay_cli import agents
 from relay_cli.checks.consent import Confirm
@@ -52,8 +52,7 @@ class ProjectSpec:
     branch: str | None = None  # the whole name, with no prefix added
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(NamedTuple):
     """What the trunk says of a new project's workflow."""
 
     settings: settings.Settings

@@ -1,9 +1,8 @@
 """Which `.relay.toml` holds for a project. Never the one on its own branch, which its agent could weaken."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from relay_cli import agents
 from relay_cli.config import repo as repo_config
@@ -18,8 +17,7 @@ from relay_cli.store import files
 from relay_cli.store.locks import locked
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     config: RepoConfig
     source: str
     trunk: str  # a commit

@@ -48,12 +48,13 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
     watch = watches.read(slug) if index is None or slug in index.watched else None
     doing = activity.latest(project) if slug in (index.busy if index else activity.busy()) else None
     added = project.manifest.model_extra or {}
-    stored = state.model_dump(include={"phases", "pr"})
+    stored, phase = state.model_dump(include={"phases", "pr"}), state.phase
+    session = "working" if doing and seen["session"] == "gone" else seen["session"]
     return {
         **project.manifest.model_dump(),
         **{key: added.get(key) for key in parents.manifest_keys()},
         "dir": str(project.dir),
-        "phase": state.phase,
+        "phase": phase,
         "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
         "pr": stored["pr"] if state.pr and state.pr.number else None,
         **seen,
@@ -66,11 +67,7 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         "deferred": state.deferred,
         "conflicts": (index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
         "watch": watch and watch_view(watch),
-        "waiting": []
-        if project.manifest.archived
-        else _waiting(
-            project, state, "working" if doing and seen["session"] == "gone" else seen["session"], seen["unread"], watch
-        ),
+        "waiting": [] if project.manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
     }
 
 
@@ -165,9 +162,11 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     return found
 
 
-def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[dict[str, str]]:
+def _waiting(
+    project: Project, state: State, phase: str | None, session: str, unread: int, watch: Watch | None
+) -> list[dict[str, str]]:
     """Return what the user has to do for the project to move, each with its command or link."""
-    slug, owner, phase = project.slug, project.manifest.owner, state.phase
+    slug, owner = project.slug, project.manifest.owner
     has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
     asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
