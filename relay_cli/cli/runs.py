@@ -41,7 +41,7 @@ def runs(
     tops = [run for run in tree if not run["depth"]]
     for top in tops:
         if top["error"]:
-            say(f"\n{_name(top)} {top['status']}: {one_line(top['error'], 300)}")
+            say(f"\n{_name(top)} {top['status']}: {one_line(top['error'].splitlines()[0], 300)}")
     if unknown := sum(run["unknown_usage_count"] for run in tops):
         notice(f"{counted(unknown, 'run')} reported no usage, which the totals leave out.")
     return say(f"\n{len(tree):,} runs, {trees.tokens(tops, 'input')} tokens in, {trees.tokens(tops, 'output')} out")
