@@ -7,7 +7,6 @@ from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import choices, questions
 from relay_cli.projects.records import Budget, Project
 from relay_cli.text import silent
-from relay_cli.workflow import costs
 
 NONE = "none"
 
@@ -78,6 +77,8 @@ def _holder(project: Project) -> tuple[Project, Budget | None]:
 
 
 def _spent(holder: Project, budget: Budget) -> Budget:
+    from relay_cli.workflow import costs  # which `relay new` need not load
+
     projects = costs.all_projects()
     total = costs.total(costs.gather(projects, costs.family(holder.slug, projects), silent))
     keys = ["cost_usd"] if budget.unit == "usd" else ["input_tokens", "output_tokens"]
