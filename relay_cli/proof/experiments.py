@@ -88,7 +88,7 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
         proof.notes.append("The new tests cannot run on the old code: they do not load, or need a name that it lacks.")
     else:
         about = (f"{path}{syntax.meaning(path, text)}" for path, pair in versions.sources.items() for text in pair)
-        changed = "the changed tests pass without it" if versions.tests or versions.mixed else "it changes no test"
+        changed = _what_changed_tests_did(lab, found)
         proof.doubts.append(
             Doubt(
                 id=doubt_id("unproved", *about),
@@ -97,6 +97,14 @@ def old_code(lab: Lab, proof: Proof, new: Outcome) -> None:
                 remedy="Add a test that fails on the old code. If behaviour is meant to stay the same, explain that",
             )
         )
+
+
+def _what_changed_tests_did(lab: Lab, on_old_code: Outcome) -> str:
+    """Say why the change's own tests prove nothing, when none of them failed."""
+    versions = lab.versions
+    if skipped := [name for name in on_old_code.named("skipped") if is_written(name, versions.test_text)]:
+        return f"the changed tests pass without it or are skipped (skipped: {_briefly(skipped)})"
+    return "the changed tests pass without it" if versions.tests or versions.mixed else "it changes no test"
 
 
 def old_tests(lab: Lab, proof: Proof, new: Outcome) -> None:

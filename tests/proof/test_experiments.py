@@ -108,6 +108,12 @@ def test_doubt_keeps_its_id_as_lines_move_and_its_explanation_until_it_is_edited
     assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
 
 
+def test_new_test_that_is_skipped_is_not_said_to_pass(prove):
+    skipped = FIX_TEST.replace("def test_500():", "def test_500():\n    pytest.skip('needs a server')")
+    doubts = {doubt["kind"]: doubt["text"] for doubt in prove(FIX, f"import pytest\n{TESTS}{skipped}")["doubts"]}
+    assert "(skipped: tests.test_client.test_500)" in doubts["unproved"]
+
+
 def test_flaky_failure_is_no_doubt(world, prove):
     flaky = (
         f"\n\ndef test_flaky():\n    import os\n    assert os.path.exists(p := '{world.root}/seen') or os.mkdir(p)\n"
