@@ -7,8 +7,9 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import acp
@@ -22,6 +23,7 @@ from relay_cli.hook import events
 
 T = TypeVar("T")
 _MOST_TURNS = 5
+_RENEW_SECONDS = 30
 _LONGEST_LINE = 64 << 20  # a tool's whole output may come as one message
 
 
@@ -40,6 +42,7 @@ class Listener:
         self.calls: dict[str, dict[str, Any]] = {}  # what is known of each tool call that has not ended
         self.announced: set[str] = set()
         self.refusals: list[str] = []  # the guard's reasons, which the protocol's answer has no room for
+        self.list_sessions: Callable[[], Awaitable[object]] | None = None  # if the agent can
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         self.heard = time.monotonic()
@@ -64,6 +67,7 @@ class Listener:
             self.refusals.append(reason)
         elif not (self.job.may_use_own_tools or self._is_served(call)):
             emit(refused=(reason := call.get("title") or "a tool"))
+        await self._renew_connection()
         wanted = "reject_once" if reason else "allow_once"  # never "always", which would end the asking
         if chosen := next((option.option_id for option in options if option.kind == wanted), None):
             return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen))
@@ -82,6 +86,16 @@ class Listener:
                 task.cancel()
                 raise RelayError(f"it said nothing for {self.job.timeout:g} s when asked to {what}")
         return task.result()
+
+    async def _renew_connection(self) -> None:
+        """Ask the agent something harmless, so that the answer which follows reaches it.
+
+        OpenCode passes a permission's answer to its own server over HTTP. If that connection is just closing after
+        some idle seconds, it drops the answer and waits for ever. A read goes through, and renews the connection.
+        """
+        if self.list_sessions:
+            with suppress(acp.RequestError, ValueError, TimeoutError):
+                await asyncio.wait_for(self.list_sessions(), _RENEW_SECONDS)
 
     def _merge(self, update: Any) -> dict[str, Any]:
         call = self.calls.setdefault(update.tool_call_id, {})
@@ -133,6 +147,8 @@ async def _open(agent: acp.Agent, listener: Listener) -> str:
     greeting = await listener.answer(agent.initialize(acp.PROTOCOL_VERSION, client_info=me), "start")
     able = greeting.agent_capabilities or schema.AgentCapabilities()
     can_resume = able.session_capabilities and able.session_capabilities.resume
+    if able.session_capabilities and able.session_capabilities.list:
+        listener.list_sessions = partial(agent.list_sessions, cwd=os.getcwd())
     place: dict[str, Any] = {"cwd": os.getcwd(), "mcp_servers": []}
     if job.server:
         server = schema.McpServerStdio(name="relay", command=job.server[0], args=list(job.server[1:]), env=[])

@@ -1,5 +1,6 @@
 """The real OpenCode, over the Agent Client Protocol: what the contract suite does not ask of every agent."""
 
+import json
 import sys
 import threading
 
@@ -65,6 +66,14 @@ def test_in_prompt_mode_what_it_asks_is_refused(bench):
     bench.model.script = lambda request: Say("Refused.") if request.results else Shell("touch made")
     outcome = bench.run(agents.get("opencode"), "go", mode="prompt")
     assert "permission-mode opencode auto" in outcome.advice and not (bench.worktree / "made").exists()
+
+
+def test_a_read_goes_just_before_each_permission_so_that_opencode_does_not_drop_it(world, bench):
+    world.configure(acp={"Recorded": {"command": ["sh", "-c", "tee ~/sent | opencode acp"]}})
+    bench.model.script = lambda request: Say("Done.") if request.results else Shell("echo made")
+    assert bench.run(agents.get("recorded"), "go").output == "Done."
+    *_, read, answer = map(json.loads, (bench.home / "sent").read_text().splitlines())
+    assert (read["method"], answer["result"]["outcome"]["outcome"]) == ("session/list", "selected")
 
 
 def test_a_failed_request_fails_the_run(bench):
