@@ -27,10 +27,9 @@ def _load(adapter: str) -> "Forge":
 def parse_repository(host: str, path: str) -> "Repository | None":
     """Return the repository at a remote's host and path, or None if no known forge has it."""
     if host == USUAL_HOST:  # `relay new` asks, and needs nothing else of the adapter
-        parsers = iter([resolve_name(f"{__name__}.github.addresses:parse_repository")])
-    else:
-        parsers = (forge.parse_repository for forge in known())
-    return next(filter(None, (parse(host, path) for parse in parsers)), None)
+        found: Repository | None = resolve_name(f"{__name__}.github.addresses:parse_repository")(host, path)
+        return found
+    return next(filter(None, (forge.parse_repository(host, path) for forge in known())), None)
 
 
 def at(host: str | None) -> "Forge":
