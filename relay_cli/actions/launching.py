@@ -2,7 +2,7 @@
 
 from relay_cli import agents
 from relay_cli.actions import handlers
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts.consent import Confirm
 from relay_cli.projects.records import Project
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import shipping

@@ -1,1 +1,1 @@
-"""Plan, run and judge a repository's checks, in checkouts that are ready for them. Needs no project."""
+"""Plan, run and judge a repository's checks. Needs no project."""

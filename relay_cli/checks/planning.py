@@ -2,13 +2,12 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from relay_cli import ecosystems
-from relay_cli.checks.layout import Layout, holds, of_tree
+from relay_cli.checkouts.layout import Layout, holds, in_folder, of_tree
 from relay_cli.config.repo import Check, RepoConfig
 from relay_cli.ecosystems import entry_points
 from relay_cli.ecosystems.protocol import Package
@@ -42,10 +41,6 @@ class Planned:
     @property
     def is_configured(self) -> bool:
         return self.source not in (DETECTED, NAMED)
-
-
-def in_folder(folder: str, command: str) -> str:
-    return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}" if folder else command
 
 
 def configured(check: Check, source: str, changed: Collection[str], tracked: Collection[str]) -> Planned:

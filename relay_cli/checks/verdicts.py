@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from relay_cli import ecosystems
-from relay_cli.checks import commands, leftovers, preparation
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.commands import Ran
-from relay_cli.checks.layout import Layout, holds
+from relay_cli.checkouts import commands, leftovers, preparation
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.commands import Ran
+from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems import junit
 from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, Selection, join

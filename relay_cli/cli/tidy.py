@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.checks import ignored
+from relay_cli.checkouts import ignored
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say

@@ -12,7 +12,7 @@ from relay_cli import agents, forges, terminals
 from relay_cli.agents import settings as user_settings
 from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent
-from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes

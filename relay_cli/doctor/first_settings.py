@@ -5,11 +5,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli.checks import layout, planning, preparation, scratch, verdicts
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts import layout, preparation, scratch
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checkouts.preparation import Unready
+from relay_cli.checks import planning, verdicts
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.preparation import Unready
 from relay_cli.checks.verdicts import Verdict
 from relay_cli.config.repo import FILE
 from relay_cli.ecosystems.protocol import Package

@@ -2,7 +2,7 @@
 
 import zlib
 
-from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, Job

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents, forges, terminals
-from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox

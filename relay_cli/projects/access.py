@@ -10,8 +10,8 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
-from relay_cli.checks import layout
-from relay_cli.checks.checkouts import Checkout
+from relay_cli.checkouts import layout
+from relay_cli.checkouts.checkout import Checkout
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import confined, repository, run

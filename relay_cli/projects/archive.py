@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from relay_cli.checks import ignored
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts import ignored
+from relay_cli.checkouts.consent import Confirm
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of

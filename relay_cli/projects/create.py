@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from relay_cli import agents
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts.consent import Confirm
 from relay_cli.config import user, workflows
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError

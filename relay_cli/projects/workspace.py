@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from relay_cli.checks import consent, copies, layout, preparation
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm, nobody_to_ask
-from relay_cli.checks.preparation import Unready
+from relay_cli.checkouts import consent, copies, layout, preparation
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm, nobody_to_ask
+from relay_cli.checkouts.preparation import Unready
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, worktrees
 from relay_cli.git.changes import Change

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from relay_cli.checks import ignored
+from relay_cli.checkouts import ignored
 from relay_cli.proof import syntax
 from relay_cli.proof.lab import Lab, Outcome
 from relay_cli.proof.model import Doubt, Proof, doubt_id

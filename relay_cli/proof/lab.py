@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from relay_cli.checks import consent, copies, layout, scratch, verdicts
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts import consent, copies, layout, scratch
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checks import verdicts
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.verdicts import Trial, Verdict
 from relay_cli.config.repo import RepoConfig

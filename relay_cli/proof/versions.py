@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from relay_cli.checks import layout
+from relay_cli.checkouts import layout
 from relay_cli.git import trees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import tree_of

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay_cli import forges
-from relay_cli.checks.consent import Confirm, nobody_to_ask
+from relay_cli.checkouts.consent import Confirm, nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.git import repository

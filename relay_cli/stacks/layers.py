@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from relay_cli import forges, markdown
-from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.git import bases
 from relay_cli.projects import archive, catalog, create, hosting, merged, settings

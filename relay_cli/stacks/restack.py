@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relay_cli import agents
 from relay_cli.agents import skills
-from relay_cli.checks.consent import nobody_to_ask
+from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor

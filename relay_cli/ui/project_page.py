@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from relay_cli.checks import commands
+from relay_cli.checkouts import commands
 from relay_cli.errors import RelayError
 from relay_cli.git import trees
 from relay_cli.overview import waiting

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli import __version__
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
 from relay_cli.checks import planning
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository, worktrees

@@ -1,6 +1,7 @@
 """What the pull request says of the checks."""
 
-from relay_cli.checks import layout, planning
+from relay_cli.checkouts import layout
+from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
 from relay_cli.git import changes
 from relay_cli.git.changes import Change

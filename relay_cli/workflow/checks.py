@@ -5,8 +5,9 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from relay_cli.checks import commands, layout, planning, scratch, verdicts
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts import commands, layout, scratch
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checks import planning, verdicts
 from relay_cli.checks.planning import DETECTED, NAMED, Planned
 from relay_cli.checks.verdicts import Trial, Verdict
 from relay_cli.config.repo import Check

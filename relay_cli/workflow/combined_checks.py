@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from relay_cli import agents
-from relay_cli.checks import layout, planning, preparation, scratch, verdicts
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
+from relay_cli.checkouts import layout, preparation, scratch
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checks import planning, verdicts
 from relay_cli.checks.planning import Planned
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, merges

@@ -10,7 +10,7 @@ from relay_cli import agents
 from relay_cli.agents import choices as agent_choices
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import Agent, Launch
-from relay_cli.checks.consent import Confirm, nobody_to_ask
+from relay_cli.checkouts.consent import Confirm, nobody_to_ask
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox

@@ -2,8 +2,9 @@
 
 import pytest
 
-from relay_cli.checks import layout, planning, verdicts
-from relay_cli.checks.commands import Ran
+from relay_cli.checkouts import layout
+from relay_cli.checkouts.commands import Ran
+from relay_cli.checks import planning, verdicts
 from relay_cli.ecosystems.protocol import Case, Files, Obstacle, Reading
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from relay_cli.checks import copies
+from relay_cli.checkouts import copies
 from relay_cli.errors import RelayError
 from tests.rig.world import write
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from relay_cli.checks import layout, planning
+from relay_cli.checkouts import layout
+from relay_cli.checks import planning
 from relay_cli.ecosystems import entry_points, python
 from relay_cli.ecosystems.protocol import CheckRun, Files
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relay_cli import markdown
-from relay_cli.checks import layout, planning
+from relay_cli.checkouts import layout
+from relay_cli.checks import planning
 from relay_cli.cli.app import route
 from relay_cli.config import workflows
 from relay_cli.ecosystems.protocol import Files

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from relay_cli.checks import consent, copies, layout, preparation
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
-from relay_cli.checks.preparation import Unready
+from relay_cli.checkouts import consent, copies, layout, preparation
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checkouts.preparation import Unready
 from relay_cli.config.repo import WorktreeConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from pydantic import Field
 
 from relay_cli import ecosystems
-from relay_cli.checks import commands, consent, copies, ignored, leftovers
-from relay_cli.checks.checkouts import Checkout
-from relay_cli.checks.consent import Confirm
-from relay_cli.checks.layout import Layout
-from relay_cli.checks.planning import in_folder
+from relay_cli.checkouts import commands, consent, copies, ignored, leftovers
+from relay_cli.checkouts.checkout import Checkout
+from relay_cli.checkouts.consent import Confirm
+from relay_cli.checkouts.layout import Layout, in_folder
 from relay_cli.config.models import Record
 from relay_cli.config.repo import WorktreeConfig
 from relay_cli.ecosystems.protocol import Package, join

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli import agents
-from relay_cli.checks.checkouts import Checkout
+from relay_cli.checkouts.checkout import Checkout
 from relay_cli.git import cache
 from relay_cli.store import outputs, paths, processes
 from relay_cli.text import Progress, plain

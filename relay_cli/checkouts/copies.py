@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay_cli.checks.repointing import Move, files_in, repoint
+from relay_cli.checkouts.repointing import Move, files_in, repoint
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import file_at, split_paths
 from relay_cli.git.run import query

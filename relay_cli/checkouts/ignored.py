@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
-from relay_cli.checks import copies
+from relay_cli.checkouts import copies
 from relay_cli.git.repository import split_paths
 from relay_cli.git.run import git
 from relay_cli.text import listed

@@ -1,5 +1,6 @@
 """What a git tree holds that can be installed or checked."""
 
+import shlex
 import shutil
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
@@ -38,6 +39,10 @@ class Layout(NamedTuple):
         """The packages that need installing, less those that the repository tests in a container."""
         wanted = (package for package in self.packages if package.prepare and (package.checks or not package.folder))
         return [p for p in wanted if not ((entry := self.entry_point_over(p)) and entry.uses_containers)]
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}" if folder else command
 
 
 def holds(folder: str, path: str) -> bool:
