@@ -10,15 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from relay_cli import ecosystems
+from relay_cli import ecosystems, runners
 from relay_cli.checkouts import commands, leftovers, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.commands import Ran
 from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
-from relay_cli.ecosystems import junit
-from relay_cli.ecosystems.protocol import Case, CheckRun, Obstacle, Package, Reading, Selection, join
+from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.git import repository
+from relay_cli.runners import junit
+from relay_cli.runners.protocol import Case, CheckRun, Obstacle, Reading, Selection
 from relay_cli.text import Progress
 
 Status = Literal["passed", "failed", "could not run"]
@@ -110,14 +111,18 @@ def _attempt(
         run = CheckRun(
             check.run, _in_front(redirect, env), checkout.folder, Path(reports), trial.changed, others, trial.selection
         )
-        for ecosystem, own in groups:
-            run = ecosystem.instrument(run, own)
+        used = [(runner, own) for each, own in groups for runner in runners.ALL if runner.ecosystem == each.name]
+        for runner, own in used:
+            run = runner.instrument(run, own)
         began = time.time()
         ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show)
-        readings = [ecosystem.read(run, own, ran.output) for ecosystem, own in groups]
+        readings = [runner.read(run, own, ran.output) for runner, own in used]
     if check.junit:  # a report that an earlier run left says nothing of this one
         written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
-        readings = [Reading(cases=junit.read(written)), *(replace(reading, cases=None) for reading in readings)]
+        readings = [
+            Reading(cases=junit.read(written, checkout.folder)),
+            *(replace(reading, cases=None) for reading in readings),
+        ]
     verdict = judge(ran, [*readings, Reading(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
 

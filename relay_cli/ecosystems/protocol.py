@@ -1,20 +1,9 @@
 """What Relay needs to know of a language and its tools."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
-
-# Why a test failed: it "ran" and found fault, it asked for a "missing name", or its file was "not loaded" or not built
-Cause = Literal["ran", "missing name", "not loaded"]
-_MISSING_NAME = re.compile(
-    r"\A\W*(ImportError|ModuleNotFoundError|NameError|ReferenceError)\b"
-    r"|\A\W*AttributeError: (?!'(NoneType|bool|int|float|str|bytes|list|tuple|set|dict)')"  # no change adds to these
-    r".*(has no attribute|does not have the attribute)"
-    r"|\A\W*TypeError: .*(unexpected keyword argument|positional arguments? but|is not a (function|constructor))"
-    r"|\A.*(Cannot find (module|package)|does not provide an export named)"
-)
+from typing import NamedTuple, Protocol
 
 # A manifest below one of these describes a sample, or somebody else's code.
 _NOT_PACKAGES = frozenset(
@@ -75,60 +64,6 @@ class Activation:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-class Selection(NamedTuple):
-    """Which tests are wanted. A runner that cannot choose runs more."""
-
-    only: Sequence[str] | None = None  # test files, from the repository's root; None for all
-    left_out: Sequence[str] = ()  # the other test files
-    stops_early: bool = False  # at the first failure
-
-
-@dataclass(frozen=True)
-class CheckRun:
-    """One run of one check. The command may be an ecosystem's own, or anything that the repository or agent wrote."""
-
-    command: str  # for the shell, in `checkout`
-    env: Mapping[str, str]  # the whole environment
-    checkout: Path
-    reports: Path  # an empty folder that the command may write to
-    changed: Sequence[str]  # the files that the change adds or edits
-    other_checkouts: Sequence[Path]  # of the same repository; `checkout` may be inside one
-    selection: Selection = field(default_factory=Selection)
-    show: Callable[[bytes], bytes] | None = None  # turns a line of output into what the log and the user get
-
-
-@dataclass(frozen=True)
-class Case:
-    """One test's result."""
-
-    name: str  # unique in its package, and the same in every checkout
-    status: Literal["passed", "failed", "skipped"]
-    cause: Cause = "ran"
-
-
-def cause_of(failure: str) -> Cause:
-    """Tell from a failure's message whether the test got no further than asking for something that is not there."""
-    return "missing name" if _MISSING_NAME.search(failure) else "ran"
-
-
-class Obstacle(NamedTuple):
-    """Why a check could not run."""
-
-    reason: str  # "the module yaml is not installed"
-    remedy: str  # "add it to the package's dependencies"
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a finished run showed. Everything is empty where none of this ecosystem's tools took part."""
-
-    cases: Sequence[Case] | None = None  # None with no report, and empty when a runner found no test
-    obstacle: Obstacle | None = None  # counts only if the command failed
-    is_local: bool = False  # the changed code is known to have come from `checkout`
-    elsewhere: str | None = None  # "humanize was imported from /home/me/humanize/src"
-    redirect: Mapping[str, str] = field(default_factory=dict)  # folders to put first in these variables, to mend that
-
-
 class Ecosystem(Protocol):
     name: str
     suffixes: tuple[str, ...]  # of its source files
@@ -145,9 +80,3 @@ class Ecosystem(Protocol):
 
     def activate(self, package: Package, checkout: Path) -> Activation:
         """What the agent's shell and the checks need, given what is installed in the checkout now."""
-
-    def instrument(self, run: CheckRun, packages: Sequence[Package]) -> CheckRun:
-        """Have the runner write its report to `run.reports`. This must not change whether the command passes."""
-
-    def read(self, run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
-        """Judge a finished run by its reports and its output, of which the middle is missing past 10 MB."""

@@ -16,10 +16,10 @@ from relay_cli.checks import verdicts
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.verdicts import Trial, Verdict
 from relay_cli.config.repo import RepoConfig
-from relay_cli.ecosystems.protocol import Case, Selection
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.proof.versions import Versions
+from relay_cli.runners.protocol import Case, Selection
 from relay_cli.text import Progress, silent
 
 SHORTEST_LIMIT = 10  # seconds; three times a very quick run is less than a busy machine may take to start one

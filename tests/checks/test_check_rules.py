@@ -5,7 +5,8 @@ import pytest
 from relay_cli.checkouts import layout
 from relay_cli.checkouts.commands import Ran
 from relay_cli.checks import planning, verdicts
-from relay_cli.ecosystems.protocol import Case, Files, Obstacle, Reading
+from relay_cli.ecosystems.protocol import Files
+from relay_cli.runners.protocol import Case, Obstacle, Reading
 
 
 def tree(files):

@@ -5,7 +5,9 @@ import pytest
 from relay_cli.checkouts import layout
 from relay_cli.checks import planning
 from relay_cli.ecosystems import entry_points, python
-from relay_cli.ecosystems.protocol import CheckRun, Files
+from relay_cli.ecosystems.protocol import Files
+from relay_cli.runners import python_obstacles
+from relay_cli.runners.protocol import CheckRun
 
 PLAIN = "def test_it(): ...\n"
 CASE = "import unittest\nclass It(unittest.TestCase): ...\n"
@@ -124,5 +126,5 @@ def test_entry_points(name, text, checks, runs_pytest):
 def test_only_a_fault_outside_the_repositorys_code_keeps_a_check_from_running(tmp_path, output, reason):
     (tmp_path / "it").mkdir()
     run = CheckRun("pytest", {}, tmp_path, tmp_path / "reports", ["deleted.py"], [])
-    obstacle = python.read(run, python.packages(tree({"setup.py": ""})), output).obstacle
+    obstacle = python_obstacles.find(run, python.packages(tree({"setup.py": ""})), output, failures=0)
     assert (obstacle and obstacle.reason) == reason

@@ -2,9 +2,9 @@
 
 import pytest
 
-from relay_cli.ecosystems.protocol import cause_of
 from relay_cli.proof import breaking, criteria, pieces, secrets
 from relay_cli.proof.roles import Roles
+from relay_cli.runners.protocol import cause_of
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,9 @@
-"""Python: uv, Poetry and pip; pytest and unittest."""
+"""Python: uv, Poetry and pip."""
 
 from relay_cli.ecosystems.python.environments import activate, is_provided, prepare_variables
 from relay_cli.ecosystems.python.recognition import packages
-from relay_cli.ecosystems.python.results import instrument, read
 
-__all__ = [
-    "activate",
-    "instrument",
-    "is_provided",
-    "name",
-    "packages",
-    "prepare_variables",
-    "read",
-    "suffixes",
-    "tools",
-]
+__all__ = ["activate", "is_provided", "name", "packages", "prepare_variables", "suffixes", "tools"]
 
 name = "python"
 suffixes: tuple[str, ...] = (".py", ".pyx")

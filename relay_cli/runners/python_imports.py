@@ -1,12 +1,13 @@
-"""Tell whether a check's Python processes ran the checkout's own code, from what `probe.py` noted."""
+"""Tell whether a check's Python processes ran the checkout's own code, from what `python_probe.py` noted."""
 
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from relay_cli.ecosystems.protocol import CheckRun, Package, Reading
+from relay_cli.ecosystems.protocol import Package
 from relay_cli.ecosystems.python.recognition import TEST_FILE
+from relay_cli.runners.protocol import CheckRun, Reading
 
 _NOT_IMPORTED = ("setup.py", "conftest.py", "noxfile.py", "conf.py", "__main__.py")
 

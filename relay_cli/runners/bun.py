@@ -1,0 +1,53 @@
+"""`bun test`: have it write a JUnit report, and read that. `node.py` tells where its code came from."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from relay_cli.ecosystems.folders import text_of
+from relay_cli.ecosystems.protocol import Package
+from relay_cli.runners import junit, node
+from relay_cli.runners.places import from_root
+from relay_cli.runners.protocol import Case, CheckRun, Reading
+from relay_cli.runners.wrappers import wrap_program
+
+ecosystem = "node"
+
+# Bun ignores NODE_OPTIONS.
+_WRAPPER = """
+echo "$PWD" >> "$reports/node-folders"
+if [ "$1" = test ] && [ -n "$RELAY_NODE_REPORTS" ]; then
+    unset RELAY_NODE_REPORTS
+    for word; do shift; [ "$word" = --watch ] || set -- "$@" "$word"; done
+    printf %s "$PWD" > "$reports/node-$$.folder"
+    case $* in
+        *--reporter*) ;;
+        *) shift; set -- test --reporter=junit --reporter-outfile="$reports/node-$$.xml" "$@" ;;
+    esac
+fi"""
+_OUTSIDE_TESTS = "(unhandled error)"  # the title under which Bun reports a file that it could not load
+
+
+def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
+    return wrap_program(replace(run, env={**run.env, "RELAY_NODE_REPORTS": str(run.reports)}), "bun", _WRAPPER)
+
+
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+    cases: list[Case] | None = None
+    for report in node.reports(run, ".xml"):
+        if (entries := junit.entries(report)) is None:
+            return Reading()
+        folder = Path(text_of(report.with_suffix(".folder")))
+        cases = [*(cases or ()), *(_case(run, folder, entry) for entry in entries)]
+    return Reading(cases)
+
+
+def _case(run: CheckRun, folder: Path, entry: junit.Entry) -> Case:
+    place = os.path.relpath(folder, run.checkout.resolve())
+    name = entry.case.name if place == "." else f"{place}: {entry.case.name}"
+    case = replace(entry.case, name=name, file=from_root(run.checkout, folder / entry.file))
+    if entry.title == _OUTSIDE_TESTS:
+        return replace(case, cause="not loaded")
+    groups = reversed(entry.classname.split(" > "))  # Bun lists the innermost first
+    return replace(case, id=" ".join(filter(None, (*groups, entry.title))))
