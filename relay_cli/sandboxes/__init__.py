@@ -1,0 +1,14 @@
+"""Have the operating system confine a command: what it may write, and which servers it may reach."""
+
+import sys
+
+from relay_cli.sandboxes import landlock, seatbelt
+from relay_cli.sandboxes.protocol import Sandbox
+
+_BY_SYSTEM: dict[str, Sandbox] = {"linux": landlock, "darwin": seatbelt}
+
+
+def available() -> Sandbox | None:
+    """Return this system's sandbox, or None if it cannot confine writes."""
+    sandbox = _BY_SYSTEM.get(sys.platform)
+    return sandbox if sandbox and sandbox.abilities().confines_writes else None
