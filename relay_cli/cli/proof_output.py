@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from relay_cli.cli.output import notice
-from relay_cli.proof.model import Doubt
+from relay_cli.proof.model import PERSONS_KINDS, Doubt
 from relay_cli.proof.verdict import Verdict
 from relay_cli.text import Progress, plain
 
@@ -38,7 +38,7 @@ def progress() -> Iterator[Progress]:
 
 
 def show(verdict: Verdict, title: str) -> None:
-    grid, proof = Table.grid(padding=(0, 1)), verdict.proof
+    grid, proof = Table.grid(padding=(0, 1)), verdict.report
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
 
@@ -75,10 +75,10 @@ def show(verdict: Verdict, title: str) -> None:
                 _heading(doubt, colour),
                 doubt.text,
                 _text(f"{doubt.remedy}.", "dim"),
+                *([_text(f"Log: {doubt.log}", "dim")] if doubt.log and doubt.kind in PERSONS_KINDS else []),
             )
-    ending = [_text(f"{verdict.headline}.", "bold green" if verdict.holds else "bold red")]
-    if ids := [doubt.id for doubt in verdict.open if doubt.kind != "secret"]:
-        ending.append(_text(f'If a test is not the answer: relay prove --explain {ids[0]} "REASON"'))
+    colour = {"in doubt": "red", "proved": "green", "nothing to prove": "green"}.get(verdict.word, "yellow")
+    ending = [*map(_text, _how_to_explain(verdict)), _text(f"Verdict: {verdict.headline}.", f"bold {colour}")]
     console = Console() if sys.stdout.isatty() else Console(width=10_000)
     parts: list[Text | Table] = [Text.assemble(("Proof of ", "dim"), _text(title, "bold")), Text(), grid, Text()]
     for part in (*parts, *ending):
@@ -86,6 +86,16 @@ def show(verdict: Verdict, title: str) -> None:
             console.print(part)
         else:  # a pipe has no width to fold at
             print("\n".join("".join(s.text for s in line).rstrip() for line in console.render_lines(part, pad=False)))
+
+
+def _how_to_explain(verdict: Verdict) -> list[str]:
+    doubt = next((doubt for doubt in verdict.open if doubt.kind != "secret"), None)
+    if doubt is None:
+        return []
+    lead = "If a test is not the answer"
+    if doubt.kind in PERSONS_KINDS:
+        lead = "Or a person can accept it" + (", once for this repository" if doubt.is_lasting else "")
+    return [f'{lead}: relay prove --explain {doubt.id} "REASON"']
 
 
 def _heading(doubt: Doubt, colour: str) -> Text:

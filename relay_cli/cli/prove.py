@@ -13,9 +13,11 @@ import typer
 from relay_cli import agents
 from relay_cli.cli import options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.errors import UsageError
+from relay_cli.cli.output import JsonOption, emit_json, say
+from relay_cli.errors import RelayError, UsageError
+from relay_cli.git import repository
 from relay_cli.projects import catalog
+from relay_cli.proof import explanations
 from relay_cli.workflow import branch_proof, proving
 
 app = typer.Typer()
@@ -31,6 +33,14 @@ def prove(
     ] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Outside a project: what to compare with.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, as for a CI job's summary.")] = False,
+    network: Annotated[
+        bool | None,
+        typer.Option(
+            "--allow-network/--refuse-network",
+            help="From now on, whether old and broken code in this repository may reach servers.",
+            show_default=False,
+        ),
+    ] = None,
     yes: YesOption = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -53,27 +63,31 @@ def prove(
     if yes:
         options.persons_only("allow set-up commands")
     by_person, text = not (os.environ.get("RELAY_SESSION") or agents.in_agent_shell()), " ".join(words)
+    if network and not by_person:
+        raise RelayError("only a person can allow the network, from a terminal of their own", 'relay ask "QUESTION"')
+    if network is not None:
+        repo = repository.locate(Path.cwd()).root if project is None else catalog.find_active(project).repo
+        explanations.allow_network(repo, network)
     with proof_output.progress() as report:
         if project is not None or (base is None and catalog.here()):
             if base is not None:
                 raise UsageError("a project is proved against its own base, so --base does not go with --project")
             found = catalog.find_active(project)
             verdict = proving.explain(found, ids, text, by_person, report) if ids else proving.by_hand(found, report)
-            title, log = f"{found.slug} against {found.manifest.base_branch}", found.dir / "checks" / "proof.log"
+            title = f"{found.slug} against {found.manifest.base_branch}"
         else:
             run = partial(branch_proof.prove, Path.cwd(), base, report, partial(options.confirm_setup, yes=yes))
             if ids:
-                branch_proof.explain(run(), ids, text, by_person)
-            proved = run()
-            verdict, title, log = proved.verdict, proved.title, proved.folder / "proof.log"
+                branch_proof.explain(run(retries=False), ids, text, by_person)
+            proved = run(retries=not ids)
+            verdict, title = proved.verdict, f"{proved.branch} against {proved.base}"
     if as_json:
         emit_json(verdict.view())
     elif markdown:
         say("\n\n".join(verdict.summary(None)))
     elif ids:
-        say(f"Explained. {verdict.headline}{''.join(f' {doubt.id}' for doubt in verdict.open).replace(' ', ': ', 1)}.")
+        still_open = f" Still open: {' '.join(doubt.id for doubt in verdict.open)}" if verdict.open else ""
+        say(f"Explained. Verdict: {verdict.headline}.{still_open}")
     else:
         proof_output.show(verdict, title)
-    if not verdict.proof.is_complete:
-        notice(f"What the tests printed is in {log}")
     raise typer.Exit(0 if verdict.holds or ids else 1)

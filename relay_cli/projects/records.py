@@ -25,7 +25,7 @@ from relay_cli.store.records import Damaged
 from relay_cli.text import dollars
 
 REPAIR = "relay doctor --fix"
-QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "approval", "doubt", "challenge"]
+QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "approval", "doubt", "challenge", "network"]
 StopKind = Literal["failed", "limit"]
 REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow

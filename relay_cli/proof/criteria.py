@@ -88,8 +88,11 @@ def matching(wanted: str, names: Mapping[str, str]) -> list[str]:
     return [name for name in names if words and (words in _words(name) or _in_order(words, name))]
 
 
-def judge_tests(claim: Claim, now: Mapping[str, str] | None, before: Mapping[str, str]) -> tuple[Status, str]:
-    """A criterion's status and detail. `now` has each test's result, and is None if the runner names no tests."""
+def judge_tests(claim: Claim, now: Mapping[str, str] | None, before: Mapping[str, str] | None) -> tuple[Status, str]:
+    """Return a criterion's status and detail, from each test's result now and on the old code.
+
+    `now` is None if the runner names no tests, and `before` if the run on the old code gave no result.
+    """
     if now is None:
         return "unconfirmed", f"{', '.join(claim.tests)}: the test runner names no tests, so Relay cannot confirm these"
     details, statuses = [], []
@@ -97,9 +100,13 @@ def judge_tests(claim: Claim, now: Mapping[str, str] | None, before: Mapping[str
         names = matching(wanted, now)
         if not any(now[name] == "passed" for name in names) or any(now[name] == "failed" for name in names):
             return "failed", f"{wanted} {'did not pass' if names else 'is not a test that the checks run'}"
+        if before is None:
+            continue
         earlier = {before.get(name) for name in names}
         statuses.append("failed" in earlier)
         details.append(f"{wanted} passes, and {_on_old_code(earlier)}")
+    if before is None:
+        return "unconfirmed", f"{', '.join(claim.tests)}: passing now, but the run on the old code gave no result"
     return "proved" if any(statuses) else "passed", "; ".join(details)
 
 

@@ -1,175 +1,165 @@
-"""Run a repository's tests on one tree after another, in one scratch checkout."""
+"""Run scenarios in confined scratch checkouts, each within limits that the sound code's own run sets."""
 
+import os
 import re
-import socket
-import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from relay_cli.checkouts import consent, copies, layout, scratch
-from relay_cli.checkouts.checkout import Checkout
-from relay_cli.checkouts.consent import Confirm
-from relay_cli.checks import verdicts
+from relay_cli.checkouts import copies
+from relay_cli.checkouts.preparation import Unready
+from relay_cli.checkouts.scratch import Isolation, Source
+from relay_cli.checks import linters, planning
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.verdicts import Trial, Verdict
-from relay_cli.config.repo import RepoConfig
-from relay_cli.git.changes import Change
-from relay_cli.git.run import git
+from relay_cli.checks.scratch_runs import Finished, Pool, Task
+from relay_cli.proof.budget import Budget
+from relay_cli.proof.request import Request
+from relay_cli.proof.roles import Roles
+from relay_cli.proof.scenarios import Result, Scenario, TestFiles, result_of
+from relay_cli.proof.store import Store
 from relay_cli.proof.versions import Versions
-from relay_cli.runners.protocol import Case, Selection
-from relay_cli.text import Progress, silent
+from relay_cli.runners.protocol import Selection
+from relay_cli.text import silent
 
-SHORTEST_LIMIT = 10  # seconds; three times a very quick run is less than a busy machine may take to start one
-TRIES_IF_KILLED = 3
-_ONLY_READS = re.compile(
-    r"lint|ruff|mypy|pyright|tsc|type-?check|fmt|format|\bvet\b|clippy|flake8|black|prettier|\bbuild\b"
-)
+TIMES_AS_LONG, SHORTEST_LIMIT = 3, 10  # a busy machine may take that many seconds to start a very quick run
+TIMES_AS_LARGE, SMALLEST_LIMIT = 4, 2 << 30
+SHORTEST_FIRST_LIMIT = 300  # seconds; a clean checkout may have everything to compile
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A change, and all that it takes to experiment on it."""
-
-    checkout: Checkout  # where it was made. Nothing runs there, and the experiments get no more access than it has
-    change: Change
-    checks: Sequence[Planned]
-    config: RepoConfig
-    trunk: str
-    log: Path
-    report: Progress
-    passed: Mapping[str, float] = field(default_factory=dict)  # the checks that have in `checkout`, with their times
-    confirm: Confirm = consent.nobody_to_ask
-
-    @property
-    def has_passed(self) -> bool:
-        return all(check.run in self.passed for check in self.test_checks)
-
-    @property
-    def test_checks(self) -> list[Planned]:
-        """The checks that may run tests. A linter would fail broken code for reasons of its own."""
-        return [c for c in self.checks if c.applies and ("test" in c.run or not _ONLY_READS.search(c.run))]
+def versions_of(request: Request) -> Versions:
+    scripts = planning.named_files(entry.run for entry in _without_linters(request).values())
+    return Versions(request.checkout.repo, request.change, Roles(request.config.proof.tests, scripts))
 
 
-@dataclass
-class Outcome:
-    """What one run of the tests showed."""
-
-    cases: list[Case] = field(default_factory=list)
-    failed_commands: list[str] = field(default_factory=list)  # of runners that name no tests
-    problem: str | None = None  # why tests that should have run did not: it does not build, say
-    is_unfinished: bool = False  # it ran out of time, or was killed at each try
-
-    def named(self, status: str, *causes: str) -> set[str]:
-        return {case.name for case in self.cases if case.status == status and (not causes or case.cause in causes)}
-
-    @property
-    def failures(self) -> set[str]:
-        return self.named("failed") | set(self.failed_commands)
-
-    @property
-    def is_clean(self) -> bool:
-        return not (self.failures or self.problem or self.is_unfinished)
+def may_use_network(request: Request) -> bool:
+    return request.config.proof.side_effects or Store(request.checkout.repo).memory().allows_network
 
 
 class Lab:
-    """The first run must be on the new tree: it shows which checks run tests, and how long they take."""
+    """`sound` must run first: it shows which checks name their tests, and how much time and memory they take."""
 
-    def __init__(self, subject: Subject, versions: Versions, stack: ExitStack) -> None:
-        self.subject, self.versions, self._stack = subject, versions, stack
-        self.checks = [c for c in subject.test_checks if subject.config.proof.side_effects or not c.check.stateful]
+    def __init__(self, request: Request, versions: Versions, budget: Budget, logs: Path) -> None:
+        self.request, self.versions, self.budget, self._logs = request, versions, budget, logs
+        self.has_network = may_use_network(request)
+        wanted = _without_linters(request)
+        self.has_passed = all(command in request.passed for command in wanted)
+        self.held_back = [run for run, entry in wanted.items() if entry.check.stateful and not self.has_network]
+        self.checks = [entry for run, entry in wanted.items() if run not in self.held_back]
+        self.naming: set[str] = set()  # the checks that name their tests
+        self.sound_runs: dict[tuple[str, ...] | None, Result] = {}
+        self.unready: Unready | None = None
         self.runs = 0
-        self._names_tests: dict[str, bool] = {}
-        self._seconds: dict[tuple[str, Sequence[str] | None], float] = {}
-        self._redirect: Mapping[str, str] = {}
-        self._known: dict[tuple[str, Sequence[str] | None], Outcome] = {}
+        self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
+        self._memory = 0
+        self._lock = threading.RLock()
+
+    @cached_property
+    def pool(self) -> Pool:
+        request, config = self.request, self.request.config
+        source = Source(
+            request.checkout,
+            request.change.head,
+            config.worktree,
+            request.trunk,
+            self._logs / "setup.log",
+            silent,
+            request.confirm,
+            borrows=True,
+        )
+        writable = [request.checkout.main / os.path.expanduser(folder) for folder in config.proof.writable]
+        isolation = Isolation(self.has_network, writable)
+        return Pool(source, isolation, size=1) if self.has_network or writable else Pool(source, isolation)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with self.pool:
+            self.unready = self.pool.open()
+            yield
 
     @property
-    def names_tests(self) -> bool:
-        return any(self._names_tests.values())
+    def builds(self) -> set[str]:
+        """The checks that seem only to build what a later one tests."""
+        return {entry.run for entry in self.checks[:-1] if entry.run not in self.naming and "test" not in entry.run}
 
     def copied_files(self) -> list[str]:
         """The ignored files that the checkout gets from the user's, less dependencies. They may be secrets."""
-        like, patterns = self.subject.checkout, self.subject.config.worktree.copy_
-        names = copies.named_files(like.main, like.folder, patterns, self.subject.trunk, like.main)
+        like, patterns = self.request.checkout, self.request.config.worktree.copy_
+        names = copies.named_files(like.main, like.folder, patterns, self.request.trunk, like.main)
         return [name for name in names if not re.search(r"(^|/)(node_modules|\.?venv|target|vendor)/", name)]
 
-    def open(self) -> Checkout:
-        return self._checkout
+    def sound(self, only: TestFiles) -> Result:
+        """Run the new tests on the new code, unless that has been done. A failure must repeat to count."""
+        key = None if only is None else tuple(only)
+        with self._lock:
+            if key not in self.sound_runs:
+                scenario = Scenario("new-code", self.versions.new, only)
+                result = self._run(scenario, is_sound=True)
+                if not (result.is_clean or result.is_unfinished):
+                    again = self._run(scenario, is_sound=True)
+                    result = result if again.mishap == "no time" else again
+                self.sound_runs[key] = result
+            return self.sound_runs[key]
 
-    def run(self, tree: str, only: Sequence[str] | None, stop_early: bool = False, again: bool = False) -> Outcome:
-        """Run the tests in these files, or all of them. What has been run before is run again only with `again`."""
-        only = None if only is None else tuple(only)
-        if not again and (known := self._known.get((tree, only))):
-            return known
-        git(self._checkout.folder, "read-tree", "--reset", "-u", tree)
-        git(self._checkout.folder, "clean", "-fdq")
-        left_out = [path for path in self.versions.all_test_files(tree) if path not in only] if only else ()
-        selection, outcome = Selection(only, left_out, stop_early), Outcome()
-        for check in list(self.checks):
-            for _ in range(TRIES_IF_KILLED):
-                if not (verdict := self._run_check(check, tree, selection)).was_killed:
-                    break
-            self._add(outcome, check, verdict)
-            if stop_early and outcome.failures and tree != self.versions.new:
-                break
-        if self.names_tests:  # then a check that names no test, and does not say that it runs any, is something else
-            self.checks = [c for c in self.checks if self._names_tests.get(c.run, True) or "test" in c.run]
-        self.runs += 1
-        if not stop_early:
-            self._known[tree, only] = outcome
-        return outcome
+    def run(self, scenario: Scenario) -> Result:
+        """Run old or broken code, or other tests than the change's own."""
+        return self._run(scenario, is_sound=False)
 
-    @cached_property
-    def _checkout(self) -> Checkout:
-        subject = self.subject
-        made = scratch.ready(
-            subject.checkout,
-            subject.change.head,
-            subject.config.worktree,
-            subject.trunk,
-            subject.log,
-            silent,
-            subject.confirm,
-            borrows=True,
+    def _run(self, scenario: Scenario, is_sound: bool) -> Result:
+        if not self.budget.has_time():
+            return Result(mishap="no time")
+        versions, only = self.versions, scenario.only
+        commands = [entry.run for entry in self.checks]
+        left_out = sorted(set(versions.all_test_files(scenario.tree)) - set(only)) if only else []
+        log = self._logs / f"{scenario.name}-{uuid.uuid4().hex[:6]}.log"
+        task = Task(
+            tree=scenario.tree,
+            checks=self.checks,
+            changed=list(versions.changed),
+            log=log,
+            edits={**linters.edits(versions.repo, scenario.tree, commands), **scenario.edits},
+            selection=Selection(only, left_out, scenario.stops_early, past_load_errors=not scenario.stops_early),
+            seconds=self._time_limits(is_sound),
+            deadline=self.budget.deadline,
+            memory=self._memory_limit(is_sound),
+            is_sound=is_sound,
+            stops_at_failure=scenario.stops_early,
         )
-        return self._stack.enter_context(made)[0]
+        finished = self.pool.run(task)
+        self.runs += 1
+        is_late = not self.budget.has_time()
+        if is_sound:
+            self._learn(finished)
+        return result_of(finished, log, self.naming, is_late)
 
-    def _run_check(self, check: Planned, tree: str, selection: Selection) -> Verdict:
-        is_new, key = tree == self.versions.new, (check.run, selection.only)
-        normal = self._seconds.get(key) or self._seconds.get((check.run, None)) or self.subject.passed.get(check.run)
-        if normal and not is_new:
-            limit = min(check.check.timeout, max(3 * normal, SHORTEST_LIMIT))
-            check = replace(check, check=check.check.model_copy(update={"timeout": limit}))
-        with tempfile.TemporaryDirectory(prefix="relay-", ignore_cleanup_errors=True) as temporary:
-            own = {"RELAY_PORT": str(_free_port()), "TMPDIR": temporary}
-            checkout = replace(self._checkout, variables={**self._checkout.variables, **own})
-            packages = layout.of_tree(self.versions.repo, self.versions.new)
-            trial = Trial(checkout, packages, list(self.versions.changed), silent, selection)
-            verdict = verdicts.run(trial, check, self.subject.log, self._redirect)
-        if is_new:
-            self._seconds[key], self._redirect = verdict.ran.seconds, verdict.redirect
-        self._names_tests[check.run] = self._names_tests.get(check.run, False) or verdict.cases is not None
-        return verdict
+    def _learn(self, finished: Finished) -> None:
+        for entry, verdict in finished.verdicts:
+            if verdict.cases is not None:
+                self.naming.add(entry.run)
+            if verdict.ran.code is not None and not verdict.ran.is_out_of_memory:
+                self._seconds[entry.run] = max(self._seconds.get(entry.run, 0), verdict.ran.seconds)
+                self._memory = max(self._memory, verdict.ran.memory)
+        self.budget.make_room_for(sum(self._seconds.values()))
 
-    def _add(self, outcome: Outcome, check: Planned, verdict: Verdict) -> None:
-        outcome.cases += verdict.cases or ()
-        if verdict.ran.code is None or verdict.was_killed:
-            outcome.is_unfinished = True
-        elif verdict.cases == [] and verdict.obstacle:
-            return  # none of the chosen files is this check's
-        elif verdict.obstacle and {case.status for case in verdict.cases or ()} != {"skipped"}:
-            outcome.problem = f"`{check.run}` {verdict.outcome}"
-        elif verdict.ran.code and not verdict.cases:
-            if self._names_tests[check.run]:
-                outcome.problem = f"`{check.run}` {verdict.outcome} before any test ran"
-            else:
-                outcome.failed_commands.append(check.run)
+    def _time_limits(self, is_sound: bool) -> Mapping[str, float]:
+        if is_sound and not self.has_passed:  # a part of the suite says nothing of how long the whole may take
+            return {}
+        shortest = SHORTEST_FIRST_LIMIT if is_sound else SHORTEST_LIMIT
+        return {run: max(TIMES_AS_LONG * normal, shortest) for run, normal in self._seconds.items()}
+
+    def _memory_limit(self, is_sound: bool) -> int:
+        most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+        return most if is_sound else min(most, max(TIMES_AS_LARGE * self._memory, SMALLEST_LIMIT))
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+def _without_linters(request: Request) -> dict[str, Planned]:
+    """The checks by their commands, less any linter, which would fail broken code for reasons of its own."""
+    commands = ((entry, linters.without(entry.run)) for entry in request.checks if entry.applies)
+    return {
+        entry.run: replace(entry, check=entry.check.model_copy(update={"run": command}))
+        for entry, command in commands
+        if command
+    }

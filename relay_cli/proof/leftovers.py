@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relay_cli.git import trees
 from relay_cli.git.changes import Change
-from relay_cli.proof.model import Doubt, doubt_id
+from relay_cli.proof.observations import Leftover
 
 BINARY_LIMIT = 1 << 20
 _STRAY = re.compile(
@@ -22,37 +22,30 @@ _BREAKPOINT = {
 }
 
 
-def scan(repo: Path, change: Change) -> list[Doubt]:
-    found: dict[str, Doubt] = {}
-    for path, (old, new) in trees.differences(repo, change.base, change.tree).items():
-        if new is None or _FIXTURE.search(path):
-            continue
-        if old is None and (folder := _MADE_FOLDER.match(path)):
-            doubts = [_doubt(folder[0], "A tool made this folder.", "Take it out of the commit, and ignore it")]
-        elif old is None and _STRAY.search(path):
-            doubts = [_doubt(path, "This looks like a leftover file.", "Take it out of the commit")]
-        else:
-            doubts = list(_in_content(path, trees.read(repo, old), trees.read(repo, new)))
-        found |= {doubt.id: doubt for doubt in doubts}
-    return list(found.values())
+def scan(repo: Path, change: Change) -> list[Leftover]:
+    found: list[Leftover] = []
+    with trees.reader(repo) as read:
+        for path, (old, new) in trees.differences(repo, change.base, change.tree).items():
+            if new is None or _FIXTURE.search(path):
+                continue
+            if old is None and (folder := _MADE_FOLDER.match(path)):
+                found.append(Leftover(path=folder[0], kind="folder"))
+            elif old is None and _STRAY.search(path):
+                found.append(Leftover(path=path, kind="file"))
+            else:
+                found += _in_content(path, read(old), read(new))
+    return list({(fact.path, fact.kind): fact for fact in found}.values())
 
 
-def _in_content(path: str, old: bytes, new: bytes) -> Iterator[Doubt]:
+def _in_content(path: str, old: bytes, new: bytes) -> Iterator[Leftover]:
     if b"\0" in new[:8000]:  # git's own test for a binary file
         if len(new) > BINARY_LIMIT >= len(old):
-            yield _doubt(
-                path, "This binary file is over 1 MB, and would stay in the history.", "Take it out, or use LFS"
-            )
+            yield Leftover(path=path, kind="binary")
         return
     known = set(old.splitlines())
     added = [(number, line) for number, line in enumerate(new.splitlines(), 1) if line not in known]
     if markers := [number for number, line in added if _CONFLICT.match(line)]:
-        yield _doubt(path, "A conflict marker is still here.", "Finish resolving the conflict", markers)
+        yield Leftover(path=path, kind="conflict marker", lines=markers[:5])
     for suffixes, pattern in _BREAKPOINT.items():
         if path.endswith(suffixes) and (stops := [number for number, line in added if pattern.match(line)]):
-            yield _doubt(path, "A breakpoint is still here.", "Take it out", stops)
-
-
-def _doubt(path: str, text: str, remedy: str, numbers: list[int] | None = None) -> Doubt:
-    lines = [(number, number) for number in (numbers or [])[:5]]
-    return Doubt(id=doubt_id("leftover", path, text), kind="leftover", text=text, remedy=remedy, path=path, lines=lines)
+            yield Leftover(path=path, kind="breakpoint", lines=stops[:5])

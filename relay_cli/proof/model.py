@@ -1,4 +1,4 @@
-"""What the experiments on a change showed."""
+"""The report on a change: its facts, its doubts, and how much of it is proved."""
 
 import hashlib
 from typing import Literal
@@ -6,8 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from relay_cli.config.models import Record
+from relay_cli.proof.observations import Observation
 
-Kind = Literal["unclean", "unproved", "breaks", "disabled", "untested", "secret", "leftover"]
+Kind = Literal["untried", "unclean", "unproved", "breaks", "disabled", "untested", "secret", "leftover"]
+Extent = Literal["proved", "partly proved", "nothing to prove", "no tests"]
+PERSONS_KINDS = ("untried", "unclean", "secret")  # the doubts that no agent and no commit can explain
 
 
 class Doubt(Record):
@@ -21,32 +24,48 @@ class Doubt(Record):
     lines: list[tuple[int, int]] = Field(default_factory=list)  # first and last
     tests: list[str] = Field(default_factory=list)
     blocks: bool = True
+    cause: str | None = None  # why something was not tried
+    is_lasting: bool = False  # it is about the repository, so one explanation settles it for every change
+    log: str | None = None
 
     @property
     def place(self) -> str:
         spans = ",".join(str(first) if first == last else f"{first}-{last}" for first, last in self.lines)
         return f"{self.path}:{spans}" if spans else self.path or ""
 
+    @property
+    def needs_network(self) -> bool:
+        return self.cause in ("network", "stateful")
+
 
 class Explanation(Record):
     reason: str
-    by: str  # "the agent", "a person" or "a commit"
+    by: str  # "the agent", "a person", "a commit" or "the settings"
     time: float = 0
     is_reviewed: bool | None = None  # None where there has been no review
+    branch: str | None = None  # set where the doubt's id does not tell one change from another
 
 
-class Proof(Record):
+class Report(Record):
+    observations: list[Observation] = Field(default_factory=list)
+    doubts: list[Doubt] = Field(default_factory=list)
+    extent: Extent = "partly proved"  # the verdict, if no doubt stands in its way
+    gaps: str = ""  # how much is proved, and why no more
     proved: list[str] = Field(default_factory=list)  # a sentence for each experiment that came out as it should
     notes: list[str] = Field(default_factory=list)  # what was seen, and is neither proof nor doubt
     not_tried: list[str] = Field(default_factory=list)
-    doubts: list[Doubt] = Field(default_factory=list)
-    # Each test that ran on the old code: "failed", "passed", or "could not run" for want of the new code
-    before: dict[str, str] = Field(default_factory=dict)
-    is_complete: bool = True  # false if the tests could not run, so that another try may get further
+    trailers: dict[str, Explanation] = Field(default_factory=dict)  # the explanations in its commits
+    commits: str = ""  # a hash of those that were scanned, by their dates and messages, which a rebase keeps
+    engine: int = 0
+    conditions: str = ""  # a hash of the checks and settings
+    is_final: bool = False  # another try could get no further
     runs: int = 0
     seconds: dict[str, float] = Field(default_factory=dict)  # by experiment
 
 
-def doubt_id(kind: Kind, *about: str) -> str:
-    digest = hashlib.sha256("\0".join(about).encode(errors="replace")).hexdigest()
-    return f"{kind}-{digest[:6]}"
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+
+
+def doubt_id(kind: Kind, fingerprint: str) -> str:
+    return f"{kind}-{fingerprint[:6]}"

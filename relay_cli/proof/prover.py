@@ -1,86 +1,61 @@
-"""Run every experiment that applies to a change."""
+"""The one way in: scan a change, experiment on it unless that has been done, and report."""
 
-import re
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-from relay_cli.checks import planning
-from relay_cli.proof import breaking, experiments, pieces
-from relay_cli.proof.lab import Lab, Subject
-from relay_cli.proof.model import Proof
-from relay_cli.proof.roles import Roles
-from relay_cli.proof.versions import Versions
-from relay_cli.store import paths
-from relay_cli.store.locks import locked
-from relay_cli.text import listed
+from relay_cli import sandboxes
+from relay_cli.git.changes import Change
+from relay_cli.git.run import git
+from relay_cli.proof import explanations, judge, wording
+from relay_cli.proof.model import Doubt, Report, digest, doubt_id
+from relay_cli.proof.observations import Leftover, Observation, Secret
+from relay_cli.proof.request import ENGINE, Request, conditions
+from relay_cli.proof.store import Store
 
 
-def versions_of(subject: Subject) -> Versions:
-    scripts = planning.named_files(check.run for check in subject.test_checks)
-    return Versions(subject.checkout.repo, subject.change, Roles(subject.config.proof.tests, scripts))
+def prove(request: Request) -> Report:
+    repo, change = request.checkout.repo, request.change
+    history = git(repo, "log", "--format=%at %B", change.head, "--not", change.base)
+    tried = _experiments(request)
+    seen = [fact for fact in tried.observations if not isinstance(fact, Secret | Leftover)]
+    # Rewriting a commit to mend it keeps its date and message, so only a scan that found nothing can stand.
+    if tried.commits != digest(history) or len(seen) < len(tried.observations) or request.config.proof.not_secrets:
+        seen += _scan(repo, change, request.config.proof.not_secrets)
+    of_the_run = tried.model_dump(include={"engine", "conditions", "is_final", "runs", "seconds"})
+    of_the_commits = {"trailers": explanations.in_commits(history), "commits": digest(history)}
+    return wording.report(seen).model_copy(update=of_the_run | of_the_commits)
 
 
-def prove(subject: Subject) -> Proof:
-    versions = versions_of(subject)
-    proof, changes_behaviour = Proof(), pieces.changes_behaviour(versions.sources)
-    if versions.too_large:
-        proof.not_tried.append(f"Source files over 1 MB: {listed(versions.too_large)}.")
-    if not changes_behaviour:
-        proof.notes.append("The change alters no source code's behaviour, so there is nothing to prove.")
-        if versions.new_code_old_tests is None:
-            return proof
-    with ExitStack() as stack:
-        lab = Lab(subject, versions, stack)
-        if skipped := [f"`{check.run}`" for check in subject.test_checks if check not in lab.checks]:
-            proof.not_tried.append(
-                f"Any experiment with {listed(skipped)}, which is stateful. "
-                "To allow that, set `side_effects = true` under `[proof]`."
-            )
-        if not (lab.checks and _has_tests(lab)):
-            if not skipped:
-                proof.not_tried.append("Every experiment, as Relay finds no tests here. `[proof] tests` can name them.")
-            return proof
-        stack.enter_context(locked(paths.lock_file(f"proof-{re.sub(r'[^A-Za-z0-9]', '-', str(versions.repo))[-100:]}")))
-        _experiment(lab, proof, changes_behaviour)
-    if skipped:  # the tests that were left out may settle these
-        for doubt in proof.doubts:
-            doubt.blocks = doubt.blocks and doubt.kind not in ("unproved", "untested")
-    proof.runs = lab.runs
-    return proof
+def secret_doubts(repo: Path, change: Change, not_secrets: list[str]) -> list[Doubt]:
+    """Scan the commits as they are now, and run no experiment."""
+    raised = judge.doubts(_scan(repo, change, not_secrets))
+    return [wording.doubt(each) for each in raised if each.kind == "secret"]
 
 
-def _experiment(lab: Lab, proof: Proof, changes_behaviour: bool) -> None:
-    @contextmanager
-    def step(name: str, line: str) -> Iterator[None]:
-        lab.subject.report(line)
-        began = time.monotonic()
-        yield
-        proof.seconds[name] = round(time.monotonic() - began, 2)
+def _scan(repo: Path, change: Change, not_secrets: list[str]) -> list[Observation]:
+    from relay_cli.proof import leftovers, secrets
 
-    with step("checkout", "Making a clean checkout"):
-        lab.open()
-    with step("new code", "Running the new tests on the new code"):
-        new = experiments.new_code(lab, proof)
-    if new is None:
-        return
-    if changes_behaviour:
-        with step("old code", "Running the new tests on the old code"):
-            experiments.old_code(lab, proof, new)
-    if lab.versions.new_code_old_tests:
-        with step("old tests", "Running the old tests on the new code"):
-            experiments.old_tests(lab, proof, new)
-    if changes_behaviour:
-        with step("pieces", "Breaking the change, a piece at a time"):
-            breaking.run(lab, proof, new)
+    found = (fact for fact in secrets.scan(repo, change) if doubt_id("secret", fact.fingerprint) not in not_secrets)
+    return [*found, *leftovers.scan(repo, change)]
 
 
-def _has_tests(lab: Lab) -> bool:
-    versions = lab.versions
-    has_inline = any(package.ecosystem == "cargo" for check in lab.checks for package in check.packages)
-    has_files = any(versions.all_test_files(tree) for tree in (versions.new, versions.old))
-    return (
-        has_inline
-        or has_files
-        or any("test" in check.run and check.source != planning.DETECTED for check in lab.checks)
-    )
+def _experiments(request: Request) -> Report:
+    def will_do(report: Report | None) -> bool:
+        is_current = report and (report.engine, report.conditions) == (ENGINE, wanted)
+        return bool(report and is_current and (report.is_final or not request.retries))
+
+    wanted = conditions(request.checks, request.config)
+    if request.earlier and will_do(request.earlier):
+        return request.earlier
+    from relay_cli.proof import lab, series  # which load the parsers
+
+    store, sandbox = Store(request.checkout.repo), sandboxes.available()
+    key = request.key(lab.may_use_network(request), repr(sandbox))
+    if (report := store.results(key).report) and will_do(report):
+        return report
+    with store.alone(key, request.report) as logs:
+        results = store.results(key)
+        if not (results.report and results.report.is_final):  # as it may be after the wait
+            results.report = series.run(request, results, logs, lambda: store.keep(key, results))
+            results.report.engine, results.report.conditions = ENGINE, wanted
+            store.keep(key, results)
+        return results.report

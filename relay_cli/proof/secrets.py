@@ -1,7 +1,7 @@
 """Look for secrets in every commit that would be pushed. One that a later commit removes is still in the history."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,9 @@ from typing import Any
 from relay_cli.git import trees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git, query
-from relay_cli.proof.model import Doubt, doubt_id
+from relay_cli.git.trees import Entry
+from relay_cli.proof.model import digest
+from relay_cli.proof.observations import Secret
 
 FILE_LIMIT = 5 << 20
 LINE_LIMIT = 2000  # a longer line is read in parts, as some patterns take time by the square of its length
@@ -36,24 +38,29 @@ _ASSIGNED = re.compile(
 _IN_URL = re.compile(r"://[^/\s:]+:([^/\s@${}<>]{12,})@")
 
 
-def scan(repo: Path, change: Change) -> list[Doubt]:
-    found: dict[str, Doubt] = {}
+def scan(repo: Path, change: Change) -> list[Secret]:
+    found: dict[str, Secret] = {}
     commits = git(repo, "rev-list", "--reverse", "--parents", change.head, "--not", change.base).splitlines()
-    for commit, *parents in map(str.split, commits):
-        for path, line in _added_lines(repo, commit, parents or [change.base]):
-            for kind, secret in in_line(line):
-                if (name := doubt_id("secret", secret)) not in found:
-                    found[name] = _doubt(repo, change, name, kind, commit, path, secret)
+    with trees.reader(repo) as read:
+        for commit, *parents in map(str.split, commits):
+            for path, line in _added_lines(repo, read, commit, parents or [change.base]):
+                for kind, secret in in_line(line):
+                    if secret not in found:
+                        number = _line_number(repo, change.tree, path, secret)
+                        fingerprint = digest(secret)[:6]
+                        found[secret] = Secret(fingerprint=fingerprint, kind=kind, commit=commit, path=path, line=number)
     return list(found.values())
 
 
-def _added_lines(repo: Path, commit: str, parents: list[str]) -> Iterator[tuple[str, str]]:
+def _added_lines(
+    repo: Path, read: Callable[[Entry | None], bytes], commit: str, parents: list[str]
+) -> Iterator[tuple[str, str]]:
     """The lines that a commit has and none of its parents has. A private key comes with its first line of data."""
     sides = [trees.differences(repo, parent, commit) for parent in parents]
     for path, (_, entry) in sides[0].items():
-        if not all(path in side for side in sides) or b"\0" in (data := trees.read(repo, entry)[:FILE_LIMIT])[:8000]:
+        if not all(path in side for side in sides) or b"\0" in (data := read(entry)[:FILE_LIMIT])[:8000]:
             continue
-        known = {line for side in sides for line in trees.read(repo, side[path][0]).splitlines()}
+        known = {line for side in sides for line in read(side[path][0]).splitlines()}
         lines = data.splitlines()
         for line, following in zip(lines, [*lines[1:], b""], strict=False):
             if b"PRIVATE KEY" in line:
@@ -101,15 +108,6 @@ def _detectors() -> list[Any]:
     return [kind() for kind in kinds.values() if kind.__name__ in _DETECTORS]
 
 
-def _doubt(repo: Path, change: Change, name: str, kind: str, commit: str, path: str, secret: str) -> Doubt:
-    lines = (query(repo, "cat-file", "blob", f"{change.tree}:{path}") or "").split("\n")
-    number = next((number for number, line in enumerate(lines, 1) if secret in line), None)
-    text = f"Commit {commit[:10]} adds what looks like a secret ({kind})."
-    return Doubt(
-        id=name,
-        kind="secret",
-        text=text if number else f"{text} It is gone, but stays in the history.",
-        remedy="Rewrite the commits without it, and revoke it if it is real. Only a person can waive this",
-        path=path,
-        lines=[(number, number)] if number else [],
-    )
+def _line_number(repo: Path, tree: str, path: str, secret: str) -> int | None:
+    lines = (query(repo, "cat-file", "blob", f"{tree}:{path}") or "").split("\n")
+    return next((number for number, line in enumerate(lines, 1) if secret in line), None)

@@ -1,13 +1,13 @@
-"""A proof together with the explanations of its doubts: what is still open, as data and as Markdown. No I/O."""
+"""A report together with the explanations of its doubts: the verdict, as data and as Markdown. No I/O."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 from relay_cli.markdown import code, prose, text
 from relay_cli.proof.criteria import Criterion
-from relay_cli.proof.model import Doubt, Explanation, Proof
+from relay_cli.proof.model import Doubt, Explanation, Extent, Report
 from relay_cli.text import counted
 
 DOUBTS_SHOWN = 30
@@ -16,56 +16,81 @@ _MARKS = {"proved": "✅", "passed": "☑️", "unconfirmed": "❔", "explained"
 
 @dataclass(frozen=True)
 class Verdict:
-    proof: Proof
+    report: Report
     explanations: Mapping[str, Explanation] = field(default_factory=dict)
     criteria: Sequence[Criterion] | None = None  # None where there are no requirements
     is_enforced: bool = True
 
     @property
     def open(self) -> list[Doubt]:
-        return [doubt for doubt in self.proof.doubts if doubt.blocks and doubt.id not in self.explanations]
+        return [doubt for doubt in self.report.doubts if doubt.blocks and doubt.id not in self.explanations]
+
+    @property
+    def failed_criteria(self) -> list[Criterion]:
+        return [criterion for criterion in self.criteria or () if criterion.status == "failed"]
 
     @property
     def holds(self) -> bool:
-        return not self.open and all(criterion.status != "failed" for criterion in self.criteria or ())
+        return not (self.open or self.failed_criteria)
+
+    @property
+    def word(self) -> Extent | Literal["in doubt", "explained"]:
+        if not self.holds:
+            return "in doubt"
+        return "explained" if any(doubt.blocks for doubt in self.report.doubts) else self.report.extent
 
     @property
     def headline(self) -> str:
-        explained = sum(doubt.id in self.explanations for doubt in self.proof.doubts)
-        lesser = len(self.proof.doubts) - len(self.open) - explained
-        parts = [counted(len(self.open), "open doubt") if self.open else "No open doubt"]
-        failed = sum(criterion.status == "failed" for criterion in self.criteria or ())
-        parts += [f"{failed} of the criteria failed"] * bool(failed)
-        parts += [f"{explained} explained"] * bool(explained) + [f"{lesser} more reported"] * bool(lesser)
-        return ", ".join(parts + ["not everything was tried"] * bool(self.proof.not_tried))
+        """The word, and in brackets what stands behind it."""
+        explained = sum(doubt.id in self.explanations for doubt in self.report.doubts)
+        parts = []
+        if self.open:
+            parts.append(counted(len(self.open), "open doubt"))
+        if self.failed_criteria:
+            parts.append(f"{len(self.failed_criteria)} of the criteria failed")
+        if explained:
+            parts.append(f"{explained} explained" if parts else f"{counted(explained, 'doubt')} with a reason")
+        if self.word == "partly proved":
+            parts.append(self.report.gaps)
+        elif lesser := len(self.report.doubts) - len(self.open) - explained:
+            parts.append(f"{lesser} more reported")
+        if self.word == "explained" and (self.report.not_tried or any(d.cause for d in self.report.doubts)):
+            parts.append("not everything was tried")
+        return f"{self.word} ({', '.join(parts)})" if any(parts) else self.word
 
     def view(self) -> dict[str, Any]:
         doubts = [
             doubt.model_dump(mode="json")
             | {
                 "open": doubt in self.open,
-                "explanation": (given := self.explanations.get(doubt.id)) and given.model_dump(),
+                "explanation": (given := self.explanations.get(doubt.id)) and given.model_dump(exclude={"branch"}),
             }
-            for doubt in self.proof.doubts
+            for doubt in self.report.doubts
         ]
-        criteria = [criterion.model_dump() for criterion in self.criteria or ()]
-        shown = self.proof.model_dump(include={"proved", "notes", "not_tried", "runs", "seconds"})
-        return {"holds": self.holds, **shown, "doubts": doubts, "criteria": criteria}
+        return {
+            "verdict": self.word,
+            "headline": self.headline,
+            "holds": self.holds,
+            **self.report.model_dump(include={"proved", "notes", "not_tried", "runs", "seconds"}),
+            "doubts": doubts,
+            "criteria": [criterion.model_dump() for criterion in self.criteria or ()],
+            "observations": [fact.model_dump(mode="json", exclude={"content"}) for fact in self.report.observations],
+        }
 
     def lines(self) -> list[str]:
         """For an agent's brief."""
-        lines = [f"- Proved: {line}" for line in self.proof.proved] + [f"- {line}" for line in self.proof.notes]
-        lines += [f"- Not tried: {line}" for line in self.proof.not_tried]
-        for doubt in self.proof.doubts[:DOUBTS_SHOWN]:
+        report = self.report
+        lines = [f"- Proved: {line}" for line in report.proved] + [f"- {line}" for line in report.notes]
+        lines += [f"- Not tried: {line}" for line in report.not_tried]
+        for doubt in report.doubts[:DOUBTS_SHOWN]:
             given = self.explanations.get(doubt.id)
             lines.append(describe(doubt) + (f"\n  Explained by {given.by}: {given.reason}" if given else ""))
-        return lines + [
-            f"- Criterion {c.number} ({c.status}): {c.detail}".removesuffix(": ") for c in self.criteria or ()
-        ]
+        lines += [f"- Criterion {c.number} ({c.status}): {c.detail}".removesuffix(": ") for c in self.criteria or ()]
+        return [*lines, f"- Verdict: {self.headline}."]
 
     def summary(self, files_url: str | None) -> list[str]:
         """The Markdown that a reviewer reads first. `files_url` is the address of the commit's files."""
-        parts = []
+        parts, report = [], self.report
         if self.criteria:
             rows = (
                 f"| {_MARKS[c.status]} {c.status} | {c.number}. {prose(c.text)} | {prose(c.detail)} |"
@@ -75,13 +100,12 @@ class Verdict:
         elif self.criteria is not None:
             parts.append("The requirements have no numbered criteria, so none is tied to a test.")
         mode = "" if self.is_enforced else " Doubts are only reported here, and hold nothing up."
-        parts.append(f"**Proof:** {self.headline}.{mode}")
-        items = [self._item(doubt, files_url) for doubt in self.proof.doubts[:DOUBTS_SHOWN]]
-        items += [f"- and {len(self.proof.doubts) - DOUBTS_SHOWN} more"] * (len(self.proof.doubts) > DOUBTS_SHOWN)
-        items += [f"- ✅ {prose(line)}" for line in self.proof.proved] + [
-            f"- {prose(line)}" for line in self.proof.notes
-        ]
-        items += [f"- Not tried: {prose(line)}" for line in self.proof.not_tried]
+        parts.append(f"**Proof:** {prose(self.headline)}.{mode}")
+        items = [self._item(doubt, files_url) for doubt in report.doubts[:DOUBTS_SHOWN]]
+        if len(report.doubts) > DOUBTS_SHOWN:
+            items.append(f"- and {len(report.doubts) - DOUBTS_SHOWN} more")
+        items += [f"- ✅ {prose(line)}" for line in report.proved] + [f"- {prose(line)}" for line in report.notes]
+        items += [f"- Not tried: {prose(line)}" for line in report.not_tried]
         return [*parts, "\n".join(items)] if items else parts
 
     def _item(self, doubt: Doubt, files_url: str | None) -> str:
@@ -97,3 +121,8 @@ class Verdict:
 
 def describe(doubt: Doubt) -> str:
     return f"- Doubt {doubt.id}{f' at {doubt.place}' if doubt.path else ''}: {doubt.text}"
+
+
+def with_remedy(doubt: Doubt) -> str:
+    log = f" Its log: {doubt.log}" if doubt.log and doubt.kind in ("untried", "unclean", "breaks") else ""
+    return f"{describe(doubt)} {doubt.remedy}.{log}"

@@ -79,6 +79,7 @@ class Obstacle(NamedTuple):
 
     reason: str  # "the module yaml is not installed"
     remedy: str  # "add it to the package's dependencies"
+    is_lack_of_tests: bool = False  # the runner worked, and found no test or skipped them all
 
 
 @dataclass(frozen=True)

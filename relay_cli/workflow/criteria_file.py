@@ -1,13 +1,12 @@
 """`criteria.json`: what the agent says shows each criterion, and what Relay saw of that."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from relay_cli.git.changes import Change
 from relay_cli.projects.records import Project
 from relay_cli.proof import criteria
 from relay_cli.proof.criteria import Claim, Criterion
-from relay_cli.proof.model import Proof
 from relay_cli.store import records
 from relay_cli.text import Progress
 from relay_cli.workflow import checks
@@ -35,7 +34,7 @@ def may_change(judged: Sequence[Criterion] | None) -> bool:
     return any(criterion.status in ("failed", "unconfirmed") for criterion in judged or ())
 
 
-def judge(project: Project, present: Change, proof: Proof, report: Progress) -> list[Criterion] | None:
+def judge(project: Project, present: Change, before: Mapping[str, str] | None, report: Progress) -> list[Criterion] | None:
     """Each numbered criterion with its evidence. None where the workflow writes no requirements."""
     if not (project.text("requirements.md") or wanted(project)):
         return None
@@ -48,10 +47,13 @@ def judge(project: Project, present: Change, proof: Proof, report: Progress) -> 
         criterion.status, criterion.detail = "explained", claim.reason or ""
         if claim.tests:
             now = checks.test_results(project, present.tree)
-            criterion.status, criterion.detail = criteria.judge_tests(claim, now, proof.before)
+            criterion.status, criterion.detail = criteria.judge_tests(claim, now, before)
         if claim.command and criterion.status != "failed":
             result = checks.run_command(project, claim.command, report)
             ran = f"`{claim.command}` {checks.describe(result)}"
             criterion.detail = f"{criterion.detail}; {ran}" if claim.tests else ran
-            criterion.status = "failed" if not result.passed else "proved" if criterion.status == "proved" else "passed"
+            if not result.passed:
+                criterion.status = "failed"
+            elif not claim.tests:
+                criterion.status = "passed"
     return judged

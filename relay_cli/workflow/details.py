@@ -32,7 +32,7 @@ def view(project: Project) -> View | None:
             "unpushed": _unpushed(project, present),
             "checks": _checks(project, state, tree),
             "review": _review(project, state, present),
-            "proof": verdict.view() | {"headline": verdict.headline} if verdict else None,
+            "proof": verdict.view() if verdict else None,
             "waivers": _waivers(project, state, present),
             "amendments": [amendment.model_dump() for amendment in state.amendments],
         }

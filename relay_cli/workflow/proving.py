@@ -1,46 +1,47 @@
 """A project's proof: making it, keeping it while the change stays the same, and settling its doubts."""
 
-import hashlib
-import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
-from pydantic import Field
+from pydantic import model_validator
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.run import git
 from relay_cli.projects import access, questions, settings, workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.proof import trailers
+from relay_cli.proof import explanations, judge, prover
 from relay_cli.proof.criteria import Criterion
-from relay_cli.proof.model import Doubt, Explanation, Proof
+from relay_cli.proof.model import Explanation, Report
+from relay_cli.proof.request import ENGINE, Request, conditions
 from relay_cli.proof.roles import Roles
-from relay_cli.proof.verdict import Verdict, describe
+from relay_cli.proof.verdict import Verdict, describe, with_remedy
 from relay_cli.store import records
-from relay_cli.text import Progress, counted, listed, suggestion
+from relay_cli.text import Progress, counted, listed, silent
 from relay_cli.workflow import check_status, checks, criteria_file
 from relay_cli.workflow.phase import Rework
-
-if TYPE_CHECKING:
-    from relay_cli.proof.lab import Subject
 
 ROUNDS = 2  # with the same doubt, before the person is asked
 
 
 class Stored(Record):
-    """`proof.json`, in the project's folder."""
+    """`proof.json`, in the project's folder: the report that its gates and its pull request go by."""
 
     change: Change
-    settings: str  # what the experiments were run with
-    proof: Proof
-    commits: str = ""  # a hash of those that were scanned, by their dates and subjects, which a rebase keeps
-    scanned: list[Doubt] = Field(default_factory=list)
-    trailers: dict[str, Explanation] = Field(default_factory=dict)
+    proof: Report
     claims: str = ""  # a hash of the requirements and `criteria.json`
     criteria: list[Criterion] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_0_2_wrote_it(cls, data: Any) -> Any:
+        """That release kept what it found in the commits beside the report."""
+        if isinstance(data, dict) and "scanned" in data and isinstance(proof := data.get("proof"), dict):
+            doubts = [*data["scanned"], *proof.get("doubts", ())]
+            moved = {"doubts": doubts, "trailers": data.get("trailers", {}), "gaps": "an older Relay tried it"}
+            return {key: data[key] for key in cls.model_fields if key in data} | {"proof": proof | moved}
+        return data
 
 
 def mode(project: Project) -> str:
@@ -51,30 +52,48 @@ def mode(project: Project) -> str:
 def touches_code(project: Project, present: Change) -> bool:
     """Whether the change may need experiments."""
     roles = Roles(settings.of(project).config.proof.tests)
-    return mode(project) != "off" and any(map(roles.is_source, changes.paths(project.repo, present.base, present.tree)))
+    changed = changes.paths(project.repo, present.base, present.tree)
+    return mode(project) != "off" and any(roles.of(path) != "inert" for path in changed)
 
 
 def known(project: Project, state: State, present: Change) -> Verdict | None:
-    """The verdict on the present change, if it has been proved. Runs nothing."""
-    stored = _stored(project, present)
-    return _verdict(project, state, stored) if stored else None
+    """The verdict on the present change, if it has been proved with the present checks and settings. Runs nothing."""
+    if (stored := _stored(project, present)) is None:
+        return None
+    if stored.proof.engine == ENGINE and stored.proof.conditions != _conditions(project, present):
+        return None
+    return _verdict(project, state, stored)
 
 
-def prove(project: Project, report: Progress, retry: bool = False) -> Verdict:
-    """Do whatever of the proof is missing for the committed change. With `retry`, also what could not be tried."""
-    present, found = workspace.change(project), settings.of(project)
-    wanted = found.config.proof.model_dump_json(exclude={"mode"})
-    stored = _stored(project, present)
-    is_stuck = stored and not stored.proof.is_complete and (retry or bool(stored.proof.doubts))
-    if stored is None or stored.settings != wanted or is_stuck:
-        stored = Stored(change=present, settings=wanted, proof=_experiment(project, present, report))
-    before = stored.model_dump() if stored.commits else None
-    _scan(project, stored, present)
+def prove(project: Project, report: Progress, retries: bool = False) -> Verdict:
+    """Do whatever of the proof is missing for the committed change. With `retries`, also what was not tried."""
+    present = workspace.change(project)
+    with check_status.alone(project, report):
+        check_status.begin(project, "proving the change")
+        earlier = _stored(project, present)
+        found = prover.prove(request(project, present, report, earlier.proof if earlier else None, retries))
+    is_same = earlier and (earlier.proof.observations, earlier.proof.engine) == (found.observations, found.engine)
+    stored = earlier.model_copy(update={"proof": found}) if earlier and is_same else Stored(change=present, proof=found)
+    if found.runs and not is_same:
+        project.log("proved", f"ran {counted(found.runs, 'experiment')}: {counted(len(found.doubts), 'doubt')}")
     if (claims := criteria_file.fingerprint(project)) != stored.claims or criteria_file.may_change(stored.criteria):
-        stored.claims, stored.criteria = claims, criteria_file.judge(project, present, stored.proof, report)
-    if stored.model_dump() != before:
+        before = judge.on_old_code(found.observations)
+        stored.claims, stored.criteria = claims, criteria_file.judge(project, present, before, report)
+    if stored != earlier:
         records.write(project.dir / "proof.json", stored)
-    return _verdict(project, project.state(), stored)
+    verdict = _verdict(project, project.state(), stored)
+    if not any(doubt.needs_network for doubt in verdict.open):
+        questions.withdraw(project, "network")
+    if not verdict.open:
+        questions.withdraw(project, "doubt")
+    return verdict
+
+
+def renew(project: Project) -> None:
+    """Prove the change again if an older engine proved it, which may have passed what this one would not."""
+    stored = _stored(project, workspace.change(project))
+    if stored and stored.proof.engine != ENGINE and mode(project) != "off":
+        prove(project, silent)
 
 
 def by_hand(project: Project, report: Progress) -> Verdict:
@@ -85,7 +104,7 @@ def by_hand(project: Project, report: Progress) -> Verdict:
         report(f"warning: only commits are proved, and these are not committed: {listed(dirty)}")
     elif failures := checks.failure_report(checks.run(project, _commands_only(report), only_missing=True)):
         raise RelayError(f"a change is proved once its checks pass: {failures}", "relay check")
-    return prove(project, report, retry=True)
+    return prove(project, report, retries=True)
 
 
 def _commands_only(report: Progress) -> Progress:
@@ -97,13 +116,41 @@ def require(project: Project, report: Progress, is_a_round: bool = True) -> None
     """Prove the change, and raise `Rework` while anything is open. Asks the person about a doubt that keeps coming."""
     if mode(project) == "off":
         return
-    verdict = prove(project, report)
+    earlier = known(project, project.state(), workspace.change(project))
+    verdict = prove(project, report, retries=earlier is None or bool(earlier.open))
     if not (problems := open_problems(verdict)):
         return
+    if verdict.is_enforced:
+        _ask_about_lasting_causes(project, verdict)
     if is_a_round:
         _count_round(project, verdict)
     fix = 'relay prove, after a commit that mends it; or: relay prove --explain ID "REASON"'
     raise Rework(problems, fix, headline=problems.partition(":\n")[0], counts_itself=bool(verdict.open))
+
+
+def _ask_about_lasting_causes(project: Project, verdict: Verdict) -> None:
+    """No edit to the change can mend these, so they go to the person at once. An agent can name a check itself."""
+    with project.edit() as state:
+        for doubt in verdict.open:
+            if doubt.needs_network:
+                ask = "May old and broken code reach servers when Relay experiments in this repository? Answer yes or no."
+                questions.add(state, f"{doubt.text} {ask}", "network")
+            elif doubt.is_lasting and doubt.cause != "no check":
+                explain = f'relay prove -p {project.slug} --explain {doubt.id} "REASON"'
+                words = f"{with_remedy(doubt)}\nMend that and say so, or accept it for this repository: {explain}"
+                if not any(other.kind == "doubt" for other in state.open_questions):
+                    questions.add(state, words, "doubt")
+    questions.stop_if_waiting(project)
+
+
+def answer_about_network(project: Project, answer: str) -> None:
+    """Take a person's answer for the whole repository. Anything but a yes is their reason for leaving it untried."""
+    if questions.is_assent(answer):
+        explanations.allow_network(project.repo, True)
+    elif verdict := known(project, project.state(), workspace.change(project)):
+        ids = [doubt.id for doubt in verdict.open if doubt.needs_network]
+        reason = f"Asked whether experiments may reach servers, they said: {answer}"
+        _record(project, verdict, explanations.give(verdict.report, ids, reason, by_person=True))
 
 
 def _count_round(project: Project, verdict: Verdict) -> None:
@@ -125,45 +172,33 @@ def _count_round(project: Project, verdict: Verdict) -> None:
 def open_problems(verdict: Verdict) -> str:
     """What holds the project up, each with what would settle it. Empty if nothing does."""
     doubts = [doubt for doubt in verdict.open if verdict.is_enforced or doubt.kind == "secret"]
-    lines = [f"{describe(doubt)} {doubt.remedy}." for doubt in doubts]
-    failed = [each for each in verdict.criteria or () if each.status == "failed" and verdict.is_enforced]
+    lines = [with_remedy(doubt) for doubt in doubts]
+    failed = verdict.failed_criteria if verdict.is_enforced else []
     lines += [f"- Criterion {each.number}: {each.detail}. Mend that, or its entry in criteria.json." for each in failed]
     return f"the proof leaves {counted(len(lines), 'doubt')} open:\n" + "\n".join(lines) if lines else ""
 
 
 def explain(project: Project, ids: Sequence[str], reason: str, by_person: bool, report: Progress) -> Verdict:
     verdict = prove(project, report)
-    with project.edit() as state:
-        state.evidence.explanations |= explanations_for(verdict, ids, reason, by_person)
+    _record(project, verdict, explanations.give(verdict.report, ids, reason, by_person))
     project.log("explained", f"explained {', '.join(ids)}: {reason.strip()}")
-    if not (verdict := prove(project, report)).open:
-        questions.withdraw(project, "doubt")
-    return verdict
+    return prove(project, report)
 
 
-def explanations_for(verdict: Verdict, ids: Sequence[str], reason: str, by_person: bool) -> dict[str, Explanation]:
-    """Return the explanation under each doubt's id, provided that it may be given."""
-    doubts = {doubt.id: doubt for doubt in verdict.proof.doubts}
-    if not reason.strip():
-        raise RelayError("an explanation needs a reason", 'relay prove --explain ID "REASON"')
-    for name in ids:
-        if name not in doubts:
-            hint = suggestion(name, doubts) if doubts else "there are none"
-            raise RelayError(f"{name} is not a doubt about the present change: {hint}", "relay prove")
-        if doubts[name].kind == "secret" and not by_person:
-            raise RelayError("only a person can waive a secret, from a terminal of their own", 'relay ask "QUESTION"')
-    by = "a person" if by_person else "the agent"
-    return dict.fromkeys(ids, Explanation(reason=reason.strip(), by=by, time=time.time()))
+def _record(project: Project, verdict: Verdict, given: dict[str, Explanation]) -> None:
+    with project.edit() as state:
+        state.evidence.explanations |= given
+    if lasting := {d.id: given[d.id] for d in verdict.report.doubts if d.is_lasting and d.id in given}:
+        explanations.remember(project.repo, lasting, project.manifest.branch)
 
 
 def refuse_secrets(project: Project, state: State, present: Change) -> None:
     """Raise if a commit to be pushed holds a secret. Waiving a gate does not waive this."""
     if mode(project) == "off":
         return
-    stored = _stored(project, present) or Stored(change=present, settings="", proof=Proof())
-    _scan(project, stored, present)
-    if found := [doubt for doubt in _verdict(project, state, stored).open if doubt.kind == "secret"]:
-        lines = "\n".join(f"{describe(doubt)} {doubt.remedy}." for doubt in found)
+    doubts = prover.secret_doubts(project.repo, present, settings.of(project).config.proof.not_secrets)
+    if found := _verdict(project, state, Stored(change=present, proof=Report(doubts=doubts))).open:
+        lines = "\n".join(map(with_remedy, found))
         waive = f'relay prove -p {project.slug} --explain {found[0].id} "REASON"'
         raise RelayError(f"nothing is pushed while this is open:\n{lines}", f"as a person, if it is no secret: {waive}")
 
@@ -176,43 +211,26 @@ def _stored(project: Project, present: Change) -> Stored | None:
     return stored if stored and changes.same(project.repo, stored.change, present) else None
 
 
-def subject(project: Project, present: Change, report: Progress) -> "Subject":
-    """Describe a project's change for the experiments, and start their log afresh."""
-    from relay_cli.proof.lab import Subject  # which loads the parsers
-
+def request(
+    project: Project, present: Change, report: Progress, earlier: Report | None = None, retries: bool = True
+) -> Request:
     found, planned, state = settings.of(project), checks.plan(project, present.tree), project.state()
     results = [result for entry in planned if (result := checks.result_of(state, entry.run, present.tree))]
     passed = {result.run: result.seconds for result in results if result.passed}
-    (log := project.dir / "checks" / "proof.log").unlink(missing_ok=True)
-    return Subject(access.checkout(project), present, planned, found.config, found.trunk, log, report, passed)
+    checkout = access.checkout(project)
+    return Request(checkout, present, planned, found.config, found.trunk, report, passed, earlier=earlier, retries=retries)
 
 
-def _experiment(project: Project, present: Change, report: Progress) -> Proof:
-    from relay_cli.proof import prover
-
-    with check_status.alone(project, report):
-        check_status.begin(project, "proving the change")
-        proof = prover.prove(subject(project, present, report))
-    if proof.runs:
-        project.log("proved", f"ran {counted(proof.runs, 'experiment')}: {counted(len(proof.doubts), 'doubt')}")
-    return proof
-
-
-def _scan(project: Project, stored: Stored, present: Change) -> None:
-    history = git(project.repo, "log", "--format=%at %B", present.head, "--not", present.base)
-    commits = hashlib.sha256(history.encode(errors="replace")).hexdigest()
-    if commits != stored.commits or stored.scanned:  # rewriting a commit to mend it keeps its date and subject
-        from relay_cli.proof import scans
-
-        stored.commits, stored.trailers = commits, trailers.parse(history)
-        stored.scanned = scans.doubts(project.repo, present, settings.of(project).config.proof.not_secrets)
+def _conditions(project: Project, present: Change) -> str:
+    return conditions(checks.plan(project, present.tree), settings.of(project).config)
 
 
 def _verdict(project: Project, state: State, stored: Stored) -> Verdict:
-    judged = state.evidence.review.explained if state.evidence.review else None
-    explanations = {
-        name: given.model_copy(update={"is_reviewed": None if judged is None else judged.get(name) == given.reason})
-        for name, given in (stored.trailers | state.evidence.explanations).items()
-    }
-    proof = stored.proof.model_copy(update={"doubts": [*stored.scanned, *stored.proof.doubts]})
-    return Verdict(proof, explanations, stored.criteria, mode(project) == "enforce")
+    config, own = settings.of(project).config.proof, state.evidence.explanations
+    given = explanations.that_hold(project.repo, stored.proof, config, project.manifest.branch, own)
+    if review := state.evidence.review:
+        given = {
+            name: each.model_copy(update={"is_reviewed": review.explained.get(name) == each.reason})
+            for name, each in given.items()
+        }
+    return Verdict(stored.proof, given, stored.criteria, mode(project) == "enforce")

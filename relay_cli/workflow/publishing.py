@@ -95,6 +95,7 @@ def _ready(project: Project) -> Change:
     last = _publishing_phase(project)
     transitions.check_turn(project, last)
     questions.stop_if_waiting(project)
+    proving.renew(project)
     present, state = workspace.committed_change(project), project.state()
     earlier = phases.of(project, state)[: state.order.index(last.name)]
     lapses = {phase: why for phase in earlier if (why := transitions.lapse(project, state, phase, present))}

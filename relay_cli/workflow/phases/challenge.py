@@ -1,6 +1,7 @@
 """Have a fresh agent, which never sees the change, write tests of the requirements."""
 
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from relay_cli.git.run import git
 from relay_cli.markdown import code, text
 from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.proof import challenge, prover
+from relay_cli.proof.experiments import challenge
 from relay_cli.proof.names import is_written
 from relay_cli.proof.roles import Roles
 from relay_cli.store import files, records
@@ -61,18 +62,20 @@ class Challenge(Phase):
     def gate(self, project: Project, report: Progress) -> None:
         if (written := _read(project)) is None:
             raise RelayError("no fresh agent has written its tests yet", self.finish_advice())
-        subject = proving.subject(project, workspace.committed_change(project), report)
+        request = proving.request(project, workspace.committed_change(project), report)
         tests = {path: (project.dir / "challenge" / path).read_bytes() for path in written.files}
-        written.results = challenge.run(subject, tests)
+        shutil.rmtree(logs := project.dir / "checks" / "challenge", ignore_errors=True)
+        challenged = challenge.run(request, tests, logs)
+        written.results = challenged.results
         failing = [name for name, result in written.results.items() if result == "failed"]
         problems = [line for name in failing if (line := self._deal_with(project, written, name))]
-        kept = prover.versions_of(subject).test_text
+        kept = challenged.own_tests
         fixed = (name for name in written.caught if written.results.get(name) == "passed")
         problems += [f"{name} caught a fault, so add it to the tests" for name in fixed if not is_written(name, kept)]
         records.write(project.dir / "challenge.json", written)
         questions.stop_if_waiting(project)
         if problems:
-            where = f"The tests are in {project.dir / 'challenge'}, and what they printed in {subject.log}."
+            where = f"The tests are in {project.dir / 'challenge'}, and what they printed in {logs}."
             advice = "Fix the code and keep each test that caught something. If a test is wrong, change nothing."
             lines = "\n".join(f"- {problem}" for problem in problems)
             message = f"tests written without sight of the change found:\n{lines}\n{where} {advice}"

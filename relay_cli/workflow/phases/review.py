@@ -42,7 +42,7 @@ class Review(Phase):
             edits = git(project.repo, "diff", "--stat=100", "--stat-count=30", tree, present.tree) or "nothing"
             notes.append(f"Changed since the last review (git diff {tree[:12]} HEAD):\n{edits}")
         if (verdict := proving.known(project, state, present)) and (
-            verdict.proof.runs or verdict.proof.doubts or verdict.criteria
+            verdict.report.runs or verdict.report.doubts or verdict.criteria
         ):
             notes.append("What Relay's experiments showed. Judge each explanation:\n" + "\n".join(verdict.lines()))
         return notes

@@ -1,0 +1,1 @@
+"""The experiments, a file each: a function from a lab to observations."""

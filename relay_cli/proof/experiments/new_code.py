@@ -1,0 +1,120 @@
+"""The new tests must pass on the new code, in a clean checkout. Where they do not, find out why."""
+
+import re
+
+from relay_cli.checkouts import ignored
+from relay_cli.checks.planning import DETECTED
+from relay_cli.proof.lab import Lab
+from relay_cli.proof.names import is_written
+from relay_cli.proof.observations import NoTests, NotTried, Observation, TestsPass, Unclean
+from relay_cli.proof.scenarios import Result, Scenario, TestFiles
+from relay_cli.sandboxes import refusals
+
+_INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".sh", ".bash", ".rb", ".php", ".pl", ".lua")
+
+
+def run(lab: Lab) -> list[Observation]:
+    """Where the checks have passed in a worktree that holds no ignored file of its own, the changed tests are enough."""
+    only = lab.versions.new_test_files() if lab.has_passed and not _ignored_files(lab) else None
+    new = lab.sound(only)
+    if only and new.is_clean and not new.named("passed"):
+        only, new = None, lab.sound(None)
+    if not _has_tests(lab, new):
+        return [NoTests()]
+    passed = len(new.named("passed"))
+    if not new.is_clean:
+        return _why_not(lab, new, only)
+    if new.cases and not passed:
+        return [_refused(lab, new, "change") or _cannot_run("every test was skipped", "Give them what they need", new)]
+    if new.finds_no_test and not passed and len(lab.naming) == len(lab.checks) - len(lab.builds):
+        return [_cannot_run("no test was collected", "See why the runner finds none", new)]
+    found: list[Observation] = [TestsPass(count=passed, is_whole_suite=only is None)]
+    skips_own = any(is_written(name, lab.versions.test_text) for name in new.named("skipped"))
+    if skips_own and (refused := _refused(lab, new, "some tests")):
+        found.append(refused)
+    return found
+
+
+def has_test_files(lab: Lab) -> bool:
+    versions = lab.versions
+    return versions.has_inline_tests or any(versions.all_test_files(tree) for tree in (versions.new, versions.old))
+
+
+def _has_tests(lab: Lab, new: Result) -> bool:
+    """With no test file and no test's name to go by, see whether the checks miss the changed code when it is gone."""
+    if new.cases or has_test_files(lab):
+        return True
+    if new.finds_no_test and len(lab.naming) == len(lab.checks):
+        return False
+    if any("test" in entry.run and (entry.source != DETECTED or new.is_clean) for entry in lab.checks):
+        return True
+    if not new.is_clean:
+        return any(entry.source != DETECTED for entry in lab.checks)
+    emptied = {path: b"" for path, texts in lab.versions.sources.items() if texts.new and path.endswith(_INTERPRETED)}
+    return bool(emptied) and not lab.run(Scenario("no-code", lab.versions.new, edits=emptied)).is_clean
+
+
+def _why_not(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
+    if new.mishap in ("no time", "killed"):
+        return [NotTried(part="change", cause=new.mishap, detail=new.problem, log=new.log)]
+    base = lab.run(Scenario("base", lab.versions.old))
+    if new.mishap and new.is_unfinished:
+        is_lasting = base.mishap == new.mishap
+        return [NotTried(part="change", cause=new.mishap, detail=new.problem, is_lasting=is_lasting, log=new.log)]
+    if base.mishap == "no time":
+        return [NotTried(part="change", cause="no time", log=new.log)]
+    fresh, passed = sorted(new.failures - base.failures), new.named("passed")
+    can_go_on = bool(passed) and not new.mishap and not lab.builds & new.failures
+    if refused := _refused(lab, new, "some tests" if can_go_on else "change", base):
+        unexplained = [case.name for case in new.cases if case.name in fresh and not _was_refused(case.message)]
+        if lab.has_passed or not unexplained:
+            return [TestsPass(count=len(passed), is_whole_suite=only is None), refused] if can_go_on else [refused]
+    if new.mishap and (base.mishap or not base.cases) and not base.is_clean:
+        return [_cannot_run(new.problem, new.remedy, new, lab)]
+    base_has_none = not base.is_clean and not base.named("passed")
+    if (fresh and not (base_has_none and not passed)) or new.mishap:
+        strays = _ignored_files(lab)
+        return [
+            Unclean(tests=fresh, problem=new.problem, passes_in_worktree=lab.has_passed, ignored=strays, log=new.log)
+        ]
+    left_out = NotTried(
+        part="some tests" if can_go_on else "change",
+        cause="fails on the base",
+        names=sorted(new.failures)[:50],
+        detail=lab.unready.reason if lab.unready else "",
+        paths=_ignored_files(lab),
+        is_lasting=True,
+        log=new.log,
+    )
+    return [TestsPass(count=len(passed), is_whole_suite=only is None), left_out] if can_go_on else [left_out]
+
+
+def _refused(lab: Lab, new: Result, part: str, base: Result | None = None) -> NotTried | None:
+    """What the sandbox kept from the sound code. A failed connection that no output names is only a hint."""
+    found = {"part": part, "names": sorted(new.failures)[:50], "is_lasting": True, "log": new.log}
+    if new.refused_folders:
+        return NotTried.model_validate(found | {"cause": "folder", "paths": [*map(str, new.refused_folders[:5])]})
+    is_hinted = new.tried_network and (lab.has_passed or not (base and base.is_clean))
+    if not lab.has_network and (new.refused_servers or is_hinted):
+        return NotTried.model_validate(found | {"cause": "network", "detail": next(iter(new.refused_servers), "")})
+    return None
+
+
+def _was_refused(message: str) -> bool:
+    return bool(refusals.servers(message) or refusals.folders(message, ()))
+
+
+def _cannot_run(problem: str, remedy: str, new: Result, lab: Lab | None = None) -> NotTried:
+    if lab and lab.unready:
+        is_asked = lab.unready.needs_consent
+        remedy = f"Allow {lab.unready.reason}: relay prove --yes" if is_asked else f"Mend the set-up: {lab.unready.reason}"
+    strays = _ignored_files(lab) if lab and not remedy else []
+    return NotTried(
+        part="change", cause="could not run", detail=problem, remedy=remedy, paths=strays, is_lasting=True, log=new.log
+    )
+
+
+def _ignored_files(lab: Lab) -> list[str]:
+    """The ignored files in the worktree that a clean checkout lacks, and that no tool is known to make."""
+    copied, kept = set(lab.copied_files()), ignored.sort(lab.request.checkout.folder).kept
+    return [name for name in kept if name not in copied and not re.match(r"\.(husky|relay)/|.*version\.py$", name)][:50]

@@ -1,0 +1,155 @@
+"""The facts that experiments and scans find, as data. `judge` draws doubts from them, and `wording` sentences."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from relay_cli.config.models import Record
+
+# How a run ended, if not with a result for its tests
+Mishap = Literal["could not run", "crashed", "timed out", "out of memory", "killed", "no time"]
+Cause = (
+    Mishap
+    | Literal["no check", "stateful", "network", "folder", "copied files", "fails on the base", "not loaded"]
+    | Literal["not built", "refuses edits", "too large", "not code"]
+)
+
+
+class Changed(Record):
+    """The most that the change touches."""
+
+    fact: Literal["changed"] = "changed"
+    what: Literal["code", "data", "tests", "inert"]
+    fingerprint: str  # of what its code does
+
+
+class NoTests(Record):
+    fact: Literal["no tests"] = "no tests"
+
+
+class Unconfined(Record):
+    fact: Literal["unconfined"] = "unconfined"
+    limit: str  # what the system could not refuse
+
+
+class TestsPass(Record):
+    """The new tests on the new code, in a clean checkout."""
+
+    fact: Literal["tests pass"] = "tests pass"
+    count: int  # 0 if the runner names none
+    is_whole_suite: bool
+
+
+class Unclean(Record):
+    """What fails on the new code in a clean checkout, and not on the base."""
+
+    fact: Literal["unclean"] = "unclean"
+    tests: list[str]
+    problem: str | None = None
+    passes_in_worktree: bool = False
+    ignored: list[str] = Field(default_factory=list)  # files that the worktree has, and a clean checkout lacks
+    log: str | None = None
+
+
+class NotTried(Record):
+    fact: Literal["not tried"] = "not tried"
+    part: Literal["change", "some tests", "old code", "old tests", "pieces", "files"]
+    cause: Cause
+    names: list[str] = Field(default_factory=list)  # the tests, checks, files or pieces; only the first of many
+    count: int = 0  # of pieces
+    detail: str = ""  # what the runner or the system said
+    remedy: str = ""
+    paths: list[str] = Field(default_factory=list)  # the folders or files that the cause is about
+    is_lasting: bool = False  # the cause lies in the repository or the machine, not in this change
+    log: str | None = None
+
+
+class OldCode(Record):
+    """The new tests on the old code."""
+
+    fact: Literal["old code"] = "old code"
+    failed: list[str] = Field(default_factory=list)
+    passed: list[str] = Field(default_factory=list)
+    unable: list[str] = Field(default_factory=list)  # for want of the new code
+    failed_commands: list[str] = Field(default_factory=list)  # checks that name no tests
+    needs_new_code: bool = False  # some test could not even start
+    skipped: list[str] = Field(default_factory=list)  # of the changed tests
+    changes_tests: bool = False
+    log: str | None = None
+
+
+class OldTestsPass(Record):
+    fact: Literal["old tests pass"] = "old tests pass"
+    count: int  # 0 if the runner names none
+
+
+class Breaks(Record):
+    """Tests that, as they were, pass on the base and not on the new code."""
+
+    fact: Literal["breaks"] = "breaks"
+    tests: list[str]
+    how: Literal["fails", "cannot run", "does not finish"]
+    is_command: bool = False
+    log: str | None = None
+
+
+class SwitchedOff(Record):
+    fact: Literal["switched off"] = "switched off"
+    tests: list[str]
+
+
+class Renamed(Record):
+    """Tests that pass in their old form, and seem to go on under another name."""
+
+    fact: Literal["renamed"] = "renamed"
+    tests: list[str]
+
+
+class Broken(Record):
+    """What the tests made of one piece of the change being undone, or made to do nothing."""
+
+    fact: Literal["broken"] = "broken"
+    path: str
+    function: str | None = None
+    lines: tuple[int, int]
+    is_new: bool = False
+    is_data: bool = False
+    outcome: Literal["caught", "exit code", "missed", "not built", "refuses edits"] | Mishap
+    by: list[str] = Field(default_factory=list)  # the first tests or checks that noticed
+    content: str = ""  # of a missed piece, for its doubt's id
+    log: str | None = None
+
+
+class Secret(Record):
+    fact: Literal["secret"] = "secret"
+    fingerprint: str
+    kind: str
+    commit: str
+    path: str
+    line: int | None  # None if a later commit removed it
+
+
+class Leftover(Record):
+    fact: Literal["leftover"] = "leftover"
+    path: str
+    kind: Literal["folder", "file", "binary", "conflict marker", "breakpoint"]
+    lines: list[int] = Field(default_factory=list)
+
+
+Observation = Annotated[
+    Changed
+    | NoTests
+    | Unconfined
+    | TestsPass
+    | Unclean
+    | NotTried
+    | OldCode
+    | OldTestsPass
+    | Breaks
+    | SwitchedOff
+    | Renamed
+    | Broken
+    | Secret
+    | Leftover,
+    Field(discriminator="fact"),
+]
