@@ -3,11 +3,13 @@
 import os
 from typing import Literal
 
+from relay_cli import agents
+from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project, Question
 from relay_cli.sessions import registry
-from relay_cli.workflow import budgets
+from relay_cli.workflow import budgets, proving
 
 Next = Literal[
     "answer",  # another question is open
@@ -22,6 +24,10 @@ def answer(project: Project, text: str, number: int | None, approve: bool) -> tu
     """Record the answer and wake the project's agent. Returns the question, and what has to happen next."""
     if (asked := questions.chosen(project.state(), number, approve)) and asked.kind == "budget":
         budgets.apply_answer(project, text)
+    if asked and asked.kind == "network" and text.strip():
+        if os.environ.get("RELAY_SESSION") or agents.in_agent_shell():
+            raise RelayError("only a person can answer that, from a terminal of their own")
+        proving.answer_about_network(project, "yes" if approve else text)
     answered = questions.answer(project, text, number, approve)
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)

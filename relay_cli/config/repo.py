@@ -62,7 +62,9 @@ class ProofConfig(_Table):
     tests: Texts = Field(default_factory=list, description="Test files that the usual names miss.")
     budget: float | None = Field(default=None, ge=0, description="Seconds for the whole proof.")
     side_effects: bool = Field(default=False, description="Let experiments use the network and stateful checks.")
-    writable: Texts = Field(default_factory=list, description="Folders outside the checkout that experiments may write.")
+    writable: Texts = Field(
+        default_factory=list, description="Folders outside the checkout that experiments may write."
+    )
     explained: dict[str, Text] = Field(default_factory=dict, description="Reasons for lasting doubts, by their ids.")
     not_secrets: Texts = Field(default_factory=list, description="Ids of doubts that are no secret.")
 

@@ -60,7 +60,8 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
 
 def chosen(state: State, number: int | None, approve: bool) -> Question | None:
     """Return the open question that an answer is for."""
-    candidates = (other for other in state.open_questions if other.kind in (*GO_AHEAD, "budget") or not approve)
+    takes_yes = (*GO_AHEAD, "budget", "network")
+    candidates = (other for other in state.open_questions if other.kind in takes_yes or not approve)
     return next((other for other in candidates if number in (None, other.id)), None)
 
 

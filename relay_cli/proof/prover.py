@@ -49,7 +49,7 @@ def _experiments(request: Request) -> Report:
     from relay_cli.proof import lab, series  # which load the parsers
 
     store, sandbox = Store(request.checkout.repo), sandboxes.available()
-    key = request.key(lab.may_use_network(request), repr(sandbox))
+    key = request.key(lab.may_use_network(request), sandbox.name if sandbox else "")
     if (report := store.results(key).report) and will_do(report):
         return report
     with store.alone(key, request.report) as logs:

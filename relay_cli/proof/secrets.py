@@ -48,7 +48,9 @@ def scan(repo: Path, change: Change) -> list[Secret]:
                     if secret not in found:
                         number = _line_number(repo, change.tree, path, secret)
                         fingerprint = digest(secret)[:6]
-                        found[secret] = Secret(fingerprint=fingerprint, kind=kind, commit=commit, path=path, line=number)
+                        found[secret] = Secret(
+                            fingerprint=fingerprint, kind=kind, commit=commit, path=path, line=number
+                        )
     return list(found.values())
 
 

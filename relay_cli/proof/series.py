@@ -98,7 +98,9 @@ class _Series:
             "too large": versions.too_large,
             "not code": [path for path in versions.others if path not in reached],
         }
-        seen: list[Observation] = [NotTried(part="files", cause=c, names=[*paths[:50]]) for c, paths in left.items() if paths]
+        seen: list[Observation] = [
+            NotTried(part="files", cause=c, names=[*paths[:50]]) for c, paths in left.items() if paths
+        ]
         is_exposed = lab.pool.confinement and not lab.has_network
         if cut.pieces and is_exposed and (copied := lab.copied_files()):
             count = len(cut.pieces)

@@ -17,12 +17,18 @@ _CAUSES = {
     "no check": ("no check runs the tests", 'Name one under `checks` in .relay.toml, or: relay check --add "COMMAND"'),
     "stateful": ("a stateful check is held back", _ALLOW),
     "network": ("the tests need a server that they do not start themselves", _ALLOW),
-    "folder": ("the tests write to {paths}", "If broken code may write there too, add it to `writable` under `[proof]`"),
+    "folder": (
+        "the tests write to {paths}",
+        "If broken code may write there too, add it to `writable` under `[proof]`",
+    ),
     "copied files": (
         "broken code could misuse {paths}, and this system cannot confine it",
         "To allow that, set `side_effects = true` under `[proof]`",
     ),
-    "fails on the base": ("the tests fail in a clean checkout of the base too", "Make them pass from the commits alone"),
+    "fails on the base": (
+        "the tests fail in a clean checkout of the base too",
+        "Make them pass from the commits alone",
+    ),
     "could not run": ("the tests cannot run in a clean checkout", "Make them run from the commits alone"),
     "crashed": ("the runner ends without a result", _SEE_LOG),
     "timed out": ("the tests do not finish", "Mend what hangs, or raise the check's `timeout`"),
@@ -188,13 +194,17 @@ def _gaps(seen: Sequence[Observation]) -> str:
     if "exit code" in outcomes:
         reasons.append(f"only an exit code speaks for {outcomes.count('exit code')}")
     total = _count_pieces(seen)
-    amount = f"a test notices {outcomes.count('caught')} of {counted(total, 'piece')}" if total else "no piece was broken"
+    amount = (
+        f"a test notices {outcomes.count('caught')} of {counted(total, 'piece')}" if total else "no piece was broken"
+    )
     return "; ".join([amount, *dict.fromkeys(reasons)])
 
 
 def _not_tried(fact: NotTried) -> str:
     sentence = f"{_subject(fact)}, as {_why(fact)}."
-    return f"{sentence} {_CAUSES[fact.cause][1]}." if fact.cause in ("no time", "stateful", "copied files") else sentence
+    return (
+        f"{sentence} {_CAUSES[fact.cause][1]}." if fact.cause in ("no time", "stateful", "copied files") else sentence
+    )
 
 
 def _subject(fact: NotTried) -> str:

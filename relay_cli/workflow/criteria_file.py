@@ -34,7 +34,9 @@ def may_change(judged: Sequence[Criterion] | None) -> bool:
     return any(criterion.status in ("failed", "unconfirmed") for criterion in judged or ())
 
 
-def judge(project: Project, present: Change, before: Mapping[str, str] | None, report: Progress) -> list[Criterion] | None:
+def judge(
+    project: Project, present: Change, before: Mapping[str, str] | None, report: Progress
+) -> list[Criterion] | None:
     """Each numbered criterion with its evidence. None where the workflow writes no requirements."""
     if not (project.text("requirements.md") or wanted(project)):
         return None

@@ -133,7 +133,9 @@ def _ask_about_lasting_causes(project: Project, verdict: Verdict) -> None:
     with project.edit() as state:
         for doubt in verdict.open:
             if doubt.needs_network:
-                ask = "May old and broken code reach servers when Relay experiments in this repository? Answer yes or no."
+                ask = (
+                    "May old and broken code reach servers when Relay experiments in this repository? Answer yes or no."
+                )
                 questions.add(state, f"{doubt.text} {ask}", "network")
             elif doubt.is_lasting and doubt.cause != "no check":
                 explain = f'relay prove -p {project.slug} --explain {doubt.id} "REASON"'
@@ -218,7 +220,9 @@ def request(
     results = [result for entry in planned if (result := checks.result_of(state, entry.run, present.tree))]
     passed = {result.run: result.seconds for result in results if result.passed}
     checkout = access.checkout(project)
-    return Request(checkout, present, planned, found.config, found.trunk, report, passed, earlier=earlier, retries=retries)
+    return Request(
+        checkout, present, planned, found.config, found.trunk, report, passed, earlier=earlier, retries=retries
+    )
 
 
 def _conditions(project: Project, present: Change) -> str:

@@ -1,62 +1,11 @@
 """Careless changes with green checks are stopped, and careful ones have nothing to explain."""
 
-import sys
+from pathlib import Path
 
 import pytest
 
+from tests.proof.sample import CODE, FIX, FIX_TEST, NEW, REGRESSION, SETTINGS, TESTS, facts, kinds, outcomes
 from tests.rig.world import SAMPLE
-
-CODE = '''\
-def fetch(send, attempts=3):
-    """Send, and try again after a server error."""
-    for _ in range(attempts):
-        status = send()
-        if status <= 500:
-            break
-    return status
-
-
-def label(status):
-    return "ok" if status < 400 else "error"
-'''
-TESTS = """\
-import client
-
-
-def test_retries():
-    replies = iter([503, 200])
-    assert client.fetch(lambda: next(replies)) == 200
-
-
-def test_label():
-    assert client.label(404) == "error"
-"""
-FIX = CODE.replace("<= 500", "< 500")
-FIX_TEST = (
-    "\n\ndef test_500():\n    replies = iter([500, 200])\n    assert client.fetch(lambda: next(replies)) == 200\n"
-)
-REGRESSION = FIX.replace('"error"', '"bad"')
-NEW = "\n\ndef double(number):\n    return 2 * number\n"
-SETTINGS = f'checks = ["{sys.executable} -m pytest -q -p no:cacheprovider"]\n'
-BASE = {"client.py": CODE, "tests/test_client.py": TESTS, ".relay.toml": SETTINGS, ".gitignore": "lib/\n.env\n"}
-
-
-@pytest.fixture
-def prove(world):
-    """Commit files on a branch of a repository that pytest checks, and return what `relay prove` makes of it."""
-
-    def run(code=None, tests=None, base=(), **files):
-        world.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        world.land(dict.fromkeys(SAMPLE) | BASE | dict(base))
-        world.git("switch", "-c", "topic")
-        world.commit({"client.py": code or CODE, "tests/test_client.py": tests or TESTS, **files})
-        return world.json("prove", code=None)
-
-    return run
-
-
-def kinds(proof):
-    return sorted(doubt["kind"] for doubt in proof["doubts"] if doubt["open"])
 
 
 @pytest.mark.parametrize(
@@ -87,17 +36,19 @@ def test_careful_change_has_nothing_to_explain_and_a_repeat_runs_nothing(world, 
     tests = TESTS.replace("test_label", "test_labels_an_error") + FIX_TEST
     proof = prove(FIX + NEW, f"{tests}\n\ndef test_double():\n    assert client.double(2) == 4\n")
     assert proof["doubts"] == [] and proof["not_tried"] == []
-    assert "1 test fails on the old code: tests.test_client.test_500." in proof["proved"]
-    assert proof["proved"][-1].endswith("2 of 2.")
+    assert facts(proof, "old code")[0]["failed"] == ["tests.test_client.test_500"]
+    assert outcomes(proof) == ["caught", "caught"] and proof["verdict"] == "proved"
+    logs = [fact["log"] for fact in proof["observations"] if fact.get("log")]
+    assert len(set(logs)) == 3 and all("failed" in Path(log).read_text() for log in logs)
     again = world.relay("prove")
-    assert "No open doubt" in again.stdout and again.stderr == ""
+    assert again.stdout.endswith("Verdict: proved.\n") and again.stderr == ""
     assert len(world.git("worktree", "list").splitlines()) == 1
 
 
-def test_comments_layout_and_annotations_need_no_experiment(prove):
+def test_comments_layout_and_annotations_need_only_the_tests_to_pass(prove):
     code = CODE.replace("(status):", "(\n    status: int,\n) -> str:  # short").replace('"ok"', "'ok'")
     proof = prove(f'__version__ = "2"\n{code}', **{"README.md": "New words"})
-    assert (proof["doubts"], proof["runs"]) == ([], 0)
+    assert (proof["doubts"], proof["runs"], proof["verdict"]) == ([], 1, "nothing to prove")
 
 
 def test_doubt_keeps_its_id_as_lines_move_and_its_explanation_until_it_is_edited(world, prove):
@@ -115,26 +66,10 @@ def test_new_test_that_is_skipped_is_not_said_to_pass(prove):
 
 
 def test_flaky_failure_is_no_doubt(world, prove):
-    flaky = (
-        f"\n\ndef test_flaky():\n    import os\n    assert os.path.exists(p := '{world.root}/seen') or os.mkdir(p)\n"
-    )
-    assert prove(FIX, TESTS + FIX_TEST + flaky)["doubts"] == []
-
-
-@pytest.mark.parametrize(
-    ("settings", "left_out", "runs_some"),
-    [
-        (f'{SETTINGS}[worktree]\ncopy = [".env"]', "could misuse .env", True),
-        ('checks = [{ run = "make test", stateful = true }]', "stateful", False),
-        (f"{SETTINGS}[proof]\nbudget = 0", "1 piece, as the budget", True),
-    ],
-    ids=["secrets", "stateful", "budget"],
-)
-def test_what_may_not_be_tried_is_said_and_not_called_proved(prove, settings, left_out, runs_some):
-    proof = prove(FIX, TESTS + FIX_TEST, base={".relay.toml": settings, ".env": "KEY=1"})
-    assert (
-        left_out in proof["not_tried"][0] and bool(proof["runs"]) == runs_some and "broken" not in str(proof["proved"])
-    )
+    (shared := world.root / "shared").mkdir()
+    flaky = f"\n\ndef test_flaky():\n    import os\n    assert os.path.exists(p := '{shared}/seen') or os.mkdir(p)\n"
+    settings = f'{SETTINGS}[proof]\nwritable = ["{shared}"]'
+    assert prove(FIX, TESTS + FIX_TEST + flaky, base={".relay.toml": settings})["verdict"] == "proved"
 
 
 def test_unknown_runner_raises_doubts_and_proves_nothing(world):
@@ -143,7 +78,8 @@ def test_unknown_runner_raises_doubts_and_proves_nothing(world):
     assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
     world.commit({"test_client.py": SAMPLE["test_client.py"] + "assert fetch(lambda: 0) == 1\n"})
     proof = world.json("prove")
-    assert "fails without the change" in proof["notes"][0] and "old code" not in str(proof["proved"])
+    assert facts(proof, "old code")[0]["failed_commands"] == ["python3 test_client.py"]
+    assert outcomes(proof) == ["exit code"] and proof["verdict"] == "partly proved"
 
 
 def test_repository_without_tests_is_told_so(world):
@@ -151,11 +87,11 @@ def test_repository_without_tests_is_told_so(world):
     assert "nothing to prove" in world.relay("prove", code=1).stderr
     world.git("switch", "-c", "topic")
     world.commit({"client.py": FIX})
-    assert "finds no tests" in world.relay("prove").stdout
+    assert world.json("prove")["verdict"] == "no tests"
     assert "is not a branch" in world.relay("prove", "--base", "mian", code=1).stderr
 
 
-@pytest.mark.parametrize(("kills", "doubts"), [(1, ["untested"]), (99, [])])
+@pytest.mark.parametrize(("kills", "doubts"), [(1, ["untested"]), (99, ["untried"])])
 def test_a_run_that_is_killed_is_repeated_and_never_taken_for_a_result(world, prove, kills, doubts):
     (tally := world.root / "kills").write_text("")
     empty = f"""
@@ -166,6 +102,6 @@ def test_double():
         tally.write_text(tally.read_text() + "x")
         os.kill(os.getpid(), 9)
 """
-    proof = prove(CODE + NEW, TESTS + empty)
+    proof = prove(CODE + NEW, TESTS + empty, base={".relay.toml": f'{SETTINGS}[proof]\nwritable = ["{tally}"]'})
     assert tally.read_text() and kinds(proof) == doubts
-    assert doubts or "the tests do not finish" in proof["not_tried"][0]
+    assert outcomes(proof) == ["missed" if kills == 1 else "killed"]

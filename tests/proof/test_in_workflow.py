@@ -1,8 +1,11 @@
 """The proof as a part of a project's delivery."""
 
 import json
+import socket
 
-from tests.proof.test_experiments import BASE, FIX, FIX_TEST, TESTS
+import pytest
+
+from tests.proof.sample import BASE, FIX, FIX_TEST, NEEDS_SERVER, PYTEST, TESTS
 from tests.rig import author
 from tests.rig.model import Say, Shell
 from tests.rig.world import SAMPLE, write
@@ -30,11 +33,11 @@ def test_criteria_open_the_pull_request_and_a_clean_rebase_keeps_the_proof(world
     assert "test_nothing is not a test" in project.relay("phase", "done", "validate", code=1).stderr
     project.write("criteria.json", json.dumps(claims | {"1": {"tests": "tests/test_client.py::test_500"}}))
     body = project.publish().body
-    order = ["passes, and failed before", "python3 client.py", "By hand", "unchecked", "No open doubt", "<details>"]
+    order = ["passes, and failed before", "python3 client.py", "By hand", "unchecked", "**Proof:** proved", "<details>"]
     assert sorted(order, key=body.index) == order
     world.land({"other.txt": "x"})
     said = project.relay("pr", "rebase").stderr
-    assert "-m pytest" in said and "old code" not in said and "No open doubt" in world.origin.pulls[0].body
+    assert "-m pytest" in said and "old code" not in said and "**Proof:** proved" in world.origin.pulls[0].body
 
 
 def test_doubts_reach_the_review_hold_validate_and_are_explained(world):
@@ -107,6 +110,48 @@ def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_ro
     project.relay("prove", "--explain", ",".join(doubts(project)), "I tried it")
     world.relay("resume", author.SLUG, "--headless")
     assert seen[2:] == ["review", "open-pr"]
+
+
+def test_verdict_is_the_same_word_everywhere(world):
+    project = start(world, *QUICK)
+    body = project.publish({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST, "rates.json": "[1]"}).body
+    assert project.status()["change"]["proof"]["verdict"] == "partly proved"
+    assert "**Proof:** partly proved (a test notices 1 of 2 pieces" in body
+    assert "Proof: partly proved" in world.relay("status", project.slug).stdout
+    assert "Verdict: partly proved" in project.relay("prove").stdout
+
+
+def test_proof_does_not_outlive_a_new_check(world):
+    project = start(world, *QUICK, **{".relay.toml": 'checks = ["true"]'})
+    project.commit({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
+    assert len(doubts(project)) == 2
+    project.relay("check", "--add", PYTEST)
+    assert project.status()["change"]["proof"] is None
+    assert doubts(project) == []
+
+
+def test_proof_by_an_older_engine_is_made_again_before_publishing(world):
+    project = start(world, *QUICK).advance(files={"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
+    change = json.loads((project.dir / "proof.json").read_text())["change"]
+    old = {"change": change, "settings": "{}", "proof": {"notes": ["Old words."]}, "scanned": [], "trailers": {}}
+    project.write("proof.json", json.dumps(old))
+    assert project.status()["change"]["proof"]["notes"] == ["Old words."]
+    body = project.publish().body
+    assert "**Proof:** proved" in body and "Old words" not in body
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [("yes", "proved"), ("no", "explained")])
+def test_person_is_asked_once_about_a_suite_that_needs_a_server(world, answer, verdict):
+    server = world.keep(socket.create_server(("127.0.0.1", 0)))
+    change = {"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST}
+    project = start(world, *QUICK, **{"conftest.py": NEEDS_SERVER.format(port=server.getsockname()[1])})
+    project.commit(change)
+    assert "reach servers" in project.relay("phase", "done", "implement", code=None).stdout + str(project.status())
+    as_agent = world.relay("answer", project.slug, "yes", env={"RELAY_SESSION": project.slug}, code=1)
+    assert "only a person" in as_agent.stderr
+    world.relay("answer", project.slug, answer)
+    assert f"**Proof:** {verdict}" in project.publish().body
+    assert f"**Proof:** {verdict}" in world.new("Another", *QUICK).publish(change).body
 
 
 CHALLENGE = """\

@@ -35,7 +35,9 @@ def run(lab: Lab, piece: Piece) -> Broken:
     where = {"path": piece.path, "function": piece.function, "lines": piece.lines}
     kind = {"is_new": piece.is_new, "is_data": piece.is_data}
     content = piece.content if outcome == "missed" else ""
-    return Broken.model_validate(where | kind | {"outcome": outcome, "by": sorted(by)[:3], "content": content, "log": log})
+    return Broken.model_validate(
+        where | kind | {"outcome": outcome, "by": sorted(by)[:3], "content": content, "log": log}
+    )
 
 
 def _outcome(lab: Lab, piece: Piece, only: TestFiles, new: Result, result: Result) -> Outcome:

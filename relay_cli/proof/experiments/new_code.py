@@ -107,7 +107,9 @@ def _was_refused(message: str) -> bool:
 def _cannot_run(problem: str, remedy: str, new: Result, lab: Lab | None = None) -> NotTried:
     if lab and lab.unready:
         is_asked = lab.unready.needs_consent
-        remedy = f"Allow {lab.unready.reason}: relay prove --yes" if is_asked else f"Mend the set-up: {lab.unready.reason}"
+        remedy = (
+            f"Allow {lab.unready.reason}: relay prove --yes" if is_asked else f"Mend the set-up: {lab.unready.reason}"
+        )
     strays = _ignored_files(lab) if lab and not remedy else []
     return NotTried(
         part="change", cause="could not run", detail=problem, remedy=remedy, paths=strays, is_lasting=True, log=new.log
