@@ -49,7 +49,7 @@ def holds(folder: str, path: str) -> bool:
     return f"{path}/".startswith(join(folder, ""))
 
 
-@lru_cache(maxsize=8)  # each gate asks several times
+@lru_cache(maxsize=32)  # each gate asks several times, and a proof about several trees
 def of_tree(repo: Path, tree: str) -> Layout:
     """`tree` is the hash of a tree or a commit."""
     entries = (entry.split("\t", 1) for entry in split_paths(git(repo, "ls-tree", "-r", "-z", "--full-tree", tree)))

@@ -1,23 +1,33 @@
 """A change's files, sorted into code and tests, and the trees that mix its old and new side."""
 
-import json
-import tomllib
-from collections.abc import Mapping
-from contextlib import suppress
+import posixpath
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import NamedTuple
 
 from relay_cli.checkouts import layout
 from relay_cli.git import trees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import tree_of
-from relay_cli.git.trees import Entry
-from relay_cli.proof import syntax
-from relay_cli.proof.roles import Roles
+from relay_cli.languages.syntax import Source
+from relay_cli.proof import behaviour, manifests
+from relay_cli.proof.behaviour import Pair, Sources
+from relay_cli.proof.mutants import Mutant
+from relay_cli.proof.roles import Role, Roles
 
 SOURCE_LIMIT = 1 << 20
-_RUNNER_KEYS = ("scripts", "jest", "mocha", "ava", "vitest")  # in package.json
+
+
+class Texts(NamedTuple):
+    """A file before and after the change. Empty where it is not there."""
+
+    old: bytes
+    new: bytes
+
+    @property
+    def is_too_large(self) -> bool:
+        return max(len(self.old), len(self.new)) > SOURCE_LIMIT
 
 
 class Versions:
@@ -25,93 +35,202 @@ class Versions:
         self.repo, self.roles = repo, roles
         self.old, self.new = tree_of(repo, change.base), change.tree
         self.changed = trees.differences(repo, self.old, self.new)
-        self.tests = [path for path in self.changed if roles.is_test(path)]
-        texts = {path: self._read(path) for path in self.changed if roles.is_source(path)}
-        self.too_large = [path for path, pair in texts.items() if max(map(len, pair)) > SOURCE_LIMIT]
-        self.sources = {path: pair for path, pair in texts.items() if path not in self.too_large}
-        inside = {path: [syntax.split_tests(path, text) for text in pair] for path, pair in self.sources.items()}
-        # The source files whose own tests have changed: the code and the tests of each, before and after
-        self.mixed = {path: pair for path, pair in inside.items() if pair[0][1].split() != pair[1][1].split()}
+        self._roles = {path: self._role(path) for path in self.changed}
+        self.tests = self._with_role("test")
+        self._texts: dict[str, Texts] = {}
+        self._test_files: dict[str, list[str]] = {}
+
+    @cached_property
+    def sources(self) -> Mapping[str, Texts]:
+        return {path: texts for path, texts in self._read(self._with_role("source")).items() if not texts.is_too_large}
+
+    @cached_property
+    def parsed(self) -> Sources:
+        return {path: _pair(path, texts) for path, texts in self.sources.items()}
+
+    @cached_property
+    def too_large(self) -> list[str]:
+        return [path for path in self._with_role("source") if path not in self.sources]
+
+    @cached_property
+    def others(self) -> list[str]:
+        """The changed files that may matter and are not code, less new version numbers and files that only moved."""
+        entries = {path: self.changed[path] for path in self._with_role("other")}
+        removed = {old for old, new in entries.values() if new is None}
+        moved = removed & {new for old, new in entries.values() if old is None}
+        edited = self._read(path for path in entries if manifests.is_manifest(path) and all(entries[path]))
+        bumped = {path for path, texts in edited.items() if manifests.differ_only_in_version(path, *texts)}
+        return [
+            path
+            for path, (old, new) in entries.items()
+            if path not in bumped and (all((old, new)) or (old or new) not in moved)
+        ]
+
+    @cached_property
+    def data(self) -> Mapping[str, Texts]:
+        """Those of `others` whose edit can be undone: text files that are still there, and are not manifests."""
+        present = (path for path in self.others if (entry := self.changed[path].new) and entry.is_file)
+        found = self._read(path for path in present if not manifests.is_manifest(path))
+        return {
+            path: texts
+            for path, texts in found.items()
+            if texts.old != texts.new and not texts.is_too_large and not any(b"\0" in text[:8000] for text in texts)
+        }
+
+    @cached_property
+    def changes_behaviour(self) -> bool:
+        """Whether source code does something else now. `others` are not counted."""
+        return bool(self.too_large) or behaviour.changes(self.parsed)
+
+    def about(self) -> list[str]:
+        """Return what an `unproved` doubt's id hashes. It stays as released wherever the release raises that doubt."""
+        hashed = self._read(filter(self.roles.is_in_unproved_id, self.changed))
+        pairs = {
+            path: self.parsed.get(path) or _pair(path, texts)
+            for path, texts in hashed.items()
+            if not texts.is_too_large
+        }
+        if behaviour.changes_code(pairs):
+            return [f"{path}{source.meaning}" for path, pair in pairs.items() for source in pair]
+        paths = sorted([*self._with_role("source"), *self.others]) or self.changed
+        return [f"{path} {entry.blob if entry else ''}" for path in paths for entry in self.changed[path]]
+
+    @property
+    def has_inline_tests(self) -> bool:
+        """Whether the change alters tests that are inside source files."""
+        return bool(self._inline)
+
+    @property
+    def adds_code_with_tests(self) -> bool:
+        return any(not pair.old.split.code for pair in self._inline.values())
+
+    @cached_property
+    def edited_test_files(self) -> list[str]:
+        """The changed files with tests, fixtures or test settings that were there before the change."""
+        return [path for path in (*self.tests, *self._inline) if self.changed[path].old]
 
     @cached_property
     def test_text(self) -> bytes:
         """What the changed tests say now."""
-        return b"\n".join([*(self._read(path)[1] for path in self.tests), *(new[1] for _, new in self.mixed.values())])
+        files = [texts.new for texts in self._read(self.tests).values()]
+        return b"\n".join([*files, *(pair.new.split.tests for pair in self._inline.values())])
 
     @cached_property
     def old_code_new_tests(self) -> str:
-        files = {path: self.changed[path][1] for path in self.tests}
-        mixed = {path: old[0] + b"\n" + new[1] for path, (old, new) in self.mixed.items() if old[0]}
-        return trees.edit(self.repo, self.old, files, mixed | self._runner_settings(side=1))
+        files = {path: self.changed[path].new for path in self.tests}
+        inline = {
+            path: old.split.code + b"\n" + new.split.tests
+            for path, (old, new) in self._inline.items()
+            if old.split.code
+        }
+        settings = {
+            path: manifests.with_test_settings(posixpath.basename(path), texts.old, texts.new)
+            for path, texts in self._test_settings.items()
+        }
+        return trees.edit(self.repo, self.old, files, inline | settings)
 
     @cached_property
     def new_code_old_tests(self) -> str | None:
         """None if the change only adds tests, so that the old ones have run already."""
-        files: dict[str, Entry | None] = {path: self.changed[path][0] for path in self.tests}
-        mixed = {path: new[0] + b"\n" + old[1] for path, (old, new) in self.mixed.items() if new[0] and old[1]}
-        texts = mixed | self._runner_settings(side=0)
-        only_adds = not texts and all(entry is None and self.roles.holds_tests(path) for path, entry in files.items())
-        return None if only_adds else trees.edit(self.repo, self.new, files, texts)
-
-    def test_files(self, side: int) -> list[str] | None:
-        """The changed test files that the old (0) or new (1) side has. None if other tests may be affected too."""
-        if self.mixed or self._runner_settings(side) or not all(map(self.roles.holds_tests, self.tests)):
+        files = {path: self.changed[path].old for path in self.tests}
+        inline = {
+            path: new.split.code + b"\n" + old.split.tests
+            for path, (old, new) in self._inline.items()
+            if new.split.code and old.split.tests
+        }
+        settings = {
+            path: manifests.with_test_settings(posixpath.basename(path), texts.new, texts.old)
+            for path, texts in self._test_settings.items()
+        }
+        only_adds = all(entry is None and self.roles.holds_tests(path) for path, entry in files.items())
+        if only_adds and not (inline or settings):
             return None
-        return [path for path in self.tests if self.changed[path][side]] or None
+        return trees.edit(self.repo, self.new, files, inline | settings)
+
+    def old_test_files(self) -> list[str] | None:
+        """Return the changed test files that the old side has. None if there are none, or others may be affected."""
+        return [path for path in self._separate_tests if self.changed[path].old] or None
+
+    def new_test_files(self) -> list[str] | None:
+        """Return the changed test files that the new side has. None if there are none, or others may be affected."""
+        return [path for path in self._separate_tests if self.changed[path].new] or None
 
     def tests_near(self, path: str) -> list[str] | None:
-        """The test files that are likeliest to notice an edit to a source file. None stands for all."""
+        """Return the test files that are likeliest to notice an edit to a file. None stands for all."""
+        if changed := [each for each in self.tests if self.changed[each].new and self.roles.holds_tests(each)]:
+            return changed
         stem = PurePosixPath(path).stem.strip("_")
-        named = [each for each in self.all_test_files(self.new) if stem in PurePosixPath(each).stem]
-        changed = [each for each in self.tests if self.changed[each][1] and self.roles.holds_tests(each)]
-        return changed or named or None
+        return [each for each in self.all_test_files(self.new) if stem in PurePosixPath(each).stem] or None
 
     def all_test_files(self, tree: str) -> list[str]:
-        return [path for path in layout.of_tree(self.repo, tree).paths if self.roles.holds_tests(path)]
+        if tree not in self._test_files:
+            self._test_files[tree] = list(filter(self.roles.holds_tests, trees.files(self.repo, tree)))
+        return self._test_files[tree]
 
-    def with_file(self, path: str, text: bytes) -> str:
-        return trees.edit(self.repo, self.new, {}, {path: text})
+    def with_mutant(self, mutant: Mutant) -> str:
+        """Return the new tree with this edit."""
+        text = mutant.apply(self._read([mutant.path])[mutant.path].new)
+        tree = trees.edit(self.repo, self.new, {}, {mutant.path: text})
+        self._test_files[tree] = self.all_test_files(self.new)
+        return tree
 
-    def _read(self, path: str) -> tuple[bytes, bytes]:
-        old, new = (trees.read(self.repo, entry) for entry in self.changed[path])
-        return old, new
+    def _role(self, path: str) -> Role:
+        role = self.roles.of(path)
+        is_link = any(entry and not entry.is_file for entry in self.changed[path])
+        return "other" if role == "source" and is_link else role
 
-    def _runner_settings(self, side: int) -> dict[str, bytes]:
-        """One side's version of each manifest in which the change edits how the tests are run."""
+    def _with_role(self, wanted: Role) -> list[str]:
+        return [path for path, role in self._roles.items() if role == wanted]
+
+    def _read(self, paths: Iterable[str]) -> dict[str, Texts]:
+        """Of a file that is too large, only enough is kept to show that it is."""
         found = {}
-        for path in self.changed:
-            name = PurePosixPath(path).name
-            if name not in ("package.json", "pyproject.toml", "setup.cfg") or not all(self.changed[path]):
-                continue
-            texts = self._read(path)
-            if _test_settings(name, texts[0]) != _test_settings(name, texts[1]):
-                found[path] = _with_runner_keys(texts[1 - side], texts[side]) if name == "package.json" else texts[side]
-        old, new = (
-            {(e.folder, e.program): e.recipe for e in layout.of_tree(self.repo, t).entry_points}
-            for t in (self.old, self.new)
-        )
-        for folder, _ in (key for key in old.keys() & new.keys() if old[key] != new[key]):
-            beside = (p for p in self.changed if str(PurePosixPath(p).parent) == (folder or "."))
-            found |= {p: self._read(p)[side] for p in beside if p.lower().endswith(("makefile", "justfile"))}
+        with trees.reader(self.repo) as read:
+            for path in paths:
+                if path not in self._texts:
+                    limit = None if self._roles[path] == "test" else SOURCE_LIMIT + 1
+                    self._texts[path] = Texts(*(read(entry)[:limit] for entry in self.changed[path]))
+                found[path] = self._texts[path]
         return found
 
+    @cached_property
+    def _inline(self) -> Sources:
+        """The source files whose own tests have changed."""
+        return {
+            path: pair
+            for path, pair in self.parsed.items()
+            if pair.old.split.tests.split() != pair.new.split.tests.split()
+        }
 
-def _test_settings(name: str, data: bytes) -> object:
-    text = data.decode("utf-8-sig", "replace")
-    with suppress(ValueError, AttributeError):
-        if name == "package.json":
-            manifest = json.loads(text)
-            scripts = {key: value for key, value in manifest.get("scripts", {}).items() if "test" in key}
-            return [scripts, *(manifest.get(key) for key in _RUNNER_KEYS[1:])]
-        if name == "pyproject.toml":
-            return tomllib.loads(text).get("tool", {}).get("pytest")
-    return text.partition("[tool:pytest]")[2].partition("\n[")[0]
+    @cached_property
+    def _separate_tests(self) -> list[str]:
+        """The changed test files, if running those alone runs all that the change did to the tests."""
+        if self._inline or self._test_settings or not all(map(self.roles.holds_tests, self.tests)):
+            return []
+        return self.tests
+
+    @cached_property
+    def _test_settings(self) -> dict[str, Texts]:
+        """The manifests and Makefiles in which the change edits how the tests are run."""
+        edited = [path for path, entries in self.changed.items() if all(entries)]
+        found = {}
+        for path, texts in self._read(
+            p for p in edited if posixpath.basename(p) in manifests.WITH_TEST_SETTINGS
+        ).items():
+            name = posixpath.basename(path)
+            if manifests.test_settings(name, texts.old) != manifests.test_settings(name, texts.new):
+                found[path] = texts
+        if makefiles := [path for path in self.changed if path.lower().endswith(("makefile", "justfile"))]:
+            old, new = self._recipes(self.old), self._recipes(self.new)
+            folders = {
+                folder for (folder, program), recipe in old.items() if new.get((folder, program), recipe) != recipe
+            }
+            found |= self._read(path for path in makefiles if posixpath.dirname(path) in folders)
+        return found
+
+    def _recipes(self, tree: str) -> dict[tuple[str, str], str]:
+        return {(entry.folder, entry.program): entry.recipe for entry in layout.of_tree(self.repo, tree).entry_points}
 
 
-def _with_runner_keys(manifest: bytes, source: bytes) -> bytes:
-    """A package.json with another's test settings. The rest of it belongs to the code."""
-    with suppress(ValueError, AttributeError):
-        theirs: Mapping[str, Any] = json.loads(source)
-        kept = {key: value for key, value in json.loads(manifest).items() if key not in _RUNNER_KEYS}
-        return json.dumps(kept | {key: theirs[key] for key in _RUNNER_KEYS if key in theirs}, indent=2).encode() + b"\n"
-    return source
+def _pair(path: str, texts: Texts) -> Pair:
+    return Pair(Source(path, texts.old), Source(path, texts.new))

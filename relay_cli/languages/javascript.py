@@ -1,0 +1,97 @@
+"""JavaScript's syntax."""
+
+import re
+from collections.abc import Mapping
+
+from tree_sitter import Node
+
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, after_brace, field_text, text_of
+
+_NAME_HOLDERS = frozenset(
+    {"export_statement", "assignment_expression", "pair", "field_definition", "public_field_definition"}
+    | {"variable_declarator", "lexical_declaration", "variable_declaration"}
+)
+
+grammars: Mapping[str, str] = dict.fromkeys((".js", ".cjs", ".mjs", ".jsx"), "tree_sitter_javascript:language")
+checks_names = False
+has_inline_tests = False
+kinds = Kinds(
+    functions=frozenset(
+        {"function_declaration", "generator_function_declaration", "method_definition"}
+        | {"function_expression", "generator_function", "arrow_function"}
+    ),
+    containers=frozenset({"class_declaration"}),
+    imports=frozenset({"import_statement"}),
+    inert=frozenset({"empty_statement"}),
+    inert_text=re.compile(rb"export (declare|interface|type)\b|['\"]use strict|" + VERSION),
+    inert_expressions=frozenset({"string"}),
+    wrappers=frozenset({"parenthesized_expression", "formal_parameters"}),
+    statement_parts=_NAME_HOLDERS | {"expression_statement"},
+    attributes=frozenset({"decorator"}),
+    preamble=frozenset({"hash_bang_line"}),
+)
+
+
+def simplify(node: Node) -> Node | str | None:
+    return None
+
+
+def name_of(definition: Node) -> str:
+    name, parent = field_text(definition, "name"), definition.parent
+    if parent is None or parent.type not in _NAME_HOLDERS:
+        return name
+    holders = (parent.child_by_field_name(field) for field in ("name", "left", "key", "property"))
+    return re.sub(r"^(module\.)?exports\.", "", text_of(next(filter(None, holders), None))) or name or "default"
+
+
+def empty(function: Node, body: Node, statements: list[Node]) -> Emptying | None:
+    return begin_with(body, "if (Math.random() < 1) return;")
+
+
+def begin_with(body: Node, statement: str) -> Emptying:
+    if text_of(body).startswith("{"):
+        return after_brace(body, [statement])
+    return Emptying(body.start_byte, body.end_byte, [f"{{ {statement} }}"])  # an arrow function's expression
+
+
+def imported(node: Node) -> list[Import]:
+    source = field_text(node, "source")
+    module = re.sub(r"^node:|^[@~]/|(/index)?(\.[cm]?[jt]sx?)?$", "", source[1:-1])
+    clause = next((child for child in node.named_children if child.type == "import_clause"), None)
+    if clause is None:
+        return [Import("", module, "", text_of(node))]
+    keyword = "import type" if node.children[1].type == "type" else "import"
+    found = []
+    for part in clause.named_children:
+        is_named = part.type == "named_imports"
+        for each in part.named_children if is_named else [part]:
+            if each.type != "comment" and (written := " ".join(text_of(each).split())):
+                statement = f"{keyword} {f'{{ {written} }}' if is_named else written} from {source};"
+                member = field_text(each, "name") if is_named else "default"
+                found.append(Import(written.split()[-1], module, member, statement, written))
+    return found
+
+
+def exports_imports(path: str) -> bool:
+    return False
+
+
+def declared(statement: Node) -> dict[str, str]:
+    declaration = statement.child_by_field_name("declaration") or statement
+    if declaration.type not in ("lexical_declaration", "variable_declaration"):
+        name = field_text(declaration, "name")
+        return {name: text_of(declaration)} if name else {}
+    keyword, found = text_of(declaration.children[0]), {}
+    for variable in declaration.named_children:
+        target = variable.child_by_field_name("name")
+        if target and target.type == "object_pattern":
+            for part in target.named_children:
+                name = text_of(part.child_by_field_name("value") or part.child_by_field_name("left") or part)
+                found[name] = f"{keyword} {{ {text_of(part)} }} = {field_text(variable, 'value')};"
+        else:
+            found |= dict.fromkeys(re.findall(r"[\w$]+", text_of(target)), f"{keyword} {text_of(variable)};")
+    return found
+
+
+def test_nodes(root: Node) -> list[Node]:
+    return []

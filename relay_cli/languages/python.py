@@ -1,0 +1,105 @@
+"""Python's syntax."""
+
+import re
+from collections.abc import Mapping
+
+from tree_sitter import Node
+
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, field_text, text_of
+
+grammars: Mapping[str, str] = {".py": "tree_sitter_python:language"}
+checks_names = False
+has_inline_tests = False
+kinds = Kinds(
+    functions=frozenset({"function_definition"}),
+    containers=frozenset({"class_definition"}),
+    imports=frozenset({"import_statement", "import_from_statement"}),
+    inert=frozenset(
+        {"type", "type_parameter", "type_alias_statement", "pass_statement", "ellipsis", "line_continuation"}
+        | {"future_import_statement", "string_end"}
+    ),
+    inert_text=re.compile(
+        rb"__(all|author|lazy_modules)__\b|if (\w+\.)?TYPE_CHECKING:|@(\w+\.)?overload\s|\w+: (\w+\.)?TypeAlias\b"
+        rb"|\w+ = (\w+\.)?(TypeVar|ParamSpec|NewType|Union|Optional|Literal|Callable)[(\[]|" + VERSION
+    ),
+    inert_expressions=frozenset({"string", "ellipsis"}),
+    wrappers=frozenset({"parenthesized_expression", "typed_parameter"}),
+    simplified=frozenset({"call", "string_start", "string_content"}),
+    same_as=(
+        ("typed_default_parameter", "default_parameter"),
+        ("expression_list", "tuple"),
+        ("pattern_list", "tuple_pattern"),
+    ),
+    statement_parts=frozenset({"decorated_definition"}),
+    preamble=frozenset({"future_import_statement"}),
+)
+
+
+def simplify(node: Node) -> Node | str | None:
+    if node.type == "string_start":
+        return text_of(node).lower().strip("u'\"")
+    if node.type == "string_content":
+        return text_of(node)
+    if node.children[0].text in (b"cast", b"t.cast", b"typing.cast"):
+        return next(reversed(node.children[-1].named_children), None)
+    return None
+
+
+def name_of(definition: Node) -> str:
+    return field_text(definition, "name")
+
+
+def empty(function: Node, body: Node, statements: list[Node]) -> Emptying | None:
+    if not statements:
+        return None
+    return Emptying(statements[0].start_byte, body.end_byte, ["return; yield" if _yields(body) else "return"])
+
+
+def imported(node: Node) -> list[Import]:
+    source = field_text(node, "module_name")
+    found = []
+    for each in node.children_by_field_name("name"):
+        written = " ".join(text_of(each).split())
+        member, name = written.partition(" ")[0], written.rpartition(" ")[2].partition(".")[0]
+        if source:
+            found.append(Import(name, _as_path(source), member, f"from {source} import {written}", written))
+        else:
+            found.append(Import(name, _as_path(member), member, f"import {written}", written))
+    if any(child.type == "wildcard_import" for child in node.children):
+        found.append(Import("", _as_path(source), "*", text_of(node)))
+    return found
+
+
+def exports_imports(path: str) -> bool:
+    return path.rpartition("/")[2] == "__init__.py"
+
+
+def declared(statement: Node) -> dict[str, str]:
+    definition = statement.child_by_field_name("definition") or statement
+    if definition.type in kinds.functions | kinds.containers:
+        return {name_of(definition): text_of(statement)}
+    if statement.type == "expression_statement" and statement.children[0].type == "assignment":
+        target = field_text(statement.children[0], "left")
+        if not re.search(r"[.\[]", target):
+            return dict.fromkeys(re.findall(r"\w+", target), text_of(statement))
+    return {}
+
+
+def test_nodes(root: Node) -> list[Node]:
+    return []
+
+
+def _as_path(module: str) -> str:
+    dots = len(module) - len(module.lstrip("."))
+    start = "./" + "../" * (dots - 1) if dots else ""
+    return start + module[dots:].replace(".", "/")
+
+
+def _yields(body: Node) -> bool:
+    waiting = [body] if b"yield" in (body.text or b"") else []
+    while waiting:
+        node = waiting.pop()
+        if node.type == "yield":
+            return True
+        waiting += (child for child in node.named_children if child.type != "function_definition")
+    return False

@@ -1,0 +1,121 @@
+"""Cut the edits to a file's existing code into pieces that can be undone. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, zip_longest
+from typing import NamedTuple
+
+from relay_cli.languages.excerpts import Excerpts
+from relay_cli.languages.syntax import Definition, Source
+from relay_cli.proof import hunks
+from relay_cli.proof.hunks import Edit, Hunk
+from relay_cli.proof.mutants import Mutant, Piece, content_of, risk_of
+from relay_cli.proof.restoring import Restorer
+
+
+class _Effect(NamedTuple):
+    """What undoing some hunks does to the file."""
+
+    parses: bool
+    alters: bool
+
+
+class EditedFile:
+    def __init__(self, old: Source, new: Source) -> None:
+        self._old, self._new, self._excerpts = old, new, Excerpts(new)
+        self._restorer = Restorer(new.language, old, new) if new.language else None
+
+    def pieces(self) -> Iterator[Piece | None]:
+        """Yield the pieces, and None after any other step, so that the caller can stop at any time."""
+        for function, group in self._by_function().items():
+            together = self._effect(group)
+            yield None
+            if not together.alters:
+                continue
+            all_undone, is_tangled = self._mutants(group), False
+            for hunk in group:
+                effect = self._effect([hunk]) if len(group) > 1 else together
+                is_tangled = is_tangled or not effect.parses
+                if effect.parses and effect.alters:
+                    own = self._mutants([hunk]) if len(group) > 1 else []
+                    yield self._piece(function, [hunk], [*own, *all_undone])
+                else:
+                    yield None
+            # A hunk that opens a block cannot be undone without the one that closes it.
+            if is_tangled and together.parses:
+                yield self._piece(function, group, all_undone)
+
+    def _by_function(self) -> dict[str | None, list[Hunk]]:
+        old, new = self._old, self._new
+        old_names = {definition.name for definition in old.definitions}
+        holders: dict[int, str] = {}
+        for definition in new.definitions:
+            if definition.is_function and definition.name in old_names:
+                holders |= dict.fromkeys(definition.lines, definition.name)
+        found = defaultdict(list)
+        for hunk in hunks.between(old.lines, _shared_lines(old, new), new.lines, _shared_lines(new, old)):
+            found[holders.get(hunk.new[0] if hunk.new else hunk.at - 1)].append(hunk)
+        return found
+
+    def _effect(self, group: Sequence[Hunk]) -> _Effect:
+        spans = [range(hunk.at - 1, (hunk.new[-1] + 1 if hunk.new else hunk.at) + 1) for hunk in group]
+        excerpt = self._excerpts.around(spans)
+        edits = list(hunks.undoing(group, self._old.lines))
+        inserted = {edit.start: edit.text for edit in edits if edit.text}
+        dropped = {edit.start for edit in edits if edit.stop > edit.start}
+        parts = []
+        for number in (number for span in excerpt.lines for number in span):
+            parts.append(inserted.pop(number, b""))
+            if number not in dropped:
+                parts.append(self._new.lines[number].removesuffix(b"\n") + b"\n")
+        undone = Source(self._new.path, b"".join([*parts, *inserted.values()]))
+        alters = any(one != other for one, other in zip_longest(undone.words(), excerpt.source.words()))
+        # A grammar that cannot read the original has no say.
+        return _Effect(parses=not undone.has_error or self._new.has_error, alters=alters)
+
+    def _mutants(self, group: Sequence[Hunk]) -> list[Mutant]:
+        edits = list(hunks.undoing(group, self._old.lines))
+        restored = self._restorer.edits(group) if self._restorer else []
+        found = [self._mutant([*restored, *edits])]
+        if restored and self._new.language and self._new.language.checks_names:  # the name may be in another file now
+            found.append(self._mutant(edits))
+        return found
+
+    def _mutant(self, edits: Sequence[Edit]) -> Mutant:
+        text, offsets = self._new.text, self._offsets
+        ordered = sorted(edits, key=lambda edit: (edit.start, edit.stop))
+        start = end = offsets[ordered[0].start]
+        parts, lacks_newline = [], not text.endswith(b"\n")
+        for edit in ordered:
+            parts.append(text[end : offsets[edit.start]])
+            if lacks_newline and edit.text and offsets[edit.start] == len(text):
+                parts.append(b"\n")
+                lacks_newline = False
+            parts.append(edit.text)
+            end = offsets[edit.stop]
+        return Mutant(self._new.path, start, end, b"".join(parts), "undone")
+
+    def _piece(self, function: str | None, group: Sequence[Hunk], mutants: Sequence[Mutant]) -> Piece:
+        lines = self._new.lines
+        written = [number for hunk in group for number in hunk.new if lines[number].strip()]
+        numbers = written or [min(group[0].at, len(lines) - 1)]
+        old = b"".join(self._old.lines[number] for hunk in group for number in hunk.old)
+        new = b"".join(lines[number] for number in written)
+        span = (numbers[0] + 1, numbers[-1] + 1)
+        return Piece(self._new.path, function, span, mutants, False, content_of(old, new), risk_of(old + new))
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [0, *accumulate(map(len, self._new.lines))]
+
+
+def only_in(source: Source, other: Source) -> list[Definition]:
+    names = {definition.name for definition in other.definitions}
+    return [definition for definition in source.definitions if definition.name not in names]
+
+
+def _shared_lines(source: Source, other: Source) -> list[int]:
+    """Return the numbers of the lines that are in no test, and in no definition that the other version lacks."""
+    left_out = source.test_lines.union(*(definition.lines for definition in only_in(source, other)))
+    return [number for number in range(len(source.lines)) if number not in left_out]
