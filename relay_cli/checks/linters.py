@@ -23,6 +23,8 @@ _SHELL = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 _RULE = re.compile(r"^@?([^\s#:=][^:\n]*):(?!:?=)(.*)((?:\n(?:[ \t#].*)?$)*)", re.MULTILINE)
 _RECIPE_LINE = re.compile(r"^([ \t]+[@+-]*)((?:.*\\\r?\n)*[^\r\n]*)", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:export )?(\w+)\s*[:?]?=[ \t]*(.*)", re.MULTILINE)
+_WITHOUT_TARGET = re.compile(r"\b(g?make|MAKE\)|just)( +(-[Cf] +\S+|-\S+|\d+|\w+=\S*))* *($|[;&|)>])", re.MULTILINE)
+_FIRST_RULE = "the first rule"  # stands among the words where make or just is given no target
 _MOST_REMEMBERED = 4096
 
 _texts: dict[str, str] = {}  # by blob
@@ -84,7 +86,10 @@ def _editor(path: str, words: frozenset[str]) -> Callable[[str, frozenset[str]],
 
 
 def _words(commands: Iterable[str]) -> frozenset[str]:
-    found = planning.named_files(commands)
+    text = "\n".join(commands)
+    found = planning.named_files([text])
+    if _WITHOUT_TARGET.search(text):
+        found.add(_FIRST_RULE)
     # `concurrently` writes a script as `npm:unit`, and a script finds its neighbour as `$here/unit.sh`.
     return frozenset(found | {re.sub(r"^npm:|^(\$[^/]*|\.\.)?/", "", word) for word in found})
 
@@ -113,23 +118,22 @@ def _recipes(text: str, words: frozenset[str]) -> _Edited:
     variables = {name: value.strip().strip("'\"") for name, value in _DEFINITION.findall(text)}
     left = [value for name, value in variables.items() if name in words]
     default = next((rule for rule in _RULE.finditer(text) if rule[1][0] != "." and "=" not in rule[1]), None)
-    has_goal = any(name in words for rule in _RULE.finditer(text) for name in rule[1].split())
 
     def edit_rule(rule: re.Match[str]) -> str:
         names = rule[1].split()
-        is_default = default is not None and rule.start() == default.start() and not has_goal
+        is_default = _FIRST_RULE in words and default is not None and rule.start() == default.start()
         if not (is_default or words.intersection(names)):
             return rule[0]
         left.append(rule[2])
         if rule[3].lstrip().startswith("#!") and not _SHELL.match(rule[3].lstrip()):  # just runs it in that language
             return rule[0]
-        is_lint = all(map(lint_commands.is_lint_name, names))
+        is_lint = all(map(lint_commands.is_lint_name, names)) and not re.search(r"\$@| -o ", rule[3])  # else it builds
 
         def edit_line(line: re.Match[str]) -> str:
             if not line[2] or line[2].startswith("#"):
                 return line[0]
             left.append("true" if is_lint else lint_commands.strip(line[2], variables).script)
-            return line[1] + left[-1]
+            return f"{line[1]}{left[-1]}"
 
         return text[rule.start() : rule.start(3)] + _RECIPE_LINE.sub(edit_line, rule[3])
 

@@ -66,7 +66,7 @@ class Language(Protocol):
         """Whether a file imports names for others to use."""
 
     def declared(self, statement: Node) -> dict[str, str]:
-        """Return the names that a top-level statement defines, each with the code that defines it."""
+        """Return the names that a statement defines, each with the code that defines it."""
 
     def test_nodes(self, root: Node) -> list[Node]:
         """Return the tests inside a source file."""

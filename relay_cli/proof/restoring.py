@@ -1,23 +1,23 @@
-"""Put back the imports, helpers and constants that a change removed and that its old lines need. No I/O."""
+"""Put back the imports, helpers and variables that a change removed and that its old lines need. No I/O."""
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from relay_cli.languages import syntax
-from relay_cli.languages.protocol import Language
-from relay_cli.languages.syntax import Source
+from relay_cli.languages.protocol import Language, text_of
+from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof.hunks import Edit, Hunk
 
 _NAME = re.compile(r"((?<!\.)\.)?#?((?:[^\W\d]|\$)[\w$]*)")
 
 
-class _Removed(NamedTuple):
+class Removed(NamedTuple):
     code: str
     old_line: int
     new_line: int | None = None  # where it goes back in. None stands for just before the code that needs it
@@ -27,14 +27,29 @@ class Restorer:
     def __init__(self, language: Language, old: Source, new: Source) -> None:
         self._language, self._old, self._new = language, old, new
 
-    def edits(self, hunks: Sequence[Hunk]) -> list[Edit]:
+    def variables(self, function: Definition, hunks: Sequence[Hunk]) -> dict[str, list[Removed]]:
+        """Return the variables that a function's hunks took out of it."""
+        present, found = _names(text_of(function.node)), defaultdict(list)
+        for hunk in hunks:
+            for number in hunk.old:
+                if statement := self._statement_on(number):
+                    indent = " " * statement.start_point.column
+                    if self._old.lines[number].startswith(b"\t"):
+                        indent = indent.replace(" ", "\t")
+                    for name, code in self._language.declared(statement).items():
+                        if name not in present:
+                            found[name].append(Removed(indent + code, number, hunk.at))
+        return found
+
+    def edits(self, hunks: Sequence[Hunk], variables: Mapping[str, list[Removed]]) -> list[Edit]:
         """Return the edits that give the old lines of these hunks each name that they use."""
         undone = {number for hunk in hunks for number in hunk.old}
         waiting = [self._old.lines[number].decode(errors="replace") for number in undone]
-        needed: set[_Removed] = set()
+        needed: set[Removed] = set()
         while waiting:
             for name in _names(waiting.pop()):
-                found = {each for each in self._removed.get(name, ()) if each.old_line not in undone} - needed
+                removed = variables.get(name) or self._removed.get(name, ())
+                found = {each for each in removed if each.old_line not in undone} - needed
                 needed |= found
                 waiting += (each.code for each in found)
         edits, earliest = [], 0
@@ -46,7 +61,7 @@ class Restorer:
         return edits
 
     @cached_property
-    def _removed(self) -> dict[str, list[_Removed]]:
+    def _removed(self) -> dict[str, list[Removed]]:
         """By name, with a dot in front for a method."""
         found = defaultdict(list)
         imported = {(each.name, _is_at_top(node)) for each, node in self._new.imports.items()}
@@ -54,17 +69,17 @@ class Restorer:
         for each, node in self._old.imports.items():
             if each.name not in present and (each.name, _is_at_top(node)) not in imported:
                 line = next((n for n in syntax.lines_of(node) if each.name.encode() in self._old.lines[n]), 0)
-                found[each.name].append(_Removed(each.statement, line, self._import_line))
+                found[each.name].append(Removed(each.statement, line, self._import_line))
         for statement in self._old.root.named_children:
             for name, code in self._language.declared(statement).items():
                 if name not in present:
-                    found[re.sub(r".*\.", ".", name)].append(_Removed(code, statement.start_point.row))
+                    found[re.sub(r".*\.", ".", name)].append(Removed(code, statement.start_point.row))
         kept = {each.name: each for each in self._new.definitions}
         for definition in self._old.definitions:
             outer, _, name = definition.name.rpartition(".")
-            if definition.name not in kept and outer in kept and (line := _first_line_in(kept[outer].node)):
-                code = b"".join(self._old.lines[definition.lines.start : definition.lines.stop])
-                removed = _Removed(code.decode(errors="replace"), definition.lines.start, line)
+            if definition.name not in kept and outer in kept and (first := _first_line_in(kept[outer].node)):
+                text = b"".join(self._old.lines[definition.lines.start : definition.lines.stop])
+                removed = Removed(text.decode(errors="replace"), definition.lines.start, first)
                 for prefix in ("", "."):
                     found[prefix + name.strip("#'")].append(removed)
         return found
@@ -95,6 +110,15 @@ class Restorer:
             if not (node.is_extra or is_docstring or node.type in kinds.preamble | kinds.imports):
                 return node.start_point.row
         return len(self._new.lines)
+
+    def _statement_on(self, number: int) -> Node | None:
+        """Return the statement that begins a line of the old file."""
+        line = self._old.lines[number]
+        point = (number, len(line) - len(line.lstrip()))
+        node = self._old.root.descendant_for_point_range(point, point)
+        while node and node.start_point == point and not node.type.endswith(("_statement", "_declaration")):
+            node = node.parent
+        return node if node and node.start_point == point else None
 
     def _line_for(self, code: str, user_line: int) -> int:
         """Return the line before the statement that needs this code, or after what the code itself needs."""

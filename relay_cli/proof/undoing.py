@@ -1,7 +1,7 @@
 """Cut the edits to a file's existing code into pieces that can be undone. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof import hunks
 from relay_cli.proof.hunks import Edit, Hunk
 from relay_cli.proof.mutants import Mutant, Piece, content_of, risk_of
-from relay_cli.proof.restoring import Restorer
+from relay_cli.proof.restoring import Removed, Restorer
 
 
 class _Effect(NamedTuple):
@@ -24,6 +24,7 @@ class _Effect(NamedTuple):
 class EditedFile:
     def __init__(self, old: Source, new: Source) -> None:
         self._old, self._new, self._excerpts = old, new, Excerpts(new)
+        self._definitions = {definition.name: definition for definition in new.definitions}
         self._restorer = Restorer(new.language, old, new) if new.language else None
 
     def pieces(self) -> Iterator[Piece | None]:
@@ -33,12 +34,13 @@ class EditedFile:
             yield None
             if not together.alters:
                 continue
-            all_undone, is_tangled = self._mutants(group), False
+            all_undone, is_tangled = self._mutants(group, {}), False
+            variables = self._removed_variables(function, group)
             for hunk in group:
                 effect = self._effect([hunk]) if len(group) > 1 else together
                 is_tangled = is_tangled or not effect.parses
                 if effect.parses and effect.alters:
-                    own = self._mutants([hunk]) if len(group) > 1 else []
+                    own = self._mutants([hunk], variables) if len(group) > 1 else []
                     yield self._piece(function, [hunk], [*own, *all_undone])
                 else:
                     yield None
@@ -74,9 +76,14 @@ class EditedFile:
         # A grammar that cannot read the original has no say.
         return _Effect(parses=not undone.has_error or self._new.has_error, alters=alters)
 
-    def _mutants(self, group: Sequence[Hunk]) -> list[Mutant]:
+    def _removed_variables(self, function: str | None, group: Sequence[Hunk]) -> dict[str, list[Removed]]:
+        if not (self._restorer and function and len(group) > 1):
+            return {}
+        return self._restorer.variables(self._definitions[function], group)
+
+    def _mutants(self, group: Sequence[Hunk], variables: Mapping[str, list[Removed]]) -> list[Mutant]:
         edits = list(hunks.undoing(group, self._old.lines))
-        restored = self._restorer.edits(group) if self._restorer else []
+        restored = self._restorer.edits(group, variables) if self._restorer else []
         found = [self._mutant([*restored, *edits])]
         if restored and self._new.language and self._new.language.checks_names:  # the name may be in another file now
             found.append(self._mutant(edits))
@@ -103,7 +110,15 @@ class EditedFile:
         old = b"".join(self._old.lines[number] for hunk in group for number in hunk.old)
         new = b"".join(lines[number] for number in written)
         span = (numbers[0] + 1, numbers[-1] + 1)
-        return Piece(self._new.path, function, span, mutants, False, content_of(old, new), risk_of(old + new))
+        return Piece(
+            self._new.path,
+            function,
+            span,
+            list(dict.fromkeys(mutants)),
+            False,
+            content_of(old, new),
+            risk_of(old + new),
+        )
 
     @cached_property
     def _offsets(self) -> list[int]:

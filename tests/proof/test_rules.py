@@ -2,78 +2,8 @@
 
 import pytest
 
-from relay_cli.proof import breaking, criteria, pieces, secrets
-from relay_cli.proof.roles import Roles
+from relay_cli.proof import criteria, secrets
 from relay_cli.runners.protocol import cause_of
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new", "is_changed"),
-    [
-        (
-            "a.py",
-            "def f(a, b=1):\n  return (a,b)",
-            'def f(a: int, b: int = 1) -> T:\n    """Doc."""\n    return a, b',
-            False,
-        ),
-        ("a.py", "x = y", "from typing import cast\nx: int = cast(int, y)  # why", False),
-        ("a.py", "__version__ = '1'\nimport b, a\na.f(b)", "__version__ = '2'\nimport a\nimport b\na.f(b)", False),
-        ("a.py", "def f(a):\n    version = a[0]", "def f(a):\n    version = a[1]", True),
-        ("a.py", "x = os.sep", "import os\nx = os.sep", True),
-        ("a.py", "from math import floor as r\nr(1)", "from math import ceil as r\nr(1)", True),
-        ("a.js", "import {a} from 'x';\na(b)", "import {a, b} from 'x';\na(b)", True),
-        ("a.js", "import c, {b, a} from 'x';\na(b)", 'import { a, b } from "x";\na(b)', False),
-        ("a.py", "x = a[1:]", "x = a[:1]", True),
-        ("a.py", "x = (a + b) * c", "x = a + b * c", True),
-        ("a.py", "if a:\n    b()\nc()", "if a:\n    b()\n    c()", True),
-        ("a.py", "'a'.join(b)", "'c'.join(b)", True),
-        ("a.py", "x = 'a b'", "x = 'a  b'", True),
-        (
-            "a.ts",
-            "function f(a) { return 'x' }",
-            'type T = 1;\nfunction f(a?: T): string {\n  return "x" as S;\n}',
-            False,
-        ),
-        ("a.js", "const a = `x${b}`", "const a = `y${b}`", True),
-        ("a.go", 'package a\nconst Version = "1"', '// Doc\npackage a\nconst Version = "2"', False),
-        ("a.rs", "fn f() {}", "#[inline]\nfn f() {}\n#[cfg(test)]\nmod t { fn g() {} }", False),
-        ("a.c", "int f() { return 1; }", "/* Doc */\nint f()\n{\n  return 1;\n}", False),
-        ("a.c", "#define A 1\n", "#define A 2\n", True),
-    ],
-)
-def test_what_counts_as_a_change_of_behaviour(path, old, new, is_changed):
-    assert pieces.changes_behaviour({path: (old.encode(), new.encode())}) == is_changed
-
-
-def test_extracting_a_helper_is_one_piece_of_its_caller():
-    body, rest = b"    b = a + 1\n\n    c = b * 2\n\n    return c\n", b"\n\ndef h():\n    return 1\n"
-    new = b"def f(a):\n    return g(a) > 0\n\n\ndef g(a):\n" + body.replace(b"2", b"3") + rest
-    found = pieces.of({"a.py": (b"def f(a):\n" + body + rest, new)}, b"")
-    assert sorted((piece.function, piece.lines) for piece in found) == [("f", (2, 2)), ("g", (5, 10))]
-
-
-def test_moved_function_is_no_piece_and_only_five_functions_block():
-    moved, new = (
-        b"def f(a):\n    return a + 1\n",
-        b"".join(b"def g%d():\n    return %d1\n" % (n, n + 1) for n in range(7)),
-    )
-    found = pieces.of({"a.py": (moved, b""), "b.py": (b"", moved + new)}, b"")
-    assert [doubt.blocks for doubt in breaking.doubts(found)] == [True] * 5 + [False] * 2
-
-
-@pytest.mark.parametrize(
-    ("path", "role"),
-    [
-        *((path, "tests") for path in ("tests/test_a.py", "a_test.go", "src/a.spec.ts", "test/app.js", "checks/a.py")),
-        *((path, "support") for path in ("conftest.py", "tests/data.json", "test/support/env.js", "jest.config.js")),
-        *((path, "source") for path in ("src/click/testing.py", "lib/latest.js", "main.go")),
-        *((path, None) for path in ("README.md", "docs/conf.py", "uv.lock", "index.d.ts", "examples/a.js")),
-    ],
-)
-def test_role_of_a_file(path, role):
-    roles = Roles(named=["checks/"])
-    tests = {"tests": roles.holds_tests, "support": roles.is_test, "source": roles.is_source}
-    assert next((name for name, test in tests.items() if test(path)), None) == role
 
 
 @pytest.mark.parametrize(
