@@ -56,31 +56,36 @@ def matches(old: Sequence[bytes], new: Sequence[bytes]) -> list[Match]:
     found, waiting = [], [(0, len(left), 0, len(right))]
     while waiting:
         old_start, old_stop, new_start, new_stop = waiting.pop()
-        size, position = _longest(left[old_start:old_stop], right[new_start:new_stop]), old_start
+        size = _longest(left[old_start:old_stop], right[new_start:new_stop])
         if not size:
             continue
-        while position + size <= old_stop:
-            place = right.find(left[position : position + size], new_start, new_stop)
-            if place < 0:
-                position += 1
-                continue
-            found.append(Match(position, place, size))
-            waiting.append((old_start, position, new_start, place))
-            old_start = position = position + size
-            new_start = place + size
+        while first := _first_match(left[old_start:old_stop], right[new_start:new_stop], size):
+            match = Match(old_start + first.old, new_start + first.new, size)
+            found.append(match)
+            waiting.append((old_start, match.old, new_start, match.new))
+            old_start, new_start = match.old + size, match.new + size
         waiting.append((old_start, old_stop, new_start, new_stop))
     return sorted(found)
 
 
 def _longest(left: str, right: str) -> int:
     """Return the length of the longest text that is in both."""
-    size, start = 0, 0
-    while start + size < len(left):
-        if left[start : start + size + 1] in right:
-            size += 1
-        else:
-            start += 1
-    return size
+    sizes = range(1, min(len(left), len(right)) + 1)
+    return bisect_left(sizes, True, key=lambda size: _first_match(left, right, size) is None)
+
+
+def _first_match(left: str, right: str, size: int) -> Match | None:
+    start = 0
+    while start + size <= len(left):
+        if (place := right.find(left[start : start + size])) >= 0:
+            return Match(start, place, size)
+        start += _skip(left[start : start + size], right)
+    return None
+
+
+def _skip(missing: str, right: str) -> int:
+    """Return how far the search can move on: no text that holds a missing end of this one can match."""
+    return bisect_left(range(len(missing)), True, key=lambda start: missing[start:] in right)
 
 
 def _with_blanks(numbers: Sequence[int], among: Sequence[int]) -> Sequence[int]:

@@ -48,7 +48,7 @@ class Restorer:
         needed: set[Removed] = set()
         while waiting:
             for name in _names(waiting.pop()):
-                removed = variables.get(name) or self._removed.get(name, ())
+                removed = variables.get(name) or self._removed.get(name, [])
                 found = {each for each in removed if each.old_line not in undone} - needed
                 needed |= found
                 waiting += (each.code for each in found)

@@ -62,6 +62,8 @@ class EditedFile:
 
     def _effect(self, group: Sequence[Hunk]) -> _Effect:
         spans = [range(hunk.at - 1, (hunk.new[-1] + 1 if hunk.new else hunk.at) + 1) for hunk in group]
+        if not self._new.language and any(map(self._moves_end_of_comment, group)):
+            spans = [range(len(self._new.lines))]
         excerpt = self._excerpts.around(spans)
         edits = list(hunks.undoing(group, self._old.lines))
         inserted = {edit.start: edit.text for edit in edits if edit.text}
@@ -75,6 +77,12 @@ class EditedFile:
         alters = any(one != other for one, other in zip_longest(undone.words(), excerpt.source.words()))
         # A grammar that cannot read the original has no say.
         return _Effect(parses=not undone.has_error or self._new.has_error, alters=alters)
+
+    def _moves_end_of_comment(self, hunk: Hunk) -> bool:
+        def opened(source: Source, numbers: Sequence[int]) -> int:
+            return sum(source.lines[n].count(b"/*") - source.lines[n].count(b"*/") for n in numbers)
+
+        return opened(self._old, hunk.old) != opened(self._new, hunk.new)
 
     def _removed_variables(self, function: str | None, group: Sequence[Hunk]) -> dict[str, list[Removed]]:
         if not (self._restorer and function and len(group) > 1):
