@@ -14,13 +14,25 @@ INHERITED = "RELAY_INHERITED"  # in an agent's shell: what activation replaced, 
 
 
 @dataclass(frozen=True)
+class Apart:
+    """What Relay needs of an isolated checkout, in whose own `.git` it cannot trust."""
+
+    writable: Path  # the folder around the checkout, which is all that its commands may write to
+    git_dir: Path  # outside that
+    other_checkouts: Sequence[Path]
+
+
+@dataclass(frozen=True)
 class Checkout:
     repo: Path
     folder: Path
     main: Path  # the user's own checkout
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str | None] = field(default_factory=dict)  # None removes one
     confine: Confine = lambda argv, cwd: list(argv)
     keeps_environment: bool = False  # commands get what Relay inherited, whatever is installed in the folder
+    is_watched_by_agent: bool = False  # an agent reads the commands' output, so less of it is shown
+    is_cancelled: Callable[[], bool] = lambda: False  # once true, commands end as if out of time
+    apart: Apart | None = None
 
     def inherited(self) -> dict[str, str]:
         """The user's environment, also when Relay is run from an agent's shell."""

@@ -102,7 +102,7 @@ def _copy(move: Move, source: Path, name: str) -> list[str]:
     target = move.target / name
     try:
         with _staging(move.target, name) as staging:
-            _clone(source, staging / "new")
+            clone(source, staging / "new")
             linked = repoint(move, source, staging / "new", name)
             target.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(target):
@@ -126,7 +126,7 @@ def _staging(checkout: Path, name: str) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _clone(source: Path, target: Path) -> None:
+def clone(source: Path, target: Path) -> None:
     """Copy with `cp`, which shares the data on a disk that has copy-on-write."""
     is_folder = source.is_dir() and not source.is_symlink()
     is_large = is_folder or source.lstat().st_size >= _WORTH_CLONING

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 Variables = dict[str, str | None]
 
-BUILD_CACHES: tuple[str, ...] = (".cache/go-build",)
+BUILD_CACHES: tuple[str, ...] = (".cache/go-build", ".cargo", ".gradle", ".m2")
 
 _MOST_GO_ENTRIES = 20_000
 _MACOS = sys.platform == "darwin"
@@ -58,6 +58,8 @@ _NO_UPDATES = {
     "RUSTUP_AUTO_INSTALL": "0",
     "MISE_AUTO_INSTALL": "0",
 }
+_OFFLINE_VARIABLES = ("GOPROXY", "CARGO_NET_OFFLINE", "COREPACK_ENABLE_NETWORK")
+_OFFLINE_FILES = (".m2/settings.xml", ".gradle/init.d/offline.gradle")
 # These lead to the user's session or settings, or to a place where a tool writes.
 _REMOVED = re.compile(
     r"""XDG_(?!(DATA|CONFIG)_DIRS).* | RELAY_(?!PORT$|TETHERS$|GO_TEST_FLAGS$|NODE_REPORTS$).*
@@ -89,7 +91,9 @@ class _Homes(NamedTuple):
         return self.real / name
 
 
-def make(home: Path, temporary: Path, env: Mapping[str, str], ecosystems: Collection[str]) -> Variables:
+def make(
+    home: Path, temporary: Path, env: Mapping[str, str], ecosystems: Collection[str], has_network: bool = False
+) -> Variables:
     """Fill the empty folder `home`, and return the variables to set in `env`. None removes one."""
     homes = _Homes(home, Path(env.get("HOME") or Path.home()), env)
     for name in _SHARED:
@@ -98,6 +102,10 @@ def make(home: Path, temporary: Path, env: Mapping[str, str], ecosystems: Collec
     variables = _leading_elsewhere(homes) | _NO_UPDATES | _toolchains(homes)
     variables |= _go(homes, "go" in ecosystems) | _cargo(homes) | _maven(homes) | _gradle(homes)
     _link_folders_on_path(homes)
+    if has_network:
+        variables = {name: value for name, value in variables.items() if name not in _OFFLINE_VARIABLES}
+        for name in _OFFLINE_FILES:
+            (home / name).unlink(missing_ok=True)
     java = f'"-Duser.home={home}" "-Djava.io.tmpdir={temporary}"'  # Java reads neither HOME nor TMPDIR
     variables["JAVA_TOOL_OPTIONS"] = f"{env.get('JAVA_TOOL_OPTIONS', '')} {java}".strip()
     return variables | {"HOME": str(home)} | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary))
@@ -112,11 +120,20 @@ def lend_missing(home: Path, real_home: Path, output: str) -> list[str]:
             continue
         leading = (Path(*parts[: count + 1]) for count in range(len(parts)))
         absent = next((name for name in leading if not os.path.lexists(home / name)), None)
-        if absent and (home / absent).parent.resolve().is_relative_to(home.resolve()):  # not through a link
-            with suppress(OSError):
-                (home / absent).symlink_to(real_home / absent)
-                lent.append(str(absent))
+        if absent and lend(home, real_home, str(absent)):
+            lent.append(str(absent))
     return lent
+
+
+def lend(home: Path, real_home: Path, name: str) -> bool:
+    """Link in one file or folder of the real home, unless `home` has its own. Return whether that was done."""
+    link = home / name
+    with suppress(OSError):
+        if link.parent.resolve().is_relative_to(home.resolve()):  # not through a link
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(real_home / name)
+            return True
+    return False
 
 
 def _existing_name(folder: Path, text: str) -> Path:

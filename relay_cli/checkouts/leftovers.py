@@ -18,28 +18,28 @@ def hidden(folder: Path, outputs: Sequence[str]) -> Iterator[None]:
         yield
     finally:
         if made := [name for name in absent if os.path.lexists(f"{folder}/{name}")]:
-            _hide(folder, _untracked(folder, *(f":(literal){name}" for name in made)))
+            _hide(folder, untracked(folder, *(f":(literal){name}" for name in made)))
 
 
 @contextmanager
-def undone(repo: Path, folder: Path, only: Collection[str] | None, report: Progress) -> Iterator[None]:
+def undone(folder: Path, only: Collection[str] | None, report: Progress) -> Iterator[None]:
     """Afterwards, git sees the folder as it was. Where an agent may be editing meanwhile, `only` limits the files."""
-    before, untracked = worktrees.working_tree(repo, folder), _untracked(folder)
+    before, present = worktrees.working_tree(folder, folder), untracked(folder)
     try:
         yield
     finally:
-        made = [name for name in _untracked(folder) if name not in untracked]
+        made = [name for name in untracked(folder) if name not in present]
         _hide(
             folder, [name for name in made if only is None or name.rstrip("/") in only or name.endswith(".egg-info/")]
         )
-        edited = changes.paths(repo, before, worktrees.working_tree(repo, folder))
+        edited = changes.paths(folder, before, worktrees.working_tree(folder, folder))
         if edited := [name for name in edited if only is None or name in only]:
             restore = ("restore", f"--source={before}", "--pathspec-from-file=-", "--pathspec-file-nul")
             git(folder, "--literal-pathspecs", *restore, stdin="\0".join(edited))
             report(f"Put back {listed(edited)}, which preparing had changed")
 
 
-def _untracked(folder: Path, *pathspecs: str) -> list[str]:
+def untracked(folder: Path, *pathspecs: str) -> list[str]:
     """What git neither tracks nor ignores. A folder with nothing tracked in it is one entry, which ends in a slash."""
     options = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
     return repository.split_paths(git(folder, "ls-files", "-z", *options, "--", *pathspecs))

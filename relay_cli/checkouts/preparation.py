@@ -66,7 +66,7 @@ def prepare(job: Job) -> Unready | None:
         unready = Unready(problem) if problem else None
     else:
         unready = _skipped(job.config.setup)
-    hooks.carry_over(repository.locate(job.checkout.repo), job.checkout.main, job.checkout.folder, job.report)
+    hooks.carry_over(repository.locate(job.checkout.folder), job.checkout.main, job.checkout.folder, job.report)
     return unready
 
 
@@ -117,8 +117,8 @@ def _prepare_packages(job: Job, due: Sequence[Package], is_in_use: bool) -> Unre
         locks = [join(package.folder, name) for name in ("uv.lock", "poetry.lock", *package.outputs)]
         only = [*package.manifests, *locks, _installed(package)] if is_in_use else None
         with (
-            hooks.shared_settings_kept(repository.locate(checkout.repo), job.report),
-            leftovers.undone(checkout.repo, checkout.folder, only, job.report),
+            hooks.shared_settings_kept(repository.locate(checkout.folder), job.report),
+            leftovers.undone(checkout.folder, only, job.report),
         ):
             problem = _install(job, package)
         if package.installs_into and not problem:
@@ -209,6 +209,6 @@ def _attempts(checkout: Checkout) -> Attempts:
 
 
 def _file(checkout: Checkout) -> Path:
-    admin = repository.git_dir(checkout.folder)
+    admin = checkout.apart.git_dir if checkout.apart else repository.git_dir(checkout.folder)
     assert admin
     return admin / "relay-prepared.json"

@@ -1,13 +1,14 @@
-"""A ready checkout of any tree, outside the repository, for as long as it is needed."""
+"""A ready checkout outside the repository, which can show any tree, for as long as it is needed."""
 
-import shutil
+import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from relay_cli.checkouts import consent, copies, layout, preparation
+from relay_cli.checkouts import consent, copies, layout, leftovers, mirrors, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.checkouts.preparation import Unready
@@ -15,55 +16,125 @@ from relay_cli.config.repo import WorktreeConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
+from relay_cli.git.run import git
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
 _PREFIX = "relay-scratch-"
 
 
+@dataclass(frozen=True)
+class Source:
+    """What scratch checkouts are made from."""
+
+    like: Checkout  # they get no more access than it has
+    revision: str  # a commit or a tree
+    config: WorktreeConfig
+    trunk: str
+    log: Path  # of the set-up
+    report: Progress
+    confirm: Confirm = consent.nobody_to_ask
+    borrows: bool = False  # copy the dependencies that are installed in `like`, which is quicker than installing
+
+    @property
+    def name(self) -> str:
+        """The name of a checkout's folder. Some file servers refuse to serve from a hidden one."""
+        return self.like.main.name.lstrip(".")
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """What is opened to a checkout that is otherwise kept apart from all that the user has."""
+
+    has_network: bool = False
+    writable: Sequence[Path] = ()
+
+
+class Worktree:
+    """A scratch checkout with a check's usual access: a worktree of the user's repository."""
+
+    def __init__(self, source: Source, checkout: Checkout, commit: str) -> None:
+        self.checkout, self._source = checkout, source
+        self.layout = layout.of_tree(checkout.repo, commit)
+        self.unready = set_up(source, checkout, commit)
+        self._shown: str | None = commit
+        self._made = leftovers.untracked(checkout.folder)
+        self._git = {"GIT_DIR": str(repository.git_dir(checkout.folder)), "GIT_WORK_TREE": str(checkout.folder)}
+
+    def show(self, tree: str, edits: Mapping[str, bytes]) -> None:
+        """Check out a commit or a tree, unless it is there already, and install what its manifests now ask for."""
+        checkout, source = self.checkout, self._source
+        if not self._shown or repository.tree_of(checkout.repo, tree) != repository.tree_of(checkout.repo, self._shown):
+            commit = commit_for(checkout.repo, tree)
+            kept = ["--exclude=/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", name) for name in self._made]
+            git(checkout.folder, "reset", "--quiet", "--hard", commit, env=self._git)
+            git(checkout.folder, "clean", "-fdq", *kept, env=self._git)
+            self.layout = layout.of_tree(checkout.repo, commit)
+            preparation.refresh(preparation.Job(checkout, self.layout, source.config, source.log, source.report))
+        mirrors.write(checkout.folder, edits)
+        self._shown = None if edits else tree
+
+
 @contextmanager
-def ready(
-    like: Checkout,
-    revision: str,
-    config: WorktreeConfig,
-    trunk: str,
-    log: Path,
-    report: Progress,
-    confirm: Confirm = consent.nobody_to_ask,
-    borrows: bool = False,
-) -> Iterator[tuple[Checkout, Unready | None]]:
-    """Check out a commit or a tree, and prepare it as a project's worktree would be, with the access of `like`.
-
-    With `borrows`, it gets a copy of the dependencies installed in `like`, which is much quicker than installing.
-
-    It goes in the temporary folder: a sandboxed agent may write there, and unlike the path of Relay's home or the
-    cache, that one has no hidden folder, which some file servers refuse to serve from.
-    """
-    repo = repository.locate(like.repo)
-    _remove_abandoned(repo)
-    commit = repository.commit_of(repo.root, revision) or changes.scratch_commit(repo.root, revision)
-    holder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    checkout = replace(like, folder=holder / like.main.name.lstrip("."))
-    with locked(holder / ".lock"):
+def worktree(source: Source) -> Iterator[Worktree]:
+    """Check out the revision, and prepare it as a project's worktree would be."""
+    repo = repository.locate(source.like.repo)
+    commit = commit_for(repo.root, source.revision)
+    with holder(repo) as folder:
+        checkout = replace(source.like, folder=folder / source.name)
         try:
-            worktrees.add(repo, checkout.folder, commit, None, report)
-            copies.copy_ignored(checkout.main, checkout.folder, config.copy_, trunk)
-            job = preparation.Job(checkout, layout.of_tree(repo.root, commit), config, log, report, confirm)
-            if borrows and config.is_automatic:
-                preparation.borrow(job, like.folder)
-            yield checkout, preparation.prepare(job)
+            worktrees.add(repo, checkout.folder, commit, None, source.report)
+            yield Worktree(source, checkout, commit)
         finally:
-            _remove(repo, checkout.folder)
+            worktrees.remove(repo, checkout.folder)
+
+
+def commit_for(repo: Path, revision: str) -> str:
+    return repository.commit_of(repo, revision) or changes.scratch_commit(repo, revision)
+
+
+def set_up(source: Source, checkout: Checkout, commit: str) -> Unready | None:
+    """Bring the ignored files and the dependencies into a new checkout."""
+    copies.copy_ignored(checkout.main, checkout.folder, source.config.copy_, source.trunk)
+    packages = layout.of_tree(checkout.repo, commit)
+    job = preparation.Job(checkout, packages, source.config, source.log, source.report, source.confirm)
+    if source.borrows and source.config.is_automatic:
+        preparation.borrow(job, source.like.folder)
+    return preparation.prepare(job)
+
+
+@contextmanager
+def holder(repo: Repo) -> Iterator[Path]:
+    """Yield an empty folder for one scratch checkout, having removed those of processes that were killed.
+
+    It is in the temporary folder: a sandboxed agent may write there, and unlike the path of Relay's home or the
+    cache, that one has no hidden folder.
+    """
+    _remove_abandoned(repo)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    with locked(folder / ".lock"):
+        try:
+            yield folder
+        finally:
+            mirrors.remove(folder)
 
 
 def _remove_abandoned(repo: Repo) -> None:
-    """Remove the scratch checkouts of processes that were killed."""
+    in_use = RelayError("it is in use")
     for folder in worktrees.every(repo.root):
         if folder.parent.name.startswith(_PREFIX) and folder != repo.root:
-            with suppress(RelayError, OSError), locked(folder.parent / ".lock", busy=RelayError("it is in use")):
-                _remove(repo, folder)
+            with suppress(RelayError, OSError), locked(folder.parent / ".lock", busy=in_use):
+                worktrees.remove(repo, folder)
+                mirrors.remove(folder.parent)
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(RelayError, OSError):
+            if _holds_a_clone(folder):
+                with locked(folder / ".lock", busy=in_use):
+                    mirrors.remove(folder)
 
 
-def _remove(repo: Repo, folder: Path) -> None:
-    worktrees.remove(repo, folder)
-    shutil.rmtree(folder.parent, ignore_errors=True)
+def _holds_a_clone(folder: Path) -> bool:
+    """A new holder is empty until its lock is taken. One with a worktree is left to that worktree's repository."""
+    is_ours = not folder.is_symlink() and folder.stat().st_uid == os.getuid()
+    has_worktree = any(path.is_file() for path in folder.glob("*/.git"))
+    return is_ours and not has_worktree and bool(set(os.listdir(folder)) - {".lock"})

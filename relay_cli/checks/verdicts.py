@@ -5,15 +5,16 @@ import re
 import signal
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from relay_cli import ecosystems, runners
-from relay_cli.checkouts import commands, leftovers, preparation
+from relay_cli.checkouts import commands, leftovers, mirrors, preparation
 from relay_cli.checkouts.checkout import Checkout
-from relay_cli.checkouts.commands import Ran
+from relay_cli.checkouts.commands import Limits, Ran
 from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems.protocol import Package, join
@@ -51,9 +52,10 @@ class Verdict:
 
     @property
     def was_killed(self) -> bool:
-        """Whether it was ended from outside before it could report, as by `kill` or for want of memory."""
+        """Whether it was ended from outside before it could report, as by `kill`, and not at its own limit."""
         signals = (signal.SIGKILL, signal.SIGTERM)
-        return not self.cases and any(self.ran.code in (-number, 128 + number) for number in signals)
+        is_signalled = any(self.ran.code in (-number, 128 + number) for number in signals)
+        return is_signalled and not self.cases and not self.ran.is_out_of_memory
 
     @property
     def status(self) -> Status:
@@ -73,6 +75,7 @@ class Trial:
     changed: Sequence[str]
     report: Progress
     selection: Selection = field(default_factory=Selection)
+    limits: Limits = commands.NO_LIMITS
 
 
 def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) -> Verdict:
@@ -104,18 +107,20 @@ def _attempt(
 ) -> Verdict:
     checkout, check = trial.checkout, entry.check
     groups = [(each, [p for p in packages if p.ecosystem == each.name]) for each in ecosystems.ALL]
-    groups = [(each, own) for each, own in groups if own or any(p.endswith(each.suffixes) for p in trial.changed)]
+    # An experiment needs each test's name, also where no manifest and no changed file tells the language.
+    telling = [*trial.changed, *(trial.layout.paths if checkout.apart and not entry.packages else ())]
+    groups = [(each, own) for each, own in groups if own or any(p.endswith(each.suffixes) for p in telling)]
     outputs = [join(package.folder, name) for package in packages for name in package.outputs]
-    with tempfile.TemporaryDirectory(prefix="relay-reports-") as reports, leftovers.hidden(checkout.folder, outputs):
+    with _reports_folder(checkout) as reports, leftovers.hidden(checkout.folder, () if checkout.apart else outputs):
         others = _other_checkouts(checkout)
         run = CheckRun(
-            check.run, _in_front(redirect, env), checkout.folder, Path(reports), trial.changed, others, trial.selection
+            check.run, _in_front(redirect, env), checkout.folder, reports, trial.changed, others, trial.selection
         )
         used = [(runner, own) for each, own in groups for runner in runners.ALL if runner.ecosystem == each.name]
         for runner, own in used:
             run = runner.instrument(run, own)
         began = time.time()
-        ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show)
+        ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show, trial.limits)
         readings = [runner.read(run, own, ran.output) for runner, own in used]
     if check.junit:  # a report that an earlier run left says nothing of this one
         written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
@@ -125,6 +130,15 @@ def _attempt(
         ]
     verdict = judge(ran, [*readings, Reading(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
+
+
+@contextmanager
+def _reports_folder(checkout: Checkout) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="relay-reports-", dir=checkout.apart.writable if checkout.apart else None))
+    try:
+        yield folder
+    finally:
+        mirrors.remove(folder)
 
 
 def _empty_submodule(checkout: Checkout, ran: Ran) -> Obstacle | None:
@@ -174,6 +188,8 @@ def _in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, s
 
 
 def _other_checkouts(checkout: Checkout) -> list[Path]:
+    if checkout.apart:
+        return list(checkout.apart.other_checkouts)
     admin = repository.git_dir(checkout.folder)
     pointers = admin.parent.glob("*/gitdir") if admin and admin.parent.name == "worktrees" else ()
     linked = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip() for pointer in pointers)

@@ -5,12 +5,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli.checkouts import layout, preparation, scratch
+from relay_cli import agents
+from relay_cli.checkouts import layout, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checks import planning, verdicts
+from relay_cli.checkouts.scratch import Source
+from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
+from relay_cli.checks.scratch_runs import Pool, Task
 from relay_cli.checks.verdicts import Verdict
 from relay_cli.config.repo import FILE
 from relay_cli.ecosystems.protocol import Package
@@ -76,15 +79,15 @@ def detect(folder: Path) -> Detected:
 def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tuple[Unready | None, list[Verdict]]:
     """Prepare a scratch checkout of the trunk, and run each check there."""
     found = detected.settings
-    like = Checkout(found.repo, found.main, found.main, {"RELAY_PORT": str(create.free_port("init", ()))})
+    port = {"RELAY_PORT": str(create.free_port("init", ()))}
+    like = Checkout(found.repo, found.main, found.main, port, is_watched_by_agent=agents.in_agent_shell())
     with tempfile.TemporaryDirectory(prefix="relay-init-") as logs:
-        log, config = Path(logs, "log"), found.config.worktree
-        with scratch.ready(like, found.trunk, config, found.trunk, log, report, confirm) as (checkout, unready):
-            trial = verdicts.Trial(checkout, layout.of_tree(found.repo, found.trunk), (), report)
-            results = []
+        log, results = Path(logs, "log"), []
+        with Pool(Source(like, found.trunk, found.config.worktree, found.trunk, log, report, confirm)) as pool:
+            unready = pool.open()
             for entry in detected.checks:
                 report(f"$ {entry.run}")
-                results.append(verdicts.run(trial, entry, log, {}))
+                results.append(pool.run(Task(found.trunk, [entry], (), log, report=report)).verdict)
     return unready, results
 
 

@@ -34,7 +34,8 @@ def checkout(project: Project) -> Checkout:
     manifest = project.manifest
     main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
     sandbox = partial(_confine, project, _asker.get())
-    return Checkout(project.repo, project.worktree, main, variables(project), sandbox, not manifest.prepares)
+    own, is_watched = variables(project), agents.in_agent_shell()
+    return Checkout(project.repo, project.worktree, main, own, sandbox, not manifest.prepares, is_watched)
 
 
 def require_trust(project: Project) -> None:

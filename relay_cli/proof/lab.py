@@ -125,7 +125,7 @@ class Lab:
     @cached_property
     def _checkout(self) -> Checkout:
         subject = self.subject
-        made = scratch.ready(
+        made = scratch.Source(
             subject.checkout,
             subject.change.head,
             subject.config.worktree,
@@ -135,7 +135,7 @@ class Lab:
             subject.confirm,
             borrows=True,
         )
-        return self._stack.enter_context(made)[0]
+        return self._stack.enter_context(scratch.worktree(made)).checkout
 
     def _run_check(self, check: Planned, tree: str, selection: Selection) -> Verdict:
         is_new, key = tree == self.versions.new, (check.run, selection.only)

@@ -17,11 +17,13 @@ from functools import cache
 
 if __name__ != "__main__":
     import subprocess
+    import tempfile
 
     from relay_cli.sandboxes.protocol import Abilities, Rules
 
 name = "Landlock"
 NOT_STARTED = 125  # the launcher's own failure, as with `env` and `timeout`
+NOT_STARTED_WORDS = "relay: the sandbox could not be set up, so the command did not run: "
 
 _LAUNCHER = (sys.executable, "-I", "-S", os.path.abspath(__file__))
 # Best first. Root needs no user namespace, and nothing can be mounted inside another Landlock sandbox.
@@ -45,15 +47,15 @@ _TCP_SINCE, _SCOPES_SINCE = 4, 6
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def abilities() -> Abilities:
-    version, namespaces = _probed()
+def abilities(outer: tuple[str, ...] = ()) -> Abilities:
+    version, namespaces = _probed(outer)
     if "net" in namespaces:
         return Abilities(True, "private")
     return Abilities(version > 0, "filtered" if version >= _TCP_SINCE else "open")
 
 
 def wrap(argv: Sequence[str], rules: Rules) -> list[str]:
-    namespaces = set(_probed()[1])
+    namespaces = set(_probed(rules.outer)[1])
     if rules.has_network:
         namespaces = namespaces - {"net"} if "mount" in namespaces else set()
     port = "any" if rules.has_network else str(rules.port)
@@ -62,10 +64,12 @@ def wrap(argv: Sequence[str], rules: Rules) -> list[str]:
 
 
 @cache
-def _probed() -> tuple[int, list[str]]:
+def _probed(outer: tuple[str, ...]) -> tuple[int, list[str]]:
     """Return Landlock's version, 0 if it does not work, and the namespaces that can be made."""
     try:
-        done = subprocess.run(_LAUNCHER, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd="/")
+        with tempfile.TemporaryDirectory() as folder:  # an outer sandbox opens the folder that it starts in
+            argv = [*outer, *_LAUNCHER]
+            done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd=folder)
         version, *namespaces = done.stdout.split()
         return int(version), namespaces
     except (OSError, ValueError):
@@ -260,7 +264,7 @@ def _main(arguments: list[str]) -> None:
     try:
         _launch(namespaces.split(","), None if port == "any" else int(port), notes, writable, arguments[split + 1 :])
     except OSError as error:
-        print(f"relay: the sandbox could not be set up, so the command did not run: {error}", file=sys.stderr)
+        print(f"{NOT_STARTED_WORDS}{error}", file=sys.stderr)
         sys.exit(NOT_STARTED)
 
 

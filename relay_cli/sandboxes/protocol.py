@@ -10,6 +10,7 @@ class Rules(NamedTuple):
     has_network: bool  # True leaves the network and other servers open
     port: int  # the run's RELAY_PORT
     notes: Path  # a file outside `writable`, in which the launcher may note what it saw
+    outer: tuple[str, ...] = ()  # the command of another sandbox, which the caller puts around this one
 
 
 class Abilities(NamedTuple):
@@ -22,8 +23,8 @@ class Abilities(NamedTuple):
 class Sandbox(Protocol):
     name: str
 
-    def abilities(self) -> Abilities:
-        """Find out what works here by trying it, once in a process."""
+    def abilities(self, outer: tuple[str, ...] = ()) -> Abilities:
+        """Find out what works here, inside the sandbox `outer`, by trying it, once in a process."""
 
     def wrap(self, argv: Sequence[str], rules: Rules) -> list[str]:
         """Return a command that runs `argv` under the rules, or else not at all. Run it in the checkout."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from relay_cli.sandboxes import landlock
 from relay_cli.text import plain
 
 _LINE_LIMIT = 2000
@@ -72,6 +73,13 @@ def tried_network(notes: Path) -> bool:
     for names, numbers in zip(tables[::2], tables[1::2], strict=False):
         counters += zip(names, numbers, strict=False)
     return any(name in _FAILURES and number != "0" for name, number in counters)
+
+
+def not_started(code: int | None, output: str) -> str | None:
+    """Return why the sandbox did not start the command, if it did not."""
+    if code == landlock.NOT_STARTED and landlock.NOT_STARTED_WORDS in output:
+        return output.partition(landlock.NOT_STARTED_WORDS)[2].strip()
+    return output.strip() if code and output.startswith("sandbox-exec: ") else None
 
 
 def _lines_with(output: str, phrases: Sequence[str]) -> Iterator[tuple[str, int]]:

@@ -23,7 +23,7 @@ _START = """\
 
 
 @cache
-def abilities() -> Abilities:
+def abilities(outer: tuple[str, ...] = ()) -> Abilities:
     """Try a write that is allowed and one that is not. Inside another sandbox, `sandbox-exec` does not start."""
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -31,7 +31,7 @@ def abilities() -> Abilities:
             allowed.mkdir()
             rules = Rules([allowed], False, 1, Path(folder, "notes"))
             argv = command(["/usr/bin/touch", str(refused), str(allowed / "file")], rules, [2])
-            subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
+            subprocess.run([*outer, *argv], stdin=subprocess.DEVNULL, capture_output=True, cwd=folder)
             works = (allowed / "file").exists() and not refused.exists()
     except OSError:
         works = False

@@ -26,7 +26,8 @@ def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[
     """
     quiet, mark = subprocess.DEVNULL, os.urandom(8).hex()
     env = os.environ if options.get("env") is None else options["env"]
-    options["env"] = {**env, MARKS: f"{os.environ.get(MARKS, '')} {mark}".strip()}
+    marks = [*os.environ.get(MARKS, "").split(), *env.get(MARKS, "").split(), mark]
+    options["env"] = {**env, MARKS: " ".join(dict.fromkeys(marks))}
     watch = ["/bin/sh", "-c", _TETHER, "sh", sys.executable, "-P", "-m", "relay_cli.store.strays", MARKS, mark]
     with subprocess.Popen(watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as tether:
         child = subprocess.Popen(argv, process_group=tether.pid, **options)

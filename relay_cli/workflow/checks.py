@@ -3,12 +3,16 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
-from relay_cli.checkouts import commands, layout, scratch
+from relay_cli.checkouts import commands, layout
 from relay_cli.checkouts.consent import Confirm
+from relay_cli.checkouts.scratch import Source
 from relay_cli.checks import planning, verdicts
 from relay_cli.checks.planning import DETECTED, NAMED, Planned
+from relay_cli.checks.scratch_runs import Finished, Pool, Task
 from relay_cli.checks.verdicts import Trial, Verdict
 from relay_cli.config.repo import Check
 from relay_cli.errors import RelayError
@@ -21,6 +25,8 @@ from relay_cli.workflow import check_status
 
 RESULTS_KEPT = 200
 NAMES_KEPT = 50
+
+Attempt = Callable[[Planned, Path], Finished]  # runs a check once, with that log
 
 
 def plan(project: Project, tree: str) -> list[Planned]:
@@ -73,8 +79,8 @@ def run(
         wanted = not_passed(project, tree) if only_missing else [entry for entry in planned if entry.applies]
         if not (wanted or confirm):
             return []
-        trial = _trial(project, tree, report, confirm)
-        return [_run_one(project, trial, entry, tree, tree, project.manifest.unready) for entry in wanted]
+        attempt = _in_worktree(project, tree, report, confirm)
+        return [_run_one(project, attempt, entry, tree, report, project.manifest.unready) for entry in wanted]
 
 
 def run_command(project: Project, command: str, report: Progress) -> CheckResult:
@@ -83,14 +89,26 @@ def run_command(project: Project, command: str, report: Progress) -> CheckResult
         tree = worktrees.working_tree(project.repo, workspace.require(project))
         if (known := result_of(project.state(), command, tree)) and known.passed:
             return known
-        trial, entry = _trial(project, tree, report), Planned(Check(run=command), settings.of(project).source)
-        return _run_one(project, trial, entry, tree, tree, project.manifest.unready)
+        attempt, entry = _in_worktree(project, tree, report), Planned(Check(run=command), settings.of(project).source)
+        return _run_one(project, attempt, entry, tree, report, project.manifest.unready)
 
 
-def _trial(project: Project, tree: str, report: Progress, confirm: Confirm | None = None) -> Trial:
+def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm | None = None) -> Attempt:
+    """Prepare the worktree, which holds `tree`, and return the way to run a check there."""
     check_status.begin(project, "preparing the worktree")
     workspace.refresh(project, tree, report, confirm)
-    return Trial(access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report)
+    trial = Trial(access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report)
+
+    def attempt(entry: Planned, log: Path) -> Finished:
+        verdict = verdicts.run(trial, entry, log, project.state().evidence.redirect)
+        after = worktrees.working_tree(project.repo, project.worktree)
+        return Finished([(entry, verdict)], altered=changes.paths(project.repo, tree, after) if after != tree else ())
+
+    return attempt
+
+
+def _in_scratch(pool: Pool, base: str, changed: Sequence[str], report: Progress, entry: Planned, log: Path) -> Finished:
+    return pool.run(Task(base, [entry], changed, log, report=report))
 
 
 def run_on_base(
@@ -103,13 +121,13 @@ def run_on_base(
     with check_status.alone(project, report):
         check_status.begin(project, "preparing the base")
         like, log = access.checkout(project), project.dir / "setup.log"
-        with scratch.ready(like, base, found.config.worktree, found.trunk, log, report) as (checkout, unready):
-            trial = Trial(checkout, layout.of_tree(repo, base), changed_files(project, tree), report)
-            base_tree, set_up = repository.tree_of(repo, base), worktrees.working_tree(repo, checkout.folder)
+        with Pool(Source(like, base, found.config.worktree, found.trunk, log, report)) as pool:
+            unready, base_tree = pool.open(), repository.tree_of(repo, base)
+            attempt = partial(_in_scratch, pool, base, changed_files(project, tree), report)
             if unready and not unready.needs_consent and not found.config.worktree.is_automatic:
                 raise RelayError(f"the base cannot be checked: its set-up command {unready.reason}")
             why = workspace.explain(project, unready)
-            results = [_run_one(project, trial, entry, base_tree, set_up, why) for entry in wanted]
+            results = [_run_one(project, attempt, entry, base_tree, report, why, on_base=True) for entry in wanted]
     if may_ask:
         refer_inherited_failures(project, tree)
     return results
@@ -199,22 +217,27 @@ def failure_report(results: Sequence[CheckResult]) -> str:
 
 
 def _run_one(
-    project: Project, trial: Trial, entry: Planned, tree: str, expected: str, unready: str | None
+    project: Project,
+    attempt: Attempt,
+    entry: Planned,
+    tree: str,
+    report: Progress,
+    unready: str | None,
+    on_base: bool = False,
 ) -> CheckResult:
-    """`tree` is what the evidence is for; `expected` is what the folder must still hold afterwards."""
-    check, folder, state = entry.check, trial.checkout.folder, project.state()
-    on_base = folder != project.worktree
+    """Run a check, with its retries, and keep the result as evidence for `tree`."""
+    check, state = entry.check, project.state()
     log = project.dir / "checks" / f"{tree[:12]}-{hashlib.sha256(check.run.encode()).hexdigest()[:8]}.log"
     earlier = result_of(state, check.run, tree)
     failures = earlier.attempts - earlier.passed if earlier else 0  # failing, then passing by hand, is flaky too
-    redirect = {} if on_base else state.evidence.redirect
     check_status.begin(project, check.run)
     for _ in range(check.retries + 1):
-        trial.report(f"$ {check.run}")
-        verdict = verdicts.run(trial, entry, log, redirect)
-        if (after := worktrees.working_tree(project.repo, folder)) != expected:
+        report(f"$ {check.run}")
+        finished = attempt(entry, log)
+        verdict = finished.verdict
+        if finished.altered:
             raise RelayError(
-                f"{listed(changes.paths(folder, expected, after))} changed while `{check.run}` ran, so it counts for "
+                f"{listed(finished.altered)} changed while `{check.run}` ran, so it counts for "
                 "nothing. If the check writes these files, commit them or have git ignore them",
                 "relay check",
             )

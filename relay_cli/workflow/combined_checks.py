@@ -8,19 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from relay_cli import agents
-from relay_cli.checkouts import layout, preparation, scratch
-from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
-from relay_cli.checks import planning, verdicts
+from relay_cli.checkouts.scratch import Source
+from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
+from relay_cli.checks.scratch_runs import Pool, Task
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, merges
-from relay_cli.git.run import git
 from relay_cli.projects import access, settings
 from relay_cli.projects.conflicts import Group
-from relay_cli.projects.settings import Settings
 from relay_cli.store import paths
-from relay_cli.text import Progress, listed, silent
+from relay_cli.text import Progress, listed
 
 
 @dataclass
@@ -64,12 +62,11 @@ def _check(group: Group, members: list[str], commit: str, report: Progress, conf
     if not (planned := [entry for entry in planned if entry.applies]):
         return []
     like, config = access.checkout(strictest), found.config.worktree
-    with scratch.ready(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True) as made:
-        checkout, unready = made
-        if unready:
+    with Pool(Source(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True)) as pool:
+        if unready := pool.open():
             fix = "relay conflicts --checks --yes" if unready.needs_consent else None
             raise RelayError(f"the combination cannot be checked without {unready.reason}", fix)
-        trials = _Trials(group, checkout, found, report, commit)
+        trials = _Trials(group, pool, report)
         for entry in planned:
             rest, fails = members, partial(trials.fails, entry)
             while rest and fails(rest):
@@ -95,10 +92,8 @@ def narrow(failing: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> li
 @dataclass
 class _Trials:
     group: Group
-    checkout: Checkout
-    settings: Settings
+    pool: Pool
     report: Progress
-    present: str  # the commit that is checked out
     known: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
     def fails(self, entry: Planned, slugs: Sequence[str]) -> bool:
@@ -110,22 +105,17 @@ class _Trials:
         return _log(hashlib.sha256(repr((self.group.repo, entry.run, *slugs)).encode()).hexdigest()[:12])
 
     def _run(self, entry: Planned, slugs: Sequence[str]) -> bool:
-        group, folder, commit = self.group, self.checkout.folder, self.group.trunk_tip
+        group, commit = self.group, self.group.trunk_tip
         for slug in slugs:
             if (combined := merges.commit(group.repo, commit, group.tips[slug])) is None:
                 return False  # it merges only after another, so this part says nothing
             commit = combined
-        packages, log = layout.of_tree(group.repo, commit), self.log(entry, slugs)
-        if commit != self.present:
-            git(folder, "reset", "--quiet", "--hard", commit)
-            git(folder, "clean", "-fdq")
-            self.present, config = commit, self.settings.config.worktree
-            preparation.refresh(preparation.Job(self.checkout, packages, config, _log("setup"), self.report))
+        log = self.log(entry, slugs)
+        task = Task(commit, [entry], changes.paths(group.repo, group.trunk_tip, commit), log)
         self.report(f"$ {entry.run}  (on {listed([group.trunk, *slugs])})")
-        trial = verdicts.Trial(self.checkout, packages, changes.paths(group.repo, group.trunk_tip, commit), silent)
         log.unlink(missing_ok=True)
         for _ in range(entry.check.retries + 1):
-            if (verdict := verdicts.run(trial, entry, log, {})).status != "failed":
+            if (verdict := self.pool.run(task).verdict).status != "failed":
                 break
         if verdict.obstacle and not any(key[0] == entry.run for key in self.known):  # a part may lack the tests
             raise RelayError(f"`{entry.run}` {verdict.outcome}. {verdict.obstacle.remedy}. Its log is {log}")
