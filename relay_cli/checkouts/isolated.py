@@ -131,7 +131,7 @@ class Isolated:
         """
         source, like = self._plan.source, self._plan.source.like
         clones.make(repository.locate(like.repo), self.checkout.folder, self._commit, source.report)
-        layer = virtualenvs.layer(self.root / "environment", like.inherited())
+        layer = self._layer()
         installing = replace(self.checkout, variables={**like.variables, **layer})
         unready = scratch.set_up(source, installing, self._commit)
         home, temporary = self.root / "home", self.root / "tmp"
@@ -142,6 +142,19 @@ class Isolated:
         self._variables = {**layer, **private, "GIT_CEILING_DIRECTORIES": str(self._holder)}
         self.root.rename(self._original)
         return unready
+
+    def _layer(self) -> dict[str, str]:
+        """Make the environment that takes what is installed, and return the variables that use it."""
+        source, folder = self._plan.source, self.root / "environment"
+        env = source.like.inherited()
+        if layer := virtualenvs.layer(folder, env):
+            return layer
+        if self._plan.confinement.confines_writes and not source.config.setup:
+            return {}  # Relay's own set-up installs in the checkout, and the sandbox stops the rest
+        layer = virtualenvs.layer_over_base(folder, env, self.checkout.folder)
+        if source.config.is_automatic:
+            layer.pop("VIRTUAL_ENV", None)  # it would keep a conda or Nix environment from being recognised
+        return layer
 
     def _copy(self, first: "Isolated") -> bool:
         """Take over another's set-up, unless that wrote its own path in a place that cannot be mended."""

@@ -1,8 +1,12 @@
 """Put a thin virtual environment on top of the user's, so that what a run installs leaves theirs as it was."""
 
 import os
+import re
+import shlex
 import shutil
+import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from relay_cli.checkouts import repointing
@@ -22,6 +26,37 @@ def layer(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     entries = env.get("PATH", os.defpath).split(os.pathsep)
     path = [str(thin / "bin") if os.path.realpath(entry) == theirs else entry for entry in entries]
     return {"PATH": os.pathsep.join(path), "VIRTUAL_ENV": str(thin)}
+
+
+def layer_over_base(folder: Path, env: Mapping[str, str], cwd: Path) -> dict[str, str]:
+    """Do as `layer` does for a Python that is no virtual environment, such as pyenv's or conda's. With none, return {}.
+
+    A version manager chooses the Python by `cwd`.
+    """
+    path = env.get("PATH", os.defpath)
+    if not (python := shutil.which("python3", path=path)):
+        return {}
+    argv = [python, "-I", "-m", "venv", "--without-pip", "--system-site-packages", str(folder)]
+    if subprocess.run(argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+        return {}
+    thin = folder / "bin/python3"
+    base = thin.resolve()
+    for program in base.parent.iterdir():  # such as pip, which installs for the Python that runs it
+        own = folder / "bin" / program.name
+        if _is_run_by(program, base) and not os.path.lexists(own):
+            own.write_text(f'#!/bin/sh\nexec {shlex.join([str(thin), str(program)])} "$@"\n')
+            own.chmod(0o755)
+    entries = path.split(os.pathsep)
+    place = next((at for at, entry in enumerate(entries) if Path(entry) == Path(python).parent), 0)
+    entries.insert(place, str(folder / "bin"))
+    return {"PATH": os.pathsep.join(entries), "VIRTUAL_ENV": str(folder)}
+
+
+def _is_run_by(program: Path, python: Path) -> bool:
+    with suppress(OSError), program.open("rb") as file:
+        named = re.match(rb"#! ?(/[^\s\0]+)", file.read(1024))
+        return bool(named and Path(os.fsdecode(named[1])).resolve() == python)
+    return False
 
 
 def _active(env: Mapping[str, str]) -> Path | None:

@@ -1,5 +1,6 @@
 """Old and broken code in a pool of isolated checkouts: it harms nothing, and leaves nothing for the next run."""
 
+import json
 import os
 import signal
 import socket
@@ -20,6 +21,8 @@ from relay_cli.sandboxes import landlock
 from tests.rig import pools, toolchains
 from tests.rig.pools import PYTEST
 from tests.rig.world import wait_until, write
+
+pytestmark = pytest.mark.slow
 
 SHOP_TEST = """import shop
 
@@ -142,11 +145,22 @@ def test_install_by_a_run_or_by_set_up_stays_out_of_the_active_environment(world
     assert [path.name for path in active.glob("lib/*/site-packages/*")] == ["theirs.py"]
 
 
+def test_editable_install_of_the_users_checkout_does_not_hide_broken_code(world):
+    world.env["PYTHONPATH"] = str(world.repo / "src")
+    test = "import shop\ndef test_price():\n    assert shop.PRICE == 1\n"
+    world.commit({"src/shop/__init__.py": "PRICE = 1\n", "test_client.py": test})
+    changed = ["src/shop/__init__.py"]
+    with pools.opened(world) as runs:
+        assert runs.run(PYTEST, changed=changed).verdict.is_local
+        assert runs.broken(PYTEST, changed=changed, edits={changed[0]: b"PRICE = 2\n"}).verdict.failing
+
+
 def test_set_up_installs_nothing_into_a_python_that_is_no_virtual_environment(world):
     where = "python3 -c \"import sysconfig; print(sysconfig.get_path('purelib'))\""
     with pools.opened(world, setup=[f"{where} > where.txt"]) as runs:
         set_up, run = runs.output(f"cat where.txt; {where}").splitlines()
         assert set_up == run and Path(run).is_relative_to(world.root / "tmp")
+        assert runs.output("command -v pip").startswith(str(world.root / "tmp")) and runs.output("pip --version")
 
 
 HOG = "python3 -c 'import time; kept = [b\"x\" * {} for _ in range({})]; time.sleep(600)' hog"
@@ -190,6 +204,7 @@ def test_what_a_run_builds_is_gone_and_what_set_up_made_is_restored(world):
     assert (world.home / "store/lib").read_text() == "lib"
 
 
+@pytest.mark.toolchain
 def test_cargo_stays_warm_and_rebuilds_whatever_changed(world):
     toolchains.add(world, "cargo")
     manifest = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
@@ -206,6 +221,50 @@ def test_cargo_stays_warm_and_rebuilds_whatever_changed(world):
         assert "Compiling slow" not in runs.output("cargo test --lib")
 
 
+@pytest.mark.toolchain
+def test_second_checkout_is_warmed_by_sound_code_before_broken_code_runs_there(world):
+    toolchains.add(world, "go")
+    world.commit({"go.mod": "module a\ngo 1.18\n", "a.go": "package a\n"})
+    meeting = world.root / "meeting"
+    meet = f"touch {meeting}/{{}}; until test -e {meeting}/x -a -e {meeting}/y; do sleep 0.05; done; go build -v ."
+    with pools.opened(world, Isolation(writable=[meeting]), 2, setup=[]) as runs, ThreadPoolExecutor() as threads:
+        assert runs.output("go build -v .") == "a"
+        assert list(threads.map(lambda name: runs.output(meet.format(name), is_sound=False), "xy")) == ["", ""]
+
+
+@pytest.mark.toolchain
+def test_each_checkout_tests_its_own_code_with_the_dependencies_that_were_installed_once(world):
+    toolchains.add(world, "uv")
+    project = '[project]\nname = "shop"\nversion = "1"\n[dependency-groups]\ndev = ["pytest"]\n'
+    build = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    test = "import shop\ndef test_price():\n    assert shop.PRICE == 1\n"
+    files = {"pyproject.toml": project + build, "src/shop/__init__.py": "PRICE = 1\n", "tests/test_shop.py": test}
+    write(world.repo, files | {"test_client.py": None})
+    toolchains.run(world, "uv lock")
+    world.commit({})
+    changed = ["src/shop/__init__.py"]
+    with pools.opened(world, size=2) as runs, ThreadPoolExecutor() as threads:
+
+        def run(price):
+            return runs.broken("uv run pytest", changed=changed, edits={changed[0]: b"PRICE = %d\n" % price}).verdict
+
+        results = [(verdict.status, verdict.is_local) for verdict in threads.map(run, [1, 2, 2, 1])]
+    assert results == [("passed", True), ("failed", True), ("failed", True), ("passed", True)]
+    assert (world.root / "setup.log").read_text().count("$ ") == 1
+
+
+@pytest.mark.toolchain
+def test_node_tests_run_after_broken_code_deleted_their_dependencies(world):
+    toolchains.add(world)
+    manifest = {"name": "a", "scripts": {"test": "node --test"}, "dependencies": {"is-number": "*"}}
+    test = "require('node:test')('one', () => require('node:assert')(require('is-number')(1)))"
+    world.commit({"package.json": json.dumps(manifest), "a.test.js": test})
+    with pools.opened(world) as runs:
+        runs.broken("rm -r node_modules")
+        assert runs.run("npm test").verdict.counts["passed"] == 1
+
+
+@pytest.mark.toolchain
 def test_go_cache_keeps_only_what_sound_code_built(world):
     toolchains.add(world, "go")
     world.commit({"go.mod": "module a\ngo 1.18\n", "a.go": "package a\nfunc One() int { return 1 }\n"})
