@@ -55,6 +55,7 @@ class Lab:
         self.runs = 0
         self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
         self._memory = 0
+        self._unlinted: dict[str, Mapping[str, bytes]] = {}  # by tree: its scripts, with the linters taken out
         self._lock = threading.RLock()
 
     @cached_property
@@ -72,7 +73,7 @@ class Lab:
         )
         writable = [request.checkout.main / os.path.expanduser(folder) for folder in config.proof.writable]
         isolation = Isolation(self.has_network, writable)
-        return Pool(source, isolation, size=1) if self.has_network or writable else Pool(source, isolation)
+        return Pool(source, isolation, size=1 if self.has_network or writable else None)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -112,7 +113,9 @@ class Lab:
         if not self.budget.has_time():
             return Result(mishap="no time")
         versions, only = self.versions, scenario.only
-        commands = [entry.run for entry in self.checks]
+        if scenario.tree not in self._unlinted:
+            commands = [entry.run for entry in self.checks]
+            self._unlinted[scenario.tree] = linters.edits(versions.repo, scenario.tree, commands)
         left_out = sorted(set(versions.all_test_files(scenario.tree)) - set(only)) if only else []
         log = self._logs / f"{scenario.name}-{uuid.uuid4().hex[:6]}.log"
         task = Task(
@@ -120,7 +123,7 @@ class Lab:
             checks=self.checks,
             changed=list(versions.changed),
             log=log,
-            edits={**linters.edits(versions.repo, scenario.tree, commands), **scenario.edits},
+            edits={**self._unlinted[scenario.tree], **scenario.edits},
             selection=Selection(only, left_out, scenario.stops_early, past_load_errors=not scenario.stops_early),
             seconds=self._time_limits(is_sound),
             deadline=self.budget.deadline,

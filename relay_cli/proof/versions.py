@@ -167,12 +167,11 @@ class Versions:
             self._test_files[tree] = list(filter(self.roles.holds_tests, trees.files(self.repo, tree)))
         return self._test_files[tree]
 
-    def with_mutant(self, mutant: Mutant) -> str:
-        """Return the new tree with this edit."""
-        text = mutant.apply(self._read([mutant.path])[mutant.path].new)
-        tree = trees.edit(self.repo, self.new, {}, {mutant.path: text})
-        self._test_files[tree] = self.all_test_files(self.new)
-        return tree
+    def with_mutant(self, mutant: Mutant) -> bytes:
+        return mutant.apply(self.new_text(mutant.path))
+
+    def new_text(self, path: str) -> bytes:
+        return self._read([path])[path].new
 
     def _role(self, path: str) -> Role:
         role = self.roles.of(path)

@@ -154,7 +154,7 @@ def _sentences(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
             case facts.NoTests():
                 yield False, "Relay finds no tests here. `tests` under `[proof]` can name them."
             case facts.Unconfined():
-                yield False, f"Experiments had their own home and repository, but {fact.limit}."
+                yield False, f"Experiments had their own home and repository, but this system cannot stop {fact.limit}."
             case facts.TestsPass(count=0):
                 yield True, "The checks pass in a clean checkout."
             case facts.TestsPass():

@@ -17,12 +17,11 @@ Outcome = tuple[str, set[str]]  # as in `Broken`, with the tests or checks that 
 
 def run(lab: Lab, piece: Piece) -> Broken:
     """Run the nearest tests first. If they pass, run them all, which is also the repeat that rules out a fluke."""
-    text = lab.versions.new_text(piece.path)
     tries = []
     for mutant in piece.mutants:
         for only in (lab.versions.tests_near(piece.path), None):
             new = lab.sound(only)
-            edits = {piece.path: mutant.apply(text)}
+            edits = {piece.path: lab.versions.with_mutant(mutant)}
             scenario = Scenario("broken", lab.versions.new, only, edits, stops_early=not new.failures)
             result = new if new.mishap else lab.run(scenario)
             outcome, by = _outcome(lab, piece, only, new, result)
