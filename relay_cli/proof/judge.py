@@ -104,7 +104,7 @@ def extent(seen: Sequence[Observation]) -> Extent:
 
 def is_final(seen: Sequence[Observation], has_unwell_tests: bool) -> bool:
     """Whether another try could get no further, even on a machine that has been mended since."""
-    if of_type(Unclean, seen) or of_type(NoTests, seen) or any(fact.cause not in _SETTLED for fact in gaps(seen)):
+    if any(isinstance(fact, Unclean | NoTests) for fact in seen) or any(f.cause not in _SETTLED for f in gaps(seen)):
         return False
     return not (has_unwell_tests and doubts(seen))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from relay_cli.checkouts import copies
+from relay_cli.checkouts import copies, layout
 from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Isolation, Source
 from relay_cli.checks import linters, planning
@@ -28,10 +28,13 @@ from relay_cli.text import silent
 TIMES_AS_LONG, SHORTEST_LIMIT = 3, 10  # a busy machine may take that many seconds to start a very quick run
 TIMES_AS_LARGE, SMALLEST_LIMIT = 4, 2 << 30
 SHORTEST_FIRST_LIMIT = 300  # seconds; a clean checkout may have everything to compile
+_CHECKING_SCRIPT = re.compile(r"(check|verify|smoke|test)[^/]*\.(ba)?sh$")  # a recipe may name the code under test too
 
 
 def versions_of(request: Request) -> Versions:
     scripts = planning.named_files(entry.run for entry in _without_linters(request).values())
+    recipes = (entry.recipe for entry in layout.of_tree(request.checkout.repo, request.change.tree).entry_points)
+    scripts |= set(filter(_CHECKING_SCRIPT.search, planning.named_files(recipes)))
     return Versions(request.checkout.repo, request.change, Roles(request.config.proof.tests, scripts))
 
 
@@ -85,6 +88,10 @@ class Lab:
     def builds(self) -> set[str]:
         """The checks that seem only to build what a later one tests."""
         return {entry.run for entry in self.checks[:-1] if entry.run not in self.naming and "test" not in entry.run}
+
+    @property
+    def names_every_test(self) -> bool:
+        return all(entry.run in self.naming | self.builds for entry in self.checks)
 
     def copied_files(self) -> list[str]:
         """The ignored files that the checkout gets from the user's, less dependencies. They may be secrets."""

@@ -16,7 +16,7 @@ def prove(request: Request) -> Report:
     repo, change = request.checkout.repo, request.change
     history = git(repo, "log", "--format=%at %B", change.head, "--not", change.base)
     tried = _experiments(request)
-    seen = [fact for fact in tried.observations if not isinstance(fact, Secret | Leftover)]
+    seen: list[Observation] = [fact for fact in tried.observations if not isinstance(fact, Secret | Leftover)]
     # Rewriting a commit to mend it keeps its date and message, so only a scan that found nothing can stand.
     if tried.commits != digest(history) or len(seen) < len(tried.observations) or request.config.proof.not_secrets:
         seen += _scan(repo, change, request.config.proof.not_secrets)

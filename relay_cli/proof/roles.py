@@ -28,8 +28,9 @@ _ABOUT = (
     r"(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CONTRIBUTING|CHANGELOG|CHANGES|HISTORY|NEWS|SECURITY"
     rf"|CODE_OF_CONDUCT|CODEOWNERS|AGENTS|CLAUDE)([-_][A-Za-z0-9_-]+)?({_PROSE}|\.txt)?"
 )
+_SIDE_FOLDERS = re.compile(r"(docs?|examples|samples|demos|bench(es|marks?)?)/")
 _INERT_AT_TOP = re.compile(
-    rf"(docs?|examples|samples|demos|bench(es|marks?)?|changelog\.d|LICENSES)/.*|[^/]*{_PROSE}|(?i:{_ABOUT})"
+    rf"({_SIDE_FOLDERS.pattern}|changelog\.d/|LICENSES/).*|[^/]*{_PROSE}|(?i:{_ABOUT})"
     r"|Jenkinsfile|CITATION\.cff|(mkdocs|codecov|azure-pipelines|appveyor)\.ya?ml|renovate\.json5?|\.relay\.toml",
     re.DOTALL,
 )
@@ -62,8 +63,8 @@ class Roles:
     def of(self, path: str) -> Role:
         if self.is_test(path):
             return "test"
-        if self._is_inert(path):
-            return "inert"
+        if self._is_inert(path):  # code may be imported from anywhere, so only an experiment can tell
+            return "other" if _SIDE_FOLDERS.match(path) and self._is_code(path) else "inert"
         return "source" if self._is_code(path) and not _NOT_WRITTEN_BY_HAND.search(path) else "other"
 
     def is_test(self, path: str) -> bool:

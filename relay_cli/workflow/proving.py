@@ -232,7 +232,7 @@ def _conditions(project: Project, present: Change) -> str:
 def _verdict(project: Project, state: State, stored: Stored) -> Verdict:
     config, own = settings.of(project).config.proof, state.evidence.explanations
     given = explanations.that_hold(project.repo, stored.proof, config, project.manifest.branch, own)
-    if review := state.evidence.review:
+    if (review := state.evidence.review) and review.explained is not None:
         given = {
             name: each.model_copy(update={"is_reviewed": review.explained.get(name) == each.reason})
             for name, each in given.items()

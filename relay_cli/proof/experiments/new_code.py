@@ -14,7 +14,7 @@ _INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".sh", ".bash", ".rb", ".php", ".p
 
 
 def run(lab: Lab) -> list[Observation]:
-    """Where the checks have passed in a worktree that holds no ignored file of its own, the changed tests are enough."""
+    """If the checks have passed in a worktree that holds no ignored file of its own, the changed tests are enough."""
     only = lab.versions.new_test_files() if lab.has_passed and not _ignored_files(lab) else None
     new = lab.sound(only)
     if only and new.is_clean and not new.named("passed"):
@@ -26,7 +26,7 @@ def run(lab: Lab) -> list[Observation]:
         return _why_not(lab, new, only)
     if new.cases and not passed:
         return [_refused(lab, new, "change") or _cannot_run("every test was skipped", "Give them what they need", new)]
-    if new.finds_no_test and not passed and len(lab.naming) == len(lab.checks) - len(lab.builds):
+    if new.finds_no_test and not passed and lab.names_every_test:
         return [_cannot_run("no test was collected", "See why the runner finds none", new)]
     found: list[Observation] = [TestsPass(count=passed, is_whole_suite=only is None)]
     skips_own = any(is_written(name, lab.versions.test_text) for name in new.named("skipped"))

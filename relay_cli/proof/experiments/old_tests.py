@@ -42,9 +42,9 @@ def _passing(lab: Lab, old: Result) -> list[Observation]:
     if old.failures:
         return [NotTried(part="old tests", cause="fails on the base", names=sorted(old.failures)[:50], log=old.log)]
     ran = {case.file for case in old.cases}
-    if lab.naming and "" not in ran and (absent := [p for p in lab.versions.old_test_files() or () if p not in ran]):
-        if len(lab.naming) + len(lab.builds) == len(lab.checks):  # no other check can have run them
-            return [NotTried(part="old tests", cause="not loaded", names=absent, log=old.log)]
+    absent = [path for path in lab.versions.old_test_files() or () if path not in ran]
+    if absent and "" not in ran and lab.names_every_test:
+        return [NotTried(part="old tests", cause="not loaded", names=absent, log=old.log)]
     passed = len(old.named("passed"))
     return [OldTestsPass(count=passed)] if passed or not lab.naming else []
 
