@@ -1,3 +1,3 @@
 """Durable, resumable workflows for coding agents."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

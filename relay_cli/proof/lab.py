@@ -106,7 +106,8 @@ class Lab:
             if key not in self.sound_runs:
                 scenario = Scenario("new-code", self.versions.new, only)
                 result = self._run(scenario, is_sound=True)
-                if not (result.is_clean or result.is_unfinished):
+                known = {name for earlier in self.sound_runs.values() for name in earlier.failures}
+                if (result.mishap or result.failures - known) and not result.is_unfinished:
                     again = self._run(scenario, is_sound=True)
                     result = result if again.mishap == "no time" else again
                 self.sound_runs[key] = result

@@ -26,7 +26,7 @@ _CAUSES = {
         "To allow that, set `side_effects = true` under `[proof]`",
     ),
     "fails on the base": (
-        "the tests fail in a clean checkout of the base too",
+        "tests fail in a clean checkout of the base too",
         "Make them pass from the commits alone",
     ),
     "could not run": ("the tests cannot run in a clean checkout", "Make them run from the commits alone"),
@@ -46,7 +46,7 @@ _CAUSES = {
 }
 _PARTS = {
     "change": "The change",
-    "some tests": "Some tests",
+    "some tests": "Part of the suite",
     "old code": "The new tests on the old code",
     "old tests": "The old tests on the new code",
     "files": "Some files",
@@ -100,10 +100,7 @@ def _question(fact: Observation) -> tuple[str, str]:
     """Return a doubt's text and its remedy."""
     match fact:
         case NotTried():
-            remedy = fact.remedy or _CAUSES[fact.cause][1]
-            if fact.paths and fact.cause in ("could not run", "fails on the base"):
-                remedy = f"Git ignores {listed(fact.paths)}: name what the tests need in `copy` under `[worktree]`"
-            return f"{_subject(fact)} could not be tried, as {_why(fact)}.", remedy
+            return f"{_subject(fact)} could not be tried, as {_why(fact)}.", _remedy(fact)
         case facts.Unclean():
             text = f"In a clean checkout, {fact.problem or f'these fail: {_briefly(fact.tests)}'}."
             if fact.passes_in_worktree:
@@ -202,9 +199,13 @@ def _gaps(seen: Sequence[Observation]) -> str:
 
 def _not_tried(fact: NotTried) -> str:
     sentence = f"{_subject(fact)}, as {_why(fact)}."
-    return (
-        f"{sentence} {_CAUSES[fact.cause][1]}." if fact.cause in ("no time", "stateful", "copied files") else sentence
-    )
+    return f"{sentence} {_remedy(fact)}." if fact.paths or fact.cause in ("no time", "stateful") else sentence
+
+
+def _remedy(fact: NotTried) -> str:
+    if fact.paths and fact.cause in ("could not run", "fails on the base"):
+        return f"Git ignores {listed(fact.paths, 3)}: if the tests need that, name it in `copy` under `[worktree]`"
+    return fact.remedy or _CAUSES[fact.cause][1]
 
 
 def _subject(fact: NotTried) -> str:
@@ -212,8 +213,6 @@ def _subject(fact: NotTried) -> str:
 
 
 def _reason(fact: NotTried) -> str:
-    if fact.part == "some tests" and fact.cause == "fails on the base":
-        return "some tests fail on the base too"
     is_broken = fact.part == "pieces" and fact.cause in ("timed out", "out of memory", "crashed", "could not run")
     return ("once broken, " if is_broken else "") + _CAUSES[fact.cause][0].format(paths=listed(fact.paths, 3))
 

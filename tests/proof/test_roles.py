@@ -10,9 +10,10 @@ PATHS = {
     "source": """src/click/testing.py lib/latest.js src/latest/a.py main.go src/main/java/com/example/A.java demo/a.py
         shop/vendor/a.py src/demo/a.ts shop/docs/a.py shop/samples/a.py .hidden/a.py app.config.js app/spec/parser.py
         license.py bin/deploy.sh""",
-    "inert": """README.md DESIGN.md LICENSE LICENSE-MIT docs/conf.py uv.lock index.d.ts examples/a.js bench/a.rs
+    "inert": """README.md DESIGN.md LICENSE LICENSE-MIT docs/a.png uv.lock index.d.ts
         packages/a/CHANGELOG.md .github/workflows/ci.yml .editorconfig eslint.config.mjs web/pnpm-lock.yaml""",
-    "other": """shop/templates/a.html shop/templates/README.md shop/prompt.md shop/history.md rates.csv history.json
+    "other": """docs/conf.py examples/a.js bench/a.rs
+        shop/templates/a.html shop/templates/README.md shop/prompt.md shop/history.md rates.csv history.json
         db/1.sql settings.yaml .env package.json requirements.txt setup.py Makefile a_pb2.py a.min.js a.zig""",
 }
 
