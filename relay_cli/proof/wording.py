@@ -19,7 +19,7 @@ _CAUSES = {
     "network": ("the tests need a server that they do not start themselves", _ALLOW),
     "folder": (
         "the tests write to {paths}",
-        "If broken code may write there too, add it to `writable` under `[proof]`",
+        "A person can let old and broken code write there: add it to `writable` under `[proof]` in .relay.toml",
     ),
     "copied files": (
         "broken code could misuse {paths}, and this system cannot confine it",

@@ -139,7 +139,7 @@ def _ask_about_lasting_causes(project: Project, verdict: Verdict) -> None:
                 questions.add(state, f"{doubt.text} {ask}", "network")
             elif doubt.is_lasting and doubt.cause != "no check":
                 explain = f'relay prove -p {project.slug} --explain {doubt.id} "REASON"'
-                words = f"{with_remedy(doubt)}\nMend that and say so, or accept it for this repository: {explain}"
+                words = f"{with_remedy(doubt)}\nThis is for the person. Mend it and answer, or instead run: {explain}"
                 if not any(other.kind == "doubt" for other in state.open_questions):
                     questions.add(state, words, "doubt")
     questions.stop_if_waiting(project)
