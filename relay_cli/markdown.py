@@ -1,7 +1,8 @@
-"""Write Markdown in which other people's words stay words."""
+"""Write Markdown in which other people's words stay words, and no secret among them is copied."""
 
 import re
 
+from relay_cli import credentials
 from relay_cli.text import one_line
 
 
@@ -27,17 +28,17 @@ def with_blocks_closed(markdown: str) -> str:
 
 def text(words: str, limit: int = 400) -> str:
     """One line that GitHub shows as written: no markup, no mention, no way to close the block or an issue."""
-    line = one_line(re.sub(r"[\x00-\x1f\x7f]", " ", words), limit)
+    line = one_line(re.sub(r"[\x00-\x1f\x7f]", " ", credentials.hide(words)), limit)
     line = re.sub(r"([\\`*_\[\]|~])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"([@#])(?=\w)", r"\1&#8203;", line)
 
 
 def code(words: str) -> str:
-    line = one_line(words, 400)
+    line = one_line(credentials.hide(words), 400)
     return f"<code>{text(line)}</code>" if re.search(r"[`|<]", line) else f"`{line}`"
 
 
 def prose(words: str, limit: int = 400) -> str:
     """Like `text`, except that what is between backticks is shown as code."""
-    parts = re.split(r"`([^`]+)`", one_line(words, limit))
+    parts = re.split(r"`([^`]+)`", one_line(credentials.hide(words), limit))
     return "".join(code(part) if place % 2 else text(f".{part}.", limit + 2)[1:-1] for place, part in enumerate(parts))

@@ -3,12 +3,13 @@
 import os
 from typing import Literal
 
-from relay_cli import agents
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
-from relay_cli.projects import questions, watches
+from relay_cli.projects import approvals, questions, watches
 from relay_cli.projects.records import Project, Question
 from relay_cli.sessions import registry
+from relay_cli.store import caller
+from relay_cli.text import listed
 from relay_cli.workflow import budgets, proving
 
 Next = Literal[
@@ -18,15 +19,29 @@ Next = Literal[
     "woken",  # its agent has been told
     "resume",  # no agent is running
 ]
+_FOR_PEOPLE = {
+    "approval": "give an approval",
+    "budget": "raise a budget",
+    "network": "answer that",
+    "wakes": "allow more wakes",
+}
 
 
-def answer(project: Project, text: str, number: int | None, approve: bool) -> tuple[Question, Next]:
-    """Record the answer and wake the project's agent. Returns the question, and what has to happen next."""
-    if (asked := questions.chosen(project.state(), number, approve)) and asked.kind == "budget":
+def answer(project: Project, text: str, number: int | None, approve: bool | None) -> tuple[Question, Next]:
+    """Record the answer and wake the project's agent. Returns the question, and what has to happen next.
+
+    `approve` says whether it is a go-ahead. With None, the words decide.
+    """
+    if os.environ.get("RELAY_PHASE"):  # nobody talks to a headless agent, so it has nothing to relay
+        caller.require_person("answer a question")
+    asked = questions.chosen(project.state(), number, bool(approve))
+    if asked and asked.kind in _FOR_PEOPLE and (asked.kind, caller.session()) != ("wakes", project.slug):
+        caller.require_person(_FOR_PEOPLE[asked.kind])
+    if asked and asked.kind in questions.GO_AHEAD and questions.is_go_ahead(text, approve):
+        _refuse_if_rewritten(project, asked)
+    if asked and asked.kind == "budget":
         budgets.apply_answer(project, text)
     if asked and asked.kind == "network" and text.strip():
-        if os.environ.get("RELAY_SESSION") or agents.in_agent_shell():
-            raise RelayError("only a person can answer that, from a terminal of their own")
         proving.answer_about_network(project, "yes" if approve else text)
     answered = questions.answer(project, text, number, approve)
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
@@ -34,14 +49,24 @@ def answer(project: Project, text: str, number: int | None, approve: bool) -> tu
     return answered, _carry_on(project)
 
 
+def _refuse_if_rewritten(project: Project, asked: Question) -> None:
+    """Refuse a go-ahead once if an agent may have changed what it is for. With none at work, the edit is a person's."""
+    if asked.shown is None or (caller.is_person() and not registry.is_live(project.slug)):
+        return
+    if changed := approvals.differences(asked.shown, approvals.snapshot(project)):
+        questions.mark_seen(project, asked.id)
+        way_on = "Look again" if caller.is_person() else "Show the person, and ask again"
+        problem = f"{listed(changed)} changed after the question was asked, so nothing was approved. {way_on}"
+        raise RelayError(problem, questions.command(project, asked))
+
+
 def _carry_on(project: Project) -> Next:
-    caller = os.environ.get("RELAY_SESSION")
     if project.state().open_questions:
         return "answer"
-    if caller == project.slug:
+    if caller.session() == project.slug:
         return "continue"
     if registry.is_live(project.slug):
         mailbox.post(project.slug, mailbox.RELAY, "Your question has been answered. Go on with: relay phase next")
         return "woken"
     session = registry.read(project.slug)
-    return "launch" if session and session.headless and not caller else "resume"
+    return "launch" if session and session.headless and not caller.session() else "resume"

@@ -9,6 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import access
 from relay_cli.sessions import launcher, registry, requests
 from relay_cli.sessions.requests import Handler
+from relay_cli.store import caller
 from relay_cli.text import Progress
 from relay_cli.watcher import process
 
@@ -69,7 +70,7 @@ def on_pull_request(step: str, slug: str, report: Progress, **arguments: Any) ->
 
     A sandbox may not reach the keychain or the SSH agent, so from one this is the launcher's to do.
     """
-    name, address = os.environ.get("RELAY_AGENT"), os.environ.get("RELAY_SESSION")
+    name, address = os.environ.get("RELAY_AGENT"), caller.session()
     if name and address and registry.is_live(address) and access.has_sandbox(agents.get(name)):
         return perform("pull-request", report, step=step, slug=slug, agent=name, **arguments)
     return HANDLERS["pull-request"](report, step=step, slug=slug, agent=None, **arguments)

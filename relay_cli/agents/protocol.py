@@ -56,6 +56,7 @@ class Launch:
     subagents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     served: Served | None = None
     max_budget_usd: float | None = None
+    max_tokens: float | None = None  # in and out together. Relay stops the run, by the agent's transcript
     stream: bool = False  # also report each piece of a text as it comes, where the program offers that
     only_basic_variables: bool = False  # and those that the agent's own sign-in needs
 
@@ -141,7 +142,7 @@ class Agent(Protocol):
     subagents: str  # for a skill: a noun phrase, as in "Hand the phase to a subagent with {subagents}."
     honours: Collection[str]  # which of tools, agents, max_budget_usd and "role tools" (in a terminal) it can enforce
     model_pattern: str | None  # matches the start of the model names that imply this agent
-    session_variables: Sequence[str]  # prefixes of those that it sets in its shell; the first is one that is always set
+    session_variables: Sequence[str]  # prefixes of those that it sets in its shell
 
     def sign_in_variables(self) -> Sequence[str]:
         """Return the environment variables that it needs to reach its model; see `is_among`."""

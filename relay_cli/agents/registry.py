@@ -65,12 +65,6 @@ def names(for_terminal: bool = False) -> str:
     return f"{', '.join(others)} or {last}"
 
 
-def in_agent_shell() -> bool:
-    """Whether an agent, rather than a person, ran this command."""
-    marks = ("RELAY_AGENT", "AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables[:1]))
-    return any(map(os.environ.get, marks))
-
-
 def session_variables() -> tuple[str, ...]:
     """Return the prefixes of the variables that tie a shell to any agent's session."""
     return ("AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables))

@@ -7,10 +7,9 @@ import typer
 from relay_cli import agents
 from relay_cli.agents import choices
 from relay_cli.agents.protocol import Agent
-from relay_cli.cli.options import persons_only
 from relay_cli.config.choices import Choice
-from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
+from relay_cli.store import caller
 
 
 def complete_agent(incomplete: str) -> list[str]:
@@ -52,9 +51,7 @@ def choice_of(
 ) -> Choice:
     """Check the options against the agent, and return them. `is_named` when the user gave --agent too."""
     if arguments:
-        persons_only("give --agent-arg")
-        if agents.in_agent_shell():
-            raise RelayError("only a person can give --agent-arg, from a terminal of their own")
+        caller.require_person("give --agent-arg")
     given = [each for each in arguments if each] if arguments else None  # so "" empties the remembered list
     choice = Choice(model=model, effort=effort and effort.lower(), arguments=given)
     choices.check(agent, choice)

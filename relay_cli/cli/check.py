@@ -10,6 +10,7 @@ from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, questions
+from relay_cli.store import caller
 from relay_cli.workflow import checks
 
 app = typer.Typer()
@@ -37,7 +38,7 @@ def check(
     if base and (prepare or yes):
         raise UsageError("--prepare and --yes are for the worktree, so they do not go with --base")
     if yes:
-        options.persons_only("allow set-up commands")
+        caller.require_person("allow set-up commands")
     found = catalog.find_active(project)
     if remove is not None:
         checks.withdraw(found, remove, is_replaced=bool((add or none or "").strip()))

@@ -6,9 +6,9 @@ import typer
 
 from relay_cli import agents
 from relay_cli.agents import settings
-from relay_cli.cli.options import persons_only
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user
+from relay_cli.store import caller
 
 app = typer.Typer(name="config")
 
@@ -50,7 +50,7 @@ def default_agent(agent: AgentArgument) -> None:
 @app.command("permission-mode")
 def permission_mode(agent: AgentArgument, mode: Annotated[str, typer.Argument(help=_MODES)]) -> None:
     """Choose how much an agent may do without asking."""
-    persons_only("change a permission mode")
+    caller.require_person("change a permission mode")
     settings.change(modes={agent: mode})
     say(f"permission-mode for {agent} is now {mode}")
 

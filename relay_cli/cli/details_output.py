@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from relay_cli.cli.output import say
+from relay_cli.projects.questions import RELAYED
 from relay_cli.text import counted, listed, one_line
 
 FILES_SHOWN = 15
@@ -26,6 +27,8 @@ def _sections(change: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
             lines[:FILES_SHOWN] + more,
         )
         yield "Checks" * bool(change["checks"]), [f"{check['run']}: {check['outcome']}" for check in change["checks"]]
+    dropped = [f"{check['run']}: {check['outcome']}" for check in change["dropped_checks"]]
+    yield "No longer checked" * bool(dropped), dropped
     if proof := change["proof"]:
         doubts = [(d, d["explanation"]) for d in proof["doubts"]]
         lines = [f"{d['id']}: {d['text']}" + (f" Explained: {given['reason']}" if given else "") for d, given in doubts]
@@ -36,7 +39,13 @@ def _sections(change: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
         yield f"Review: {counted(len(lines), 'finding')}, {who}{'' if review['is_current'] else ', out of date'}", lines
     waivers = [f"{w['phase']}{'' if w['holds'] else ' (lapsed)'}: {w['reason']}" for w in change["waivers"]]
     yield "Waived" * bool(waivers), waivers
-    yield "Told" * bool(change["amendments"]), [f"{each['id']}: {each['text']}" for each in change["amendments"]]
+    answers = [
+        f"{each['id']}{RELAYED * each['is_relayed']}: {one_line(each['text'], 80)} → {each['answer']}"
+        for each in change["answers"]
+    ]
+    yield "Answered" * bool(answers), answers
+    told = [f"{each['id']}{RELAYED * each['is_relayed']}: {each['text']}" for each in change["amendments"]]
+    yield "Told" * bool(told), told
     unpushed = [f"{commit['commit'][:10]} {commit['subject']}" for commit in change["unpushed"]][-FILES_SHOWN:]
     unpushed += [f"not committed: {listed(change['uncommitted'])}"] * bool(change["uncommitted"])
     yield "Not pushed" * bool(unpushed), unpushed

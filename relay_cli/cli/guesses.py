@@ -1,6 +1,7 @@
 """Catch a guessed or mistyped command before it becomes a task and launches an agent."""
 
 import shlex
+import unicodedata
 from collections.abc import Collection, Sequence
 
 from relay_cli.errors import UsageError
@@ -52,6 +53,21 @@ def meant(words: Sequence[str], commands: Collection[str], slugs: Sequence[str],
     return None
 
 
-def refusal(words: Sequence[str], command: str) -> UsageError:
+def is_too_short(words: Sequence[str], names: Collection[str]) -> bool:
+    """Whether this is one word, or two of which one is among `names` or is the start of one, as commands take it."""
+    if any(unicodedata.east_asian_width(letter) == "W" for word in words for letter in word):
+        return False  # these scripts put no space between words
+    if len(words) != 2:
+        return len(words) == 1
+    first, second = (word.lower() for word in words)
+    starts = [second, first] if "-" in first else [second]  # a task's own first word begins many a project's name
+    return any(
+        name == first or any(len(s) >= 3 and name.startswith(s) for s in starts) for name in map(str.lower, names)
+    )
+
+
+def refusal(words: Sequence[str], command: str | None) -> UsageError:
     typed = shlex.join(words)
+    if command is None:
+        return UsageError(f"no command {typed}. For a task: relay new {typed}", "relay --help")
     return UsageError(f"no command {typed}: did you mean {command}? For a task: relay new {typed}", f"relay {command}")

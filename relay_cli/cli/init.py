@@ -12,6 +12,7 @@ from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.doctor import first_settings
+from relay_cli.store import caller
 from relay_cli.text import listed
 
 app = typer.Typer()
@@ -28,7 +29,7 @@ def init(
     Example: relay init --yes
     """
     if force or yes:
-        options.persons_only("replace settings or allow set-up commands")
+        caller.require_person("replace settings or allow set-up commands")
     detected = first_settings.detect(Path.cwd())
     for package in detected.packages:
         notice(f"Found a {package.ecosystem} package in {package.folder or '.'}/, managed by {package.manager}")

@@ -9,6 +9,7 @@ from relay_cli.cli import options
 from relay_cli.cli.output import JsonOption, emit_json, say
 from relay_cli.mail import mailbox
 from relay_cli.projects import catalog
+from relay_cli.store import caller
 from relay_cli.teams import post, roster
 
 app = typer.Typer()
@@ -42,7 +43,7 @@ def inbox(owner: OwnerOption = None, as_json: JsonOption = False) -> None:
     Example: relay inbox --json
     """
     address = _address(owner)
-    if address == os.environ.get("RELAY_SESSION") and not os.environ.get("RELAY_PHASE"):
+    if address == caller.session() and not os.environ.get("RELAY_PHASE"):
         mailbox.take(address, limit=None)
     messages = mailbox.waiting(address)
     if as_json:
@@ -68,6 +69,6 @@ def ack(
 def _address(owner: str | None) -> str:
     if owner is not None:
         return post.resolve(roster.current(), owner).address
-    if session := os.environ.get("RELAY_SESSION"):
+    if session := caller.session():
         return session
     return project.slug if (project := catalog.here()) else mailbox.PERSON_ADDRESS

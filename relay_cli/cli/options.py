@@ -10,7 +10,7 @@ import typer
 from relay_cli.cli.output import has_terminal, notice
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
-from relay_cli.store import files, paths
+from relay_cli.store import caller, files, paths
 
 
 def complete_slug(incomplete: str) -> list[str]:
@@ -99,8 +99,15 @@ def file_or_stdin(file: str, limit: int) -> str:
     return text
 
 
+def can_ask_person() -> bool:
+    return has_terminal() and caller.is_person()  # an agent may have a terminal too
+
+
 def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
-    if yes or not has_terminal() or os.environ.get("RELAY_SESSION"):  # an agent may have a terminal too
+    if yes and not caller.is_person():
+        notice("warning: --yes does not count here: only a person can allow set-up commands")
+        return False
+    if yes or not can_ask_person():
         return yes
     shown = "\n".join(f"  {line if line.isprintable() else repr(line)}" for line in commands)
     notice(f"To make each new worktree of this repository ready, Relay would run:\n{shown}")
@@ -109,17 +116,11 @@ def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
 
 def confirm_trust(whose: str, trust: bool) -> bool:
     if trust:
-        persons_only("agree to run other people's code")
-    if trust or not has_terminal() or os.environ.get("RELAY_SESSION"):
+        caller.require_person("agree to run other people's code")
+    if trust or not can_ask_person():
         return trust
     notice(f"{whose}. Preparing and checking it runs their code on this machine.")
     return typer.confirm("Go on?", err=True)
-
-
-def persons_only(what: str) -> None:
-    """Refuse an agent what only a person may do. The guard does so too, but hooks can be off."""
-    if os.environ.get("RELAY_SESSION"):
-        raise RelayError(f"only a person can {what}, from a terminal of their own", 'relay ask "QUESTION"')
 
 
 def check_way(as_json: bool, **ways: bool) -> None:

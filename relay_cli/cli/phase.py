@@ -15,6 +15,7 @@ from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, choices
 from relay_cli.projects.records import Project
+from relay_cli.store import caller
 from relay_cli.workflow import briefs, phases, transitions
 from relay_cli.workflow.phase import Phase
 
@@ -42,7 +43,7 @@ def done(
     found = catalog.find_active(project)
     named = phases.get(found, phase)
     if override is not None:
-        options.persons_only("waive a gate")
+        caller.require_person("waive a gate")
         transitions.waive(found, named, override)
     elif _run_for(found):
         transitions.try_gate(found, named, notice)
@@ -77,7 +78,7 @@ def run(
     assigned = choices.assigned_agent(found, phase)
     chosen = agents.get(agent or assigned or found.manifest.agent)
     if assigned and chosen is not agents.get(assigned):
-        options.persons_only(f"take {phase} away from {assigned}")
+        caller.require_person(f"take {phase} away from {assigned}")
     choice = choice_of(chosen, bool(agent), model, effort, agent_args).model_dump()
     handlers.perform("run-phase", notice, slug=found.slug, phase=phase, agent=agent, choice=choice, wait=wait)
     handlers.revive_watcher(notice)

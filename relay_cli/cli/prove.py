@@ -1,6 +1,5 @@
 """`relay prove`."""
 
-import os
 import re
 import shlex
 import sys
@@ -10,14 +9,14 @@ from typing import Annotated
 
 import typer
 
-from relay_cli import agents
 from relay_cli.cli import options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, say
-from relay_cli.errors import RelayError, UsageError
+from relay_cli.errors import UsageError
 from relay_cli.git import repository
 from relay_cli.projects import catalog
 from relay_cli.proof import explanations
+from relay_cli.store import caller
 from relay_cli.workflow import branch_proof, proving
 
 app = typer.Typer()
@@ -61,10 +60,10 @@ def prove(
     if markdown and as_json:
         raise UsageError("choose one of --markdown and --json")
     if yes:
-        options.persons_only("allow set-up commands")
-    by_person, text = not (os.environ.get("RELAY_SESSION") or agents.in_agent_shell()), " ".join(words)
-    if network and not by_person:
-        raise RelayError("only a person can allow the network, from a terminal of their own", 'relay ask "QUESTION"')
+        caller.require_person("allow set-up commands")
+    by_person, text = caller.is_person(), " ".join(words)
+    if network:
+        caller.require_person("allow the network")
     if network is not None:
         repo = repository.locate(Path.cwd()).root if project is None else catalog.find_active(project).repo
         explanations.allow_network(repo, network)

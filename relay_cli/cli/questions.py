@@ -55,19 +55,12 @@ def answer(
     """
     if text is None and not approve:
         raise UsageError("give an answer, or --approve", f'relay answer {slug} "TEXT"')
-    if os.environ.get("RELAY_PHASE"):
-        options.persons_only("answer a question")
     project = catalog.find_active(slug)
-    first = questions.chosen(project.state(), number, approve)
-    if first and first.kind == "approval":
-        options.persons_only("give an approval")
-    if first and first.kind == "budget":
-        options.persons_only("raise a budget")
-    if first and first.kind == "wakes" and os.environ.get("RELAY_SESSION") != project.slug:
-        options.persons_only("allow more wakes")
     words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)
-    answered, then = answering.answer(project, words, number, approve)
+    answered, then = answering.answer(project, words, number, approve or None)
     notice(f"Answered question {answered.id}: {one_line(answered.text, 100)}")
+    if answered.is_relayed:
+        notice("It is recorded as relayed by an agent.")
     if answered.is_sent_back:
         notice(f"That is not a go-ahead, so it goes back to {answered.phase} as feedback, and will pause again.")
     if then == "answer":

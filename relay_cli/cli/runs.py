@@ -80,6 +80,8 @@ def _forest() -> Forest:
 
 def _name(run: View) -> str:
     """Name a run, and its project where no run above it does."""
+    if run["is_relayed"]:
+        return f"{run['name']} (relayed by an agent)"
     is_alone = run["project"] and run["kind"] == "agent" and not run.get("depth")
     return f"{run['name']} ({run['project']})" if is_alone else str(run["name"])
 

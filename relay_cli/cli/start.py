@@ -16,7 +16,7 @@ from relay_cli.cli import guesses, options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
+from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.config import user, workflows
 from relay_cli.config.choices import Choice
 from relay_cli.errors import UsageError, Waiting
@@ -24,6 +24,7 @@ from relay_cli.projects import catalog, choices, create, upstream, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import limits
 from relay_cli.sessions import presence, registry
+from relay_cli.store import caller
 from relay_cli.workflow import budgets
 
 app = typer.Typer()
@@ -78,7 +79,7 @@ def new(
     choice = choice_of(chosen, bool(agent), model, effort, agent_args)
     budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
     _warn_of_flags(words or [])
-    can_ask = has_terminal() and not (yes or os.environ.get("RELAY_SESSION"))
+    can_ask = options.can_ask_person() and not yes
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
         upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
     if issue is not None or task.lstrip().startswith("http"):
@@ -157,7 +158,7 @@ def resume(
 
             raise launcher.already_live(project.slug)
         if budget is not None:
-            options.persons_only("change a budget")
+            caller.require_person("change a budget")
             budgets.set_to(project, limit)
         choices.remember(project, chosen, choice, wait)
     if not detach:
@@ -184,7 +185,7 @@ def _offer_if_pull_request(url: str) -> None:
 
     if not (link := remotes.parse_reference(url)) or link.kind != "pull":
         return
-    if has_terminal() and not os.environ.get("RELAY_SESSION"):
+    if options.can_ask_person():
         question = "That is a pull request. Adopt it as your own work, or review it? [a/r]"
         answer = typer.prompt(question, err=True).strip().lower()
         if command := next((name for name in ("adopt", "review") if answer and name.startswith(answer)), None):
@@ -200,9 +201,19 @@ def _task(words: list[str], is_bare: bool) -> str:
                 return options.text_within(file.read(create.TASK_LIMIT + 1), create.TASK_LIMIT, words[0])
         if is_bare and " " not in words[0]:
             raise UsageError(f"there is no file {words[0]}. To take those words as the task: relay new {words[0]}")
-    if is_bare and (command := guesses.meant(words, command_names(), catalog.slugs("active"), workflows.phase_names())):
-        raise guesses.refusal(words, command)
+    if is_bare and words != ["-"]:
+        _refuse_if_command(" ".join(words).split(maxsplit=2))
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
+
+
+def _refuse_if_command(words: list[str]) -> None:
+    if not 0 < len(words) <= 2 or re.match(r"(?i)https?://", words[0]):  # an address may be an issue's
+        return
+    command = guesses.meant(words, command_names(), catalog.slugs("active"), workflows.phase_names())
+    branches = (project.manifest.branch for project in catalog.readable())
+    names = [*options.complete_slug_or_program(""), *catalog.slugs("archived"), *branches]
+    if command or guesses.is_too_short(words, names):
+        raise guesses.refusal(words, command)
 
 
 def _emit_view(project: Project) -> None:

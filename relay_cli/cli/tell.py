@@ -1,6 +1,5 @@
 """`relay tell`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -11,6 +10,7 @@ from relay_cli.cli import options, start
 from relay_cli.cli.options import DetachOption, HeadlessOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice
 from relay_cli.projects import catalog, questions
+from relay_cli.store import caller
 from relay_cli.workflow import amendments, views
 
 app = typer.Typer()
@@ -40,7 +40,7 @@ def tell(
         notice("Go on with: relay phase next")
     elif step == "woken":
         notice("Its agent will hear of it.")
-    elif no_launch or os.environ.get("RELAY_SESSION"):
+    elif no_launch or caller.session():
         notice(f"Go on with: relay resume {project.slug}")
     elif not detach and (headless or step == "launch" or not terminals.is_present()):
         return start.launch(project, headless=True, as_json=as_json)

@@ -1,6 +1,5 @@
 """`relay ui`."""
 
-import os
 import sys
 import threading
 import webbrowser
@@ -8,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from relay_cli import agents
-from relay_cli.cli.output import has_terminal, notice, say
+from relay_cli.cli import options
+from relay_cli.cli.output import notice, say
 from relay_cli.ui import server
 
 app = typer.Typer()
@@ -52,8 +51,4 @@ def show(path: str, no_open: bool, port: int | None, read_only: bool = False) ->
         if not no_open:  # a browser in the terminal does not return until it is left
             threading.Thread(target=webbrowser.open, args=(address(),), daemon=is_new).start()
 
-    server.run(port, not read_only and _is_a_persons_terminal(), announce)
-
-
-def _is_a_persons_terminal() -> bool:
-    return has_terminal() and sys.stdout.isatty() and not (agents.in_agent_shell() or os.environ.get("RELAY_SESSION"))
+    server.run(port, not read_only and options.can_ask_person() and sys.stdout.isatty(), announce)

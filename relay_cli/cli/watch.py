@@ -1,7 +1,6 @@
 """`relay pr watch`."""
 
 import json
-import os
 import time
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say,
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
-from relay_cli.store import logs
+from relay_cli.store import caller, logs
 from relay_cli.store.clock import stamp
 from relay_cli.watcher import journal, process
 from relay_cli.workflow import views
@@ -88,7 +87,7 @@ def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
     """Show what needed attention at the last read, with the feedback and the ends of failed logs."""
     from relay_cli.pulls import digests
 
-    project, for_person = catalog.find_active(slug), not os.environ.get("RELAY_SESSION")
+    project, for_person = catalog.find_active(slug), caller.is_person()
     if digests.read(project.slug) is None:
         _read_now(project)
     found, watch = digests.read(project.slug), watches.read(project.slug)
@@ -98,7 +97,7 @@ def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
         return emit_json(found.model_dump(mode="json", exclude=set() if for_person else {"for_person"}))
     stale = f"This may be out of date: {watch.error}\n\n" if watch and watch.error else ""
     say(stale + digests.render(found, for_person=for_person))
-    if found.items and (owner := project.manifest.owner) and os.environ.get("RELAY_SESSION") == owner:
+    if found.items and (owner := project.manifest.owner) and caller.session() == owner:
         say(f"Those steps are for the agent of {project.slug}. To have it take them: relay stack deliver {owner}")
     return None
 
@@ -110,7 +109,7 @@ def serve() -> None:
 
 
 def _read_now(project: Project) -> None:
-    handlers.on_pull_request("read", project.slug, notice, reader=os.environ.get("RELAY_SESSION"))
+    handlers.on_pull_request("read", project.slug, notice, reader=caller.session())
 
 
 def _show(slug: str, as_json: bool) -> None:

@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli import agents
 from relay_cli.checkouts import layout, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
@@ -20,7 +19,7 @@ from relay_cli.ecosystems.protocol import Package
 from relay_cli.git import repository
 from relay_cli.projects import create, settings
 from relay_cli.projects.settings import Settings
-from relay_cli.store import files
+from relay_cli.store import caller, files
 from relay_cli.text import Progress
 
 _TEMPLATE = """\
@@ -80,7 +79,7 @@ def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tupl
     """Prepare a scratch checkout of the trunk, and run each check there."""
     found = detected.settings
     port = {"RELAY_PORT": str(create.free_port("init", ()))}
-    like = Checkout(found.repo, found.main, found.main, port, is_watched_by_agent=agents.in_agent_shell())
+    like = Checkout(found.repo, found.main, found.main, port, is_watched_by_agent=not caller.is_person())
     with tempfile.TemporaryDirectory(prefix="relay-init-") as logs:
         log, results = Path(logs, "log"), []
         with Pool(Source(like, found.trunk, found.config.worktree, found.trunk, log, report, confirm)) as pool:

@@ -35,6 +35,7 @@ class SeenFinding(Finding):
     """Relay's own record of a finding: its first summary, its worst severity, and whether it was ever open."""
 
     tree: str  # the last that it was open on
+    base: str | None = None  # of that tree
 
 
 def blockers(findings: Sequence[Finding]) -> list[Finding]:

@@ -8,11 +8,11 @@ from relay_cli.findings.model import SEVERITIES, Finding, SeenFinding
 Seen = Mapping[str, SeenFinding]
 
 
-def record(seen: Seen, findings: Sequence[Finding], tree: str) -> dict[str, SeenFinding]:
-    """Return `seen` with the findings of one more review, of `tree`."""
+def record(seen: Seen, findings: Sequence[Finding], tree: str, base: str | None = None) -> dict[str, SeenFinding]:
+    """Return `seen` with the findings of one more review, of `tree` on `base`."""
     known = dict(seen)
     for finding in findings:
-        earlier, latest = seen.get(finding.id), SeenFinding(**finding.model_dump() | {"tree": tree})
+        earlier, latest = seen.get(finding.id), SeenFinding(**finding.model_dump() | {"tree": tree, "base": base})
         if earlier is None:
             known[finding.id] = latest
         elif finding.status == "open" and _is_same(finding, earlier) and not _is_lower(finding, earlier):

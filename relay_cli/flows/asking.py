@@ -12,7 +12,7 @@ from relay_cli.flows import approvals, templates, work
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, Question, Questions, Source
 from relay_cli.flows.work import Done, Job
-from relay_cli.store import files, records
+from relay_cli.store import caller, files, records
 from relay_cli.text import suggestion
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -34,7 +34,7 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
         try:
             check_names(job.flow, given, (step, questions))  # or a default would stand in for a misspelt answer
             answers = {q.id: _parse(q, mine[q.id]) for q in questions if q.id in mine}
-            if sys.stdin.isatty() and sys.stderr.isatty():
+            if sys.stdin.isatty() and sys.stderr.isatty() and caller.is_person():
                 answers |= {question.id: _prompt(question) for question in questions if question.id not in answers}
             elif answers:
                 answers = {q.id: _default(q) for q in questions if q.default is not None} | answers
@@ -46,6 +46,7 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
                     )
                 handoff = work.conform({question.id: answers[question.id] for question in questions}, step.output)
                 files.write_text(job.result_file, json.dumps(handoff, indent=2, ensure_ascii=False))
+                job.span.is_relayed = not caller.is_person()
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
             raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from relay_cli.agents.protocol import BASIC_VARIABLES, is_among
@@ -12,10 +12,11 @@ from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
 from relay_cli.flows.kinds import Command, Output, Script, Source
 from relay_cli.flows.work import Done, Job
-from relay_cli.store import files
-from relay_cli.store.processes import tethered
+from relay_cli.store import files, outputs
+from relay_cli.store.processes import chunks, tethered
 from relay_cli.text import plain
 
+OUTPUT_LIMIT = 100 << 20  # bytes of a handoff or an artifact
 RESULT_KEPT = 20_000  # bytes from the end of each stream
 
 
@@ -59,26 +60,35 @@ def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:
     """Run the command once. Returns its exit code, or None after a timeout, and the last line that was shown."""
     argv = ["/bin/sh", "-c", step.run] if isinstance(step.run, str) else step.run
     deadline = time.monotonic() + step.timeout_ms / 1000 if step.timeout_ms else float("inf")
-    log, last = job.result_file.with_suffix(".log"), ""
-    with log.open("wb") as shown, log.open("rb") as reader, job.result_file.open("wb") as result:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": result if is_captured else shown, "stderr": shown}
+    log, ending = job.result_file.with_suffix(".log"), b""
+    log.unlink(missing_ok=True)
+
+    def may_go_on() -> bool:
+        if job.cancelled.is_set():
+            raise KeyboardInterrupt
+        return time.monotonic() < deadline and job.result_file.stat().st_size <= OUTPUT_LIMIT
+
+    echo = outputs.Echo(lambda line: job.report(f"  {job.key} | {line}"), log, is_for_agent=False)
+    with closing(outputs.Log(log)) as kept, closing(echo), job.result_file.open("wb") as result:
+        stdout, stderr = (result, subprocess.PIPE) if is_captured else (subprocess.PIPE, subprocess.STDOUT)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
         try:
             with tethered(argv, cwd=job.folder(step.cwd), env=_environment(step, job), **streams) as child:
-                while True:
-                    with suppress(subprocess.TimeoutExpired):
-                        child.wait(min(0.2, max(0, deadline - time.monotonic())))
-                    for line in reader.read().decode(errors="replace").splitlines():
-                        job.report(f"  {job.key} | {line}")
-                        last = line.strip()[:300] or last
-                    if (code := child.returncode) is not None or time.monotonic() >= deadline:
-                        break
-                    if job.cancelled.is_set():
-                        raise KeyboardInterrupt
+                child.stdout = child.stdout or child.stderr  # the one that is shown
+                for chunk in chunks(child, may_go_on):
+                    kept.write(chunk)
+                    echo.write(chunk)
+                    ending = (ending + chunk)[-RESULT_KEPT:]
+                code = child.poll()
         except (OSError, ValueError) as error:
             raise RelayError(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}") from None
+        if job.result_file.stat().st_size > OUTPUT_LIMIT:
+            result.truncate(0)
+            raise RelayError(f"its output is over {OUTPUT_LIMIT >> 20} MB: have it write a file, and print the path")
         if is_captured:
             os.fsync(result.fileno())
-    return (code if code is None or code >= 0 else 128 - code), last
+    last = ending.decode(errors="replace").strip().splitlines()[-1:]
+    return (code if code is None or code >= 0 else 128 - code), "".join(last).strip()[:300]
 
 
 def _environment(step: Command, job: Job) -> dict[str, str]:

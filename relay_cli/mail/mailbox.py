@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.store import clock, files, paths
+from relay_cli.store import caller, clock, files, paths
 from relay_cli.store.locks import locked
 from relay_cli.text import quoted
 
@@ -51,6 +51,8 @@ def post(address: str, sender: str, body: str, message_id: str | None = None, to
             "time": clock.stamp(),
             "seq": seq,
         }
+        if sender == PERSON and not caller.is_person():
+            message["is_relayed"] = True
         files.write_text(box / "new" / _name(sender, message_id), json.dumps({"format": 1, **message}), mode=0o600)
     return message
 
@@ -156,6 +158,8 @@ def render(messages: list[Message], limit: int | None = SHOWN_LIMIT) -> str:
     for message in messages:
         sender, body = message["from"], message["body"]
         who = {PERSON: "the user", RELAY: "Relay itself"}.get(sender, f"{sender}, an agent or program and not the user")
+        if message.get("is_relayed"):
+            who = "the user, as an agent of theirs relayed it"
         shown = quoted(body)
         if limit and len(shown) > limit:
             shown = f"{shown[:limit]}\n[cut short: relay inbox shows all of it]"
@@ -198,7 +202,8 @@ def _read(path: Path) -> Message | None:
     """Read a message. A damaged one becomes a note that names its file."""
     try:
         stored = json.loads(path.read_bytes())
-        return {key: stored[key] for key in ("id", "from", "to", "body", "time", "seq")}
+        keys = ("id", "from", "to", "body", "time", "seq", *{"is_relayed"}.intersection(stored))
+        return {key: stored[key] for key in keys}
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):

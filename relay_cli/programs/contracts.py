@@ -8,7 +8,7 @@ from relay_cli.programs import model
 from relay_cli.programs.model import Contract, Item
 from relay_cli.programs.records import Edit, Program
 from relay_cli.projects import catalog, watches
-from relay_cli.store import files
+from relay_cli.store import caller, files
 from relay_cli.text import quoted
 from relay_cli.workflow import amendments
 
@@ -64,7 +64,7 @@ def _tell_worker(program: Program, edit: Edit, item: Item, old: Contract, new: C
     task, heading = project.text("task.md"), f"## Contract {new.ref}, in place of {old.ref}"
     if heading not in task:
         files.write_text(project.dir / "task.md", f"{task}\n\n{heading}\n\n{_text(program, new)}\n")
-    amendment = amendments.add(project, change)
+    amendment = amendments.add(project, change, not caller.is_person())
     shown = quoted(difference(program, old, new)[:DIFFERENCE_MAILED])
     words = f"{change} Your task now holds all of it. What changed:\n{shown}\nGo on with: relay phase next"
     mailbox.post(project.slug, mailbox.RELAY, words, f"tell-{amendment.id}")

@@ -72,6 +72,7 @@ class Decision(Record):
     opened: str
     answer: str | None = None
     resolved: str | None = None
+    is_relayed: bool = False  # an agent recorded the answer
 
 
 class Plan(Record):

@@ -1,6 +1,5 @@
 """Change a program's plan: its lifecycle, contracts, items and decisions."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -17,16 +16,18 @@ from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.parent import pool_of
 from relay_cli.programs.records import Edit, Program, digest
 from relay_cli.projects import settings, watches
-from relay_cli.store import files
+from relay_cli.store import caller, files
 from relay_cli.store.clock import stamp
 
 
 def authority(program: Program) -> str:
     """Return who is changing the program, for its history. Raises if that is a worker."""
-    session = os.environ.get("RELAY_SESSION")
+    session = caller.session()
     if session and session != program.slug:
         raise RelayError("only the person, or the lead on their word, can change a program", 'relay ask "QUESTION"')
-    return "by the lead, on the person's word" if session else "by the person"
+    if session:
+        return "relayed by the lead"
+    return "by the person" if caller.is_person() else "relayed by an agent"
 
 
 def move(program: Program, verb: str) -> Plan:
@@ -168,7 +169,7 @@ def resolve_decision(program: Program, decision_id: str, answer: str) -> Decisio
         if decision.answer not in (None, answer):
             raise RelayError(f"{decision.id} is resolved already: {decision.answer}")
         if decision.answer is None:
-            decision.answer, decision.resolved = answer, stamp()
+            decision.answer, decision.resolved, decision.is_relayed = answer, stamp(), not caller.is_person()
             edit.events.append(f"resolved {decision.id}, {by}: {answer}")
     return decision
 

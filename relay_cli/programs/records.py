@@ -15,6 +15,7 @@ from relay_cli.git import repository
 from relay_cli.mail import mailbox
 from relay_cli.programs.model import ENDED, Contract, Plan
 from relay_cli.projects import catalog, naming
+from relay_cli.projects.questions import RELAYED
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -134,7 +135,11 @@ def _status_dir(name: str) -> Path:
 def _decision_log(plan: Plan) -> str:
     entries = (
         f"## {decision.id}, for {decision.item or 'the program'} ({decision.opened})\n\n{decision.question}\n\n"
-        + (f"Decided {decision.resolved}: {decision.answer}" if decision.answer else "Open.")
+        + (
+            f"Decided {decision.resolved}{RELAYED * decision.is_relayed}: {decision.answer}"
+            if decision.answer
+            else "Open."
+        )
         for decision in plan.decisions
     )
     return "\n\n".join(["# Decisions", *entries]) + "\n"

@@ -1,6 +1,5 @@
 """Start an item's worker, send it changes, and clean up after it."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from relay_cli.programs import children, model
 from relay_cli.programs.model import UNDER_WAY, Item, Plan
 from relay_cli.programs.records import Program
 from relay_cli.projects import archive, catalog, create, hosting, watches, workspace
+from relay_cli.projects.questions import RELAYED
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launcher, presence, registry
-from relay_cli.store import files, paths
+from relay_cli.store import caller, files, paths
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 from relay_cli.workflow import amendments, drive
@@ -99,7 +99,7 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
             edit.events.append(f"added {later.id}: {later.title}")
             routed = Routed("follow-up", later.id, f"{item.id} is {stage}, so this is the follow-up {later.id}.")
         else:
-            amendments.add(children.project_of(item), body)
+            amendments.add(children.project_of(item), body, sender != mailbox.PERSON or not caller.is_person())
             text = f"A change to your item, which is now part of its task:\n\n{body}\n\nGo on with: relay phase next"
             mailbox.post(item.project or "", sender, text, f"change-{key}")
             edit.events.append(f"asked {item.id} for a change: {body[:200]}")
@@ -193,7 +193,7 @@ def _assignment(program: Program, plan: Plan, item: Item) -> str:
         raise RelayError(f"contract {min(altered)} was changed after it was published: publish it again")
     parts = [item.title, item.body]
     decided = [d for d in plan.decisions if d.answer and d.item in (None, item.id)]
-    parts += [f"Decided by the person: {decision.question}\n{decision.answer}" for decision in decided]
+    parts += [f"Decided by the person{RELAYED * d.is_relayed}: {d.question}\n{d.answer}" for d in decided]
     if item.contracts:
         parts.append(
             "These contracts bind your interfaces and acceptance criteria, not your steps. Ask if one cannot be met."
@@ -217,4 +217,4 @@ def _stage(item: Item, report: Progress) -> str:
 
 
 def sender(program: Program) -> str:
-    return program.slug if os.environ.get("RELAY_SESSION") else mailbox.PERSON
+    return program.slug if caller.session() else mailbox.PERSON

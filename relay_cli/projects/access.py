@@ -18,6 +18,7 @@ from relay_cli.git import confined, repository, run
 from relay_cli.projects import settings
 from relay_cli.projects.records import Project
 from relay_cli.sessions import launches, registry
+from relay_cli.store import caller
 from relay_cli.text import listed
 
 _asker: ContextVar[str | None] = ContextVar("asker", default=None)
@@ -34,7 +35,7 @@ def checkout(project: Project) -> Checkout:
     manifest = project.manifest
     main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
     sandbox = partial(_confine, project, _asker.get())
-    own, is_watched = variables(project), agents.in_agent_shell()
+    own, is_watched = variables(project), not caller.is_person()
     return Checkout(project.repo, project.worktree, main, own, sandbox, not manifest.prepares, is_watched)
 
 

@@ -227,6 +227,7 @@ def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
     records.write(draft.dir / "manifest.json", manifest)
     records.write(draft.dir / "state.json", draft.first_state())
     (draft.dir / "notes.md").touch()
+    files.write_text(draft.dir / settings.FIRST, recipe.settings.text)
     own_skills.write(draft.dir, recipe.skills)
     text = f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}"
     draft.log("created", text, manifest=manifest.model_dump(exclude_defaults=True))  # to rebuild a damaged one from

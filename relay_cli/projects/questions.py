@@ -4,11 +4,14 @@ import re
 
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
-from relay_cli.projects.records import Project, Question, QuestionKind, State
+from relay_cli.projects import approvals
+from relay_cli.projects.records import WITHDRAWN, Project, Question, QuestionKind, State
+from relay_cli.store import caller
 from relay_cli.store.clock import stamp
 
 GO_AHEAD = ("pause", "approval")  # the kinds of question that ask whether to go on
 SPENDING = ("wakes", "budget")
+RELAYED = " (relayed by an agent)"
 _YES = (
     r"(y|yes|yep|yeah|yup|ok|okay|k|sure|fine|good|great|go|go ahead|go on|go for it|carry on|continue|proceed|do it"
     r"|approved?|accept(ed)?|agreed?|confirm(ed)?|lgtm|(looks|sounds) (good|great|fine)( to me)?|ship it|\+1|👍)"
@@ -37,24 +40,27 @@ def add(state: State, text: str, kind: QuestionKind) -> Question:
     return question
 
 
-def answer(project: Project, text: str, number: int | None = None, approve: bool = False) -> Question:
+def answer(project: Project, text: str, number: int | None = None, approve: bool | None = None) -> Question:
     """Answer the numbered question, or else the oldest open one. A pause that gets no go-ahead reopens its phase."""
     if not text.strip():
         raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
     with project.edit() as state:
-        if (question := chosen(state, number, approve)) is None:
-            which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * approve
+        if (question := chosen(state, number, bool(approve))) is None:
+            which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * bool(approve)
             raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
         if question.kind in GO_AHEAD:
-            question.is_approved = approve or is_assent(text)
+            question.is_approved, question.shown = is_go_ahead(text, approve), approvals.snapshot(project)
             if not question.is_approved:
                 _send_back(state, question)
         close(project, question, text.strip())
+        question.is_relayed = not caller.is_person()
         if question.kind == "rounds":
             state.evidence.failed_rounds.clear()
         elif question.kind == "doubt":
             state.evidence.doubt_rounds.clear()
-    project.log("answered", f"answered: {question.answer}")
+    project.log(
+        "answered", f"answered{RELAYED * question.is_relayed}: {question.answer}", is_relayed=question.is_relayed
+    )
     return question
 
 
@@ -65,12 +71,19 @@ def chosen(state: State, number: int | None, approve: bool) -> Question | None:
     return next((other for other in candidates if number in (None, other.id)), None)
 
 
+def mark_seen(project: Project, number: int) -> None:
+    """Make an open question be about the documents and the code as they are now."""
+    with project.edit() as state:
+        if question := chosen(state, number, approve=False):
+            question.shown = approvals.snapshot(project)
+
+
 def withdraw(project: Project, kind: QuestionKind) -> None:
     """Close Relay's own question, when events have answered it."""
     with project.edit() as state:
         for question in state.open_questions:
             if question.kind == kind:
-                close(project, question, "(No longer asked.)")
+                close(project, question, WITHDRAWN)
 
 
 def close(project: Project, question: Question, answer: str) -> None:
@@ -95,6 +108,10 @@ def command(project: Project, question: Question, state: State | None = None) ->
         if question.kind in GO_AHEAD
         else f'{answer} "TEXT"'
     )
+
+
+def is_go_ahead(text: str, approve: bool | None) -> bool:
+    return is_assent(text) if approve is None else approve
 
 
 def is_assent(text: str) -> bool:

@@ -97,7 +97,8 @@ def _state(project: Project) -> State:
         if event["event"] == "asked":
             questions.add(state, event["text"].removeprefix("asked: "), "ask")
         elif event["event"] == "answered" and state.open_questions:
-            state.open_questions[0].answer = event["text"].removeprefix("answered: ")
+            question = state.open_questions[0]
+            question.answer, question.is_relayed = event["text"].partition(": ")[2], bool(event.get("is_relayed"))
         elif event["event"] == "published" and (link := re.search(r"https?://\S+/(\d+)$", event["text"])):
             state.pr = PullRef(number=int(link[1]), url=link[0])
         else:

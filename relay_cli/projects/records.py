@@ -27,6 +27,7 @@ from relay_cli.text import dollars
 REPAIR = "relay doctor --fix"
 QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "approval", "doubt", "challenge", "network"]
 StopKind = Literal["failed", "limit"]
+WITHDRAWN = "(No longer asked.)"  # in place of an answer
 REQUIREMENTS = ("task.md", "requirements.md")
 _path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
@@ -126,6 +127,8 @@ class Question(Record):
     phase: str | None = None  # the one that feedback goes back to, if this asks for a go-ahead
     is_sent_back: bool = False  # the answer was feedback, not a go-ahead
     is_approved: bool = False
+    is_relayed: bool = False  # an agent recorded the answer
+    shown: dict[str, str] | None = None  # what a go-ahead is for; see `approvals`
     gate: str | None = None  # the phase that asks for an approval
     change: Change | None = None  # and what it is of
 
@@ -136,6 +139,7 @@ class Amendment(Record):
     id: str
     text: str
     time: str
+    is_relayed: bool = False  # an agent recorded it
     is_briefed: bool = False  # whoever writes the code has been shown it
 
 
@@ -177,6 +181,7 @@ class Waiver(Record):
 class Evidence(Record):
     checks: list[CheckResult] = Field(default_factory=list)
     named_checks: list[str] = Field(default_factory=list)
+    had_checks: list[str] = Field(default_factory=list)  # every one that has been due
     withdrawn_checks: list[str] = Field(default_factory=list)
     replaced_checks: dict[str, str] = Field(default_factory=dict)  # detected ones, with why each could not run
     redirect: dict[str, str] = Field(default_factory=dict)  # the variables that make checks load this worktree's code
@@ -249,6 +254,10 @@ class State(Record):
     @property
     def open_questions(self) -> list[Question]:
         return [question for question in self.questions if question.answer is None]
+
+    @property
+    def answered(self) -> list[Question]:
+        return [question for question in self.questions if question.answer not in (None, WITHDRAWN)]
 
     def of(self, phase: str) -> PhaseState:
         return self.phases.setdefault(phase, PhaseState())

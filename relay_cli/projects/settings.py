@@ -16,6 +16,8 @@ from relay_cli.projects.records import Project
 from relay_cli.store import files
 from relay_cli.store.locks import locked
 
+FIRST = "first-settings.toml"  # in a project's folder
+
 
 class Settings(NamedTuple):
     config: RepoConfig
@@ -23,6 +25,7 @@ class Settings(NamedTuple):
     trunk: str  # a commit
     repo: Path
     branch: str  # the trunk's
+    text: str
 
     @property
     def main(self) -> Path:
@@ -34,6 +37,12 @@ def of(project: Project) -> Settings:
     branch = manifest.trunk or manifest.base_branch
     trunk = bases.known_commit(project.repo, remotes.choose(project.repo).base, branch)
     return read(project.repo, branch, trunk or manifest.start_sha)
+
+
+def at_start(project: Project) -> RepoConfig | None:
+    """Return the settings that held when the project was made, if it has a copy of them."""
+    text = files.read_text(project.dir / FIRST)
+    return None if text is None else repo_config.parse(text, str(project.dir / FIRST))
 
 
 def of_repository(folder: Path) -> Settings:
@@ -76,7 +85,7 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
     if text is None:
         path = main_checkout(repo, branch) / FILE
         source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
-    return Settings(_parse(text or "", where), source, trunk, repo, branch)
+    return Settings(_parse(text or "", where), source, trunk, repo, branch, text or "")
 
 
 @lru_cache(maxsize=16)  # each gate asks several times, and a commit never changes

@@ -1,7 +1,7 @@
 """Tie each numbered criterion in the requirements to what shows that it is met. No I/O."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
@@ -10,7 +10,7 @@ from relay_cli.config.models import Record, Strict
 from relay_cli.config.repo import Text, Texts
 from relay_cli.errors import RelayError
 from relay_cli.store import records
-from relay_cli.text import plain
+from relay_cli.text import listed
 
 Status = Literal["proved", "passed", "unconfirmed", "explained", "unchecked", "failed"]
 
@@ -38,47 +38,23 @@ class Criterion(Record):
     detail: str = ""
 
 
-def numbered(requirements: str) -> dict[str, str]:
-    """The items of the numbered list under a heading or label about criteria, or else of the first numbered list."""
-    from markdown_it import MarkdownIt
-    from markdown_it.tree import SyntaxTreeNode
-
-    lists: list[tuple[str, dict[str, str]]] = []
-    label = ""
-    text = plain(requirements).replace("\N{NO-BREAK SPACE}", " ")  # pasted text has these, and Markdown sees no list
-    for block in SyntaxTreeNode(MarkdownIt().parse(text)).walk():
-        if any(above.type == "ordered_list" for above in _ancestors(block)):
-            continue
-        if block.type == "heading" or (block.type == "paragraph" and len(_first_text(block)) < 40):
-            label = _first_text(block)
-        elif block.type == "ordered_list":
-            first = int(block.attrs.get("start", 1))
-            if first == 1 or not lists:
-                lists.append((label, {}))
-            lists[-1][1].update({str(number): _first_text(item) for number, item in enumerate(block.children, first)})
-    named = [items for label, items in lists if re.search(r"criteri|acceptance", label, re.I)]
-    return (named or [items for _, items in lists] or [{}])[0]
-
-
-def _ancestors(node: Any) -> Iterator[Any]:
-    while node := node.parent:
-        yield node
-
-
-def _first_text(node: Any) -> str:
-    return next((" ".join(each.content.split()) for each in node.walk() if each.type == "inline"), "")
-
-
-def claims(data: Mapping[str, Any], source: object) -> dict[str, Claim]:
+def claims(data: Mapping[str, Any], source: object, numbers: Collection[str]) -> dict[str, Claim]:
+    """Return each claim by the number of its criterion, which must be one of `numbers`."""
     found = {}
     for key, value in data.items():
-        if not (number := re.fullmatch(r"[A-Za-z#]{0,2}\s*(\d+)\.?", key.strip())):
+        if not (written := re.fullmatch(r"[A-Za-z#]{0,2}[\s-]*(\d{1,9})\.?", key.strip())):
+            example = '{"1": {"tests": ["test_name"]}}'
+            raise RelayError(f"{source}: {key!r} is not a criterion's number. Write {example}")
+        number = f"{'T' if key.strip().lower().startswith('t') else ''}{int(written[1])}"
+        if number in found:
+            raise RelayError(f"{source}: criterion {number} has two entries: make them one")
+        if number not in numbers:
+            there = f"the criteria are {listed(list(numbers), 30)}" if numbers else "there is no list of criteria"
             raise RelayError(
-                f'{source}: {key!r} is not a criterion\'s number. Write {{"1": {{"tests": ["test_name"]}}}}'
+                f"{source}: {key!r} matches no criterion: {there}. Mend the entry, or the numbered list under "
+                '"Acceptance criteria" in requirements.md'
             )
-        found["T" * key.strip().lower().startswith("t") + number[1]] = records.validate(
-            Claim, value, f"{source}: {key}"
-        )
+        found[number] = records.validate(Claim, value, f"{source}: {key}")
     return found
 
 

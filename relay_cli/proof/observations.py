@@ -125,7 +125,7 @@ class Secret(Record):
     fingerprint: str
     kind: str
     commit: str
-    path: str
+    path: str | None  # None for the commit's message
     line: int | None  # None if a later commit removed it
 
 

@@ -127,6 +127,8 @@ def _question(fact: Observation) -> tuple[str, str]:
         case facts.Secret():
             text = f"Commit {fact.commit[:10]} adds what looks like a secret ({fact.kind})."
             remedy = "Rewrite the commits without it, and revoke it if it is real. Only a person can waive this"
+            if fact.path is None:
+                return f"The message of commit {fact.commit[:10]} holds what looks like a secret ({fact.kind}).", remedy
             return text if fact.line else f"{text} It is gone, but stays in the history.", remedy
         case facts.Leftover():
             return judge.LEFTOVERS[fact.kind], _LEFTOVER_REMEDIES[fact.kind]

@@ -2,7 +2,7 @@
 
 import re
 
-from relay_cli import markdown
+from relay_cli import credentials, markdown
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes
 from relay_cli.projects import hosting
@@ -12,7 +12,8 @@ from relay_cli.pulls import evidence
 
 def read(project: Project) -> tuple[str, str]:
     """Return the title and body in `pr.md`."""
-    first, _, rest = project.require_text("pr.md").partition("\n")
+    credentials.refuse(written := project.require_text("pr.md"), str(project.dir / "pr.md"))
+    first, _, rest = written.partition("\n")
     title = re.sub(r"^#+(\s+|$)", "", first.strip())
     limit = hosting.forge(project).title_limit
     if not 0 < len(title) <= limit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from relay_cli import credentials
 from relay_cli.projects.records import Project
 
 START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
@@ -9,7 +10,7 @@ START, END = "<!-- relay:evidence -->", "<!-- /relay:evidence -->"
 
 def block(project: Project, paragraphs: Sequence[str]) -> str:
     own = [section(name, words) for name, words in project.manifest.sections.items()]
-    return "\n\n".join([START, "---", *own, *paragraphs, END])
+    return credentials.hide("\n\n".join([START, "---", *own, *paragraphs, END]))
 
 
 def section(name: str, words: str) -> str:

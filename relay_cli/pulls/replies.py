@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli import forges
+from relay_cli import credentials, forges
 from relay_cli.errors import RelayError
 from relay_cli.forges import feedback, retries
 from relay_cli.forges.errors import ForgeError
@@ -28,6 +28,7 @@ class Reply:
 def reply(slug: str, pull: PullId, item_id: str, body: str, resolve: bool = False) -> Reply:
     if not body.strip():
         raise RelayError("the reply is empty")
+    credentials.refuse(body, "the reply")
     forge = forges.of(pull.repository)
     with locked(_lock(pull)):
         snapshot = forge.snapshot(pull)

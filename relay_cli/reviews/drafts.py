@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from relay_cli import credentials
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import pulls, reviews
@@ -190,13 +191,11 @@ def _compose(
             draft.places[finding.id] = anchor["path"], anchor["line"]
             comments.append({**anchor, "body": draft.comments[finding.id]})
         elif finding.delivered and finding.id in threads:
-            words = f"Still open: {finding.reason}".replace("<!-- relay:", "&lt;!-- relay:")
+            words = _words(finding)
             draft.replies[finding.id] = threads[finding.id], f"{words}\n\n{MARK}\n<!-- relay:reply {finding.id} -->"
         else:
             draft.in_body.append(finding.id)
-            paragraphs.append(
-                _paragraph(finding, head, f"Still open: {finding.reason}" if finding.delivered else _words(finding))
-            )
+            paragraphs.append(_paragraph(finding, head, _words(finding)))
     draft.own_body = "\n\n".join(filter(None, own))
     draft.body = "\n\n".join(filter(None, [draft.own_body, *paragraphs, f"{MARK}\n<!-- relay:draft {draft.nonce} -->"]))
     if len(draft.body) > pulls.BODY_LIMIT:
@@ -258,8 +257,13 @@ def _moves(repo: Path, old: str, new: str) -> dict[str, anchors.FileDiff] | None
 
 
 def _words(finding: PullFinding) -> str:
-    body = finding.body.strip().replace("<!-- relay:", "&lt;!-- relay:")
-    return f"{body}\n\n{finding.reason}" if finding.status == "partly-addressed" else body
+    if finding.delivered:
+        words = f"Still open: {finding.reason}"
+    elif finding.status == "partly-addressed":
+        words = f"{finding.body.strip()}\n\n{finding.reason}"
+    else:
+        words = finding.body.strip()
+    return credentials.hide(words).replace("<!-- relay:", "&lt;!-- relay:")
 
 
 def _plain(text: str) -> str:

@@ -1,13 +1,17 @@
 """Read JUnit XML, which most test runners can write."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from relay_cli.runners.places import from_root
 from relay_cli.runners.protocol import Case, cause_of, message_of
+
+_PLACE = ("classname", "name", "file")
+_FAILED = {"fail", "failed", "failure", "error", "timeout", "aborted"}
+_NOT_RUN = {"notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "pending", "todo", "notexecuted"}
 
 
 class Entry(NamedTuple):
@@ -28,21 +32,34 @@ def read(reports: Iterable[Path], checkout: Path) -> list[Case] | None:
 
 def entries(report: Path) -> list[Entry] | None:
     """The tests in one file, or None if it is not a whole report."""
-    from junitparser import JUnitXml, JUnitXmlError  # slow to load, and many checks write no report
+    from junitparser import JUnitXml, JUnitXmlError, TestCase  # slow to load, and many checks write no report
 
     try:
-        suites = JUnitXml.fromfile(str(report))
+        root = JUnitXml.fromfile(str(report))._elem  # junitparser has no public way to a test outside any suite
     except (OSError, SyntaxError, JUnitXmlError):  # XML's ParseError is a SyntaxError
         return None
-    tests = (test for suite in suites for test in suite)
-    # junitparser has no public name for the `file` attribute.
-    return [Entry(_case(test), test.classname or "", test.name or "", test._elem.get("file", "")) for test in tests]
+    wrap: Callable[[Any], Any] = TestCase.fromelem
+    return [
+        Entry(_case(wrap(test), test.attrib, suites), *(test.get(key, "") for key in _PLACE))
+        for test, suites in _tests(root)
+    ]
 
 
-def _case(test: Any) -> Case:
-    name = ".".join(filter(None, (test.classname, test.name)))
-    if test.is_passed and not test.is_skipped:
-        return Case(name, "passed")
+def _tests(element: Any, suites: tuple[str, ...] = ()) -> Iterator[tuple[Any, tuple[str, ...]]]:
+    """Yield each test's element, with the names of the suites around it."""
+    for child in element:
+        if child.tag == "testcase":
+            yield child, suites
+        else:
+            yield from _tests(child, (*suites, child.get("name", "")))
+
+
+def _case(test: Any, attributes: Mapping[str, str], suites: tuple[str, ...]) -> Case:
+    # node:test gives every test the class "test", so only its suites tell it from another of the same name.
+    name = ".".join(filter(None, (*(suites if test.classname == "test" and suites else [test.classname]), test.name)))
+    said = {re.sub(r"[\W_]", "", attributes.get(key, "").lower()) for key in ("status", "result")}
+    if test.is_passed and not test.is_skipped:  # GoogleTest and CTest may say otherwise in an attribute alone
+        return Case(name, "failed" if said & _FAILED else "skipped" if said & _NOT_RUN else "passed")
     result = test.result[0]
     message, trace = result.message or "", result.text or ""
     if test.is_skipped:

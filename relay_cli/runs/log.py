@@ -32,6 +32,7 @@ class Run(Record):
     output_tokens: int = 0
     cost_usd: float | None = None
     usage_reported: bool = False
+    is_relayed: bool = False  # of a flow's ask step: an agent gave the answers
     outline: Outline | None = None  # of a flow or a graph, steps still to come included
     folder: str | None = None  # a flow's
 
@@ -78,7 +79,7 @@ def span(
     )
     began = time.monotonic()
     with locks.locked(folder(run_id) / ".lock"):
-        records.write(folder(run_id) / "run.json", run)
+        save(run)
         try:
             yield run
         except Waiting:
@@ -96,7 +97,11 @@ def span(
             run.ended, run.seconds = clock.stamp(), round(run.seconds + time.monotonic() - began, 3)
             if _needs_person(run) or kind == "flow":
                 _index_waiting(run_id)
-            records.write(folder(run_id) / "run.json", run)
+            save(run)
+
+
+def save(run: Run) -> None:
+    records.write(folder(run.run_id) / "run.json", run)
 
 
 def load(run_id: str) -> Run | None:

@@ -8,17 +8,23 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 
 from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, RunReport, is_among
 from relay_cli.errors import RelayError
-from relay_cli.runs import log
+from relay_cli.runs import log, usage
+from relay_cli.store import outputs
 from relay_cli.store.processes import lines, tethered
 
 __all__ = ["Event", "Outcome", "run"]
 
 LONGEST_RUN = 4 * 3600  # seconds, for a phase or a review
 RUN_VARIABLE = "RELAY_RUN_ID"  # in the environment of the agent and of everything that it starts
+
+
+class OverBudget(Exception):
+    """The run has used `Launch.max_tokens`."""
 
 
 @dataclass(frozen=True)
@@ -65,17 +71,17 @@ def run(
         name, "agent", workflow_id, parent_run_id, agent.name, run_id, project=project, model=launch.model
     ) as record:
         try:
-            _drive(agent, launch, report, record.run_id, timeout, on_event, cancelled)
+            _drive(agent, launch, report, record, timeout, on_event, cancelled)
         except TimeoutError:
             report.error, report.fault = f"{agent.title} did not finish in {timeout:g} s", None
+        except OverBudget:
+            report.error, report.fault = f"{agent.title} was stopped at the budget", None
         finally:
             if not report.finished:
                 _end_strays(record.run_id)
-        agent.conclude(launch, report)
+            agent.conclude(launch, report)
+            _take_usage(agent, report, record)
         record.status, record.error = "failed" if report.error else "ok", report.error
-        record.usage_reported = report.usage_reported
-        record.conversation, record.cost_usd = report.conversation, report.cost_usd
-        record.input_tokens, record.output_tokens = report.input_tokens, report.output_tokens
     return Outcome(
         run_id=record.run_id,
         ok=not report.error,
@@ -93,40 +99,61 @@ def run(
     )
 
 
+def _take_usage(agent: Agent, report: RunReport, record: log.Run) -> None:
+    """Put what the run used into its record. One that was cut short has not said, and its transcript has."""
+    if not report.usage_reported and (used := usage.between(agent, report.conversation, report.began)):
+        report.usage_reported, report.cost_usd = True, used.cost_usd
+        report.input_tokens, report.output_tokens = used.input_tokens, used.output_tokens
+    record.usage_reported = report.usage_reported
+    record.conversation, record.cost_usd = report.conversation, report.cost_usd
+    record.input_tokens, record.output_tokens = report.input_tokens, report.output_tokens
+
+
 def _drive(
     agent: Agent,
     launch: Launch,
     report: RunReport,
-    run_id: str,
+    record: log.Run,
     timeout: float | None,
     on_event: Callable[[Event], None] | None,
     cancelled: threading.Event | None,
 ) -> None:
     """Feed the agent's output to `report`, and keep it in the run's folder."""
-    folder = log.folder(run_id)
+    folder = log.folder(record.run_id)
     command = agent.headless(launch)
     environment = command.environment()
     if launch.only_basic_variables:
         allowed = (*BASIC_VARIABLES, *agent.sign_in_variables(), *command.env)
         environment = {name: value for name, value in environment.items() if is_among(name, allowed)}
-    environment[RUN_VARIABLE] = run_id
+    environment[RUN_VARIABLE] = record.run_id
     if not shutil.which(agent.program, path=environment.get("PATH")):
         message = f"{agent.title} is not installed: there is no `{agent.program}` on PATH"
         raise RelayError(message, agent.install_command)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
 
+    next_count = 0.0
+
     def keep_waiting() -> bool:
+        nonlocal next_count
         if cancelled and cancelled.is_set():
             raise KeyboardInterrupt
         if time.monotonic() >= deadline:
             raise TimeoutError
+        if report.conversation != record.conversation:  # so that its transcript can be found after a kill
+            record.conversation = report.conversation
+            log.save(record)
+        if launch.max_tokens is not None and not report.finished and (now := time.monotonic()) >= next_count:
+            used = usage.between(agent, report.conversation, report.began)
+            if used and used.input_tokens + used.output_tokens >= launch.max_tokens:
+                raise OverBudget
+            next_count = now + max(0.2, 20 * (time.monotonic() - now))  # a long transcript is slow to read
         return True
 
     # Files and not pipes for the prompt and stderr, so that neither side can block on a full one.
     with (
         tempfile.TemporaryFile(dir=folder) as prompt,
         open(folder / "stderr.log", "w+b") as stderr,
-        open(folder / "output.jsonl", "wb", buffering=0) as kept,
+        closing(outputs.Log(folder / "output.jsonl")) as kept,
     ):
         prompt.write((command.stdin or "").encode(errors="replace"))
         prompt.seek(0)

@@ -14,7 +14,7 @@ from typing import Any
 
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.sessions import registry
-from relay_cli.store import logs, paths, records
+from relay_cli.store import caller, logs, paths, records
 from relay_cli.text import Progress
 
 Handler = Callable[..., Any]  # takes a `Progress`, then the request's arguments by name; returns JSON
@@ -23,7 +23,7 @@ POLL_SECONDS = 0.05
 
 def perform(action: str, handlers: Mapping[str, Handler], report: Progress, **arguments: Any) -> Any:
     """Have this session's launcher carry out an action; outside a session, do it here."""
-    address = os.environ.get("RELAY_SESSION")
+    address = caller.session()
     if address and registry.is_live(address):
         return send(address, action, report, **arguments)
     return handlers[action](report, **arguments)

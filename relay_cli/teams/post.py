@@ -1,6 +1,5 @@
 """Who a name stands for, and sending to them within the team's limits."""
 
-import os
 import re
 import time
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import catalog
-from relay_cli.store import paths, records
+from relay_cli.store import caller, paths, records
 from relay_cli.teams.roster import Member, Team
 from relay_cli.terminals import notifications
 
@@ -44,7 +43,7 @@ def party_of(team: Team, member: Member) -> Party:
 
 def me(team: Team) -> Party:
     """Return the member, project or person who runs this command."""
-    return at(team, os.environ.get("RELAY_SESSION") or PERSON.address)
+    return at(team, caller.session() or PERSON.address)
 
 
 def at(team: Team, address: str) -> Party:

@@ -14,7 +14,7 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.store import paths, records
+from relay_cli.store import caller, paths, records
 from relay_cli.store.clock import stamp
 
 _RESERVED = (mailbox.PERSON, mailbox.RELAY, "spawn", "release")
@@ -94,7 +94,7 @@ def ids() -> list[str]:
 
 def current() -> Team:
     """Return the caller's team: a member's own wherever it is, and for anyone else that of the current folder."""
-    _, is_member, team_id = os.environ.get("RELAY_SESSION", "").partition("@")
+    _, is_member, team_id = (caller.session() or "").partition("@")
     return (load(team_id) if is_member else None) or of_folder(Path.cwd())
 
 

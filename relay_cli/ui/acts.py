@@ -15,7 +15,7 @@ from relay_cli.actions.answering import Next
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.programs import planning
 from relay_cli.programs import records as programs
-from relay_cli.projects import catalog, workspace
+from relay_cli.projects import approvals, catalog, questions, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import log
 from relay_cli.sessions import launcher, launches, registry
@@ -44,6 +44,9 @@ def perform(name: str, form: Form) -> str:
 
 def _answer(form: Form) -> str:
     project, is_approved = catalog.find_active(form["slug"]), form.get("choice") == "approve"
+    if is_approved:
+        _require_unchanged(form, approvals.fingerprint(project))
+        questions.mark_seen(project, int(form["id"]))
     text = form["text"].strip() or "Approved." * is_approved
     answered, step = answering.answer(project, text, int(form["id"]), is_approved)
     return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
@@ -92,6 +95,7 @@ def _judge_contract(form: Form) -> str:
 
 
 def _approve_program(form: Form) -> str:
+    _require_unchanged(form, program_fingerprint(form["slug"]))
     planning.move(programs.find(form["slug"]), "approve")
     return f"Approved {form['slug']}."
 
@@ -109,6 +113,21 @@ def session_mark(slug: str) -> str:
     """A text that differs for each launch of a project's agent."""
     session = registry.read(slug)
     return str(session.started) if session else ""
+
+
+def project_fingerprint(slug: str) -> str:
+    return approvals.fingerprint(catalog.get(slug))
+
+
+def program_fingerprint(slug: str) -> str:
+    program = programs.find(slug)
+    plan = program.read().model_dump_json(include={"items", "max_building"})
+    return programs.digest(f"{program.goal()}{plan}".encode(errors="replace"))
+
+
+def _require_unchanged(form: Form, fingerprint: str) -> None:
+    if form["shown"] != fingerprint:
+        raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
 
 
 def _unchanged(form: Form) -> Project:

@@ -14,7 +14,7 @@ from relay_cli.runs import trees
 from relay_cli.sessions import presence
 from relay_cli.stacks import layers
 from relay_cli.text import dollars, plain
-from relay_cli.ui import drawing
+from relay_cli.ui import acts, drawing
 from relay_cli.workflow import views
 
 # Each state has a mark and is written out, so that colour is never the only sign.
@@ -87,3 +87,4 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"https?://", str(text)))
 _TEMPLATES.globals["box_size"] = (drawing.WIDTH, drawing.HEIGHT)
+_TEMPLATES.globals |= {"project_fingerprint": acts.project_fingerprint, "program_fingerprint": acts.program_fingerprint}

@@ -76,10 +76,14 @@ def run_agent(
             launch = launches.prepare(project.slug, agent, folder, text, {"RELAY_PHASE": job})
         else:
             launch = access.launch(project, agent, text, RELAY_PHASE=job)
-        left = budgets.dollars_left(project)
-        if left and not budgets.reports_money(agent):
+        launch, left = agent_choices.apply(launch, choice_for(agent)), budgets.left(project)
+        if left is None:
+            return launch
+        if left.unit == "tokens":
+            return replace(launch, max_tokens=left.amount)
+        if not budgets.reports_money(agent):
             report(f"warning: {agent.title} reports no money, so the budget does not count this run")
-        return replace(agent_choices.apply(launch, choice_for(agent)), max_budget_usd=left)
+        return replace(launch, max_budget_usd=left.amount)
 
     def on_wait(limit: Limit) -> None:
         note(limit.agent, "waiting", f"waiting for {limit}")
@@ -97,7 +101,7 @@ def run_agent(
         except recovery.LimitReached as error:
             raise recovery.LimitReached(f"{job} was {error.message}", f"{resume} --wait") from None
     if not outcome.ok:
-        budgets.dollars_left(project)  # Claude ends a run at the budget as if it had failed
+        budgets.left(project)  # a run that is stopped at the budget ends as if it had failed
         model = choice_for(agent).model
         if model and model in (outcome.error or "") and not outcome.fault:
             is_projects = choices.of(project, agent).model == model and agent.name == project.manifest.agent

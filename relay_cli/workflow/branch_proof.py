@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay_cli import agents
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.checks import planning
@@ -15,6 +14,7 @@ from relay_cli.projects import settings
 from relay_cli.proof import explanations, prover
 from relay_cli.proof.request import Request
 from relay_cli.proof.verdict import Verdict
+from relay_cli.store import caller
 from relay_cli.text import Progress, listed
 
 
@@ -42,7 +42,7 @@ def prove(here: Path, base: str | None, report: Progress, confirm: Confirm, retr
         report(f"warning: only commits are proved, and these are not committed: {listed(dirty)}")
     changed = changes.paths(repo.root, change.base, change.tree)
     planned = planning.for_tree(repo.root, found.config, found.source, tip, change.tree, changed)
-    checkout = Checkout(repo.root, top, found.main, is_watched_by_agent=agents.in_agent_shell())
+    checkout = Checkout(repo.root, top, found.main, is_watched_by_agent=not caller.is_person())
     branch = repository.current_branch(top) or head[:10]
     made = prover.prove(Request(checkout, change, planned, found.config, tip, report, confirm=confirm, retries=retries))
     given = explanations.that_hold(repo.root, made, found.config.proof, branch)

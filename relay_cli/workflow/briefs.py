@@ -12,6 +12,7 @@ from relay_cli.mail import mailbox
 from relay_cli.projects import choices
 from relay_cli.projects.records import Project
 from relay_cli.projects.watches import Watch
+from relay_cli.store import caller
 from relay_cli.text import Progress, listed
 from relay_cli.workflow import transitions
 from relay_cli.workflow.phase import Phase, Rework
@@ -76,9 +77,11 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     if has_it and len(task) > TASK_REPEATED and phase.evidence != "change":  # a judge gets the person's own words
         brief.shown = f"{project.manifest.title}\n[the whole task is in {project.dir / 'task.md'}]"
     brief.notes = [
-        f"The person was asked: {question.text}\nThey answered: {question.answer}"
-        for question in state.questions
-        if question.answer is not None and question.kind != "budget"
+        f"Asked earlier: {question.text}\nAn agent relayed this answer: {question.answer}"
+        if question.is_relayed
+        else f"The person was asked: {question.text}\nThey answered: {question.answer}"
+        for question in state.answered
+        if question.kind != "budget"
     ]
     if any(question.is_sent_back and question.phase == phase.name for question in state.questions[-1:]):
         brief.notes.append(f"So {phase.name} was sent back. Revise it as they say; they will then be asked again.")
@@ -88,7 +91,7 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     brief.notes += phase.notes(project, state, agent)
     if phase.sees_mail and (mail := mailbox.waiting(project.slug)):
         brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))
-        if len(mail) <= MAIL_SHOWN and not alone and os.environ.get("RELAY_SESSION") == project.slug:
+        if len(mail) <= MAIL_SHOWN and not alone and caller.session() == project.slug:
             mailbox.take(project.slug, limit=None)
     if alone:
         brief.notes.append(UNWATCHED)

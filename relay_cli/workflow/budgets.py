@@ -2,6 +2,7 @@
 
 import re
 
+from relay_cli import agents
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import choices, questions
@@ -9,6 +10,7 @@ from relay_cli.projects.records import Budget, Project
 from relay_cli.text import silent
 
 NONE = "none"
+FIRST_PRICE = 5e-6  # dollars a token, until one of the project's runs has been priced
 
 
 def parse(text: str) -> Budget | None:
@@ -39,8 +41,8 @@ def set_to(project: Project, budget: Budget | None) -> None:
     project.log("budget", f"the budget is {budget or NONE}")
 
 
-def dollars_left(project: Project) -> float | None:
-    """Return what is left of a budget in money. If any budget is spent, ask the person and raise `Waiting`."""
+def left(project: Project) -> Budget | None:
+    """Return what is left of the budget. If it is spent, ask the person and raise `Waiting`."""
     holder, budget = _holder(project)
     if not budget:
         return None
@@ -52,7 +54,7 @@ def dollars_left(project: Project) -> float | None:
         )
         questions.ask(project, text, "budget")
         questions.stop_if_waiting(project)
-    return budget.amount - spent.amount if budget.unit == "usd" else None
+    return Budget(amount=budget.amount - spent.amount, unit=budget.unit)
 
 
 def apply_answer(project: Project, text: str) -> None:
@@ -80,6 +82,16 @@ def _spent(holder: Project, budget: Budget) -> Budget:
     from relay_cli.workflow import costs  # which `relay new` need not load
 
     projects = costs.all_projects()
-    total = costs.total(costs.gather(projects, costs.family(holder.slug, projects), silent))
-    keys = ["cost_usd"] if budget.unit == "usd" else ["input_tokens", "output_tokens"]
-    return Budget(amount=sum(total[key] or 0 for key in keys), unit=budget.unit)
+    spent = costs.gather(projects, costs.family(holder.slug, projects), silent)
+    tokens = [(each, (each.input_tokens or 0) + (each.output_tokens or 0)) for each in spent]
+    if budget.unit == "tokens":
+        return Budget(amount=sum(count for _, count in tokens), unit="tokens")
+    # Claude gives the money only when a run ends. What has no price yet is taken at the average of what has one.
+    dollars = sum(each.cost_usd or 0 for each in spent)
+    priced = sum(count for each, count in tokens if each.is_priced)
+    unpriced = sum(count for each, count in tokens if not each.is_priced and each.agent in _agents_with_prices())
+    return Budget(amount=dollars + unpriced * (dollars / priced if dollars and priced else FIRST_PRICE), unit="usd")
+
+
+def _agents_with_prices() -> list[str]:
+    return [name for name in agents.NAMES if reports_money(agents.get(name))]

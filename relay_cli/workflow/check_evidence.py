@@ -6,18 +6,33 @@ from relay_cli.checks.planning import Planned
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
+from relay_cli.projects import settings
 from relay_cli.projects.records import Project, State
 from relay_cli.text import listed
-from relay_cli.workflow import checks
+from relay_cli.workflow import check_history, checks
 
 
 def paragraphs(project: Project, state: State, present: Change) -> list[str]:
     planned, changed = checks.plan(project, present.tree), changes.paths(project.repo, present.base, present.tree)
     if edited := planning.defining(changed, [entry.run for entry in planned]):
         defining = f"**This change edits files that define checks:** {', '.join(map(code, edited[:20]))}"
+    elif "checks" in check_history.edited_settings(project):
+        defining = "The checks were changed outside this branch."
     else:
         defining = "This change edits no file that defines a check."
     return [_checks(state, planned, present), *_reach(project, state, planned, present.tree, changed), defining]
+
+
+def warnings(project: Project, state: State, present: Change) -> list[str]:
+    """What the project was once held to, and is not any more."""
+    parts = [
+        f"**No longer checked:** {code(check['run'])}, {text(check['outcome'])}."
+        for check in check_history.dropped(project, state, present.tree)
+    ]
+    if edited := check_history.edited_settings(project):
+        source = text(settings.of(project).source)
+        parts.append(f"**Settings changed after the project began,** in {source}: {', '.join(map(code, edited))}.")
+    return parts
 
 
 def _checks(state: State, planned: list[Planned], present: Change) -> str:

@@ -79,6 +79,8 @@ def run(
         wanted = not_passed(project, tree) if only_missing else [entry for entry in planned if entry.applies]
         if not (wanted or confirm):
             return []
+        with project.edit() as state:
+            state.evidence.had_checks = list(dict.fromkeys([*state.evidence.had_checks, *(e.run for e in wanted)]))
         attempt = _in_worktree(project, tree, report, confirm)
         return [_run_one(project, attempt, entry, tree, report, project.manifest.unready) for entry in wanted]
 

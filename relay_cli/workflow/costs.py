@@ -1,5 +1,6 @@
 """What work has used: headless runs from the run log, and interactive sessions from the agents' transcripts."""
 
+import math
 import re
 import time
 from collections import defaultdict
@@ -9,11 +10,11 @@ from datetime import datetime
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.agents.protocol import is_interactive
+from relay_cli.agents.protocol import Usage, is_interactive
 from relay_cli.errors import UsageError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
-from relay_cli.runs import log
+from relay_cli.runs import log, usage
 from relay_cli.runs.trees import Forest
 from relay_cli.sessions import history
 from relay_cli.text import Progress
@@ -62,7 +63,7 @@ def gather(projects: dict[str, Project], only: Collection[str] | None, report: P
     for problem in damaged:
         report(f"warning: not counted: {problem.message}")
     timelines = {slug: project.timeline() for slug, project in projects.items() if only is None or slug in only}
-    found = [each for each in _headless(Forest(runs), timelines) if only is None or each.project in only]
+    found = list(_headless(Forest(runs), timelines, only))
     headless = {run.conversation for run in runs}
     for address, agent, conversation, started in history.every():
         if (only is None or address in only) and conversation not in headless:
@@ -70,18 +71,31 @@ def gather(projects: dict[str, Project], only: Collection[str] | None, report: P
     return sorted(found, key=lambda each: each.at)
 
 
-def _headless(forest: Forest, timelines: dict[str, list[View]]) -> Iterator[Spending]:
+def _headless(forest: Forest, timelines: dict[str, list[View]], only: Collection[str] | None) -> Iterator[Spending]:
     logged = {event.get("run_id"): slug for slug, events in timelines.items() for event in events}
     for run in forest.every():
         if run.kind != "agent":
             continue
         slug, root = forest.project_of(run) or logged.get(run.run_id), forest.root_of(run)
+        if only is not None and (slug or root.name) not in only:
+            continue
         phase = run.name if slug else None
         spent = Spending(slug or root.name, phase, run.agent or "", False, _seconds(run.started))
         spent = replace(spent, seconds=run.seconds if run.ended else None)
         if not run.is_usage_unknown:
             spent = replace(spent, input_tokens=run.input_tokens, output_tokens=run.output_tokens)
+        elif used := _of_killed(forest, run):
+            spent = replace(spent, input_tokens=used.input_tokens, output_tokens=used.output_tokens)
         yield replace(spent, cost_usd=run.cost_usd, is_priced=run.cost_usd is not None or spent.input_tokens == 0)
+
+
+def _of_killed(forest: Forest, run: log.Run) -> Usage | None:
+    """Return what a run used by its transcript, if Relay was killed before it could say, or is still running it."""
+    if run.ended or not (run.conversation and run.agent in agents.NAMES):
+        return None
+    later = (each for each in forest.every() if each.conversation == run.conversation and each.run_id > run.run_id)
+    end = min((_seconds(each.started) for each in later), default=math.inf)
+    return usage.between(agents.get(run.agent or ""), run.conversation, _seconds(run.started), end)
 
 
 def _interactive(

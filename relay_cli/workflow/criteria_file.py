@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from relay_cli.git.changes import Change
 from relay_cli.projects.records import Project
-from relay_cli.proof import criteria
+from relay_cli.proof import criteria, requirements
 from relay_cli.proof.criteria import Claim, Criterion
 from relay_cli.store import records
 from relay_cli.text import Progress
@@ -16,13 +16,13 @@ NAME = "criteria.json"
 
 def read(project: Project) -> dict[str, Claim]:
     path = project.dir / NAME
-    return criteria.claims(records.read_json(path) or {}, path) if project.text(NAME) else {}
+    return criteria.claims(records.read_json(path) or {}, path, wanted(project)) if project.text(NAME) else {}
 
 
 def wanted(project: Project) -> dict[str, str]:
     """The criteria by number: those in the requirements, then what the person has told the project since."""
     told = {amendment.id: amendment.text for amendment in project.state().amendments}
-    return criteria.numbered(project.text("requirements.md")) | told
+    return requirements.criteria(project.text("requirements.md")) | told
 
 
 def fingerprint(project: Project) -> str:
@@ -38,9 +38,9 @@ def judge(
     project: Project, present: Change, before: Mapping[str, str] | None, report: Progress
 ) -> list[Criterion] | None:
     """Each numbered criterion with its evidence. None where the workflow writes no requirements."""
+    claims, judged = read(project), []
     if not (project.text("requirements.md") or wanted(project)):
         return None
-    claims, judged = read(project), []
     for number, text in wanted(project).items():
         criterion = Criterion(number=number, text=text, status="unchecked")
         judged.append(criterion)

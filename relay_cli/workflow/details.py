@@ -9,7 +9,7 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.workflow import checks, phases, proving, review_file, waivers
+from relay_cli.workflow import check_history, checks, phases, proving, review_file, waivers
 
 View = dict[str, Any]
 
@@ -34,6 +34,8 @@ def view(project: Project) -> View | None:
             "review": _review(project, state, present),
             "proof": verdict.view() if verdict else None,
             "waivers": _waivers(project, state, present),
+            "answers": [each.model_dump(include={"id", "text", "answer", "is_relayed"}) for each in state.answered],
+            "dropped_checks": check_history.dropped(project, state, tree),
             "amendments": [amendment.model_dump() for amendment in state.amendments],
         }
     except RelayError:
@@ -114,7 +116,7 @@ def _review(project: Project, state: State, present: Change) -> View | None:
     return {
         "by": ran.agent if ran and review_file.covers(project, ran, record.change) else None,
         "is_current": review_file.covers(project, record, present),
-        "findings": [finding.model_dump(exclude={"tree"}) for finding in findings],
+        "findings": [finding.model_dump(exclude={"tree", "base"}) for finding in findings],
     }
 
 

@@ -196,8 +196,6 @@ def _record(project: Project, verdict: Verdict, given: dict[str, Explanation]) -
 
 def refuse_secrets(project: Project, state: State, present: Change) -> None:
     """Raise if a commit to be pushed holds a secret. Waiving a gate does not waive this."""
-    if mode(project) == "off":
-        return
     doubts = prover.secret_doubts(project.repo, present, settings.of(project).config.proof.not_secrets)
     if found := _verdict(project, state, Stored(change=present, proof=Report(doubts=doubts))).open:
         lines = "\n".join(map(with_remedy, found))

@@ -8,7 +8,7 @@ from relay_cli.git.changes import Change
 from relay_cli.mail import mailbox
 from relay_cli.markdown import text
 from relay_cli.projects import questions, workspace
-from relay_cli.projects.records import Project
+from relay_cli.projects.records import Project, State
 from relay_cli.pulls import description, evidence, publish
 from relay_cli.pulls.publish import Opened, PendingPush
 from relay_cli.text import Progress, counted, quoted
@@ -124,7 +124,7 @@ def _evidence(project: Project, present: Change) -> str:
     every = phases.of(project, state)[::-1]
     first = [part for phase in every for part in phase.summary_section(project, state, present)]
     rest = [part for phase in every for part in phase.section(project, state, present)]
-    folded = ["<details><summary>Checks, review and other gates</summary>", *rest, "</details>"]
+    folded = ["<details><summary>Checks, review and other gates</summary>", *rest, *_relayed(state), "</details>"]
     waived = [
         f"**Waived by a person: {text(waiver.phase)}**, at {waiver.change.head[:12]}. {text(waiver.reason)}"
         for waiver in state.evidence.waivers
@@ -132,3 +132,13 @@ def _evidence(project: Project, present: Change) -> str:
     return evidence.block(
         project, [f"### What Relay saw\n\nAt {present.head[:12]}. {origin}", *first, *waived, *folded]
     )
+
+
+def _relayed(state: State) -> list[str]:
+    """Name what Relay has only an agent's word for. The words themselves were said in private, and stay there."""
+    answers = [question for question in state.answered if question.is_relayed]
+    relayed = [f"the go-ahead after {text(each.phase or 'a pause')}" for each in answers if each.is_approved]
+    if others := sum(not each.is_approved for each in answers):
+        relayed.append(counted(others, "answer"))
+    relayed += [f"the new requirement {each.id}" for each in state.amendments if each.is_relayed]
+    return [f"**Relayed by an agent, so Relay cannot say whose word it is:** {', '.join(relayed)}."] if relayed else []

@@ -1,6 +1,7 @@
 """`review.json`: reading it, and telling which change and requirements it is about."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,12 +10,14 @@ from pydantic import field_validator, model_validator
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.findings import rules
-from relay_cli.findings.model import Finding, blockers, describe
+from relay_cli.findings.model import Finding, SeenFinding, blockers, describe
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of
 from relay_cli.projects import workspace
 from relay_cli.projects.records import REQUIREMENTS, Evidence, Project, ReviewRecord
+from relay_cli.proof.roles import Roles
+from relay_cli.proof.versions import Versions
 from relay_cli.store import records
 
 
@@ -88,9 +91,29 @@ def record_findings(project: Project, record: ReviewRecord) -> Evidence:
     with project.edit() as state:
         evidence = state.evidence
         evidence.last_reviewed = record.change
-        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change.tree)
+        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change.tree, record.change.base)
         evidence.unsettled |= {finding.id: describe(finding) for finding in blockers(record.findings)}
     return evidence
+
+
+def unfounded_fixes(project: Project, findings: Sequence[Finding], present: Change) -> list[Finding]:
+    """Return the findings that are marked fixed, though the code is as it was when they were open."""
+    seen = project.state().evidence.seen_open
+    fixed = (finding for finding in findings if finding.status == "fixed" and finding.id in seen)
+    return [each for each in fixed if seen[each.id].is_open and not _may_be_fixed(project, seen[each.id], present)]
+
+
+def _may_be_fixed(project: Project, finding: SeenFinding, present: Change) -> bool:
+    """Any edit may fix a lesser finding. A critical one in code takes an edit that changes what something does."""
+    earlier = changes.comparable(project.repo, Change(finding.base or present.base, "", finding.tree), present)
+    if earlier is None:
+        return True  # that tree is gone, so the present one is another
+    edits = Versions(project.repo, Change(earlier, present.head, present.tree), Roles())
+    if finding.severity != "critical":
+        return bool(edits.changed)
+    if finding.path in edits.changed and finding.path not in edits.sources:
+        return True
+    return edits.changes_behaviour or edits.has_inline_tests or bool(edits.others or edits.tests)
 
 
 def late_findings(project: Project) -> str | None:

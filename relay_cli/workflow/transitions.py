@@ -4,7 +4,7 @@ from relay_cli.config.workflows import FINISHED
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
 from relay_cli.git.changes import Change
-from relay_cli.projects import choices, questions, settings, workspace
+from relay_cli.projects import approvals, choices, questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.sessions import registry
 from relay_cli.store.clock import stamp
@@ -162,7 +162,8 @@ def record_done(project: Project, phase: Phase, agent: str | None = None) -> Non
                 credit(state, author)
         if phase.name in pauses and state.phase:
             look = project.dir / phase.writes[-1] if phase.writes else project.worktree
-            questions.add(state, f"{phase.name} is done: see {look}. Go ahead?", "pause").phase = phase.name
+            pause = questions.add(state, f"{phase.name} is done: see {look}. Go ahead?", "pause")
+            pause.phase, pause.shown = phase.name, approvals.snapshot(project)
     project.log("done", f"{phase.name} done", phase=phase.name)
     with project.edit_manifest():
         pass  # which stamps `updated`

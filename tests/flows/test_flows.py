@@ -313,3 +313,18 @@ def test_script_runs_where_it_can_import_relay(world):
     process = world.spawn("run", "job.py", "--help", "x")
     assert (process.communicate()[0], process.returncode) == ("['--help', 'x']\n", 4)
     assert "relay new run the tests" in world.relay("run", "the", "tests", code=2).stderr
+
+
+@pytest.mark.slow
+def test_script_that_prints_without_end_fills_neither_the_disk_nor_the_terminal(world):
+    done = flows.run(world, '"loud": step.script(run="yes some line | head -c 40000000; echo The end; exit 4")', code=1)
+    (log,) = flows.folder(world, done).rglob("*.log")
+    assert log.stat().st_size <= 10_000_000 and len(done.stderr) < 1_000_000 and "exit code 4: The end" in done.stderr
+    kept = flows.run(world, '"kept": step.script(run="yes", output={"handoff": "all"})', code=1)
+    assert "its output is over 100 MB" in kept.stderr
+
+
+def test_answer_from_an_agent_is_shown_as_relayed(world):
+    run_id = flows.run_id(flows.run(world, STEPS, code=3))
+    world.relay("resume", run_id, "--answer", "ok=yes", env={"CLAUDECODE": "1"})
+    assert "(relayed by an agent)" in world.relay("runs", run_id).stdout

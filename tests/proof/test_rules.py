@@ -2,26 +2,9 @@
 
 import pytest
 
-from relay_cli.proof import criteria, secrets
+from relay_cli.errors import RelayError
+from relay_cli.proof import criteria, requirements
 from relay_cli.runners.protocol import cause_of
-
-
-@pytest.mark.parametrize(
-    ("line", "is_secret"),
-    [
-        ("key = AKIA" + "Q3ZR7T2LM9XK4WVB", True),
-        ("sk-ant-" + "api03-Zk3q9Lm2Xv8Rt5Yb1Nc7Wd4Hf6Js0Pa9Ue2GxT7bQ1", True),
-        ('API_TOKEN = "' + 'q8Zt3LmX9vR2bN7cW4dH6jS1"', True),
-        ("-----BEGIN RSA PRIVATE" + " KEY----- MIIEowIBAAKCAQEAq8Zt3LmX9vR2bN7cW4dH6jS1Pa9Ue2GxT7bQ1", True),
-        ("key = AKIAIOSFODNN7EXAMPLE", False),
-        ('token_hash = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"', False),
-        ('"integrity": "sha512-q8Zt3LmX9vR2bN7cW4dH6jS1Pa9Ue2GxT7bQ1q8Zt3LmX9vR2bN7c=="', False),
-        ("token = self.tokenizer_for_Python3_source()", False),
-        ("It starts with -----BEGIN RSA PRIVATE" + " KEY-----.", False),
-    ],
-)
-def test_secret(line, is_secret):
-    assert bool(secrets.in_line(line)) == is_secret
 
 
 @pytest.mark.parametrize(
@@ -31,10 +14,32 @@ def test_secret(line, is_secret):
         "1.\N{NO-BREAK SPACE}One\n\x1b[32m2. Two\x1b[0m\n",
         "## Steps\n1. No\n\n## Acceptance criteria\nEach of these is tested in the way that it says.\n\n1) One\n   1. Part\n1) Two\n",
         "- **Goal:** go\n- **Criteria:**\n  1. One\n  2. Two\n",
+        "## Steps\n1. No\n\n## Acceptance criteria\nAll of these hold:\n\n1. One\n2. Two\n\n## Notes\n1. No\n",
+        "1. No\n\n**Acceptance criteria**\n\nAll hold:\n\n1. One\n\n**Errors**\n\n2. Two\n\n**Out of scope**\n\n1. No\n",
+        "## Acceptance criteria\n### Reading\n1. One\n### Errors\n1. Two\n### Non-goals\n1. No\n",
+        "## Functional criteria\n1. One\n## Design\n1. No\n## Other criteria\n2. Two\n",
+        "# Search criteria\n## How\n1. No\n## ACCEPTANCE CRITERIA\r\n1. One\r\n2. Two\r\n",
+        "## How\n1. No\n## Acceptance criteria\n- One\n  - A detail\n- Two\n",
+        "1. One\n\nAlso:\n\n2. Two\n\nLater:\n\n1. No\n",
     ],
 )
 def test_numbered_criteria(text):
-    assert criteria.numbered(text) == {"1": "One", "2": "Two"}
+    assert requirements.criteria(text) == {"1": "One", "2": "Two"}
+
+
+def test_criteria_keep_the_numbers_that_they_are_written_with():
+    assert requirements.criteria("1. One\n2. Two\n4. Four\n") == {"1": "One", "2": "Two", "4": "Four"}
+    with pytest.raises(RelayError, match="two criteria have the number 2"):
+        requirements.criteria("1. One\n2. Two\n2. Again\n3. Three\n")
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [(["3"], "matches no criterion"), (["T1"], "matches no criterion"), (["1", "AC-01"], "two entries")],
+)
+def test_claim_that_would_be_passed_over_is_an_error(keys, error):
+    with pytest.raises(RelayError, match=error):
+        criteria.claims({key: {"command": "false"} for key in keys}, "criteria.json", ["1", "2", "4"])
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,36 @@ def test_what_waits_is_dealt_with_and_neither_typing_nor_the_scroll_is_lost(worl
     assert "waiting" not in page.inner_text("main") and page.title().startswith("(")
 
 
+def test_approval_is_of_what_was_shown_and_send_back_never_approves(world, page):
+    project = world.new("Task", "--pause-after", "plan").advance("plan")
+    project.write("plan.md", "Loop.")
+    project.relay("phase", "done", "plan", code=3)
+    page.goto(f"{page.origin}/projects/task")
+    send(page.locator("#needs"), "Send back", "Go on")
+    expect(page.locator("#said")).to_contain_text("Sent back to plan")
+    expect(page.locator("#needs form")).to_have_count(0)
+    project.relay("phase", "done", "plan", code=3)
+    expect(page.locator("#needs form")).to_have_count(1)
+    project.write("plan.md", "Drop the table.")
+    expect(page.locator("#documents")).to_contain_text("Drop the table.")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#said")).to_contain_text("nothing was approved")
+    assert project.status()["questions"]
+    page.get_by_role("button", name="Approve").click()
+    wait_until(lambda: not project.status()["questions"])
+
+    lead = Lead(world)
+    lead("item add", "Cart")
+    lead("submit")
+    page.goto(page.origin)
+    shown = page.locator("input[name=shown]")
+    first = shown.input_value()
+    lead("item add", "Drop the table")
+    expect(shown).not_to_have_value(first)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#said")).to_contain_text("nothing was approved")
+
+
 @pytest.mark.agent
 def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
     project = world.new("Task", *QUICK)

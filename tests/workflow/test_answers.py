@@ -86,6 +86,7 @@ def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world
     project.review({"severity": "critical", "status": "fixed", "summary": "A typo"})
     assert "give a new finding a new id" in project.relay("phase", "done", "review", code=1).stderr
     fixed = {"severity": "critical", "status": "fixed"}
+    project.commit({"fix.txt": "fixed\n"})
     project.review(fixed)
     project.relay("phase", "done", "review")
     project.review(fixed, {"summary": "It leaks"})
@@ -112,4 +113,15 @@ def test_guessed_command_makes_no_project(world):
     assert world.json("new", "next", "--no-launch")["slug"] == "next"
     (world.repo / "task.md").write_text("---\nowner: me\n---\n<!-- template -->\n# Cache the replies\n\nAll of them.\n")
     assert world.json("task.md", "--no-launch")["title"] == "Cache the replies"
+    assert len(world.json("status")["active"]) == 3
+
+
+def test_one_word_or_two_that_name_a_project_are_no_task(world):
+    project, archived = world.new(), world.new("Old work")
+    world.relay("archive", archived.slug, "--force")
+    guesses = (["undo"], ["löschen"], [f"merge {project.slug}"], ["shell", "add-re"], [project.slug, "abandon"])
+    for words in (*guesses, ["revive", archived.slug], ["merge", project.branch]):
+        assert "For a task: relay new" in world.relay(*words, "--no-launch", code=2).stderr
+    for task in ("Add caching", "添加重试逻辑"):
+        world.relay(task, "--no-launch")
     assert len(world.json("status")["active"]) == 3

@@ -1,6 +1,7 @@
 """Choosing the model, getting through limits, and knowing the cost."""
 
 import json
+import signal
 import time
 
 import pytest
@@ -118,6 +119,29 @@ def test_a_budget_stops_the_run_and_asks(world):
     assert world.model.input_tokens == 500  # Claude stopped in the middle of the phase
     assert world.json("runs", SLUG)["cost"]["inputTokens"] == 500
     assert world.json("cost", "--since", "2999-01-01")["total"]["input_tokens"] is None
+
+
+@agents.contract("agent")
+def test_run_that_never_ends_is_stopped_at_a_budget_in_tokens(world, agent):
+    world.model.script = lambda request: Shell(f"sleep 0.2; echo {len(request.results)}")
+    stopped = world.relay(TASK, "--headless", "--agent", agent, "--budget", "300 tokens", code=3)
+    assert "of its budget of 300 tokens" in stopped.stderr
+    assert 300 <= world.json("cost", SLUG)["total"]["input_tokens"] <= world.model.input_tokens
+
+
+@pytest.mark.agent
+@pytest.mark.parametrize(("number", "budget"), [(signal.SIGINT, "0.0001"), (signal.SIGKILL, "200 tokens")])
+def test_interrupted_run_counts_against_the_budget(world, number, budget):
+    project = world.new(TASK)
+    world.model.script = lambda request: Shell("touch begun; sleep 60" if len(request.results) > 2 else "true")
+    running = world.spawn("resume", SLUG, "--headless")
+    wait_until(lambda: (project.worktree / "begun").exists() and world.json("cost")["total"]["input_tokens"])
+    running.send_signal(number)
+    running.wait()
+    wait_until(lambda: not world.processes())
+    requests = len(world.model.requests)
+    assert "of its budget" in world.relay("resume", SLUG, "--headless", "--budget", budget, code=3).stderr
+    assert len(world.model.requests) == requests
 
 
 @agents.contract("agent")

@@ -42,6 +42,7 @@ takeCode();
 function fieldsOf(form, submitter) {
   const data = new FormData(form, submitter);
   const fields = Object.fromEntries([...data.keys()].map((name) => [name, data.getAll(name).filter(Boolean).join(",")]));
+  if (form.elements.shown?.firstShown) fields.shown = form.elements.shown.firstShown;
   if (form !== tray) return fields;
   const comments = [...form.querySelectorAll("li textarea")].filter((each) => each.value.trim());
   const text = [fields.text, ...comments.map((each) => `At ${each.dataset.place}: ${each.value}`)].filter(Boolean).join("\n\n");
@@ -63,6 +64,7 @@ document.addEventListener("submit", async (event) => {
     say(error.message, true);
   }
   delete form.dataset.head;
+  delete form.elements.shown?.firstShown;
   form.isSending = false;
 });
 

@@ -20,6 +20,8 @@ function update(fresh) {
     .map((element) => [element, element.getBoundingClientRect().top])
     .filter(([element, top]) => top >= 0 && top < innerHeight && element.offsetParent);
   const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
+  // An approval is of what the reader first saw, until they have been told that it has changed.
+  for (const field of main.querySelectorAll("input[name=shown]")) field.firstShown ??= field.value;
   Idiomorph.morph(main, fresh, {
     callbacks: {
       // A field is the reader's, and so is a diff that they have loaded: its id changes when the file does.

@@ -5,6 +5,7 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import questions
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress
+from relay_cli.workflow import criteria_file
 from relay_cli.workflow.phase import Phase
 
 
@@ -21,6 +22,7 @@ class Clarify(Phase):
 
     def gate(self, project: Project, report: Progress) -> None:
         super().gate(project, report)
+        criteria_file.wanted(project)  # which raises if their numbers are ambiguous
         if waiting := project.state().open_questions:
             raise RelayError(f"a question is still open: {waiting[0].text}", questions.command(project, waiting[0]))
 

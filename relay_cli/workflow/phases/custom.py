@@ -9,7 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
-from relay_cli.projects import own_skills, questions, workspace
+from relay_cli.projects import approvals, own_skills, questions, workspace
 from relay_cli.projects.records import Project, Question, State
 from relay_cli.text import Progress
 from relay_cli.workflow import checks, facts
@@ -126,6 +126,7 @@ class Approval(Custom):
                 look = f"the change in {project.worktree}" if self.writer else f"the files in {project.dir}"
                 asked = questions.add(state, f"{self.name} needs your approval: see {look}", "approval")
                 asked.gate, asked.change = self.name, present
+                asked.shown = asked.shown or approvals.snapshot(project)
                 asked.phase = self.name if self.has_skill else self.writer or self.previous
         questions.stop_if_waiting(project)
 
@@ -149,4 +150,6 @@ class Approval(Custom):
         last = next((question for question in reversed(state.questions) if question.gate == self.name), None)
         if last is None or not last.is_approved or last.change is None:
             return None
-        return last if not self.writer or changes.same(project.repo, last.change, present) else None
+        if self.writer:
+            return last if changes.same(project.repo, last.change, present) else None
+        return last if last.shown in (None, approvals.snapshot(project)) else None

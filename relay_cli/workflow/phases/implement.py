@@ -3,7 +3,7 @@
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
-from relay_cli.projects import workspace
+from relay_cli.projects import questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed
 from relay_cli.workflow import amendments, checks, criteria_file, facts
@@ -22,7 +22,10 @@ class Implement(Phase):
         failed = checks.failure_report([result for result in state.evidence.checks if result.tree == present.tree])
         if why := state.rework or (present.head != present.base and failed):
             notes.append(f"Sent back because {why}")
-        notes += [f"New from the person, as criterion {each.id}: {each.text}" for each in amendments.take_news(project)]
+        notes += [
+            f"New from the person{questions.RELAYED * each.is_relayed}, as criterion {each.id}: {each.text}"
+            for each in amendments.take_news(project)
+        ]
         if numbers := list(criteria_file.wanted(project)):
             notes.append(f"Say what shows each criterion ({listed(numbers, 30)}) in {project.dir / criteria_file.NAME}")
         if "simplify" in state.order and not state.of("simplify").starts:

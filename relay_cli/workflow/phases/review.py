@@ -64,8 +64,12 @@ class Review(Phase):
             raise Outdated(f"this repository has {assigned.agent} review each change", "relay phase run review")
         if problems := rules.violations(record.findings, state.evidence.seen_open):
             raise RelayError(f"review.json: {'; '.join(problems)}")
-        if blocking := blockers(record.findings):
-            findings = "\n".join(f"  {describe(finding)}" for finding in blocking)
+        unfixed = [
+            f for f in review_file.unfounded_fixes(project, record.findings, present) if f.severity != "suggestion"
+        ]
+        lines = [f"  {describe(finding)}" for finding in blockers(record.findings)]
+        lines += [f"  {describe(finding)}. It is marked fixed, but no code has changed" for finding in unfixed]
+        if findings := "\n".join(lines):
             self._count_round(project, present, findings)
             raise Rework(
                 f"the review has open findings to fix:\n{findings}", "relay phase reopen implement", counts_itself=True
@@ -100,14 +104,16 @@ class Review(Phase):
             written = []
             with suppress(RelayError):  # a person may waive a review that was never written
                 written = review_file.read(project).findings
-            return _findings("**Review:** waived.", rules.with_seen(written, state.evidence.seen_open), state, present)
+            return _findings(
+                "**Review:** waived.", rules.with_seen(written, state.evidence.seen_open), project, present
+            )
         if record.agent is None:
             who = "reported by the author's agent; Relay did not run the reviewer."
         else:
             run = state.evidence.review_run
             edited = "" if run and run.findings == record.findings else " Its findings were edited afterwards."
             who = f"Relay ran the reviewer, {agents.get(record.agent).title}.{edited}"
-        return _findings(f"**Review:** {who}", record.findings, state, present)
+        return _findings(f"**Review:** {who}", record.findings, project, present)
 
     def after_run(self, project: Project, agent: Agent, started: float) -> None:
         """The review is this agent's only if this run wrote it."""
@@ -139,17 +145,17 @@ def _edits(project: Project, earlier: Change, present: Change) -> str:
     return listed(changes.edited_since(project.repo, earlier, present)) or "the base"
 
 
-def _findings(heading: str, findings: list[Finding], state: State, present: Change) -> list[str]:
+def _findings(heading: str, findings: list[Finding], project: Project, present: Change) -> list[str]:
     if not findings:
         return [f"{heading} No findings."]
     rows = ["| Finding | Severity | Status | Where | Summary |", "|---|---|---|---|---|"]
     worst_first = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
+    unfixed = review_file.unfounded_fixes(project, findings, present)
     for finding in worst_first[:FINDINGS_SHOWN]:
         status: str = finding.status
-        seen = state.evidence.seen_open.get(finding.id)
         if status == "dismissed":
             status = f"dismissed: {text(finding.reason or '', 200)}"
-        elif status == "fixed" and seen and seen.status == "open" and seen.tree == present.tree:
+        elif finding in unfixed:
             status = "marked fixed, with no change to the code"
         where = code(place(finding)) if finding.path else ""
         rows.append(f"| {text(finding.id, 20)} | {finding.severity} | {status} | {where} | {text(finding.summary)} |")

@@ -76,9 +76,11 @@ class Validate(Phase):
             proving.require(project, report, is_a_round=is_headless)
 
     def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
+        warnings = check_evidence.warnings(project, state, present)
         if verdict := proving.known(project, state, present):
-            return verdict.summary(hosting.files_url(project, present.head))
-        return ["**Proof:** " + ("turned off." if proving.mode(project) == "off" else "not run on this change.")]
+            return [*verdict.summary(hosting.files_url(project, present.head)), *warnings]
+        why = "turned off." if proving.mode(project) == "off" else "not run on this change."
+        return [f"**Proof:** {why}", *warnings]
 
     def lapse(self, project: Project, state: State, present: Change) -> str | None:
         validated = state.evidence.validated
