@@ -11,9 +11,9 @@ Snapshot = dict[str, str]  # a hash for each document's name, and one for CODE
 
 
 def documents(project: Project) -> Snapshot:
-    """Hash the documents that a person reads before a go-ahead. The agent's notes are not among them."""
+    """Hash the documents that a person reads before a go-ahead. Their own task and the agent's notes are left out."""
     gates = (phase.gate for phase in project.manifest.own_phases.values())
-    names = {path.name for path in project.dir.glob("*.md")} - {"notes.md"}
+    names = {path.name for path in project.dir.glob("*.md")} - {"notes.md", "task.md"}
     names |= {"review.json", *(gate.file for gate in gates if gate and gate.file)}
     paths = (project.dir / name for name in sorted(names))
     return {path.name: _hash(path.read_bytes()) for path in paths if path.is_file()}

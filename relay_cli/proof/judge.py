@@ -32,6 +32,7 @@ LEFTOVERS = {
 }
 _TEMPLATE = re.compile(r"(^|/)templates?/|\.(jinja2?|j2|erb|hbs|handlebars|ejs|mustache|twig|tmpl|gohtml|vue|svelte)$")
 _OWN_ANSWERS = ("not built", "timed out", "out of memory", "not code")  # a correct change can give these, and no more
+_MAY_SETTLE = ("stateful", "maybe network")  # tests left out for these causes might answer a doubt
 _SETTLED = ("not built", "too large", "not code")  # another try would give the same
 
 T = TypeVar("T")
@@ -148,7 +149,7 @@ def _in_the_way(seen: Sequence[Observation], change: Changed, is_questioned: boo
         if fact.part == "change":
             blocks = change.what == "code" or fact.cause != "no check"
         elif fact.part == "some tests":
-            blocks = fact.cause in ("network", "folder") or (fact.cause == "stateful" and is_questioned)
+            blocks = fact.cause in ("network", "folder") or (fact.cause in _MAY_SETTLE and is_questioned)
         elif fact.part == "old tests":
             blocks = fact.cause in ("no time", "killed")
         else:

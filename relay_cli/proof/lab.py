@@ -16,6 +16,7 @@ from relay_cli.checkouts.scratch import Isolation, Source
 from relay_cli.checks import linters, planning
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Finished, Pool, Task
+from relay_cli.proof import misnamed
 from relay_cli.proof.budget import Budget
 from relay_cli.proof.request import Request
 from relay_cli.proof.roles import Roles
@@ -35,7 +36,8 @@ def versions_of(request: Request) -> Versions:
     scripts = planning.named_files(entry.run for entry in _without_linters(request).values())
     recipes = (entry.recipe for entry in layout.of_tree(request.checkout.repo, request.change.tree).entry_points)
     scripts |= set(filter(_CHECKING_SCRIPT.search, planning.named_files(recipes)))
-    return Versions(request.checkout.repo, request.change, Roles(request.config.proof.tests, scripts))
+    repo, roles = request.checkout.repo, Roles(request.config.proof.tests, scripts)
+    return Versions(repo, request.change, replace(roles, corrected=misnamed.find(repo, request.change, roles)))
 
 
 def may_use_network(request: Request) -> bool:

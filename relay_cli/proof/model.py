@@ -35,7 +35,7 @@ class Doubt(Record):
 
     @property
     def needs_network(self) -> bool:
-        return self.cause in ("network", "stateful")
+        return self.cause in ("network", "maybe network", "stateful")
 
 
 class Explanation(Record):

@@ -10,7 +10,9 @@ from relay_cli.config.models import Record
 Mishap = Literal["could not run", "crashed", "timed out", "out of memory", "killed", "no time"]
 Cause = (
     Mishap
-    | Literal["no check", "stateful", "network", "folder", "copied files", "fails on the base", "not loaded"]
+    | Literal[
+        "no check", "stateful", "network", "maybe network", "folder", "copied files", "fails on the base", "not loaded"
+    ]
     | Literal["not built", "refuses edits", "too large", "not code"]
 )
 

@@ -1,7 +1,7 @@
 """Tell by its path whether a file is a test, source code, known to do nothing, or something else. No I/O."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,6 +17,7 @@ _PACKAGE_NAMED_SPEC = re.compile(r"(?<=/)(specs?|t)/(?=.*\.(py|go|rs|java|kt)$)"
 _TEST_NAME = re.compile(
     r"(^|/)(test[-_][^/]*|tests?|[^/]*[-_.](tests?|spec|test-d|tst))\.\w+$|(^|/)\w+(Tests?|Spec)\.(java|kt|cs|swift|php|scala)$"
 )
+_SURELY_TESTS = re.compile(r"(?i)^(specs?|e2e|t)/|(^|/)(tests?|__\w+__|testdata|test[-_]data)/|_test\.go$|\.(ba)?sh$")
 _SUPPORT_NAME = re.compile(r"(^|/)(conftest\.py|[^/]*\.(snap|golden)|(jest|vitest)\.setup\.\w+|setupTests\.\w+)$")
 _SUPPORT_FOLDERS = re.compile(r"(^|/)(_*fixtures?_*|support|helpers?|utils?|__mocks__|testdata|data)/")
 _SHELL_SUPPORT = re.compile(r"(^|[/_-])(lib|common|helpers?|utils?|setup|teardown|env)\.(ba)?sh$")
@@ -58,9 +59,12 @@ _LEFT_OUT_OF_IDS = re.compile(
 class Roles:
     named: Sequence[str] = ()  # `[proof] tests`
     scripts: Collection[str] = ()  # the files that the checks' commands name
+    corrected: Mapping[str, Role] = field(default_factory=dict)  # the files whose names mislead; see `misnamed`
     _matched: dict[str, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def of(self, path: str) -> Role:
+        if path in self.corrected:
+            return self.corrected[path]
         if self.is_test(path):
             return "test"
         if self._is_inert(path):  # code may be imported from anywhere, so only an experiment can tell
@@ -75,6 +79,8 @@ class Roles:
 
     def holds_tests(self, path: str) -> bool:
         """Whether a runner would take the file's tests from it, so that it can be run alone or left out."""
+        if path in self.corrected:
+            return False
         is_script = path.endswith((".sh", ".bash", ".bats", ".t"))
         if not (is_script or self._is_code(path)) or _SUPPORT_NAME.search(path):
             return False
@@ -84,10 +90,20 @@ class Roles:
         is_any_name = path.endswith(("js", "ts", "sx")) or (is_script and not _SHELL_SUPPORT.search(path))
         return is_any_name and _is_in_test_folder(path) and not _SUPPORT_FOLDERS.search(path)
 
+    def may_be_source(self, path: str) -> bool:
+        """Whether a file passes for a test by a name that source code has too, such as `src/spec/` or `ab_test.py`."""
+        is_certain = _SURELY_TESTS.search(path) or _SUPPORT_NAME.search(path) or _RUNNER_SETTINGS.search(path)
+        return self._is_code(path) and self.is_test(path) and not (is_certain or self._is_named(path))
+
+    def may_be_data(self, path: str) -> bool:
+        """Whether a file passes for documentation only by where it lies, and code may read it."""
+        is_about = re.fullmatch(rf"(?i){_ABOUT}|\.relay\.toml", path.rpartition("/")[2])
+        return self.of(path) == "inert" and bool(_INERT_AT_TOP.fullmatch(path)) and not is_about
+
     def is_in_unproved_id(self, path: str) -> bool:
         """Whether an `unproved` doubt's id hashes this file. Users have put ids in commits, so this must not change."""
         is_left_out = _TEST_FOLDERS.search(path) or _LEFT_OUT_OF_IDS.search(path)
-        return self._is_code(path) and not (is_left_out or self.is_test(path))
+        return self._is_code(path) and not (is_left_out or path in self.corrected or self.is_test(path))
 
     def _is_inert(self, path: str) -> bool:
         if _INERT_AT_TOP.fullmatch(path):

@@ -116,6 +116,11 @@ class Versions:
         return b"\n".join([*files, *(pair.new.split.tests for pair in self._inline.values())])
 
     @cached_property
+    def old_test_text(self) -> bytes:
+        files = [texts.old for texts in self._read(self.tests).values()]
+        return b"\n".join([*files, *(pair.old.split.tests for pair in self._inline.values())])
+
+    @cached_property
     def old_code_new_tests(self) -> str:
         files = {path: self.changed[path].new for path in self.tests}
         inline = {

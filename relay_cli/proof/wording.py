@@ -17,6 +17,7 @@ _CAUSES = {
     "no check": ("no check runs the tests", 'Name one under `checks` in .relay.toml, or: relay check --add "COMMAND"'),
     "stateful": ("a stateful check is held back", _ALLOW),
     "network": ("the tests need a server that they do not start themselves", _ALLOW),
+    "maybe network": ("tests fail or are skipped, perhaps for lack of a server", _ALLOW),
     "folder": (
         "the tests write to {paths}",
         "A person can let old and broken code write there: add it to `writable` under `[proof]` in .relay.toml",
@@ -26,7 +27,7 @@ _CAUSES = {
         "To allow that, set `side_effects = true` under `[proof]`",
     ),
     "fails on the base": (
-        "tests fail in a clean checkout of the base too",
+        "tests fail on the base too, in a clean and confined checkout",
         "Make them pass from the commits alone",
     ),
     "could not run": ("the tests cannot run in a clean checkout", "Make them run from the commits alone"),
@@ -201,7 +202,11 @@ def _gaps(seen: Sequence[Observation]) -> str:
 
 def _not_tried(fact: NotTried) -> str:
     sentence = f"{_subject(fact)}, as {_why(fact)}."
-    return f"{sentence} {_remedy(fact)}." if fact.paths or fact.cause in ("no time", "stateful") else sentence
+    return (
+        f"{sentence} {_remedy(fact)}."
+        if fact.paths or fact.cause in ("no time", "stateful", "maybe network")
+        else sentence
+    )
 
 
 def _remedy(fact: NotTried) -> str:

@@ -325,6 +325,6 @@ def test_script_that_prints_without_end_fills_neither_the_disk_nor_the_terminal(
 
 
 def test_answer_from_an_agent_is_shown_as_relayed(world):
-    run_id = flows.run_id(flows.run(world, STEPS, code=3))
+    run_id = flows.run_id(flows.run(world, '"q": step.ask(questions=[{"id": "ok", "kind": "confirm"}])', code=3))
     world.relay("resume", run_id, "--answer", "ok=yes", env={"CLAUDECODE": "1"})
     assert "(relayed by an agent)" in world.relay("runs", run_id).stdout

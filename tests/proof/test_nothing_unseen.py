@@ -165,3 +165,15 @@ def test_mended_machine_is_noticed(world, prove):
     (world.home / "bin/runner").chmod(0o755)
     proof = world.json("prove")
     assert proof["verdict"] == "proved" and not facts(proof, "not tried")
+
+
+@pytest.mark.parametrize("path", ["shop/ab_test.py", "shop/e2e/buckets.py"])
+def test_code_that_is_named_like_a_test_is_tried_as_code(prove, path):
+    proof = prove(base={path: "def bucket(x):\n    return x % 2\n"}, **{path: "def bucket(x):\n    return x % 3\n"})
+    assert kinds(proof) == ["unproved", "untested"]
+
+
+def test_document_that_the_code_reads_is_tried_as_data(prove):
+    base = {"greeting.md": "Hello\n", "guide.md": "Read\n", "greet.py": 'TEXT = open("greeting.md").read()\n'}
+    proof = prove(base=base, **{"greeting.md": "Go away\n", "guide.md": "Read on\n"})
+    assert [fact["path"] for fact in facts(proof, "broken")] == ["greeting.md"] and proof["verdict"] == "partly proved"

@@ -3,6 +3,8 @@
 import shutil
 import signal
 
+import pytest
+
 from tests.proof.sample import BASE, CODE, FIX, FIX_TEST, REGRESSION, SETTINGS, TESTS, facts, kinds, outcomes
 from tests.rig.world import wait_until, write
 
@@ -74,3 +76,21 @@ def test_many_files_start_few_git_processes(world, branch):
     proof = world.json("prove", code=1)
     assert "no time" in [fact["cause"] for fact in facts(proof, "not tried")]
     assert len((world.root / "count").read_text()) < 150
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [("pytest.skip('Windows only')", "proved"), ("assert 1 == 2", "partly proved")],
+)
+def test_test_that_tries_a_closed_port_on_purpose_holds_nothing_up(prove, other, verdict):
+    tests = f"""import socket, pytest
+{TESTS}
+def test_closed():
+    with socket.socket() as own, pytest.raises(OSError):
+        own.bind(("127.0.0.1", 0))
+        socket.create_connection(own.getsockname())
+
+def test_other():
+    {other}
+"""
+    assert prove(FIX, tests + FIX_TEST, base={"tests/test_client.py": tests})["verdict"] == verdict

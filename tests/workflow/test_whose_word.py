@@ -11,8 +11,8 @@ QUICK = ("--workflow", "quick")
 AGENT = {"CLAUDECODE": "1"}
 SIGN_OFF = """checks = ["python3 test_client.py"]
 workflow = "signed"
-[workflows.signed]
-phases = ["plan", "sign", "implement", "review", "validate", "open-pr"]
+[workflows]
+signed = ["plan", "sign", "implement", "review", "validate", "open-pr"]
 [phases.sign]
 gate = { approval = true }
 """
@@ -119,6 +119,7 @@ def test_finding_is_not_fixed_by_saying_so(world):
     assert still_open() == 2
     project.commit({"README.md": "Fixed\n", "client.py": "def fetch(send):\n    return send()  # fixed\n"})
     assert still_open() == 1
+    project.relay("answer", project.slug, "Really fix it")  # that was the third round
     project.commit({"client.py": "def fetch(send):\n    return send() or 1\n"})
     assert still_open() == 0 and project.status()["phase"] == "validate"
 

@@ -29,8 +29,9 @@ def run(lab: Lab) -> list[Observation]:
     if new.finds_no_test and not passed and lab.names_every_test:
         return [_cannot_run("no test was collected", "See why the runner finds none", new)]
     found: list[Observation] = [TestsPass(count=passed, is_whole_suite=only is None)]
-    skips_own = any(is_written(name, lab.versions.test_text) for name in new.named("skipped"))
-    if skips_own and (refused := _refused(lab, new, "some tests")):
+    skipped = [name for name in new.named("skipped") if is_written(name, lab.versions.test_text)]
+    is_new = any(not is_written(name, lab.versions.old_test_text) for name in skipped)
+    if skipped and (refused := _refused(lab, new, "some tests")) and (is_new or refused.cause != "maybe network"):
         found.append(refused)
     return found
 
@@ -94,9 +95,12 @@ def _refused(lab: Lab, new: Result, part: str, base: Result | None = None) -> No
     found = {"part": part, "names": sorted(new.failures)[:50], "is_lasting": True, "log": new.log}
     if new.refused_folders:
         return NotTried.model_validate(found | {"cause": "folder", "paths": [*map(str, new.refused_folders[:5])]})
-    is_hinted = new.tried_network and (lab.has_passed or not (base and base.is_clean))
-    if not lab.has_network and (new.refused_servers or is_hinted):
+    if lab.has_network:
+        return None
+    if new.refused_servers or (new.tried_network and lab.has_passed and not new.is_clean):
         return NotTried.model_validate(found | {"cause": "network", "detail": next(iter(new.refused_servers), "")})
+    if new.tried_network and not (base and base.is_clean):  # a test may well try a closed port on purpose
+        return NotTried.model_validate(found | {"cause": "maybe network"})
     return None
 
 
