@@ -131,10 +131,9 @@ def _drive(
         raise RelayError(message, agent.install_command)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
 
-    next_count = 0.0
+    limit = usage.Limit(agent, launch.max_tokens, report.began)
 
     def keep_waiting() -> bool:
-        nonlocal next_count
         if cancelled and cancelled.is_set():
             raise KeyboardInterrupt
         if time.monotonic() >= deadline:
@@ -142,11 +141,8 @@ def _drive(
         if report.conversation != record.conversation:  # so that its transcript can be found after a kill
             record.conversation = report.conversation
             log.save(record)
-        if launch.max_tokens is not None and not report.finished and (now := time.monotonic()) >= next_count:
-            used = usage.between(agent, report.conversation, report.began)
-            if used and used.input_tokens + used.output_tokens >= launch.max_tokens:
-                raise OverBudget
-            next_count = now + max(0.2, 20 * (time.monotonic() - now))  # a long transcript is slow to read
+        if not report.finished and limit.is_passed(report.conversation):
+            raise OverBudget
         return True
 
     # Files and not pipes for the prompt and stderr, so that neither side can block on a full one.

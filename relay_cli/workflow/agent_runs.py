@@ -132,6 +132,8 @@ def _run_once(
     report(f"{job}: {running}")
     note(agent.name, "started", running)
     before = workspace.change(project)
+    if not launch.conversation:  # Copilot names its own only at the end, too late to count what the run uses
+        launch = replace(launch, conversation=agent.new_conversation())
     outcome = runner.run(
         agent,
         launch,
