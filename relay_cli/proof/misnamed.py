@@ -1,4 +1,4 @@
-"""Find the changed files whose names mislead: code that is named like a test, and data that lies among the docs."""
+"""Find the changed files whose names mislead: code named like a test or with no suffix, and data among the docs."""
 
 import posixpath
 import re
@@ -17,10 +17,12 @@ def find(repo: Path, change: Change, roles: Roles) -> dict[str, Role]:
     """Return the true role of each such file."""
     changed = trees.differences(repo, change.base, change.tree)
     found: dict[str, Role] = {}
-    if suspects := list(filter(roles.may_be_source, changed)):
-        with trees.reader(repo) as read:
-            for path in suspects:
-                if not any(_TESTS_SOMETHING.search(read(entry)) for entry in changed[path]):
+    with trees.reader(repo) as read:
+        for path, entries in changed.items():
+            if roles.may_be_source(path) and not any(_TESTS_SOMETHING.search(read(entry)) for entry in entries):
+                found[path] = "source"
+            elif "." not in posixpath.basename(path) and roles.of(path) == "other":
+                if (script := read(entries.new or entries.old)).startswith(b"#!") and b"\0" not in script:
                     found[path] = "source"
     if documents := list(filter(roles.may_be_data, changed)):
         quoted = _named_in_code(repo, change.tree, {posixpath.basename(path) for path in documents}, roles)

@@ -11,7 +11,15 @@ Mishap = Literal["could not run", "crashed", "timed out", "out of memory", "kill
 Cause = (
     Mishap
     | Literal[
-        "no check", "stateful", "network", "maybe network", "folder", "copied files", "fails on the base", "not loaded"
+        "no check",
+        "stateful",
+        "network",
+        "maybe network",
+        "folder",
+        "copied files",
+        "fails on the base",
+        "fails anyway",
+        "not loaded",
     ]
     | Literal["not built", "refuses edits", "too large", "not code"]
 )
@@ -48,6 +56,7 @@ class Unclean(Record):
     fact: Literal["unclean"] = "unclean"
     tests: list[str]
     problem: str | None = None
+    refused: NotTried | None = None  # what the sandbox kept from the run, which may or may not be the cause
     passes_in_worktree: bool = False
     ignored: list[str] = Field(default_factory=list)  # files that the worktree has, and a clean checkout lacks
     log: str | None = None
@@ -58,7 +67,7 @@ class NotTried(Record):
     part: Literal["change", "some tests", "old code", "old tests", "pieces", "files"]
     cause: Cause
     names: list[str] = Field(default_factory=list)  # the tests, checks, files or pieces; only the first of many
-    count: int = 0  # of pieces
+    count: int = 0  # of pieces or files
     detail: str = ""  # what the runner or the system said
     remedy: str = ""
     paths: list[str] = Field(default_factory=list)  # the folders or files that the cause is about

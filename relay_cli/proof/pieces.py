@@ -1,11 +1,12 @@
 """Cut a change into pieces, each with the edits that undo or break it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
+from typing import Literal
 
 from relay_cli.languages import syntax
 from relay_cli.languages.protocol import text_of
@@ -17,6 +18,7 @@ from relay_cli.proof.versions import Texts, Versions
 
 __all__ = ["Cut", "Mutant", "Piece", "of"]
 
+Side = Literal["old", "new"]
 _DOES_NOTHING = re.compile(
     r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*)?[;}\s]*", re.S
 )
@@ -81,11 +83,11 @@ class _Cutter:
 
     def __init__(self, sources: Sources, check_time: Callable[[], None]) -> None:
         self._sources, self._check_time = sources, check_time
-        self._old_files, self._old_bodies = cache(self._read_old_files), cache(self._read_old_bodies)
+        self._files, self._bodies = cache(self._count_files), cache(self._count_bodies)
 
     def of_file(self, path: str) -> Iterator[Piece]:
         old, new = self._sources[path]
-        if new.meaning == old.meaning or (not old.meaning and new.meaning in self._old_files()):
+        if new.meaning == old.meaning or (not old.meaning and self._is_moved_file(new.meaning)):
             return
         added = {each.name: each for each in undoing.only_in(new, old) if each.is_function}
         for name, function in added.items():
@@ -108,19 +110,25 @@ class _Cutter:
             body = function.node.child_by_field_name("body")
             yield Piece(source.path, function.name, span, mutants, True, meaning, risk_of(text_of(body).encode()))
 
+    def _is_moved_file(self, meaning: str) -> bool:
+        return 0 < self._files("new")[meaning] <= self._files("old")[meaning]
+
     def _has_moved(self, meaning: str) -> bool:
-        return meaning in self._old_files() or meaning in self._old_bodies()
+        """Whether the old side has this code, and as often. A copy is new code, which no test may have met."""
+        before = self._files("old")[meaning] + self._bodies("old")[meaning]
+        return before > 0 and self._files("new")[meaning] + self._bodies("new")[meaning] <= before
 
-    def _read_old_files(self) -> set[str]:
-        return {source.meaning for source in self._old_sources()}
+    def _count_files(self, side: Side) -> Counter[str]:
+        return Counter(source.meaning for source in self._sources_on(side))
 
-    def _read_old_bodies(self) -> set[str]:
-        return {old.body_meaning(each) for old in self._old_sources() for each in old.definitions if each.is_function}
+    def _count_bodies(self, side: Side) -> Counter[str]:
+        functions = ((source, each) for source in self._sources_on(side) for each in source.definitions)
+        return Counter(source.body_meaning(each) for source, each in functions if each.is_function)
 
-    def _old_sources(self) -> Iterator[Source]:
+    def _sources_on(self, side: Side) -> Iterator[Source]:
         for pair in self._sources.values():
             self._check_time()
-            yield pair.old
+            yield pair.old if side == "old" else pair.new
 
 
 def _emptying(source: Source, function: Definition) -> list[Mutant]:

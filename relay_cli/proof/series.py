@@ -23,7 +23,7 @@ from relay_cli.proof.versions import Versions
 
 def run(request: Request, kept: Results, logs: Path, save: Callable[[], None]) -> Report:
     """Return the observations. `save` is called whenever `kept` has gained a step."""
-    budget, versions = Budget(request.config.proof.budget), versions_of(request)
+    budget, versions = Budget(request.config.proof.budget, bool(kept.steps or kept.unsettled)), versions_of(request)
     lab, change = Lab(request, versions, budget, logs), _changed(versions)
     series = _Series(lab, kept, save)
     seen = [change, *series.run(change)]
@@ -99,7 +99,7 @@ class _Series:
             "not code": [path for path in versions.others if path not in reached],
         }
         seen: list[Observation] = [
-            NotTried(part="files", cause=c, names=[*paths[:50]]) for c, paths in left.items() if paths
+            NotTried(part="files", cause=c, names=[*paths[:4]], count=len(paths)) for c, paths in left.items() if paths
         ]
         is_exposed = lab.pool.confinement and not lab.has_network
         if cut.pieces and is_exposed and (copied := lab.copied_files()):
@@ -141,6 +141,7 @@ class _Series:
         """Take a step, unless an earlier run has. Keep what it shows, if that would be the same next time."""
         if name in self.kept.steps:
             return self.kept.steps[name]
+        self.lab.budget.note_new_step()
         if (seen := take()) and not self._is_cancelled:
             with self._lock:
                 if judge.is_final(seen, has_unwell_tests=False):

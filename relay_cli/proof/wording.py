@@ -30,6 +30,7 @@ _CAUSES = {
         "tests fail on the base too, in a clean and confined checkout",
         "Make them pass from the commits alone",
     ),
+    "fails anyway": ("they fail in the clean checkout in their new form too", _SEE_LOG),
     "could not run": ("the tests cannot run in a clean checkout", "Make them run from the commits alone"),
     "crashed": ("the runner ends without a result", _SEE_LOG),
     "timed out": ("the tests do not finish", "Mend what hangs, or raise the check's `timeout`"),
@@ -106,6 +107,8 @@ def _question(fact: Observation) -> tuple[str, str]:
             text = f"In a clean checkout, {fact.problem or f'these fail: {_briefly(fact.tests)}'}."
             if fact.passes_in_worktree:
                 text += " They pass in the worktree, so the change needs something that is not committed."
+            if fact.refused:
+                return text, f"Make them pass. Or, if {_reason(fact.refused)}: {_remedy(fact.refused)}"
             if fact.ignored:
                 return text, f"Git ignores {listed(fact.ignored)}: commit what the change needs"
             return text, "Make them pass from the commits alone"
@@ -226,8 +229,8 @@ def _reason(fact: NotTried) -> str:
 
 def _why(fact: NotTried) -> str:
     more = f" and {fact.count - len(fact.names)} more" if fact.count > len(fact.names) > 0 else ""
-    names = listed(fact.names, 4) + more if fact.part == "pieces" else _briefly(fact.names)
-    particulars = "; ".join(filter(None, (names, fact.detail.rstrip("."))))
+    names = listed(fact.names, 4) + more if fact.count else _briefly(fact.names)
+    particulars = "; ".join(filter(None, (names, fact.cause != "no time" and fact.detail.rstrip("."))))
     return f"{_reason(fact)}: {particulars}" if particulars else _reason(fact)
 
 

@@ -177,3 +177,23 @@ def test_document_that_the_code_reads_is_tried_as_data(prove):
     base = {"greeting.md": "Hello\n", "guide.md": "Read\n", "greet.py": 'TEXT = open("greeting.md").read()\n'}
     proof = prove(base=base, **{"greeting.md": "Go away\n", "guide.md": "Read on\n"})
     assert [fact["path"] for fact in facts(proof, "broken")] == ["greeting.md"] and proof["verdict"] == "partly proved"
+
+
+def test_script_with_no_suffix_is_code(world, branch):
+    base = {"Makefile": "test:\n\tsh tests/a.sh\n", "greet": "#!/bin/sh\necho helo\n", "tests/a.sh": "sh greet\n"}
+    branch(base, {"greet": "#!/bin/sh\necho hello\n"})
+    assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
+
+
+def test_copy_of_a_function_is_new_code(prove):
+    copy = '\n\ndef colour(status):\n    return "ok" if status < 400 else "error"\n'
+    assert kinds(prove(FIX + copy, TESTS + FIX_TEST)) == ["untested"]
+
+
+def test_test_that_the_change_breaks_is_not_put_down_to_the_sandbox(prove):
+    code = "import socket\n\ndef serve():\n    s = socket.socket()\n    s.bind(('127.0.0.1', 0))\n{}    return s\n"
+    tests = (
+        "import socket, client\n\ndef test_up():\n    socket.create_connection((s := client.serve()).getsockname())\n"
+    )
+    base = {"client.py": code.format("    s.listen()\n"), "tests/test_client.py": tests}
+    assert kinds(prove(code.format(""), base=base)) == ["unclean"]

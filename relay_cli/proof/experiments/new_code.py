@@ -8,6 +8,7 @@ from relay_cli.proof.lab import Lab
 from relay_cli.proof.names import is_written
 from relay_cli.proof.observations import NoTests, NotTried, Observation, TestsPass, Unclean
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles
+from relay_cli.runners.protocol import Case
 from relay_cli.sandboxes import refusals
 
 _INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".sh", ".bash", ".rb", ".php", ".pl", ".lua")
@@ -29,11 +30,22 @@ def run(lab: Lab) -> list[Observation]:
     if new.finds_no_test and not passed and lab.names_every_test:
         return [_cannot_run("no test was collected", "See why the runner finds none", new)]
     found: list[Observation] = [TestsPass(count=passed, is_whole_suite=only is None)]
-    skipped = [name for name in new.named("skipped") if is_written(name, lab.versions.test_text)]
-    is_new = any(not is_written(name, lab.versions.old_test_text) for name in skipped)
-    if skipped and (refused := _refused(lab, new, "some tests")) and (is_new or refused.cause != "maybe network"):
-        found.append(refused)
+    if skipped := _skipped_for_server(lab, new):
+        found.append(skipped)
     return found
+
+
+def _skipped_for_server(lab: Lab, new: Result) -> NotTried | None:
+    """Find the change's own tests that skip themselves for lack of a server. Only a test's reason is proof of that."""
+    own = [case for case in new.cases if case.status == "skipped" and is_written(case.name, lab.versions.test_text)]
+    if lab.has_network:
+        return None
+    if names := [case.name for case in own if refusals.servers(case.message)]:
+        return NotTried(part="some tests", cause="network", names=names[:50], is_lasting=True, log=new.log)
+    names = [case.name for case in own if not is_written(case.name, lab.versions.old_test_text)]
+    if names and (new.refused_servers or new.tried_network):
+        return NotTried(part="some tests", cause="maybe network", names=names[:50], log=new.log)
+    return None
 
 
 def has_test_files(lab: Lab) -> bool:
@@ -67,17 +79,19 @@ def _why_not(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
     fresh, passed = sorted(new.failures - base.failures), new.named("passed")
     can_go_on = bool(passed) and not new.mishap and not lab.builds & new.failures
     if refused := _refused(lab, new, "some tests" if can_go_on else "change", base):
-        unexplained = [case.name for case in new.cases if case.name in fresh and not _was_refused(case.message)]
-        if lab.has_passed or not unexplained:
+        # What passed on the base, in the same sandbox, was broken by the change, whatever its message says.
+        is_regressed = base.named("passed").intersection(fresh)
+        unexplained = [case.name for case in new.cases if case.name in fresh and not _was_refused(case)]
+        if lab.has_passed or not (is_regressed or unexplained):
             return [TestsPass(count=len(passed), is_whole_suite=only is None), refused] if can_go_on else [refused]
     if new.mishap and (base.mishap or not base.cases) and not base.is_clean:
         return [_cannot_run(new.problem, new.remedy, new, lab)]
     base_has_none = not base.is_clean and not base.named("passed")
     if (fresh and not (base_has_none and not passed)) or new.mishap:
         strays = _ignored_files(lab)
-        return [
-            Unclean(tests=fresh, problem=new.problem, passes_in_worktree=lab.has_passed, ignored=strays, log=new.log)
-        ]
+        is_named = refused and refused.cause != "maybe network"
+        unclean = Unclean(tests=fresh, problem=new.problem, passes_in_worktree=lab.has_passed, ignored=strays)
+        return [unclean.model_copy(update={"log": new.log, "refused": refused if is_named else None})]
     left_out = NotTried(
         part="some tests" if can_go_on else "change",
         cause="fails on the base",
@@ -91,21 +105,24 @@ def _why_not(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
 
 
 def _refused(lab: Lab, new: Result, part: str, base: Result | None = None) -> NotTried | None:
-    """What the sandbox kept from the sound code. A failed connection that no output names is only a hint."""
-    found = {"part": part, "names": sorted(new.failures)[:50], "is_lasting": True, "log": new.log}
+    """What the sandbox kept from the sound code. The cause is a lasting one only if the base's tests fail too."""
+    is_lasting = base is None or not base.is_clean
+    found = {"part": part, "names": sorted(new.failures)[:50], "is_lasting": is_lasting, "log": new.log}
     if new.refused_folders:
         return NotTried.model_validate(found | {"cause": "folder", "paths": [*map(str, new.refused_folders[:5])]})
-    if lab.has_network:
+    if lab.has_network or not (new.refused_servers or new.tried_network):
         return None
-    if new.refused_servers or (new.tried_network and lab.has_passed and not new.is_clean):
+    failed = [case for case in new.cases if case.status == "failed"]
+    is_named = any(map(_was_refused, failed)) if failed else new.refused_servers
+    if is_named or (lab.has_passed and not new.is_clean):
         return NotTried.model_validate(found | {"cause": "network", "detail": next(iter(new.refused_servers), "")})
-    if new.tried_network and not (base and base.is_clean):  # a test may well try a closed port on purpose
-        return NotTried.model_validate(found | {"cause": "maybe network"})
-    return None
+    # A passing test may have tried a closed port on purpose.
+    return NotTried.model_validate(found | {"cause": "maybe network"}) if is_lasting or new.refused_servers else None
 
 
-def _was_refused(message: str) -> bool:
-    return bool(refusals.servers(message) or refusals.folders(message, ()))
+def _was_refused(case: Case) -> bool:
+    is_comparison = case.message.startswith("AssertionError") and re.search("[!=]=", case.message)
+    return not is_comparison and bool(refusals.servers(case.message) or refusals.folders(case.message, ()))
 
 
 def _cannot_run(problem: str, remedy: str, new: Result, lab: Lab | None = None) -> NotTried:

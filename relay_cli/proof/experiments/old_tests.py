@@ -5,7 +5,7 @@ from typing import Literal
 
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.names import is_written, title_of
-from relay_cli.proof.observations import Breaks, NotTried, Observation, OldTestsPass, Renamed, SwitchedOff
+from relay_cli.proof.observations import Breaks, Cause, NotTried, Observation, OldTestsPass, Renamed, SwitchedOff
 from relay_cli.proof.scenarios import Result, Scenario
 from relay_cli.text import listed
 
@@ -30,17 +30,18 @@ def run(lab: Lab) -> list[Observation]:
         if old.mishap and not (broken or base.mishap):
             broken = {listed(versions.edited_test_files)}
     found: list[Observation] = [_breaks(old, names) for names in _groups(sorted(broken))]
-    return [*(found or _passing(lab, old)), *_switched_off(lab, old, new)]
+    return [*(found or _passing(lab, old, new)), *_switched_off(lab, old, new)]
 
 
-def _passing(lab: Lab, old: Result) -> list[Observation]:
+def _passing(lab: Lab, old: Result, new: Result) -> list[Observation]:
     """Say that the old tests pass only of those that were seen to."""
     if old.mishap:
         return [NotTried(part="old tests", cause=old.mishap, detail=old.problem, log=old.log)]
     if unloaded := sorted(old.named("failed", "not loaded")):
         return [NotTried(part="old tests", cause="not loaded", names=unloaded, log=old.log)]
     if old.failures:
-        return [NotTried(part="old tests", cause="fails on the base", names=sorted(old.failures)[:50], log=old.log)]
+        cause: Cause = "fails anyway" if old.failures <= new.failures else "fails on the base"
+        return [NotTried(part="old tests", cause=cause, names=sorted(old.failures)[:50], log=old.log)]
     ran = {case.file for case in old.cases}
     absent = [path for path in lab.versions.old_test_files() or () if path not in ran]
     if absent and "" not in ran and lab.names_every_test:
