@@ -21,9 +21,9 @@ def find(repo: Path, change: Change, roles: Roles) -> dict[str, Role]:
         for path, entries in changed.items():
             if roles.may_be_source(path) and not any(_TESTS_SOMETHING.search(read(entry)) for entry in entries):
                 found[path] = "source"
-            elif "." not in posixpath.basename(path) and roles.of(path) == "other":
-                if (script := read(entries.new or entries.old)).startswith(b"#!") and b"\0" not in script:
-                    found[path] = "source"
+            has_no_suffix = "." not in posixpath.basename(path) and roles.of(path) == "other"
+            if has_no_suffix and read(entries.new or entries.old).startswith(b"#!"):
+                found[path] = "source"
     if documents := list(filter(roles.may_be_data, changed)):
         quoted = _named_in_code(repo, change.tree, {posixpath.basename(path) for path in documents}, roles)
         found |= {path: "other" for path in documents if posixpath.basename(path) in quoted}

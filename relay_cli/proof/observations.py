@@ -50,18 +50,6 @@ class TestsPass(Record):
     is_whole_suite: bool
 
 
-class Unclean(Record):
-    """What fails on the new code in a clean checkout, and not on the base."""
-
-    fact: Literal["unclean"] = "unclean"
-    tests: list[str]
-    problem: str | None = None
-    refused: NotTried | None = None  # what the sandbox kept from the run, which may or may not be the cause
-    passes_in_worktree: bool = False
-    ignored: list[str] = Field(default_factory=list)  # files that the worktree has, and a clean checkout lacks
-    log: str | None = None
-
-
 class NotTried(Record):
     fact: Literal["not tried"] = "not tried"
     part: Literal["change", "some tests", "old code", "old tests", "pieces", "files"]
@@ -72,6 +60,18 @@ class NotTried(Record):
     remedy: str = ""
     paths: list[str] = Field(default_factory=list)  # the folders or files that the cause is about
     is_lasting: bool = False  # the cause lies in the repository or the machine, not in this change
+    log: str | None = None
+
+
+class Unclean(Record):
+    """What fails on the new code in a clean checkout, and not on the base."""
+
+    fact: Literal["unclean"] = "unclean"
+    tests: list[str]
+    problem: str | None = None
+    refused: NotTried | None = None  # what the sandbox kept from the run, which may or may not be the cause
+    passes_in_worktree: bool = False
+    ignored: list[str] = Field(default_factory=list)  # files that the worktree has, and a clean checkout lacks
     log: str | None = None
 
 

@@ -230,7 +230,7 @@ def _reason(fact: NotTried) -> str:
 def _why(fact: NotTried) -> str:
     more = f" and {fact.count - len(fact.names)} more" if fact.count > len(fact.names) > 0 else ""
     names = listed(fact.names, 4) + more if fact.count else _briefly(fact.names)
-    particulars = "; ".join(filter(None, (names, fact.cause != "no time" and fact.detail.rstrip("."))))
+    particulars = "; ".join(filter(None, (names, "" if fact.cause == "no time" else fact.detail.rstrip("."))))
     return f"{_reason(fact)}: {particulars}" if particulars else _reason(fact)
 
 
