@@ -24,6 +24,7 @@ from relay_cli.git import clones, repository, trees, worktrees
 from relay_cli.sandboxes import refusals
 
 _SUBMODULE = "160000"
+_LARGEST_SEARCHED = 10 << 20
 _NOT_SEARCHED = frozenset((".git", "node_modules", "site-packages", "target"))
 
 
@@ -178,7 +179,7 @@ class Isolated:
             subfolders[:] = [name for name in subfolders if name not in _NOT_SEARCHED]
             for file in (Path(folder, name) for name in names):
                 is_made = str(file.relative_to(top)) not in self.layout.paths and file.suffix != ".pyc"
-                is_small = not file.is_symlink() and file.is_file() and file.stat().st_size < ignored.FILE_LIMIT
+                is_small = not file.is_symlink() and file.is_file() and file.stat().st_size < _LARGEST_SEARCHED
                 if is_made and is_small and os.fsencode(path) in file.read_bytes():
                     return True
         return False

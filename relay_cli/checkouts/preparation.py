@@ -153,7 +153,7 @@ def _copy_installed(source: Path, checkout: Checkout, package: Package) -> None:
     for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source
         if (checkout.folder / name).parent.is_dir():
             shutil.copyfile(source / name, checkout.folder / name)
-    for name in ignored.sort(source).generated if package.ecosystem == "node" else ():  # of a workspace's members
+    for name in ignored.listing(source) if package.ecosystem == "node" else ():  # of a workspace's members
         if (
             name.endswith("/node_modules/")
             and name[:-1] != _installed(package)

@@ -122,7 +122,8 @@ def _token() -> Iterator[Finding]:
     try:
         root = repository.locate(Path.cwd()).root
     except RelayError:
-        pass  # outside a repository, the usual host is the one to try
+        if not forges.at(host).serves(host):  # outside a repository, the usual host is the one to try
+            return
     else:
         remote = remotes.choose(root).base
         if not (found := remote and forge_remotes.repository_of(root, remote)):

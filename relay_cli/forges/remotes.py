@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from relay_cli import forges
+from relay_cli.forges import sites
 from relay_cli.forges.model import Destination, Reference, Repository
 from relay_cli.git import remotes
 from relay_cli.git.run import query
@@ -19,6 +20,8 @@ _PAGE = rf"https?://{_HOST}(?::\d+)?/(?P<path>[^?#\s]+)(?:[?#]\S*)?"
 def repository_of(repo_dir: Path, remote: str) -> Repository | None:
     """Return the repository that a remote fetches from, or None if that is not on a known forge."""
     configured = query(repo_dir, "config", "--get-all", f"remote.{remote}.url")
+    if (match := _match(configured)) and _is_plain(match):  # whatever `insteadOf` makes of it
+        return None
     return _parse_remote(configured) or _parse_remote(query(repo_dir, "remote", "get-url", "--", remote))
 
 
@@ -41,10 +44,17 @@ def parse_reference(text: str) -> Reference | None:
     return next(filter(None, found), None)
 
 
-def _parse_remote(urls: str | None) -> Repository | None:
+def _match(urls: str | None) -> re.Match[str] | None:
     url = (urls or "").partition("\n")[0]  # of several, git fetches from the first
-    match = re.fullmatch(_URL, url, re.ASCII) or re.fullmatch(_SCP, url, re.ASCII)
-    if not match:
+    return re.fullmatch(_URL, url, re.ASCII) or re.fullmatch(_SCP, url, re.ASCII)
+
+
+def _is_plain(address: re.Match[str]) -> bool:
+    return sites.kind_of(address["host"].lower()) == "plain"
+
+
+def _parse_remote(urls: str | None) -> Repository | None:
+    if not (match := _match(urls)) or _is_plain(match):
         return None
     found = forges.parse_repository(match["host"].lower(), match["path"])
     if not found and match["ssh"] is not None and (real := _behind_alias(match["host"])):

@@ -49,6 +49,12 @@ def find(host: str, kinds: Collection[str], known: Iterable[Site]) -> Site | Non
     return min((site for site in known if site.is_named(host)), key=lambda site: not site.token, default=None)
 
 
+def kind_of(host: str) -> str | None:
+    """Return the kind of forge that the user's settings give a host."""
+    named = user.load().forges.items()
+    return next((setting.kind for name, setting in named if at(setting.url or name, None, name).is_named(host)), None)
+
+
 def read_settings(program: str, paths: Iterable[Path]) -> dict[str, Any]:
     """Return the first of a program's YAML files that exists, with every value as text."""
     if not (path := next(filter(os.path.isfile, paths), None)):

@@ -1,10 +1,13 @@
 """A change as content: what a tree does to its base, whichever commits carry it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from relay_cli.git.repository import split_paths, tree_of
+from relay_cli.errors import RelayError
+from relay_cli.git.repository import is_ancestor, split_paths, tree_of
 from relay_cli.git.run import attempt, compare, git, resolve
 
 # Scratch commits must not need the user's identity, and the same input must give the same commit.
@@ -20,6 +23,13 @@ class Change:
     base: str
     head: str
     tree: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str  # with conflict markers, where there are conflicts
+    is_clean: bool
+    conflicts: list[str]
 
 
 def of(repo: Path, head: str, *bases: str) -> Change:
@@ -59,11 +69,37 @@ def replay(repo: Path, change: Change, onto: str) -> str | None:
         return change.tree
     if not resolve(repo, f"{change.tree}^{{tree}}"):
         return None
+    merged = _merge_from(repo, change.base, onto, change.tree)
+    return merged.tree if merged and merged.is_clean else None
+
+
+def merge(repo: Path, base: str, ours: str, theirs: str) -> Merge:
+    """Merge what two trees or commits did to `base`, whatever their histories."""
+    if merged := _merge_from(repo, base, ours, theirs):
+        return merged
+    raise RelayError(f"git cannot merge {ours} and {theirs} in {repo}", "git fsck")
+
+
+def combine(repo: Path, commits: Sequence[str]) -> str:
+    """Return a commit with what git alone makes of merging these, conflict markers included."""
+    combined = commits[0]
+    for other in commits[1:]:
+        merged = _merge(repo, combined, other)
+        combined = scratch_commit(repo, merged.tree if merged else f"{combined}^{{tree}}", combined, other)
+    return combined
+
+
+def _merge_from(repo: Path, base: str, ours: str, theirs: str) -> Merge | None:
     # Before 2.40, merge-tree cannot be told the merge base, so it gets a history with only that one.
-    base = scratch_commit(repo, f"{change.base}^{{tree}}")
-    sides = [scratch_commit(repo, tree, base) for tree in (f"{onto}^{{tree}}", change.tree)]
-    merged = attempt(repo, "merge-tree", "--write-tree", "--no-messages", *sides)
-    return merged.out.split("\n")[0] if merged.ok else None
+    root = scratch_commit(repo, f"{base}^{{tree}}")
+    return _merge(repo, *(scratch_commit(repo, f"{side}^{{tree}}", root) for side in (ours, theirs)))
+
+
+def _merge(repo: Path, *sides: str) -> Merge | None:
+    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    result = attempt(repo, "merge-tree", *options, *sides)
+    fields = list(takewhile(bool, result.out.split("\0")))
+    return Merge(fields[0], result.ok, fields[1:]) if fields else None
 
 
 def same(repo: Path, old: Change, new: Change) -> bool:
@@ -99,6 +135,11 @@ def landed(repo: Path, change: Change, target: str) -> bool:
     candidates = git(repo, "rev-list", "--first-parent", "--reverse", "--stdin", stdin=wanted + "\n").split()
     tried = [target, *candidates] if candidates or len(touched) > 200 else []
     return any(replay(repo, change, commit) == tree_of(repo, commit) for commit in tried)
+
+
+def has_merged(repo: Path, tip: str, target: str) -> bool:
+    """Whether `target` holds a commit, or has taken in all that it changes."""
+    return is_ancestor(repo, tip, target) or landed(repo, of(repo, tip, target), target)
 
 
 def scratch_commit(repo: Path, tree: str, *parents: str, message: str = "Relay") -> str:

@@ -1,20 +1,13 @@
 """Merge commits in memory, many at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
+from relay_cli.git.changes import Merge
 from relay_cli.git.run import attempt
-
-
-@dataclass(frozen=True)
-class Merge:
-    tree: str  # with conflict markers, where there are conflicts
-    is_clean: bool
-    conflicts: list[str]
 
 
 def of_pairs(repo: Path, pairs: Sequence[tuple[str, str]]) -> list[Merge]:

@@ -1,39 +1,70 @@
-"""Rebase the branch that a worktree has checked out."""
+"""Rebase the branch that a worktree has checked out, and lose nothing of its change."""
 
+import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import snapshots, worktrees
-from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, unlock_ref
+from relay_cli.git import changes, flattening, snapshots, untracked, worktrees
+from relay_cli.git.changes import Change
+from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, tree_of, unlock_ref
 from relay_cli.git.run import Result, attempt, git, query
-from relay_cli.text import Progress, silent
+from relay_cli.text import Progress, listed, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
 _PLAIN = (
     *("--merge", "--quiet", "--no-update-refs", "--no-autostash"),
     *("--no-autosquash", "--no-fork-point", "--no-rerere-autoupdate"),
 )
+_BY_LIST = ("--interactive", "--force-rebase", "--empty=drop")
+_SEARCHED = 50  # of a branch's first commits, for those that its base has squashed
 
 
 def onto(worktree: Path, base: str, since: str, report: Progress, holding: int | None = None) -> bool:
     """Replay the commits after `since` on `base`. False when it stopped at a conflict, and is left there.
 
-    After Ctrl-C or any other failure, the branch is back where it was.
+    After Ctrl-C or any other failure, the branch is back where it was. Either way its old tip stays under a ref.
     """
-    branch = current_branch(worktree) or "HEAD"
-    try:
-        result = attempt(worktree, "rebase", *_PLAIN, "--onto", base, since, holding=holding)
-        return _ended(worktree, result, report)
-    except (KeyboardInterrupt, RelayError):
-        if in_progress(worktree):
-            undo(worktree, branch, report if has_later_work(worktree) else silent)
-        raise
+    tip, base = git(worktree, "rev-parse", "HEAD", f"{base}^{{commit}}").split()
+    history, steps = flattening.commits(worktree, since, tip), []
+    forks = (query(worktree, "merge-base", "--all", tip, since) or since).split()
+    fork = changes.combine(worktree, forks)
+    if any(commit.is_merge for commit in history):
+        steps = [f"pick {commit}" for commit in flattening.flatten(worktree, fork, history)] or ["noop"]
+    elif squashed := _last_squashed(worktree, fork, [commit.hash for commit in history], base):
+        since = fork = squashed
+    with untracked.protected(worktree, _added_paths(worktree, tip, base, since), report):
+        if not _run(worktree, tip, base, since, steps, report, holding):
+            return False
+        _require_same_change(worktree, Change(fork, tip, tree_of(worktree, tip)), base, report)
+    return True
+
+
+def take_in(worktree: Path, theirs: str, since: str, report: Progress, holding: int | None = None) -> bool:
+    """Put the commits after `since` on those that others pushed. Returns as `onto` does.
+
+    A merge among them cannot be replayed on a branch that lacks its other side, so then the two are merged.
+    """
+    tip = git(worktree, "rev-parse", "HEAD")
+    if not any(commit.is_merge for commit in flattening.commits(worktree, since, tip)):
+        return onto(worktree, theirs, since, report, holding)
+    with untracked.protected(worktree, _added_paths(worktree, tip, theirs, tip), report):
+        return _run(worktree, tip, tip, tip, [f"merge {theirs} # Merge the remote branch"], report, holding)
 
 
 def proceed(worktree: Path, report: Progress) -> bool:
     """Continue a stopped rebase. Returns False if conflicts remain unstaged, or it stops at new ones."""
-    return not conflicts(worktree) and _ended(worktree, attempt(worktree, "rebase", "--continue"), report)
+    if conflicts(worktree):
+        return False
+    if is_merging(worktree):
+        git(worktree, "commit", "--quiet", "--no-edit")
+    return _ended(worktree, attempt(worktree, "rebase", "--continue"), report)
+
+
+def is_merging(worktree: Path) -> bool:
+    """Whether a rebase has stopped in a merge. Unless that is committed, git drops it if it changes no file."""
+    return (admin := git_dir(worktree)) is not None and (admin / "MERGE_HEAD").exists()
 
 
 def undo(worktree: Path, branch: str, report: Progress) -> None:
@@ -71,10 +102,72 @@ def conflicts(worktree: Path) -> list[str]:
     return split_paths(git(worktree, "diff", "--name-only", "-z", "--diff-filter=U"))
 
 
+def _run(
+    worktree: Path, tip: str, base: str, since: str, steps: Sequence[str], report: Progress, holding: int | None
+) -> bool:
+    """Run the rebase, by git's own list of steps unless there are `steps`."""
+    branch, env = current_branch(worktree) or "HEAD", {}
+    snapshots.save_commit(worktree, branch, tip)
+    worktrees.share_keys(locate(worktree), worktree)
+    command = ["rebase", *_PLAIN]
+    if steps:
+        command = ["-c", "rebase.missingCommitsCheck=ignore", *command, *_BY_LIST]
+        env = {"GIT_SEQUENCE_EDITOR": f"printf '%s\\n' {shlex.join(steps)} >"}
+    try:
+        return _ended(worktree, attempt(worktree, *command, "--onto", base, since, env=env, holding=holding), report)
+    except (KeyboardInterrupt, RelayError):
+        if in_progress(worktree):
+            has_work = has_later_work(worktree) or worktrees.overlooked_edits(worktree)
+            undo(worktree, branch, report if has_work else silent)
+        raise
+
+
+def _last_squashed(worktree: Path, fork: str, commits: Sequence[str], base: str) -> str | None:
+    """Return the last commit up to which the base has the whole change. One by one, those would conflict with it."""
+    changed, found = set(changes.paths(worktree, fork, base)), None
+    for commit in commits[:_SEARCHED]:
+        touched = changes.paths(worktree, fork, commit)
+        if not changed.issuperset(touched):
+            break
+        change = Change(fork, commit, tree_of(worktree, commit))
+        if touched and changes.replay(worktree, change, base) == tree_of(worktree, base):
+            found = commit
+    return found
+
+
+def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
+    """Return the paths that the base adds, or that a replayed commit does."""
+    added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
+    by_base = git(worktree, "diff-tree", "-r", *added, tip, base)
+    by_commits = git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}")
+    return set(split_paths(f"{by_base}\0{by_commits}"))
+
+
+def _require_same_change(worktree: Path, before: Change, base: str, report: Progress) -> None:
+    """Put the branch back, if a rebase that met no conflict has altered its change all the same."""
+    after = changes.of(worktree, git(worktree, "rev-parse", "HEAD"), base)
+    if changes.same(worktree, before, after) or (expected := changes.replay(worktree, before, base)) is None:
+        return
+    if altered := changes.paths(worktree, expected, after.tree):
+        branch = current_branch(worktree) or "HEAD"
+        ref = snapshots.save_commit(worktree, branch, after.head)
+        git(worktree, "reset", "--quiet", "--keep", before.head)
+        _update_submodules(worktree, report)
+        in_worktree = f"git -C {shlex.quote(str(worktree))}"
+        raise RelayError(
+            f"a rebase would alter what {branch} does to {listed(altered)}, so it is back where it was",
+            f"{in_worktree} diff {expected[:12]} {ref}, and to accept that: {in_worktree} reset --keep {ref}",
+        )
+
+
+def _update_submodules(worktree: Path, report: Progress) -> None:
+    if (worktree / ".gitmodules").exists():  # or one that the base moved would look like an edit that undoes that
+        worktrees.update_submodules(locate(worktree), worktree, report)
+
+
 def _ended(worktree: Path, result: Result, report: Progress) -> bool:
     if result.ok:
-        if (worktree / ".gitmodules").exists():  # or one that the base moved would look like an edit that undoes that
-            worktrees.update_submodules(locate(worktree), worktree, report)
+        _update_submodules(worktree, report)
         return True
     if in_progress(worktree) and conflicts(worktree):
         return False

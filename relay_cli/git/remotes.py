@@ -18,16 +18,10 @@ SETTING = "relay.remote"  # in git's settings, so that it holds for one clone
 LISTING_TIMEOUT = 20
 PUSH_TIMEOUT = 1800  # a pre-push hook may run the whole test suite
 _REASON_END = 6_000  # characters kept from each end of what a refused push printed
-_REFUSED = re.compile(r"denied|authentication failed|could not read (username|password)|error: 40[13]", re.IGNORECASE)
 
 
 class Unreachable(RelayError):
     """The remote could not be read."""
-
-    @property
-    def is_refusal(self) -> bool:
-        """Whether the remote is there, and turned the user away."""
-        return bool(_REFUSED.search(self.message))
 
 
 class Remotes(NamedTuple):
@@ -217,5 +211,7 @@ def was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:
 def _list(repo: Path, *args: str) -> list[str]:
     result = attempt(repo, "ls-remote", *args, timeout=LISTING_TIMEOUT)
     if not result.ok:
-        raise Unreachable(f"cannot reach {args[-2]}: {result.reason}")
+        remote = args[-2]
+        way_out = f"the same command, once this works: git ls-remote {remote}"
+        raise Unreachable(f"cannot reach {remote}: {result.reason}", way_out)
     return result.out.split("\n")

@@ -150,6 +150,19 @@ def refs(repo: Path, *prefixes: str) -> dict[str, str]:
     return dict(line.split(" ") for line in listing.split("\n") if line)
 
 
+def reflog(repo: Path, branch: str) -> list[tuple[str, str]]:
+    """Return each commit that a branch has stood at, newest first, with what put it there."""
+    shown = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
+    lines = (query(repo, "log", *shown, f"refs/heads/{branch}", "--") or "").split("\n")
+    return [(commit, what) for commit, _, what in (line.partition(" ") for line in lines if line)]
+
+
+def made_a_commit(commit: str, what: str) -> bool:
+    """Whether a reflog entry made its commit. A rebase with nothing to replay ends on the commit that it went onto."""
+    is_rebase = any(step in what.partition(":")[0] for step in ("(finish)", "(pick)", "(continue)"))
+    return what.startswith(("commit", "cherry-pick", "revert", "am")) or (is_rebase and not what.endswith(commit))
+
+
 def file_at(repo: Path, revision: str, path: str) -> str | None:
     blob = attempt(repo, "cat-file", "blob", f"{revision}:{path}")
     return files.decode(blob.data, f"{path} on {revision}") if blob.ok else None

@@ -2,19 +2,33 @@
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import Repo, commit_of, git_dir, head_of, hide, locate, split_paths, tree_of, unlock_ref
+from relay_cli.git.repository import (
+    Repo,
+    commit_of,
+    git_dir,
+    head_of,
+    hide,
+    locate,
+    made_a_commit,
+    split_paths,
+    tree_of,
+    unlock_ref,
+)
 from relay_cli.git.run import Result, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
 SUBMODULE_TIMEOUT = 1800
+_FLAGS = {"S": "skip-worktree", "s": "skip-worktree", "h": "assume-unchanged"}  # as `git ls-files -v` marks them
 
 
 def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Progress, submodules: bool = True) -> None:
@@ -25,6 +39,7 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Progres
             _check_out(repo, path, commit, branch, lock, report)
         elif (admin := git_dir(path)) and not admin.resolve().is_relative_to(repo.common_dir.resolve()):
             raise RelayError(f"{path} is a worktree of another repository than {repo.root}: move it away")
+        share_keys(repo, path)
     if submodules and (path / ".gitmodules").exists():
         update_submodules(repo, path, report)
 
@@ -78,16 +93,49 @@ def moved_submodules(path: Path) -> list[str]:
     return [entry.split(" ", 8)[8] for entry in entries if entry.startswith("1 .M SC")]
 
 
-def working_tree(repo: Path, path: Path) -> str:
-    """Return the hash of the tree that committing everything would give. The index is left alone."""
-    if not uncommitted(path) and (head := head_of(repo, path)):
+def overlooked(path: Path) -> dict[str, str]:
+    """Return the files on disk that git has been told to overlook, each with the flag that says so."""
+    entries = split_paths(git(path, "ls-files", "-z", "-v"))
+    flagged = {entry[2:]: _FLAGS[entry[0]] for entry in entries if entry[0] in _FLAGS}
+    return {name: flag for name, flag in flagged.items() if os.path.lexists(path / name)}
+
+
+def overlook(path: Path, flags: Mapping[str, str]) -> None:
+    """Set the flags that `overlooked` returned."""
+    for name, flag in flags.items():
+        attempt(path, "update-index", f"--{flag}", "--", name)  # the file may have left the branch since
+
+
+def overlooked_edits(path: Path) -> list[str]:
+    """Return the edited files that `git status` leaves out because of `--skip-worktree` or `--assume-unchanged`."""
+    if not (flags := overlooked(path)):
+        return []
+    with _scratch_index(path, flags) as env:
+        edited = split_paths(git(path, "ls-files", "-z", "--modified", env=env))
+    return [name for name in edited if name in flags]
+
+
+def working_tree(repo: Path, path: Path, despite: Mapping[str, str] | None = None) -> str:
+    """Return the hash of the tree that committing everything would give, `despite` these files being overlooked."""
+    if not (despite or uncommitted(path)) and (head := head_of(repo, path)):
         return tree_of(repo, head)
+    with _scratch_index(path, despite or {}) as env:
+        git(path, "add", "--all", "--sparse", env=env)
+        return git(path, "write-tree", env=env)
+
+
+@contextmanager
+def _scratch_index(path: Path, flags: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """Yield the variables for a copy of the index, without these files' flags."""
     with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
         env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")
         shutil.copy2(index, env["GIT_INDEX_FILE"])  # its cached times spare hashing every file
-        git(path, "add", "--all", env=env)
-        return git(path, "write-tree", env=env)
+        if flags:  # entered anew, they have neither flags nor cached times
+            entries = split_paths(git(path, "ls-files", "-z", "--stage"))
+            again = "".join(f"{entry}\0" for entry in entries if entry.partition("\t")[2] in flags)
+            git(path, "update-index", "-z", "--index-info", env=env, stdin=again)
+        yield env
 
 
 def is_locked(path: Path) -> bool:
@@ -100,16 +148,24 @@ def unlock_index(path: Path) -> None:
         (admin / "index.lock").unlink(missing_ok=True)
 
 
-def nested_work(path: Path) -> list[str]:
-    """Return the repositories inside a worktree whose own work would be lost if it were deleted."""
-    found = [name for name in uncommitted(path) if name.endswith("/")]  # git does not look into a repository
-    for entry in split_paths(git(path, "ls-files", "-z", "--stage")):
-        mode, name = entry[:6], entry.partition("\t")[2]
-        if mode == "160000" and (inner := path / name).joinpath(".git").exists():
-            unpushed = query(inner, "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
-            if unpushed or commit_of(inner, "refs/stash") or uncommitted(inner) or nested_work(inner):
-                found.append(name)
-    return found
+def share_keys(repo: Repo, path: Path) -> None:
+    """Give a worktree the git-crypt keys that it lacks. git-crypt looks for them in the worktree's own git folder."""
+    # A link for each key: through a link to their folder, `git-crypt lock` in the worktree would delete the real ones.
+    for key in (repo.common_dir / "git-crypt" / "keys").glob("*"):
+        if (admin := git_dir(path)) and not os.path.lexists(link := admin / "git-crypt" / "keys" / key.name):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(key)
+
+
+def last_commit_made(repo: Repo, path: Path) -> str | None:
+    """Return the last commit that was made in a worktree. Git remembers that after the folder is deleted."""
+    for admin in _records_of(repo, path):
+        with suppress(FileNotFoundError):
+            for line in reversed((admin / "logs" / "HEAD").read_text(errors="replace").split("\n")):
+                about, _, what = line.partition("\t")
+                if what and made_a_commit(commit := about.split()[1], what):
+                    return commit
+    return None
 
 
 def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: int, report: Progress) -> None:
@@ -133,17 +189,19 @@ def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: in
             break
         report("Large files could not be downloaded, so they are pointers for now; later, run: git lfs pull")
     _forget(repo, path)
+    if branch and (holder := on_branch(repo.root, branch)):
+        way_out = f"git -C {shlex.quote(str(holder))} switch --detach" if holder.exists() else "git worktree prune"
+        raise RelayError(f"cannot make the worktree {path}: {branch} is checked out in {holder}", way_out)
     raise RelayError(f"cannot make the worktree {path}: {result.reason}")
 
 
 def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str], lock: int) -> Result:
-    """Add a worktree in steps, as git-crypt looks for its keys in the worktree's own git folder during the checkout."""
+    """Add a worktree in steps, as git-crypt needs its keys during the checkout."""
     empty = ("--no-checkout", "--lock", "--reason", "initializing")
     result = attempt(repo.root, "worktree", "add", "--quiet", *empty, *what, holding=lock)
     if not result.ok or (admin := git_dir(path)) is None:
         return result
-    # A link for each key: through a link to their folder, `git-crypt lock` in the worktree would delete the real ones.
-    shutil.copytree(repo.common_dir / "git-crypt" / "keys", admin / "git-crypt" / "keys", copy_function=os.symlink)
+    share_keys(repo, path)
     result = attempt(path, "reset", "--hard", "--quiet", "--no-recurse-submodules", env=env, holding=lock)
     if not result.ok:
         return result
@@ -176,11 +234,17 @@ def _forget(repo: Repo, path: Path) -> None:
         shutil.rmtree(path)  # git itself died during the checkout, so nobody has worked here
     elif held:
         raise RelayError(f"{path} holds files but is not a worktree of {repo.root}", "git worktree repair, or move it")
+    for known in list(_records_of(repo, path)):
+        shutil.rmtree(known)
+
+
+def _records_of(repo: Repo, path: Path) -> Iterator[Path]:
+    """Yield the git folders that belong to a worktree, whether or not that still exists."""
     own = os.path.realpath(path / ".git")
     for known in (repo.common_dir / "worktrees").glob("*"):
         pointer = (read_text(known / "gitdir") or "").strip()
         if os.path.realpath(os.path.join(known, pointer)) == own or (not pointer and known.name == path.name):
-            shutil.rmtree(known)
+            yield known
 
 
 def update_submodules(repo: Repo, path: Path, report: Progress) -> None:

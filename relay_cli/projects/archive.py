@@ -1,6 +1,5 @@
 """File a project away, and bring it back. Each step can be killed and run again, and none loses work."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -9,11 +8,11 @@ from pathlib import Path
 from relay_cli.checkouts import ignored
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.errors import RelayError
-from relay_cli.git import repository, snapshots, worktrees
+from relay_cli.git import nested, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
 from relay_cli.git.snapshots import Snapshot
-from relay_cli.projects import catalog, merged, moves, parents, rebuild, settings, watches, workspace
+from relay_cli.projects import catalog, kept_files, merged, moves, parents, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
 from relay_cli.sessions import launcher, registry
@@ -90,9 +89,9 @@ def restore(project: Project, report: Progress, confirm: Confirm) -> Project:
         with project.edit_manifest() as manifest:
             manifest.saved = None
         if has_own_worktree:
-            shutil.rmtree(project.dir / "kept", ignore_errors=True)
-        elif (project.dir / "kept").exists():
-            report(f"The ignored files of its earlier worktree stay in {project.dir / 'kept'}")
+            kept_files.release(project, report)
+        elif (kept := project.dir / kept_files.FOLDER).exists():
+            report(f"The ignored files of its earlier worktree stay in {kept}")
     if has_own_worktree:
         workspace.set_up(project, found, report, confirm)
     return project
@@ -102,10 +101,10 @@ def _bring_back_worktree(project: Project, repo: Repo, report: Progress) -> None
     worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
     if (saved := project.manifest.saved) and commit_of(repo.root, saved.files):
         worktrees.unlock_index(project.worktree)
-        snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip)
+        snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip, saved.overlooked)
         if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot, report):
             _set_aside(project, saved, "The branch has moved, and the saved work conflicts with it", report)
-    ignored.put_back(project.dir / "kept", project.worktree)
+    kept_files.put_back(project)
 
 
 def _holds_more_than_its_tip(project: Project, saved: Saved) -> bool:
@@ -143,7 +142,7 @@ def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
 
 def wasted_space() -> list[Path]:
     """Return the copies of dependencies and build output that archived projects hold."""
-    kept = (catalog.status_dir("archived") / slug / "kept" for slug in catalog.slugs("archived"))
+    kept = (catalog.status_dir("archived") / slug / kept_files.FOLDER for slug in catalog.slugs("archived"))
     return [folder for store in kept for folder in ignored.generated_in(store)]
 
 
@@ -211,7 +210,7 @@ def _unsaved(project: Project, merge_status: MergeStatus) -> list[str]:
     if _has_own_worktree(project):
         if adrift := git(folder, "log", "--format=%h %s", "HEAD", "--not", "--branches", "--remotes", "--tags"):
             work.append(f"commits on a detached HEAD: {listed(adrift.splitlines())}")
-        if dirty := worktrees.uncommitted(folder):
+        if dirty := [*worktrees.uncommitted(folder), *worktrees.overlooked_edits(folder)]:
             work.append(f"{counted(len(dirty), 'uncommitted file')}: {listed(dirty, 20)}")
     return work
 
@@ -224,9 +223,7 @@ def _unsavable(project: Project) -> list[str]:
     if not worktrees.is_whole(folder) or (folder / ".git").is_dir():
         lost = project.manifest.status != "creating" and folder.exists() and any(folder.iterdir())
         return [f"files in {folder}, which git no longer knows as a worktree: move them away first"] if lost else []
-    problems = [
-        f"work in the nested repository {name}: push or move it first" for name in worktrees.nested_work(folder)
-    ]
+    problems = [f"work in the nested repository {name}: push or move it first" for name in nested.with_work(folder)]
     if worktrees.is_locked(folder):
         problems.append(f"a locked worktree: run git worktree unlock {folder} first")
     return problems
@@ -235,10 +232,9 @@ def _unsavable(project: Project) -> list[str]:
 def _save(project: Project, repo: Repo, merge_status: MergeStatus, report: Progress) -> Saved | None:
     """Save the worktree under a ref. This is always done: it costs nothing, and makes a wrong verdict harmless."""
     if worktrees.is_whole(project.worktree):
-        found = ignored.sort(project.worktree)
-        ignored.keep(project.worktree, found.kept, project.dir / "kept")
-        if losses := found.losses():
-            report(f"Deleting from {project.slug}: {losses}")
+        kept_files.keep(project, report)
+    else:
+        snapshots.save_from_deleted(repo, project.worktree, project.manifest.branch, report)
     if merge_status.tip is None:
         return None
     ref = f"refs/relay/archive/{project.slug}"

@@ -80,15 +80,17 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
     recipe = read_recipe(repo, spec, trunk)
     repo_settings = recipe.settings
 
+    subfolder = None if spec.extra.get("parent") else query(folder, "rev-parse", "--show-prefix") or None
+
     with locked(paths.lock_file("projects")):
         others = list(catalog.readable())
-        project = _same_task(repo, spec, others)
+        project = _same_task(repo, spec, base, subfolder, others)
         if project is None:
             place = places.for_worktrees(repo, repo_settings, base.commit, report)
             prefix = repo_settings.config.branch_prefix
             prefix = config.branch_prefix if prefix is None else prefix
             manifest = _manifest(repo, spec, base, prefix, place, others, report)
-            manifest.subfolder = None if manifest.parent else query(folder, "rev-parse", "--show-prefix") or None
+            manifest.subfolder = subfolder
             project = write(manifest, spec, recipe)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
@@ -136,15 +138,22 @@ def _check(spec: ProjectSpec) -> None:
         naming.check_name(spec.name)
 
 
-def _same_task(repo: Repo, spec: ProjectSpec, others: Sequence[Project]) -> Project | None:
+def _same_task(
+    repo: Repo, spec: ProjectSpec, base: Base, subfolder: str | None, others: Sequence[Project]
+) -> Project | None:
     """Return the active project that has this task already. Giving a name is how to try one task twice."""
-    title, issue = naming.title_of(spec.task), spec.extra.get("issue")
+    title, issue, parent = naming.title_of(spec.task), spec.extra.get("issue"), spec.extra.get("parent")
     for other in others:
-        alike = other.manifest.title == title and other.repo == repo.root and spec.name in (None, other.slug)
-        if (
-            alike
-            and spec.branch in (None, other.manifest.branch)
-            and (other.task() == spec.task.strip() or (issue and other.manifest.issue == issue))
+        known = other.manifest
+        if (known.title, other.repo) != (title, repo.root):
+            continue
+        if spec.name not in (None, known.slug) or spec.branch not in (None, known.branch):
+            continue
+        # The same words mean another task in another stack, for another base, or in another folder.
+        is_same_target = known.parent == parent if parent else known.base_branch == base.branch
+        is_same_work = known.issue == issue if issue else known.subfolder == subfolder
+        if (spec.name or (is_same_target and is_same_work)) and (
+            other.task() == spec.task.strip() or (issue and known.issue == issue)
         ):
             return other
     return None

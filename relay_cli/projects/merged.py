@@ -10,13 +10,11 @@ from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.remotes import Unreachable
 from relay_cli.git.repository import commit_of, is_ancestor
-from relay_cli.git.run import git, query
+from relay_cli.git.run import git
 from relay_cli.projects import hosting, moves, workspace
 from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
-
-_OWN_WORK = ("commit", "cherry-pick", "revert", "am")  # how a reflog entry begins when it made a commit
 
 
 @dataclass(frozen=True)
@@ -84,8 +82,7 @@ def had_commits(project: Project, tip: str) -> bool:
         and commit_of(project.repo, moves.adoption_ref(project.slug)) != project.manifest.start_sha
     ):
         return True
-    reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{project.manifest.branch}")
-    return any(entry.startswith(_OWN_WORK) for entry in (reflog or "").split("\n"))
+    return any(repository.made_a_commit(*entry) for entry in repository.reflog(project.repo, project.manifest.branch))
 
 
 def _merged_head(project: Project, report: Progress) -> str | None:

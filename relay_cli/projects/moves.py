@@ -1,6 +1,7 @@
 """Follow a project whose branch was renamed, whose worktree was moved, or whose whole repository was."""
 
 import os
+import re
 from pathlib import Path
 
 from relay_cli.git import rebases, repository, worktrees
@@ -16,8 +17,8 @@ def follow(project: Project) -> Project:
         return project
     if not (project.worktree.exists() or project.is_in_users_checkout):
         _follow_worktree(project)
-    if repository.git_dir(project.worktree) and repository.branch_on_disk(project.worktree) != project.manifest.branch:
-        _follow_branch(project)
+    if repository.branch_on_disk(project.worktree) != project.manifest.branch:
+        follow_branch(project)
     follow_adopted(project)
     return project
 
@@ -94,15 +95,32 @@ def _follow_worktree(project: Project) -> None:
         project.log("moved", f"followed the worktree to {marker.parent}")
 
 
-def _follow_branch(project: Project) -> None:
-    old, new = project.manifest.branch, repository.current_branch(project.worktree)
-    if new in (None, old) or commit_of(project.repo, f"refs/heads/{old}"):
+def follow_branch(project: Project) -> None:
+    """Find the project's branch under its new name, whether or not any worktree has it."""
+    old = project.manifest.branch
+    if commit_of(project.repo, f"refs/heads/{old}") or (new := _new_name(project)) is None:
         return
-    reflog = query(project.repo, "log", "--walk-reflogs", "--format=%gs", f"refs/heads/{new}") or ""
-    if f"renamed refs/heads/{old} to ".lower() in reflog.lower():
-        state = project.state()
-        with project.edit_manifest() as manifest:
-            manifest.worktree, manifest.branch = str(project.worktree), str(new)
-            if state.pr and state.pr.number:  # a pull request cannot change its branch
-                manifest.remote_branch = manifest.remote_branch or old
-        project.log("renamed", f"followed the branch to {new}")
+    state = project.state()
+    with project.edit_manifest() as manifest:
+        manifest.worktree, manifest.branch = str(project.worktree), new
+        if state.pr and state.pr.number:  # a pull request cannot change its branch
+            manifest.remote_branch = manifest.remote_branch or old
+    project.log("renamed", f"followed the branch to {new}")
+
+
+def _new_name(project: Project) -> str | None:
+    """Return the branch that the project's was last renamed to. A reflog follows a rename, and a copy too."""
+    shown = ("--no-show-signature", "--date=unix", "--format=%gD %gs", "--grep-reflog=^[Bb]ranch: renamed ")
+    listing = query(project.repo, "log", "--walk-reflogs", *shown, "--branches") or ""
+    pattern = r"^(?:refs/heads/)?(\S+)@\{(\d+)\} \w+: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
+    renames = re.findall(pattern, listing, re.MULTILINE)
+    originals = {branch for branch, _, _, new in renames if new == branch}
+    found = [(int(time), branch) for branch, time, old, _ in renames if old == project.manifest.branch]
+    start = project.manifest.start_sha
+    for _, branch in sorted(found, key=lambda each: (each[1] in originals, each[0]), reverse=True):
+        # An earlier project may have had the same name for its branch.
+        if project.manifest.adopted or not start or start in dict(repository.reflog(project.repo, branch)):
+            return str(branch)
+        if repository.is_ancestor(project.repo, start, f"refs/heads/{branch}"):
+            return str(branch)
+    return None

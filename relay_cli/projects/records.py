@@ -40,6 +40,7 @@ class Saved(Record):
     head: str
     tip: str
     branch_is_spent: bool  # it has merged, or never had a commit
+    overlooked: dict[str, str] = Field(default_factory=dict)
 
 
 class Budget(Record):

@@ -1,16 +1,18 @@
 """Make a project's worktree ready to work in, and say what it holds."""
 
+import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
-from relay_cli.checkouts import consent, copies, layout, preparation
+from relay_cli.checkouts import consent, copies, ignored, layout, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm, nobody_to_ask
 from relay_cli.checkouts.preparation import Unready
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, worktrees
+from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, snapshots, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
-from relay_cli.git.run import query
+from relay_cli.git.run import git, query
 from relay_cli.projects import access, moves, settings
 from relay_cli.projects.records import Project
 from relay_cli.projects.settings import Settings
@@ -41,10 +43,14 @@ def ensure(project: Project, report: Progress, confirm: Confirm) -> None:
     if manifest.status == "creating" or not worktrees.is_whole(project.worktree):
         if manifest.status != "creating":
             recover_branch(project, report)
+            manifest = project.manifest
+            snapshots.save_from_deleted(repository.locate(project.repo), project.worktree, manifest.branch, report)
             report(f"{'Making a' if manifest.adopted else 'Rebuilding the'} worktree from {manifest.branch}")
         with project.edit_manifest() as edited:
             edited.set_up = False
         build(project, repository.locate(project.repo), settings.of(project), report)
+    elif not project.is_in_users_checkout:
+        worktrees.share_keys(repository.locate(project.repo), project.worktree)
     if not project.manifest.set_up:
         set_up(project, settings.of(project), report, confirm)
     if manifest.status != "active":
@@ -64,7 +70,9 @@ def set_up(project: Project, repo_settings: Settings, report: Progress, confirm:
         hooks.carry_over(repository.locate(project.repo), repo_settings.main, project.worktree, report)
         return
     tree = repository.head_of(project.repo, project.worktree) or project.manifest.start_sha
-    _record(project, preparation.prepare(_job(project, repo_settings, tree, report, confirm)), report)
+    with ignored.noting_installs(project.worktree) if repo_settings.config.worktree.setup else nullcontext():
+        unready = preparation.prepare(_job(project, repo_settings, tree, report, confirm))
+    _record(project, unready, report)
 
 
 def refresh(project: Project, tree: str, report: Progress, confirm: Confirm | None) -> None:
@@ -167,7 +175,22 @@ def change(project: Project, head: str | None = None) -> Change:
     known = list(dict.fromkeys(filter(None, (base, start))))
     if not known:
         raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
-    return changes.of(project.repo, head, *known)
+    present = changes.of(project.repo, head, *known)
+    return _on_trunk(project, present) or present
+
+
+def _on_trunk(project: Project, present: Change) -> Change | None:
+    """Return the change against the trunk, if the branch has been moved there from a base of its own."""
+    repo, name = project.repo, project.manifest.trunk
+    if name is None or name == project.manifest.base_branch:
+        return None
+    if not (trunk := bases.known_commit(repo, remotes.choose(repo).base, name)):
+        return None
+    forks = (query(repo, "merge-base", "--all", present.head, present.base, trunk) or present.base).split()
+    if forks == [present.base] or (present.base in forks and not changes.has_merged(repo, present.base, trunk)):
+        return None
+    moved = changes.of(repo, present.head, trunk)
+    return moved if moved.base != moved.head else None  # the trunk has merged the branch itself
 
 
 def committed_change(project: Project) -> Change:
@@ -197,19 +220,35 @@ def require_change(project: Project) -> None:
 
 
 def recover_branch(project: Project, report: Progress) -> None:
-    """Bring a deleted branch back from the archive, its pushed copy, or the last commit that Relay saw."""
-    branch = project.manifest.branch
-    if commit_of(project.repo, f"refs/heads/{branch}"):
+    """Follow a renamed branch. Bring a deleted one back from the archive, or at the last commit known of it."""
+    moves.follow_branch(project)
+    repo, branch = project.repo, project.manifest.branch
+    if commit_of(repo, f"refs/heads/{branch}"):
         return
-    repository.unlock_ref(repository.locate(project.repo), f"refs/heads/{branch}")
-    if (saved := project.manifest.saved) and query(project.repo, "branch", "--no-track", "--", branch, saved.tip) == "":
+    repository.unlock_ref(repository.locate(repo), f"refs/heads/{branch}")
+    if (saved := project.manifest.saved) and query(repo, "branch", "--no-track", "--", branch, saved.tip) == "":
         return
-    state, remote = project.state(), remotes.choose(project.repo).push
-    seen = (state.evidence.last_reviewed, state.published)
-    at_the_start = (moves.adoption_ref(project.slug), project.manifest.start_sha)
-    candidates = [remotes.tracking_ref(remote, branch)] if remote else []
-    for revision in (*candidates, *(record.head for record in seen if record), *at_the_start):
-        if commit := commit_of(project.repo, revision):
-            report(f"The branch {branch} was deleted; making it again at {commit[:10]}, the last commit known of it")
-            query(project.repo, "branch", "--no-track", "--", branch, commit)
-            return
+    commit = _last_known_commit(project)
+    if commit is None and project.state().of("implement").status == "done":
+        raise RelayError(
+            f"the branch {branch} was deleted, and Relay knows none of its commits. `git fsck --lost-found` lists "
+            f"those that are on no branch, and {project.manifest.start_sha[:10]} is where it began",
+            f"git -C {shlex.quote(str(repo))} branch {branch} COMMIT",
+        )
+    if commit := commit or commit_of(repo, project.manifest.start_sha):
+        report(f"The branch {branch} was deleted; making it again at {commit[:10]}, the last commit known of it")
+        query(repo, "branch", "--no-track", "--", branch, commit)
+
+
+def _last_known_commit(project: Project) -> str | None:
+    """Return the newest commit of the project's own that its worktree, its remote branch or its records name."""
+    repo, state, remote = project.repo, project.state(), remotes.choose(project.repo).push
+    seen = (state.evidence.last_reviewed, *state.evidence.changes(), state.published)
+    named = [
+        worktrees.last_commit_made(repository.locate(repo), project.worktree),
+        remote and remotes.tracking_ref(remote, project.remote_branch),
+        *(record.head for record in seen if record),
+        moves.adoption_ref(project.slug),
+    ]
+    known = [commit for name in named if name and (commit := commit_of(repo, name))]
+    return git(repo, "rev-list", "-1", "--date-order", *known) if known else None

@@ -43,7 +43,7 @@ class PendingPush:
 
 def send(push: PendingPush, report: Progress, draft: bool) -> Opened:
     """Push one project and open or update its pull request. The caller holds `alone`."""
-    return _send(push, _find_open_pull(push.project), report, draft, may_stay_local=True)
+    return _send(push, _find_open_pull(push.project), report, draft)
 
 
 def prepare(project: Project, present: Change, block: str) -> PendingPush:
@@ -105,15 +105,13 @@ def _find_open_pull(project: Project) -> PullRequest | None:
     return None  # from an earlier branch of the same name
 
 
-def _send(
-    push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False, may_stay_local: bool = False
-) -> Opened:
+def _send(push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False) -> Opened:
     project, sent, manifest = push.project, push.sent, push.project.manifest
     parents.of(project).check_push(project, sent.base)
     if target := hosting.destination(project):
         opened = _send_to_forge(push, target, pull, draft, report)
     else:
-        opened = Opened(manifest.branch, sent.title, push.body, _push_to_plain_remote(push, report, may_stay_local))
+        opened = Opened(manifest.branch, sent.title, push.body, _push_to_plain_remote(push, report))
     with project.edit() as state:
         state.published, state.deferred = sent, False
         if opened.number:
@@ -181,13 +179,7 @@ def _update(push: PendingPush) -> remotes.Update:
     return remotes.Update(push.project.remote_branch, push.sent.head, last.head if last else None)
 
 
-def _push_to_plain_remote(push: PendingPush, report: Progress, may_stay_local: bool) -> bool:
-    try:
-        if pushed := _push(push):
-            report(f"Pushed {push.project.manifest.branch}")
-    except remotes.Unreachable as error:
-        if error.is_refusal or not may_stay_local:
-            raise
-        report(f"Not pushed: {error}")
-        return False
+def _push_to_plain_remote(push: PendingPush, report: Progress) -> bool:
+    if pushed := _push(push):
+        report(f"Pushed {push.project.manifest.branch}")
     return pushed

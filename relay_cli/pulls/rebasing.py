@@ -5,10 +5,11 @@ from pathlib import Path
 from relay_cli import agents
 from relay_cli.agents import skills
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, changes, rebases, remotes
+from relay_cli.git import changes, rebases, remotes
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import merged, parents, workspace
 from relay_cli.projects.records import Project
+from relay_cli.pulls import retargeting
 from relay_cli.text import Progress, listed
 
 
@@ -29,37 +30,20 @@ def rebase(project: Project, report: Progress) -> bool:
     if remote and (theirs := remotes.tip(project.repo, remote, branch)):
         remotes.fetch(project.repo, remote, branch)
     if remote and theirs and is_foreign(project, theirs):
-        if not rebases.onto(folder, theirs, unpushed_since(project, theirs), report):
+        if not rebases.take_in(folder, theirs, unpushed_since(project, theirs), report):
             raise _stopped(project, folder, "the commits on the remote branch conflict with these")
         report(f"Took in the commits on {remote}/{branch}")
-    _leave_deleted_base(project, report)
+    retargeting.leave_merged_base(project, report)
     base = workspace.base_ref(project)
     if base is None:
         raise RelayError(f"the base branch {project.manifest.base_branch} is gone")
-    if not is_ancestor(folder, base, "HEAD") and not rebases.onto(folder, base, workspace.change(project).base, report):
+    since = workspace.change(project).base
+    is_in_place = is_ancestor(folder, base, "HEAD") and not retargeting.stands_on_trunk(project)
+    if not is_in_place and not rebases.onto(folder, base, since, report):
         raise _stopped(project, folder, f"{project.manifest.base_branch} conflicts with this branch")
     if moved := commit_of(folder, "HEAD") != before:
         project.log("rebased", f"rebased onto {project.manifest.base_branch}")
     return moved
-
-
-def _leave_deleted_base(project: Project, report: Progress) -> None:
-    """Make the trunk the project's base, if its own base has merged there and been deleted."""
-    repo, name, trunk = project.repo, project.manifest.base_branch, project.manifest.trunk
-    remote = remotes.choose(repo).base
-    if trunk in (None, name) or (remotes.tip(repo, remote, name) if remote else commit_of(repo, f"refs/heads/{name}")):
-        return
-    last, target = workspace.base_ref(project), bases.known_ref(repo, remote, str(trunk)) or str(trunk)
-    fork = workspace.change(project).base
-    tips = dict.fromkeys(filter(None, (last and commit_of(repo, last), fork)))
-    if any(
-        is_ancestor(repo, tip, target) or changes.landed(repo, changes.of(repo, tip, target), target) for tip in tips
-    ):
-        with project.edit_manifest() as manifest:
-            manifest.base_branch, manifest.start_sha = str(trunk), fork
-        report(f"{name} has merged and been deleted, so the base is now {trunk}")
-    elif last != f"refs/heads/{name}":
-        raise RelayError(f"the base branch {name} has been deleted, and its change is not in {trunk}: restore it")
 
 
 def is_foreign(project: Project, theirs: str) -> bool:
@@ -83,7 +67,8 @@ def unpushed_since(project: Project, theirs: str) -> str:
 
 def _stopped(project: Project, folder: Path, what: str) -> RelayError:
     files, skill = rebases.conflicts(folder), skills.path(agents.get(project.manifest.agent), "rebase")
+    commit = "git commit --no-edit && " if rebases.is_merging(folder) else ""
     return RelayError(
         f"{what}{f', in {listed(files)}' if files else ''}. Resolve that in {folder} as {skill} says",
-        "GIT_EDITOR=true git rebase --continue, then: relay pr rebase",
+        f"{commit}GIT_EDITOR=true git rebase --continue, then: relay pr rebase",
     )

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import platformdirs
 
+from relay_cli.checkouts import ignored
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import auth
 from relay_cli.forges.model import PullId, Repository
-from relay_cli.git import remotes, repository, snapshots, worktrees
+from relay_cli.git import nested, remotes, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import attempt, git
 from relay_cli.projects import places, settings
@@ -83,6 +84,13 @@ def edits(path: Path, known_heads: list[str]) -> list[str]:
         return []
     commits = [] if commit_of(path, "HEAD") in known_heads or not known_heads else ["a commit"]
     return [*commits, *(name for name in worktrees.uncommitted(path) if _differs(path, name))]
+
+
+def unseen_work(path: Path) -> list[str]:
+    """Return what someone has put in a checkout that `git status` does not show, and that no tool makes again."""
+    if not worktrees.is_whole(path):
+        return []
+    return list(dict.fromkeys([*worktrees.overlooked_edits(path), *ignored.sort(path).kept, *nested.with_work(path)]))
 
 
 def remove(pull: PullId, clone: Path, path: Path) -> None:

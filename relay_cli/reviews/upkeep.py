@@ -11,6 +11,7 @@ from relay_cli.projects.archive import Swept
 from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import Review
 from relay_cli.sessions import presence, registry
+from relay_cli.text import listed
 
 
 def view(review: Review) -> dict[str, Any]:
@@ -49,6 +50,8 @@ def sweep(dry_run: bool) -> Iterator[Swept]:
                     yield Swept(name, False, "still open" if state == "open" else f"{state}, but it has a live session")
                 elif edited := checkouts.edits(Path(record.checkout), [past.head for past in record.rounds]):
                     yield Swept(name, False, f"{state}, but its checkout has been edited: {', '.join(edited[:5])}")
+                elif unseen := checkouts.unseen_work(Path(record.checkout)):
+                    yield Swept(name, False, f"{state}, but {record.checkout} holds {listed(unseen)}")
                 else:
                     if not dry_run:
                         checkouts.remove(review.pull, Path(record.clone), Path(record.checkout))

@@ -84,11 +84,13 @@ def adopt_chain(
     branches = [work.branch for work in chain]
     known = [adopt.project_of(work) for work in chain]
     goal = replace(spec, task=f"Ship {', '.join(branches)} as a stack", workflow=WORKFLOW, base=chain[0].base)
+    begun = None  # by an earlier run, perhaps from another folder
     for layer in filter(None, known):
         if (parent := catalog.lookup(layer.manifest.parent, ("active",))) and parent.task() != goal.task:
             raise RelayError(f"{layer.manifest.branch} belongs to {parent.slug}", f"relay status {parent.slug}")
+        begun = begun or parent
     try:
-        stack = Stack(create.create(folder, goal, report, confirm))
+        stack = Stack(begun or create.create(folder, goal, report, confirm))
     except create.AlreadyActive as found:
         stack = Stack(found.project)
     with stack.alone():

@@ -7,13 +7,14 @@ from relay_cli import agents
 from relay_cli.agents import skills
 from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.errors import RelayError
-from relay_cli.git import changes, rebases, repository, worktrees
+from relay_cli.git import changes, rebases, repository, snapshots, worktrees
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import git
 from relay_cli.projects import access, catalog, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.pulls import rebasing
 from relay_cli.sessions import presence
+from relay_cli.stacks import lineage
 from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
@@ -44,6 +45,8 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
     left: dict[str, str] = {}
     tips = repository.refs(repo, *(f"refs/heads/{layer.manifest.branch}" for layer in layers))
     onto, below_pushed, reordered = found.base_tip, None, stack.read().reordered
+    lower_tips = lineage.tips_below(stack, found)
+    onto_newest = onto_newest or _is_overtaken(stack, tips, found.base_tip)
     for layer in layers:
         branch, is_lowest = layer.manifest.branch, layer is layers[0]
         if (tip := tips.get(f"refs/heads/{branch}")) is None:
@@ -54,10 +57,10 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
         if layer.manifest.adopted and not worktrees.is_whole(layer.worktree):  # the user's checkout has left it
             workspace.ensure(layer, report, nobody_to_ask)
         # After a change of order, the branches below may hold the layer's own commits.
-        lower = (found.base_tip, None) if layer.slug in reordered else (onto, below_pushed)
+        bases = [found.base_tip] if layer.slug in reordered else [onto, below_pushed, found.base_tip]
         theirs = found.pushed.get(layer.remote_branch)
         is_foreign = theirs not in (None, tip) and rebasing.is_foreign(layer, str(theirs))
-        since = _since(layer, tip, *lower)
+        since = lineage.since(layer, tip, bases, lower_tips.get(layer.slug, []))
         if is_foreign or _needs_move(layer, tip, since, onto, is_lowest and not onto_newest):
             if why := _users_own(layer) or busy(layer):
                 left[layer.slug] = why
@@ -66,7 +69,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
                     move = Move(slug=layer.slug, tip=tip, onto=theirs, is_take_in=True)
                     tip = _rebase(job, layer, move, rebasing.unpushed_since(layer, theirs))
                     report(f"{layer.slug}: took in the commits on its remote branch")
-                    since = _since(layer, tip, *lower)
+                    since = lineage.since(layer, tip, bases, lower_tips.get(layer.slug, []))
                 if _needs_move(layer, tip, since, onto, is_lowest and not onto_newest):
                     tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
                     report(f"{layer.slug}: moved onto {stacked_on(layer) or stack.base}")
@@ -115,8 +118,7 @@ def abort(stack: Stack, report: Progress) -> None:
         _set_start(layer, position.start_sha)
         kept = ""
         if left != position.tip:  # somebody may have committed on it since the sync stopped
-            git(layer.repo, "update-ref", ref := f"refs/relay/saved/{slug}-{left[:10]}", left)
-            kept = f"; where it stood is saved as {ref}"
+            kept = f"; where it stood is saved as {snapshots.save_commit(layer.repo, layer.manifest.branch, left)}"
         report(f"{slug}: back at {position.tip[:10]}{kept}")
     if record.order_before:
         present = stack.parts()
@@ -145,16 +147,13 @@ def busy(layer: Project) -> str | None:
     return f"it has uncommitted work: {listed(dirty)}" if dirty else None
 
 
-def _since(layer: Project, tip: str, onto: str, below_pushed: str | None) -> str:
-    """Return the commit after which the layer's commits are its own.
-
-    After a squash, only the recorded start knows that.
-    """
-    last = layer.state().published
-    below = dict.fromkeys(filter(None, (layer.manifest.start_sha, last.base if last else None, onto, below_pushed)))
-    forks = git(layer.repo, "merge-base", "--all", tip, *below).split()
-    # A branch that its base was merged into has several, and a rebase takes one.
-    return forks[0] if len(forks) == 1 else changes.scratch_commit(layer.repo, f"{forks[0]}^{{tree}}", *forks)
+def _is_overtaken(stack: Stack, tips: dict[str, str], base_tip: str) -> bool:
+    """Return whether a layer holds commits of the base that the lowest lacks. Its code may need them."""
+    ordered = [tips.get(f"refs/heads/{layer.manifest.branch}") for layer in stack.open_layers()]
+    if len(present := list(filter(None, ordered))) < 2:
+        return False
+    repo = stack.project.repo
+    return not is_ancestor(repo, changes.of(repo, base_tip, *present[1:]).base, present[0])
 
 
 def _needs_move(layer: Project, tip: str, since: str, onto: str, may_lag: bool) -> bool:
@@ -182,8 +181,9 @@ def _rebase(job: _Job, layer: Project, move: Move, since: str) -> str:
     with job.stack.edit() as record:
         record.before.setdefault(layer.slug, Position(tip=move.tip, start_sha=layer.manifest.start_sha))
         record.move = move
+    replay = rebases.take_in if move.is_take_in else rebases.onto
     with access.hooks_confined(layer):
-        is_done = rebases.onto(layer.worktree, move.onto, since, job.report, holding=job.lock)
+        is_done = replay(layer.worktree, move.onto, since, job.report, holding=job.lock)
     if not is_done:
         raise _stop(job.stack, layer, move)
     _finish(job.stack, layer, move, has_moved=True)

@@ -101,11 +101,20 @@ def _record_merges(stack: Stack, layers: list[Project], found: Survey, report: P
             message = f"{layer.slug} was merged out of order, before {waiting.slug}. Its change is on {stack.base}"
             raise RelayError(f"{message}, so take it out of the stack", _drop(stack, layer))
         if not (has_landed or layer.is_archived) and (left := merged.merge_status(layer, report).commits):
+            _hand_up(layers, layer, pull)
             message = f"{layer.slug} merged without these commits: {', '.join(left)}. Move them to the next layer"
             raise RelayError(f"{message}, and reset {layer.manifest.branch} to what was pushed")
         stack.set_parts(stack.parts() | {layer.slug: True}, f"{layer.slug} merged")
         watches.stop(layer.slug)
         report(f"{layer.slug}: merged")
+
+
+def _hand_up(layers: list[Project], layer: Project, pull: PullRequest | None) -> None:
+    """Make the commits that missed a layer's merge the next layer's own, if that has them already."""
+    for above in layers[layers.index(layer) + 1 :][:1]:
+        if pull and is_ancestor(layer.repo, pull.head_sha, above.manifest.start_sha):
+            with above.edit_manifest() as manifest:
+                manifest.start_sha = pull.head_sha
 
 
 def _carrier(stack: Stack, layer: Project, pull: PullRequest, found: Survey) -> Project | None:

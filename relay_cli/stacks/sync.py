@@ -49,7 +49,7 @@ def run(
         layers.refresh_listings(stack)
         synced.finished = bool(stack.parts()) and all(stack.parts().values())
         if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
-            attempt(stack.project.worktree, "merge", "--quiet", "--ff-only", found.base_tip)
+            attempt(stack.project.worktree, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", found.base_tip)
         _set_due(stack, bool(synced.left) and not synced.failed)  # or failing checks would run at every pulse
     for slug, why in synced.left.items():
         report(f"{slug}: left alone, because {why}")

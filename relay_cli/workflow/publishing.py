@@ -9,7 +9,7 @@ from relay_cli.mail import mailbox
 from relay_cli.markdown import text
 from relay_cli.projects import questions, workspace
 from relay_cli.projects.records import Project
-from relay_cli.pulls import description, evidence, publish
+from relay_cli.pulls import description, evidence, publish, retargeting
 from relay_cli.pulls.publish import Opened, PendingPush
 from relay_cli.text import Progress, counted, quoted
 from relay_cli.workflow import phases, proving, transitions
@@ -19,6 +19,7 @@ from relay_cli.workflow.phase import Outdated, Phase
 def open_pull_request(project: Project, report: Progress, draft: bool = False) -> Opened:
     _stop_for_mail(project)
     with publish.alone(project):
+        retargeting.before_publishing(project, report)
         opened = publish.send(prepare(project), report, draft)
         transitions.record_done(project, _publishing_phase(project))
     return opened

@@ -27,6 +27,7 @@ hosts:
 SETTINGS = {
     "Own.example.test": {"kind": "forgejo", "url": "https://own.example.test:3000", "token_variable": "OWN_TOKEN"},
     "gitea.com": {"kind": "plain"},
+    "acme.ghe.com": {"kind": "plain"},
 }
 
 
@@ -49,6 +50,7 @@ def signed_in(machine, monkeypatch):
         ("git@git.example.test:acme/widgets.git", "https://two.example.test/lab", "two"),
         ("https://gitlab.com/acme/tools/widgets.git", "https://gitlab.com", None),
         ("git@gitea.com:acme/widgets.git", None, None),
+        ("https://acme.ghe.com/acme/widgets.git", None, None),
         ("https://tea.example.test.example.org/acme/widgets", None, None),
     ],
 )

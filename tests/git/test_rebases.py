@@ -60,12 +60,17 @@ def test_failed_signature_is_not_called_a_conflict(world):
     assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (head, "")
 
 
-def test_base_that_merged_and_was_deleted_gives_way_to_the_trunk(world):
+def on_feature(world):
+    """A project whose base is the branch `feature`."""
     world.git("switch", "-c", "feature")
     world.commit({"feature.txt": "x"}, "Feature")
     world.git("push", "origin", "feature")
     world.git("switch", "main")
-    project = world.new("Task", *QUICK, "--base", "feature").advance()
+    return world.new("Task", *QUICK, "--base", "feature")
+
+
+def test_base_that_merged_and_was_deleted_gives_way_to_the_trunk(world):
+    project = on_feature(world).advance()
     world.land({"feature.txt": "x"}, "Feature, squashed")
     world.git("push", "origin", ":feature")
     assert "the base is now main" in project.relay("pr", "rebase").stderr
@@ -100,3 +105,50 @@ def test_old_git_is_named(world):
     shim.write_text(f'#!/bin/sh\ncase "$*" in {old} *) exec {real} "$@";; esac\n')
     shim.chmod(0o755)
     assert "2.34.1 is too old: Relay needs 2.38" in project.relay("pr", "rebase", code=1).stderr
+
+
+@pytest.mark.slow
+def test_file_added_in_a_merge_is_still_in_the_pull_request_after_a_rebase(world):
+    project = world.new("Task", *QUICK)
+    pull = project.publish()
+    world.land({"first.txt": "x"})
+    project.git("merge", "--no-commit", "origin/main")
+    project.commit({"added.txt": "x"}, "Merge main")
+    project.review()
+    project.relay("pr", "push")
+    world.land({"second.txt": "x"})
+    project.relay("pr", "rebase")
+    assert pull.head_sha == project.git("rev-parse", "HEAD") and sorted(pull.files()) == ["added.txt", "task.txt"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("move", ["rebase --onto origin/main feature", "merge origin/main"])
+def test_branch_moved_by_hand_after_its_base_merged_has_only_its_own_change(world, move):
+    project = on_feature(world).advance("review")
+    world.land({"feature.txt": "x"}, "Feature, squashed")
+    world.land({"trunk.txt": "x"})
+    project.git(*move.split())
+    assert "task.txt" in (shown := project.relay("diff").stdout) and "trunk.txt" not in shown
+    pull = project.publish()
+    assert (pull.base, list(pull.files())) == ("main", ["task.txt"])
+
+
+@pytest.mark.slow
+def test_branch_moved_off_a_base_that_has_not_merged_is_not_published_with_the_trunks_commits(world):
+    project = on_feature(world).advance("review")
+    world.land({"trunk.txt": "x"})
+    project.git("rebase", "--onto", "origin/main", "feature")
+    assert "relay pr rebase" in project.advance().relay("pr", "open", code=1).stderr
+    project.relay("pr", "rebase")
+    pull = project.publish()
+    assert (pull.base, list(pull.files())) == ("feature", ["task.txt"])
+
+
+def test_base_that_takes_up_git_crypt_later_is_readable_after_a_rebase(world):
+    project = world.new("Task", *QUICK)
+    project.commit({"own.txt": "x"})
+    world.git("crypt", "init")
+    world.git("crypt", "init", "--key-name", "ops")
+    world.land({".gitattributes": "secret filter=git-crypt\nops filter=git-crypt-ops\n", "secret": "a", "ops": "b"})
+    project.relay("pr", "rebase")
+    assert [(project.worktree / name).read_text() for name in ("secret", "ops")] == ["a", "b"]

@@ -168,23 +168,80 @@ def test_doctor_finds_and_mends(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", ["", '[worktree]\ncopy = [".env", "node_modules"]'])
-def test_notes_are_kept_dependencies_dropped_and_the_rest_named(world, settings):
-    world.land({".gitignore": "node_modules/\nscratch/\n", ".relay.toml": f'checks = ["true"]\n{settings}'})
-    project = world.new("Task", *QUICK)
+def test_gc_deletes_only_what_is_made_again_and_restore_brings_back_the_rest(world):
+    settings = '[worktree]\ncopy = ["*.env"]\nsetup = ["mkdir -p deps; touch deps/installed deps/patched"]'
+    names = "*.env *.sqlite3 node_modules/ notes/ build/ target/ deps/ link"
+    world.land({".gitignore": names.replace(" ", "\n"), ".relay.toml": f'checks = ["true"]\n{settings}'})
+    write(world.repo, {"same.env": "x", "edited.env": "x"})
+    project = world.new("Task", *QUICK, "--yes")
     project.publish().merge("squash")
-    ignored = {"scratch/notes.md": "mine", "scratch/dump.bin": bytes(11 << 20), "node_modules/a/index.js": "x"}
-    write(project.worktree, ignored | {"env/.gitignore": "*\n", "env/pyvenv.cfg": "", "env/bin/activate": "x"})
+    mine = dict.fromkeys(("notes/out/interview.md", "build/plan.md", "target/idea.md", "env/todo.md"), b"mine")
+    mine |= {"db.sqlite3": bytes(12 << 20), "edited.env": b"y", "deps/patched": b"y"}
+    made = ("node_modules/a/index.js", "target/CACHEDIR.TAG", "target/debug/a", "env/pyvenv.cfg", "env/bin/activate")
+    write(project.worktree, mine | dict.fromkeys(made, "x") | {"env/.gitignore": "*\n"})
+    (project.worktree / "link").symlink_to(world.home)
     for flags in (["--dry-run"], []):
         said = world.relay("gc", *flags).stderr
-        assert "scratch/dump.bin" in said and "node_modules/" in said and "notes.md" not in said
+        assert "node_modules/" in said and "notes" not in said
     kept = world.relay_home / "projects/archived/task/kept"
-    assert [path.name for path in kept.rglob("*") if path.is_file()] == ["notes.md"]
-
     write(kept, {"node_modules/a/index.js": "as the first release kept it"})
     assert "relay gc --yes" in world.relay("gc").stderr and (kept / "node_modules").exists()
     world.relay("gc", "--yes")
-    assert [path.name for path in kept.rglob("*") if path.is_file()] == ["notes.md"]
+    assert {str(path.relative_to(kept)) for path in kept.rglob("*") if path.is_file()} == {*mine, "env/.gitignore"}
+    world.relay("restore", "task")
+    assert {name: (project.worktree / name).read_bytes() for name in mine} == mine
+    assert (project.worktree / "link").readlink() == world.home and (project.worktree / "same.env").exists()
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_edit_that_git_was_told_to_overlook_is_uncommitted_work(world, flag):
+    project = world.new()
+    project.git("update-index", flag, "README.md", "client.py")
+    write(project.worktree, {"README.md": "mine"})
+    assert "1 uncommitted file: README.md" in world.relay("archive", project.slug, code=1).stderr
+    world.relay("archive", project.slug, "--force")
+    world.relay("restore", project.slug)
+    assert (project.worktree / "README.md").read_text() == "mine" and project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("place", ["vendor/lib", "node_modules/lib"])
+def test_ignored_clone_keeps_the_worktree_until_its_commits_are_pushed(world, place):
+    world.land({".gitignore": "vendor/\nnode_modules/\n"})
+    project = world.new()
+    project.git("clone", world.origin.path, place)
+    tip = world.commit({"fix": "x"}, cwd=project.worktree / place)
+    project.git("-C", place, "tag", "only-here")
+    assert f"nested repository {place}" in world.relay("archive", project.slug, "--force", code=1).stderr
+    project.git("-C", place, "push", "origin", "HEAD:refs/heads/fix")
+    world.relay("archive", project.slug)
+    world.relay("restore", project.slug)
+    assert place != "vendor/lib" or project.git("-C", place, "rev-parse", "HEAD") == tip
+
+
+def test_kept_file_is_not_lost_to_one_that_a_hook_writes_on_restore(world):
+    project = world.new()
+    write(project.worktree, {".env": "mine"})
+    world.relay("archive", project.slug)
+    (hook := world.repo / ".git/hooks/post-checkout").write_text("#!/bin/sh\necho sample > .env\n")
+    hook.chmod(0o755)
+    said = world.relay("restore", project.slug).stderr
+    (aside,) = project.dir.rglob(".env")
+    assert aside.read_text() == "mine" and str(aside.parent) in said
+
+
+@pytest.mark.slow
+def test_submodule_keeps_its_ignored_files_and_its_commits_after_a_deinit(world):
+    world.git("config", "--global", "protocol.file.allow", "always")
+    world.git("submodule", "add", world.origin.path, "library")
+    world.land({})
+    project = world.new()
+    write(project.worktree, {"library/.env": "mine"})
+    world.relay("archive", project.slug)
+    world.relay("restore", project.slug)
+    assert (project.worktree / "library/.env").read_text() == "mine"
+    world.commit({"fix": "x"}, cwd=project.worktree / "library")
+    project.git("submodule", "deinit", "--force", "library")
+    assert "modules/library" in world.relay("archive", project.slug, "--force", code=1).stderr
 
 
 @pytest.mark.slow

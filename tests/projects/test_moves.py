@@ -72,3 +72,47 @@ def test_project_with_nothing_left_can_still_be_archived(world):
     write(project.dir, {"manifest.json": "", "events.jsonl": ""})
     assert "worktree stay" in world.relay("archive", project.slug, "--force").stderr
     assert project.worktree.exists() and world.json("status")["active"] == []
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_branch_renamed_twice_is_found_after_its_worktree_was_deleted(world, is_pruned):
+    project = world.new()
+    project.commit({"first.txt": "x"})
+    project.git("branch", "-m", "better")
+    project.git("branch", "-c", "a-copy")
+    project.git("branch", "-m", "best")
+    tip = project.commit({"work.txt": "x"})
+    shutil.rmtree(project.worktree)
+    if is_pruned:
+        world.git("worktree", "prune")
+    world.relay("doctor", "--fix", code=None)
+    assert (project.status()["branch"], project.git("rev-parse", "HEAD")) == ("best", tip)
+
+
+@pytest.mark.parametrize("place", ["--detach", "--create=other"])
+def test_branch_and_worktree_that_were_both_deleted_come_back_with_the_last_commit(world, place):
+    project = world.new()
+    project.git("switch", place)
+    tip = project.commit({"work.txt": "x"})
+    world.git("branch", "-D", project.branch)
+    shutil.rmtree(project.worktree)
+    world.relay("doctor", "--fix", code=None)
+    assert project.git("rev-parse", "HEAD") == tip
+
+
+def test_resume_stops_when_the_work_cannot_be_found_or_is_checked_out_elsewhere(world):
+    project = world.new("Task", *QUICK).advance("review")
+    tip = project.git("rev-parse", "HEAD")
+    world.git("worktree", "remove", project.worktree)
+    world.git("branch", "-D", project.branch)
+    assert f"git -C {world.repo} branch {project.branch} COMMIT" in world.relay("resume", "task", code=1).stderr
+    world.git("switch", "-c", project.branch, tip)
+    assert f"git -C {world.repo} switch --detach" in world.relay("resume", "task", code=1).stderr
+
+
+def test_same_words_for_another_folder_or_base_are_another_task(world):
+    world.land({"api/a.py": "", "web/a.py": ""})
+    world.git("branch", "release")
+    slugs = [world.new("Add tests", cwd=world.repo / folder).slug for folder in ("api", "web", "")]
+    assert len({*slugs, world.new("Add tests", "--base", "release").slug}) == 4
+    assert slugs[1] in world.relay("new", "Add tests", "--no-launch", cwd=world.repo / "web", code=1).stderr

@@ -76,17 +76,30 @@ def test_fork_pushes_to_origin_and_opens_upstream(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("remote", ["plain", "unreachable", "none"])
+@pytest.mark.parametrize("remote", ["plain", "set to plain", "none"])
 def test_without_github_it_prints_the_branch_and_description(world, remote):
     project = ready(world)
     if remote == "none":
         world.git("remote", "remove", "origin")
+    elif remote == "plain":
+        world.git("remote", "set-url", "origin", world.origin.path)
     else:
-        world.git("remote", "set-url", "origin", world.origin.path if remote == "plain" else world.root / "gone")
+        world.configure(forges={"GitHub.com": {"kind": "plain"}})
     output = project.relay("pr", "open").stdout
     assert project.branch in output and "Requests fail now and then." in output and "What Relay saw" in output
-    assert (project.branch in world.origin.branches) == (remote == "plain")
+    assert (project.branch in world.origin.branches) == (remote != "none")
     assert project.status()["phase"] is None and world.github.requests == []
+
+
+@pytest.mark.slow
+def test_remote_that_cannot_be_reached_leaves_the_phase_to_do(world):
+    project = ready(world)
+    world.git("remote", "set-url", "origin", world.root / "gone")
+    assert "cannot reach origin" in project.relay("pr", "open", code=1).stderr
+    assert project.status()["phase"] == "open-pr"
+    world.git("remote", "set-url", "origin", world.origin.path)
+    project.relay("pr", "open")
+    assert project.branch in world.origin.branches and project.status()["phase"] is None
 
 
 @pytest.mark.agent

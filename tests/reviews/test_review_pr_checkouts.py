@@ -80,7 +80,9 @@ def test_gc_clears_only_the_reviews_of_closed_pull_requests(world):
     write(inside.checkout, {"notes.txt": "mine\n"})
     assert "has been edited: notes.txt" in world.relay("gc", "--dry-run").stdout
     assert outside.checkout.exists()
-    write(inside.checkout, {"notes.txt": None})
+    write(inside.checkout, {"notes.txt": None, ".env": "ignored, and mine"})
+    assert "holds .env" in world.relay("gc").stdout
+    write(inside.checkout, {".env": None})
     world.relay("gc")
     assert [view["number"] for view in world.json("review", "status")] == [2]
     assert [review.checkout.exists() for review in (inside, kept, outside)] == [False, True, False]

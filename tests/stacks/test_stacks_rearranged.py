@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig.stacker import NAMES, STACK, Stacker, fix
-from tests.rig.world import wait_until
+from tests.rig.world import wait_until, write
 
 pytestmark = pytest.mark.slow
 
@@ -84,3 +84,51 @@ def test_chain_of_own_branches_is_adopted_and_the_checked_out_one_is_never_moved
     assert chain(world) == {"high": ("main", "high.txt")}
     world.relay("gc")
     assert world.git("branch", "--list", "low") and world.project("low").view["archived"]
+
+
+@pytest.mark.parametrize("how", ["rebase", "merge", "rebase, then amend"])
+def test_layer_that_took_in_the_one_below_by_hand_moves_cleanly_after_a_squash(world, how):
+    stack = Stacker(world, NAMES[:2])
+    one, two = stack.layers
+    fix(one, {"one.txt": "fixed\n"})
+    if how == "merge":
+        two.git("merge", "--no-commit", one.branch)
+    else:
+        two.git("rebase", one.branch)
+    fix(two, {"more.txt": "x"})
+    if "amend" in how:
+        write(one.worktree, {"one.txt": "amended\n"})
+        one.git("commit", "--all", "--amend", "--no-edit")
+    fix(one, {"one.txt": "fixed again\n"})
+    one.relay("pr", "push")
+    stack.pulls[0].merge("squash", delete_branch=True)
+    stack.sync()
+    assert two.git("diff", "--name-only", "origin/main").split() == ["more.txt", "two.txt"]
+
+
+def test_trunk_that_an_upper_layer_merged_does_not_become_its_change(world):
+    stack = Stacker(world, NAMES[:2])
+    world.land({"trunk.txt": "x"})
+    stack.layers[1].git("merge", "origin/main")
+    stack.sync()
+    assert stack.shown() == [["one.txt"], ["two.txt"]] and (stack.layers[1].worktree / "trunk.txt").exists()
+
+
+def test_commit_that_missed_the_merge_stays_in_the_layer_above(world):
+    stack = Stacker(world, NAMES[:2])
+    one, two = stack.layers
+    one.commit({"late.txt": "x"}, "Late")
+    stack.sync()
+    stack.pulls[0].merge("squash")
+    assert "merged without these commits" in stack.sync(code=1)
+    one.git("reset", "--hard", "HEAD~")
+    stack.sync()
+    assert two.git("diff", "--name-only", "origin/main").split() == ["late.txt", "two.txt"]
+
+
+def test_layer_keeps_its_commits_when_an_empty_one_moves_below_it(world):
+    stack = Stacker(world, NAMES[:2], published=False)
+    stack.layers[0].commit({"one.txt": "x"})
+    world.relay("stack", "move", STACK, "one", "--top")
+    stack.sync()
+    assert stack.layers[0].git("diff", "--name-only", "origin/main") == "one.txt"

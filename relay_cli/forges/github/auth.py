@@ -5,6 +5,7 @@ import subprocess
 
 from relay_cli.config import user
 from relay_cli.errors import RelayError
+from relay_cli.forges import sites
 
 # Copilot signs in with `GH_TOKEN` too, and rejects a classic token, so Relay has a variable of its own.
 _CLOUD_VARIABLES = ("RELAY_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
@@ -17,7 +18,7 @@ def is_cloud(host: str) -> bool:
 
 
 def is_github(host: str) -> bool:
-    return is_cloud(host) or _is_named(host) or _ask_gh(host) is not None
+    return not sites.kind_of(host) and (is_cloud(host) or _is_named(host) or _ask_gh(host) is not None)
 
 
 def configured_url(host: str) -> str | None:
