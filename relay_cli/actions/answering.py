@@ -1,16 +1,21 @@
-"""Answer a project's question, and get the project moving again."""
+"""Answer a question of a project, a program or a flow, and get the work moving again."""
 
 import os
+from collections.abc import Sequence
 from typing import Literal
 
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
-from relay_cli.projects import approvals, questions, watches
+from relay_cli.overview import questions as open_questions
+from relay_cli.overview.questions import OpenQuestion
+from relay_cli.programs import planning, views
+from relay_cli.programs.records import Program
+from relay_cli.projects import approvals, budgets, questions, watches
 from relay_cli.projects.records import Project, Question
 from relay_cli.sessions import registry
 from relay_cli.store import caller
 from relay_cli.text import listed
-from relay_cli.workflow import budgets, proving
+from relay_cli.workflow import proving
 
 Next = Literal[
     "answer",  # another question is open
@@ -47,6 +52,43 @@ def answer(project: Project, text: str, number: int | None, approve: bool | None
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)
     return answered, _carry_on(project)
+
+
+def choose(asked: Sequence[OpenQuestion], subject: str, name: str | None, approve: bool) -> OpenQuestion:
+    """Return the question that an answer is for. Those of a program or a flow have no order, so none is the default."""
+    found = [each for each in asked if name is None or each["id"].lower() == name.lower()]
+    found = [each for each in found if each["is_go_ahead"] or each["fields"] or not approve]
+    if not found:
+        which = (f" {name}" if name else "") + (" that asks for a go-ahead" if approve else "")
+        raise RelayError(f"{subject} has no open question{which}", "relay status")
+    if len(found) > 1:
+        raise RelayError(f"say which with --id: {listed([each['id'] for each in found])}", found[0]["command"])
+    return found[0]
+
+
+def answer_program(program: Program, name: str | None, text: str, approve: bool | None) -> list[str]:
+    """Resolve a decision, or approve or send back the plan or a contract. Returns what came of it."""
+    asked = choose(open_questions.of_program(views.view(program)), program.slug, name, bool(approve))
+    if not asked["is_go_ahead"]:
+        return [f"Resolved {planning.resolve_decision(program, asked['id'], text).id}."]
+    is_approved = questions.is_go_ahead(text, approve)
+    if asked["id"] != open_questions.PLAN:
+        contract, news = planning.judge(program, asked["id"], is_approved, None if is_approved else text)
+        return [f"{contract.ref} is {contract.status}.", *news]
+    if is_approved:
+        return [f"{program.slug} is {planning.move(program, 'approve').status}."]
+    planning.authority(program)
+    mailbox.check_body(text, "the answer")
+    mailbox.post(program.slug, mailbox.PERSON, f"I do not approve the plan yet:\n{text}")
+    return ["Sent back to the lead."]
+
+
+def flow_answers(asked: OpenQuestion, text: str | None, pairs: Sequence[str]) -> list[str]:
+    """Return the `K=V` answers with which a flow's run goes on. Words alone answer a form with one field."""
+    if text is not None and len(asked["fields"]) > 1:
+        raise RelayError(f"step {asked['id']} asks several things, so answer each by name", asked["command"])
+    given = pairs if text is None else [f"{asked['fields'][0]['id']}={text}", *pairs]
+    return [f"{asked['id']}.{pair}" for pair in given]
 
 
 def _refuse_if_rewritten(project: Project, asked: Question) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.projects import access, catalog, hosting, watches
 from relay_cli.projects.records import Project
-from relay_cli.pulls import rebasing
+from relay_cli.pulls import rebasing, replies
 from relay_cli.pulls.publish import Opened
 from relay_cli.sessions.requests import Handler
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
+from relay_cli.watcher import observe
 from relay_cli.workflow import publishing
 
 
@@ -53,16 +54,12 @@ def _published(project: Project, opened: Opened) -> dict[str, Any]:
 
 
 def _rerun(project: Project, check: str) -> str:
-    from relay_cli.pulls import replies
-
     outcome = replies.rerun(hosting.require_pull(project), check)
     project.log("rerun", outcome)
     return outcome
 
 
 def _reply(project: Project, item: str, body: str, resolve: bool) -> dict[str, Any]:
-    from relay_cli.pulls import replies
-
     sent = replies.reply(project.slug, hosting.require_pull(project), item, body, resolve)
     if sent.posted:
         project.log("replied", f"replied: {sent.url}")
@@ -70,8 +67,6 @@ def _reply(project: Project, item: str, body: str, resolve: bool) -> dict[str, A
 
 
 def _read(project: Project, reader: str | None) -> None:
-    from relay_cli.watcher import observe
-
     known = watches.read(project.slug) or hosting.watch_for(project)
     try:
         observe.observe(project, known, reader=reader)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from relay_cli.projects import create
-from relay_cli.stacks import layers, records
+from relay_cli.stacks import arranging, layers, records, shipping
 from relay_cli.stacks import sync as syncing
 from relay_cli.text import Progress
 
@@ -29,14 +29,10 @@ def drop(report: Progress, slug: str, layer: str) -> None:
 
 
 def move(report: Progress, slug: str, layer: str, before: str | None) -> None:
-    from relay_cli.stacks import arranging
-
     arranging.move(records.find(slug), layer, before, report)
 
 
 def restore(report: Progress, slug: str, layer: str) -> None:
-    from relay_cli.stacks import arranging
-
     arranging.restore(records.find(slug), layer, report)
 
 
@@ -49,12 +45,8 @@ def abort(report: Progress, slug: str) -> None:
 
 
 def deliver(report: Progress, slug: str, in_tabs: bool) -> bool:
-    from relay_cli.stacks import shipping  # a sync by hand must not pay for what runs agents
-
     return shipping.deliver(records.find(slug), report, in_tabs)
 
 
 def advance(report: Progress, slug: str) -> None:
-    from relay_cli.stacks import shipping
-
     shipping.advance(records.find(slug))

@@ -26,7 +26,7 @@ def source() -> Path:
 
 
 def package(agent: Agent) -> Path:
-    return paths.home() / "agents" / agent.name / "skills"
+    return paths.agents() / agent.name / "skills"
 
 
 def path(agent: Agent, name: str) -> Path:

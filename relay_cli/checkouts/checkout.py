@@ -29,7 +29,6 @@ class Checkout:
     main: Path  # the user's own checkout
     variables: Mapping[str, str | None] = field(default_factory=dict)  # None removes one
     confine: Confine = lambda argv, cwd: list(argv)
-    keeps_environment: bool = False  # commands get what Relay inherited, whatever is installed in the folder
     is_watched_by_agent: bool = False  # an agent reads the commands' output, so less of it is shown
     is_cancelled: Callable[[], bool] = lambda: False  # once true, commands end as if out of time
     apart: Apart | None = None
@@ -48,14 +47,14 @@ class Checkout:
         """The user's environment, with what is installed here in front of it, or only last on its PATH."""
         env = self.inherited()
         programs, variables = self._activation(packages, env)
-        if as_fallback or self.keeps_environment:
+        if as_fallback:
             return env | {"PATH": os.pathsep.join([env["PATH"], *programs])}
         return env | variables | {"PATH": os.pathsep.join([*programs, env["PATH"]])}
 
     def for_agent(self, packages: Iterable[Package], path: str) -> dict[str, str]:
         """The variables that give an agent's shell what is installed here. `path` is the PATH that it would have."""
         env = self.inherited()
-        programs, variables = self._activation(() if self.keeps_environment else packages, env)
+        programs, variables = self._activation(packages, env)
         if not (programs or variables):
             return {}
         outer = json.loads(os.environ.get(INHERITED) or "{}")  # this may be another project's shell

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.checkouts.checkout import Checkout
-from relay_cli.git import cache
 from relay_cli.store import memory, outputs, paths, processes
 from relay_cli.text import Progress, plain
 
@@ -70,7 +69,6 @@ def run(
         return Ran(None, 0, timeout, "")
     argv = checkout.confine(["/bin/sh", "-c", command], checkout.folder)
     paths.make_dir(log.parent)
-    cache.clear()
     started, mark = time.monotonic(), os.urandom(8).hex()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 

@@ -40,4 +40,4 @@ def obtain(repo: Path, config: WorktreeConfig, commands: Sequence[str], confirm:
 
 
 def _file() -> Path:
-    return paths.home() / "approvals.json"
+    return paths.consents()

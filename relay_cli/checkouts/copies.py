@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay_cli.checkouts.repointing import Move, files_in, repoint
+from relay_cli.checkouts.repointing import Relocation, files_in, repoint
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import file_at, split_paths
 from relay_cli.git.run import query
@@ -26,7 +26,7 @@ def copy_ignored(source: Path, target: Path, patterns: Sequence[str], trunk: str
 
     Only files that git ignores: any other would make the worktree dirty, and end up in a commit.
     """
-    move = Move(source.resolve(), target.resolve(), source)
+    move = Relocation(source.resolve(), target.resolve(), source)
     names = set(named_files(source, target, patterns, trunk, source))
     while names:
         names = {name for name in names if not name.startswith(".worktrees/")}
@@ -40,7 +40,7 @@ def copy_installed(source_checkout: Path, target_checkout: Path, name: str) -> N
     source = source_checkout / name
     if not source.is_dir():
         raise RelayError(f"cannot copy {source}: it is not a folder")
-    move = Move(source_checkout.resolve(), target_checkout.resolve(), source_checkout, (source.resolve(), name))
+    move = Relocation(source_checkout.resolve(), target_checkout.resolve(), source_checkout, (source.resolve(), name))
     if not _stays_inside(move.target, name):
         raise RelayError(f"cannot copy {name}: in {target_checkout}, a link on the way to it leads outside")
     _copy(move, source.resolve(), name)
@@ -84,7 +84,7 @@ def _included_files(folder: Path, text: str) -> set[str]:
     return matching and matching.intersection(_ignored(folder, where))
 
 
-def _copy_missing(move: Move, folder: str, names: Sequence[str]) -> Iterator[str]:
+def _copy_missing(move: Relocation, folder: str, names: Sequence[str]) -> Iterator[str]:
     """Copy the files `names`, all below `folder`, a whole subfolder at once where possible. Yields what links name."""
     groups = defaultdict(list)
     for name in names:
@@ -97,7 +97,7 @@ def _copy_missing(move: Move, folder: str, names: Sequence[str]) -> Iterator[str
             yield from _copy_missing(move, f"{name}/", group)
 
 
-def _copy(move: Move, source: Path, name: str) -> list[str]:
+def _copy(move: Relocation, source: Path, name: str) -> list[str]:
     """Put a re-pointed copy of a file or folder at `name`, by one rename. Returns what its links name."""
     target = move.target / name
     try:

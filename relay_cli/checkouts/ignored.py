@@ -90,7 +90,7 @@ def noting_installs(worktree: Path) -> Iterator[None]:
 
 
 def generated_in(store: Path) -> list[Path]:
-    """The dependencies and build output among kept files, which the first release copied too."""
+    """The dependencies and build output among kept files."""
     generated: list[str] = []
     for entry in os.scandir(store) if store.is_dir() else ():
         list(_own_files(store, entry.name, generated))

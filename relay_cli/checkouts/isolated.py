@@ -18,7 +18,7 @@ from relay_cli.checkouts.checkout import Apart
 from relay_cli.checkouts.confinement import Confinement
 from relay_cli.checkouts.mirrors import Mirror
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checkouts.scratch import Isolation, Source
+from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.ecosystems.protocol import join
 from relay_cli.git import clones, repository, trees, worktrees
 from relay_cli.sandboxes import refusals
@@ -29,10 +29,10 @@ _NOT_SEARCHED = frozenset((".git", "node_modules", "site-packages", "target"))
 
 
 @dataclass
-class Plan:
+class CheckoutPlan:
     """What a set of isolated checkouts have in common."""
 
-    source: Source
+    source: Blueprint
     isolation: Isolation
     confinement: Confinement
     lent: list[str] = field(default_factory=list)  # what their homes have been given of the user's
@@ -48,7 +48,7 @@ class _Difference:
 
 
 class Isolated:
-    def __init__(self, plan: Plan, holder: Path, first: "Isolated | None") -> None:
+    def __init__(self, plan: CheckoutPlan, holder: Path, first: "Isolated | None") -> None:
         source, like = plan.source, plan.source.like
         self._plan, self._holder = plan, holder
         self.root, self._original, self.notes = holder / "run", holder / "original", holder / "notes"
@@ -161,7 +161,7 @@ class Isolated:
         """Take over another's set-up, unless that wrote its own path in a place that cannot be mended."""
         with first._saving:
             mirrors.link_all(first._original, self._original)
-        move = repointing.Move(first._original, self.root, first.root)
+        move = repointing.Relocation(first._original, self.root, first.root)
         for name in (self._name, "environment"):
             if (self._original / name).is_dir():
                 repointing.repoint(move, first._original / name, self._original / name, name)
@@ -219,7 +219,7 @@ class Isolated:
 
 
 @contextmanager
-def checkout(plan: Plan, first: Isolated | None = None) -> Iterator[Isolated]:
+def checkout(plan: CheckoutPlan, first: Isolated | None = None) -> Iterator[Isolated]:
     """Make an isolated checkout: by setting it up, or more cheaply from the `first`."""
     with scratch.holder(repository.locate(plan.source.like.repo)) as holder:
         yield Isolated(plan, holder, first)

@@ -43,7 +43,7 @@ class Unready(NamedTuple):
     needs_consent: bool = False
 
 
-class Job(NamedTuple):
+class Preparation(NamedTuple):
     checkout: Checkout
     layout: Layout
     config: WorktreeConfig
@@ -57,7 +57,7 @@ def commands_of(checkout: Checkout, layout: Layout, config: WorktreeConfig) -> l
     return _commands(_packages(checkout, layout)) if config.is_automatic else config.setup
 
 
-def prepare(job: Job) -> Unready | None:
+def prepare(job: Preparation) -> Unready | None:
     """Make a checkout ready before anyone works in it. What failed before is tried again."""
     if job.config.is_automatic:
         unready = _prepare_packages(job, _due(job, retry=True), is_in_use=False)
@@ -70,12 +70,12 @@ def prepare(job: Job) -> Unready | None:
     return unready
 
 
-def refresh(job: Job, retry: bool = False) -> Unready | None:
+def refresh(job: Preparation, retry: bool = False) -> Unready | None:
     """Prepare each package whose manifests have changed, in a checkout that an agent may be working in."""
     return _prepare_packages(job, _due(job, retry), is_in_use=True) if job.config.is_automatic else None
 
 
-def borrow(job: Job, source: Path) -> None:
+def borrow(job: Preparation, source: Path) -> None:
     """Copy each package's dependencies from another checkout that has the same, so that `prepare` can pass it over."""
     for package in _due(job, retry=True):
         if _has_the_same(source, job.checkout, package):
@@ -89,7 +89,7 @@ def has_failed(checkout: Checkout, packages: Iterable[Package]) -> bool:
 
 
 def _packages(checkout: Checkout, layout: Layout) -> list[Package]:
-    wanted = [] if checkout.keeps_environment else layout.to_prepare()
+    wanted = layout.to_prepare()
     return [p for p in wanted if not ecosystems.of(p).is_provided(p, checkout.folder, checkout.inherited())]
 
 
@@ -97,7 +97,7 @@ def _commands(packages: Iterable[Package]) -> list[str]:
     return [in_folder(package.folder, command) for package in packages for command in package.prepare]
 
 
-def _due(job: Job, retry: bool) -> list[Package]:
+def _due(job: Preparation, retry: bool) -> list[Package]:
     """A failure is not retried unasked: the attempt could wipe out what someone has since installed by hand."""
 
     def is_due(package: Package) -> bool:
@@ -109,7 +109,7 @@ def _due(job: Job, retry: bool) -> list[Package]:
     return [package for package in _packages(job.checkout, job.layout) if is_due(package)]
 
 
-def _prepare_packages(job: Job, due: Sequence[Package], is_in_use: bool) -> Unready | None:
+def _prepare_packages(job: Preparation, due: Sequence[Package], is_in_use: bool) -> Unready | None:
     checkout = job.checkout
     if not consent.obtain(checkout.repo, job.config, _commands(due), job.confirm):
         return _skipped(_commands(due))
@@ -129,7 +129,7 @@ def _prepare_packages(job: Job, due: Sequence[Package], is_in_use: bool) -> Unre
     return Unready("; ".join(problems)) if problems else None
 
 
-def _install(job: Job, package: Package) -> str | None:
+def _install(job: Preparation, package: Package) -> str | None:
     """Run the package manager. If that fails, as it may offline, the main checkout's installation will often do."""
     checkout, installed = job.checkout, _installed(package)
     is_new = not (checkout.folder / installed).exists()
@@ -171,7 +171,7 @@ def _has_the_same(source: Path, checkout: Checkout, package: Package) -> bool:
     )
 
 
-def _run_all(job: Job, wanted: Sequence[str], env: Mapping[str, str]) -> str | None:
+def _run_all(job: Preparation, wanted: Sequence[str], env: Mapping[str, str]) -> str | None:
     """Run the commands until one fails, and say how it did."""
     for command in wanted:
         job.report(f"Setting up: {command}")

@@ -24,7 +24,7 @@ _SHEBANG_LIMIT = 127  # older Linux kernels cut the line there
 
 
 @dataclass(frozen=True)
-class Move:
+class Relocation:
     """From one checkout to another. Both paths are resolved."""
 
     source: Path
@@ -46,7 +46,7 @@ class Move:
         return next(moved, None)
 
 
-def repoint(move: Move, original: Path, copy: Path, name: str) -> list[str]:
+def repoint(move: Relocation, original: Path, copy: Path, name: str) -> list[str]:
     """Mend `copy`, which is about to become `name` in the target. Returns the names there that its links lead to."""
     linked, start = [], len(str(copy))
     for path, is_link in (
@@ -69,7 +69,7 @@ def files_in(folder: Path | str) -> Iterator[tuple[str, bool]]:
             yield entry.path, entry.is_symlink()
 
 
-def _repoint_link(move: Move, original: str, copy: str, final: str) -> list[str]:
+def _repoint_link(move: Relocation, original: str, copy: str, final: str) -> list[str]:
     """A link into the source leads into the target instead. Any other leads where it did, such as to Python itself."""
     text = os.readlink(copy)
     named = os.path.normpath(os.path.join(os.path.dirname(original), text))
@@ -86,7 +86,7 @@ def _is_environment_script(path: str) -> bool:
     return folder.endswith("/bin") and os.path.exists(f"{folder}/../pyvenv.cfg")
 
 
-def _repoint_text(move: Move, path: Path, name: str) -> None:
+def _repoint_text(move: Relocation, path: Path, name: str) -> None:
     with path.open("rb") as file:
         if b"\0" in (start := file.read(1024)):  # a program
             return

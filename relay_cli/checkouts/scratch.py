@@ -24,7 +24,7 @@ _PREFIX = "relay-scratch-"
 
 
 @dataclass(frozen=True)
-class Source:
+class Blueprint:
     """What scratch checkouts are made from."""
 
     like: Checkout  # they get no more access than it has
@@ -53,7 +53,7 @@ class Isolation:
 class Worktree:
     """A scratch checkout with a check's usual access: a worktree of the user's repository."""
 
-    def __init__(self, source: Source, checkout: Checkout, commit: str) -> None:
+    def __init__(self, source: Blueprint, checkout: Checkout, commit: str) -> None:
         self.checkout, self._source = checkout, source
         self.layout = layout.of_tree(checkout.repo, commit)
         self.unready = set_up(source, checkout, commit)
@@ -70,13 +70,15 @@ class Worktree:
             git(checkout.folder, "reset", "--quiet", "--hard", commit, env=self._git)
             git(checkout.folder, "clean", "-fdq", *kept, env=self._git)
             self.layout = layout.of_tree(checkout.repo, commit)
-            preparation.refresh(preparation.Job(checkout, self.layout, source.config, source.log, source.report))
+            preparation.refresh(
+                preparation.Preparation(checkout, self.layout, source.config, source.log, source.report)
+            )
         mirrors.write(checkout.folder, edits)
         self._shown = None if edits else tree
 
 
 @contextmanager
-def worktree(source: Source) -> Iterator[Worktree]:
+def worktree(source: Blueprint) -> Iterator[Worktree]:
     """Check out the revision, and prepare it as a project's worktree would be."""
     repo = repository.locate(source.like.repo)
     commit = commit_for(repo.root, source.revision)
@@ -93,11 +95,11 @@ def commit_for(repo: Path, revision: str) -> str:
     return repository.commit_of(repo, revision) or changes.scratch_commit(repo, revision)
 
 
-def set_up(source: Source, checkout: Checkout, commit: str) -> Unready | None:
+def set_up(source: Blueprint, checkout: Checkout, commit: str) -> Unready | None:
     """Bring the ignored files and the dependencies into a new checkout."""
     copies.copy_ignored(checkout.main, checkout.folder, source.config.copy_, source.trunk)
     packages = layout.of_tree(checkout.repo, commit)
-    job = preparation.Job(checkout, packages, source.config, source.log, source.report, source.confirm)
+    job = preparation.Preparation(checkout, packages, source.config, source.log, source.report, source.confirm)
     if source.borrows and source.config.is_automatic:
         preparation.borrow(job, source.like.folder)
     return preparation.prepare(job)

@@ -21,7 +21,7 @@ def layer(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     (thin / "bin").mkdir(parents=True)
     shutil.copyfile(real / "pyvenv.cfg", thin / "pyvenv.cfg")
     _add_packages(real, thin)
-    _add_programs(repointing.Move(real, thin, active))
+    _add_programs(repointing.Relocation(real, thin, active))
     theirs = os.path.realpath(real / "bin")
     entries = env.get("PATH", os.defpath).split(os.pathsep)
     path = [str(thin / "bin") if os.path.realpath(entry) == theirs else entry for entry in entries]
@@ -78,7 +78,7 @@ def _add_packages(real: Path, thin: Path) -> None:
             (own / "~relay.pth").write_text(f"import site; site.addsitedir({str(packages)!a})\n")
 
 
-def _add_programs(move: repointing.Move) -> None:
+def _add_programs(move: repointing.Relocation) -> None:
     """Copy scripts and links, re-pointed. A compiled program may be large, and gets a link."""
     theirs, own = move.source / "bin", move.target / "bin"
     programs = list(theirs.glob("*"))

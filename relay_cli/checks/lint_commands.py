@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from relay_cli.checks import shell_words
-from relay_cli.checks.shell_words import Command, Word
+from relay_cli.checks.shell_words import ShellWord, SimpleCommand
 
 _LINTERS = re.compile(
     r"eslint(_d)?|prettier|biome|oxlint|oxfmt|xo|(semi|ts-)?standard|jshint|tslint|stylelint|dprint|knip|publint"
@@ -73,7 +73,7 @@ def strip(script: str, variables: Mapping[str, str] | None = None) -> Stripped:
     return Stripped("".join([*parts, script[position:]]), does_more)
 
 
-def _strip_command(command: Command, script: str, variables: Mapping[str, str]) -> Stripped:
+def _strip_command(command: SimpleCommand, script: str, variables: Mapping[str, str]) -> Stripped:
     written = [word.value for word in command.words if not _ASSIGNMENT.fullmatch(word.text)]
     words = _unwrapped([*_expanded(written[0], variables), *written[1:]] if written else [])
     program = _program(words[0]) if words else "true"
@@ -104,7 +104,7 @@ def _strip_command(command: Command, script: str, variables: Mapping[str, str]) 
     return Stripped("".join([*parts, script[position : command.words[-1].end]]), does_more)
 
 
-def _scripts_in(word: Word, is_script: bool) -> list[range]:
+def _scripts_in(word: ShellWord, is_script: bool) -> list[range]:
     if not is_script:
         return word.inner
     return [range(word.start + 1, word.end - 1) if word.text[0] in "'\"" else range(word.start, word.end)]

@@ -13,10 +13,10 @@ from relay_cli.checkouts.commands import Limits, Ran
 from relay_cli.checkouts.confinement import Confinement
 from relay_cli.checkouts.isolated import Isolated
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checkouts.scratch import Isolation, Source, Worktree
+from relay_cli.checkouts.scratch import Blueprint, Isolation, Worktree
 from relay_cli.checks import verdicts
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.verdicts import Trial, Verdict
+from relay_cli.checks.verdicts import CheckSetting, CheckVerdict
 from relay_cli.git import changes, worktrees
 from relay_cli.runners.protocol import Obstacle, Selection
 from relay_cli.sandboxes import refusals
@@ -46,7 +46,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Finished:
-    verdicts: Sequence[tuple[Planned, Verdict]]
+    verdicts: Sequence[tuple[Planned, CheckVerdict]]
     # What the sandbox refused to the checks that failed or skipped tests
     refused_folders: Sequence[Path] = ()
     refused_servers: Sequence[str] = ()
@@ -54,7 +54,7 @@ class Finished:
     altered: Sequence[str] = ()  # without isolation: the files that the checks changed, as git sees it
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> CheckVerdict:
         """The last check's."""
         return self.verdicts[-1][1]
 
@@ -62,10 +62,10 @@ class Finished:
 class Pool:
     """Scratch checkouts of one source. Without `isolation` there is one, with a check's usual access."""
 
-    def __init__(self, source: Source, isolation: Isolation | None = None, size: int | None = None) -> None:
+    def __init__(self, source: Blueprint, isolation: Isolation | None = None, size: int | None = None) -> None:
         self._cancelled = threading.Event()
         self._source = replace(source, like=replace(source.like, is_cancelled=self._cancelled.is_set))
-        self._plan = isolation and isolated.Plan(self._source, isolation, Confinement(source.like, isolation))
+        self._plan = isolation and isolated.CheckoutPlan(self._source, isolation, Confinement(source.like, isolation))
         confinement = self._plan and self._plan.confinement
         self.size = (size or _cores()) if confinement and confinement.has_private_network else 1
         self.confines_writes = bool(confinement and confinement.confines_writes)
@@ -115,7 +115,7 @@ class Pool:
             with self._taken(task) as place:
                 if place:
                     return self._run_until_settled(place, task)
-        return Finished([(entry, Verdict(Ran(None, 0, 0, ""), None, None, False, {})) for entry in task.checks])
+        return Finished([(entry, CheckVerdict(Ran(None, 0, 0, ""), None, None, False, {})) for entry in task.checks])
 
     @contextmanager
     def _taken(self, task: Task) -> Iterator[Scratch | None]:
@@ -179,7 +179,7 @@ class Pool:
         return Finished(results, altered=changes.paths(repo, before, after) if after != before else ())
 
     def _run_isolated(self, place: Isolated, task: Task) -> Finished:
-        results: list[tuple[Planned, Verdict]] = []
+        results: list[tuple[Planned, CheckVerdict]] = []
         folders: list[Path] = []
         servers: list[str] = []
         tried_network = False
@@ -195,7 +195,7 @@ class Pool:
                 break
         return Finished(results, list(dict.fromkeys(folders)), list(dict.fromkeys(servers)), tried_network)
 
-    def _check_isolated(self, place: Isolated, task: Task, entry: Planned) -> Verdict:
+    def _check_isolated(self, place: Isolated, task: Task, entry: Planned) -> CheckVerdict:
         folder, (origin, known) = place.checkout.folder, self._redirect
         redirect = {name: value.replace(str(origin), str(folder)) for name, value in known.items()}
         place.notes.unlink(missing_ok=True)
@@ -203,7 +203,7 @@ class Pool:
             verdict = self._check(place, task, entry, redirect)
         except OSError as error:  # the run may have deleted or locked any of the files that are read after it
             obstacle = Obstacle(f"its results could not be read ({error.strerror})", f"See its log, {task.log}")
-            return Verdict(Ran(1, 0, entry.check.timeout, ""), None, obstacle, False, {})
+            return CheckVerdict(Ran(1, 0, entry.check.timeout, ""), None, obstacle, False, {})
         if reason := refusals.not_started(verdict.ran.code, verdict.ran.output):
             obstacle = Obstacle(f"the sandbox could not be set up ({reason})", f"See its log, {task.log}")
             return replace(verdict, cases=None, obstacle=obstacle)
@@ -211,13 +211,13 @@ class Pool:
             self._redirect = (folder, verdict.redirect)
         return verdict
 
-    def _check(self, place: Scratch, task: Task, entry: Planned, redirect: Mapping[str, str]) -> Verdict:
+    def _check(self, place: Scratch, task: Task, entry: Planned, redirect: Mapping[str, str]) -> CheckVerdict:
         limits = Limits(task.seconds.get(entry.run), task.deadline, task.memory)
-        trial = Trial(place.checkout, place.layout, task.changed, task.report, task.selection, limits)
+        trial = CheckSetting(place.checkout, place.layout, task.changed, task.report, task.selection, limits)
         return verdicts.run(trial, entry, task.log, redirect)
 
 
-def _lacks(verdict: Verdict) -> bool:
+def _lacks(verdict: CheckVerdict) -> bool:
     """Return whether a check may have lacked something: it did not pass, or it skipped tests."""
     return verdict.status != "passed" or any(case.status == "skipped" for case in verdict.cases or ())
 

@@ -11,7 +11,7 @@ _KEYWORDS = frozenset({"if", "then", "elif", "else", "fi", "while", "until", "do
 _CASE_PATTERN = re.compile(r"[^\s()|;&]+(\s*\|\s*[^\s()|;&]+)*\s*\)")
 
 
-class Word(NamedTuple):
+class ShellWord(NamedTuple):
     text: str  # as written, with its quotes
     start: int
     end: int
@@ -23,16 +23,16 @@ class Word(NamedTuple):
 
 
 @dataclass
-class Command:
-    words: list[Word] = field(default_factory=list)
+class SimpleCommand:
+    words: list[ShellWord] = field(default_factory=list)
     reads_pipe: bool = False
     feeds_pipe: bool = False
     writes_file: bool = False
 
 
-def commands(script: str) -> list[Command]:
+def commands(script: str) -> list[SimpleCommand]:
     """Return the commands, without keywords and redirections. Raises ValueError if a quote is not closed."""
-    found, documents = [Command()], []
+    found, documents = [SimpleCommand()], []
     position = depth = 0
     while (position := _skip_blanks(script, position)) < len(script):
         command = found[-1]
@@ -55,7 +55,7 @@ def commands(script: str) -> list[Command]:
                 position = end.end() if end else len(script)
             if command.words or not command.reads_pipe:
                 command.feeds_pipe = operator[0] in ("|", "|&")
-                found.append(Command(reads_pipe=command.feeds_pipe))
+                found.append(SimpleCommand(reads_pipe=command.feeds_pipe))
         else:
             word = _word(script, position)
             if command.words or word.text not in _KEYWORDS:
@@ -69,7 +69,7 @@ def _skip_blanks(script: str, position: int) -> int:
     return blank.end() if blank else position
 
 
-def _word(script: str, start: int) -> Word:
+def _word(script: str, start: int) -> ShellWord:
     position, is_quoted, inner = start, False, []
     while position < len(script):
         letter = script[position]
@@ -93,7 +93,7 @@ def _word(script: str, start: int) -> Word:
         position += 1
     if is_quoted:
         raise ValueError("a quote is not closed")
-    return Word(script[start:position], start, min(position, len(script)), inner)
+    return ShellWord(script[start:position], start, min(position, len(script)), inner)
 
 
 def _closing(script: str, position: int) -> int:

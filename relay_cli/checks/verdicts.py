@@ -20,7 +20,7 @@ from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.git import repository
 from relay_cli.runners import junit
-from relay_cli.runners.protocol import Case, CheckRun, Obstacle, Reading, Selection
+from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
 from relay_cli.text import Progress
 
 Status = Literal["passed", "failed", "could not run"]
@@ -34,7 +34,7 @@ _NO_PROGRAM = re.compile(
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckVerdict:
     ran: Ran
     cases: Sequence[Case] | None  # None where the runner gave no report
     obstacle: Obstacle | None
@@ -67,7 +67,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckSetting:
     """Where checks are run, and on what."""
 
     checkout: Checkout
@@ -78,7 +78,7 @@ class Trial:
     limits: Limits = commands.NO_LIMITS
 
 
-def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) -> Verdict:
+def run(trial: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str, str]) -> CheckVerdict:
     """Run a check, and once more if that puts its environment right. `redirect` is from an earlier verdict."""
     keys = {(package.ecosystem, package.folder) for package in entry.packages}
     present = trial.layout.packages
@@ -98,13 +98,13 @@ def run(trial: Trial, entry: Planned, log: Path, redirect: Mapping[str, str]) ->
 
 
 def _attempt(
-    trial: Trial,
+    trial: CheckSetting,
     entry: Planned,
     packages: Sequence[Package],
     env: Mapping[str, str],
     log: Path,
     redirect: Mapping[str, str],
-) -> Verdict:
+) -> CheckVerdict:
     checkout, check = trial.checkout, entry.check
     groups = [(each, [p for p in packages if p.ecosystem == each.name]) for each in ecosystems.ALL]
     # An experiment needs each test's name, also where no manifest and no changed file tells the language.
@@ -121,14 +121,14 @@ def _attempt(
             run = runner.instrument(run, own)
         began = time.time()
         ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show, trial.limits)
-        readings = [runner.read(run, own, ran.output) for runner, own in used]
+        runner_reports = [runner.read(run, own, ran.output) for runner, own in used]
     if check.junit:  # a report that an earlier run left says nothing of this one
         written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
-        readings = [
-            Reading(cases=junit.read(written, checkout.folder)),
-            *(replace(reading, cases=None) for reading in readings),
+        runner_reports = [
+            RunnerReport(cases=junit.read(written, checkout.folder)),
+            *(replace(runner_report, cases=None) for runner_report in runner_reports),
         ]
-    verdict = judge(ran, [*readings, Reading(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
+    verdict = judge(ran, [*runner_reports, RunnerReport(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
 
 
@@ -153,18 +153,18 @@ def _empty_submodule(checkout: Checkout, ran: Ran) -> Obstacle | None:
     return None
 
 
-def judge(ran: Ran, readings: Sequence[Reading], may_skip_all: bool = False) -> Verdict:
+def judge(ran: Ran, runner_reports: Sequence[RunnerReport], may_skip_all: bool = False) -> CheckVerdict:
     """Put together a command's exit code and what each ecosystem read from its run."""
-    reports = [reading.cases for reading in readings if reading.cases is not None]
+    reports = [runner_report.cases for runner_report in runner_reports if runner_report.cases is not None]
     cases = [case for report in reports for case in report] if reports else None
     statuses = {case.status for case in cases or ()}
-    stray = next((reading for reading in readings if reading.elsewhere), None)
+    misplaced = next((runner_report for runner_report in runner_reports if runner_report.elsewhere), None)
     obstacle = None
-    if stray and stray.elsewhere:
+    if misplaced and misplaced.elsewhere:
         remedy = "Install this checkout's own code in the environment that the check uses"
-        obstacle = Obstacle(f"it would test other code than this, as {stray.elsewhere}", remedy)
+        obstacle = Obstacle(f"it would test other code than this, as {misplaced.elsewhere}", remedy)
     elif ran.code:
-        obstacle = next((reading.obstacle for reading in readings if reading.obstacle), None)
+        obstacle = next((runner_report.obstacle for runner_report in runner_reports if runner_report.obstacle), None)
         if not obstacle and "failed" not in statuses and (missing := _NO_PROGRAM.findall(ran.output[-2000:])):
             obstacle = Obstacle(f"{''.join(missing[-1])} was not found", "Install it, or add it to the dependencies")
     # A runner that dies before its first test also reports none, and that is a failure. 5 is Python's "no tests".
@@ -172,8 +172,8 @@ def judge(ran: Ran, readings: Sequence[Reading], may_skip_all: bool = False) -> 
         obstacle = Obstacle("no test was collected", "See why the runner finds none", is_lack_of_tests=True)
     if not obstacle and ran.passed and statuses == {"skipped"} and not may_skip_all:
         obstacle = Obstacle("every test was skipped", "Give the tests what they need", is_lack_of_tests=True)
-    is_local = not stray and any(reading.is_local for reading in readings)
-    return Verdict(ran, cases, obstacle, is_local, stray.redirect if stray else {})
+    is_local = not misplaced and any(runner_report.is_local for runner_report in runner_reports)
+    return CheckVerdict(ran, cases, obstacle, is_local, misplaced.redirect if misplaced else {})
 
 
 def describe_counts(counts: Mapping[str, int] | None) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
+from relay_cli.actions import handlers
 from relay_cli.cli import options, start
 from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.options import DetachOption, HeadlessOption, TrustOption, YesOption
@@ -15,7 +16,7 @@ from relay_cli.config import user
 from relay_cli.errors import UsageError
 from relay_cli.projects import adopt as adoption
 from relay_cli.projects import choices, create, hosting, watches, workspace
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 app = typer.Typer()
 
@@ -67,8 +68,6 @@ def adopt(
     if watch:
         watches.start(hosting.watch_for(project))
     if watches.read(project.slug):
-        from relay_cli.actions import handlers
-
         handlers.revive_watcher(notice)
     if not watch:
         workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
@@ -79,7 +78,7 @@ def adopt(
             start.take_back_the_terminal()
         start.launch(project, agent, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
     elif as_json:
-        emit_json(views.view(project))
+        emit_json(summary.view(project))
     elif watch:
         say(f"Watching {found.pull and found.pull.url}. To put an agent on it: relay resume {project.slug}")
     else:

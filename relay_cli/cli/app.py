@@ -12,35 +12,41 @@ import typer
 from typer.core import TyperGroup
 
 from relay_cli import __version__
+from relay_cli.cli import guesses, project_names
 from relay_cli.cli.output import notice, say
 from relay_cli.errors import NoSuchProject, RelayError, UsageError, Waiting
 
 # By heading in `--help`: each command, and the module under `cli` that holds it.
 COMMANDS = {
-    "Start and follow work": {
+    "Every day": {
         "new": "start",
-        "adopt": "adopt",
-        "resume": "start",
         "status": "status",
-        "list": "status",
-        "ls": "status",
-        "diff": "look",
-        "open": "look",
-        "conflicts": "conflicts",
-        "ui": "ui",
-        "tell": "tell",
+        "resume": "start",
         "answer": "questions",
+        "tell": "tell",
+        "diff": "look",
+        "prove": "prove",
+        "open": "look",
+        "ui": "ui",
+        "gc": "tidy",
+    },
+    "Follow and steer": {
+        "adopt": "adopt",
         "attach": "sessions",
         "stop": "sessions",
-        "path": "status",
         "log": "status",
+        "path": "status",
+        "conflicts": "conflicts",
         "cost": "cost",
         "limits": "cost",
+        "archive": "tidy",
+        "restore": "tidy",
+        "list": "status",
+        "ls": "status",
     },
     "Larger work": {"stack": "stack", "program": "program", "flow": "flow", "run": "run", "runs": "runs"},
     "Review others' work": {"review": "review", "voice": "voice"},
-    "Tidy up": {"archive": "tidy", "restore": "tidy", "gc": "tidy"},
-    "Inside a project": {"phase": "phase", "check": "check", "prove": "prove", "ask": "questions", "pr": "pr"},
+    "Inside a project": {"phase": "phase", "check": "check", "ask": "questions", "pr": "pr"},
     "Teams and mail": {"wrap": "sessions", "team": "team", "send": "mail", "inbox": "mail", "ack": "mail"},
     "Set up": {
         "init": "init",
@@ -80,6 +86,7 @@ class LazyGroup(TyperGroup):
         name, command, rest = super().resolve_command(ctx, args)
         if command:
             _show_flags_bare(command, ctx)
+            project_names.accept_either_way(command)
         return name, command, rest
 
 
@@ -132,8 +139,6 @@ def route(args: list[str]) -> list[str]:
         return args
     if first == "help":
         return [*args[1:], "--help"]
-    from relay_cli.cli import guesses
-
     if command := guesses.misspelt(first, _HOMES):
         raise guesses.refusal([first], command)
     return ["new", *args]

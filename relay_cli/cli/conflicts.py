@@ -12,8 +12,8 @@ from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
+from relay_cli.projects import combined_checks, known_conflicts
 from relay_cli.projects import conflicts as finding
-from relay_cli.projects import known_conflicts
 from relay_cli.text import counted, listed
 
 app = typer.Typer()
@@ -36,8 +36,6 @@ def conflicts(
     groups, checked = list(finding.find(repo, notice)), []
     known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=False)
     if checks:
-        from relay_cli.workflow import combined_checks
-
         checked = [combined_checks.run(group, notice, partial(options.confirm_setup, yes=yes)) for group in groups]
         known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=True)
     slugs = [slug for group in groups for slug in group.projects]

@@ -8,12 +8,11 @@ from relay_cli import agents
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.programs import records as programs
-from relay_cli.projects import catalog
+from relay_cli.projects import catalog, costs
+from relay_cli.projects.costs import View
 from relay_cli.runs import limits as usage_limits
 from relay_cli.store.clock import stamp
 from relay_cli.text import counted, dollars
-from relay_cli.workflow import costs
-from relay_cli.workflow.costs import View
 
 app = typer.Typer()
 

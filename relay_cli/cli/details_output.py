@@ -1,22 +1,22 @@
 """Show a project's change and evidence in the terminal."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from relay_cli.cli.output import say
 from relay_cli.projects.questions import RELAYED
 from relay_cli.text import counted, listed, one_line
+from relay_cli.views.model import ChangeView
 
 FILES_SHOWN = 15
 
 
-def show(change: dict[str, Any]) -> None:
+def show(change: ChangeView) -> None:
     for heading, lines in _sections(change):
         if heading:
             say("\n".join([f"\n  {heading}", *(f"    {one_line(line, 200)}" for line in lines)]))
 
 
-def _sections(change: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
+def _sections(change: ChangeView) -> Iterator[tuple[str, list[str]]]:
     if files := change["files"]:
         lines = [
             f"{f['path']} " + ("(binary)" if f["added"] is None else f"+{f['added']} -{f['removed']}") for f in files

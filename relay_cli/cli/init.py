@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.checks.verdicts import Verdict, describe_counts
+from relay_cli.checks.verdicts import CheckVerdict, describe_counts
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
@@ -59,7 +59,7 @@ def init(
     raise typer.Exit(0 if passed else 1)
 
 
-def _describe(run: str, verdict: Verdict) -> str:
+def _describe(run: str, verdict: CheckVerdict) -> str:
     line = f"{run}: {verdict.outcome}{describe_counts(verdict.counts)} ({verdict.ran.seconds:.1f} s)"
     detail = verdict.obstacle.remedy if verdict.obstacle else listed(verdict.failing)
     return f"{line}\n  {detail}" if detail else line

@@ -14,7 +14,7 @@ from relay_cli.git import changes
 from relay_cli.git.run import git
 from relay_cli.projects import catalog, workspace
 from relay_cli.projects.records import Project
-from relay_cli.workflow import details
+from relay_cli.views import details
 
 app = typer.Typer()
 

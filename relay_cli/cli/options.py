@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -32,8 +33,13 @@ def program_named(name: str) -> str | None:
     return programs[0] if is_only_one else None
 
 
+def is_run(name: str) -> bool:
+    """Whether a name is a run's id, or the start of one."""
+    return bool(re.match(r"\d{8}-\d", name)) and name not in catalog.slugs("active")
+
+
 def _programs() -> list[str]:
-    return [folder.name for folder in paths.home().glob("programs/*/[!.]*")]
+    return [folder.name for folder in paths.programs().glob("*/[!.]*")]
 
 
 def complete_archived(incomplete: str) -> list[str]:
@@ -56,7 +62,7 @@ ProjectOption = Annotated[
         "--project",
         "-p",
         metavar="SLUG",
-        help="The project; by default the one whose worktree you are in.",
+        help="The project, which may also come first, with no -p. By default the one whose worktree you are in.",
         autocompletion=complete_slug,
     ),
 ]

@@ -22,7 +22,7 @@ from relay_cli.programs.model import ENDED
 from relay_cli.programs.records import Program
 from relay_cli.projects import catalog, workspace
 from relay_cli.sessions import launcher, presence, registry
-from relay_cli.workflow import views as project_views
+from relay_cli.views import summary as project_views
 
 app = typer.Typer(help='One tech lead, many visible workers.\n\nExample: relay program new "Add billing"')
 app.add_typer(program_plan.contract, name="contract")

@@ -90,7 +90,7 @@ def status(program: ProgramArgument, as_json: JsonOption = False) -> None:
     """Show whether the patrol runs."""
     seen = patrols.view(records.find(program).slug)
     state = "running" if seen["running"] else "wanted, but the watcher is not running" if seen["active"] else "stopped"
-    show(seen, f"The patrol is {state}; wakes so far: {seen['rings']}. {seen['error'] or ''}".strip(), as_json)
+    show(seen, f"The patrol is {state}; wakes so far: {seen['wakes']}. {seen['error'] or ''}".strip(), as_json)
 
 
 @patrol.command()

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from relay_cli.actions import branch_proof
 from relay_cli.cli import options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, say
@@ -17,7 +18,7 @@ from relay_cli.git import repository
 from relay_cli.projects import catalog
 from relay_cli.proof import explanations
 from relay_cli.store import caller
-from relay_cli.workflow import branch_proof, proving
+from relay_cli.workflow import proving
 
 app = typer.Typer()
 
@@ -52,8 +53,6 @@ def prove(
     ids = [name for given in explain or () for name in re.split(r"[,\s]+", given.lower()) if name]
     while ids and words and re.fullmatch(r"[a-z]+-[0-9a-f]{6},?", words[0]):
         ids.append(words.pop(0).rstrip(","))
-    if not ids and len(words) == 1 and options.complete_slug(words[0]):
-        raise UsageError("name a project with -p", f"relay prove -p {words[0]}")
     if words and not ids:
         as_task = shlex.join(["relay", "new", *sys.argv[1:]])
         raise UsageError(f"a reason goes with --explain ID. If that is a task: {as_task}", "relay prove --help")

@@ -5,12 +5,17 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.actions import answering
-from relay_cli.cli import options
-from relay_cli.cli.options import ProjectOption, SlugArgument
+from relay_cli.actions import answering, handlers
+from relay_cli.cli import flow, options
+from relay_cli.cli.options import AnswerOption, ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.errors import UsageError
+from relay_cli.cli.start import launch
+from relay_cli.errors import RelayError, UsageError
+from relay_cli.overview import questions as open_questions
+from relay_cli.programs import records as programs
 from relay_cli.projects import catalog, questions
+from relay_cli.projects.records import Project
+from relay_cli.runs import log
 from relay_cli.text import one_line
 
 app = typer.Typer()
@@ -32,8 +37,8 @@ def ask(
     asked = questions.ask(found, options.text_or_stdin(question, TEXT_LIMIT))
     if as_json:
         emit_json(asked.model_dump())
-    elif found.manifest.asks:
-        say(f"Sent to {found.manifest.asks} as question {asked.id}. End your turn: the answer will wake you.")
+    elif found.manifest.questions_to:
+        say(f"Sent to {found.manifest.questions_to} as question {asked.id}. End your turn: the answer will wake you.")
     elif os.environ.get("RELAY_PHASE"):
         say(f"Recorded as question {asked.id}. End your turn: Relay takes it to the person.")
     else:
@@ -42,22 +47,56 @@ def ask(
 
 @app.command()
 def answer(
-    slug: SlugArgument,
+    slug: Annotated[
+        str,
+        typer.Argument(
+            metavar="SLUG",
+            help="A project, a program or a flow's run.",
+            autocompletion=options.complete_slug_or_program,
+        ),
+    ],
     text: Annotated[str | None, typer.Argument(help="The answer; - reads it from stdin.", show_default=False)] = None,
-    approve: Annotated[bool, typer.Option("--approve", help="Give a paused project the go-ahead.")] = False,
-    number: Annotated[int | None, typer.Option("--id", help="Which question; by default the oldest.")] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Give the go-ahead.")] = False,
+    name: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Which question; by default a project's oldest.")
+    ] = None,
+    pairs: AnswerOption = None,
     no_launch: Annotated[bool, typer.Option("--no-launch", help="Do not carry on a headless project.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer a project's question, or give it the go-ahead. A headless project then carries on.
+    """Answer a question, decide, or give the go-ahead. Headless work then carries on.
 
     Example: relay answer add-retry "Only idempotent requests"
     """
-    if text is None and not approve:
+    if text is None and not (approve or pairs):
         raise UsageError("give an answer, or --approve", f'relay answer {slug} "TEXT"')
-    project = catalog.find_active(slug)
-    words = "Approved." if text is None else options.text_or_stdin(text, TEXT_LIMIT)
-    answered, then = answering.answer(project, words, number, approve or None)
+    words = None if text is None else options.text_or_stdin(text, TEXT_LIMIT)
+    if options.is_run(slug):
+        return _answer_flow(slug, name, "yes" if approve and words is None else words, pairs or [], as_json)
+    if pairs:
+        raise UsageError("--answer is for a flow's run", f'relay answer {slug} "TEXT"')
+    words = "Approved." if words is None else words
+    if program := options.program_named(slug):
+        news = answering.answer_program(programs.find(program), name, words, approve or None)
+        handlers.revive_watcher(notice)
+        return emit_json({"program": program, "changes": news}) if as_json else say("\n".join(news))
+    if name is not None and not name.isdecimal():
+        raise UsageError(f"--id: a project's questions have numbers, and {name} is none", f"relay status {slug}")
+    number = None if name is None else int(name)
+    return _answer_project(catalog.find_active(slug), number, words, approve or None, no_launch, as_json)
+
+
+def _answer_flow(run_id: str, name: str | None, words: str | None, pairs: list[str], as_json: bool) -> None:
+    if (run := log.find(run_id)) is None:
+        raise RelayError(f"there is no run {run_id}", "relay flow runs")
+    asked = answering.choose(open_questions.of_run(run), run.run_id, name, approve=False)
+    flow.resume(run.run_id, answering.flow_answers(asked, words, pairs), as_json)
+
+
+def _answer_project(
+    project: Project, number: int | None, words: str, approve: bool | None, no_launch: bool, as_json: bool
+) -> None:
+    answered, then = answering.answer(project, words, number, approve)
     notice(f"Answered question {answered.id}: {one_line(answered.text, 100)}")
     if answered.is_relayed:
         notice("It is recorded as relayed by an agent.")
@@ -67,8 +106,6 @@ def answer(
         for still in project.state().open_questions[:1]:
             notice(f"Question {still.id} is still open: {still.text}\n  {questions.command(project, still)}")
     elif then == "launch" and not no_launch:
-        from relay_cli.cli.start import launch
-
         return launch(project, headless=True, as_json=as_json)
     elif then == "continue":
         notice("Go on with: relay phase next")

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from relay_cli.cli.cost import slug_of
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.errors import RelayError
+from relay_cli.projects import costs
 from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest, View
 from relay_cli.text import counted, one_line
@@ -49,9 +51,6 @@ def runs(
 
 def _of_project(forest: Forest, name: str) -> list[View]:
     """Return the trees of a project's runs, and of its layers' or items', oldest first."""
-    from relay_cli.cli.cost import slug_of
-    from relay_cli.workflow import costs
-
     try:
         slugs = costs.family(slug_of(name), costs.all_projects())
     except RelayError as error:

@@ -14,9 +14,9 @@ from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
-from relay_cli.stacks import layers, records
+from relay_cli.stacks import arranging, layers, records
 from relay_cli.text import one_line
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 app = typer.Typer(help='Work on a stack of pull requests.\n\nExample: relay --workflow stack-ship "Add billing"')
 
@@ -45,7 +45,7 @@ def add(
     layer = catalog.get(
         handlers.perform("stack-add", notice, slug=records.find(stack).slug, branch=branch, before=before, **order)
     )
-    emit_json(views.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
+    emit_json(summary.view(layer)) if as_json else say(f"Added {layer.slug}, on {layer.manifest.base_branch}.")
 
 
 @app.command()
@@ -139,11 +139,9 @@ def adopt(
     as_json: JsonOption = False,
 ) -> None:
     """Make a stack of a chain of your own branches, with their pull requests. Each layer starts at review."""
-    from relay_cli.stacks import arranging
-
     spec = create.ProjectSpec("", name, agent, base=base)
-    asks = partial(options.confirm_trust, trust=trust), partial(options.confirm_setup, yes=yes)
-    stack = arranging.adopt_chain(Path.cwd(), branches or [], spec, notice, *asks)
+    confirmations = partial(options.confirm_trust, trust=trust), partial(options.confirm_setup, yes=yes)
+    stack = arranging.adopt_chain(Path.cwd(), branches or [], spec, notice, *confirmations)
     handlers.revive_watcher(notice)
     status(stack.slug, as_json)
     notice(f"To have each layer reviewed and published: relay stack deliver {stack.slug}")

@@ -11,21 +11,24 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
+from relay_cli.actions import handlers, launching
 from relay_cli.agents.protocol import is_interactive
-from relay_cli.cli import guesses, options
+from relay_cli.cli import flow, guesses, options, program
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.cli.pr import show_unpublished
 from relay_cli.config import user, workflows
 from relay_cli.config.choices import Choice
 from relay_cli.errors import UsageError, Waiting
-from relay_cli.projects import catalog, choices, create, upstream, workspace
+from relay_cli.forges import remotes
+from relay_cli.projects import budgets, catalog, choices, create, from_issue, upstream, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import limits
-from relay_cli.sessions import presence, registry
+from relay_cli.sessions import launcher, launches, presence, registry
 from relay_cli.store import caller
-from relay_cli.workflow import budgets
+from relay_cli.views import summary
 
 app = typer.Typer()
 
@@ -83,8 +86,6 @@ def new(
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
         upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
     if issue is not None or task.lstrip().startswith("http"):
-        from relay_cli.projects import from_issue
-
         spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
     remembered = {"choices": {chosen.name: choice} if choice != Choice() else {}, "wait": wait, "budget": limit}
     spec = replace(spec, extra=spec.extra | remembered)
@@ -132,17 +133,13 @@ def resume(
 
     Example: relay resume add-retry --agent copilot
     """
-    if answers or rerun_from or (re.match(r"\d{8}-\d", slug) and slug not in catalog.slugs("active")):
-        from relay_cli.cli import flow
-
+    if answers or rerun_from or options.is_run(slug):
         if model or effort or agent_args or budget:
             raise UsageError("a flow's steps choose their own model and budget, in its file")
         limits.set_wait(wait)
         return flow.resume(slug, answers, as_json, rerun_from)
     options.check_way(as_json, headless=headless, detach=detach)
     if name := options.program_named(slug):
-        from relay_cli.cli import program
-
         if model or effort or agent_args or budget or wait is not None:
             raise UsageError(f"{name} is a program, whose items make their own choices", "relay program item update -h")
         if headless:
@@ -154,8 +151,6 @@ def resume(
     budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
     if choice != Choice() or wait is not None or budget is not None:
         if registry.is_live(project.slug):
-            from relay_cli.sessions import launcher
-
             raise launcher.already_live(project.slug)
         if budget is not None:
             caller.require_person("change a budget")
@@ -180,9 +175,6 @@ def _warn_of_flags(words: list[str]) -> None:
 
 def _offer_if_pull_request(url: str) -> None:
     """Given a pull request's URL, become `relay adopt` or `relay review`, as the user chooses."""
-    from relay_cli.forges import remotes
-    from relay_cli.sessions import launches
-
     if not (link := remotes.parse_reference(url)) or link.kind != "pull":
         return
     if options.can_ask_person():
@@ -217,9 +209,7 @@ def _refuse_if_command(words: list[str]) -> None:
 
 
 def _emit_view(project: Project) -> None:
-    from relay_cli.workflow import views
-
-    emit_json(views.view(project))
+    emit_json(summary.view(project))
 
 
 def say_how_to_start(project: Project) -> None:
@@ -228,8 +218,6 @@ def say_how_to_start(project: Project) -> None:
 
 
 def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
-    from relay_cli.actions import handlers
-
     handlers.perform("detach", notice, slug=project.slug, agent=agent, fresh=fresh)
     state = presence.settled(project.slug)
     if as_json:
@@ -254,9 +242,6 @@ def launch(
     as_json: bool = False,
     skip_setup: bool = False,
 ) -> None:
-    from relay_cli.actions import launching
-    from relay_cli.cli.pr import show_unpublished
-
     confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
     if not headless and not is_interactive(agent := agents.get(agent_name or project.manifest.agent)):
         notice(f"{agent.title} is headless only, so it runs headless.")

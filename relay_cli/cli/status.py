@@ -10,11 +10,12 @@ from relay_cli.cli import details_output
 from relay_cli.cli.options import SlugArgument, complete_slug_or_program, program_named
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
 from relay_cli.overview import waiting
+from relay_cli.overview.waiting import WaitingItem
 from relay_cli.projects import activity, catalog
 from relay_cli.sessions import presence
 from relay_cli.text import one_line
-from relay_cli.workflow import views
-from relay_cli.workflow.views import View
+from relay_cli.views import summary
+from relay_cli.views.model import ChangeView, Json, ProjectView
 
 app = typer.Typer()
 
@@ -46,12 +47,12 @@ def _show(slug: str | None, everything: bool, as_json: bool) -> None:
 
         return program.status(name, as_json)
     if slug is not None:
-        from relay_cli.workflow import details
+        from relay_cli.views import details
 
         project = catalog.find(slug)
-        view = views.checked_view(project) | {"change": details.view(project)}
-        return emit_json(view) if as_json else _show_one(view)
-    found = views.listing(catalog.STATUSES if everything or as_json else ("active",))
+        view, change = summary.view(project), details.view(project)
+        return emit_json({**view, "change": change}) if as_json else _show_one(view, change)
+    found = summary.listing(catalog.STATUSES if everything or as_json else ("active",))
     programs, damaged = waiting.active_programs()
     for problem in (*found.damaged, *damaged):
         notice(f"warning: {problem}")
@@ -61,16 +62,16 @@ def _show(slug: str | None, everything: bool, as_json: bool) -> None:
     return _show_all(_newest_first(found.active) + _newest_first(found.archived), needs)
 
 
-def _newest_first(projects: list[View]) -> list[View]:
+def _newest_first(projects: list[ProjectView]) -> list[ProjectView]:
     return sorted(projects, key=lambda view: view["updated"], reverse=True)
 
 
-def _show_all(projects: list[View], needs: list[View]) -> None:
+def _show_all(projects: list[ProjectView], needs: list[WaitingItem]) -> None:
     if projects:
         table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
     elif not needs:
         say('No projects yet. In a repository, start one with: relay "Add retry logic"')
-    if conflicts := views.conflicts(projects):
+    if conflicts := summary.conflicts(projects):
         say("\n  ".join(["\nConflicts, as `relay conflicts` last found them", *conflicts]))
     if needs:
         say("\nWaiting on you" if projects else "Waiting on you")
@@ -79,12 +80,12 @@ def _show_all(projects: list[View], needs: list[View]) -> None:
         say(f"  {one_line(need['subject'], 100)}: {first}\n    {need['command']}")
 
 
-def _row(view: View) -> list[Cell]:
+def _row(view: ProjectView) -> list[Cell]:
     marks = "".join(_MARKS.get(phase["status"], "○") for phase in view["phases"].values())
-    where = views.standing(view)
+    where = summary.standing(view)
     colour = "dim" if view["archived"] else "yellow" if view["waiting"] else "cyan" if view["phase"] else "green"
     if view["checking"]:
-        where += f": {_checking(view)}"
+        where += f": {_checking(view['checking'])}"
     elif view["activity"]:
         where += f": {one_line(view['activity']['text'], 60)}"
     pull = f"#{view['pr']['number']}" if view["pr"] else ""
@@ -93,21 +94,21 @@ def _row(view: View) -> list[Cell]:
     return [(view["slug"], "bold"), (f"{marks:7} {where}", colour), view["agent"], presence.describe(view), pull]
 
 
-def _checking(view: View) -> str:
-    return f"{one_line(view['checking']['run'], 30)}, running for {age(view['checking']['since'])}"
+def _checking(check: Json) -> str:
+    return f"{one_line(check['run'], 30)}, running for {age(check['since'])}"
 
 
-def _show_one(view: View) -> None:
+def _show_one(view: ProjectView, change: ChangeView | None) -> None:
     say(f"{view['slug']}: {view['title']}\n")
     facts = {
         "branch": f"{view['branch']}, from {view['base_branch']}",
-        "adopted": views.adoption(view),
+        "adopted": summary.adoption(view),
         "worktree": view["worktree"],
         "files": view["dir"],
         "agent": f"{view['agent']} ({presence.describe(view)})",
         "model": " ".join(filter(None, map(view["choices"].get(view["agent"], {}).get, ("model", "effort")))),
         "now": view["activity"] and f"{view['activity']['text']} ({age(view['activity']['time'])} ago)",
-        "checking": view["checking"] and _checking(view),
+        "checking": view["checking"] and _checking(view["checking"]),
         "not ready": view["unready"],
         "conflicts": "; ".join(each["text"] for each in view["conflicts"]),
         "port": view["port"],
@@ -120,10 +121,10 @@ def _show_one(view: View) -> None:
             say(f"  {label:13} {value}")
     say()
     for name, phase in view["phases"].items():
-        is_waived = view["change"] and any(w["phase"] == name and w["holds"] for w in view["change"]["waivers"])
+        is_waived = change and any(w["phase"] == name and w["holds"] for w in change["waivers"])
         say(f"  {_MARKS.get(phase['status'], '○')} {name:11} {'waived' if is_waived else phase['status']}")
-    if view["change"]:
-        details_output.show(view["change"])
+    if change:
+        details_output.show(change)
     for item in view["waiting"]:
         say(f"\nWaiting on you: {item['text']}\n  {item['command']}")
 

@@ -11,7 +11,8 @@ from relay_cli.cli.options import DetachOption, HeadlessOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice
 from relay_cli.projects import catalog, questions
 from relay_cli.store import caller
-from relay_cli.workflow import amendments, views
+from relay_cli.views import summary
+from relay_cli.workflow import amendments
 
 app = typer.Typer()
 
@@ -46,4 +47,4 @@ def tell(
         return start.launch(project, headless=True, as_json=as_json)
     else:
         return start.start_in_tab(project, None, False, as_json)
-    return emit_json(views.view(project)) if as_json else None
+    return emit_json(summary.view(project)) if as_json else None

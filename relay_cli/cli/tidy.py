@@ -16,7 +16,7 @@ from relay_cli.projects import archive as archives
 from relay_cli.projects import catalog
 from relay_cli.reviews import upkeep
 from relay_cli.text import listed
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 app = typer.Typer()
 
@@ -35,14 +35,14 @@ def archive(
     archived, refusals = [], []
     for name in names:
         try:
-            archived.append(views.view(archives.archive_named(name, notice, force)))
+            archived.append(summary.view(archives.archive_named(name, notice, force)))
         except RelayError as error:
             refusals.append(error)
         else:
             if not as_json:
                 say(f"Archived {name}. Bring it back with: relay restore {name}")
     if as_json and archived:
-        emit_json(archived if len(slugs) > 1 else archived[0])
+        emit_json(archived)
     for refusal in refusals[:-1]:
         notice(f"error: {refusal}")
     if refusals:
@@ -61,7 +61,7 @@ def restore(
     """
     found = catalog.find(slug, ("archived", "active"))
     project = archives.restore(found, notice, partial(options.confirm_setup, yes=yes))
-    return emit_json(views.view(project)) if as_json else say(f"{project.slug} is active, in {project.worktree}")
+    return emit_json(summary.view(project)) if as_json else say(f"{project.slug} is active, in {project.worktree}")
 
 
 @app.command()

@@ -12,10 +12,11 @@ from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say,
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
+from relay_cli.pulls import digests
 from relay_cli.store import caller, logs
 from relay_cli.store.clock import stamp
+from relay_cli.views import summary
 from relay_cli.watcher import journal, process
-from relay_cli.workflow import views
 
 app = typer.Typer(help="Follow a pull request to its merge.\n\nExample: relay pr watch start add-retry --fix")
 
@@ -68,7 +69,7 @@ def status(
         return _follow(name, as_json)
     if name:
         return _show(name, as_json)
-    found = [views.watch_view(watch) for watch in watches.active()]
+    found = [summary.watch_view(watch) for watch in watches.active()]
     if as_json:
         return emit_json({"running": process.is_running(), "watches": found})
     return _table(found) if found else say("No pull request is watched.")
@@ -85,8 +86,6 @@ def tick(slug: Slug = None, as_json: JsonOption = False) -> None:
 @app.command()
 def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
     """Show what needed attention at the last read, with the feedback and the ends of failed logs."""
-    from relay_cli.pulls import digests
-
     project, for_person = catalog.find_active(slug), caller.is_person()
     if digests.read(project.slug) is None:
         _read_now(project)
@@ -116,7 +115,7 @@ def _show(slug: str, as_json: bool) -> None:
     watch = watches.read(slug)
     if watch is None:
         raise RelayError(f"{slug} has no watch", f"relay pr watch start {slug}")
-    view = views.watch_view(watch)
+    view = summary.watch_view(watch)
     if as_json:
         return emit_json({**view, "running": process.is_running()})
     _table([view])

@@ -1,5 +1,6 @@
 """The base classes of stored records and of settings that people write."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -11,6 +12,11 @@ class Record(BaseModel):
     """A model that keeps unknown keys. Its validator is built on first use, to keep start-up short."""
 
     model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+def upgraded_by(upgrade: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    """Return a validator that passes a record's JSON through `upgrade` first."""
+    return model_validator(mode="before")(lambda data: upgrade(dict(data)) if isinstance(data, dict) else data)
 
 
 class Strict(Record):

@@ -58,7 +58,7 @@ class Config(Record):
 
 
 def path() -> Path:
-    return paths.home() / "config.json"
+    return paths.config()
 
 
 def load() -> Config:

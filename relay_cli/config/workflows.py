@@ -1,10 +1,7 @@
-"""The workflows: each is a list of phases' names. No I/O, apart from finding those that features add."""
+"""The workflows: each is a list of phases' names. No I/O."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.errors import RelayError
@@ -27,6 +24,8 @@ _CORE = {
     "quick": Workflow(("implement", "review", "validate", "open-pr")),
     "thorough": Workflow(("clarify", "plan", "implement", "simplify", "challenge", "review", "validate", "open-pr")),
 }
+STACK = "stack-ship"
+BUILT_IN = {**_CORE, STACK: Workflow(("outline", "ship", "verify"), "relay_cli.stacks.phases", skill=STACK)}
 _PUBLISHING = "open-pr"
 # What must come before a phase, in a workflow that a repository defines
 _NEEDS = {
@@ -36,39 +35,30 @@ _NEEDS = {
     "validate": ("implement",),
     _PUBLISHING: ("review", "validate"),
 }
-FINISHED = ("done", "skipped")  # the Go implementation could skip a phase
-
-
-@cache
-def built_in() -> dict[str, Workflow]:
-    """Relay's own workflows, with the `WORKFLOWS` of each feature that has a `phases/workflows.py`."""
-    found = dict(_CORE)
-    for file in sorted(Path(__file__).parents[1].glob("*/phases/workflows.py")):
-        found |= import_module(f"relay_cli.{file.parents[1].name}.phases.workflows").WORKFLOWS
-    return found
+FINISHED = ("done", "skipped")
 
 
 def phase_names() -> list[str]:
-    return list(dict.fromkeys(name for workflow in built_in().values() for name in workflow.phases))
+    return list(dict.fromkeys(name for workflow in BUILT_IN.values() for name in workflow.phases))
 
 
 def find(name: str, own: Mapping[str, Sequence[str]]) -> Workflow:
     """The workflow of that name, among Relay's and a repository's `own`."""
     if name in own:
         return Workflow(own[name])
-    if name not in (known := _CORE if name in _CORE else built_in()):
-        raise RelayError(f"unknown workflow {name}: {suggestion(name, [*known, *own])}", "relay workflows")
-    return known[name]
+    if name not in BUILT_IN:
+        raise RelayError(f"unknown workflow {name}: {suggestion(name, [*BUILT_IN, *own])}", "relay workflows")
+    return BUILT_IN[name]
 
 
 def of_project(name: str) -> Workflow:
     """The built-in workflow that a project follows, or else the one whose phases and skill its own is made of."""
-    return _CORE.get(name) or built_in().get(name, _CORE[DEFAULT])
+    return BUILT_IN.get(name, BUILT_IN[DEFAULT])
 
 
 def check_definition(name: str, phases: Sequence[str], own_phases: Collection[str]) -> None:
     """Raise unless a repository may define this workflow."""
-    check_name(name, built_in())
+    check_name(name, BUILT_IN)
     if not phases:
         raise RelayError("it has no phases")
     usable = [*dict.fromkeys(each for workflow in _CORE.values() for each in workflow.phases), *own_phases]

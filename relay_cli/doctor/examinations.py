@@ -27,7 +27,7 @@ from relay_cli.text import Progress, counted
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     subject: str
     status: Literal["ok", "warning", "error", "fixed"]
     detail: str
@@ -35,8 +35,8 @@ class Finding:
     mend: Callable[[], object] | None = None
 
 
-def examine(report: Progress, mend: bool) -> Iterator[Finding]:
-    examinations: list[tuple[str, Callable[[], Iterator[Finding]]]] = [
+def examine(report: Progress, mend: bool) -> Iterator[Diagnosis]:
+    examinations: list[tuple[str, Callable[[], Iterator[Diagnosis]]]] = [
         ("git", _git),
         ("config", _config),
         *((name, partial(_agent, agents.get(name))) for name in agents.NAMES),
@@ -50,10 +50,10 @@ def examine(report: Progress, mend: bool) -> Iterator[Finding]:
             for finding in examination():
                 yield _mended(finding) if mend and finding.mend else finding
         except RelayError as error:
-            yield Finding(subject, "error", error.message, error.fix)
+            yield Diagnosis(subject, "error", error.message, error.fix)
 
 
-def _mended(finding: Finding) -> Finding:
+def _mended(finding: Diagnosis) -> Diagnosis:
     assert finding.mend
     try:
         finding.mend()
@@ -62,62 +62,62 @@ def _mended(finding: Finding) -> Finding:
     return replace(finding, status="fixed", detail=f"before: {finding.detail}", fix=None, mend=None)
 
 
-def _git() -> Iterator[Finding]:
-    yield Finding("git", "ok", require_version())
+def _git() -> Iterator[Diagnosis]:
+    yield Diagnosis("git", "ok", require_version())
 
 
-def _config() -> Iterator[Finding]:
+def _config() -> Iterator[Diagnosis]:
     ignored = user_settings.ignored()
-    yield from (Finding("config", "warning", line) for line in ignored)
+    yield from (Diagnosis("config", "warning", line) for line in ignored)
     user_settings.effective()
     home = paths.home()
     if home.exists() and home.stat().st_mode & 0o077:
-        yield Finding("config", "warning", f"others can read {home}", f"chmod 700 {home}", lambda: home.chmod(0o700))
+        yield Diagnosis("config", "warning", f"others can read {home}", f"chmod 700 {home}", lambda: home.chmod(0o700))
     elif not ignored:
-        yield Finding("config", "ok", str(user.path()))
+        yield Diagnosis("config", "ok", str(user.path()))
 
 
-def _agent(agent: Agent) -> Iterator[Finding]:
+def _agent(agent: Agent) -> Iterator[Diagnosis]:
     config, name = user.load(), agent.name
     is_default = name == config.default_agent.strip().lower()
     if not shutil.which(agent.program):
-        yield Finding(name, "error" if is_default else "warning", "not installed", agent.install_command)
+        yield Diagnosis(name, "error" if is_default else "warning", "not installed", agent.install_command)
         return
     if missing := agent.missing_flags():
-        yield Finding(name, "error", f"this version lacks {', '.join(missing)}", agent.install_command)
+        yield Diagnosis(name, "error", f"this version lacks {', '.join(missing)}", agent.install_command)
     else:
         found = f"{shutil.which(agent.program)}, in mode {agents.mode_of(agent, config)}"
         try:
-            yield Finding(name, "ok", f"{found}, {'signed in' if agent.check_sign_in() else 'sign-in not checked'}")
+            yield Diagnosis(name, "ok", f"{found}, {'signed in' if agent.check_sign_in() else 'sign-in not checked'}")
         except RelayError as error:
-            yield Finding(name, "error" if is_default else "warning", error.message, error.fix)
+            yield Diagnosis(name, "error" if is_default else "warning", error.message, error.fix)
     if not (is_default or setup.was_run(agent)):
-        yield Finding(f"{name} skills", "ok", "not set up; the first launch does that")
+        yield Diagnosis(f"{name} skills", "ok", "not set up; the first launch does that")
         return
     if setup.is_sound(agent):
-        yield Finding(f"{name} skills", "ok", str(setup.skills_folder(agent)))
+        yield Diagnosis(f"{name} skills", "ok", str(setup.skills_folder(agent)))
     else:
         detail = "skills or hooks are missing or out of date"
-        yield Finding(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))
+        yield Diagnosis(f"{name} skills", "warning", detail, f"relay setup {name}", partial(setup.install, agent))
     gap = agent.guard_gap()
-    yield Finding(f"{name} hooks", "warning" if gap else "ok", gap or "the guard will run")
+    yield Diagnosis(f"{name} hooks", "warning" if gap else "ok", gap or "the guard will run")
 
 
-def _other_agents() -> Iterator[Finding]:
+def _other_agents() -> Iterator[Diagnosis]:
     with suppress(RelayError):  # settings that cannot be read have been reported
         for name in agents.available()[len(agents.NAMES) :]:
             yield from _agent(agents.get(name))
 
 
-def _terminal() -> Iterator[Finding]:
+def _terminal() -> Iterator[Diagnosis]:
     terminal = terminals.current()
     if not (shutil.which(terminal.name) or terminals.is_present()):
-        yield Finding("terminal", "warning", "tmux is not installed: --detach, teams and programs need it or Herdr")
+        yield Diagnosis("terminal", "warning", "tmux is not installed: --detach, teams and programs need it or Herdr")
     else:
-        yield Finding("terminal", "ok", terminal.version())
+        yield Diagnosis("terminal", "ok", terminal.version())
 
 
-def _token() -> Iterator[Finding]:
+def _token() -> Iterator[Diagnosis]:
     host = forges.USUAL_HOST
     try:
         root = repository.locate(Path.cwd()).root
@@ -127,16 +127,16 @@ def _token() -> Iterator[Finding]:
     else:
         remote = remotes.choose(root).base
         if not (found := remote and forge_remotes.repository_of(root, remote)):
-            yield Finding("token", "ok", "not needed: this repository has no remote on a known forge")
+            yield Diagnosis("token", "ok", "not needed: this repository has no remote on a known forge")
             return
         host = found.host
     try:
-        yield Finding("token", "ok", f"signed in to {host} as {forges.at(host).current_user(host)}")
+        yield Diagnosis("token", "ok", f"signed in to {host} as {forges.at(host).current_user(host)}")
     except RelayError as error:
-        yield Finding("token", "warning", error.message, error.fix)
+        yield Diagnosis("token", "warning", error.message, error.fix)
 
 
-def _records(report: Progress) -> Iterator[Finding]:
+def _records(report: Progress) -> Iterator[Diagnosis]:
     sound = 0
     for status in catalog.STATUSES:
         for slug in catalog.slugs(status):
@@ -145,28 +145,28 @@ def _records(report: Progress) -> Iterator[Finding]:
             except Damaged as error:
                 mend = partial(rebuild.records_of, catalog.status_dir(status) / slug, report)
                 is_own = error.fix == REPAIR
-                trouble = Finding(slug, "error", error.message, error.fix, mend if is_own else None)
+                trouble = Diagnosis(slug, "error", error.message, error.fix, mend if is_own else None)
             except (RelayError, OSError) as error:
-                trouble = Finding(slug, "error", str(error))
+                trouble = Diagnosis(slug, "error", str(error))
             sound += trouble is None
             if trouble:
                 yield trouble
-    yield Finding("records", "ok", f"{counted(sound, 'project')} in order")
+    yield Diagnosis("records", "ok", f"{counted(sound, 'project')} in order")
 
 
-def _trouble(project: Project, report: Progress) -> Finding | None:
+def _trouble(project: Project, report: Progress) -> Diagnosis | None:
     slug, status = project.slug, project.manifest.status
     project.state()
     if not project.repo.is_dir() and (here := _repository_here()) and moves.belongs_to(project, here):
         follow = partial(moves.follow_repository, project, here)
-        return Finding(slug, "error", f"its repository has moved to {here.root}", REPAIR, follow)
+        return Diagnosis(slug, "error", f"its repository has moved to {here.root}", REPAIR, follow)
     if project.is_archived or registry.is_live(slug):
         return None
     if status in ("archiving", "archived"):
         finish = partial(archive.archive, project, report)
-        return Finding(slug, "warning", "archiving was cut short", f"relay archive {slug}", finish)
+        return Diagnosis(slug, "warning", "archiving was cut short", f"relay archive {slug}", finish)
     if not project.repo.is_dir():
-        return Finding(
+        return Diagnosis(
             slug,
             "error",
             f"its repository is no longer at {project.repo}",
@@ -174,15 +174,17 @@ def _trouble(project: Project, report: Progress) -> Finding | None:
         )
     if rebases.in_progress(project.worktree):
         detail = f"{project.worktree} is in the middle of a rebase"
-        return Finding(slug, "warning", detail, f"relay status {slug}")
+        return Diagnosis(slug, "warning", detail, f"relay status {slug}")
     if (lock := project.repo / ".git" / "packed-refs.lock").exists():
-        return Finding(slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}")
+        return Diagnosis(
+            slug, "warning", f"{lock} stops git from deleting branches", f"if no git is running: rm {lock}"
+        )
     settings.of(project)
     if project.manifest.adopted:  # a worktree would keep the user from checking their branch out
         return None
     if status == "creating" or not worktrees.is_whole(project.worktree):
         remake = partial(workspace.ensure, project, report, nobody_to_ask)
-        return Finding(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
+        return Diagnosis(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
     return None
 
 

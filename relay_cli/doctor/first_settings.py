@@ -9,11 +9,11 @@ from relay_cli.checkouts import layout, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checkouts.scratch import Source
+from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Pool, Task
-from relay_cli.checks.verdicts import Verdict
+from relay_cli.checks.verdicts import CheckVerdict
 from relay_cli.config.repo import FILE
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.git import repository
@@ -75,14 +75,14 @@ def detect(folder: Path) -> Detected:
     return Detected(found, trunk.packages, setup, planning.detected(trunk) if config.checks is None else checks)
 
 
-def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tuple[Unready | None, list[Verdict]]:
+def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tuple[Unready | None, list[CheckVerdict]]:
     """Prepare a scratch checkout of the trunk, and run each check there."""
     found = detected.settings
     port = {"RELAY_PORT": str(create.free_port("init", ()))}
     like = Checkout(found.repo, found.main, found.main, port, is_watched_by_agent=not caller.is_person())
     with tempfile.TemporaryDirectory(prefix="relay-init-") as logs:
         log, results = Path(logs, "log"), []
-        with Pool(Source(like, found.trunk, found.config.worktree, found.trunk, log, report, confirm)) as pool:
+        with Pool(Blueprint(like, found.trunk, found.config.worktree, found.trunk, log, report, confirm)) as pool:
             unready = pool.open()
             for entry in detected.checks:
                 report(f"$ {entry.run}")

@@ -40,14 +40,14 @@ _TEST_FILE = r"(^|/)(tests?|__tests__)/.*\.[cm]?[jt]sx?$|(^|[/._])(test|spec)\.[
 _TEST_FILES_READ = 20
 
 
-class Manifest(NamedTuple):
+class PackageJson(NamedTuple):
     """One package.json."""
 
     folder: str
     fields: Mapping[str, Any]
 
     @classmethod
-    def parse(cls, folder: str, text: str) -> "Manifest":
+    def parse(cls, folder: str, text: str) -> "PackageJson":
         try:
             return cls(folder, _table(json.loads(text.removeprefix("\ufeff"))))
         except ValueError:
@@ -89,11 +89,11 @@ def packages(files: Files) -> list[Package]:
     return found
 
 
-def _manifest(files: Files, folder: str) -> Manifest:
-    return Manifest.parse(folder, files.read(join(folder, "package.json")))
+def _manifest(files: Files, folder: str) -> PackageJson:
+    return PackageJson.parse(folder, files.read(join(folder, "package.json")))
 
 
-def _member_folders(files: Files, root: Manifest) -> list[str]:
+def _member_folders(files: Files, root: PackageJson) -> list[str]:
     listed = root.fields.get("workspaces")
     patterns = _pnpm_patterns(files.read(join(root.folder, "pnpm-workspace.yaml")))
     patterns = patterns or list(_strings(listed.get("packages") if isinstance(listed, dict) else listed))
@@ -119,7 +119,7 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _package(files: Files, root: Manifest, members: Sequence[Manifest]) -> Package:
+def _package(files: Files, root: PackageJson, members: Sequence[PackageJson]) -> Package:
     def has(name: str) -> bool:
         return join(root.folder, name) in files.paths
 
@@ -152,7 +152,7 @@ def _package(files: Files, root: Manifest, members: Sequence[Manifest]) -> Packa
     )
 
 
-def _manager(files: Files, root: Manifest) -> tuple[str, bool]:
+def _manager(files: Files, root: PackageJson) -> tuple[str, bool]:
     """The package's manager, and whether that is Yarn 2 or later, known as Berry."""
     named = re.match(r"(npm|pnpm|yarn|bun)@(\d*)", str(root.fields.get("packageManager")))
     signs = [(manager, name) for manager, names in _LOCKS.items() for name in names] + list(_SETTINGS.items())
@@ -166,7 +166,9 @@ def _manager(files: Files, root: Manifest) -> tuple[str, bool]:
     return manager, "__metadata:" in lock if lock.strip() else join(root.folder, ".yarnrc.yml") in files.paths
 
 
-def _tests(files: Files, manager: str, root: Manifest, members: Sequence[Manifest]) -> tuple[list[str], list[str]]:
+def _tests(
+    files: Files, manager: str, root: PackageJson, members: Sequence[PackageJson]
+) -> tuple[list[str], list[str]]:
     """The commands that run the tests, and the members' folders that none of them reaches."""
     tested = [member for member in members if member.has_tests]
     others = [member for member in members if not member.has_tests]
@@ -185,22 +187,22 @@ def _tests(files: Files, manager: str, root: Manifest, members: Sequence[Manifes
     return [*own, " && ".join(_run_in(manager, root, member, "test") for member in tested)], untested
 
 
-def _inside(root: Manifest, member: Manifest) -> str:
+def _inside(root: PackageJson, member: PackageJson) -> str:
     return member.folder.removeprefix(root.folder).lstrip("/")
 
 
-def _run_in(manager: str, root: Manifest, member: Manifest, script: str) -> str:
+def _run_in(manager: str, root: PackageJson, member: PackageJson, script: str) -> str:
     return _IN_ONE_MEMBER[manager].format(script=script, folder=shlex.quote(_inside(root, member)))
 
 
-def _built_folders(files: Files, manifest: Manifest) -> list[str]:
+def _built_folders(files: Files, manifest: PackageJson) -> list[str]:
     """The folders that the package's entry points lie in, and of which git tracks nothing."""
     entries = map(posixpath.normpath, _strings([manifest.fields.get(key) for key in ("main", "exports", "bin")]))
     folders = {entry.partition("/")[0] for entry in entries if "/" in entry} - {"", "..", "*"}
     return sorted(folder for folder in folders if not files.below(join(manifest.folder, folder)))
 
 
-def _is_tested_as_built(files: Files, manifest: Manifest, everyone: Sequence[Manifest]) -> bool:
+def _is_tested_as_built(files: Files, manifest: PackageJson, everyone: Sequence[PackageJson]) -> bool:
     """Whether tests load what the package's build writes. Without a new build they would test old code."""
     if not manifest.script("build") or not (folders := _built_folders(files, manifest)):
         return False
@@ -216,11 +218,11 @@ def _is_tested_as_built(files: Files, manifest: Manifest, everyone: Sequence[Man
     return any(re.search(loads, files.read(join(manifest.folder, path))) for path in tests[:_TEST_FILES_READ])
 
 
-def _builds_first(manifest: Manifest) -> bool:
+def _builds_first(manifest: PackageJson) -> bool:
     return bool(re.search(r"\bbuild(?![/\w])", f"{manifest.script('pretest')} {manifest.script('test')}"))
 
 
-def _build(manager: str, root: Manifest, built: Sequence[Manifest]) -> list[str]:
+def _build(manager: str, root: PackageJson, built: Sequence[PackageJson]) -> list[str]:
     """The commands that build these packages, each after those that it depends on."""
     if not built or _builds_first(root):
         return []

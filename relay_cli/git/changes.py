@@ -8,7 +8,7 @@ from typing import Any
 
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import is_ancestor, split_paths, tree_of
-from relay_cli.git.run import attempt, compare, git, resolve
+from relay_cli.git.run import about, attempt, compare, git, resolve
 
 # Scratch commits must not need the user's identity, and the same input must give the same commit.
 _SCRATCH = {
@@ -34,8 +34,11 @@ class Merge:
 
 def of(repo: Path, head: str, *bases: str) -> Change:
     """Return what `head` adds to the newest commit that it shares with any of `bases`."""
-    fork = attempt(repo, "merge-base", head, *bases)
-    return Change(fork.out if fork.ok else bases[-1], head, tree_of(repo, head))
+    try:
+        fork = about(repo, ("merge-base",), head, *bases)
+    except RelayError:  # they share no commit
+        fork = bases[-1]
+    return Change(fork, head, tree_of(repo, head))
 
 
 def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:

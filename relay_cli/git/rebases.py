@@ -9,7 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, flattening, snapshots, untracked, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, tree_of, unlock_ref
-from relay_cli.git.run import Result, attempt, git, query
+from relay_cli.git.run import GitResult, attempt, git, query
 from relay_cli.text import Progress, listed, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
@@ -165,7 +165,7 @@ def _update_submodules(worktree: Path, report: Progress) -> None:
         worktrees.update_submodules(locate(worktree), worktree, report)
 
 
-def _ended(worktree: Path, result: Result, report: Progress) -> bool:
+def _ended(worktree: Path, result: GitResult, report: Progress) -> bool:
     if result.ok:
         _update_submodules(worktree, report)
         return True

@@ -3,14 +3,12 @@
 import os
 import re
 import tomllib
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.errors import RelayError
-from relay_cli.git import cache
 from relay_cli.git.repository import commit_of, file_at, is_ancestor
-from relay_cli.git.run import NETWORK_TIMEOUT, Result, attempt, git, query
+from relay_cli.git.run import NETWORK_TIMEOUT, GitResult, attempt, git, query
 from relay_cli.store import files
 from relay_cli.text import listed, plain, quoted
 
@@ -61,17 +59,7 @@ def choose(repo: Path) -> Remotes:
 
 
 def names_in(repo: Path) -> list[str]:
-    """Return the remotes' names. Each gate needs them, so git is asked again only when its settings file changes."""
-    try:
-        stat = os.stat(f"{repo}/.git/config")
-    except OSError:  # a bare clone, or a submodule
-        return git(repo, "remote").split()
-    return _listed_at(repo, (stat.st_ino, stat.st_mtime_ns, stat.st_size)).split()
-
-
-@lru_cache(maxsize=64)
-def _listed_at(repo: Path, version: tuple[int, ...]) -> str:
-    return git(repo, "remote")
+    return git(repo, "remote").split()
 
 
 def _settings(repo: Path, pattern: str) -> dict[str, str]:
@@ -128,8 +116,6 @@ def default_branch(repo: Path, remote: str) -> tuple[str, str] | None:
 
 def tip(repo: Path, remote: str, branch: str) -> str | None:
     """Return a branch's present commit on the remote."""
-    if known := cache.remote_tips().get((remote, branch)):
-        return known
     ref = f"refs/heads/{branch}"
     return next((line.split()[0] for line in _list(repo, "--", remote, ref) if line.endswith(f"\t{ref}")), None)
 
@@ -143,7 +129,6 @@ def branches(repo: Path, remote: str) -> dict[str, str]:
 def delete(repo: Path, remote: str, branch: str, commit: str) -> None:
     """Delete a remote branch, if it is still at that commit."""
     ref = f"refs/heads/{branch}"
-    cache.remote_tips().pop((remote, branch), None)
     if tip(repo, remote, branch) == commit:
         lease = f"--force-with-lease={ref}:{commit}"
         result = attempt(repo, "push", "--quiet", lease, "--", remote, f":{ref}", timeout=PUSH_TIMEOUT)
@@ -168,7 +153,8 @@ def fetch_refs(repo: Path, remote: str, *refspecs: str, unshallow: bool = False)
 
 def push(repo: Path, remote: str, *updates: Update) -> None:
     """Push the updates atomically, refusing to overwrite commits that were never local."""
-    leases = {update: _lease(repo, remote, update) for update in updates}
+    tips = branches(repo, remote)
+    leases = {update: _lease(repo, remote, update, tips.get(update.branch, "")) for update in updates}
     due = [update for update in updates if leases[update] != update.commit]
     if not due:
         return
@@ -178,10 +164,9 @@ def push(repo: Path, remote: str, *updates: Update) -> None:
     result = attempt(repo, "push", *options, "--", remote, *refspecs, timeout=PUSH_TIMEOUT)
     if not result.ok:
         raise _refusal(f"cannot push {', '.join(update.branch for update in due)} to {remote}", result)
-    cache.remote_tips().update({(remote, update.branch): update.commit for update in due})
 
 
-def _refusal(what: str, result: Result) -> RelayError:
+def _refusal(what: str, result: GitResult) -> RelayError:
     """Return an error with all that the push printed. A pre-push hook may give its reason on either stream."""
     lines = plain(f"{result.data.decode(errors='replace')}\n{result.err}").splitlines()
     text = "\n".join(line.rstrip() for line in lines if line.strip() and not line.startswith("hint:"))
@@ -190,9 +175,8 @@ def _refusal(what: str, result: Result) -> RelayError:
     return RelayError(f"{what}:\n{quoted(text or result.reason)}")
 
 
-def _lease(repo: Path, remote: str, update: Update) -> str:
-    """Return the remote commit that the update replaces. Raises if that holds someone else's work."""
-    present = tip(repo, remote, update.branch) or ""
+def _lease(repo: Path, remote: str, update: Update, present: str) -> str:
+    """Return `present`, the remote commit that the update replaces. Raises if that holds someone else's work."""
     if present in ("", update.commit, update.last_pushed) or was_local(repo, update.branch, present, update.commit):
         return present
     raise RelayError(

@@ -1,6 +1,7 @@
 """Find a repository from any folder in it, and ask it simple things."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -80,6 +81,9 @@ def delete_branch(repo: Repo, branch: str, commit: str) -> None:
 
 
 def commit_of(repo: Path, revision: str) -> str | None:
+    """Return the commit that a revision names. A branch's is read from its file, since gates look at each step."""
+    if re.fullmatch(r"refs/(heads|remotes)(/\w[\w-]*(\.\w+)*)+", revision) and (commit := ref_on_disk(repo, revision)):
+        return commit
     return resolve(repo, f"{revision}^{{commit}}")
 
 
@@ -95,19 +99,14 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
 
 def git_dir(path: Path) -> Path | None:
     """Return a checkout's own folder in the repository."""
-    return Path(name) if (name := git_dir_name(path)) else None
-
-
-def git_dir_name(path: Path) -> str | None:
-    """Return `git_dir` as text, which a listing of many projects makes in half the time."""
     try:
         with open(f"{path}/.git", "rb", buffering=0) as file:
             pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
     except IsADirectoryError:
-        return f"{path}/.git"
+        return path / ".git"
     except OSError:
         return None
-    return os.path.join(path, pointer) if pointer else None
+    return path / pointer if pointer else None
 
 
 def current_branch(worktree: Path) -> str | None:
@@ -126,20 +125,22 @@ def branch_on_disk(worktree: Path) -> str | None:
     return None
 
 
-def tip_on_disk(worktree: Path, branch: str) -> str | None:
-    """Read a branch's commit without running git. None where that fails, as with a reftable."""
-    if (admin := git_dir_name(worktree)) is None:
+def ref_on_disk(checkout: Path, ref: str) -> str | None:
+    """Read a ref's hash without running git. None where that fails, as with a reftable or a symbolic ref."""
+    if (admin := git_dir(checkout)) is None:
         return None
-    common = f"{admin}/../.." if os.path.exists(f"{admin}/commondir") else admin
-    with suppress(OSError), open(f"{common}/refs/heads/{branch}") as loose:
-        return loose.read().strip()
-    with suppress(OSError), open(f"{common}/packed-refs", errors="replace") as packed:
-        return next((line.split()[0] for line in packed if line.endswith(f" refs/heads/{branch}\n")), None)
+    common = admin / "../.." if (admin / "commondir").exists() else admin
+    with suppress(OSError):
+        text = (common / ref).read_text(errors="replace").strip()
+        return text if re.fullmatch("[0-9a-f]{40,64}", text) else None
+    with suppress(OSError):
+        before, is_found, _ = (common / "packed-refs").read_bytes().partition(os.fsencode(f" {ref}\n"))
+        return before[before.rfind(b"\n") + 1 :].decode() if is_found else None
     return None
 
 
 def head_of(repo: Path, worktree: Path) -> str | None:
-    """Return a worktree's commit, by way of its branch so that one batch process serves every worktree."""
+    """Return a worktree's commit."""
     branch = current_branch(worktree)
     return commit_of(repo, f"refs/heads/{branch}") if branch else commit_of(worktree, "HEAD")
 

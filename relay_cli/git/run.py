@@ -8,12 +8,11 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from relay_cli.errors import RelayError
-from relay_cli.git import cache
 from relay_cli.store.processes import signal_group
 
 NETWORK_TIMEOUT = 120
@@ -33,7 +32,7 @@ _UNATTENDED = {
 hooks_folder: ContextVar[str | None] = ContextVar("hooks_folder", default=None)  # see `confined`
 
 
-class Result(NamedTuple):
+class GitResult(NamedTuple):
     code: int
     data: bytes
     err: str
@@ -60,28 +59,14 @@ def attempt(
     stdin: str | None = None,
     timeout: float | None = None,
     holding: int | None = None,
-) -> Result:
+) -> GitResult:
     """Run git and return the result, even if it fails.
 
     Git gets a session of its own. With no terminal, neither it nor ssh can ask for a password; and when Relay is
     killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
     """
-    ask = partial(_run, cwd, args, env, stdin, timeout, holding)
-    if stdin is not None or "GIT_INDEX_FILE" in (env or {}):  # the arguments are not the whole question
-        return ask()
-    return cache.cached(os.fspath(cwd), args, ask, lambda result: result.ok)
-
-
-def _run(
-    cwd: Path | str,
-    args: tuple[str, ...],
-    env: Mapping[str, str] | None,
-    stdin: str | None,
-    timeout: float | None,
-    holding: int | None,
-) -> Result:
     if not os.path.isdir(cwd):  # GitPython would fall back to the current folder
-        return Result(128, b"", f"{cwd} does not exist")
+        return GitResult(128, b"", f"{cwd} does not exist")
     folder = None if args[0] in ("config", "rev-parse") else hooks_folder.get()  # those may ask for the real one
     argv = ["git", *(("-c", f"core.hooksPath={folder}") if folder else ()), *args]
     source = subprocess.PIPE if stdin is not None else None
@@ -103,10 +88,10 @@ def _run(
             with suppress(subprocess.TimeoutExpired):
                 handle.proc.wait(5)  # so that it has dropped its locks before the caller tidies up
             raise
-        return Result(124, b"", f"no answer in {timeout:g} s")
+        return GitResult(124, b"", f"no answer in {timeout:g} s")
     if handle.proc.returncode == 129 and args != ("version",):  # how git answers an option that it does not know
         require_version()
-    return Result(handle.proc.returncode, out, err.decode(errors="replace"))
+    return GitResult(handle.proc.returncode, out, err.decode(errors="replace"))
 
 
 def git(cwd: Path | str, *args: str, **options: Any) -> str:
@@ -135,30 +120,24 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 def resolve(cwd: Path, revision: str) -> str | None:
     """Return the hash that a revision names, if that object exists."""
-    if cache.batch_processes() is None or not revision.isprintable() or not os.path.isdir(cwd):
-        return query(cwd, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-
-    def look_up() -> str | None:
-        answer = _send_to_batch(cwd, ("cat-file", "--batch-check=%(objectname)"), revision).readline().split()
-        return answer[0].decode() if len(answer) == 1 else None  # else it says "NAME missing"
-
-    return cache.cached(os.fspath(cwd), ("rev-parse", revision), look_up, bool)
+    with suppress(RelayError):
+        return about(cwd, ("rev-parse", "--verify", "--quiet", "--end-of-options"), revision)
+    return None
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
     """Return the raw difference of two trees or commits, with a NUL after each part."""
-    args = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
-    trees = [resolve(cwd, f"{name}^{{tree}}") for name in (old, new)] if cache.batch_processes() is not None else [None]
-    if pathspecs or None in trees:
-        return git(cwd, *args, old, new, "--", *pathspecs)
-    end = f"end-{os.urandom(8).hex()}"  # git repeats a line that names no object, after what it had to say
-    lines = _send_to_batch(cwd, (*args, "--stdin"), f"{trees[0]} {trees[1]}\n{end}")
-    answer = b""
-    while not answer.endswith(f"{end}\n".encode()):
-        if not (line := lines.readline()):
-            raise RelayError(f"git diff-tree failed in {cwd}")
-        answer += line
-    return os.fsdecode(answer).partition("\n")[2].removesuffix(f"{end}\n")  # the first line repeats the question
+    command = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
+    return git(cwd, *command, old, new, "--", *pathspecs) if pathspecs else about(cwd, command, old, new)
+
+
+def about(cwd: Path, command: tuple[str, ...], *revisions: str) -> str:
+    """Ask git about some revisions, and raise if it fails. An answer about hashes never changes, so is asked once."""
+    are_hashes = all(re.fullmatch(r"[0-9a-f]{40,64}(\^\{\w+\})?", revision) for revision in revisions)
+    return (_remembered_git if are_hashes else git)(cwd, *command, *revisions)
+
+
+_remembered_git: Callable[..., str] = lru_cache(maxsize=512)(git)
 
 
 @contextmanager
@@ -169,18 +148,6 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
         yield lambda blob: cast(bytes, runner.get_object_data(blob)[3])
     finally:
         runner.clear_cache()
-
-
-def _send_to_batch(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:
-    """Write a line to a git batch process, which lasts as long as `cache.enabled`, and return its output stream."""
-    batch_processes, key = cache.batch_processes(), (os.fspath(cwd), *args)
-    assert batch_processes is not None
-    if key not in batch_processes:
-        batch_processes[key] = _runner()(cwd).execute(["git", *args], as_process=True, istream=subprocess.PIPE)
-    process = batch_processes[key].proc
-    with suppress(BrokenPipeError):  # the folder is not a repository
-        os.write(process.stdin.fileno(), os.fsencode(line) + b"\n")
-    return cast(IO[bytes], process.stdout)
 
 
 @lru_cache

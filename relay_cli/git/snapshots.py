@@ -13,7 +13,7 @@ from relay_cli.text import Progress
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class SavedWork:
     """`files` has the working tree, untracked files too, and the other three as its ancestors, as a stash would."""
 
     files: str
@@ -23,7 +23,7 @@ class Snapshot:
     overlooked: dict[str, str]  # see `worktrees.overlooked`
 
 
-def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
+def save(repo: Path, worktree: Path, tip: str, ref: str) -> SavedWork:
     whole = worktrees.is_whole(worktree)
     head = (whole and commit_of(worktree, "HEAD")) or tip
     staged = (whole and query(worktree, "write-tree")) or tree_of(repo, head)  # an index in conflict has no tree
@@ -32,7 +32,7 @@ def save(repo: Path, worktree: Path, tip: str, ref: str) -> Snapshot:
     tree = worktrees.working_tree(repo, worktree, overlooked) if whole else staged
     files = changes.scratch_commit(repo, tree, head, index, message="Uncommitted files")
     git(repo, "update-ref", ref, files)
-    return Snapshot(files, index, head, tip, overlooked)
+    return SavedWork(files, index, head, tip, overlooked)
 
 
 def save_commit(repo: Path, name: str, commit: str) -> str:
@@ -63,7 +63,7 @@ def save_before_overwriting(worktree: Path, report: Progress) -> None:
         report(f"Saved what {worktree} held as {ref}. Its edits: git stash apply {ref}. Its commits: git log {ref}^")
 
 
-def lay_out(worktree: Path, branch: str, snapshot: Snapshot, report: Progress) -> bool:
+def lay_out(worktree: Path, branch: str, snapshot: SavedWork, report: Progress) -> bool:
     """Put a snapshot into a fresh worktree. False if the branch has moved since, in a way that conflicts with it."""
     tip = commit_of(worktree, f"refs/heads/{branch}") or snapshot.tip
     files, index = snapshot.files, snapshot.index

@@ -22,7 +22,7 @@ from relay_cli.git.repository import (
     tree_of,
     unlock_ref,
 )
-from relay_cli.git.run import Result, attempt, git, query
+from relay_cli.git.run import GitResult, attempt, git, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -195,7 +195,7 @@ def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: in
     raise RelayError(f"cannot make the worktree {path}: {result.reason}")
 
 
-def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str], lock: int) -> Result:
+def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str], lock: int) -> GitResult:
     """Add a worktree in steps, as git-crypt needs its keys during the checkout."""
     empty = ("--no-checkout", "--lock", "--reason", "initializing")
     result = attempt(repo.root, "worktree", "add", "--quiet", *empty, *what, holding=lock)

@@ -100,7 +100,7 @@ def _protected(event: dict[str, Any]) -> list[str]:
     from relay_cli.store import paths
 
     cwd = os.path.realpath(event.get("cwd") or ".") + "/"
-    for path in (paths.home() / "projects" / "active").glob("*/manifest.json"):
+    for path in (paths.projects() / "active").glob("*/manifest.json"):
         try:
             manifest = json.loads(path.read_bytes())
             if cwd.startswith(os.path.realpath(manifest["worktree"]) + "/"):

@@ -36,7 +36,7 @@ class Split(NamedTuple):
     tests: bytes
 
 
-class _Reading(NamedTuple):
+class _Parsed(NamedTuple):
     meaning: str
     landmarks: list[Node]  # the imports, functions and containers, in the order of the file
 
@@ -129,11 +129,11 @@ class Source:
         return _parser(self.language.grammars[splitext(self.path)[1]]).parse(self.text)
 
     @cached_property
-    def _reading(self) -> _Reading:
+    def _reading(self) -> _Parsed:
         if self.language is None or not self.text:
-            return _Reading(" ".join(word.text for word in self.tokens), [])
+            return _Parsed(" ".join(word.text for word in self.tokens), [])
         landmarks: list[Node] = []
-        return _Reading(" ".join(words_of(self.language, self.root, landmarks)), landmarks)
+        return _Parsed(" ".join(words_of(self.language, self.root, landmarks)), landmarks)
 
 
 def meaning(path: str, source: bytes) -> str:

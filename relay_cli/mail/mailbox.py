@@ -30,7 +30,7 @@ SHOWN_LIMIT = 8000  # characters; the agents cut longer text from a hook
 
 
 def folder(address: str) -> Path:
-    return paths.home() / "mail" / address
+    return paths.mail() / address
 
 
 def post(address: str, sender: str, body: str, message_id: str | None = None, to: str | None = None) -> Message:
@@ -65,7 +65,7 @@ def check_body(body: str, what: str = "the message") -> None:
 
 
 def addresses() -> list[str]:
-    return _names(paths.home() / "mail")
+    return _names(paths.mail())
 
 
 def new_id() -> str:

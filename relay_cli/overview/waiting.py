@@ -5,12 +5,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from relay_cli.errors import RelayError
-from relay_cli.projects.questions import GO_AHEAD
+from relay_cli.overview import questions
+from relay_cli.overview.questions import OpenQuestion
+from relay_cli.runs import log
 from relay_cli.sessions import presence, registry
 from relay_cli.store import paths
+from relay_cli.views.model import Need, ProjectView
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -34,12 +38,14 @@ _MOST_PRESSING_FIRST = (
 )
 
 
-def gather(projects: Sequence[View], programs: Sequence[View]) -> list[View]:
-    """List what waits, given the projects' and programs' views.
+class WaitingItem(Need):
+    subject: str
+    page: str
+    question: OpenQuestion | None  # which the page has a form for
 
-    Each entry has a kind, a text, the command or link that deals with it, and a subject with its page. Where the
-    page has a form for it, `target` says which, and for what.
-    """
+
+def gather(projects: Sequence[ProjectView], programs: Sequence[View]) -> list[WaitingItem]:
+    """List what waits, most pressing first, given the projects' and programs' views."""
     found = [
         entry
         for view in projects
@@ -52,33 +58,31 @@ def gather(projects: Sequence[View], programs: Sequence[View]) -> list[View]:
     return sorted(found, key=lambda entry: _MOST_PRESSING_FIRST.index(entry["kind"]))
 
 
-def of_project(view: View) -> list[View]:
-    slug, asked = view["slug"], {question["command"]: question for question in view["questions"]}
-    entries = [
-        _entry(need["kind"], need["text"], need["command"], slug, f"/projects/{slug}") for need in view["waiting"]
-    ]
-    for entry in entries:
-        if question := asked.get(entry["command"]):
-            entry["target"] = {
-                "act": "answer",
-                "slug": slug,
-                "id": question["id"],
-                "is_go_ahead": question["kind"] in GO_AHEAD,
-            }
-    return entries
-
-
-def of_program(view: View) -> list[View]:
-    slug = view["slug"]
+def of_project(view: ProjectView) -> list[WaitingItem]:
+    slug, asked = view["slug"], {question["command"]: question for question in questions.of_project(view)}
     return [
-        _entry(kind, text, command, slug, f"/programs/{slug}", target and target | {"slug": slug})
-        for kind, text, command, target in _of_program(view)
+        _entry(need["kind"], need["text"], need["command"], slug, f"/projects/{slug}", asked.get(need["command"]))
+        for need in view["waiting"]
     ]
+
+
+def of_program(view: View) -> list[WaitingItem]:
+    slug, lead, page = view["slug"], view["lead"]["session"], f"/programs/{view['slug']}"
+    found = [
+        _entry("approval" if each["is_go_ahead"] else "decision", each["text"], each["command"], slug, page, each)
+        for each in questions.of_program(view)
+    ]
+    if lead == "dialog":
+        found.append(_entry("dialog", "its lead is at a dialog", f"relay attach {slug}", slug, page))
+    elif lead == "gone" and (view["needs"] or view["status"] == "draft"):
+        text = f"its lead is not running. Next: {view['next_action']['text']}"
+        found.append(_entry("stuck", text, f"relay program resume {slug}", slug, page))
+    return found
 
 
 def active_programs() -> tuple[list[View], list[str]]:
     """Return the views of the active programs, and a warning for each that is damaged."""
-    if not _has_entries("programs/active"):
+    if not _has_entries(paths.programs() / "active"):
         return [], []
     from relay_cli.programs import records, views
 
@@ -96,37 +100,9 @@ def read_each(names: Iterable[T], read: Callable[[T], V]) -> tuple[list[V], list
     return found, damaged
 
 
-def _of_program(view: View) -> Iterator[tuple[str, str, str, View | None]]:
-    slug, lead = view["slug"], view["lead"]["session"]
-    for decision in view["decisions"]:
-        if decision["answer"] is None:
-            command = f'relay program decision resolve {slug} {decision["id"]} "ANSWER"'
-            yield "decision", decision["question"], command, {"act": "decide", "id": decision["id"]}
-    if view["status"] == "pending-approval":
-        yield "approval", "its plan awaits your approval", f"relay program approve {slug}", {"act": "approve-program"}
-    for contract in view["contracts"] if view["status"] != "draft" else ():
-        if contract["status"] == "pending":
-            ref = contract["ref"]
-            yield (
-                "approval",
-                f"{ref} awaits your approval",
-                f"relay program contract approve {slug} {ref}",
-                {"act": "contract", "id": ref},
-            )
-    if lead == "dialog":
-        yield "dialog", "its lead is at a dialog", f"relay attach {slug}", None
-    elif lead == "gone" and (view["needs"] or view["status"] == "draft"):
-        yield (
-            "stuck",
-            f"its lead is not running. Next: {view['next_action']['text']}",
-            f"relay program resume {slug}",
-            None,
-        )
-
-
-def _of_sessions() -> Iterator[View]:
+def _of_sessions() -> Iterator[WaitingItem]:
     """Yield an entry for each team member and each reviewer that is at a dialog."""
-    if not (_has_entries("teams") or _has_entries("reviews")):
+    if not (_has_entries(paths.teams()) or _has_entries(paths.reviews())):
         return
     if not (held := {address for address in registry.live() if presence.state(address, live=True) == "dialog"}):
         return
@@ -144,24 +120,19 @@ def _of_sessions() -> Iterator[View]:
             yield _entry("dialog", text, f"relay attach {review.address}", str(review.pull), "/#reviews")
 
 
-def _of_flows() -> Iterator[View]:
-    if not _has_entries("runs"):
-        return
-    from relay_cli.runs import log
-
-    for run in reversed(log.waiting()):
+def _of_flows() -> Iterator[WaitingItem]:
+    for run in reversed(log.waiting() if _has_entries(paths.runs()) else []):
         if run.kind == "flow":
-            command, page = f"relay resume {run.run_id}", f"/runs/{run.run_id}"
+            command, page, asked = f"relay resume {run.run_id}", f"/runs/{run.run_id}", questions.of_run(run)
+            yield from (_entry("question", each["text"], each["command"], run.name, page, each) for each in asked)
             if run.status == "failed":
                 yield _entry("failed", (run.error or "the flow failed").partition("\n")[0], command, run.name, page)
-            for step in (log.questions(run) or [{}]) if run.status == "waiting" else ():
-                text = "\n".join(each["label"] or each["id"] for each in step.get("questions", ()))
-                target = {"act": "flow", "run": run.run_id, **step} if step else None
-                yield _entry("question", text or "the flow waits for you", command, run.name, page, target)
+            elif not asked:
+                yield _entry("question", "the flow waits for you", command, run.name, page)
 
 
-def _of_reviews() -> Iterator[View]:
-    if not _has_entries("reviews"):
+def _of_reviews() -> Iterator[WaitingItem]:
+    if not _has_entries(paths.reviews()):
         return
     from relay_cli.reviews import records as reviews
 
@@ -171,13 +142,15 @@ def _of_reviews() -> Iterator[View]:
             yield _entry("draft", text, f"{record.url}/files", str(review.pull), f"/reviews/{review.address}")
 
 
-def _entry(kind: str, text: str, command: str, subject: str, page: str, target: View | None = None) -> View:
-    return {"kind": kind, "text": text, "command": command, "subject": subject, "page": page, "target": target}
+def _entry(
+    kind: str, text: str, command: str, subject: str, page: str, question: OpenQuestion | None = None
+) -> WaitingItem:
+    return WaitingItem(kind=kind, text=text, command=command, subject=subject, page=page, question=question)
 
 
-def _has_entries(folder: str) -> bool:
+def _has_entries(folder: Path) -> bool:
     try:
-        with os.scandir(paths.home() / folder) as entries:
+        with os.scandir(folder) as entries:
             return any(entries)
     except FileNotFoundError:
         return False

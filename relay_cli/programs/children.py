@@ -1,5 +1,6 @@
 """What an item's project says of it: from disk alone, or after asking git and GitHub."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from relay_cli.programs.records import Program, digest
 from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
 from relay_cli.text import Progress
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 
 class Missing(RelayError):
@@ -23,7 +24,7 @@ class Missing(RelayError):
 class Child:
     """An unreadable one is a warning. Its item stays as it was, so it frees no slot."""
 
-    view: dict[str, Any] = field(default_factory=dict)
+    view: Mapping[str, Any] = field(default_factory=dict)
     warning: str | None = None
 
 
@@ -47,7 +48,7 @@ def look(plan: Plan) -> dict[str, Child]:
             try:
                 state = (project := project_of(item)).state()
                 found[item.id] = Child(
-                    views.view(project, state), "its project is archived" if project.is_archived else None
+                    summary.view(project, state), "its project is archived" if project.is_archived else None
                 )
                 item.status = "in-review" if state.published else item.status
             except (RelayError, OSError) as error:

@@ -6,7 +6,7 @@ from typing import Any
 from relay_cli.mail import mailbox
 from relay_cli.programs import model
 from relay_cli.programs.model import Contract, Item
-from relay_cli.programs.records import Edit, Program
+from relay_cli.programs.records import PlanEdit, Program
 from relay_cli.projects import catalog, watches
 from relay_cli.store import caller, files
 from relay_cli.text import quoted
@@ -38,7 +38,7 @@ def difference(program: Program, old: Contract, new: Contract) -> str:
     return "\n".join(difflib.unified_diff(next(texts), next(texts), old.ref, new.ref, lineterm=""))
 
 
-def rebind(program: Program, edit: Edit, new: Contract) -> list[str]:
+def rebind(program: Program, edit: PlanEdit, new: Contract) -> list[str]:
     """Bind to an approved version each unfinished item that has an earlier one. Returns a line for each item."""
     earlier = {each.ref: each for each in edit.plan.versions(new.name) if each.version < new.version}
     news = []
@@ -54,7 +54,7 @@ def rebind(program: Program, edit: Edit, new: Contract) -> list[str]:
     return news
 
 
-def _tell_worker(program: Program, edit: Edit, item: Item, old: Contract, new: Contract) -> str:
+def _tell_worker(program: Program, edit: PlanEdit, item: Item, old: Contract, new: Contract) -> str:
     """Make the new version part of the item's task, and say what came of that."""
     if (project := catalog.lookup(item.project)) is None:
         return ""

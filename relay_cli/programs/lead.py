@@ -21,7 +21,7 @@ def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool,
     slug, skill = program.slug, skills.path(agent, SKILL)
     context = f"You are the tech lead of the Relay program {slug}, and {skill} says how to go about that."
     with patrols.edit(slug) as patrol:
-        patrol.rung_for = []  # this session has been told nothing yet
+        patrol.woken_for = []  # this session has been told nothing yet
 
     def prepare(resumed: bool) -> Launch:
         if resumed:

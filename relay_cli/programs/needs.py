@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from relay_cli.programs import model
 from relay_cli.programs.children import Child
@@ -11,13 +10,13 @@ from relay_cli.sessions import presence
 
 
 @dataclass(frozen=True)
-class Need:
+class LeadNeed:
     key: str
     text: str
     command: str
 
 
-def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()) -> list[Need]:
+def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()) -> list[LeadNeed]:
     """List what the program needs of its lead.
 
     Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub.
@@ -25,51 +24,53 @@ def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collec
     slug, found = plan.slug, []
     for decision in plan.open_decisions:
         command = f'relay program decision resolve {slug} {decision.id} "ANSWER"'
-        found.append(Need(decision.id, f"decision {decision.id} is the person's to make: {decision.question}", command))
+        found.append(
+            LeadNeed(decision.id, f"decision {decision.id} is the person's to make: {decision.question}", command)
+        )
     for item in queue.active:
         found += _of_worker(slug, item, children[item.id], item.id in seen_merged)
     for item in plan.items:
         if item.is_over and item.project and not item.cleaned:
             command = f"relay program worker cleanup {slug} {item.id}"
-            found.append(Need(f"clean {item.id}", f"{item.id} is {item.status}, and can be cleaned up", command))
+            found.append(LeadNeed(f"clean {item.id}", f"{item.id} is {item.status}, and can be cleaned up", command))
     for item in queue.ready[: model.room_to_build(plan)]:
-        found.append(Need(f"ready {item.id}", f"{item.id} is ready", f"relay program dispatch {slug} {item.id}"))
+        found.append(LeadNeed(f"ready {item.id}", f"{item.id} is ready", f"relay program dispatch {slug} {item.id}"))
     if plan.status == "active" and plan.items and not found and all(item.is_over for item in plan.items):
         text = (
             "every item is merged or cancelled: try the goal's criteria on the merged code, then add an item or finish"
         )
-        found.append(Need("finish", text, f"relay program finish {slug}"))
+        found.append(LeadNeed("finish", text, f"relay program finish {slug}"))
     return found
 
 
-def next_action(plan: Plan, needs: list[Need]) -> Need:
+def next_action(plan: Plan, needs: list[LeadNeed]) -> LeadNeed:
     slug, waiting = plan.slug, [contract.ref for contract in plan.contracts if contract.status == "pending"]
     if plan.status in model.ENDED and not needs:
-        return Need("", f"it is {plan.status}", "")
+        return LeadNeed("", f"it is {plan.status}", "")
     if plan.status == "draft" and not plan.items:
-        return Need("", "plan the work", f'relay program item add {slug} "TITLE"')
+        return LeadNeed("", "plan the work", f'relay program item add {slug} "TITLE"')
     if plan.status == "draft":
-        return Need("", "when all its items are added, put the plan to the person", f"relay program submit {slug}")
+        return LeadNeed("", "when all its items are added, put the plan to the person", f"relay program submit {slug}")
     if plan.status == "pending-approval":
-        return Need("", "the plan is the person's to approve", f"relay program approve {slug}")
+        return LeadNeed("", "the plan is the person's to approve", f"relay program approve {slug}")
     if needs:
         return needs[0]
     if waiting:
-        return Need(
+        return LeadNeed(
             "", f"{waiting[0]} is the person's to approve", f"relay program contract approve {slug} {waiting[0]}"
         )
     if plan.status == "held":
-        return Need("", "it is held", f"relay program release {slug}")
+        return LeadNeed("", "it is held", f"relay program release {slug}")
     if any(item.status in model.UNDER_WAY for item in plan.items):
-        return Need("", "wait for the workers, and for people to merge", "")
-    return Need("", "nothing can start: see what blocks the items", f"relay program queue {slug}")
+        return LeadNeed("", "wait for the workers, and for people to merge", "")
+    return LeadNeed("", "nothing can start: see what blocks the items", f"relay program queue {slug}")
 
 
-def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[Need]:
-    def need(kind: str, text: str, command: str) -> list[Need]:
-        return [Need(f"{kind} {item.id}", f"{item.id}: {text}", command)]
+def _of_worker(slug: str, item: Item, child: Child, seen_merged: bool) -> list[LeadNeed]:
+    def need(kind: str, text: str, command: str) -> list[LeadNeed]:
+        return [LeadNeed(f"{kind} {item.id}", f"{item.id}: {text}", command)]
 
-    view: dict[str, Any] = child.view
+    view = child.view
     watch = view.get("watch") or {}
     seen = "merged" if seen_merged else watch.get("state")
     if seen == "merged" or (seen and watch["active"] and (seen == "closed") != item.closed):

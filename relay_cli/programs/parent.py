@@ -1,5 +1,6 @@
 """A program's say in the projects of its items: each needs a slot for its pull request."""
 
+from relay_cli.programs import pools
 from relay_cli.projects.parents import Parent
 from relay_cli.projects.records import Project
 
@@ -10,14 +11,10 @@ def pool_of(project: Project) -> str | None:
 
 
 class ProgramParent(Parent):
-    manifest_keys = ("pool",)
-
     def owns(self, project: Project) -> bool:
         return bool(pool_of(project))
 
     def claim_turn(self, project: Project) -> str | None:
-        from relay_cli.programs import pools
-
         if (pool := pool_of(project)) and not pools.take(pool, project.slug):
             return "every slot for a pull request is taken. End your turn: you will be woken when one is yours"
         return None

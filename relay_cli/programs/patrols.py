@@ -11,15 +11,15 @@ from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.projects import watches
 from relay_cli.store import locks, paths, records
-from relay_cli.store.clock import stamp
+
+WAKE = "patrol-"  # begins the id of each message that wakes a lead
 
 
 class Patrol(Record):
     active: bool = False
-    rung_for: list[str] = Field(default_factory=list)
-    rung_at: float = 0
+    woken_for: list[str] = Field(default_factory=list)
     remind_at: float | None = None
-    rings: int = 0
+    wakes: int = 0
     told_person: list[str] = Field(default_factory=list)
     error: str | None = None
 
@@ -40,14 +40,16 @@ def start(slug: str) -> None:
 
 def stop(slug: str) -> None:
     with edit(slug) as patrol:
-        patrol.active, patrol.rung_for = False, []
-        withdraw_wake(slug, patrol)
+        patrol.active, patrol.woken_for = False, []
+        withdraw_wake(slug)
     watches.notify_watcher()
 
 
-def withdraw_wake(slug: str, patrol: Patrol) -> None:
+def withdraw_wake(slug: str) -> None:
     """Withdraw the patrol's last reminder, so that reminders neither pile up nor outlive their reasons."""
-    mailbox.withdraw(slug, f"patrol-{patrol.rings}", mailbox.RELAY)
+    for message in mailbox.waiting(slug):
+        if message["id"].startswith(WAKE):
+            mailbox.withdraw(slug, message["id"], mailbox.RELAY)
 
 
 def active() -> list[str]:
@@ -60,12 +62,9 @@ def active() -> list[str]:
 
 def view(slug: str) -> dict[str, Any]:
     patrol = read(slug)
-    return {
-        **patrol.model_dump(include={"active", "rings", "error"}),
-        "running": patrol.active and locks.is_held(watches.process_lock()),
-        "last_ring": stamp(patrol.rung_at) if patrol.rings else None,
-    }
+    is_running = patrol.active and locks.is_held(watches.process_lock())
+    return {"active": patrol.active, "running": is_running, "wakes": patrol.wakes, "error": patrol.error}
 
 
 def _file(slug: str) -> Path:
-    return paths.home() / "run" / "patrol" / f"{slug}.json"
+    return paths.patrols() / f"{slug}.json"

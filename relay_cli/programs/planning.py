@@ -14,7 +14,7 @@ from relay_cli.mail import mailbox
 from relay_cli.programs import children, contracts, model, patrols, pools
 from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
 from relay_cli.programs.parent import pool_of
-from relay_cli.programs.records import Edit, Program, digest
+from relay_cli.programs.records import PlanEdit, Program, digest
 from relay_cli.projects import settings, watches
 from relay_cli.store import caller, files
 from relay_cli.store.clock import stamp
@@ -100,7 +100,7 @@ def add_item(program: Program, **fields: Any) -> Item:
         return append_item(edit, **fields)
 
 
-def append_item(edit: Edit, **fields: Any) -> Item:
+def append_item(edit: PlanEdit, **fields: Any) -> Item:
     plan = edit.plan
     item = Item(id=f"w{len(plan.items) + 1}", title="", repo=plan.repo, agent=plan.agent, workflow="")
     plan.items.append(item)
@@ -197,7 +197,7 @@ def _set(plan: Plan, item: Item, fields: dict[str, Any]) -> None:
     model.check_references(plan, item)
 
 
-def _cancel(edit: Edit, item: Item) -> None:
+def _cancel(edit: PlanEdit, item: Item) -> None:
     _tell_worker(item, "Your item has been cancelled. Commit what you have, and stop.", hold="its item is cancelled")
     if item.project:
         pools.release(edit.plan.slug, item.project)

@@ -10,15 +10,15 @@ from relay_cli.mail import mailbox
 from relay_cli.store import paths, records
 
 
-class Pool(Record):
+class Slots(Record):
     limit: int = 3
     holders: list[str] = Field(default_factory=list)
     waiting: list[str] = Field(default_factory=list)
     grants: int = 0
 
 
-def read(name: str) -> Pool:
-    return records.read(_file(name), Pool) or Pool()
+def read(name: str) -> Slots:
+    return records.read(_file(name), Slots) or Slots()
 
 
 def take(name: str, slug: str, regardless: bool = False) -> bool:
@@ -44,7 +44,7 @@ def set_limit(name: str, limit: int) -> None:
         _grant(pool)
 
 
-def _grant(pool: Pool) -> None:
+def _grant(pool: Slots) -> None:
     """Give the free slots to the projects that have waited longest.
 
     The slot is handed over and not merely offered, so that nobody is woken to find it gone.
@@ -57,9 +57,9 @@ def _grant(pool: Pool) -> None:
         )
 
 
-def _edit(name: str) -> AbstractContextManager[Pool]:
-    return records.update(_file(name), Pool, Pool())
+def _edit(name: str) -> AbstractContextManager[Slots]:
+    return records.update(_file(name), Slots, Slots())
 
 
 def _file(name: str) -> Path:
-    return paths.home() / "pools" / f"{name}.json"
+    return paths.pools() / f"{name}.json"

@@ -43,13 +43,13 @@ class Program:
         return (files.read_text(self.dir / "goal.md") or "").strip()
 
     @contextmanager
-    def edit(self, even_ended: bool = False) -> Iterator["Edit"]:
+    def edit(self, even_ended: bool = False) -> Iterator["PlanEdit"]:
         """Change the plan under its lock.
 
         Nothing is written, the history included, if the block raises or changes nothing.
         """
         with locked(paths.lock_file(f"program-{self.slug}")):
-            edit = Edit(plan := self.read(), [])
+            edit = PlanEdit(plan := self.read(), [])
             if plan.status in ENDED and not even_ended:
                 raise RelayError(f"{self.slug} is {plan.status}, and cannot be changed")
             before = plan.model_dump()
@@ -78,7 +78,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Edit:
+class PlanEdit:
     plan: Plan
     events: list[str]  # for the history
 
@@ -129,7 +129,7 @@ def find(name: str) -> Program:
 
 
 def _status_dir(name: str) -> Path:
-    return paths.home() / "programs" / name
+    return paths.programs() / name
 
 
 def _decision_log(plan: Plan) -> str:

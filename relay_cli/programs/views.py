@@ -20,7 +20,7 @@ def view(program: Program) -> View:
     items = {item.id: _item(item, seen.get(item.id), reasons.get(item.id, []), item.id in ready) for item in plan.items}
     found = needs.of(plan, queue, seen)
     return {
-        **plan.model_dump(exclude={"items", "contracts", "max_building"}),
+        **plan.model_dump(include={"slug", "title", "repo", "agent", "status", "created", "decisions"}),
         "dir": str(program.dir),
         "goal": program.goal(),
         "lead": presence.view(program.slug),

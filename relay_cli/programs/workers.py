@@ -164,7 +164,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
         extra: dict[str, Any] = {
             "parent": program.slug,
             "pool": program.slug,
-            "asks": program.slug,
+            "questions_to": program.slug,
             "background": background,
         }
         if item.model or item.effort:

@@ -33,10 +33,10 @@ def checkout(project: Project) -> Checkout:
     """Return the project's worktree, as a place to run the repository's commands."""
     require_trust(project)
     manifest = project.manifest
-    main = settings.main_checkout(project.repo, manifest.trunk or manifest.base_branch)
+    main = settings.main_checkout(project.repo, manifest.trunk)
     sandbox = partial(_confine, project, _asker.get())
     own, is_watched = variables(project), not caller.is_person()
-    return Checkout(project.repo, project.worktree, main, own, sandbox, not manifest.prepares, is_watched)
+    return Checkout(project.repo, project.worktree, main, own, sandbox, is_watched)
 
 
 def require_trust(project: Project) -> None:
@@ -58,7 +58,7 @@ def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -
 
 def _launch(project: Project, agent: Agent, prompt: str, more_variables: dict[str, str]) -> Launch:
     manifest = project.manifest
-    protected = " ".join(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
+    protected = " ".join(dict.fromkeys((manifest.base_branch, manifest.trunk)))
     env = {**variables(project), "RELAY_PROTECTED": protected, **more_variables}
     return launches.prepare(project.slug, agent, project.worktree, prompt, env)
 

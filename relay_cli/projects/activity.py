@@ -58,4 +58,4 @@ def follow(project: Project) -> Iterator[dict[str, Any]]:
 
 
 def _locks() -> Path:
-    return paths.home() / "run" / "activity"
+    return paths.activity()

@@ -11,7 +11,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import nested, repository, snapshots, worktrees
 from relay_cli.git.repository import Repo, commit_of
 from relay_cli.git.run import git
-from relay_cli.git.snapshots import Snapshot
+from relay_cli.git.snapshots import SavedWork
 from relay_cli.projects import catalog, kept_files, merged, moves, parents, rebuild, settings, watches, workspace
 from relay_cli.projects.merged import MergeStatus
 from relay_cli.projects.records import Project, Saved
@@ -101,7 +101,7 @@ def _bring_back_worktree(project: Project, repo: Repo, report: Progress) -> None
     worktrees.add(repo, project.worktree, project.manifest.start_sha, project.manifest.branch, report)
     if (saved := project.manifest.saved) and commit_of(repo.root, saved.files):
         worktrees.unlock_index(project.worktree)
-        snapshot = Snapshot(saved.files, saved.index, saved.head, saved.tip, saved.overlooked)
+        snapshot = SavedWork(saved.files, saved.index, saved.head, saved.tip, saved.overlooked)
         if not snapshots.lay_out(project.worktree, project.manifest.branch, snapshot, report):
             _set_aside(project, saved, "The branch has moved, and the saved work conflicts with it", report)
     kept_files.put_back(project)
@@ -255,7 +255,7 @@ def _alone(project: Project) -> Iterator[Project]:
 def _move(project: Project, status: str) -> Project:
     with locked(paths.lock_file("projects")):
         target = paths.make_dir(catalog.status_dir(status)) / project.slug
-        if target.exists() and target != project.dir:  # the Go implementation let a name be used again
+        if target.exists() and target != project.dir:  # an archived project has the same name
             earlier = catalog.load(target)
             with earlier.edit_manifest() as manifest:
                 manifest.slug = catalog.free_slug(project.slug)

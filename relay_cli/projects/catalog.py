@@ -17,7 +17,7 @@ STATUSES = ("active", "archived")
 
 
 def status_dir(name: str) -> Path:
-    return paths.home() / "projects" / name
+    return paths.projects() / name
 
 
 def slugs(name: str) -> list[str]:
@@ -95,7 +95,7 @@ def find_active(name: str | None) -> Project:
     """Return the named project; with no name, the one whose worktree holds the current folder."""
     project = here() if name is None else find(name)
     if project is None:
-        raise RelayError("this folder is not in a project's worktree: name the project with -p SLUG", "relay status")
+        raise RelayError("this folder is not in a project's worktree: name the project, as in -p SLUG", "relay status")
     if project.is_archived:
         raise RelayError(f"{project.slug} is archived", f"relay restore {project.slug}")
     return project

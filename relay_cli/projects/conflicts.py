@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path, PurePosixPath
 
-from relay_cli.git import bases, cache, changes, merges, remotes, repository
+from relay_cli.git import bases, changes, merges, repository
 from relay_cli.projects import catalog, merged, moves, watches
 from relay_cli.projects.known_conflicts import Conflict
 from relay_cli.projects.records import Project
@@ -44,13 +44,11 @@ def find(repo: Path | None, report: Progress) -> Iterator[Group]:
         for project in projects:
             by_trunk[_bound_for(project.manifest.base_branch, base_of)].append(project)
         for trunk, bound in by_trunk.items():
-            with cache.enabled():
-                merged.fetch_branches(root, [trunk], report)
-                if not (tip := bases.known_commit(root, remotes.choose(root).base, trunk)):
-                    report(f"warning: left out {', '.join(each.slug for each in bound)}: the base {trunk} is gone")
-                    continue
-                group = _compare(Group(root, trunk, tip), bound)
-            yield group
+            merged.fetch_branches(root, [trunk], report)
+            if tip := bases.known_commit(root, bound[0].remotes.base, trunk):
+                yield _compare(Group(root, trunk, tip), bound)
+            else:
+                report(f"warning: left out {', '.join(each.slug for each in bound)}: the base {trunk} is gone")
 
 
 def _has_ended(project: Project) -> bool:

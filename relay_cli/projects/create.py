@@ -211,8 +211,6 @@ def new_manifest(
         port=free_port(slug, {other.manifest.port for other in others}),
         pause_after=list(spec.pause_after),
         set_up=False,
-        prepares=True,
-        proves=True,
         **spec.extra,
     )
 

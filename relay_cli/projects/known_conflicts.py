@@ -79,7 +79,10 @@ def _is_open(conflict: Conflict) -> bool:
 
 
 def _has_moved(conflict: Conflict) -> bool:
-    now = {slug: repository.tip_on_disk(Path(conflict.repo), branch) for slug, branch in conflict.branches.items()}
+    now = {
+        slug: repository.ref_on_disk(Path(conflict.repo), f"refs/heads/{branch}")
+        for slug, branch in conflict.branches.items()
+    }
     return any(now[slug] not in (None, tip) for slug, tip in conflict.tips.items())
 
 
@@ -91,4 +94,4 @@ def _read() -> Known | None:
 
 
 def _file() -> Path:
-    return paths.home() / "run" / "conflicts.json"
+    return paths.conflicts()

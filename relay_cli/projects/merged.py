@@ -28,7 +28,7 @@ class MergeStatus:
 def targets(project: Project) -> list[str]:
     """Return the branches that the project's work may be merged into."""
     manifest = project.manifest
-    return list(dict.fromkeys((manifest.base_branch, manifest.trunk or manifest.base_branch)))
+    return list(dict.fromkeys((manifest.base_branch, manifest.trunk)))
 
 
 def fetch(project: Project, report: Progress) -> None:
@@ -50,7 +50,7 @@ def merge_status(project: Project, report: Progress) -> MergeStatus:
     tip = branch_tip(project)
     if tip is None or tip == manifest.start_sha:
         return MergeStatus("empty", tip)
-    change, remote = workspace.change(project, tip), remotes.choose(repo).base
+    change, remote = workspace.change(project, tip), project.remotes.base
     for target in filter(None, (bases.known_ref(repo, remote, branch) for branch in targets(project))):
         if is_ancestor(repo, tip, target):  # as is a branch that only ever caught up with its base
             return MergeStatus("merged" if had_commits(project, tip) else "empty", tip)
@@ -97,7 +97,7 @@ def _merged_head(project: Project, report: Progress) -> str | None:
         return None
     if pull.state != "merged":
         return None
-    if not commit_of(project.repo, pull.head_sha) and (remote := remotes.choose(project.repo).base):
+    if not commit_of(project.repo, pull.head_sha) and (remote := project.remotes.base):
         with suppress(Unreachable):
             remotes.fetch_refs(project.repo, remote, forge.head_ref(pull.number))
     return commit_of(project.repo, pull.head_sha)

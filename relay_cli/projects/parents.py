@@ -1,23 +1,20 @@
 """Ask the feature that a project belongs to, without knowing which it is.
 
-A feature that makes projects of its own has a `parent.py`, whose `PARENT` overrides what it has a say in. Every
-`relay status` imports those files, so they import their feature only inside a method.
+A feature that makes projects of its own has a module with a `PARENT`, which overrides what it has a say in.
 """
 
 import shlex
 from collections.abc import Mapping
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from relay_cli.projects.records import Project, State
 
+FEATURES = ("relay_cli.programs.parent", "relay_cli.stacks.parent")
+
 
 class Parent:
     """The answers for a project that belongs to no feature."""
-
-    manifest_keys: tuple[str, ...] = ()  # that the feature adds to a manifest; status shows them for every project
 
     def owns(self, project: Project) -> bool:
         """Return whether the project is this feature's."""
@@ -51,16 +48,5 @@ class Parent:
 
 def of(project: Project) -> Parent:
     """Return the feature that owns a project, or else the default answers."""
-    return next((parent for parent in _features() if parent.owns(project)), Parent())
-
-
-@cache
-def manifest_keys() -> tuple[str, ...]:
-    """Return the keys that any feature adds to a manifest."""
-    return tuple(key for parent in _features() for key in parent.manifest_keys)
-
-
-@cache
-def _features() -> list[Parent]:
-    files = sorted(Path(__file__).parents[1].glob("*/parent.py"))
-    return [import_module(f"relay_cli.{file.parent.name}.parent").PARENT for file in files]
+    features: list[Parent] = [import_module(name).PARENT for name in FEATURES]
+    return next((parent for parent in features if parent.owns(project)), Parent())

@@ -24,7 +24,7 @@ def for_worktrees(repo: Repo, repo_settings: Settings, commit: str, report: Prog
     # Node looks for node_modules in every folder above a file, and would find the main checkout's.
     if _can_write(repo.worktrees_beside):
         return repo.worktrees_beside.resolve()
-    instead = paths.home().resolve() / "worktrees" / _unique_name(repo)
+    instead = paths.worktrees().resolve() / _unique_name(repo)
     report(f"Cannot write {repo.worktrees_beside}, so using {instead}; to choose, run: relay config worktree-dir DIR")
     return instead
 

@@ -25,9 +25,11 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     with project.edit() as state:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
-    if project.manifest.asks and kind not in SPENDING:  # those are about spending, which only the person may allow
+    if (
+        project.manifest.questions_to and kind not in SPENDING
+    ):  # those are about spending, which only the person may allow
         text = f"{question.text}\n\nAnswer with this, not with a message: {command(project, question)}"
-        mailbox.post(project.manifest.asks, project.slug, text, _mail_id(project, question))
+        mailbox.post(project.manifest.questions_to, project.slug, text, _mail_id(project, question))
     return question
 
 
@@ -54,10 +56,8 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
                 _send_back(state, question)
         close(project, question, text.strip())
         question.is_relayed = not caller.is_person()
-        if question.kind == "rounds":
-            state.evidence.failed_rounds.clear()
-        elif question.kind == "doubt":
-            state.evidence.doubt_rounds.clear()
+        if question.kind in ("rounds", "doubt"):
+            state.evidence.rounds.clear()
     project.log(
         "answered", f"answered{RELAYED * question.is_relayed}: {question.answer}", is_relayed=question.is_relayed
     )
@@ -89,8 +89,8 @@ def withdraw(project: Project, kind: QuestionKind) -> None:
 def close(project: Project, question: Question, answer: str) -> None:
     """Record a question's answer, within an edit of the state, and withdraw the mail that asked it."""
     question.answer = answer
-    if project.manifest.asks:
-        mailbox.withdraw(project.manifest.asks, _mail_id(project, question), project.slug)
+    if project.manifest.questions_to:
+        mailbox.withdraw(project.manifest.questions_to, _mail_id(project, question), project.slug)
 
 
 def stop_if_waiting(project: Project) -> None:
@@ -120,9 +120,9 @@ def is_assent(text: str) -> bool:
 
 
 def _send_back(state: State, pause: Question) -> None:
-    phase = pause.phase or pause.text.split()[0]  # the first release kept it only in the text
-    pause.phase, pause.is_sent_back = phase, True
-    for name in state.order[state.order.index(phase) :]:
+    assert pause.phase
+    pause.is_sent_back = True
+    for name in state.order[state.order.index(pause.phase) :]:
         state.of(name).status = "pending"
 
 

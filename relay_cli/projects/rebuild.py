@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.git.changes import Change
-from relay_cli.projects import catalog, parents, questions, watches
+from relay_cli.projects import catalog, parents, questions, upgrade, watches
 from relay_cli.projects.records import Manifest, Project, PullRef, State
 from relay_cli.store import logs, records
 from relay_cli.store.clock import stamp
@@ -66,7 +66,7 @@ def _manifest(folder: Path) -> Manifest:
     created = next((e for e in logs.read(folder / "events.jsonl") if e.get("event") == "created"), {})
     if origin := re.fullmatch(r"created on (\S+) from (\S+) at (\w+)", created.get("text", "")):
         known |= dict(zip(("branch", "base_branch", "start_sha"), origin.groups(), strict=True))
-        with suppress(RelayError):  # the first release did not log the repository, so see whether it is this one
+        with suppress(RelayError):  # the log may not name the repository, so see whether it is this one
             root = repository.locate(Path.cwd()).root
             if repository.commit_of(root, f"refs/heads/{origin[1]}"):
                 known |= {"repo": str(root), "start_sha": repository.commit_of(root, origin[3]) or ""}
@@ -93,7 +93,7 @@ def _state(project: Project) -> State:
     if begun:  # with this on record and no other evidence, each phase that needs some has lapsed
         start = project.manifest.start_sha
         state.evidence.validated = Change(start, start, start)
-    for event in events:
+    for place, event in enumerate(events):
         if event["event"] == "asked":
             questions.add(state, event["text"].removeprefix("asked: "), "ask")
         elif event["event"] == "answered" and state.open_questions:
@@ -102,7 +102,7 @@ def _state(project: Project) -> State:
         elif event["event"] == "published" and (link := re.search(r"https?://\S+/(\d+)$", event["text"])):
             state.pr = PullRef(number=int(link[1]), url=link[0])
         else:
-            parents.of(project).replay(state, event)
+            parents.of(project).replay(state, upgrade.event(event, events[:place]))
     if watch := watches.read(project.slug):
         state.pr = PullRef(number=watch.number, url=watch.url)
     return state

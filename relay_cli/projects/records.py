@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,11 +13,14 @@ from pydantic import Field
 
 from relay_cli.config import workflows
 from relay_cli.config.choices import Choice
-from relay_cli.config.models import Record
+from relay_cli.config.models import Record, upgraded_by
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
+from relay_cli.git import remotes
 from relay_cli.git.changes import Change
+from relay_cli.git.remotes import Remotes
+from relay_cli.projects import upgrade
 from relay_cli.proof.model import Explanation
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
@@ -29,7 +32,6 @@ QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "app
 StopKind = Literal["failed", "limit"]
 WITHDRAWN = "(No longer asked.)"  # in place of an answer
 REQUIREMENTS = ("task.md", "requirements.md")
-_path = lru_cache(maxsize=256)(Path)  # the gates ask for the same few hundreds of times, and making one is slow
 
 
 class Saved(Record):
@@ -64,6 +66,8 @@ class Adopted(Record):
 
 
 class Manifest(Record):
+    _upgrade = upgraded_by(upgrade.manifest)
+
     slug: str
     title: str = ""
     repo: str
@@ -74,7 +78,7 @@ class Manifest(Record):
     budget: Budget | None = None
     base_branch: str = "main"
     start_sha: str = ""
-    worktree: str | None = None
+    worktree: str = ""
     worktree_id: str | None = None  # git's name for the worktree, once that differs from its folder's
     remote_branch: str | None = None  # the pull request's, once the local branch has been renamed
     subfolder: str | None = None  # where in the repository the user was when they gave the task
@@ -85,20 +89,18 @@ class Manifest(Record):
     created: str = ""
     updated: str = ""
     archived: str | None = None
-    trunk: str | None = None  # the default branch, whose settings hold whatever the base is
+    trunk: str = ""  # the default branch, whose settings hold whatever the base is
     opens_in: str | None = None  # the repository that its pull request was bound for at creation
     port: int | None = None
     issue: str | None = None  # the URL of the issue that the pull request closes
     pause_after: list[str] = Field(default_factory=list)
     set_up: bool = True  # false while the worktree's set-up commands are still to run
     unready: str | None = None  # why they have not, and how to mend that
-    prepares: bool = False  # false for a project from before Relay prepared worktrees, which keeps its environment
-    proves: bool = False  # false for a project from before Relay proved changes, whose doubts are only reported
     # Set by the feature that made the project, which may add keys of its own; see `parents`
     parent: str | None = None
     background: str | None = None  # for every brief
     owner: str | None = None  # the address to wake for its pull request, when that is not its own session
-    asks: str | None = None  # the address that gets its questions, in place of the user
+    questions_to: str | None = None  # the address that gets its questions, in place of the user
     hold: str | None = None  # why its pull request may not open yet
     sections: dict[str, str] = Field(default_factory=dict)  # for the pull request's body
     saved: Saved | None = None
@@ -119,6 +121,8 @@ class PullRef(Record):
 
 class Question(Record):
     """What a project waits on. An agent asks; Relay raises the other kinds."""
+
+    _upgrade = upgraded_by(upgrade.question)
 
     id: int
     kind: QuestionKind = "ask"
@@ -180,6 +184,8 @@ class Waiver(Record):
 
 
 class Evidence(Record):
+    _upgrade = upgraded_by(upgrade.evidence)
+
     checks: list[CheckResult] = Field(default_factory=list)
     named_checks: list[str] = Field(default_factory=list)
     had_checks: list[str] = Field(default_factory=list)  # every one that has been due
@@ -193,11 +199,10 @@ class Evidence(Record):
     last_reviewed: Change | None = None
     seen_open: dict[str, SeenFinding] = Field(default_factory=dict)  # every finding that Relay has seen
     unsettled: dict[str, str] = Field(default_factory=dict)  # those that have blocked since a review last passed
-    failed_rounds: list[str] = Field(default_factory=list)
+    rounds: dict[str, list[str]] = Field(default_factory=dict)  # in which each matter held the project up
     waivers: list[Waiver] = Field(default_factory=list)
     authors: list[str] = Field(default_factory=list)
     explanations: dict[str, Explanation] = Field(default_factory=dict)  # by the doubt's id
-    doubt_rounds: dict[str, list[str]] = Field(default_factory=dict)  # in which each has held the project up
     gates: dict[str, Change] = Field(default_factory=dict)  # what each of the repository's own last held for
 
     def changes(self) -> list[Change]:
@@ -282,11 +287,15 @@ class Project:
 
     @property
     def repo(self) -> Path:
-        return _path(self.manifest.repo)
+        return Path(self.manifest.repo)
 
     @property
     def worktree(self) -> Path:
-        return _path(self.manifest.worktree or self.repo / ".worktrees" / self.manifest.branch.replace("/", "_"))
+        return Path(self.manifest.worktree)
+
+    @cached_property
+    def remotes(self) -> Remotes:
+        return remotes.choose(self.repo)
 
     @property
     def is_in_users_checkout(self) -> bool:
@@ -325,7 +334,7 @@ class Project:
         return read_record(self.dir, "state.json", State) or self._state_with_no_file()
 
     def _state_with_no_file(self) -> State:
-        if (self.dir / "events.jsonl").exists():  # only the Go implementation had projects with no state, and no log
+        if (self.dir / "events.jsonl").exists():  # with no log either, nothing has happened yet
             raise Damaged(f"{self.dir}/state.json is missing", REPAIR)
         return self.first_state()
 

@@ -33,10 +33,9 @@ class Settings(NamedTuple):
 
 
 def of(project: Project) -> Settings:
-    manifest = project.manifest
-    branch = manifest.trunk or manifest.base_branch
-    trunk = bases.known_commit(project.repo, remotes.choose(project.repo).base, branch)
-    return read(project.repo, branch, trunk or manifest.start_sha)
+    branch = project.manifest.trunk
+    trunk = bases.known_commit(project.repo, project.remotes.base, branch)
+    return read(project.repo, branch, trunk or project.manifest.start_sha)
 
 
 def at_start(project: Project) -> RepoConfig | None:
@@ -65,7 +64,7 @@ def workflows_at(folder: Path) -> list[dict[str, Any]]:
     is_in_repository = query(folder, "rev-parse", "--verify", "--quiet", "HEAD") is not None
     found = as_last_fetched(locate(folder)) if is_in_repository else None
     config = found.config if found else RepoConfig()
-    sources = dict.fromkeys(workflows.built_in(), "Relay") | dict.fromkeys(
+    sources = dict.fromkeys(workflows.BUILT_IN, "Relay") | dict.fromkeys(
         config.workflows, found.source if found else ""
     )
     return [

@@ -56,7 +56,7 @@ class Watch(Record):
 
 
 def root() -> Path:
-    return paths.home() / "run" / "pr-watch"
+    return paths.watches()
 
 
 def file(slug: str) -> Path:
@@ -111,7 +111,7 @@ def set_hold(slug: str, why: str | None) -> None:
 
 def signal_file() -> Path:
     """Return the file that changes whenever the watcher should look at its list again."""
-    return root() / ".bell"
+    return root() / ".changed"
 
 
 def notify_watcher() -> None:

@@ -109,9 +109,9 @@ def ask_ahead(folder: Path, confirm: Confirm) -> None:
     consent.obtain(found.repo, config, wanted, confirm)
 
 
-def _job(project: Project, found: Settings, tree: str, report: Progress, confirm: Confirm) -> preparation.Job:
+def _job(project: Project, found: Settings, tree: str, report: Progress, confirm: Confirm) -> preparation.Preparation:
     present, log = layout.of_tree(project.repo, tree), project.dir / "setup.log"
-    return preparation.Job(access.checkout(project), present, found.config.worktree, log, report, confirm)
+    return preparation.Preparation(access.checkout(project), present, found.config.worktree, log, report, confirm)
 
 
 def _record(project: Project, unready: Unready | None, report: Progress) -> None:
@@ -162,7 +162,7 @@ def hand_to_agent(project: Project) -> None:
 
 
 def base_ref(project: Project) -> str | None:
-    return bases.known_ref(project.repo, remotes.choose(project.repo).base, project.manifest.base_branch)
+    return bases.known_ref(project.repo, project.remotes.base, project.manifest.base_branch)
 
 
 def change(project: Project, head: str | None = None) -> Change:
@@ -171,7 +171,7 @@ def change(project: Project, head: str | None = None) -> Change:
         head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
     start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
-    base = bases.known_commit(project.repo, remotes.choose(project.repo).base, project.manifest.base_branch)
+    base = bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch)
     known = list(dict.fromkeys(filter(None, (base, start))))
     if not known:
         raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
@@ -182,9 +182,9 @@ def change(project: Project, head: str | None = None) -> Change:
 def _on_trunk(project: Project, present: Change) -> Change | None:
     """Return the change against the trunk, if the branch has been moved there from a base of its own."""
     repo, name = project.repo, project.manifest.trunk
-    if name is None or name == project.manifest.base_branch:
+    if name == project.manifest.base_branch:
         return None
-    if not (trunk := bases.known_commit(repo, remotes.choose(repo).base, name)):
+    if not (trunk := bases.known_commit(repo, project.remotes.base, name)):
         return None
     forks = (query(repo, "merge-base", "--all", present.head, present.base, trunk) or present.base).split()
     if forks == [present.base] or (present.base in forks and not changes.has_merged(repo, present.base, trunk)):
@@ -242,7 +242,7 @@ def recover_branch(project: Project, report: Progress) -> None:
 
 def _last_known_commit(project: Project) -> str | None:
     """Return the newest commit of the project's own that its worktree, its remote branch or its records name."""
-    repo, state, remote = project.repo, project.state(), remotes.choose(project.repo).push
+    repo, state, remote = project.repo, project.state(), project.remotes.push
     seen = (state.evidence.last_reviewed, *state.evidence.changes(), state.published)
     named = [
         worktrees.last_commit_made(repository.locate(repo), project.worktree),

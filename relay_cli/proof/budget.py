@@ -6,7 +6,7 @@ DEFAULT = 120  # seconds
 RUNS = 10  # of the tests, for which a budget that nobody has set always has room
 
 
-class Budget:
+class TimeBudget:
     """A budget that was set counts from the start. The default one counts from the end of the first sound run."""
 
     def __init__(self, seconds: float | None, is_resumed: bool = False) -> None:

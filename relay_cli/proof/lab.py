@@ -12,12 +12,12 @@ from pathlib import Path
 
 from relay_cli.checkouts import copies, layout
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checkouts.scratch import Isolation, Source
+from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.checks import linters, planning
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Finished, Pool, Task
 from relay_cli.proof import misnamed
-from relay_cli.proof.budget import Budget
+from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.request import Request
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles, result_of
@@ -47,7 +47,7 @@ def may_use_network(request: Request) -> bool:
 class Lab:
     """`sound` must run first: it shows which checks name their tests, and how much time and memory they take."""
 
-    def __init__(self, request: Request, versions: Versions, budget: Budget, logs: Path) -> None:
+    def __init__(self, request: Request, versions: Versions, budget: TimeBudget, logs: Path) -> None:
         self.request, self.versions, self.budget, self._logs = request, versions, budget, logs
         self.has_network = may_use_network(request)
         wanted = _without_linters(request)
@@ -66,7 +66,7 @@ class Lab:
     @cached_property
     def pool(self) -> Pool:
         request, config = self.request, self.request.config
-        source = Source(
+        source = Blueprint(
             request.checkout,
             request.change.head,
             config.worktree,

@@ -5,7 +5,7 @@ from pathlib import Path
 from relay_cli import sandboxes
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
-from relay_cli.proof import explanations, judge, wording
+from relay_cli.proof import explanations, judge, leftovers, secrets, wording
 from relay_cli.proof.model import Doubt, Report, digest, doubt_id
 from relay_cli.proof.observations import Leftover, Observation, Secret
 from relay_cli.proof.request import ENGINE, Request, conditions
@@ -32,8 +32,6 @@ def secret_doubts(repo: Path, change: Change, not_secrets: list[str]) -> list[Do
 
 
 def _scan(repo: Path, change: Change, not_secrets: list[str]) -> list[Observation]:
-    from relay_cli.proof import leftovers, secrets
-
     found = (fact for fact in secrets.scan(repo, change) if doubt_id("secret", fact.fingerprint) not in not_secrets)
     return [*found, *leftovers.scan(repo, change)]
 

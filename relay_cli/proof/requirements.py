@@ -21,7 +21,7 @@ class Title(NamedTuple):
     text: str
 
 
-class Group(NamedTuple):
+class ItemList(NamedTuple):
     """One list, with the titles that it stands under, outermost first."""
 
     titles: tuple[Title, ...]
@@ -49,7 +49,7 @@ def criteria(requirements: str) -> dict[str, str]:
     return found
 
 
-def _criteria_groups(requirements: str) -> list[Group]:
+def _criteria_groups(requirements: str) -> list[ItemList]:
     """Return the lists under a title about criteria or, with no such title, the first numbered list."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
@@ -63,7 +63,7 @@ def _criteria_groups(requirements: str) -> list[Group]:
     return [*numbered[:1], *takewhile(lambda group: group.node.attrs.get("start", 1) != 1, numbered[1:])]
 
 
-def _is_under(group: Group, pattern: str) -> bool:
+def _is_under(group: ItemList, pattern: str) -> bool:
     """Whether the nearest title that says what the list is for matches the pattern."""
     for title in reversed(group.titles):
         if re.search(pattern, title.text, re.IGNORECASE):
@@ -73,21 +73,21 @@ def _is_under(group: Group, pattern: str) -> bool:
     return False
 
 
-def _groups(parent: Any, outer: tuple[Title, ...]) -> Iterator[Group]:
+def _groups(parent: Any, outer: tuple[Title, ...]) -> Iterator[ItemList]:
     titles: tuple[Title, ...] = ()
     for block in parent.children:
         if title := _title(block):
             titles = (*(above for above in titles if above.level < title.level), title)
         elif block.type == "ordered_list":
-            yield Group((*outer, *titles), block)
+            yield ItemList((*outer, *titles), block)
         elif block.type == "bullet_list":
             inner = [group for item in block.children for group in _groups(item, (*outer, *titles))]
-            yield from (Group((*outer, *titles), block), *(g for g in inner if g.is_numbered or _is_titled(g)))
+            yield from (ItemList((*outer, *titles), block), *(g for g in inner if g.is_numbered or _is_titled(g)))
         elif block.type == "blockquote":
             yield from _groups(block, (*outer, *titles))
 
 
-def _is_titled(group: Group) -> bool:
+def _is_titled(group: ItemList) -> bool:
     """Whether a list within a bullet has a label of its own about criteria. Other such lists are details."""
     return bool(group.titles) and group.titles[-1].level >= _LABEL_LEVEL and "criteri" in group.titles[-1].text.lower()
 

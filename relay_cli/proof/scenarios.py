@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from relay_cli.checks.scratch_runs import Finished
-from relay_cli.checks.verdicts import Verdict
+from relay_cli.checks.verdicts import CheckVerdict
 from relay_cli.proof.observations import Mishap
 from relay_cli.runners.protocol import Case
 
@@ -78,7 +78,7 @@ def result_of(finished: Finished, log: Path, naming: Collection[str], is_late: b
     return result
 
 
-def _mishap(verdict: Verdict, names_tests: bool, is_late: bool) -> Mishap | None:
+def _mishap(verdict: CheckVerdict, names_tests: bool, is_late: bool) -> Mishap | None:
     if verdict.ran.is_out_of_memory:
         return "out of memory"
     if verdict.ran.code is None:

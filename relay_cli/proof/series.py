@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay_cli.proof import judge, pieces
-from relay_cli.proof.budget import Budget
+from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.experiments import broken_code, new_code, old_code, old_tests
 from relay_cli.proof.lab import Lab, versions_of
 from relay_cli.proof.model import Report, digest
@@ -23,7 +23,7 @@ from relay_cli.proof.versions import Versions
 
 def run(request: Request, kept: Results, logs: Path, save: Callable[[], None]) -> Report:
     """Return the observations. `save` is called whenever `kept` has gained a step."""
-    budget, versions = Budget(request.config.proof.budget, bool(kept.steps or kept.unsettled)), versions_of(request)
+    budget, versions = TimeBudget(request.config.proof.budget, bool(kept.steps or kept.unsettled)), versions_of(request)
     lab, change = Lab(request, versions, budget, logs), _changed(versions)
     series = _Series(lab, kept, save)
     seen = [change, *series.run(change)]

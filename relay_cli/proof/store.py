@@ -41,7 +41,7 @@ class Results(Record):
 
 class Store:
     def __init__(self, repo: Path) -> None:
-        self.folder = paths.home() / "proofs" / digest(str(repo))[:16]
+        self.folder = paths.proofs() / digest(str(repo))[:16]
 
     def memory(self) -> Memory:
         return records.read(self.folder / "memory.json", Memory) or Memory()

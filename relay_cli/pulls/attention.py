@@ -7,14 +7,14 @@ from relay_cli.forges import feedback
 from relay_cli.forges.feedback import Feedback
 from relay_cli.forges.snapshots import Comment, Snapshot, fingerprint
 from relay_cli.pulls import check_items
-from relay_cli.pulls.items import Item, Kind, Quote
+from relay_cli.pulls.items import DigestItem, Kind, Quote
 from relay_cli.text import one_line, plain
 
 
 @dataclass(frozen=True)
 class Assessment:
-    items: list[Item]
-    for_person: list[Item]
+    items: list[DigestItem]
+    for_person: list[DigestItem]
     ready: bool
     person_acts: str
 
@@ -25,7 +25,9 @@ def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float 
     if snapshot.state == "merged":
         return Assessment([], [], False, acts)
     if snapshot.state == "closed":
-        closed = Item(id="closed", key=f"closed:{snapshot.closed_at}", kind="closed", summary="closed without a merge")
+        closed = DigestItem(
+            id="closed", key=f"closed:{snapshot.closed_at}", kind="closed", summary="closed without a merge"
+        )
         return Assessment([closed], [], False, acts)
 
     items = check_items.for_agent(snapshot)
@@ -61,11 +63,11 @@ def _is_waiting(snapshot: Snapshot) -> bool:
     )
 
 
-def _merge_blocker(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
-    return Item(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
+def _merge_blocker(snapshot: Snapshot, kind: Kind, summary: str) -> DigestItem:
+    return DigestItem(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
 
 
-def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[Item]]:
+def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[DigestItem], list[DigestItem]]:
     def is_trusted(comment: Comment) -> bool:
         login = (comment.author or "").lower()
         is_listed = bool(login) and not listed.isdisjoint((login, login.removesuffix("[bot]")))
@@ -81,7 +83,7 @@ def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[It
     return for_agent, for_person
 
 
-def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment], bool]) -> Item:
+def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[Comment], bool]) -> DigestItem:
     versions, thread = [comment.version for comment in waiting], entry.thread
     who = ", ".join(dict.fromkeys(map(_name, waiting)))
     if thread:
@@ -91,7 +93,7 @@ def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[
         summary = f"{who} {'requested changes' if waiting[0].verdict == 'CHANGES_REQUESTED' else 'left a review'}"
     else:
         summary = f"{who} commented"
-    return Item(
+    return DigestItem(
         id=entry.kind[0] + fingerprint(versions)[:7],
         key=f"{entry.kind}:{fingerprint(versions)}",
         kind=entry.kind,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from relay_cli.forges.snapshots import Check, Snapshot, fingerprint
-from relay_cli.pulls.items import Item
+from relay_cli.pulls.items import DigestItem
 from relay_cli.text import counted, listed, one_line, plain
 
 CHECK_WAIT_SECONDS = 600  # seconds that a check has to appear, after a push
@@ -16,13 +16,13 @@ def check_id(check: Check) -> str:
     return "k" + fingerprint(check.source, check.event, check.name)[:6]
 
 
-def for_agent(snapshot: Snapshot) -> list[Item]:
+def for_agent(snapshot: Snapshot) -> list[DigestItem]:
     """Return an item for each failed check, the most informative first."""
     in_queue = _failures(snapshot.head, snapshot.ejection.checks, in_queue=True) if snapshot.ejection else []
     return _failures(snapshot.head, snapshot.checks) + in_queue
 
 
-def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
+def for_person(snapshot: Snapshot, is_overdue: bool) -> list[DigestItem]:
     """Return the problems that no commit can fix. `is_overdue` says that checks have had time to appear."""
     said = [(_why_held(check), check.url, check.run) for check in snapshot.checks if check.state == "held"]
     if is_overdue and not snapshot.draft and all(check.state in ("passed", "failed") for check in snapshot.checks):
@@ -35,7 +35,7 @@ def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
         said.append((f"removed from the merge queue{reason}", None, ejection.id))
     keys = [fingerprint(snapshot.head, *parts) for parts in said]
     return [
-        Item(id=f"p{key[:6]}", key=f"person:{key}", kind="person", summary=one_line(plain(text)), url=url)
+        DigestItem(id=f"p{key[:6]}", key=f"person:{key}", kind="person", summary=one_line(plain(text)), url=url)
         for key, (text, url, _) in zip(keys, said, strict=True)
     ]
 
@@ -47,7 +47,7 @@ def _why_held(check: Check) -> str:
     return f"{check.name} waits for a person to approve it or act on it"
 
 
-def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> list[Item]:
+def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> list[DigestItem]:
     """Return an item for each failure. Jobs cancelled by a failure in their matrix are only counted."""
     failed = [check for check in checks if check.state == "failed"]
     causes = [check for check in failed if check.result not in _NO_VERDICT]
@@ -69,11 +69,11 @@ def _interleaved(checks: list[Check]) -> list[Check]:
     return [check for turn in zip_longest(*matrices.values()) for check in turn if check]
 
 
-def _failure(head: str, check: Check, in_queue: bool, cancelled: int) -> Item:
+def _failure(head: str, check: Check, in_queue: bool, cancelled: int) -> DigestItem:
     how = "" if check.result in ("", "FAILURE") else f" ({check.result.lower().replace('_', ' ')})"
     where = " in the merge queue" if in_queue else ""
     others = f", with {counted(cancelled, 'other job')} cancelled" if cancelled else ""
-    return Item(
+    return DigestItem(
         id=check_id(check) + "q" * in_queue,
         key=f"{check_id(check)}:{head}:{check.run}",
         kind="check",

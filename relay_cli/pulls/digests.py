@@ -13,7 +13,7 @@ from relay_cli.forges.model import PullId
 from relay_cli.forges.snapshots import Snapshot
 from relay_cli.projects import watches
 from relay_cli.pulls.attention import Assessment
-from relay_cli.pulls.items import Item, Quote
+from relay_cli.pulls.items import DigestItem, Quote
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -47,26 +47,26 @@ class Digest(Record):
     checks_state: str
     ready: bool
     written: str
-    items: list[Item]
-    for_person: list[Item]
+    items: list[DigestItem]
+    for_person: list[DigestItem]
 
 
 class Shown(Record):
     """Feedback that digests have held, without its text: an agent may answer a digest that has been replaced."""
 
     url: str
-    items: dict[str, Item] = Field(default_factory=dict)
+    items: dict[str, DigestItem] = Field(default_factory=dict)
 
 
 def folder(slug: str) -> Path:
-    return paths.home() / "run" / "pr-watch" / slug
+    return paths.watches() / slug
 
 
 def read(slug: str) -> Digest | None:
     return records.read(folder(slug) / "digest.json", Digest)
 
 
-def find(slug: str, url: str, item_id: str) -> Item | None:
+def find(slug: str, url: str, item_id: str) -> DigestItem | None:
     """Return an item of this pull request's digest, or feedback from an earlier one."""
     digest, shown = read(slug), records.read(folder(slug) / "shown.json", Shown)
     known = dict(shown.items) if shown and shown.url == url else {}
@@ -115,7 +115,7 @@ def render(digest: Digest, for_person: bool = False) -> str:
     return plain("\n\n".join(parts)) + "\n"
 
 
-def _section(item: Item) -> list[str]:
+def _section(item: DigestItem) -> list[str]:
     parts = [f"## {item.id}: {item.summary}", *([one_line(item.url)] if item.url else [])]
     parts += map(_attributed, item.quotes)
     if item.log is not None:
@@ -127,7 +127,7 @@ def _section(item: Item) -> list[str]:
     return [*parts, _next_step(item)]
 
 
-def _next_step(item: Item) -> str:
+def _next_step(item: DigestItem) -> str:
     if item.in_queue:
         return (
             "It failed on top of newer commits, so begin with `relay pr rebase`. Fix the cause, commit, then "
@@ -148,7 +148,7 @@ def _attributed(quote: Quote) -> str:
     return f"{quote.author} wrote{'' if quote.open else ' (context only)'}:\n{quoted(quote.body.rstrip())}"
 
 
-def _earlier_items(slug: str) -> list[Item]:
+def _earlier_items(slug: str) -> list[DigestItem]:
     try:
         previous = read(slug)
     except RelayError:  # it is about to be replaced
@@ -156,7 +156,7 @@ def _earlier_items(slug: str) -> list[Item]:
     return previous.items if previous else []
 
 
-def _with_logs(pull: PullId, items: list[Item], earlier: list[Item]) -> list[Item]:
+def _with_logs(pull: PullId, items: list[DigestItem], earlier: list[DigestItem]) -> list[DigestItem]:
     """Add each failed job's log, and each other app's report, unless an earlier digest has it."""
     items = [item.model_copy() for item in items]
     logs = {item.job: item.log for item in earlier if item.log is not None}

@@ -15,7 +15,7 @@ class Quote(Record):
     open: bool = True  # false for what is shown only as the rest of the thread
 
 
-class Item(Record):
+class DigestItem(Record):
     """One thing to attend to. The `id` of feedback is a hash of its text, so a reply names the text that was read."""
 
     id: str

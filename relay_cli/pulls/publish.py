@@ -63,11 +63,12 @@ def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[O
         for push in pushes:
             held.enter_context(alone(push.project))
         found = [_find_open_pull(push.project) for push in pushes]
+        is_pushed = False
         if len(pushes) > 1:
             with suppress(RelayError):  # each is then pushed alone, and the one at fault says why
-                _push(*pushes)
+                is_pushed = _push(*pushes)
         for push, pull in zip(pushes, found, strict=True):
-            yield _send(push, pull, report)
+            yield _send(push, pull, report, is_pushed=is_pushed)
 
 
 def alone(project: Project) -> AbstractContextManager[int]:
@@ -105,13 +106,19 @@ def _find_open_pull(project: Project) -> PullRequest | None:
     return None  # from an earlier branch of the same name
 
 
-def _send(push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False) -> Opened:
+def _send(
+    push: PendingPush, pull: PullRequest | None, report: Progress, draft: bool = False, is_pushed: bool = False
+) -> Opened:
     project, sent, manifest = push.project, push.sent, push.project.manifest
-    parents.of(project).check_push(project, sent.base)
+    if not is_pushed:
+        parents.of(project).check_push(project, sent.base)
+        is_pushed = _push(push)
     if target := hosting.destination(project):
         opened = _send_to_forge(push, target, pull, draft, report)
     else:
-        opened = Opened(manifest.branch, sent.title, push.body, _push_to_plain_remote(push, report))
+        opened = Opened(manifest.branch, sent.title, push.body, is_pushed)
+        if is_pushed:
+            report(f"Pushed {manifest.branch}")
     with project.edit() as state:
         state.published, state.deferred = sent, False
         if opened.number:
@@ -128,7 +135,6 @@ def _send_to_forge(
     push: PendingPush, target: Destination, pull: PullRequest | None, draft: bool, report: Progress
 ) -> Opened:
     project, sent, manifest = push.project, push.sent, push.project.manifest
-    _push(push)
     last, texts = project.state().published, [fingerprint(sent.title), fingerprint(sent.description)]
     earlier = [fingerprint(last.title), fingerprint(last.description)] if last else []
     with project.edit() as state:  # the forge may take a write whose answer never arrives
@@ -165,7 +171,7 @@ def _merged_with_edits(
 def _push(*pushes: PendingPush) -> bool:
     """Push from the last project's worktree, so that a pre-push hook sees all the work. False with no remote."""
     top = pushes[-1].project
-    if remote := remotes.choose(top.repo).push:
+    if remote := top.remotes.push:
         with access.hooks_confined(top):
             remotes.push(top.worktree, remote, *map(_update, pushes))
         remotes.track(
@@ -177,9 +183,3 @@ def _push(*pushes: PendingPush) -> bool:
 def _update(push: PendingPush) -> remotes.Update:
     last = push.project.state().published
     return remotes.Update(push.project.remote_branch, push.sent.head, last.head if last else None)
-
-
-def _push_to_plain_remote(push: PendingPush, report: Progress) -> bool:
-    if pushed := _push(push):
-        report(f"Pushed {push.project.manifest.branch}")
-    return pushed

@@ -26,7 +26,7 @@ def rebase(project: Project, report: Progress) -> bool:
         raise _stopped(project, folder, "the last rebase has not finished")
     before = workspace.committed_change(project).head
     merged.fetch(project, report)
-    remote, branch = remotes.choose(project.repo).push, project.remote_branch
+    remote, branch = project.remotes.push, project.remote_branch
     if remote and (theirs := remotes.tip(project.repo, remote, branch)):
         remotes.fetch(project.repo, remote, branch)
     if remote and theirs and is_foreign(project, theirs):

@@ -11,7 +11,7 @@ from relay_cli.forges.model import PullId
 from relay_cli.forges.protocol import Forge
 from relay_cli.forges.snapshots import Check, Snapshot, Thread, fingerprint
 from relay_cli.pulls import check_items, digests
-from relay_cli.pulls.items import Item
+from relay_cli.pulls.items import DigestItem
 from relay_cli.store import paths
 from relay_cli.store.locks import locked
 from relay_cli.text import listed
@@ -78,7 +78,7 @@ def _lock(pull: PullId) -> Path:
     return paths.lock_file(f"pull-{fingerprint(pull.repository.host, str(pull).lower())}")
 
 
-def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:
+def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> DigestItem:
     item = digests.find(slug, snapshot.url, item_id)
     if item is None:
         raise RelayError(f"the digest of {slug} has no item {item_id}", f"relay pr watch digest {slug}")
@@ -87,25 +87,25 @@ def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:
     return item
 
 
-def _our_reply(snapshot: Snapshot, item: Item) -> str | None:
+def _our_reply(snapshot: Snapshot, item: DigestItem) -> str | None:
     said = feedback.everything_said(snapshot)
     replies = {version: comment.url for comment in said for version in feedback.answers(comment)}
     return replies[item.versions[-1]] if replies.keys() >= set(item.versions) else None
 
 
-def _thread(snapshot: Snapshot, item: Item) -> Thread | None:
+def _thread(snapshot: Snapshot, item: DigestItem) -> Thread | None:
     return next((thread for thread in snapshot.threads if thread.id == item.thread), None)
 
 
-def _ids(item: Item) -> set[int]:
+def _ids(item: DigestItem) -> set[int]:
     return {int(version.partition("@")[0]) for version in item.versions}
 
 
-def _still_there(snapshot: Snapshot, item: Item) -> bool:
+def _still_there(snapshot: Snapshot, item: DigestItem) -> bool:
     return not _ids(item).isdisjoint(comment.id for comment in feedback.everything_said(snapshot))
 
 
-def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
+def _compose(forge: Forge, snapshot: Snapshot, item: DigestItem, body: str) -> str:
     """Put Relay's marker and attribution before a reply, where an unclosed fence in it cannot hide them."""
     answering = "" if item.thread and forge.writes_in_threads else f", in reply to [this {item.kind}]({item.url})"
     head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
@@ -115,7 +115,7 @@ def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
     return head + body
 
 
-def _resolve(forge: Forge, pull: PullId, item: Item) -> str | None:
+def _resolve(forge: Forge, pull: PullId, item: DigestItem) -> str | None:
     """Resolve the item's thread. Returns the reason if it is left unresolved."""
     if item.thread is None:
         return "only a thread can be resolved"

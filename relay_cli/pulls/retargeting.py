@@ -14,7 +14,7 @@ def leave_merged_base(project: Project, report: Progress) -> None:
     repo, name, trunk = project.repo, project.manifest.base_branch, project.manifest.trunk
     if trunk is None or trunk == name:
         return
-    remote = remotes.choose(repo).base
+    remote = project.remotes.base
     is_deleted = not (remotes.tip(repo, remote, name) if remote else commit_of(repo, f"refs/heads/{name}"))
     is_moved = stands_on_trunk(project)
     if not (is_deleted or is_moved):
@@ -46,7 +46,7 @@ def before_publishing(project: Project, report: Progress) -> None:
 def stands_on_trunk(project: Project) -> bool:
     """Whether the branch has been moved onto commits of the trunk that its base lacks."""
     manifest = project.manifest
-    if manifest.trunk in (None, manifest.base_branch):
+    if manifest.trunk == manifest.base_branch:
         return False
     fork = workspace.change(project).base
     known = filter(None, (workspace.base_ref(project), manifest.start_sha))

@@ -125,7 +125,7 @@ class Review:
 
 
 def root() -> Path:
-    return paths.home() / "reviews"
+    return paths.reviews()
 
 
 def every() -> Iterator[Review]:

@@ -12,7 +12,7 @@ SAMPLES_EACH = 100
 
 
 def file() -> Path:
-    return paths.home() / "voice.md"
+    return paths.voice()
 
 
 def profile() -> str | None:

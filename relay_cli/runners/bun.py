@@ -9,7 +9,7 @@ from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import junit, node
 from relay_cli.runners.places import from_root
-from relay_cli.runners.protocol import Case, CheckRun, Reading
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "node"
@@ -33,17 +33,17 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     return wrap_program(replace(run, env={**run.env, "RELAY_NODE_REPORTS": str(run.reports)}), "bun", _WRAPPER)
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     cases: list[Case] | None = None
     for report in node.reports(run, ".xml"):
         if (entries := junit.entries(report)) is None:
-            return Reading()
+            return RunnerReport()
         folder = Path(text_of(report.with_suffix(".folder")))
         cases = [*(cases or ()), *(_case(run, folder, entry) for entry in entries)]
-    return Reading(cases)
+    return RunnerReport(cases)
 
 
-def _case(run: CheckRun, folder: Path, entry: junit.Entry) -> Case:
+def _case(run: CheckRun, folder: Path, entry: junit.ReportedTest) -> Case:
     place = os.path.relpath(folder, run.checkout.resolve())
     name = entry.case.name if place == "." else f"{place}: {entry.case.name}"
     case = replace(entry.case, name=name, file=from_root(run.checkout, folder / entry.file))

@@ -11,7 +11,7 @@ from relay_cli.ecosystems.cargo import needs, own_build_folder, parse, table
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_stale_copy
-from relay_cli.runners.protocol import Case, CheckRun, Obstacle, Reading, Status, message_of
+from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Status, message_of
 
 ecosystem = "cargo"
 
@@ -54,14 +54,14 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     )
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not packages:
-        return Reading()
+        return RunnerReport()
     has_built = bool(re.search(r"(?m)^ +Finished .* target\(s\) in |^test result: ", output))
     found = (Obstacle(reason, remedy) for pattern, reason, remedy in _OBSTACLES if re.search(pattern, output, re.M))
     elsewhere = next(_loaded_from_elsewhere(run, packages, output), None)
     cases = _cases(run, packages, output) if has_built else _unbuilt(run, packages, output)
-    return Reading(cases, None if has_built else next(found, None), has_built and not elsewhere, elsewhere)
+    return RunnerReport(cases, None if has_built else next(found, None), has_built and not elsewhere, elsewhere)
 
 
 def _cases(run: CheckRun, packages: Sequence[Package], output: str) -> list[Case] | None:

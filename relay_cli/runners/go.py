@@ -11,7 +11,7 @@ from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.go import activate, directives
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_in_checkout, is_stale_copy
-from relay_cli.runners.protocol import MESSAGE_LIMIT, Case, CheckRun, Obstacle, Reading, Status, message_of
+from relay_cli.runners.protocol import MESSAGE_LIMIT, Case, CheckRun, Obstacle, RunnerReport, Status, message_of
 from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "go"
@@ -101,16 +101,16 @@ def _readable(event: Mapping[str, Any]) -> bytes:
     return b"" if re.match(r"=== [A-Z]+ |\s*--- PASS: |PASS$", text) else text.encode(errors="replace")
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     folders = [Path(line) for line in text_of(run.reports / "go-folders").splitlines()]
     if not folders:
-        return Reading()
+        return RunnerReport()
     lines = [(line, _event(line)) for line in text_of(run.reports / "go-output").split("\n")]
     events = [event for _, event in lines if event]
     said = "\n".join(str(event.get("Output", "")) if event else line for line, event in lines)
     elsewhere = next(_loaded_from_elsewhere(run, packages, folders), None)
     is_local = not elsewhere and any(is_in_checkout(run, folder) for folder in folders)
-    return Reading(_cases(run, packages, events, said), _obstacle(packages, said), is_local, elsewhere)
+    return RunnerReport(_cases(run, packages, events, said), _obstacle(packages, said), is_local, elsewhere)
 
 
 def _cases(

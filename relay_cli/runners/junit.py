@@ -14,7 +14,7 @@ _FAILED = {"fail", "failed", "failure", "error", "timeout", "aborted"}
 _NOT_RUN = {"notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "pending", "todo", "notexecuted"}
 
 
-class Entry(NamedTuple):
+class ReportedTest(NamedTuple):
     """One test of a report, with the attributes from which its runner can tell its file and id."""
 
     case: Case
@@ -30,7 +30,7 @@ def read(reports: Iterable[Path], checkout: Path) -> list[Case] | None:
     return [replace(test.case, file=from_root(checkout, checkout / test.file)) for test in tests] if whole else None
 
 
-def entries(report: Path) -> list[Entry] | None:
+def entries(report: Path) -> list[ReportedTest] | None:
     """The tests in one file, or None if it is not a whole report."""
     from junitparser import JUnitXml, JUnitXmlError, TestCase  # slow to load, and many checks write no report
 
@@ -40,7 +40,7 @@ def entries(report: Path) -> list[Entry] | None:
         return None
     wrap: Callable[[Any], Any] = TestCase.fromelem
     return [
-        Entry(_case(wrap(test), test.attrib, suites), *(test.get(key, "") for key in _PLACE))
+        ReportedTest(_case(wrap(test), test.attrib, suites), *(test.get(key, "") for key in _PLACE))
         for test, suites in _tests(root)
     ]
 

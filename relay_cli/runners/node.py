@@ -11,7 +11,7 @@ from typing import Any
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import node_modules
-from relay_cli.runners.protocol import Case, CheckRun, Reading, Status, cause_of, message_of
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, Status, cause_of, message_of
 from relay_cli.text import plain
 
 ecosystem = "node"
@@ -30,9 +30,9 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     return replace(run, env=env)
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not (run.reports / "node-folders").exists():
-        return Reading()
+        return RunnerReport()
     cases = _cases(run)
     if cases is None and re.search(_NO_TESTS, output):
         cases = []

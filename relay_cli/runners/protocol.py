@@ -83,7 +83,7 @@ class Obstacle(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class RunnerReport:
     """What a finished run showed. Everything is empty where the runner took no part."""
 
     cases: Sequence[Case] | None = None  # None with no report, and empty when a runner found no test
@@ -99,5 +99,5 @@ class Runner(Protocol):
     def instrument(self, run: CheckRun, packages: Sequence[Package]) -> CheckRun:
         """Have the runner write its report to `run.reports`. This must not change whether the command passes."""
 
-    def read(self, run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+    def read(self, run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
         """Judge a finished run by its reports and its output, of which the middle is missing past 10 MB."""

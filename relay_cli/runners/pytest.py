@@ -9,7 +9,7 @@ from pathlib import Path
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import junit, python
-from relay_cli.runners.protocol import Case, CheckRun, Reading
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 from relay_cli.runners.python_modules import Modules
 
 ecosystem = "python"
@@ -39,9 +39,9 @@ def _selecting(run: CheckRun) -> list[str]:
     return options
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not (written := reports(run, packages)):
-        return Reading()
+        return RunnerReport()
     cases: list[Case] | None = None
     for report, noted in written.items():
         if (entries := junit.entries(report)) is not None:
@@ -66,7 +66,7 @@ def _own_reports(run: CheckRun, packages: Sequence[Package]) -> list[Path]:
     return [path.parent / (named[1] or "") for path in settings if (named := _OWN_REPORT.search(text_of(path)))]
 
 
-def _located(entry: junit.Entry, modules: Modules) -> Case:
+def _located(entry: junit.ReportedTest, modules: Modules) -> Case:
     """A report has the node id with dots for its slashes. An entry for a whole file has that as its title."""
     if not (module := modules.find(entry.classname or entry.title)):
         return entry.case

@@ -8,7 +8,7 @@ from pathlib import Path
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.ecosystems.python.recognition import VENV
 from relay_cli.runners import python_imports, python_obstacles
-from relay_cli.runners.protocol import Case, CheckRun, Reading
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 
 
 def notes(run: CheckRun) -> Path:
@@ -31,7 +31,7 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     return replace(run, env=env)
 
 
-def reading(run: CheckRun, packages: Sequence[Package], output: str, cases: Sequence[Case] | None) -> Reading:
+def reading(run: CheckRun, packages: Sequence[Package], output: str, cases: Sequence[Case] | None) -> RunnerReport:
     """Add to a runner's tests where the code came from, and what kept them from running."""
     failures = sum(case.status == "failed" for case in cases or ())
     obstacle = python_obstacles.find(run, packages, output, failures)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.ecosystems.python.recognition import TEST_FILE
-from relay_cli.runners.protocol import CheckRun, Reading
+from relay_cli.runners.protocol import CheckRun, RunnerReport
 
 _NOT_IMPORTED = ("setup.py", "conftest.py", "noxfile.py", "conf.py", "__main__.py")
 
@@ -28,10 +28,10 @@ def watched(run: CheckRun, packages: Sequence[Package]) -> dict[PurePosixPath, l
     return found
 
 
-def origin(run: CheckRun, packages: Sequence[Package], notes: Path) -> Reading:
+def origin(run: CheckRun, packages: Sequence[Package], notes: Path) -> RunnerReport:
     tops, checkout = watched(run, packages), run.checkout.resolve()
     roots = {PurePosixPath(package.folder, name) for package in packages for name in ("", "src", "lib")}
-    local, strays, copies = set(), {}, {}
+    local, elsewhere, copies = set(), {}, {}
     for name, place in _imported(notes):
         for top, changed in tops.items():
             parts = tuple(name.split("."))
@@ -41,19 +41,19 @@ def origin(run: CheckRun, packages: Sequence[Package], notes: Path) -> Reading:
             if place == checkout / top:
                 local.add(top)
             elif any(place == other.resolve() / top for other in run.other_checkouts):
-                strays[top] = (name, place, root)
+                elsewhere[top] = (name, place, root)
             elif root in roots and parts[0] not in sys.stdlib_module_names:
                 if all(_content(checkout / path) == _content(place / Path(path).relative_to(top)) for path in changed):
                     local.add(top)  # an installed copy of this very code, such as tox makes
                 else:
                     copies[top] = (name, place, root)
     # A tool such as Poetry may load a published copy for its own use, beside the process that runs the tests.
-    if strays := {top: seen for top, seen in copies.items() if top not in local} | strays:
-        name, place, _ = next(iter(strays.values()))
-        folders = os.pathsep.join(dict.fromkeys(str(checkout / root) for _, _, root in strays.values()))
-        return Reading(elsewhere=f"{name} was imported from {place}", redirect={"PYTHONPATH": folders})
+    if elsewhere := {top: seen for top, seen in copies.items() if top not in local} | elsewhere:
+        name, place, _ = next(iter(elsewhere.values()))
+        folders = os.pathsep.join(dict.fromkeys(str(checkout / root) for _, _, root in elsewhere.values()))
+        return RunnerReport(elsewhere=f"{name} was imported from {place}", redirect={"PYTHONPATH": folders})
     code = {top for top, changed in tops.items() if any(map(_is_imported_code, changed))}
-    return Reading(is_local=bool(local) and code <= local)
+    return RunnerReport(is_local=bool(local) and code <= local)
 
 
 def _imported(notes: Path) -> set[tuple[str, Path]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import pytest, python
-from relay_cli.runners.protocol import Case, CheckRun, Reading, cause_of, message_of
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, cause_of, message_of
 from relay_cli.runners.python_modules import Modules
 
 ecosystem = "python"
@@ -38,10 +38,10 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     return replace(run, command=f"{run.command} {verbose}{stop}")
 
 
-def read(run: CheckRun, packages: Sequence[Package], output: str) -> Reading:
+def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     """Any Python check may have run unittest, but under pytest such text is only what a test printed."""
     if pytest.reports(run, packages):
-        return Reading()
+        return RunnerReport()
     modules = Modules(run, packages, sorted(python.notes(run).glob("*.folder")))
     cases = _cases(output)
     return python.reading(run, packages, output, cases and [_located(case, modules) for case in cases])

@@ -60,4 +60,4 @@ def should_wait(chosen: bool | None = None) -> bool:
 
 
 def _file(agent: str) -> Path:
-    return paths.home() / "run" / "limits" / f"{agent}.json"
+    return paths.limits() / f"{agent}.json"

@@ -43,7 +43,7 @@ class Run(Record):
 
 
 def folder(run_id: str) -> Path:
-    return paths.home() / "runs" / run_id
+    return paths.runs() / run_id
 
 
 def new_id() -> str:
@@ -125,7 +125,7 @@ def find(prefix: str) -> Run | None:
 def load_all() -> tuple[list[Run], list[RelayError]]:
     """Return every run by the second it started, and the records that are damaged."""
     runs, damaged = [], []
-    for path in sorted((paths.home() / "runs").glob("*/run.json")):
+    for path in sorted((paths.runs()).glob("*/run.json")):
         try:
             if run := load(path.parent.name):
                 runs.append(run)
@@ -181,4 +181,4 @@ def _index_waiting(*run_ids: str) -> None:
 
 
 def _waiting_index() -> Path:
-    return paths.home() / "run" / "waiting-runs"
+    return paths.waiting_runs()

@@ -182,7 +182,7 @@ def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -
     if agent.workspace:
         launch = launches.unattended(program, agent.workspace, prompt, scratch, {})
     else:  # with no tool of its own it needs no guard, and it starts in an empty folder
-        empty = paths.make_dir(paths.home() / "run" / "sdk")
+        empty = paths.make_dir(paths.sdk_folder())
         launch = protocol.Launch(empty, prompt, program.modes[1], scratch, env={"RELAY_SESSION": ""}, tools=())
     return replace(launch, context=agent.system, model=agent.model, stream=agent.stream)
 

@@ -41,4 +41,4 @@ def _latest(address: str) -> list[Conversation]:
 
 
 def _file() -> Path:
-    return paths.home() / "conversations.jsonl"
+    return paths.conversations()

@@ -99,7 +99,7 @@ def relay_program() -> Path:
 
     It is alone in its folder, since Relay's environment's `bin` on the PATH would shadow the user's Python.
     """
-    program = paths.home() / "run" / "bin" / "relay"
+    program = paths.relay_program()
     script = f'#!/bin/sh\nexec {shlex.join(RELAY)} "$@"\n'
     if files.read_text(program) != script:
         files.write_text(program, script, mode=0o755)

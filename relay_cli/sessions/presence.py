@@ -1,6 +1,7 @@
 """What a session is doing and what mail waits for it, as plain data."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from relay_cli.errors import RelayError
@@ -58,7 +59,7 @@ def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[
     return {"session": now, "unread": unread, "wake_pending": pending}
 
 
-def describe(seen: dict[str, Any]) -> str:
+def describe(seen: Mapping[str, Any]) -> str:
     mail = f", {seen['unread']} unread" if seen["unread"] else ""
     why = f" (not woken: {seen['wake_pending']})" if seen["wake_pending"] else ""
     if seen["session"] == "gone" and seen.get("launched") is False:

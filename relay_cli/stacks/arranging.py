@@ -6,6 +6,7 @@ from pathlib import Path
 
 from relay_cli import forges
 from relay_cli.checkouts.consent import Confirm, nobody_to_ask
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.git import repository
@@ -15,7 +16,6 @@ from relay_cli.projects import adopt, archive, catalog, create, hosting, watches
 from relay_cli.projects.adopt import Trust, Work
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers, sync
-from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.stacks.records import Stack
 from relay_cli.store import files
 from relay_cli.text import Progress
@@ -83,7 +83,7 @@ def adopt_chain(
             adopt.require_trust(work.branch, work.strangers, trust)
     branches = [work.branch for work in chain]
     known = [adopt.project_of(work) for work in chain]
-    goal = replace(spec, task=f"Ship {', '.join(branches)} as a stack", workflow=WORKFLOW, base=chain[0].base)
+    goal = replace(spec, task=f"Ship {', '.join(branches)} as a stack", workflow=STACK, base=chain[0].base)
     begun = None  # by an earlier run, perhaps from another folder
     for layer in filter(None, known):
         if (parent := catalog.lookup(layer.manifest.parent, ("active",))) and parent.task() != goal.task:

@@ -14,7 +14,7 @@ from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 SECTION = "stack"
 
@@ -134,9 +134,13 @@ def view(stack: Stack) -> dict[str, Any]:
     record, present, carried = stack.read(), stack.parts(), _carried(stack)
     move = record.move
     return {
-        **views.view(stack.project),
+        **summary.view(stack.project),
         "layers": [
-            {**views.view(catalog.get(slug)), "merged": has_merged and slug not in carried, "inside": carried.get(slug)}
+            {
+                **summary.view(catalog.get(slug)),
+                "merged": has_merged and slug not in carried,
+                "inside": carried.get(slug),
+            }
             for slug, has_merged in present.items()
         ],
         "dropped": [slug for slug in record.dropped if slug not in present],

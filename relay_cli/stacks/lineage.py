@@ -49,7 +49,7 @@ def since(layer: Project, tip: str, bases: Sequence[str | None], lower_tips: lis
 
 def _tips(layer: Project, has_merged: bool, found: Survey) -> list[str]:
     repo, manifest, last = layer.repo, layer.manifest, layer.state().published
-    remote, pull = remotes.choose(repo).push, found.pulls.get(layer.slug)
+    remote, pull = layer.remotes.push, found.pulls.get(layer.slug)
     history = repository.reflog(repo, manifest.branch)
     # What a reset took off the branch may have been moved up on purpose, so only rewritten commits count.
     rewritten = [old for (_, what), (old, _) in pairwise(history) if what.startswith(("commit (amend)", "rebase"))]

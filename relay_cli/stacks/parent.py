@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
+from relay_cli.git import remotes
 from relay_cli.git.repository import is_ancestor
-from relay_cli.projects import catalog
+from relay_cli.projects import catalog, workspace
 from relay_cli.projects.parents import Parent
 from relay_cli.projects.records import Project, State
-from relay_cli.stacks.phases.workflows import WORKFLOW
 
 
 def stacked_on(layer: Project) -> str | None:
@@ -25,20 +26,15 @@ def parts(state: State) -> dict[str, bool]:
 
 def base_is_pushed(layer: Project, base: str | None = None) -> bool:
     """Return whether the layer below is on the remote. Until it is, a pull request would show its commits too."""
-    from relay_cli.git import remotes
-    from relay_cli.projects import workspace
-
-    if not (stacked_on(layer) and (remote := remotes.choose(layer.repo).push)):
+    if not (stacked_on(layer) and (remote := layer.remotes.push)):
         return True
     pushed = remotes.tip(layer.repo, remote, layer.manifest.base_branch)
     return pushed is not None and is_ancestor(layer.repo, base or workspace.change(layer).base, pushed)
 
 
 class StackParent(Parent):
-    manifest_keys = ("stacked_on",)
-
     def owns(self, project: Project) -> bool:
-        return project.manifest.workflow == WORKFLOW or _is_layer(project)
+        return project.manifest.workflow == STACK or _is_layer(project)
 
     def check_push(self, project: Project, base: str | None) -> None:
         if not base_is_pushed(project, base):
@@ -62,15 +58,9 @@ class StackParent(Parent):
         return _sync(project) if _awaits_stack(project) else super().command_after_merge(project)
 
     def replay(self, state: State, event: Mapping[str, Any]) -> None:
-        if event["event"] == "layer" and "parts" in event:
+        if event["event"] == "layer":
             parts(state).clear()
             parts(state).update(event["parts"])
-        elif event["event"] == "layer" and not event["text"].endswith(" merged"):
-            slug = event["text"].split()[-1]
-            if event["text"].startswith("dropped"):
-                parts(state).pop(slug, None)
-            else:
-                parts(state)[slug] = False
 
 
 def _is_layer(project: Project) -> bool:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from relay_cli.config.models import Record
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
 from relay_cli.stacks.parent import parts
-from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import paths, records
 from relay_cli.store.locks import is_held, locked
 
@@ -99,7 +99,7 @@ class Stack:
 
 
 def of(project: Project) -> Stack | None:
-    return Stack(project) if project.manifest.workflow == WORKFLOW else None
+    return Stack(project) if project.manifest.workflow == STACK else None
 
 
 def find(name: str) -> Stack:
@@ -112,7 +112,7 @@ def find(name: str) -> Stack:
     project = stacks[0] if len(stacks) == 1 else catalog.find_active(name)
     if stack := of(project):
         return stack
-    raise RelayError(f"{project.slug} is not a stack", f'relay --workflow {WORKFLOW} "GOAL"')
+    raise RelayError(f"{project.slug} is not a stack", f'relay --workflow {STACK} "GOAL"')
 
 
 def holding(layer: Project) -> Stack | None:

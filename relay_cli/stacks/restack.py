@@ -22,7 +22,7 @@ from relay_cli.text import Progress, listed, silent
 from relay_cli.workflow import transitions
 
 
-class Conflict(RelayError):
+class RebaseConflict(RelayError):
     def __init__(self, stack: Stack, layer: Project, files: list[str]) -> None:
         skill = skills.path(agents.get(layer.manifest.agent), "rebase")
         super().__init__(
@@ -201,11 +201,11 @@ def _tip(layer: Project) -> str:
     return commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or ""
 
 
-def _stop(stack: Stack, layer: Project, move: Move) -> Conflict:
+def _stop(stack: Stack, layer: Project, move: Move) -> RebaseConflict:
     move.conflicts = rebases.conflicts(layer.worktree) or move.conflicts
     with stack.edit() as record:
         record.move = move
-    return Conflict(stack, layer, move.conflicts)
+    return RebaseConflict(stack, layer, move.conflicts)
 
 
 def _set_start(layer: Project, commit: str) -> None:

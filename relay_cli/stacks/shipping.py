@@ -35,7 +35,7 @@ def deliver(stack: Stack, report: Progress, in_tabs: bool) -> bool:
         while True:
             try:
                 synced = sync.run(stack, report, go_on=bool(tries))
-            except restack.Conflict as conflict:
+            except restack.RebaseConflict as conflict:
                 tries[f"conflict {conflict.layer.slug}"] += 1
                 if tries[f"conflict {conflict.layer.slug}"] > TRIES:
                     raise
@@ -132,7 +132,7 @@ def _hand_over_feedback(stack: Stack, layer: Project) -> None:
         mailbox.withdraw(stack.slug, watches.message_id(watch), mailbox.RELAY)
 
 
-def _resolve(conflict: restack.Conflict, report: Progress) -> None:
+def _resolve(conflict: restack.RebaseConflict, report: Progress) -> None:
     """Have the layer's own agent resolve a conflict. A sandboxed orchestrator cannot write to a newer worktree."""
     layer = conflict.layer
     questions.stop_if_waiting(layer)

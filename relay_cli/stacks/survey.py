@@ -6,7 +6,7 @@ from pathlib import Path
 from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.forges.model import Destination, PullRequest
-from relay_cli.git import bases, cache, changes, remotes, repository
+from relay_cli.git import bases, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
@@ -53,8 +53,7 @@ def take(stack: Stack, report: Progress) -> Survey:
 
 
 def _fetch(stack: Stack, published: list[Project], report: Progress) -> Survey:
-    repo, chosen, pushed = stack.project.repo, remotes.choose(stack.project.repo), {}
-    cache.remote_tips().clear()
+    repo, chosen, pushed = stack.project.repo, stack.project.remotes, {}
     try:
         with locked(repository.locate(repo).lock):
             if chosen.push and published:
@@ -76,7 +75,6 @@ def _fetch_layers(repo: Path, remote: str, branches: list[str]) -> dict[str, str
     if new := [branch for branch, ref in tracked.items() if commit_of(repo, ref) != pushed[branch]]:
         remotes.fetch(repo, remote, *new)
         pushed |= {branch: commit_of(repo, tracked[branch]) or "" for branch in new}  # it may have moved in between
-    cache.remote_tips().update({(remote, branch): pushed[branch] for branch in tracked})
     return pushed
 
 
@@ -138,7 +136,7 @@ def _record_carried(stack: Stack, layer: Project, carrier: Project, report: Prog
 
 def _offer_again(stack: Stack, layer: Project, pull: PullRequest, found: Survey, report: Progress) -> None:
     """Forget a pull request that merged where its change goes no further, so that the sync opens another."""
-    branch, remote = layer.remote_branch, remotes.choose(layer.repo).push
+    branch, remote = layer.remote_branch, layer.remotes.push
     if remote and found.target and branch not in found.pushed:  # deleted at the merge, and the layer above needs it
         forge = forges.of(found.target.repository)
         remotes.fetch_refs(layer.repo, remote, forge.head_ref(pull.number))
@@ -180,7 +178,7 @@ def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
 
     A closed pull request cannot be reopened or retargeted while its base is missing, nor after a force-push.
     """
-    repo, remote, pull = stack.project.repo, remotes.choose(stack.project.repo).push, found.pulls.get(revival.slug)
+    repo, remote, pull = stack.project.repo, stack.project.remotes.push, found.pulls.get(revival.slug)
     assert remote
     with stack.edit() as record:
         record.revival = revival

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import BaseLocked
-from relay_cli.git import cache, remotes, repository
+from relay_cli.git import repository
 from relay_cli.git.run import attempt
-from relay_cli.projects import merged, watches
+from relay_cli.projects import checks, merged, watches
 from relay_cli.projects.records import Project
 from relay_cli.pulls.publish import PendingPush
 from relay_cli.stacks import layers, restack, survey
@@ -16,7 +16,7 @@ from relay_cli.stacks.parent import base_is_pushed, stacked_on
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
 from relay_cli.text import Progress
-from relay_cli.workflow import checks, publishing, transitions
+from relay_cli.workflow import publishing, transitions
 from relay_cli.workflow.phase import Outdated
 
 # Each push costs a connection, so layers go together; but the lowest must not wait for slow checks above it.
@@ -39,7 +39,7 @@ def run(
 
     Every layer moves before any is pushed, so that `abort` has only local branches to restore.
     """
-    with stack.alone() as lock, cache.enabled():
+    with stack.alone() as lock:
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on, report)
         found = survey.take(stack, report)
@@ -126,7 +126,7 @@ def _prepare_push(
     if not (state.published or (state.deferred and not manifest.hold)):
         return None
     tip = merged.branch_tip(layer)
-    is_there = found.pushed.get(layer.remote_branch) == tip or remotes.choose(layer.repo).push is None
+    is_there = found.pushed.get(layer.remote_branch) == tip or layer.remotes.push is None
     if state.published and state.published.head == tip and is_there and (state.pr or not found.target):
         return None
     has_base = found.pushed.get(manifest.base_branch) == manifest.start_sha or base_is_pushed(layer)

@@ -1,6 +1,7 @@
-"""Where Relay keeps things."""
+"""Where Relay keeps things: the whole layout of `~/.relay`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -15,6 +16,47 @@ def make_dir(path: Path) -> Path:
             home().mkdir(mode=0o700, parents=True, exist_ok=True)
         path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def _place(relative: str) -> Callable[[], Path]:
+    return lambda: home() / relative
+
+
+# What lasts
+config = _place("config.json")
+consents = _place("approvals.json")
+conversations = _place("conversations.jsonl")
+voice = _place("voice.md")
+agents = _place("agents")
+mail = _place("mail")
+pools = _place("pools")
+programs = _place("programs")
+projects = _place("projects")
+proofs = _place("proofs")
+reviews = _place("reviews")
+runs = _place("runs")
+teams = _place("teams")
+worktrees = _place("worktrees")
+
+# What is about running processes, or can be made again
+activity = _place("run/activity")
+checks_under_way = _place("run/checks")
+conflicts = _place("run/conflicts.json")
+conflict_logs = _place("run/conflicts")
+herdr_tags = _place("run/herdr-tags.json")
+limits = _place("run/limits")
+patrols = _place("run/patrol")
+pip_through_uv = _place("run/pip-through-uv")
+relay_program = _place("run/bin/relay")
+sdk_folder = _place("run/sdk")
+traffic = _place("run/traffic")
+ui_key = _place("run/ui.key")
+ui_server = _place("run/ui.json")
+waiting_runs = _place("run/waiting-runs")
+watcher_build = _place("run/watcher.build")
+watcher_errors = _place("run/watcher.err")
+watcher_journal = _place("run/watcher.jsonl")
+watches = _place("run/pr-watch")
 
 
 def lock_file(name: str) -> Path:

@@ -65,7 +65,7 @@ def read(path: Path | str, model: type[M]) -> M | None:
     data = read_json(path)
     if data is None:
         return None
-    version = data.pop("format", FORMAT)  # the Go implementation wrote none
+    version = data.pop("format", FORMAT)
     if not isinstance(version, int):
         raise Damaged(f"{path}: format: must be a whole number")
     if version > FORMAT:

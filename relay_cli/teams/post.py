@@ -139,7 +139,7 @@ def _count(sender: Party, recipient: Party) -> None:
     """
     cap, now = user.load().team_messages_per_minute, time.time()
     pair = "+".join(sorted((sender.address, recipient.address)))
-    with records.update(paths.home() / "run" / "traffic" / f"{pair}.json", Traffic, Traffic()) as traffic:
+    with records.update(paths.traffic() / f"{pair}.json", Traffic, Traffic()) as traffic:
         traffic.times = [moment for moment in traffic.times if abs(now - moment) < 60]
         if len(traffic.times) >= cap:
             raise RelayError(

@@ -113,4 +113,4 @@ def invent_name(team: Team) -> str:
 
 
 def _file(team_id: str) -> Path:
-    return paths.home() / "teams" / f"{team_id}.json"
+    return paths.teams() / f"{team_id}.json"

@@ -146,7 +146,7 @@ def _panes(socket: str) -> dict[str, dict[str, Any]]:
 
 
 def _record() -> Path:
-    return paths.home() / "run" / "herdr-tags.json"
+    return paths.herdr_tags()
 
 
 def _tags() -> dict[str, dict[str, str]]:

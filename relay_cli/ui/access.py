@@ -44,7 +44,7 @@ class WriteAccess:
         return _same(request.headers.get("x-relay-secret", ""), self._secret)
 
 
-class Gate:
+class Keys:
     """The checks that every request passes."""
 
     def __init__(self, app: ASGIApp, browser_key: str, api_key: str, writing: WriteAccess | None) -> None:

@@ -3,6 +3,7 @@
 A form says what it was looking at. If that has changed, the page was stale and nothing is done.
 """
 
+import re
 import subprocess
 import tempfile
 import threading
@@ -13,7 +14,7 @@ from relay_cli import terminals
 from relay_cli.actions import answering, handlers, telling
 from relay_cli.actions.answering import Next
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.programs import planning
+from relay_cli.overview.questions import PLAN
 from relay_cli.programs import records as programs
 from relay_cli.projects import approvals, catalog, questions, workspace
 from relay_cli.projects.records import Project
@@ -43,13 +44,34 @@ def perform(name: str, form: Form) -> str:
 
 
 def _answer(form: Form) -> str:
-    project, is_approved = catalog.find_active(form["slug"]), form.get("choice") == "approve"
-    if is_approved:
-        _require_unchanged(form, approvals.fingerprint(project))
-        questions.mark_seen(project, int(form["id"]))
+    subject, name, is_approved = form["slug"], form["id"], form.get("choice") == "approve"
+    pairs = [f"{key.removeprefix('answer:')}={form[key]}" for key in form if key.startswith("answer:")]
+    if (is_approved or pairs) and form["shown"] != fingerprint(subject, name):
+        raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
+    if pairs:
+        _in_background("answer", subject, "--id", name, *(f"--answer={pair}" for pair in pairs))
+        return "Answered. The flow goes on."
     text = form["text"].strip() or "Approved." * is_approved
-    answered, step = answering.answer(project, text, int(form["id"]), is_approved)
+    if not name.isdecimal():
+        return " ".join(answering.answer_program(programs.find(subject), name, text, is_approved))
+    project = catalog.find_active(subject)
+    if is_approved:
+        questions.mark_seen(project, int(name))
+    answered, step = answering.answer(project, text, int(name), is_approved)
     return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
+
+
+def fingerprint(subject: str, question_id: str) -> str:
+    """Return a text that changes whenever what a question is about does."""
+    if run := log.load(subject) if re.fullmatch(r"\d{8}-[\w-]+", subject) else None:
+        return next((step["asked"] for step in log.questions(run) if step["step"] == question_id), "")
+    if question_id.isdecimal():
+        return approvals.fingerprint(catalog.get(subject))
+    if question_id != PLAN:  # a contract's version is never rewritten
+        return question_id
+    program = programs.find(subject)
+    plan = program.read().model_dump_json(include={"items", "max_building"})
+    return programs.digest(f"{program.goal()}{plan}".encode(errors="replace"))
 
 
 def _tell(form: Form) -> str:
@@ -83,51 +105,10 @@ def _stop(form: Form) -> str:
     return f"Stopped {project.slug}."
 
 
-def _decide(form: Form) -> str:
-    planning.resolve_decision(programs.find(form["slug"]), form["id"], form["text"])
-    return f"Resolved {form['id']}."
-
-
-def _judge_contract(form: Form) -> str:
-    is_approved = form.get("choice") == "approve"
-    planning.judge(programs.find(form["slug"]), form["id"], is_approved, None if is_approved else form["text"])
-    return f"{'Approved' if is_approved else 'Rejected'} {form['id']}."
-
-
-def _approve_program(form: Form) -> str:
-    _require_unchanged(form, program_fingerprint(form["slug"]))
-    planning.move(programs.find(form["slug"]), "approve")
-    return f"Approved {form['slug']}."
-
-
-def _answer_flow(form: Form) -> str:
-    run = log.load(form["run"]) if log.find(form["run"]) else None
-    if not (run and run.status == "waiting" and any(asked["asked"] == form["asked"] for asked in log.questions(run))):
-        raise RelayError(_STALE)
-    answers = [f"--answer={key.removeprefix('answer:')}={form[key]}" for key in form if key.startswith("answer:")]
-    _in_background("resume", run.run_id, *answers)
-    return "Answered. The flow goes on."
-
-
 def session_mark(slug: str) -> str:
     """A text that differs for each launch of a project's agent."""
     session = registry.read(slug)
     return str(session.started) if session else ""
-
-
-def project_fingerprint(slug: str) -> str:
-    return approvals.fingerprint(catalog.get(slug))
-
-
-def program_fingerprint(slug: str) -> str:
-    program = programs.find(slug)
-    plan = program.read().model_dump_json(include={"items", "max_building"})
-    return programs.digest(f"{program.goal()}{plan}".encode(errors="replace"))
-
-
-def _require_unchanged(form: Form, fingerprint: str) -> None:
-    if form["shown"] != fingerprint:
-        raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
 
 
 def _unchanged(form: Form) -> Project:
@@ -172,8 +153,4 @@ _ACTS: dict[str, Callable[[Form], str]] = {
     "waive": _waive,
     "resume": _resume,
     "stop": _stop,
-    "decide": _decide,
-    "contract": _judge_contract,
-    "approve-program": _approve_program,
-    "flow": _answer_flow,
 }

@@ -67,5 +67,5 @@ def _last_commit(page: str) -> str:
     with suppress(RelayError, OSError):
         if re.fullmatch(r"/projects/\w[\w.-]*", page):
             project = catalog.load(catalog.status_dir("active") / page.rpartition("/")[2])
-            return repository.tip_on_disk(project.worktree, project.manifest.branch) or ""
+            return repository.ref_on_disk(project.worktree, f"refs/heads/{project.manifest.branch}") or ""
     return ""

@@ -6,8 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
-from relay_cli.overview import waiting
+from relay_cli.overview import questions, waiting
 from relay_cli.overview.waiting import read_each
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
@@ -19,13 +20,12 @@ from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
-from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import files
 from relay_cli.teams import post, roster
 from relay_cli.teams import views as team_views
 from relay_cli.ui import drawing
 from relay_cli.ui.drawing import Box
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 View = dict[str, Any]
 SHOWN = 50  # of a long list, until the user asks for all
@@ -36,10 +36,10 @@ class NotFound(RelayError):
 
 
 def overview(show_all: bool) -> View:
-    listing = views.listing(("active",))
+    listing = summary.listing(("active",))
     projects = sorted(listing.active, key=lambda view: view["updated"], reverse=True)
     found, damaged = {}, {"projects": listing.damaged}
-    stack_slugs = [view["slug"] for view in projects if view["workflow"] == WORKFLOW]
+    stack_slugs = [view["slug"] for view in projects if view["workflow"] == STACK]
     found["programs"], damaged["programs"] = waiting.active_programs()
     found["stacks"], damaged["stacks"] = read_each(
         stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug)))
@@ -54,8 +54,8 @@ def overview(show_all: bool) -> View:
         "waiting": (needs := waiting.gather(projects, found["programs"])),
         "waiting_count": len(needs),
         "lanes": lanes,
-        "conflicts": views.conflicts(projects),
-        "projects": [view for view in projects if view["workflow"] != WORKFLOW],
+        "conflicts": summary.conflicts(projects),
+        "projects": [view for view in projects if view["workflow"] != STACK],
         "archived": len(catalog.slugs("archived")),
         "damaged": damaged,
         "most": None if show_all else SHOWN,
@@ -63,7 +63,7 @@ def overview(show_all: bool) -> View:
 
 
 def waiting_count() -> int:
-    return len(waiting.gather(views.listing(("active",)).active, waiting.active_programs()[0]))
+    return len(waiting.gather(summary.listing(("active",)).active, waiting.active_programs()[0]))
 
 
 def _lane(item: View) -> str:
@@ -71,7 +71,7 @@ def _lane(item: View) -> str:
 
 
 def archived(show_all: bool) -> View:
-    listing = views.listing(("archived",))
+    listing = summary.listing(("archived",))
     projects = sorted(listing.archived, key=lambda view: view["archived"] or "", reverse=True)
     return {"projects": projects, "damaged": listing.damaged, "most": None if show_all else SHOWN}
 
@@ -111,7 +111,7 @@ def run(key: str, show_all: bool) -> View:
     if not (tree := forest()[0].tree(key)):
         raise NotFound(f"There is no run or workflow with the id {key}.")
     top = log.load(tree[0]["run_id"])
-    asked = log.questions(top) if top and top.status == "waiting" else []
+    asked = questions.of_run(top) if top else []
     return {**trees.workflow(tree), "asked": asked, "graphs": [_graph(top, tree) for top in tree if top["outline"]]}
 
 

@@ -11,7 +11,8 @@ from relay_cli.errors import RelayError
 from relay_cli.git import trees
 from relay_cli.overview import waiting
 from relay_cli.overview.waiting import read_each
-from relay_cli.projects import catalog
+from relay_cli.programs.parent import pool_of
+from relay_cli.projects import catalog, costs
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
@@ -19,7 +20,8 @@ from relay_cli.store import records
 from relay_cli.text import silent
 from relay_cli.ui import acts, diffs
 from relay_cli.ui.pages import SHOWN, NotFound, document, within
-from relay_cli.workflow import costs, details, views
+from relay_cli.views import details, summary
+from relay_cli.views.model import ChangeView
 
 T = TypeVar("T")
 View = dict[str, Any]
@@ -34,7 +36,7 @@ def page(slug: str, show_all: bool) -> View:
         return parts[0] if parts else None
 
     state, events, written = found.state(), part("events", _events) or [], part("findings", _findings)
-    view, change = views.checked_view(found), details.view(found) if written is not None else None
+    view, change = summary.view(found), details.view(found) if written is not None else None
     judged = change or details.on_record(state, events)
     waived = {each["phase"]: each["reason"] for each in judged["waivers"] if each["holds"]}
     review = judged["review"]
@@ -43,6 +45,7 @@ def page(slug: str, show_all: bool) -> View:
     names = ("task.md", "requirements.md", "plan.md", "verification.md", "pr.md")
     return {
         "project": view,
+        "program": pool_of(found) and found.manifest.parent,
         "needs": waiting.of_project(view),
         "session": acts.session_mark(slug),
         "cost": part("cost", _cost) if not damaged["events"] else None,
@@ -73,7 +76,7 @@ def _find(slug: str) -> Project:
     raise NotFound(f"There is no project named {slug}.")
 
 
-def _files(project: Project, change: View) -> list[View]:
+def _files(project: Project, change: ChangeView) -> list[View]:
     blobs, room, found = trees.differences(project.repo, change["base"], change["tree"]), OPEN_LINES, []
     notes = [*(change["review"] or {}).get("findings", ()), *(change["proof"] or {}).get("doubts", ())]
     for place, file in enumerate(change["files"]):

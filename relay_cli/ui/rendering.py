@@ -15,7 +15,7 @@ from relay_cli.sessions import presence
 from relay_cli.stacks import layers
 from relay_cli.text import dollars, plain
 from relay_cli.ui import acts, drawing
-from relay_cli.workflow import views
+from relay_cli.views import summary
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {
@@ -77,8 +77,8 @@ _TEMPLATES.filters |= {
     "mark": _mark,
     "dollars": dollars,
     "tokens": trees.tokens,
-    "standing": views.standing,
-    "adoption": views.adoption,
+    "standing": summary.standing,
+    "adoption": summary.adoption,
     "layer_standing": layers.standing,
     "duration": _duration,
     "number": "{:,}".format,
@@ -87,4 +87,4 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"https?://", str(text)))
 _TEMPLATES.globals["box_size"] = (drawing.WIDTH, drawing.HEIGHT)
-_TEMPLATES.globals |= {"project_fingerprint": acts.project_fingerprint, "program_fingerprint": acts.program_fingerprint}
+_TEMPLATES.globals["fingerprint"] = acts.fingerprint

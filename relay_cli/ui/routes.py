@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 from relay_cli.errors import RelayError
 from relay_cli.runs import trees
 from relay_cli.ui import acts, pages, project_page, rendering
-from relay_cli.ui.access import Gate, WriteAccess
+from relay_cli.ui.access import Keys, WriteAccess
 from relay_cli.ui.changes import Changes
 
 PAGE_LIMIT = 500
@@ -79,7 +79,7 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
         Route("/v1/workflows/{key:path}", _workflow),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
-    return Gate(
+    return Keys(
         Starlette(routes=routes, lifespan=lifespan, exception_handlers={404: lost}), browser_key, api_key, writing
     )
 

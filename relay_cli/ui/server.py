@@ -10,6 +10,7 @@ from pathlib import Path
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.store import files, locks, paths, records
+from relay_cli.ui import access, routes
 
 HOST = "127.0.0.1"
 
@@ -37,8 +38,6 @@ def run(port: int | None, may_act: bool, announce: Callable[[int, str, bool, New
 
         import uvicorn
 
-        from relay_cli.ui import access, routes
-
         writing = access.WriteAccess() if may_act else None
         announce(serving.port, key, True, writing.new_code if writing else None)
         app = routes.build(key, os.environ.get("RELAY_API_KEY") or key, writing)
@@ -58,11 +57,11 @@ def _listen(wanted: int | None, last: int) -> socket.socket:
 
 
 def _key() -> str:
-    path = paths.home() / "run" / "ui.key"
+    path = paths.ui_key()
     if not (key := (files.read_text(path) or "").strip()):
         files.write_text(path, key := secrets.token_urlsafe(24), mode=0o600)
     return key
 
 
 def _record() -> Path:
-    return paths.home() / "run" / "ui.json"
+    return paths.ui_server()

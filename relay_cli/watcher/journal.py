@@ -8,7 +8,7 @@ ROTATE_AT = 1 << 20
 
 
 def file() -> Path:
-    return paths.home() / "run" / "watcher.jsonl"
+    return paths.watcher_journal()
 
 
 def note(subject: str, text: str) -> None:

@@ -9,7 +9,7 @@ from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, needs, patrols, workers
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Plan
-from relay_cli.programs.needs import Need
+from relay_cli.programs.needs import LeadNeed
 from relay_cli.programs.patrols import Patrol
 from relay_cli.programs.records import Program
 from relay_cli.sessions import presence
@@ -39,7 +39,7 @@ class Patroller:
                     patrol.error = str(error)
         return self._clock() + PERIOD if slugs else None
 
-    def look(self, program: Program) -> list[Need]:
+    def look(self, program: Program) -> list[LeadNeed]:
         plan = program.read()
         # Asked first: a worker that finished starting just after the look would pass for dead.
         starting = {
@@ -50,33 +50,35 @@ class Patroller:
         seen = children.look(plan)
         found = needs.of(plan, model.queue(plan, program.altered(plan)), seen, self._merged_on_plain_remote(plan, seen))
         found = [need for need in found if need.key.rpartition(" ")[2] not in starting]
-        has_mail = any(not message["id"].startswith("patrol-") for message in mailbox.waiting(program.slug))
+        has_mail = any(not message["id"].startswith(patrols.WAKE) for message in mailbox.waiting(program.slug))
         with patrols.edit(program.slug) as patrol:
             patrol.error = None
             self._wake_lead(program.slug, patrol, found, has_mail)
         return found
 
-    def _wake_lead(self, slug: str, patrol: Patrol, found: list[Need], has_mail: bool) -> None:
+    def _wake_lead(self, slug: str, patrol: Patrol, found: list[LeadNeed], has_mail: bool) -> None:
         """Wake the lead for a new need or a reminder. New mail wakes it without the patrol."""
         keys, state, now = {need.key for need in found}, presence.state(slug), self._clock()
-        patrol.rung_for = sorted(keys.intersection(patrol.rung_for))
+        patrol.woken_for = sorted(keys.intersection(patrol.woken_for))
         patrol.told_person = sorted(keys.intersection(patrol.told_person))
         if not (found or has_mail):
             patrol.remind_at = None
-            patrols.withdraw_wake(slug, patrol)
+            patrols.withdraw_wake(slug)
             return
         patrol.remind_at = patrol.remind_at or now + REMIND_AFTER
         if state == "gone" and keys - set(patrol.told_person):
             patrol.told_person = sorted(keys)
             notifications.send(slug, f"{found[0].text}. The lead is not running: relay program resume {slug}")
-        is_due = keys - set(patrol.rung_for) or now >= patrol.remind_at
+        is_due = keys - set(patrol.woken_for) or now >= patrol.remind_at
         if is_due and state == "idle" and not mailbox.unshown(slug):
-            patrols.withdraw_wake(slug, patrol)
-            patrol.rung_for, patrol.rung_at, patrol.remind_at = sorted(keys), now, now + REMIND_AFTER
-            patrol.rings += 1
+            patrols.withdraw_wake(slug)
+            patrol.woken_for, patrol.remind_at = sorted(keys), now + REMIND_AFTER
+            patrol.wakes += 1
             lines = [f"- {need.text}\n  {need.command}" for need in found]
             lines += ["- You have unacknowledged mail\n  relay inbox"] * has_mail
-            mailbox.post(slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), f"patrol-{patrol.rings}")
+            mailbox.post(
+                slug, mailbox.RELAY, "\n".join(["The program needs you:", *lines]), patrols.WAKE + mailbox.new_id()
+            )
             journal.note(slug, f"woke the lead: {', '.join(sorted(keys)) or 'mail'}")
 
     def _merged_on_plain_remote(self, plan: Plan, seen: dict[str, Child]) -> set[str]:

@@ -38,7 +38,7 @@ def ensure(restart: bool = False) -> None:
             _build_file().unlink(missing_ok=True)  # which tells it to leave
             _wait(running=False)
         if not is_running() and is_wanted():
-            launches.in_background(["pr", "watch", "serve"], paths.home() / "run" / "watcher.err")
+            launches.in_background(["pr", "watch", "serve"], paths.watcher_errors())
             _wait(running=True)
             with suppress(RelayError):  # the tab is only a view of the log
                 _open_tab()
@@ -121,9 +121,7 @@ def _wait(running: bool) -> None:
     deadline = time.monotonic() + TIMEOUT
     while (is_running() and (not running or _build_file().exists())) != running and is_wanted():
         if time.monotonic() > deadline:
-            raise RelayError(
-                f"the watcher did not {'start' if running else 'stop'}: see {paths.home()}/run/watcher.err"
-            )
+            raise RelayError(f"the watcher did not {'start' if running else 'stop'}: see {paths.watcher_errors()}")
         time.sleep(0.02)
 
 
@@ -142,4 +140,4 @@ def _identity(path: Path) -> str:
 
 
 def _build_file() -> Path:
-    return paths.home() / "run" / "watcher.build"
+    return paths.watcher_build()

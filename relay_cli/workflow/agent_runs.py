@@ -13,13 +13,13 @@ from relay_cli.agents import setup
 from relay_cli.agents.protocol import Agent, Event, Launch
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.projects import access, activity, choices, workspace
+from relay_cli.projects import access, activity, budgets, choices, workspace
 from relay_cli.projects.records import Project, Stop, StopKind
 from relay_cli.runs import limits, log, recovery, runner
 from relay_cli.runs.limits import Limit
 from relay_cli.sessions import launches
 from relay_cli.text import Progress
-from relay_cli.workflow import budgets, transitions
+from relay_cli.workflow import transitions
 
 
 @dataclass(frozen=True)

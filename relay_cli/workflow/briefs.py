@@ -99,7 +99,7 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | 
     elif assigned := choices.assigned_agent(project, phase.name):
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")
         brief.finish = f"relay phase run {phase.name}"
-    elif phase.is_folded(project):
+    elif phase.needs_only_gate(project):
         brief.notes.append("The work is small, so this phase needs no subagent and no skill: just run Finish.")
     return brief
 

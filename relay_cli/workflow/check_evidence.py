@@ -6,10 +6,9 @@ from relay_cli.checks.planning import Planned
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
-from relay_cli.projects import settings
+from relay_cli.projects import check_history, checks, settings
 from relay_cli.projects.records import Project, State
 from relay_cli.text import listed
-from relay_cli.workflow import check_history, checks
 
 
 def paragraphs(project: Project, state: State, present: Change) -> list[str]:

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from relay_cli.git.changes import Change
+from relay_cli.projects import checks
 from relay_cli.projects.records import Project
 from relay_cli.proof import criteria, requirements
 from relay_cli.proof.criteria import Claim, Criterion
 from relay_cli.store import records
 from relay_cli.text import Progress
-from relay_cli.workflow import checks
 
 NAME = "criteria.json"
 

@@ -123,7 +123,7 @@ def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:
         for question in project.state().open_questions:
             if question.id not in told:
                 told.add(question.id)
-                if not project.manifest.asks:
+                if not project.manifest.questions_to:
                     held.notify(question.text)
 
     return periodic_task

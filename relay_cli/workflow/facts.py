@@ -1,9 +1,13 @@
-"""Lines that several phases' briefs have."""
+"""What several phases need to know of a change, and the lines that their briefs share."""
 
 from relay_cli.agents.protocol import Agent
+from relay_cli.git import changes
 from relay_cli.git.changes import Change
+from relay_cli.projects import checks, workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.workflow import checks
+
+MOST_FILES = 4
+MOST_LINES = 80
 
 
 def change_so_far(present: Change) -> list[str]:
@@ -26,3 +30,10 @@ def if_published(state: State) -> list[str]:
         "`relay pr push` runs the checks and finishes every phase that is left."
     )
     return [advice] if state.published else []
+
+
+def is_small(project: Project) -> bool:
+    """Whether the change is so small that simplifying or trying it is not worth a fresh agent's run."""
+    present = workspace.change(project)
+    files = changes.line_counts(project.repo, present.base, present.tree)
+    return len(files) <= MOST_FILES and sum((f["added"] or 0) + (f["removed"] or 0) for f in files) <= MOST_LINES

@@ -15,11 +15,11 @@ from relay_cli.projects.records import Project
 from relay_cli.runs import log, retries
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
-from relay_cli.workflow import briefs, phases, transitions
+from relay_cli.workflow import briefs, phases, rounds, transitions
 from relay_cli.workflow.agent_runs import agent_for, run_agent
 from relay_cli.workflow.phase import Phase, Rework
 
-ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
+MOST_VISITS = 9  # of one phase, which later ones may keep outdating
 
 
 def deliver(project: Project, report: Progress) -> None:
@@ -28,22 +28,23 @@ def deliver(project: Project, report: Progress) -> None:
     with log.span(project.slug, "project", parent_run_id=os.environ.get("RELAY_PARENT_RUN") or None) as span:
         while phase := transitions.start_next(project):
             visits[phase.name] += 1
-            if visits[phase.name] > ROUNDS * ROUNDS:
+            if visits[phase.name] > MOST_VISITS:
                 raise RelayError(f"{phase.name} keeps being reopened", f"relay resume {project.slug} --headless")
             try:
                 run_phase(project, phase, report, span)
             except Rework as problem:
-                _send_back(project, phase, problem, visits, report)
+                _send_back(project, phase, problem, report)
 
 
-def _send_back(project: Project, phase: Phase, problem: Rework, visits: Counter[str], report: Progress) -> None:
-    visits["sent back"] += not problem.counts_itself
+def _send_back(project: Project, phase: Phase, problem: Rework, report: Progress) -> None:
     phase.before_rework(project, report)
     writer = next(each for each in phases.of(project) if each.edits_code)
+    is_last = not problem.counts_itself and rounds.count(project, "checks")
     transitions.reopen(project, writer, problem.message)
-    if visits["sent back"] >= ROUNDS:
-        message = f"the checks still fail after {ROUNDS} rounds: {problem.message}"
-        raise RelayError(message, f"relay resume {project.slug} --headless") from None
+    if is_last:
+        words = f"The checks still fail after {rounds.LIMITS['checks']} rounds: {problem.headline}\nSay how to go on."
+        questions.ask(project, words, "rounds")
+        questions.stop_if_waiting(project)
     report(f"{phase.name}: back to {writer.name}: {problem.headline}")
 
 
@@ -76,7 +77,7 @@ def run_phase(project: Project, phase: Phase, report: Progress, parent: log.Run 
     questions.stop_if_waiting(project)
     transitions.start(project, phase)
     phase.prepare(project, report, is_headless=True)
-    if parent and transitions.is_folded(project, phase):  # without a parent, somebody asked for this very run
+    if parent and transitions.needs_only_gate(project, phase):  # without a parent, somebody asked for this very run
         report(f"{phase.name}: the work is small, so it needs no run of its own")
         transitions.finish(project, phase, report)
     elif phase.work_by_itself(project, report):

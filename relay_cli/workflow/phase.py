@@ -60,7 +60,7 @@ class Phase:
     def finish_advice(self) -> str:
         return self.command or f"relay phase done {self.name}"
 
-    def is_folded(self, project: Project) -> bool:
+    def needs_only_gate(self, project: Project) -> bool:
         """Whether a neighbouring phase does this one's work, which is too small for an agent of its own."""
         return False
 

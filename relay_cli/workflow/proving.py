@@ -1,15 +1,12 @@
 """A project's proof: making it, keeping it while the change stays the same, and settling its doubts."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from pydantic import model_validator
-
-from relay_cli.config.models import Record
+from relay_cli.config.models import Record, upgraded_by
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.projects import access, questions, settings, workspace
+from relay_cli.projects import access, check_status, checks, questions, settings, upgrade, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.proof import explanations, judge, prover
 from relay_cli.proof.criteria import Criterion
@@ -19,34 +16,23 @@ from relay_cli.proof.roles import Roles
 from relay_cli.proof.verdict import Verdict, describe, with_remedy
 from relay_cli.store import records
 from relay_cli.text import Progress, counted, listed, silent
-from relay_cli.workflow import check_status, checks, criteria_file
+from relay_cli.workflow import criteria_file, rounds
 from relay_cli.workflow.phase import Rework
-
-ROUNDS = 2  # with the same doubt, before the person is asked
 
 
 class Stored(Record):
     """`proof.json`, in the project's folder: the report that its gates and its pull request go by."""
+
+    _upgrade = upgraded_by(upgrade.proof)
 
     change: Change
     proof: Report
     claims: str = ""  # a hash of the requirements and `criteria.json`
     criteria: list[Criterion] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _as_0_2_wrote_it(cls, data: Any) -> Any:
-        """That release kept what it found in the commits beside the report."""
-        if isinstance(data, dict) and "scanned" in data and isinstance(proof := data.get("proof"), dict):
-            doubts = [*data["scanned"], *proof.get("doubts", ())]
-            moved = {"doubts": doubts, "trailers": data.get("trailers", {}), "gaps": "an older Relay tried it"}
-            return {key: data[key] for key in cls.model_fields if key in data} | {"proof": proof | moved}
-        return data
-
 
 def mode(project: Project) -> str:
-    chosen = settings.of(project).config.proof.mode
-    return "report" if chosen == "enforce" and not project.manifest.proves else chosen
+    return settings.of(project).config.proof.mode
 
 
 def touches_code(project: Project, present: Change) -> bool:
@@ -156,18 +142,11 @@ def answer_about_network(project: Project, answer: str) -> None:
 
 
 def _count_round(project: Project, verdict: Verdict) -> None:
-    present = workspace.change(project)
-    with project.edit() as state:
-        this_round = f"{present.tree}:{max(phase.starts for phase in state.phases.values())}"
-        for doubt in verdict.open:
-            rounds = state.evidence.doubt_rounds.setdefault(doubt.id, [])
-            rounds += [this_round] * (this_round not in rounds)
-        if lasting := [doubt for doubt in verdict.open if len(state.evidence.doubt_rounds[doubt.id]) >= ROUNDS]:
-            explain = f'relay prove -p {project.slug} --explain {",".join(doubt.id for doubt in lasting)} "REASON"'
-            still = "\n".join(map(describe, lasting))
-            questions.add(
-                state, f"{ROUNDS} rounds have not settled:\n{still}\nSay how to go on, or: {explain}", "doubt"
-            )
+    if lasting := rounds.count(project, "doubt", (doubt.id for doubt in verdict.open)):
+        explain = f'relay prove -p {project.slug} --explain {",".join(lasting)} "REASON"'
+        still = "\n".join(describe(doubt) for doubt in verdict.open if doubt.id in lasting)
+        words = f"{rounds.LIMITS['doubt']} rounds have not settled:\n{still}\nSay how to go on, or: {explain}"
+        questions.ask(project, words, "doubt")
     questions.stop_if_waiting(project)
 
 

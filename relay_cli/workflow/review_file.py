@@ -43,7 +43,7 @@ class WrittenFinding(Finding):
         return self
 
 
-class Review(Record):
+class ReviewFile(Record):
     head: str
     findings: list[WrittenFinding]
 
@@ -66,7 +66,7 @@ class Review(Record):
 def read(project: Project) -> ReviewRecord:
     """The findings, and the change that they are about."""
     path = project.dir / "review.json"
-    review = records.read(path, Review)
+    review = records.read(path, ReviewFile)
     if review is None:
         raise RelayError(f"{path} is missing: the change has not been reviewed")
     head = commit_of(project.repo, review.head)

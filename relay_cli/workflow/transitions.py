@@ -136,9 +136,9 @@ def reopen(project: Project, phase: Phase, why: str | None = None) -> None:
     project.log("reopened", f"{phase.name} reopened", phase=phase.name)
 
 
-def is_folded(project: Project, phase: Phase) -> bool:
+def needs_only_gate(project: Project, phase: Phase) -> bool:
     """Whether a phase needs only its gate. One that the repository gives an agent of its own always gets that."""
-    return not choices.assignments(project, phase.name) and phase.is_folded(project)
+    return not choices.assignments(project, phase.name) and phase.needs_only_gate(project)
 
 
 def check_turn(project: Project, phase: Phase) -> None:

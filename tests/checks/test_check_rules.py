@@ -6,7 +6,7 @@ from relay_cli.checkouts import layout
 from relay_cli.checkouts.commands import Ran
 from relay_cli.checks import planning, verdicts
 from relay_cli.ecosystems.protocol import Files
-from relay_cli.runners.protocol import Case, Obstacle, Reading
+from relay_cli.runners.protocol import Case, Obstacle, RunnerReport
 
 
 def tree(files):
@@ -75,21 +75,21 @@ PASSED, FAILED, SKIPPED = (Case("a", status) for status in ("passed", "failed", 
 @pytest.mark.parametrize(
     ("code", "output", "reading", "status"),
     [
-        (0, "", Reading(), "passed"),
-        (0, "sh: 1: optional: not found\n", Reading([PASSED]), "passed"),
-        (1, "error: user: not found\n", Reading(), "failed"),
-        (1, "sh: 1: tool: not found\n", Reading([FAILED]), "failed"),
-        (1, "SyntaxError", Reading([]), "failed"),
-        (None, "", Reading(obstacle=Obstacle("", "")), "failed"),
-        (127, "/bin/sh: 1: pytest: not found\n", Reading(), "could not run"),
-        (127, "bash: line 1: mocha: command not found\n", Reading(), "could not run"),
-        (127, "./test.sh: line 3: bats: command not found\n", Reading(), "could not run"),
-        (2, "make: tox: No such file or directory\n", Reading(), "could not run"),
-        (127, "/usr/bin/env: 'node': No such file or directory\n", Reading(), "could not run"),
-        (5, "", Reading([]), "could not run"),
-        (0, "", Reading([]), "could not run"),
-        (0, "", Reading([SKIPPED]), "could not run"),
-        (0, "", Reading([PASSED], elsewhere="a was imported from /b"), "could not run"),
+        (0, "", RunnerReport(), "passed"),
+        (0, "sh: 1: optional: not found\n", RunnerReport([PASSED]), "passed"),
+        (1, "error: user: not found\n", RunnerReport(), "failed"),
+        (1, "sh: 1: tool: not found\n", RunnerReport([FAILED]), "failed"),
+        (1, "SyntaxError", RunnerReport([]), "failed"),
+        (None, "", RunnerReport(obstacle=Obstacle("", "")), "failed"),
+        (127, "/bin/sh: 1: pytest: not found\n", RunnerReport(), "could not run"),
+        (127, "bash: line 1: mocha: command not found\n", RunnerReport(), "could not run"),
+        (127, "./test.sh: line 3: bats: command not found\n", RunnerReport(), "could not run"),
+        (2, "make: tox: No such file or directory\n", RunnerReport(), "could not run"),
+        (127, "/usr/bin/env: 'node': No such file or directory\n", RunnerReport(), "could not run"),
+        (5, "", RunnerReport([]), "could not run"),
+        (0, "", RunnerReport([]), "could not run"),
+        (0, "", RunnerReport([SKIPPED]), "could not run"),
+        (0, "", RunnerReport([PASSED], elsewhere="a was imported from /b"), "could not run"),
     ],
 )
 def test_verdict(code, output, reading, status):

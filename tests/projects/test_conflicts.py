@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay_cli.workflow.combined_checks import narrow
+from relay_cli.projects.combined_checks import narrow
 
 
 def start(world, **changes):

@@ -9,7 +9,7 @@ from itertools import count
 from unittest import mock
 
 from relay_cli.checkouts.checkout import Checkout
-from relay_cli.checkouts.scratch import Isolation, Source
+from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Pool, Task
 from relay_cli.config.repo import Check, WorktreeConfig
@@ -27,7 +27,7 @@ def opened(world, isolation=CLOSED, size=None, like=None, temporary=None, **sett
     temporary.mkdir(exist_ok=True)
     head, config = world.git("rev-parse", "HEAD"), WorktreeConfig(**settings)
     like = like or Checkout(world.repo, world.repo, world.repo)
-    source = Source(like, head, config, head, world.root / "setup.log", silent, lambda commands: True)
+    source = Blueprint(like, head, config, head, world.root / "setup.log", silent, lambda commands: True)
     with (
         mock.patch.dict(os.environ, world.env, clear=True),
         mock.patch.object(tempfile, "tempdir", str(temporary)),

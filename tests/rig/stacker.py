@@ -4,7 +4,8 @@ from relay_cli.git import cache
 from relay_cli.projects import create
 from relay_cli.stacks import layers, records
 from relay_cli.text import silent
-from relay_cli.workflow import phases, publishing, transitions, views
+from relay_cli.views import summary
+from relay_cli.workflow import phases, publishing, transitions
 from tests.rig.timeline import timeline
 from tests.rig.world import Project
 
@@ -54,7 +55,7 @@ def build(world, names, published=True):
         for name in names:
             with cache.enabled():
                 made = layers.add(stack, create.ProjectSpec(f"Build {name}", name, "claude", "quick"), silent)
-                built.append(Project(world, views.view(made)))
+                built.append(Project(world, summary.view(made)))
                 if published:
                     _publish(built[-1], made)
         layers.refresh_listings(stack)

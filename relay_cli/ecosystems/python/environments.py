@@ -47,7 +47,7 @@ def activate(package: Package, checkout: Path) -> Activation:
 
 def _pip_through_uv() -> Path:
     """A folder with a `pip` that calls uv. uv's environments have none, and the next on the PATH is the user's own."""
-    folder = paths.home() / "run" / "pip-through-uv"
+    folder = paths.pip_through_uv()
     for name in ("pip", "pip3"):
         if not (folder / name).exists():
             files.write_text(folder / name, '#!/bin/sh\nexec uv pip "$@"\n', mode=0o755)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import trees
-from relay_cli.proof.budget import Budget
+from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.lab import Lab, versions_of
 from relay_cli.proof.names import is_written
 from relay_cli.proof.request import Request
@@ -25,7 +25,7 @@ def run(request: Request, files: Mapping[str, bytes], logs: Path) -> Challenged:
     A wrong guess asks for a name that the change does not have, or does not load.
     """
     versions = versions_of(request)
-    lab = Lab(request, versions, Budget(None), logs)
+    lab = Lab(request, versions, TimeBudget(None), logs)
     if not lab.checks:
         raise RelayError("no check can run the challenge's tests", "relay check --add COMMAND")
     results: dict[str, str] = {}
@@ -34,7 +34,7 @@ def run(request: Request, files: Mapping[str, bytes], logs: Path) -> Challenged:
         if own.mishap:
             raise RelayError(f"the change's own tests do not run in a clean checkout: {own.problem}", "relay prove")
         for path, text in files.items():
-            lab.budget = Budget(None)
+            lab.budget = TimeBudget(None)
             scenario = Scenario("challenge", trees.edit(versions.repo, versions.new, {}, {path: text}), [path])
             result = lab.run(scenario)
             if failed := result.named("failed", "ran") - own.failures:

@@ -88,9 +88,9 @@ def _why_not(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
         return [_cannot_run(new.problem, new.remedy, new, lab)]
     base_has_none = not base.is_clean and not base.named("passed")
     if (fresh and not (base_has_none and not passed)) or new.mishap:
-        strays = _ignored_files(lab)
+        left_behind = _ignored_files(lab)
         is_named = refused and refused.cause != "maybe network"
-        unclean = Unclean(tests=fresh, problem=new.problem, passes_in_worktree=lab.has_passed, ignored=strays)
+        unclean = Unclean(tests=fresh, problem=new.problem, passes_in_worktree=lab.has_passed, ignored=left_behind)
         return [unclean.model_copy(update={"log": new.log, "refused": refused if is_named else None})]
     left_out = NotTried(
         part="some tests" if can_go_on else "change",
@@ -131,9 +131,15 @@ def _cannot_run(problem: str, remedy: str, new: Result, lab: Lab | None = None) 
         remedy = (
             f"Allow {lab.unready.reason}: relay prove --yes" if is_asked else f"Mend the set-up: {lab.unready.reason}"
         )
-    strays = _ignored_files(lab) if lab and not remedy else []
+    left_behind = _ignored_files(lab) if lab and not remedy else []
     return NotTried(
-        part="change", cause="could not run", detail=problem, remedy=remedy, paths=strays, is_lasting=True, log=new.log
+        part="change",
+        cause="could not run",
+        detail=problem,
+        remedy=remedy,
+        paths=left_behind,
+        is_lasting=True,
+        log=new.log,
     )
 
 

@@ -1,15 +1,15 @@
 """Cut a stack's goal into layers."""
 
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.projects.records import Project
 from relay_cli.stacks.parent import parts
-from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.text import Progress
 from relay_cli.workflow.phase import Phase
 
 
-class Outline(Phase):
-    skill = WORKFLOW
+class OutlinePhase(Phase):
+    skill = STACK
     writes = ("requirements.md", "plan.md")
 
     def gate(self, project: Project, report: Progress) -> None:
@@ -18,4 +18,4 @@ class Outline(Phase):
             raise RelayError("no layer has been added", f'relay stack add {project.slug} "TASK"')
 
 
-PHASE = Outline("outline")
+PHASE = OutlinePhase("outline")

@@ -1,16 +1,17 @@
 """Deliver a stack's layers, and see each of them merge."""
 
+from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.projects.records import Project
+from relay_cli.stacks import shipping
 from relay_cli.stacks.parent import parts
-from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress, listed
 from relay_cli.workflow.phase import Phase
 
 
 class Ship(Phase):
-    skill = WORKFLOW
+    skill = STACK
     reads = ("requirements.md", "plan.md")
 
     def finish_advice(self) -> str:
@@ -23,8 +24,6 @@ class Ship(Phase):
             raise RelayError(f"still to merge: {unmerged}", f"relay stack sync {project.slug}")
 
     def work_by_itself(self, project: Project, report: Progress) -> bool:
-        from relay_cli.stacks import shipping
-
         shipping.ship_unattended(Stack(project), report)
         return True
 

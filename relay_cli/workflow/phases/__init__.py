@@ -6,6 +6,7 @@ from importlib import import_module
 from relay_cli.config import workflows
 from relay_cli.projects.records import Project, State
 from relay_cli.workflow.phase import Phase
+from relay_cli.workflow.phases import custom
 
 
 def of(project: Project, state: State | None = None) -> list[Phase]:
@@ -13,8 +14,6 @@ def of(project: Project, state: State | None = None) -> list[Phase]:
     found: list[Phase] = []
     for name in (state or project.state()).order:
         if definition := project.manifest.own_phases.get(name):
-            from relay_cli.workflow.phases import custom
-
             found.append(custom.build(name, definition, earlier=found))
         else:
             found.append(_built_in(project.manifest.workflow, name))
@@ -29,9 +28,9 @@ def get(project: Project, name: str) -> Phase:
 
 @cache
 def _built_in(workflow: str, name: str) -> Phase:
-    if name not in workflows.phase_names():  # a home from the Go implementation may have any
+    if name not in workflows.phase_names():  # a stored project may name any
         return Phase(name)
-    candidates = (workflows.of_project(workflow), *workflows.built_in().values())
+    candidates = (workflows.of_project(workflow), *workflows.BUILT_IN.values())
     package = next(each.package for each in candidates if name in each.phases)
     phase: Phase = import_module(f"{package}.{name.replace('-', '_')}").PHASE
     return phase

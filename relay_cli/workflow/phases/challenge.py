@@ -23,13 +23,13 @@ from relay_cli.proof.names import is_written
 from relay_cli.proof.roles import Roles
 from relay_cli.store import files, records
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import agent_runs, proving
+from relay_cli.workflow import agent_runs, proving, rounds
 from relay_cli.workflow.phase import Phase, Rework
 
 QUESTIONS = "challenge-questions.json"
 
 
-class Written(Record):
+class ChallengeTests(Record):
     """`challenge.json`: the tests, and what has become of each."""
 
     requirements: str
@@ -37,7 +37,7 @@ class Written(Record):
     files: list[str]  # kept under `challenge/`, by their paths in the repository
     questions: dict[str, str] = Field(default_factory=dict)  # by test: what to ask a person if it fails
     results: dict[str, str] = Field(default_factory=dict)
-    caught: dict[str, list[int]] = Field(default_factory=dict)  # by test: the rounds in which it failed
+    caught: dict[str, list[int]] = Field(default_factory=dict)  # by test: the round in which it first failed
     asked: dict[str, int] = Field(default_factory=dict)  # by test: the round in which the person was asked
 
 
@@ -99,27 +99,26 @@ class Challenge(Phase):
             parts.append(f"{code(name)} {end}")
         return parts
 
-    def _deal_with(self, project: Project, written: Written, name: str) -> str | None:
+    def _deal_with(self, project: Project, written: ChallengeTests, name: str) -> str | None:
         """Send a failure to implement, then to the person, then back with their answer. After that it stands."""
         this_round = project.state().of("implement").starts
-        rounds = written.caught.setdefault(name, [])
-        rounds += [this_round] * (this_round not in rounds)
-        if len(rounds) > 1 and name not in written.asked:
+        written.caught.setdefault(name, [this_round])
+        if rounds.count(project, "challenge", [name]) and name not in written.asked:
             written.asked[name] = this_round
             questions.ask(project, _question(written, name), "challenge")
         return f"{name} fails" if written.asked.get(name, this_round) == this_round else None
 
 
-def _read(project: Project) -> Written | None:
-    return records.read(project.dir / "challenge.json", Written)
+def _read(project: Project) -> ChallengeTests | None:
+    return records.read(project.dir / "challenge.json", ChallengeTests)
 
 
-def _question(written: Written, name: str) -> str:
+def _question(written: ChallengeTests, name: str) -> str:
     own = (question for test, question in written.questions.items() if re.search(rf"\b{re.escape(test)}(\[|$)", name))
     return next(own, f"The test {name} fails, and the author disagrees with it. Should the change make it pass?")
 
 
-def _have_tests_written(project: Project, job: str, report: Progress) -> Written:
+def _have_tests_written(project: Project, job: str, report: Progress) -> ChallengeTests:
     found, base = settings.of(project), workspace.change(project).base
     agent = agent_runs.agent_for(project, job)
     for line in setup.ensure(agent):
@@ -163,7 +162,7 @@ def _have_tests_written(project: Project, job: str, report: Progress) -> Written
             files.write_text(project.dir / "challenge" / path, files.read_text(folder / path) or "")
         asked = {str(test): str(words) for test, words in (records.read_json(folder / QUESTIONS) or {}).items()}
     report(f"{job}: {counted(len(new), 'test file')}")
-    return Written(requirements=project.requirements(), agent=agent.name, files=new, questions=asked)
+    return ChallengeTests(requirements=project.requirements(), agent=agent.name, files=new, questions=asked)
 
 
 def _interface(plan: str) -> str:

@@ -9,16 +9,16 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
-from relay_cli.projects import approvals, own_skills, questions, workspace
+from relay_cli.projects import approvals, checks, own_skills, questions, workspace
 from relay_cli.projects.records import Project, Question, State
 from relay_cli.text import Progress
-from relay_cli.workflow import checks, facts
+from relay_cli.workflow import facts
 from relay_cli.workflow.phase import Phase, Rework
 
 
 def build(name: str, definition: OwnPhase, earlier: Sequence[Phase]) -> Phase:
     gate = definition.gate
-    kind = Custom if gate is None else Run if gate.run else File if gate.file else Approval
+    kind = Custom if gate is None else CommandGate if gate.run else FileGate if gate.file else ApprovalGate
     return kind(name, definition, earlier)
 
 
@@ -57,7 +57,7 @@ class Custom(Phase):
         return not self.has_skill
 
 
-class File(Custom):
+class FileGate(Custom):
     """Holds when a file in the project's folder has been written."""
 
     def __init__(self, name: str, definition: OwnPhase, earlier: Sequence[Phase]) -> None:
@@ -71,7 +71,7 @@ class File(Custom):
         return False
 
 
-class Run(Custom):
+class CommandGate(Custom):
     """Holds when a command has passed. After implement, that is on the present tree."""
 
     def __init__(self, name: str, definition: OwnPhase, earlier: Sequence[Phase]) -> None:
@@ -102,7 +102,7 @@ class Run(Custom):
         return f"{code(self.target)} {text(checks.describe(result)) if result else 'was not run'}"
 
 
-class Approval(Custom):
+class ApprovalGate(Custom):
     """Holds when a person has approved. After implement, that is of the present change."""
 
     settles = "approval"

@@ -3,10 +3,10 @@
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
-from relay_cli.projects import questions, workspace
+from relay_cli.projects import checks, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import amendments, checks, criteria_file, facts
+from relay_cli.workflow import amendments, criteria_file, facts
 from relay_cli.workflow.phase import Phase
 
 

@@ -7,7 +7,7 @@ from relay_cli.git.run import git
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress
-from relay_cli.workflow import facts, folding
+from relay_cli.workflow import facts, publishing
 from relay_cli.workflow.phase import Phase
 
 
@@ -19,7 +19,7 @@ class OpenPullRequest(Phase):
     def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
         fill_in = (f"Fill in the repository's pull request template: {path}" for path in _templates(project))
         notes = [*facts.change_so_far(workspace.change(project)), *(facts.if_published(state) or fill_in)]
-        if folding.is_small(project):
+        if facts.is_small(project):
             notes.append(
                 "Unless notes.md says that somebody has, first try the change once as its user would. If it does not "
                 f"work, add an open important finding to {project.dir / 'review.json'}, and stop."
@@ -27,8 +27,6 @@ class OpenPullRequest(Phase):
         return notes
 
     def gate(self, project: Project, report: Progress) -> None:
-        from relay_cli.workflow import publishing  # which loads the forge's library
-
         publishing.check(project)
 
     def lapse(self, project: Project, state: State, present: Change) -> str | None:
@@ -36,8 +34,6 @@ class OpenPullRequest(Phase):
         return "the branch changed after it was published" if has_moved else None
 
     def complete(self, project: Project, report: Progress) -> None:
-        from relay_cli.workflow import publishing
-
         publishing.open_pull_request(project, report)
 
 

@@ -14,15 +14,14 @@ from relay_cli.markdown import code, text
 from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import facts, proving, review_file, waivers
+from relay_cli.workflow import facts, proving, review_file, rounds, waivers
 from relay_cli.workflow.phase import Outdated, Phase, Rework
 from relay_cli.workflow.phases import validate
 
-ROUNDS = 3
 FINDINGS_SHOWN = 40
 
 
-class Review(Phase):
+class ReviewPhase(Phase):
     # Neither the plan, the notes nor the mail: it judges the change, not the author's account of it.
     reads = ("requirements.md", "review.json")
     writes = ("review.json",)
@@ -70,7 +69,7 @@ class Review(Phase):
         lines = [f"  {describe(finding)}" for finding in blockers(record.findings)]
         lines += [f"  {describe(finding)}. It is marked fixed, but no code has changed" for finding in unfixed]
         if findings := "\n".join(lines):
-            self._count_round(project, present, findings)
+            _count_round(project, findings)
             raise Rework(
                 f"the review has open findings to fix:\n{findings}", "relay phase reopen implement", counts_itself=True
             )
@@ -79,7 +78,8 @@ class Review(Phase):
         record.explained = {name: each.reason for name, each in given.items() if each.time <= written}
         with project.edit() as state:
             record.change = present
-            state.evidence.review, state.evidence.failed_rounds, state.evidence.unsettled = record, [], {}
+            state.evidence.review, state.evidence.unsettled = record, {}
+            rounds.forget(state, "review")
 
     def lapse(self, project: Project, state: State, present: Change) -> str | None:
         if (passed := state.evidence.review) is None:
@@ -91,7 +91,7 @@ class Review(Phase):
         return review_file.late_findings(project)
 
     def on_waived(self, state: State) -> None:
-        state.evidence.failed_rounds.clear()
+        rounds.forget(state, "review")
         state.evidence.unsettled.clear()
 
     def remember(self, project: Project) -> None:
@@ -128,17 +128,13 @@ class Review(Phase):
         found = state.evidence.review
         return f"done, with {counted(len(found.findings), 'finding')}, none blocking" if found else "done"
 
-    def _count_round(self, project: Project, present: Change, findings: str) -> None:
-        """Ask the person after too many failed rounds. Trying the gate again on the same review is not a round."""
-        with project.edit() as state:
-            rounds = state.evidence.failed_rounds
-            if (this_round := f"{present.tree}:{state.of(self.name).starts}") not in rounds:
-                rounds.append(this_round)
-            if len(rounds) >= ROUNDS:
-                waive = f'relay phase done review -p {project.slug} --override "REASON"'
-                words = f"{len(rounds)} rounds of review have not passed. Still open:\n{findings}\n"
-                questions.add(state, f"{words}Say how to go on, or waive the review with: {waive}", "rounds")
-        questions.stop_if_waiting(project)
+
+def _count_round(project: Project, findings: str) -> None:
+    if rounds.count(project, "review"):
+        waive = f'relay phase done review -p {project.slug} --override "REASON"'
+        words = f"{rounds.LIMITS['review']} rounds of review have not passed. Still open:\n{findings}\n"
+        questions.ask(project, f"{words}Say how to go on, or waive the review with: {waive}", "rounds")
+    questions.stop_if_waiting(project)
 
 
 def _edits(project: Project, earlier: Change, present: Change) -> str:
@@ -163,4 +159,4 @@ def _findings(heading: str, findings: list[Finding], project: Project, present: 
     return [heading, "\n".join(rows), *([f"{hidden} lesser findings are not shown."] if hidden > 0 else [])]
 
 
-PHASE = Review("review")
+PHASE = ReviewPhase("review")

@@ -5,7 +5,7 @@ from relay_cli.git import worktrees
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress
-from relay_cli.workflow import facts, folding
+from relay_cli.workflow import facts
 from relay_cli.workflow.phase import Phase
 
 
@@ -18,8 +18,8 @@ class Simplify(Phase):
         present = workspace.change(project)
         return [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
 
-    def is_folded(self, project: Project) -> bool:
-        return folding.is_small(project) and not worktrees.uncommitted(project.worktree)
+    def needs_only_gate(self, project: Project) -> bool:
+        return facts.is_small(project) and not worktrees.uncommitted(project.worktree)
 
     def gate(self, project: Project, report: Progress) -> None:
         workspace.require_change(project)

@@ -4,10 +4,10 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.projects import hosting, questions, workspace
+from relay_cli.projects import checks, hosting, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import check_evidence, checks, facts, folding, phases, proving, review_file, waivers
+from relay_cli.workflow import check_evidence, facts, phases, proving, review_file, rounds, waivers
 from relay_cli.workflow.phase import Phase, Rework
 
 
@@ -21,12 +21,12 @@ class Validate(Phase):
         notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
         return [*notes, facts.where_notes_go(project), *facts.if_published(state)]
 
-    def is_folded(self, project: Project) -> bool:
+    def needs_only_gate(self, project: Project) -> bool:
         """The checks have passed, and whoever describes a small change can also try it."""
         tree, state = workspace.change(project).tree, project.state()
         has_passed = checks.plan(project, tree) and not checks.not_passed(project, tree)
         is_clean = not worktrees.uncommitted(project.worktree)
-        return bool(has_passed) and is_clean and "open-pr" in state.order and folding.is_small(project)
+        return bool(has_passed) and is_clean and "open-pr" in state.order and facts.is_small(project)
 
     def gate(self, project: Project, report: Progress) -> None:
         present, state = workspace.committed_change(project), project.state()
@@ -52,6 +52,7 @@ class Validate(Phase):
             raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
         with project.edit() as state:
             state.evidence.validated = present
+            rounds.forget(state, "checks")
 
     def try_ahead(self, project: Project, report: Progress, is_headless: bool) -> None:
         """Raise `Rework` now if the gate would later. Stop a headless run whose checks need a person."""

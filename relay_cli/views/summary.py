@@ -1,29 +1,25 @@
-"""Projects as plain data, for `--json` and for people. Listing them runs git only for those that have changed."""
+"""Projects as plain data, for `--json` and for people. The list and the detail are the same view."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from relay_cli.errors import RelayError
-from relay_cli.git import repository
+from relay_cli.git import rebases
 from relay_cli.mail import mailbox
-from relay_cli.projects import activity, catalog, known_conflicts, parents, questions, watches
+from relay_cli.projects import activity, catalog, check_status, known_conflicts, parents, questions, watches
 from relay_cli.projects.records import Project, State
 from relay_cli.projects.watches import Watch
 from relay_cli.sessions import presence, registry
 from relay_cli.store import locks
 from relay_cli.store.clock import stamp
 from relay_cli.text import counted
-from relay_cli.workflow import check_status
-
-View = dict[str, Any]
+from relay_cli.views.model import Json, Need, ProjectView
 
 
 @dataclass
 class Listing:
-    active: list[View] = field(default_factory=list)
-    archived: list[View] = field(default_factory=list)
+    active: list[ProjectView] = field(default_factory=list)
+    archived: list[ProjectView] = field(default_factory=list)
     damaged: list[str] = field(default_factory=list)
 
 
@@ -35,50 +31,72 @@ class _Index:
     mail: set[str]
     watched: set[str]
     checking: set[str]
-    conflicts: dict[str, list[View]]
+    conflicts: dict[str, list[Json]]
     launched: set[str]
     busy: set[str]
 
 
-def view(project: Project, state: State | None = None, index: _Index | None = None) -> View:
-    slug, state = project.slug, state or project.state()
-    if _may_have_lapsed(project, state):
-        mark_lapsed(project, state)
+def view(project: Project, state: State | None = None, index: _Index | None = None) -> ProjectView:
+    manifest, slug, state = project.manifest, project.slug, state or project.state()
+    _mark_lapsed(project, state)
     seen = presence.view(slug, slug in index.live, slug in index.mail) if index else presence.view(slug)
     watch = watches.read(slug) if index is None or slug in index.watched else None
     doing = activity.latest(project) if slug in (index.busy if index else activity.busy()) else None
-    added = project.manifest.model_extra or {}
     stored, phase = state.model_dump(include={"phases", "pr"}), state.phase
     session = "working" if doing and seen["session"] == "gone" else seen["session"]
-    return {
-        **project.manifest.model_dump(),
-        **{key: added.get(key) for key in parents.manifest_keys()},
-        "dir": str(project.dir),
-        "phase": phase,
-        "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
-        "pr": stored["pr"] if state.pr and state.pr.number else None,
-        **seen,
-        "launched": slug in index.launched if index else registry.was_launched(slug),
-        "questions": [
-            {**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions
-        ],
-        "checking": check_status.read(project) if index is None or slug in index.checking else None,
-        "activity": doing,
-        "deferred": state.deferred,
-        "conflicts": (index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
-        "watch": watch and watch_view(watch),
-        "waiting": [] if project.manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
-    }
+    asked = [{**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions]
+    return ProjectView(
+        slug=slug,
+        title=manifest.title,
+        workflow=manifest.workflow,
+        status=manifest.status,
+        created=manifest.created,
+        updated=manifest.updated,
+        archived=manifest.archived,
+        issue=manifest.issue,
+        parent=manifest.parent,
+        repo=manifest.repo,
+        branch=manifest.branch,
+        remote_branch=manifest.remote_branch,
+        base_branch=manifest.base_branch,
+        start_sha=manifest.start_sha,
+        worktree=manifest.worktree,
+        subfolder=manifest.subfolder,
+        dir=str(project.dir),
+        port=manifest.port,
+        adopted=manifest.adopted.model_dump() if manifest.adopted else None,
+        set_up=manifest.set_up,
+        unready=manifest.unready,
+        agent=manifest.agent,
+        choices={name: choice.model_dump() for name, choice in manifest.choices.items()},
+        budget=manifest.budget.model_dump() if manifest.budget else None,
+        session=seen["session"],
+        launched=slug in index.launched if index else registry.was_launched(slug),
+        unread=seen["unread"],
+        wake_pending=seen["wake_pending"],
+        activity=doing,
+        checking=check_status.read(project) if index is None or slug in index.checking else None,
+        phase=phase,
+        phases={name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
+        pause_after=manifest.pause_after,
+        hold=manifest.hold,
+        deferred=state.deferred,
+        pr=stored["pr"] if state.pr and state.pr.number else None,
+        watch=watch_view(watch) if watch else None,
+        conflicts=(index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
+        questions=asked,
+        waiting=[] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
+    )
 
 
-def standing(view: View) -> str:
+def standing(view: ProjectView) -> str:
     """Say in a word where the project of a view is."""
     if view["archived"]:
         return "archived"
     return "watching" if view["adopted"] and view["adopted"]["only_watches"] else view["phase"] or "done"
 
 
-def adoption(view: View) -> str | None:
+def adoption(view: ProjectView) -> str | None:
     """Say what it means that the project of a view was adopted, if it was."""
     if not view["adopted"]:
         return None
@@ -86,48 +104,23 @@ def adoption(view: View) -> str | None:
     return f"Relay {watching}never deletes its branch"
 
 
-def conflicts(projects: list[View]) -> list[str]:
+def conflicts(projects: list[ProjectView]) -> list[str]:
     """Return each known conflict of these projects once, in words."""
     return list(dict.fromkeys(each["text"] for view in projects for each in view["conflicts"]))
 
 
-def checked_view(project: Project) -> View:
-    """Return the view, asking git even if the project's files look unchanged: the trunk may have new checks."""
-    state = project.state()
-    if state.evidence.changes():
-        mark_lapsed(project, state)
-    return view(project, state)
-
-
-def mark_lapsed(project: Project, state: State) -> None:
+def _mark_lapsed(project: Project, state: State) -> None:
     """Mark as pending, in this copy of the state, each phase whose evidence no longer holds."""
-    from relay_cli.workflow import transitions
+    if project.is_archived or not state.evidence.changes():
+        return
+    from relay_cli.workflow import transitions  # which loads every gate, and `relay status` may need none
 
     with suppress(RelayError):  # a broken repository or `.relay.toml` must not hide the project
         for phase in transitions.lapsed(project, state):
             state.of(phase).status = "pending"
 
 
-def _may_have_lapsed(project: Project, state: State) -> bool:
-    """Return whether the branch or a document has changed since the gates last held. Reads files, and runs no git."""
-    evidence = state.evidence
-    heads = [change.head for change in evidence.changes()]
-    if not heads or project.manifest.archived:
-        return False
-    heads += [state.published.head] if state.published else []
-    saved = [_modified(f"{project.dir}/{name}") for name in ("task.md", "requirements.md", "review.json")]
-    is_edited = max(saved) > _modified(f"{project.dir}/state.json") or bool(evidence.unsettled)
-    return is_edited or repository.tip_on_disk(project.worktree, project.manifest.branch) not in heads
-
-
-def _modified(path: str) -> int:
-    try:
-        return os.stat(path).st_mtime_ns
-    except FileNotFoundError:
-        return 0
-
-
-def watch_view(watch: Watch) -> View:
+def watch_view(watch: Watch) -> Json:
     seen = watch.seen
     return {
         **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes", "hold"}),
@@ -164,13 +157,13 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
 
 def _waiting(
     project: Project, state: State, phase: str | None, session: str, unread: int, watch: Watch | None
-) -> list[dict[str, str]]:
+) -> list[Need]:
     """Return what the user has to do for the project to move, each with its command or link."""
     slug, owner = project.slug, project.manifest.owner
-    has_lead = project.manifest.asks and registry.is_live(project.manifest.asks)
+    has_lead = project.manifest.questions_to and registry.is_live(project.manifest.questions_to)
     asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
-    if session == "gone" and os.path.isdir(f"{repository.git_dir_name(project.worktree)}/rebase-merge"):
+    if session == "gone" and rebases.in_progress(project.worktree):
         way = parents.of(project).rebase_command(project)
         needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
     if session == "dialog":
@@ -193,7 +186,7 @@ def _waiting(
     only_watches = project.manifest.adopted and project.manifest.adopted.only_watches
     if phase and unattended and session == "gone" and all(need[0] == "hold" for need in needs) and not only_watches:
         needs.append(("stopped", "no agent is running", f"relay resume {slug}"))
-    return [{"kind": kind, "text": text, "command": command} for kind, text, command in needs]
+    return [Need(kind=kind, text=text, command=command) for kind, text, command in needs]
 
 
 def _pull_request_needs(watch: Watch, address: str, unattended: bool) -> list[tuple[str, str, str]]:

@@ -5,7 +5,7 @@ import re
 from relay_cli import agents
 from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError, UsageError
-from relay_cli.projects import choices, questions
+from relay_cli.projects import choices, costs, questions
 from relay_cli.projects.records import Budget, Project
 from relay_cli.text import silent
 
@@ -79,8 +79,6 @@ def _holder(project: Project) -> tuple[Project, Budget | None]:
 
 
 def _spent(holder: Project, budget: Budget) -> Budget:
-    from relay_cli.workflow import costs  # which `relay new` need not load
-
     projects = costs.all_projects()
     spent = costs.gather(projects, costs.family(holder.slug, projects), silent)
     tokens = [(each, (each.input_tokens or 0) + (each.output_tokens or 0)) for each in spent]

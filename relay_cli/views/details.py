@@ -1,20 +1,17 @@
 """A project's change and its evidence as plain data, for `relay status SLUG`, `relay diff` and the page."""
 
-from typing import Any
-
 from relay_cli.errors import RelayError
 from relay_cli.findings import rules
 from relay_cli.git import changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
-from relay_cli.projects import workspace
+from relay_cli.projects import check_history, checks, workspace
 from relay_cli.projects.records import Project, State
-from relay_cli.workflow import check_history, checks, phases, proving, review_file, waivers
+from relay_cli.views.model import ChangeView, Json
+from relay_cli.workflow import phases, proving, review_file, waivers
 
-View = dict[str, Any]
 
-
-def view(project: Project) -> View | None:
+def view(project: Project) -> ChangeView | None:
     """None for a project whose worktree or base is gone."""
     if project.is_archived:
         return None
@@ -25,7 +22,7 @@ def view(project: Project) -> View | None:
         return {
             "base": present.base,
             "head": present.head,
-            "tree": tree,  # with what is not committed
+            "tree": tree,
             "commits": _commits(project, present.head, present.base),
             "files": changes.line_counts(project.repo, present.base, tree),
             "uncommitted": worktrees.uncommitted(project.worktree) if workspace.has_checkout(project) else [],
@@ -42,7 +39,7 @@ def view(project: Project) -> View | None:
         return None
 
 
-def on_record(state: State, timeline: list[View]) -> View:
+def on_record(state: State, timeline: list[Json]) -> Json:
     """Return the review and the waivers as they last stood, for a project that has no change to hold them against."""
     passed = state.evidence.review
 
@@ -75,18 +72,18 @@ def _tree(project: Project, present: Change) -> str:
     return worktrees.working_tree(project.repo, project.worktree) if workspace.has_checkout(project) else present.tree
 
 
-def _commits(project: Project, head: str, *left_out: str) -> list[View]:
+def _commits(project: Project, head: str, *left_out: str) -> list[Json]:
     lines = git(project.repo, "log", "--reverse", "--format=%H %s", head, "--not", *left_out).split("\n")
     return [{"commit": line.partition(" ")[0], "subject": line.partition(" ")[2]} for line in lines if line]
 
 
-def _unpushed(project: Project, present: Change) -> list[View]:
-    remote = remotes.choose(project.repo).push
+def _unpushed(project: Project, present: Change) -> list[Json]:
+    remote = project.remotes.push
     pushed = remote and repository.commit_of(project.repo, remotes.tracking_ref(remote, project.remote_branch))
     return _commits(project, present.head, present.base, *filter(None, [pushed]))
 
 
-def _checks(project: Project, state: State, tree: str) -> list[View]:
+def _checks(project: Project, state: State, tree: str) -> list[Json]:
     found = []
     for entry in checks.plan(project, tree):
         result = checks.result_of(state, entry.run, tree)
@@ -102,7 +99,7 @@ def _checks(project: Project, state: State, tree: str) -> list[View]:
     return found
 
 
-def _review(project: Project, state: State, present: Change) -> View | None:
+def _review(project: Project, state: State, present: Change) -> Json | None:
     """None before any review. `by` is the agent that Relay ran, and None for one that the author's agent reported."""
     evidence = state.evidence
     try:
@@ -120,7 +117,7 @@ def _review(project: Project, state: State, present: Change) -> View | None:
     }
 
 
-def _waivers(project: Project, state: State, present: Change) -> list[View]:
+def _waivers(project: Project, state: State, present: Change) -> list[Json]:
     every = {phase.name: phase for phase in phases.of(project, state)}
     return [
         {

@@ -51,4 +51,4 @@ def _lock(project: Project) -> Path:
 
 
 def _folder() -> Path:
-    return paths.home() / "run" / "checks"
+    return paths.checks_under_way()

@@ -1,23 +1,15 @@
 """The checks and settings that a project once had, so that none can leave unseen."""
 
-from typing import TypedDict
-
 from relay_cli.checks import planning
 from relay_cli.config.repo import RepoConfig
-from relay_cli.projects import settings
+from relay_cli.projects import checks, settings
 from relay_cli.projects.records import Project, State
-from relay_cli.workflow import checks
 
 # The settings that decide what a change is held to
 _GATE_SETTINGS = ("checks", "proof", "agents", "pause_after", "worktree")
 
 
-class Dropped(TypedDict):
-    run: str
-    outcome: str  # of its last run
-
-
-def dropped(project: Project, state: State, tree: str) -> list[Dropped]:
+def dropped(project: Project, state: State, tree: str) -> list[dict[str, str]]:
     """Return each check that the project began with or has run, and that this tree is no longer held to."""
     found, evidence = settings.of(project), state.evidence
     had = list(evidence.had_checks)
@@ -30,7 +22,7 @@ def dropped(project: Project, state: State, tree: str) -> list[Dropped]:
     is_same = first is not None and first.checks == found.config.checks  # then only the change can have skipped one
     gone = (run for run in dict.fromkeys(had) if not (present.get(run) or (run in present and is_same)))
     return [
-        Dropped(run=run, outcome=f"which last {checks.describe(last[run])}" if run in last else "which never ran")
+        {"run": run, "outcome": f"which last {checks.describe(last[run])}" if run in last else "which never ran"}
         for run in gone
         if run not in evidence.replaced_checks
     ]

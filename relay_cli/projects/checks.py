@@ -9,19 +9,18 @@ from pathlib import Path
 
 from relay_cli.checkouts import commands, layout
 from relay_cli.checkouts.consent import Confirm
-from relay_cli.checkouts.scratch import Source
+from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning, verdicts
 from relay_cli.checks.planning import DETECTED, NAMED, Planned
 from relay_cli.checks.scratch_runs import Finished, Pool, Task
-from relay_cli.checks.verdicts import Trial, Verdict
+from relay_cli.checks.verdicts import CheckSetting, CheckVerdict
 from relay_cli.config.repo import Check
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
-from relay_cli.projects import access, questions, settings, workspace
+from relay_cli.projects import access, check_status, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
 from relay_cli.store import records
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import check_status
 
 RESULTS_KEPT = 200
 NAMES_KEPT = 50
@@ -99,7 +98,9 @@ def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm
     """Prepare the worktree, which holds `tree`, and return the way to run a check there."""
     check_status.begin(project, "preparing the worktree")
     workspace.refresh(project, tree, report, confirm)
-    trial = Trial(access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report)
+    trial = CheckSetting(
+        access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report
+    )
 
     def attempt(entry: Planned, log: Path) -> Finished:
         verdict = verdicts.run(trial, entry, log, project.state().evidence.redirect)
@@ -123,7 +124,7 @@ def run_on_base(
     with check_status.alone(project, report):
         check_status.begin(project, "preparing the base")
         like, log = access.checkout(project), project.dir / "setup.log"
-        with Pool(Source(like, base, found.config.worktree, found.trunk, log, report)) as pool:
+        with Pool(Blueprint(like, base, found.config.worktree, found.trunk, log, report)) as pool:
             unready, base_tree = pool.open(), repository.tree_of(repo, base)
             attempt = partial(_in_scratch, pool, base, changed_files(project, tree), report)
             if unready and not unready.needs_consent and not found.config.worktree.is_automatic:
@@ -271,7 +272,7 @@ def _run_one(
     return result
 
 
-def _remedy(entry: Planned, verdict: Verdict, unready: str | None, on_base: bool) -> str | None:
+def _remedy(entry: Planned, verdict: CheckVerdict, unready: str | None, on_base: bool) -> str | None:
     if not verdict.obstacle:
         return None
     mend = unready or verdict.obstacle.remedy

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.checkouts.consent import Confirm
-from relay_cli.checkouts.scratch import Source
+from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Pool, Task
@@ -62,7 +62,7 @@ def _check(group: Group, members: list[str], commit: str, report: Progress, conf
     if not (planned := [entry for entry in planned if entry.applies]):
         return []
     like, config = access.checkout(strictest), found.config.worktree
-    with Pool(Source(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True)) as pool:
+    with Pool(Blueprint(like, commit, config, found.trunk, _log("setup"), report, confirm, borrows=True)) as pool:
         if unready := pool.open():
             fix = "relay conflicts --checks --yes" if unready.needs_consent else None
             raise RelayError(f"the combination cannot be checked without {unready.reason}", fix)
@@ -123,4 +123,4 @@ class _Trials:
 
 
 def _log(name: str) -> Path:
-    return paths.home() / "run" / "conflicts" / f"{name}.log"
+    return paths.conflict_logs() / f"{name}.log"

@@ -1,0 +1,31 @@
+"""When the same matter has held a project up for too many rounds, stop and ask the person."""
+
+from collections.abc import Iterable
+
+from relay_cli.projects import workspace
+from relay_cli.projects.records import Project, State
+
+# For each kind of matter: the round in which the person is asked
+LIMITS = {"review": 3, "checks": 3, "doubt": 2, "challenge": 2}
+
+
+def count(project: Project, kind: str, names: Iterable[str] = ("",)) -> list[str]:
+    """Count this round against each named matter, and return those that have had all their rounds.
+
+    Trying a gate again is not a new round. An edit is, and so is going back to the code.
+    """
+    tree, spent = workspace.change(project).tree, []
+    with project.edit() as state:
+        entry = state.phases.get("implement")
+        this_round = f"{tree}:{entry.starts if entry else 0}"
+        for name in names:
+            rounds = state.evidence.rounds.setdefault(f"{kind} {name}".strip(), [])
+            if this_round not in rounds:
+                rounds.append(this_round)
+            if len(rounds) >= LIMITS[kind]:
+                spent.append(name)
+    return spent
+
+
+def forget(state: State, kind: str) -> None:
+    state.evidence.rounds = {key: each for key, each in state.evidence.rounds.items() if key.split()[0] != kind}
