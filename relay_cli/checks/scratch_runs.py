@@ -213,8 +213,8 @@ class Pool:
 
     def _check(self, place: Scratch, task: Task, entry: Planned, redirect: Mapping[str, str]) -> CheckVerdict:
         limits = Limits(task.seconds.get(entry.run), task.deadline, task.memory)
-        trial = CheckSetting(place.checkout, place.layout, task.changed, task.report, task.selection, limits)
-        return verdicts.run(trial, entry, task.log, redirect)
+        setting = CheckSetting(place.checkout, place.layout, task.changed, task.report, task.selection, limits)
+        return verdicts.run(setting, entry, task.log, redirect)
 
 
 def _lacks(verdict: CheckVerdict) -> bool:

@@ -78,57 +78,57 @@ class CheckSetting:
     limits: Limits = commands.NO_LIMITS
 
 
-def run(trial: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str, str]) -> CheckVerdict:
+def run(setting: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str, str]) -> CheckVerdict:
     """Run a check, and once more if that puts its environment right. `redirect` is from an earlier verdict."""
     keys = {(package.ecosystem, package.folder) for package in entry.packages}
-    present = trial.layout.packages
+    present = setting.layout.packages
     packages = [p for p in present if (p.ecosystem, p.folder) in keys]
     packages += [p for p in present if p not in packages and (not keys or holds(entry.folder, p.folder))]
     own = packages[: len(keys)] or packages  # what is installed for a package below must not stand in for its own
-    env = trial.checkout.environment(own, as_fallback=entry.is_configured)
-    verdict = _attempt(trial, entry, packages, env, log, redirect)
-    if verdict.obstacle and not entry.is_configured and preparation.has_failed(trial.checkout, own):
-        trial.report("The checkout could not be prepared, so trying the environment that Relay was started in")
-        env = trial.checkout.environment(own, as_fallback=True)
-        verdict = _attempt(trial, entry, packages, env, log, redirect)
+    env = setting.checkout.environment(own, as_fallback=entry.is_configured)
+    verdict = _attempt(setting, entry, packages, env, log, redirect)
+    if verdict.obstacle and not entry.is_configured and preparation.has_failed(setting.checkout, own):
+        setting.report("The checkout could not be prepared, so trying the environment that Relay was started in")
+        env = setting.checkout.environment(own, as_fallback=True)
+        verdict = _attempt(setting, entry, packages, env, log, redirect)
     if verdict.obstacle and verdict.redirect != redirect:
-        trial.report(f"{verdict.obstacle.reason}; running the check again, on this checkout's code")
-        verdict = _attempt(trial, entry, packages, env, log, verdict.redirect)
+        setting.report(f"{verdict.obstacle.reason}; running the check again, on this checkout's code")
+        verdict = _attempt(setting, entry, packages, env, log, verdict.redirect)
     return verdict
 
 
 def _attempt(
-    trial: CheckSetting,
+    setting: CheckSetting,
     entry: Planned,
     packages: Sequence[Package],
     env: Mapping[str, str],
     log: Path,
     redirect: Mapping[str, str],
 ) -> CheckVerdict:
-    checkout, check = trial.checkout, entry.check
+    checkout, check = setting.checkout, entry.check
     groups = [(each, [p for p in packages if p.ecosystem == each.name]) for each in ecosystems.ALL]
     # An experiment needs each test's name, also where no manifest and no changed file tells the language.
-    telling = [*trial.changed, *(trial.layout.paths if checkout.apart and not entry.packages else ())]
+    telling = [*setting.changed, *(setting.layout.paths if checkout.apart and not entry.packages else ())]
     groups = [(each, own) for each, own in groups if own or any(p.endswith(each.suffixes) for p in telling)]
     outputs = [join(package.folder, name) for package in packages for name in package.outputs]
     with _reports_folder(checkout) as reports, leftovers.hidden(checkout.folder, () if checkout.apart else outputs):
         others = _other_checkouts(checkout)
         run = CheckRun(
-            check.run, _in_front(redirect, env), checkout.folder, reports, trial.changed, others, trial.selection
+            check.run, _in_front(redirect, env), checkout.folder, reports, setting.changed, others, setting.selection
         )
         used = [(runner, own) for each, own in groups for runner in runners.ALL if runner.ecosystem == each.name]
         for runner, own in used:
             run = runner.instrument(run, own)
         began = time.time()
-        ran = commands.run(checkout, run.command, run.env, log, check.timeout, trial.report, run.show, trial.limits)
-        runner_reports = [runner.read(run, own, ran.output) for runner, own in used]
+        ran = commands.run(checkout, run.command, run.env, log, check.timeout, setting.report, run.show, setting.limits)
+        said = [runner.read(run, own, ran.output) for runner, own in used]
     if check.junit:  # a report that an earlier run left says nothing of this one
         written = (path for path in checkout.folder.glob(check.junit) if path.stat().st_mtime >= began - 0.02)
-        runner_reports = [
+        said = [
             RunnerReport(cases=junit.read(written, checkout.folder)),
-            *(replace(runner_report, cases=None) for runner_report in runner_reports),
+            *(replace(each, cases=None) for each in said),
         ]
-    verdict = judge(ran, [*runner_reports, RunnerReport(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
+    verdict = judge(ran, [*said, RunnerReport(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
 
 
@@ -153,18 +153,18 @@ def _empty_submodule(checkout: Checkout, ran: Ran) -> Obstacle | None:
     return None
 
 
-def judge(ran: Ran, runner_reports: Sequence[RunnerReport], may_skip_all: bool = False) -> CheckVerdict:
+def judge(ran: Ran, said: Sequence[RunnerReport], may_skip_all: bool = False) -> CheckVerdict:
     """Put together a command's exit code and what each ecosystem read from its run."""
-    reports = [runner_report.cases for runner_report in runner_reports if runner_report.cases is not None]
+    reports = [each.cases for each in said if each.cases is not None]
     cases = [case for report in reports for case in report] if reports else None
     statuses = {case.status for case in cases or ()}
-    misplaced = next((runner_report for runner_report in runner_reports if runner_report.elsewhere), None)
+    misplaced = next((each for each in said if each.elsewhere), None)
     obstacle = None
     if misplaced and misplaced.elsewhere:
         remedy = "Install this checkout's own code in the environment that the check uses"
         obstacle = Obstacle(f"it would test other code than this, as {misplaced.elsewhere}", remedy)
     elif ran.code:
-        obstacle = next((runner_report.obstacle for runner_report in runner_reports if runner_report.obstacle), None)
+        obstacle = next((each.obstacle for each in said if each.obstacle), None)
         if not obstacle and "failed" not in statuses and (missing := _NO_PROGRAM.findall(ran.output[-2000:])):
             obstacle = Obstacle(f"{''.join(missing[-1])} was not found", "Install it, or add it to the dependencies")
     # A runner that dies before its first test also reports none, and that is a failure. 5 is Python's "no tests".
@@ -172,7 +172,7 @@ def judge(ran: Ran, runner_reports: Sequence[RunnerReport], may_skip_all: bool =
         obstacle = Obstacle("no test was collected", "See why the runner finds none", is_lack_of_tests=True)
     if not obstacle and ran.passed and statuses == {"skipped"} and not may_skip_all:
         obstacle = Obstacle("every test was skipped", "Give the tests what they need", is_lack_of_tests=True)
-    is_local = not misplaced and any(runner_report.is_local for runner_report in runner_reports)
+    is_local = not misplaced and any(each.is_local for each in said)
     return CheckVerdict(ran, cases, obstacle, is_local, misplaced.redirect if misplaced else {})
 
 

@@ -98,12 +98,12 @@ def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm
     """Prepare the worktree, which holds `tree`, and return the way to run a check there."""
     check_status.begin(project, "preparing the worktree")
     workspace.refresh(project, tree, report, confirm)
-    trial = CheckSetting(
+    setting = CheckSetting(
         access.checkout(project), layout.of_tree(project.repo, tree), changed_files(project, tree), report
     )
 
     def attempt(entry: Planned, log: Path) -> Finished:
-        verdict = verdicts.run(trial, entry, log, project.state().evidence.redirect)
+        verdict = verdicts.run(setting, entry, log, project.state().evidence.redirect)
         after = worktrees.working_tree(project.repo, project.worktree)
         return Finished([(entry, verdict)], altered=changes.paths(project.repo, tree, after) if after != tree else ())
 

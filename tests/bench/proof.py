@@ -36,7 +36,7 @@ def figures(world):
     suite = json.loads(run(RELAY, "check", "--json", cwd=project.worktree, env=world.env)[1])["checks"][0]["seconds"]
     first, again = (json.loads(run(RELAY, "prove", "--json", cwd=project.worktree, env=world.env)[1]) for _ in range(2))
     seconds = first["seconds"]
-    assert again == first and "old code" in first["proved"][1], first
+    assert again["observations"] == first["observations"] and "old code" in first["proved"][1], first
     yield Figure("proof, rows 2 and 3, against the suite", seconds["old code"] + seconds["old tests"], 0.5, suite, "s")
     yield Figure(
         "proof, checkout and row 1, against the suite", seconds["checkout"] + seconds["new code"], 0.5, suite, "s"

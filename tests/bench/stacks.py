@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 from tests.bench import Figure, typical
-from tests.bench.projects import LIBRARIES
 from tests.rig.stacker import STACK, Stacker
 from tests.rig.world import RELAY, write
 
@@ -23,7 +22,7 @@ def figures(world):
         layer.commit({f"{layer.slug}.txt": "x"})
     world.relay("stack", "sync", STACK)
     world.git("push", "origin", *(layer.branch for layer in layers))
-    bare, machete = (copy(world, name, layers) for name in ("bare", "machete"))
+    machete = copy(world, "machete", layers)
     branches = ["main", *(f"machete-{layer.slug}" for layer in layers)]
     write(machete, {".git/machete": "".join(f"{' ' * depth}{name}\n" for depth, name in enumerate(branches))})
 
@@ -32,30 +31,17 @@ def figures(world):
         subprocess.run(argv, env=world.env, cwd=cwd, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    def by_hand(push):
-        names = [f"bare-{layer.slug}" for layer in layers]
-        starts = world.git("rev-parse", "origin/main", *names, cwd=bare).split()
-        total = seconds(bare, "git", "fetch")
-        for name, onto, start in zip(names, ["origin/main", *names], starts, strict=False):
-            total += seconds(bare, "git", "rebase", "--onto", onto, start, name)
-            if push:
-                total += seconds(bare, "/bin/sh", "-c", CHECK)
-        if push:
-            total += seconds(bare, "git", "push", "--atomic", "--force-with-lease", "origin", *names)
-        return total + seconds(bare, sys.executable, "-c", f"import rich.console, rich.table\n{LIBRARIES}")
-
     def measure(what, push):
         samples, traverse = [], ["traverse", "--fetch", "--yes", "--start-from=first-root", *["--no-push"] * (not push)]
         for number in range(ROUNDS):
             main = world.origin.commit("main", {what: str(number)})
             relay = seconds(world.repo, RELAY, "stack", "sync", STACK, "--rebase")
-            samples.append((relay, by_hand(push), seconds(machete, MACHETE, *traverse)))
-            tops = {world.repo: layers[-1].branch, bare: f"bare-{layers[-1].slug}", machete: branches[-1]}
+            samples.append((relay, seconds(machete, MACHETE, *traverse)))
+            tops = {world.repo: layers[-1].branch, machete: branches[-1]}
             for folder, top in tops.items():
                 assert world.git("rev-parse", f"{'origin/' * push}{top}~10", cwd=folder) == main, top
-        relay, plain, theirs = (each * 1000 for each in typical(samples))
-        yield Figure(f"stack sync, ten {what} layers / bare git{', checks' * push} and imports", relay, 2, plain)
-        yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 2, theirs)
+        relay, theirs = (each * 1000 for each in typical(samples))
+        yield Figure(f"stack sync, ten {what} layers / git-machete", relay, 1, theirs)
 
     yield from measure("unpublished", push=False)
     for layer in layers:

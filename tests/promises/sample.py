@@ -42,6 +42,7 @@ def furnish(world):
     record("send", "asking", "Hello", "--id", "m1")
     world.new("Ready", "-n", "ready", *QUICK).advance()
     record("check", "-p", "ready")
+    record("prove", "-p", "ready")
     published = world.new("Published", "-n", "published", *QUICK).advance()
     record("pr open", "-p", "published")
     world.origin.pulls[0].check("tests", "FAILURE", log="It broke")

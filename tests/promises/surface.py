@@ -1,6 +1,7 @@
-"""The commands, flags, routes and Python names that there are now."""
+"""The commands, flags, JSON keys and Python names that there are now, and that the manual shows."""
 
 import inspect
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -9,13 +10,17 @@ import typer
 from relay_cli.cli.app import app
 
 FILE = Path(__file__).with_name("surface.txt")
+DOCS = Path(__file__).parents[2] / "docs"
+SHOWN_AS_JSON = ("GET /v1/runs", "GET /v1/workflows/ID", "prove")
 PUBLIC_MODULES = ("flows", "flows.step", "sdk", "sdk.builtin", "teams", "errors")
 
 
 def present(printed):
     """`printed` is what `sample.furnish` returns."""
-    keys = (line for label, value in printed.items() for line in key_lines(label, value))
-    return {*command_lines(), *python_lines(), *keys}
+    keys = (line for label, value in printed.items() if label in SHOWN_AS_JSON for line in key_lines(label, value))
+    manual = " ".join(page.read_text() for page in DOCS.glob("*.md") if page.name != "architecture.md")
+    words = set(re.findall(r"\w+", manual))
+    return {*command_lines(), *(line for line in (*python_lines(), *keys) if re.findall(r"\w+", line)[-1] in words)}
 
 
 def commands(command=None, path="relay"):

@@ -7,13 +7,21 @@ import pytest
 from tests.promises import reference, sample, settings, stored, surface
 from tests.rig import flows
 
+# The manual never showed these. What they stood for is still stored, which the journey below depends on.
+NO_LONGER_PRINTED = {
+    *("prepares", "proves", "saved", "sections", "background", "own_phases", "order", "worktree_id", "opens_in"),
+    *("trunk", "wait", "owner", "asks", "pool", "stacked_on", "rings", "last_ring", "target", "github_api_urls"),
+}
+
 
 def differences(old, new, path=""):
     """Where `new` lacks something of `old`. It may have more."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [where for key in old for where in differences(old[key], new.get(key, "(missing)"), f"{path}.{key}")]
-    if path.endswith(".waiting"):  # a later release may notice more that waits on the person
+        keys = (key for key in old if key in new or key not in NO_LONGER_PRINTED)
+        return [where for key in keys for where in differences(old[key], new.get(key, "(missing)"), f"{path}.{key}")]
+    if path.endswith(".waiting"):  # a later release may notice more that waits, and advise another command
         new = [need for need in new if need["kind"] in {known["kind"] for known in old}]
+        old = [{key: value for key, value in need.items() if key != "command"} for need in old]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [where for pair in zip(old, new, strict=True) for where in differences(*pair, f"{path}[]")]
     return [] if old == new else [f"{path}: {old!r} is now {new!r}"]
