@@ -8,9 +8,9 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from relay_cli.errors import RelayError
 from relay_cli.store.processes import signal_group
@@ -143,11 +143,24 @@ _remembered_git: Callable[..., str] = lru_cache(maxsize=512)(git)
 @contextmanager
 def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
     """Yield a function that returns a blob by its hash. One git serves every call, and starts at the first."""
-    runner = _runner()(cwd)
+
+    @cache
+    def start() -> Any:  # GitPython's own reader knows only SHA-1
+        return _runner()(cwd).execute(["git", "cat-file", "--batch"], as_process=True, istream=subprocess.PIPE)
+
+    def read(blob: str) -> bytes:
+        process = start().proc
+        os.write(process.stdin.fileno(), f"{blob}\n".encode())
+        size = b"".join(process.stdout.readline().split()[2:])
+        if not size.isdigit():
+            raise RelayError(f"the object {blob} is not in the repository {cwd}", "git fetch")
+        return bytes(process.stdout.read(int(size) + 1)[:-1])
+
     try:
-        yield lambda blob: cast(bytes, runner.get_object_data(blob)[3])
+        yield read
     finally:
-        runner.clear_cache()
+        if start.cache_info().currsize:
+            start().proc.communicate()
 
 
 @lru_cache
