@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay_cli.git import changes, repository, worktrees
+from relay_cli.git import changes, repository, snapshots, worktrees
 from relay_cli.git.run import git
 from relay_cli.text import Progress, listed
 
@@ -29,10 +29,15 @@ def undone(folder: Path, only: Collection[str] | None, report: Progress) -> Iter
         yield
     finally:
         made = [name for name in untracked(folder) if name not in present]
-        _hide(
-            folder, [name for name in made if only is None or name.rstrip("/") in only or name.endswith(".egg-info/")]
-        )
-        edited = changes.paths(folder, before, worktrees.working_tree(folder, folder))
+        made = [name for name in made if only is None or name.rstrip("/") in only or name.endswith(".egg-info/")]
+        _hide(folder, [name for name in made if name.endswith("/")])
+        after = worktrees.working_tree(folder, folder)
+        if only is None and after != before and (branch := repository.current_branch(folder)):
+            # A person may have begun to work while the install ran.
+            ref = snapshots.save_commit(folder, branch, changes.scratch_commit(folder, after))
+            report(f"The files that changed during set-up are saved as {ref}")
+        _hide(folder, [name for name in made if not name.endswith("/")])
+        edited = [name for name in changes.paths(folder, before, after) if name not in made]
         if edited := [name for name in edited if only is None or name in only]:
             restore = ("restore", f"--source={before}", "--pathspec-from-file=-", "--pathspec-file-nul")
             git(folder, "--literal-pathspecs", *restore, stdin="\0".join(edited))

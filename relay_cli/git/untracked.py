@@ -27,8 +27,11 @@ def protected(worktree: Path, names: Collection[str], report: Progress) -> Itera
     try:
         yield
     finally:
-        displaced = [name for name in exposed if not _put_back(store / name, worktree / name)]
-        if at_risk := displaced if current_branch(worktree) else exposed:  # a stopped rebase has more to write
+        is_over = current_branch(worktree) is not None  # a stopped rebase has more to write
+        for name in exposed:
+            if _put_back(store / name, worktree / name) and is_over:
+                (store / name).unlink()
+        if at_risk := [name for name in exposed if os.path.lexists(store / name)]:
             report(f"Commits write over your ignored {listed(at_risk)}. Yours are saved in {store}")
         else:
             shutil.rmtree(store)
@@ -53,6 +56,6 @@ def _put_back(copy: Path, place: Path) -> bool:
         if not os.path.lexists(place):
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(copy, place, follow_symlinks=False)
-        if filecmp.cmp(copy, place, shallow=False):
             return True
+        return filecmp.cmp(copy, place, shallow=False)
     return False

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from relay_cli.checkouts import leftovers
 from relay_cli.errors import RelayError
 from relay_cli.git import rebases
 from tests.rig.world import write
@@ -134,3 +135,11 @@ def test_edit_that_git_was_told_to_overlook_is_saved_when_a_rebase_is_given_up(w
     assert not branch.rebase()
     rebases.undo(world.repo, "work", branch.said.append)
     assert world.git("show", f"{branch.said[0].split()[-1].rstrip('^')}:shared") == "mine"
+
+
+def test_files_written_while_an_install_runs_are_saved_before_it_is_tidied_away(world, branch):
+    with leftovers.undone(world.repo, None, branch.said.append):
+        write(world.repo, {"shared": "edited", "idea": "new"})
+    ref = branch.said[0].split()[-1]
+    assert [world.git("show", f"{ref}:{name}") for name in ("shared", "idea")] == ["edited", "new"]
+    assert world.git("status", "--porcelain") == ""
