@@ -19,7 +19,7 @@ def figures(world):
     world.land({".relay.toml": f'checks = ["{CHECK}"]\n'})
     layers = Stacker(world, [f"layer-{number}" for number in range(10)], published=False).layers
     for layer in layers:
-        layer.commit({f"{layer.slug}.txt": "x"})
+        layer.commit({f"{layer.slug}.md": "x"})
     world.relay("stack", "sync", STACK)
     world.git("push", "origin", *(layer.branch for layer in layers))
     machete = copy(world, "machete", layers)

@@ -91,7 +91,7 @@ def test_tree_that_changes_during_a_check_leaves_no_evidence(world):
 @pytest.mark.slow
 def test_uncommitted_work_that_passed_counts_once_committed(world):
     project = at_validate(world, f'"echo >> {world.root}/count"')
-    write(project.worktree, {"new.txt": "x"})
+    write(project.worktree, {"new.md": "x"})
     project.relay("check")
     assert project.git("status", "--porcelain") == "?? new.txt"
     project.commit({})

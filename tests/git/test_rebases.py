@@ -17,7 +17,7 @@ def syncing(world):
     """A sync that is inside the rebase of the second layer."""
     stack = Stacker(world, ("one", "two"), published=False)
     for layer in stack.layers:
-        layer.commit({f"{layer.slug}.txt": "x"}, layer.slug)
+        layer.commit({f"{layer.slug}.md": "x"}, layer.slug)
     hook = world.repo / ".git/hooks/post-commit"
     hook.write_text('#!/bin/sh\nrm "$0"; touch "$HOME/inside"; sleep 600\n')
     hook.chmod(0o755)
@@ -31,28 +31,28 @@ def test_ctrl_c_leaves_no_rebase_half_done(syncing):
     os.killpg(process.pid, signal.SIGINT)
     process.wait()
     assert layer.git("branch", "--show-current") == layer.branch
-    layer.commit({"later.txt": "x"}, "later")
-    write(layer.worktree, {"two.txt": "edited"})
+    layer.commit({"later.md": "x"}, "later")
+    write(layer.worktree, {"two.md": "edited"})
     assert "uncommitted work" in stack.sync()
-    assert (layer.worktree / "two.txt").read_text() == "edited" and "later" in layer.git("log", layer.branch)
+    assert (layer.worktree / "two.md").read_text() == "edited" and "later" in layer.git("log", layer.branch)
 
 
 def test_work_done_inside_a_killed_rebase_is_named_and_saved(world, syncing):
     stack, layer, process = syncing
     world.kill_everything(first=process)
-    commit = layer.commit({"later.txt": "x"}, "later")
-    write(layer.worktree, {"two.txt": "edited"})
+    commit = layer.commit({"later.md": "x"}, "later")
+    write(layer.worktree, {"two.md": "edited"})
     assert "middle of a rebase" in world.relay().stdout
     assert any("middle of a rebase" in check["detail"] for check in world.json("doctor", code=None)["checks"])
-    assert "worked in since" in stack.sync(code=1) and (layer.worktree / "two.txt").read_text() == "edited"
+    assert "worked in since" in stack.sync(code=1) and (layer.worktree / "two.md").read_text() == "edited"
     ref = re.search(r"git stash apply (\S+)\.", stack.sync("--abort"))[1]
-    assert world.git("rev-parse", f"{ref}^") == commit and world.git("show", f"{ref}:two.txt") == "edited"
+    assert world.git("rev-parse", f"{ref}^") == commit and world.git("show", f"{ref}:two.md") == "edited"
 
 
 def test_failed_signature_is_not_called_a_conflict(world):
     project = world.new("Task", *QUICK)
     head = project.publish().head_sha
-    world.land({"newer.txt": "x"})
+    world.land({"newer.md": "x"})
     world.git("config", "commit.gpgSign", "true")
     world.git("config", "gpg.program", "false")
     said = project.relay("pr", "rebase", code=1).stderr
@@ -63,7 +63,7 @@ def test_failed_signature_is_not_called_a_conflict(world):
 def on_feature(world):
     """A project whose base is the branch `feature`."""
     world.git("switch", "-c", "feature")
-    world.commit({"feature.txt": "x"}, "Feature")
+    world.commit({"feature.md": "x"}, "Feature")
     world.git("push", "origin", "feature")
     world.git("switch", "main")
     return world.new("Task", *QUICK, "--base", "feature")
@@ -71,7 +71,7 @@ def on_feature(world):
 
 def test_base_that_merged_and_was_deleted_gives_way_to_the_trunk(world):
     project = on_feature(world).advance()
-    world.land({"feature.txt": "x"}, "Feature, squashed")
+    world.land({"feature.md": "x"}, "Feature, squashed")
     world.git("push", "origin", ":feature")
     assert "the base is now main" in project.relay("pr", "rebase").stderr
     assert project.git("log", "--format=%s", "origin/main..") == "Add retries"
@@ -98,7 +98,7 @@ def test_submodule_that_the_base_moved_moves_too(world):
 def test_old_git_is_named(world):
     project = world.new("Task", *QUICK)
     project.publish()
-    world.land({"newer.txt": "x"})
+    world.land({"newer.md": "x"})
     real = (shim := world.home / "bin/git").resolve()
     shim.unlink()
     old = 'version) echo git version 2.34.1;; *--no-update-refs*) echo "unknown option" >&2; exit 129;;'
@@ -111,42 +111,42 @@ def test_old_git_is_named(world):
 def test_file_added_in_a_merge_is_still_in_the_pull_request_after_a_rebase(world):
     project = world.new("Task", *QUICK)
     pull = project.publish()
-    world.land({"first.txt": "x"})
+    world.land({"first.md": "x"})
     project.git("merge", "--no-commit", "origin/main")
-    project.commit({"added.txt": "x"}, "Merge main")
+    project.commit({"added.md": "x"}, "Merge main")
     project.review()
     project.relay("pr", "push")
-    world.land({"second.txt": "x"})
+    world.land({"second.md": "x"})
     project.relay("pr", "rebase")
-    assert pull.head_sha == project.git("rev-parse", "HEAD") and sorted(pull.files()) == ["added.txt", "task.txt"]
+    assert pull.head_sha == project.git("rev-parse", "HEAD") and sorted(pull.files()) == ["added.md", "task.md"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("move", ["rebase --onto origin/main feature", "merge origin/main"])
 def test_branch_moved_by_hand_after_its_base_merged_has_only_its_own_change(world, move):
     project = on_feature(world).advance("review")
-    world.land({"feature.txt": "x"}, "Feature, squashed")
-    world.land({"trunk.txt": "x"})
+    world.land({"feature.md": "x"}, "Feature, squashed")
+    world.land({"trunk.md": "x"})
     project.git(*move.split())
-    assert "task.txt" in (shown := project.relay("diff").stdout) and "trunk.txt" not in shown
+    assert "task.md" in (shown := project.relay("diff").stdout) and "trunk.md" not in shown
     pull = project.publish()
-    assert (pull.base, list(pull.files())) == ("main", ["task.txt"])
+    assert (pull.base, list(pull.files())) == ("main", ["task.md"])
 
 
 @pytest.mark.slow
 def test_branch_moved_off_a_base_that_has_not_merged_is_not_published_with_the_trunks_commits(world):
     project = on_feature(world).advance("review")
-    world.land({"trunk.txt": "x"})
+    world.land({"trunk.md": "x"})
     project.git("rebase", "--onto", "origin/main", "feature")
     assert "relay pr rebase" in project.advance().relay("pr", "open", code=1).stderr
     project.relay("pr", "rebase")
     pull = project.publish()
-    assert (pull.base, list(pull.files())) == ("feature", ["task.txt"])
+    assert (pull.base, list(pull.files())) == ("feature", ["task.md"])
 
 
 def test_base_that_takes_up_git_crypt_later_is_readable_after_a_rebase(world):
     project = world.new("Task", *QUICK)
-    project.commit({"own.txt": "x"})
+    project.commit({"own.md": "x"})
     world.git("crypt", "init")
     world.git("crypt", "init", "--key-name", "ops")
     world.land({".gitattributes": "secret filter=git-crypt\nops filter=git-crypt-ops\n", "secret": "a", "ops": "b"})

@@ -79,7 +79,7 @@ def test_one():
 
 def test_broken_code_that_eats_memory_is_ended(prove):
     code = CODE + "\n\ndef is_full(items):\n    return len(items) > 1\n"
-    test = "\n\ndef test_fills():\n    items = []\n    while not client.is_full(items):\n        items.append(b'x' * 10**8)\n"
+    test = "\n\ndef test_fills():\n    items = []\n    while not client.is_full(items):\n        items.append(b'x' * 10**9)\n"
     proof = prove(code, TESTS + test)
     assert outcomes(proof) == ["out of memory"] and proof["verdict"] == "partly proved"
 

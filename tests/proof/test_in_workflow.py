@@ -85,11 +85,9 @@ def test_secret_in_an_earlier_commit_is_pushed_only_on_a_persons_word(world):
     project.relay("pr", "open")
 
 
-def test_project_from_before_the_proof_is_only_reported_on(world):
-    project = world.new("Task", *QUICK)
-    manifest = json.loads((project.dir / "manifest.json").read_text())
-    project.write("manifest.json", json.dumps({key: value for key, value in manifest.items() if key != "proves"}))
-    body = project.publish({"client.py.orig": "x"}).body
+def test_doubts_are_only_reported_where_the_settings_say_so(world):
+    world.land({".relay.toml": SAMPLE[".relay.toml"] + '[proof]\nmode = "report"\n'})
+    body = world.new("Task", *QUICK).publish({"client.py.orig": "x"}).body
     assert "leftover file" in body and "only reported" in body
 
 

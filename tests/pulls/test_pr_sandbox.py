@@ -29,7 +29,9 @@ def test_credentials_are_used_outside_and_hooks_and_checks_run_inside(world):
             (folder / name).chmod(0o755)
     world.git("lfs", "install", "--skip-repo")
     checks = json.dumps([f"touch {escaped}; echo check >> {ran}"])
-    world.land({".relay.toml": f"checks = {checks}", ".gitattributes": "*.bin filter=lfs -text\n"})
+    world.land(
+        {".relay.toml": f'checks = {checks}\n[proof]\nmode = "off"', ".gitattributes": "*.bin filter=lfs -text\n"}
+    )
     project = world.new("Add retry logic", "--workflow", "quick", "--agent", "codex").advance(files={"big.bin": "big"})
     world.git("config", "core.hooksPath", "hooks")
     world.git("config", "remote.origin.receivepack", world.home / "bin/receive")

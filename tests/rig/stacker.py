@@ -1,6 +1,5 @@
-"""A stack that the test builds by hand. Each layer adds one file, named for it."""
+"""A stack that the test builds by hand. Each layer adds one document, named for it, so that no proof runs."""
 
-from relay_cli.git import cache
 from relay_cli.projects import create
 from relay_cli.stacks import layers, records
 from relay_cli.text import silent
@@ -53,20 +52,18 @@ def build(world, names, published=True):
     with timeline(world):
         stack = records.find(STACK)
         for name in names:
-            with cache.enabled():
-                made = layers.add(stack, create.ProjectSpec(f"Build {name}", name, "claude", "quick"), silent)
-                built.append(Project(world, summary.view(made)))
-                if published:
-                    _publish(built[-1], made)
+            made = layers.add(stack, create.ProjectSpec(f"Build {name}", name, "claude", "quick"), silent)
+            built.append(Project(world, summary.view(made)))
+            if published:
+                _publish(built[-1], made)
         layers.refresh_listings(stack)
     return built
 
 
 def _publish(layer, project):
-    layer.commit({f"{layer.slug}.txt": "retry\n"}, "Add retries")
+    layer.commit({f"{layer.slug}.md": "retry\n"}, "Add retries")
     layer.review()
     layer.write("pr.md", f"Build {layer.slug}\n\nBills must go out.\n")
-    cache.clear()
     while (phase := project.state().phase) != "open-pr":
         transitions.finish(project, phases.get(project, phase), silent)
     publishing.open_pull_request(project, silent)

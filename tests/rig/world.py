@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,10 @@ SYSTEM_PROGRAMS = ("git", "git-lfs", "tmux", "node", "make", "bash", "sh", "ssh"
 SAMPLE = {
     "README.md": "# Widgets\n",
     "client.py": "def fetch(send):\n    return send()\n",
-    "test_client.py": "from client import fetch\n\nassert fetch(lambda: 200) == 200\n",
+    "test_client.py": (
+        "import glob\n\nfrom client import fetch\n\nassert fetch(lambda: 200) == 200\n"
+        "for name in glob.glob('test_with_*.py'):\n    __import__(name[:-3])\n"
+    ),
     ".relay.toml": 'checks = ["python3 test_client.py"]\n',
     ".gitignore": ".env\n",
 }
@@ -210,13 +214,24 @@ class Project:
             if phase in ("clarify", "plan"):
                 self.write(Path(brief["write"][0]).name, "Retry twice.\n")
             elif phase == "implement":
-                self.commit(files or {f"{self.slug}.txt": "retry\n"}, "Add retries")
+                self.commit(files or self._usual_change(), "Add retries")
             elif phase == "review":
                 self.review()
             brief = json.loads(self.relay("phase", "done", phase, "--json").stdout)
         if not (self.dir / "pr.md").exists():
             self.write("pr.md", f"{self.view['title']}\n\nRequests fail now and then.\n")
         return self
+
+    def _usual_change(self):
+        """A function and its test. Where a test has put in checks of its own, which would not run that, a document."""
+        paths = {name: self.worktree / name for name in ("test_client.py", ".relay.toml")}
+        if not all(path.exists() and path.read_text().startswith(SAMPLE[name]) for name, path in paths.items()):
+            return {f"{self.slug}.md": "retry\n"}
+        module = "with_" + re.sub(r"\W", "_", self.slug)
+        return {
+            f"{module}.py": "def attempts():\n    return 3\n",
+            f"test_{module}.py": f"import {module}\n\nassert {module}.attempts() == 3\n",
+        }
 
     def publish(self, files=None):
         """Take the project to an open pull request, and return the stand-in's."""

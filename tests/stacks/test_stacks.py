@@ -17,7 +17,7 @@ from tests.rig.stacker import NAMES, STACK, Stacker, fix
 from tests.rig.timeline import timeline
 from tests.rig.world import wait_until, write
 
-OWN = [["one.txt"], ["two.txt"], ["three.txt"]]
+OWN = [["one.md"], ["two.md"], ["three.md"]]
 
 
 def wakes(world):
@@ -46,15 +46,15 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
     assert stack.pushed() == []
 
     second.edit(body=f"A person's words.\n\n{second.body}")
-    fix(one, {"one.txt": "fixed\n"})
+    fix(one, {"one.md": "fixed\n"})
     assert stack.sync().count("$ python3 test_client.py") == 3
     assert stack.heads() == stack.tips() and stack.shown() == OWN
-    assert (three.worktree / "one.txt").read_text() == "fixed\n"
+    assert (three.worktree / "one.md").read_text() == "fixed\n"
 
     first.merge("merge")
     assert stack.pushed() == [] and second.base == "main" and stack.shown() == OWN[1:]
     assert "#1 Build one (merged)" in second.body and second.body.startswith("A person's words.")
-    thread = second.comment_on("two.txt", 1, "Why?")
+    thread = second.comment_on("two.md", 1, "Why?")
     assert (
         f"relay stack deliver {STACK}"
         in world.relay("pr", "watch", "digest", "two", env={"RELAY_SESSION": STACK}).stdout
@@ -75,7 +75,7 @@ def test_fix_cascades_and_each_kind_of_merge_advances(world):
     assert three.git("rev-parse", "HEAD~") == world.origin.branches["main"]
     third.merge("squash")
     assert world.json("stack", "sync", STACK)["sync"]["finished"]
-    assert (stack.project.worktree / "three.txt").exists()
+    assert (stack.project.worktree / "three.md").exists()
     for name in ("requirements.md", "plan.md", "verification.md"):
         stack.project.write(name, "Bills go out.\n")
     for phase in ("outline", "ship", "verify"):
@@ -98,19 +98,19 @@ def test_child_that_github_closed_comes_back_with_its_reviews_even_after_a_kill(
     assert first.head in world.origin.branches
     stack.sync()
     assert (second.state, second.base, len(second.opinions), len(world.origin.pulls)) == ("open", "main", 1, 2)
-    assert first.head not in world.origin.branches and stack.shown() == [["two.txt"]]
+    assert first.head not in world.origin.branches and stack.shown() == [["two.md"]]
 
 
 @pytest.mark.slow
 def test_reviewers_commits_are_taken_in_and_wait_for_a_review(world):
     stack = Stacker(world, NAMES[:2])
     (one, two), (first, second) = stack.layers, stack.pulls
-    fix(one, {"one.txt": "fixed\n"})
+    fix(one, {"one.md": "fixed\n"})
     stack.sync()
-    theirs = world.origin.commit(two.branch, {"two.txt": "suggested\n"}, "Suggest")
+    theirs = world.origin.commit(two.branch, {"two.md": "suggested\n"}, "Suggest")
     first.merge("squash")
     assert "two: not pushed, because its change needs a review" in stack.sync() and second.head_sha == theirs
-    world.origin.commit(two.branch, {"two.txt": "suggested again\n"}, "Suggest again")
+    world.origin.commit(two.branch, {"two.md": "suggested again\n"}, "Suggest again")
     two.commit({"mine": "x"}, "Mine")
     stack.sync()
     two.review()
@@ -130,7 +130,7 @@ def test_branch_that_github_updated_is_kept(world, method):
     stack.pulls[0].merge("squash", delete_branch=True)
     updated = stack.pulls[1].update_branch(method)
     stack.sync()
-    assert stack.layers[1].git("diff", "--name-only", "origin/main", "HEAD") == "two.txt"
+    assert stack.layers[1].git("diff", "--name-only", "origin/main", "HEAD") == "two.md"
     assert stack.heads() == stack.tips() and (stack.heads()[1] == updated) == (method == "rebase")
     assert stack.layers[1].git("rev-list", "--count", "origin/main..") == "1"
 
@@ -163,7 +163,7 @@ def test_dirty_or_working_layer_is_left_alone_its_question_is_passed_on_and_a_fa
     write(two.worktree, {"draft": None})
     world.relay("answer", "two", "Euros.", "--no-launch")
     world.relay("ack", "-p", "two", *(message["id"] for message in world.json("inbox", "-p", "two")))
-    world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.txt')\n"})
+    world.origin.commit("main", {"test_client.py": "import os\nassert not os.path.exists('two.md')\n"})
     assert "two was not pushed: `python3 test_client.py` failed" in stack.sync(code=1)
     assert stack.heads() == before != stack.tips()
 
@@ -192,41 +192,41 @@ def test_fix_that_a_live_agent_makes_for_its_mail_is_carried_upward(world):
         delivery = world.spawn("stack", "deliver", STACK)
         assert any("one: running in a tab" in line for line in delivery.stdout)
         report("working")
-        fix(stack.layers[0], {"one.txt": "fixed\n"})
+        fix(stack.layers[0], {"one.md": "fixed\n"})
         world.relay("ack", "-p", "one", sent["id"])
         report("idle")
         assert delivery.wait(60) == 0
-    assert world.origin.git("show", f"{stack.heads()[1]}:one.txt") == "fixed"
+    assert world.origin.git("show", f"{stack.heads()[1]}:one.md") == "fixed"
 
 
 @pytest.mark.slow
 def test_conflict_stops_and_is_aborted_or_continued(world):
     stack = Stacker(world)
     one, _, three = stack.layers
-    fix(one, {"three.txt": "early\n"})
+    fix(one, {"three.md": "early\n"})
     tips, heads = stack.tips(), stack.heads()
     said = stack.sync(code=1)
-    assert "three conflicts in three.txt" in said and "rebase/SKILL.md" in said and stack.tips() != tips
-    assert "three has stopped at a conflict in three.txt" in world.relay("stack", "status", STACK).stdout
+    assert "three conflicts in three.md" in said and "rebase/SKILL.md" in said and stack.tips() != tips
+    assert "three has stopped at a conflict in three.md" in world.relay("stack", "status", STACK).stdout
     (wake,) = wakes(world)
-    assert "three conflicts in three.txt" in wake and wakes(world) == []
+    assert "three conflicts in three.md" in wake and wakes(world) == []
     stack.sync("--abort")
     assert (stack.tips(), stack.heads()) == (tips, heads) and three.git("status", "--porcelain") == ""
     assert "has stopped halfway" in stack.sync("--abort", code=1)
     for flags in ((), ("--continue",)):
-        assert "three conflicts in three.txt" in stack.sync(*flags, code=1)
-    write(three.worktree, {"three.txt": "both\n"})
-    three.git("add", "three.txt")
+        assert "three conflicts in three.md" in stack.sync(*flags, code=1)
+    write(three.worktree, {"three.md": "both\n"})
+    three.git("add", "three.md")
     assert "three: not pushed, because its change needs a review" in stack.sync("--continue")
     three.review()
-    assert stack.pushed() == ["three"] and stack.shown() == [["one.txt", "three.txt"], *OWN[1:]]
+    assert stack.pushed() == ["three"] and stack.shown() == [["one.md", "three.md"], *OWN[1:]]
 
 
 @pytest.mark.slow
 def test_unpublished_layers_move_locally_also_after_a_kill_inside_git(world):
     stack = Stacker(world, published=False)
     for layer in stack.layers:
-        layer.commit({f"{layer.slug}.txt": "x"}, layer.slug)
+        layer.commit({f"{layer.slug}.md": "x"}, layer.slug)
     hook = world.repo / ".git/hooks/post-commit"
     hook.write_text('#!/bin/sh\nrm "$0"; touch "$HOME/inside"; sleep 600\n')
     hook.chmod(0o755)
@@ -270,7 +270,7 @@ def test_plain_remote_is_polled_for_merges_by_content_and_each_failed_check_wake
             return read_mail()
 
         assert poll() == []
-        main = world.origin.commit("main", {"one.txt": "retry\n"}, "Squashed")
+        main = world.origin.commit("main", {"one.md": "retry\n"}, "Squashed")
         assert poll() == [] and world.git("rev-parse", f"{world.origin.branches[two.branch]}~") == main
         for number in (1, 2):
             fix(two, {"test_client.py": f"open({str(runs)!r}, 'a').write('{number}')\nassert False\n"})
@@ -292,7 +292,7 @@ def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above
     )
     hook.chmod(0o755)
     write(world.home, {"refused": ""})
-    fix(stack.layers[0], {"one.txt": "fixed\n"})
+    fix(stack.layers[0], {"one.md": "fixed\n"})
     assert stack.pushed() == list(NAMES) and len(pushes.read_text().splitlines()) == 1
 
     def are_pushed():
@@ -301,7 +301,7 @@ def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above
         ]
 
     write(world.home, {"refused": "two\n"})
-    fix(stack.layers[0], {"one.txt": "fixed again\n"})
+    fix(stack.layers[0], {"one.md": "fixed again\n"})
     assert "cannot push relay/two to origin" in stack.sync(code=1) and are_pushed() == [True, False, False]
     write(world.home, {"refused": ""})
     assert stack.pushed() == ["two", "three"] and are_pushed() == [True] * 3
@@ -309,7 +309,7 @@ def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above
 
 def test_front_does_not_wait_for_slow_checks_above_it(world, monkeypatch):
     stack = Stacker(world, NAMES[:2])
-    fix(stack.layers[0], {"one.txt": "fixed\n"})
+    fix(stack.layers[0], {"one.md": "fixed\n"})
     monkeypatch.setattr(sync, "GATHER_SECONDS", 0)
     said = []
     with timeline(world):
@@ -342,11 +342,11 @@ def test_closed_layer_stops_the_sync_and_one_merged_into_the_layer_below_goes_wi
     assert [layer["merged"] for layer in world.json("stack", "status", STACK)["layers"]] == [False] * 3
     stack.layers[1].review()
     world.relay("stack", "drop", STACK, "one")
-    assert (first.state, second.base, stack.shown()) == ("closed", "main", [["three.txt", "two.txt"]])
+    assert (first.state, second.base, stack.shown()) == ("closed", "main", [["three.md", "two.md"]])
     assert "Build one" not in second.body
     assert "not an unmerged layer" in world.relay("stack", "drop", STACK, STACK, code=1).stderr
     world.relay("stack", "drop", STACK, "two")
-    assert stack.shown() == [["three.txt"]], "what was merged into a dropped layer is offered again"
+    assert stack.shown() == [["three.md"]], "what was merged into a dropped layer is offered again"
 
 
 @pytest.mark.slow
@@ -362,7 +362,7 @@ def test_fork_opens_one_pull_request_at_a_time(world):
     wait_until(lambda: len(world.origin.pulls) == 2)  # with no session alive
     assert stack.pushed() == [] and f"relay stack sync {STACK}" not in world.relay().stdout
     second = world.origin.pulls[1]
-    assert (second.base, list(second.files())) == ("main", ["two.txt"]) and "**#2 Build two**" in second.body
+    assert (second.base, list(second.files())) == ("main", ["two.md"]) and "**#2 Build two**" in second.body
 
 
 @pytest.mark.slow
@@ -370,7 +370,7 @@ def test_fork_opens_one_pull_request_at_a_time(world):
 def test_after_random_edits_merges_and_kills_each_layer_holds_its_own_change(world, seed):
     dice, stack = random.Random(seed), Stacker(world)
     waiting = list(zip(stack.layers, stack.pulls, strict=True))
-    own = {layer.slug: {f"{layer.slug}.txt": "retry"} for layer in stack.layers}
+    own = {layer.slug: {f"{layer.slug}.md": "retry"} for layer in stack.layers}
     for step in range(5):
         layer, pull = dice.choice(waiting)
         act = dice.choice(["edit", "amend", "suggest", "merge", "merge", "trunk"])
@@ -378,9 +378,9 @@ def test_after_random_edits_merges_and_kills_each_layer_holds_its_own_change(wor
             how = dice.choice(["merge", "squash", "rebase"]), dice.random() < 0.6, dice.choice(["retarget", "close"])
             waiting.pop(0)[1].merge(*how)
         elif act in ("merge", "trunk"):
-            world.origin.commit("main", {"trunk.txt": str(step)})
+            world.origin.commit("main", {"trunk.md": str(step)})
         else:
-            files = {dice.choice([f"{layer.slug}.txt", f"{layer.slug}-{step}.txt"]): f"step {step}"}
+            files = {dice.choice([f"{layer.slug}.md", f"{layer.slug}-{step}.md"]): f"step {step}"}
             own[layer.slug] |= files
             if act == "suggest":
                 world.origin.commit(pull.head, files)

@@ -78,7 +78,7 @@ def test_headless_run_takes_the_work_when_asked_to(world, watching):
     pull = world.new(TASK, *QUICK).publish()
     world.model.play(fixer)
     world.relay("pr", "watch", "start", SLUG, "--fix")
-    thread = pull.comment_on(f"{SLUG}.txt", 1, "Why?")
+    thread = pull.comment_on("with_add_retry_logic.py", 1, "Why?")
     wait_until(lambda: thread.resolved or world.model.check())
     assert "name: pr-monitor" in world.model.requests[0].text
     wait_until(lambda: world.json("status", SLUG)["session"] == "gone")

@@ -106,7 +106,7 @@ def test_bot_that_never_stops_ends_in_a_question(world, clock):
     project, pull = watched(world, clock)
     with locked(registry.lock_file(project.slug)):  # as a live session does
         for number in range(7):
-            pull.comment_on(f"{project.slug}.txt", 1, f"Nit {number}", by="nitpick[bot]")
+            pull.comment_on(min(pull.files()), 1, f"Nit {number}", by="nitpick[bot]")
             clock.run()
         assert seen(project)["wakes"] == 5
         assert ["woken 5 times" in w["text"] for w in project.status()["waiting"] if w["kind"] == "question"] == [True]
