@@ -15,7 +15,7 @@ from relay_cli.projects.watches import Watch
 
 def destination(project: Project) -> Destination | None:
     """Return where the project's pull request is, or will open. A change of remotes does not move an open one."""
-    target, known = forge_remotes.destination(project.repo), project.state().pr
+    target, known = project.destination, project.state().pr
     opened = forge_remotes.parse_reference(known.url) if target and known and known.url else None
     return replace(target, repository=opened.repository) if target and opened else target
 

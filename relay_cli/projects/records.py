@@ -17,6 +17,7 @@ from relay_cli.config.models import Record, upgraded_by
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
+from relay_cli.forges.model import Destination
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.remotes import Remotes
@@ -296,6 +297,13 @@ class Project:
     @cached_property
     def remotes(self) -> Remotes:
         return remotes.choose(self.repo)
+
+    @cached_property
+    def destination(self) -> Destination | None:
+        """Where its remotes would have a pull request open. None for plain git."""
+        from relay_cli.forges.remotes import destination  # which loads every forge, and `relay status` needs none
+
+        return destination(self.repo)
 
     @property
     def is_in_users_checkout(self) -> bool:

@@ -1,4 +1,4 @@
-"""Bring what an earlier release, or Relay's predecessor in Go, stored of a project into today's shape. No I/O.
+"""Bring what an earlier release, or Relay's predecessor in Go, stored of a project into today's shape.
 
 Each function takes a record's JSON as it is read, and leaves one that is up to date as it is.
 """

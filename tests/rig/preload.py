@@ -4,14 +4,25 @@ import gc
 import pkgutil
 from importlib import import_module
 
+import relay_cli
+from relay_cli import credentials
 from relay_cli.config.models import Record
 
-for name in ("cli", "actions", "workflow", "workflow.phases", "pulls", "stacks", "stacks.phases", "forges.github"):
-    package = import_module(f"relay_cli.{name}")
-    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+# These are programs of their own, or load a library that would make every fork slower.
+_RUN_APART = (
+    "relay_cli.__main__",
+    "relay_cli.runners.python_probe",
+    "relay_cli.runs.acp",
+    "relay_cli.sdk",
+    "relay_cli.ui",
+)
+
+for module in pkgutil.walk_packages(relay_cli.__path__, "relay_cli."):
+    if not module.name.startswith(_RUN_APART):
         import_module(module.name)
-for library in ("git", "github", "rich.console", "rich.table"):
+for library in ("git", "github", "rich.console", "rich.table", "markdown_it.tree", "junitparser", "pathspec"):
     import_module(library)
+credentials.find("a" * 40)  # which loads its detectors
 models = Record.__subclasses__()
 for model in models:
     model.model_rebuild()

@@ -5,7 +5,10 @@ import json
 import pytest
 
 from relay_cli.projects import questions
+from tests.rig import flows
+from tests.rig.lead import Lead
 from tests.rig.model import Say
+from tests.rig.web import STEPS
 
 QUICK = ("--workflow", "quick")
 
@@ -125,3 +128,33 @@ def test_one_word_or_two_that_name_a_project_are_no_task(world):
     for task in ("Add caching", "添加重试逻辑"):
         world.relay(task, "--no-launch")
     assert len(world.json("status")["active"]) == 3
+
+
+@pytest.mark.slow
+def test_answer_settles_what_a_program_or_a_flow_asks(world):
+    lead = Lead(world)
+    lead("contract publish", "api", "--file", "-", stdin="GET /cart")
+    lead("item add", "Cart")
+    lead("submit")
+    lead("decision open", "Cards only?")
+    assert "say which with --id: plan, api@v1" in world.relay("answer", "shop", "--approve", code=1).stderr
+    world.relay("answer", "shop", "--id", "plan", "Split the cart")
+    assert "Split the cart" in lead.mail()[0] and lead.json("status")["status"] == "pending-approval"
+    flows.run(world, STEPS, code=3)
+    for need in world.json("status")["waiting"]:
+        if need["question"]:
+            world.relay(*need["command"].replace('"TEXT"', "yes").split()[1:])
+    plan = lead.json("status")
+    assert (plan["status"], plan["contracts"][0]["status"], plan["decisions"][0]["answer"]) == (
+        "active",
+        "approved",
+        "yes",
+    )
+    assert flows.ran(world) == ["build", "publish"]
+
+
+def test_list_and_detail_name_the_same_phase(world):
+    project = world.new("Task", *QUICK).advance()
+    project.write("task.md", "Something else")
+    project.relay("ask", "Really?")
+    assert world.json("status")["active"][0]["phase"] == project.status()["phase"] == "review"

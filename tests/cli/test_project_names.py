@@ -1,0 +1,17 @@
+"""Every command that acts on a project takes its name as the first word, or after -p."""
+
+
+def test_name_is_taken_either_way_from_any_folder(world):
+    world.new("Other")
+    project = world.new("Add retry logic", "--workflow", "quick")
+    project.commit({"guide.md": "Retry\n"})
+    assert world.json("phase", "next", "add-r")["project"] == project.slug
+    assert world.json("prove", "add-r")["verdict"] == "nothing to prove"
+    assert world.json("check", project.slug)["passed"]
+    assert world.json("phase", "done", project.slug, "implement")["phase"] == "review"
+    assert world.json("phase", "reopen", "implement", project.slug)["phase"] == "implement"
+    assert world.json("pr", "rebase", project.slug)["branch"] == project.branch
+    world.relay("ask", project.slug, "other")
+    assert world.json("answer", "-p", project.slug, "Yes")["text"] == "other"
+    assert world.json("status", "--project", project.slug)["slug"] == project.slug
+    assert "no project named nope" in world.relay("pr", "rebase", "nope", code=1).stderr
