@@ -3,6 +3,7 @@
 `git rebase` leaves merge commits out, and with them each edit that was made in one and each conflict that one resolved.
 """
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +47,14 @@ def flatten(repo: Path, fork: str, history: list[Commit]) -> list[str]:
         last_merge = next(commit for commit in reversed(history) if commit.is_merge)
         line.append(_copy(repo, last_merge, tree_of(repo, tip), line[-1]))
     return line[1:]
+
+
+def rewrite(repo: Path, fork: str, line: Sequence[str], edit: Callable[[str], str]) -> list[str]:
+    """Return a copy of `fork` and of a line of commits on it, each with its tree edited."""
+    copies = [changes.scratch_commit(repo, edit(tree_of(repo, fork)))]
+    for commit in line:
+        copies.append(_copy(repo, Commit(commit, []), edit(tree_of(repo, commit)), copies[-1]))
+    return copies
 
 
 def _start_of(repo: Path, commit: Commit) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import changes, flattening, snapshots, untracked, worktrees
+from relay_cli.git import changes, encryption, flattening, snapshots, untracked, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, tree_of, unlock_ref
 from relay_cli.git.run import Result, attempt, git, query
@@ -27,17 +27,24 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
     After Ctrl-C or any other failure, the branch is back where it was. Either way its old tip stays under a ref.
     """
     tip, base = git(worktree, "rev-parse", "HEAD", f"{base}^{{commit}}").split()
-    history, steps = flattening.commits(worktree, since, tip), []
-    forks = (query(worktree, "merge-base", "--all", tip, since) or since).split()
-    fork = changes.combine(worktree, forks)
+    worktrees.share_keys(locate(worktree), worktree)
+    history = flattening.commits(worktree, since, tip)
+    fork = changes.combine(worktree, (query(worktree, "merge-base", "--all", tip, since) or since).split())
+    line, steps = [commit.hash for commit in history], []
     if any(commit.is_merge for commit in history):
-        steps = [f"pick {commit}" for commit in flattening.flatten(worktree, fork, history)] or ["noop"]
-    elif squashed := _last_squashed(worktree, fork, [commit.hash for commit in history], base):
+        line = flattening.flatten(worktree, fork, history)
+        steps = _picks(line)
+    elif squashed := _last_squashed(worktree, fork, line, base):
         since = fork = squashed
+        line = line[line.index(squashed) + 1 :]
+    if filters := encryption.covered(worktree, fork, line, base):
+        fork, *line = flattening.rewrite(worktree, fork, line, lambda tree: encryption.encrypt(worktree, tree, filters))
+        steps = _picks(line)
+    before = Change(fork, tip, tree_of(worktree, line[-1] if line else fork))
     with untracked.protected(worktree, _added_paths(worktree, tip, base, since), report):
         if not _run(worktree, tip, base, since, steps, report, holding):
             return False
-        _require_same_change(worktree, Change(fork, tip, tree_of(worktree, tip)), base, report)
+        _require_same_change(worktree, before, base, report)
     return True
 
 
@@ -49,6 +56,7 @@ def take_in(worktree: Path, theirs: str, since: str, report: Progress, holding: 
     tip = git(worktree, "rev-parse", "HEAD")
     if not any(commit.is_merge for commit in flattening.commits(worktree, since, tip)):
         return onto(worktree, theirs, since, report, holding)
+    worktrees.share_keys(locate(worktree), worktree)
     with untracked.protected(worktree, _added_paths(worktree, tip, theirs, tip), report):
         return _run(worktree, tip, tip, tip, [f"merge {theirs} # Merge the remote branch"], report, holding)
 
@@ -102,13 +110,16 @@ def conflicts(worktree: Path) -> list[str]:
     return split_paths(git(worktree, "diff", "--name-only", "-z", "--diff-filter=U"))
 
 
+def _picks(commits: Sequence[str]) -> list[str]:
+    return [f"pick {commit}" for commit in commits] or ["noop"]
+
+
 def _run(
     worktree: Path, tip: str, base: str, since: str, steps: Sequence[str], report: Progress, holding: int | None
 ) -> bool:
     """Run the rebase, by git's own list of steps unless there are `steps`."""
     branch, env = current_branch(worktree) or "HEAD", {}
     snapshots.save_commit(worktree, branch, tip)
-    worktrees.share_keys(locate(worktree), worktree)
     command = ["rebase", *_PLAIN]
     if steps:
         command = ["-c", "rebase.missingCommitsCheck=ignore", *command, *_BY_LIST]

@@ -164,11 +164,24 @@ def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
 @contextmanager
 def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
     """Yield a function that returns a blob by its hash. One git serves every call, and starts at the first."""
-    runner = _runner()(cwd)
+    started: list[Any] = []
+
+    def read(blob: str) -> bytes:  # GitPython's own reader knows no SHA-256
+        if not started:
+            argv = ["git", "cat-file", "--batch=%(objectsize)"]
+            started.append(_runner()(cwd).execute(argv, as_process=True, istream=subprocess.PIPE))
+        process = started[0].proc
+        os.write(process.stdin.fileno(), f"{blob}\n".encode())
+        if not (size := process.stdout.readline().strip()).isdigit():
+            raise RelayError(f"{blob} is not in the repository {cwd}", "git fetch")
+        return cast(bytes, process.stdout.read(int(size) + 1)[:-1])
+
     try:
-        yield lambda blob: cast(bytes, runner.get_object_data(blob)[3])
+        yield read
     finally:
-        runner.clear_cache()
+        for handle in started:
+            with handle.proc:  # closes its pipes, and waits
+                handle.proc.terminate()
 
 
 def _send_to_batch(cwd: Path, args: tuple[str, ...], line: str) -> IO[bytes]:

@@ -4,7 +4,7 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def keep(project: Project, report: Progress) -> None:
     store = project.dir / FOLDER
     try:
         found = ignored.sort(project.worktree)
-        for name in set(found.kept) - _unchanged_copies(project):
+        for name in set(found.kept) - _unchanged_copies(project, found.kept):
             source, target = project.worktree / name, store / name
             if source.is_dir() and not source.is_symlink():
                 shutil.rmtree(target, ignore_errors=True)  # from an attempt that was killed
@@ -65,7 +65,7 @@ def release(project: Project, report: Progress) -> None:
         shutil.rmtree(store, ignore_errors=True)
 
 
-def _unchanged_copies(project: Project) -> set[str]:
+def _unchanged_copies(project: Project, names: Collection[str]) -> set[str]:
     """Return the files that a new worktree would get from the main checkout just as they are here."""
     try:
         found = settings.of(project)
@@ -73,7 +73,8 @@ def _unchanged_copies(project: Project) -> set[str]:
         return set()
     named = copies.named_files(found.main, project.worktree, found.config.worktree.copy_, found.trunk, project.worktree)
     main, here = found.main.resolve(), project.worktree.resolve()
-    originals = (name for name in named if not (main / name).resolve().is_relative_to(here))
+    copied = set(named).intersection(names)
+    originals = (name for name in copied if not Path(os.path.realpath(main / name)).is_relative_to(here))
     return {name for name in originals if _is_same(main / name, here / name)}
 
 

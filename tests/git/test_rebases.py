@@ -144,11 +144,18 @@ def test_branch_moved_off_a_base_that_has_not_merged_is_not_published_with_the_t
     assert (pull.base, list(pull.files())) == ("feature", ["task.txt"])
 
 
-def test_base_that_takes_up_git_crypt_later_is_readable_after_a_rebase(world):
+@pytest.mark.slow
+def test_base_that_takes_up_git_crypt_later_is_readable_and_covers_the_branchs_files(world):
+    world.land({"old.secret": "a"})
     project = world.new("Task", *QUICK)
-    project.commit({"own.txt": "x"})
+    project.commit({"new.secret": "first"})
+    project.commit({"new.secret": "second", "old.secret": "edited"})
     world.git("crypt", "init")
     world.git("crypt", "init", "--key-name", "ops")
-    world.land({".gitattributes": "secret filter=git-crypt\nops filter=git-crypt-ops\n", "secret": "a", "ops": "b"})
+    write(world.repo, {".gitattributes": "*.secret filter=git-crypt\nops filter=git-crypt-ops\n"})
+    world.git("add", "--renormalize", ".")
+    world.land({"ops": "b"})
     project.relay("pr", "rebase")
-    assert [(project.worktree / name).read_text() for name in ("secret", "ops")] == ["a", "b"]
+    texts = [(project.worktree / name).read_text() for name in ("new.secret", "old.secret", "ops")]
+    assert texts == ["second", "edited", "b"] and project.git("status", "--porcelain") == ""
+    assert "+first" not in project.git("log", "--patch", "origin/main..")
