@@ -7,6 +7,7 @@ from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, Job
 from relay_cli.projects import catalog, create, naming
+from relay_cli.runs import usage
 from relay_cli.workflow import drive
 
 
@@ -25,5 +26,5 @@ def run(step: Deliver, job: Job) -> Done:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)
     pull, runs = project.state().pr, [event for event in project.timeline() if event["event"] == "ran"]
     handoff = {"slug": project.slug, "branch": project.manifest.branch, "pr": pull and pull.model_dump()}
-    spent = (sum(event[kind] for event in runs) for kind in ("input_tokens", "output_tokens"))
-    return Done(handoff, True, None, None, *spent)
+    spent = usage.total([usage.Total(run["input_tokens"], run["output_tokens"]) for run in runs])
+    return Done(handoff, input_tokens=spent.input_tokens, output_tokens=spent.output_tokens)

@@ -1,7 +1,6 @@
 """Put an agent to work on a round. It starts outside the checkout, so nothing of the pull request's loads."""
 
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli import agents
@@ -13,7 +12,8 @@ from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, records, rounds
 from relay_cli.reviews.records import Review, ReviewState
-from relay_cli.runs import limits, recovery, retries, runner
+from relay_cli.runs import jobs
+from relay_cli.runs.runner import Outcome
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import LiveSession
 from relay_cli.store import files
@@ -55,47 +55,59 @@ def unattended(
 ) -> str:
     """Run the reviewer headless until its round is valid, publish the draft, and return the reviewer's summary."""
     launcher.note_headless(session, first, records.root())
-    policy = recovery.Policy(lambda line: report(f"{SKILL}: {line}"), limits.should_wait(wait), user.load().fallback)
-
-    @cache
-    def launch_of(agent: str) -> Launch:
-        launch = _launch(review, record, agents.require(agent), report)
-        brief = rounds.brief(review, record, agents.get(agent))
-        prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
-        return replace(launch, prompt=prompt, env={**launch.env, "RELAY_PHASE": SKILL})
-
-    def attempt(agent: Agent, launch: Launch) -> runner.Outcome:
-        report(f"{SKILL}: running {agent.title}")
-        outcome = runner.run(agent, launch, name=review.address, timeout=runner.LONGEST_RUN)
-        report(f"{SKILL}: {outcome.spent}")
-        return outcome
-
-    def run(refusal: RelayError | None) -> str:
-        feedback = f"\n\nThe last attempt was refused, so mend this: {refusal.message}" if refusal else ""
-
-        def prepare(agent: Agent) -> Launch:
-            return replace(launch_of(agent.name), prompt=launch_of(agent.name).prompt + feedback)
-
-        try:
-            agent, outcome = recovery.run(first, prepare, attempt, policy)
-        except recovery.LimitReached as error:
-            again = f"relay review {record.url} --agent {first.name} --headless --wait"
-            raise RelayError(f"the review was {error.message}", again) from None
-        if not outcome.ok:
-            raise RelayError(f"{agent.title} failed: {outcome.error}", f"relay review {record.url} --headless")
-        return outcome.output
-
-    def check(summary: str) -> str:
-        ledger.apply_round(review, review.require())
-        return summary
-
-    def give_up(refusal: RelayError) -> RelayError:
-        message = f"no valid round in {retries.ATTEMPTS} attempts: {refusal.message}"
-        return RelayError(message, f"relay review {record.url}")
-
-    summary = retries.until_accepted(run, check, give_up)
+    job = _ReviewJob(
+        review=review,
+        record=record,
+        first=first,
+        report=report,
+        label=SKILL,
+        name=review.address,
+        fallback=user.load().fallback,
+        wait=wait,
+        timeout=jobs.LONGEST_RUN,
+    )
+    again = f"relay review {record.url}"
+    try:
+        summary = job.run_until_accepted(job.apply_round)
+    except jobs.LimitReached as error:
+        raise RelayError(f"the review was {error.message}", f"{again} --agent {first.name} --headless --wait") from None
+    except jobs.RunFailed as error:
+        raise RelayError(f"{job.agent.title} failed: {error.message}", f"{again} --headless") from None
+    except jobs.Refused as error:
+        raise RelayError(f"no valid round in {jobs.ATTEMPTS} attempts: {error.message}", again) from None
     drafts.publish(review)
     return summary
+
+
+@dataclass(kw_only=True)
+class _ReviewJob(jobs.AgentJob):
+    review: Review
+    record: ReviewState
+    prepared: dict[str, Launch] = field(default_factory=dict)  # by agent, so that each is set up once
+
+    def launch(self) -> Launch:
+        name = self.agent.name
+        if name not in self.prepared:
+            self.prepared[name] = _launch(self.review, self.record, agents.require(name), self.report)
+        launch = self.prepared[name]
+        brief = rounds.brief(self.review, self.record, self.agent)
+        prompt = f"{brief.text}\n\nThe skill, to follow now:\n\n{files.read_text(Path(brief.skill))}"
+        if self.refusal:
+            prompt += f"\n\nThe last attempt was refused, so mend this: {self.refusal}"
+        return replace(launch, prompt=prompt, env={**launch.env, "RELAY_PHASE": SKILL})
+
+    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+        self.say(f"running {self.agent.title}")
+        outcome = super().run_once(launch, timeout)
+        self.say(outcome.spent)
+        return outcome
+
+    def apply_round(self, outcome: Outcome) -> str:
+        try:
+            ledger.apply_round(self.review, self.review.require())
+        except RelayError as error:
+            raise jobs.Refused(error.message) from None
+        return outcome.output
 
 
 def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress) -> Launch:

@@ -162,7 +162,7 @@ def _needs_person(run: Run) -> bool:
 
 
 def _may_be_waiting() -> list[Run]:
-    """Read the runs that the index names. With no index, as an earlier Relay leaves it, read them all."""
+    """Read the runs that the index names. With no index, read them all."""
     if (index := files.read_text(_waiting_index())) is None:
         return load_all()[0]
     found = []

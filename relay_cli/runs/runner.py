@@ -14,12 +14,9 @@ from dataclasses import dataclass
 from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, RunReport, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log, usage
-from relay_cli.store import outputs
+from relay_cli.store import orphans, outputs
 from relay_cli.store.processes import lines, tethered
 
-__all__ = ["Event", "Outcome", "run"]
-
-LONGEST_RUN = 4 * 3600  # seconds, for a phase or a review
 RUN_VARIABLE = "RELAY_RUN_ID"  # in the environment of the agent and of everything that it starts
 
 
@@ -40,6 +37,7 @@ class Outcome:
     seconds: float
     advice: str | None = None  # what the user could change, where the agent was refused something
     fault: Fault | None = None  # set when the service, and not the work, made it fail
+    timed_out: bool = False
     usage_reported: bool = True
     used_tools: bool = False
 
@@ -67,6 +65,7 @@ def run(
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
     """
     report = RunReport(conversation=launch.conversation)
+    timed_out = False
     with log.span(
         name, "agent", workflow_id, parent_run_id, agent.name, run_id, project=project, model=launch.model
     ) as record:
@@ -74,11 +73,13 @@ def run(
             _drive(agent, launch, report, record, timeout, on_event, cancelled)
         except TimeoutError:
             report.error, report.fault = f"{agent.title} did not finish in {timeout:g} s", None
+            timed_out = True
         except OverBudget:
             report.error, report.fault = f"{agent.title} was stopped at the budget", None
         finally:
             if not report.finished:
-                _end_strays(record.run_id)
+                # Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL.
+                orphans.end(RUN_VARIABLE, record.run_id)
             agent.conclude(launch, report)
             _take_usage(agent, report, record)
         record.status, record.error = "failed" if report.error else "ok", report.error
@@ -94,6 +95,7 @@ def run(
         seconds=record.seconds,
         advice=report.advice,
         fault=report.fault if report.error else None,
+        timed_out=timed_out,
         usage_reported=report.usage_reported,
         used_tools=report.used_tools,
     )
@@ -130,8 +132,7 @@ def _drive(
         message = f"{agent.title} is not installed: there is no `{agent.program}` on PATH"
         raise RelayError(message, agent.install_command)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-
-    limit = usage.Limit(agent, launch.max_tokens, report.began)
+    token_cap = usage.TokenCap(agent, launch.max_tokens, report.began)
 
     def keep_waiting() -> bool:
         if cancelled and cancelled.is_set():
@@ -141,7 +142,7 @@ def _drive(
         if report.conversation != record.conversation:  # so that its transcript can be found after a kill
             record.conversation = report.conversation
             log.save(record)
-        if not report.finished and limit.is_passed(report.conversation):
+        if not report.finished and token_cap.is_passed(report.conversation):
             raise OverBudget
         return True
 
@@ -166,16 +167,6 @@ def _drive(
             said = " ".join(stderr.read()[-2000:].decode(errors="replace").strip().splitlines()[-3:])
             how = f"was killed by signal {-child.returncode}" if child.returncode < 0 else f"exited {child.returncode}"
             report.error = f"{agent.title} {how}: {said}" if said else f"{agent.title} {how} before it had finished"
-
-
-def _end_strays(run_id: str) -> None:
-    """End the commands that a run left behind.
-
-    Agents run commands in process groups of their own, and end them on SIGTERM but cannot on SIGKILL.
-    """
-    from relay_cli.store import strays  # only a run that was cut short pays for the search
-
-    strays.end(RUN_VARIABLE, run_id)
 
 
 def _events(agent: Agent, line: bytes, report: RunReport) -> list[Event]:

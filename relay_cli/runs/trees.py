@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from relay_cli.runs import usage
 from relay_cli.runs.log import Run
 
 View = dict[str, Any]
@@ -38,13 +39,17 @@ class Forest:
 
     def view(self, run: Run) -> View:
         family = [member for _, member in self._below(run, 0)]
-        totals: View = {
-            f"total_{kind}": sum(getattr(r, kind) for r in family) for kind in ("input_tokens", "output_tokens")
+        spent = usage.total(family)
+        return {
+            **run.model_dump(),
+            **self._as_it_stands(run),
+            "total_input_tokens": spent.input_tokens,
+            "total_output_tokens": spent.output_tokens,
+            "total_cost_usd": spent.cost_usd and round(spent.cost_usd, 6),
+            "run_count": len(family),
+            "unknown_usage_count": sum(member.is_usage_unknown for member in family),
+            "project": self.project_of(run),
         }
-        counts = {"run_count": len(family), "unknown_usage_count": sum(r.is_usage_unknown for r in family)}
-        prices = [member.cost_usd for member in family if member.cost_usd is not None]
-        totals["total_cost_usd"] = round(sum(prices), 6) if prices else None
-        return run.model_dump() | self._as_it_stands(run) | totals | counts | {"project": self.project_of(run)}
 
     def _as_it_stands(self, run: Run) -> View:
         """Correct what a record cannot know: how long it has been running, and that its question was answered."""
@@ -78,11 +83,9 @@ class Forest:
 
 
 def workflow(tree: Sequence[View]) -> View:
-    spent = (sum(run[kind] for run in tree) for kind in ("input_tokens", "output_tokens"))
-    return {
-        "runs": list(tree),
-        "cost": dict(zip(("runCount", "inputTokens", "outputTokens"), (len(tree), *spent), strict=True)),
-    }
+    spent = usage.total([usage.Total(run["input_tokens"], run["output_tokens"]) for run in tree])
+    cost = {"runCount": len(tree), "inputTokens": spent.input_tokens, "outputTokens": spent.output_tokens}
+    return {"runs": list(tree), "cost": cost}
 
 
 def tokens(tops: Sequence[View], way: Literal["input", "output"]) -> str:

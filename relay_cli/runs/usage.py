@@ -1,24 +1,48 @@
-"""What a run has used so far, by the agent's transcript. An agent reports its usage only when it ends by itself."""
+"""Add up what agents have used. An agent reports its usage only when it ends by itself; its transcript says sooner."""
 
 import math
 import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
-from relay_cli.agents.protocol import Agent, Usage, is_interactive
+from relay_cli.agents.protocol import Agent, is_interactive
 
 
-def between(agent: Agent, conversation: str | None, start: float, end: float = math.inf) -> Usage | None:
+class Counted(Protocol):
+    """A reply, a run or a run's record."""
+
+    @property
+    def input_tokens(self) -> int: ...
+    @property
+    def output_tokens(self) -> int: ...
+    @property
+    def cost_usd(self) -> float | None: ...
+
+
+class Total(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None = None  # None if no part has a price
+
+
+def total(parts: Sequence[Counted]) -> Total:
+    prices = [part.cost_usd for part in parts if part.cost_usd is not None]
+    return Total(
+        input_tokens=sum(part.input_tokens for part in parts),
+        output_tokens=sum(part.output_tokens for part in parts),
+        cost_usd=sum(prices) if prices else None,
+    )
+
+
+def between(agent: Agent, conversation: str | None, start: float, end: float = math.inf) -> Total | None:
     """Add up a conversation's replies in that time. None if the agent keeps no transcript, or it has none of them."""
     if not (conversation and is_interactive(agent)):
         return None
     used = [each for each in agent.usage(conversation) if start <= each.at < end]
-    if not used:
-        return None
-    prices = [each.cost_usd for each in used if each.cost_usd is not None]
-    tokens = sum(each.input_tokens for each in used), sum(each.output_tokens for each in used)
-    return Usage(start, *tokens, cost_usd=sum(prices) if prices else None)
+    return total(used) if used else None
 
 
-class Limit:
+class TokenCap:
     """Tells when a run goes on past its tokens. The reply that passes it may be its last, and is spared."""
 
     def __init__(self, agent: Agent, tokens: float | None, began: float) -> None:

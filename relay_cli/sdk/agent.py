@@ -2,18 +2,14 @@
 
 import asyncio
 import logging
-import math
 import os
 import re
 import tempfile
-import threading
-import time
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,7 +17,7 @@ from typing import Any
 from relay_cli import agents
 from relay_cli.agents import protocol
 from relay_cli.errors import RelayError
-from relay_cli.runs import limits, log, recovery, runner
+from relay_cli.runs import jobs, runner, usage
 from relay_cli.sdk import lineage
 from relay_cli.sdk.lineage import Lineage
 from relay_cli.sdk.tools import Tool
@@ -124,33 +120,25 @@ def set_max_agents(count: int) -> None:
     _max_agents = count
 
 
+@dataclass(kw_only=True)
+class _SdkJob(jobs.AgentJob):
+    prepared: protocol.Launch
+    forward: Callable[[protocol.Event], None]
+
+    def launch(self) -> protocol.Launch:
+        return self.prepared
+
+    def on_event(self, event: protocol.Event) -> None:
+        self.forward(event)
+
+
 async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
     if not prompt.strip():
         raise RelayError("the prompt is empty")
-    program, run_id = agents.require(agent.program), log.new_id()
-    own = Lineage(parent.workflow_id or run_id, run_id, parent.depth + 1)
-    on_event, outcomes = _forward_events(agent, emit), list[runner.Outcome]()
+    program = agents.require(agent.program)
 
-    def attempt(program: protocol.Agent, launch: protocol.Launch, policy: recovery.Policy) -> runner.Outcome:
-        nonlocal own
-        timeout = agent.timeout
-        if outcomes:  # each try is a run of its own, within what is left of the time
-            own = Lineage(own.workflow_id, log.new_id(), own.depth)
-            timeout = timeout and math.ceil(policy.deadline - time.time())
-        options: dict[str, Any] = {"name": agent.name or program.name, "timeout": timeout, **ids()}
-        outcomes.append(runner.run(program, launch, on_event=on_event, cancelled=policy.cancelled, **options))
-        return outcomes[-1]
-
-    def ids() -> dict[str, str | None]:
-        return {"run_id": own.run_id, "workflow_id": own.workflow_id, "parent_run_id": parent.run_id}
-
-    def run(cancelled: threading.Event) -> runner.Outcome:
-        deadline = math.inf if agent.timeout is None else time.time() + agent.timeout
-        policy = recovery.Policy(_log.warning, limits.should_wait(), deadline=deadline, cancelled=cancelled)
-        try:
-            return recovery.run(program, lambda _: launch, partial(attempt, policy=policy), policy)[1]
-        except recovery.LimitReached as error:
-            raise AgentError(f"{program.title} failed: {error.message}") from None
+    async def call_tool(tool: Tool, arguments: dict[str, Any]) -> tuple[str, bool]:
+        return await _call(Lineage(job.workflow_id, job.run_id, parent.depth + 1), emit, tool, arguments)
 
     # A parent waits on its children while it holds a slot, so each depth has slots of its own.
     slots = _slots.setdefault(asyncio.get_running_loop(), {})
@@ -159,23 +147,28 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
         launch = _launch(agent, program, prompt, scratch)
         if agent.tools:
             serving = await asyncio.to_thread(import_module, "relay_cli.sdk.serving")  # `mcp` takes a second to import
-            served = serving.served(agent.tools, lambda tool, arguments: _call(own, emit, tool, arguments), scratch)
-            command = await stack.enter_async_context(served)
+            command = await stack.enter_async_context(serving.served(agent.tools, call_tool, scratch))
             launch = replace(launch, served=protocol.Served(command, [tool.name for tool in agent.tools]))
-        outcome = await _in_thread(run)
-    if not outcome.ok:
-        raise AgentError(f"{program.title} failed: {outcome.error}")
-    return {"type": "done", "output": outcome.output, "usage": _usage(outcomes), **ids()}
-
-
-def _usage(outcomes: list[runner.Outcome]) -> dict[str, float | None]:
-    costs = [outcome.cost_usd for outcome in outcomes if outcome.cost_usd is not None]
-    is_known = outcomes[-1].usage_reported
-    return {
-        "input_tokens": sum(outcome.input_tokens for outcome in outcomes) if is_known else None,
-        "output_tokens": sum(outcome.output_tokens for outcome in outcomes) if is_known else None,
-        "cost_usd": sum(costs) if costs else None,
-    }
+        job = _SdkJob(
+            prepared=launch,
+            forward=_forward_events(agent, emit),
+            first=program,
+            report=_log.warning,
+            timeout=agent.timeout,
+            timeout_covers_waits=True,
+            name=agent.name,
+            parent_run_id=parent.run_id,
+        )
+        job.workflow_id = parent.workflow_id or job.run_id
+        try:
+            outcome = await _in_thread(job)
+        except (jobs.LimitReached, jobs.RunFailed) as error:
+            raise AgentError(f"{program.title} failed: {error.message}") from None
+    spent = usage.total(job.outcomes)._asdict()
+    if not outcome.usage_reported:
+        spent |= {"input_tokens": None, "output_tokens": None}
+    ids = {"run_id": job.run_id, "workflow_id": job.workflow_id, "parent_run_id": parent.run_id}
+    return {"type": "done", "output": outcome.output, "usage": spent, **ids}
 
 
 def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -> protocol.Launch:
@@ -187,16 +180,16 @@ def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -
     return replace(launch, context=agent.system, model=agent.model, stream=agent.stream)
 
 
-async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
+async def _in_thread(job: jobs.AgentJob) -> runner.Outcome:
     """Run an agent in a thread of its own.
 
     Parents that filled the shared pool would wait on their children for ever.
     """
-    cancelled, pool = threading.Event(), ThreadPoolExecutor(1)
+    pool = ThreadPoolExecutor(1)
 
     def guarded() -> runner.Outcome | None:
         try:
-            return run(cancelled=cancelled)
+            return job.run()
         except KeyboardInterrupt:  # how the runner says that it was cancelled; it would stop the event loop
             return None
 
@@ -206,7 +199,7 @@ async def _in_thread(run: Callable[..., runner.Outcome]) -> runner.Outcome:
         assert outcome
         return outcome
     finally:
-        cancelled.set()
+        job.cancelled.set()
         pool.shutdown(wait=False)
         while not finished.done():  # a closing loop cancels again, and the run has yet to record how it ended
             with suppress(asyncio.CancelledError):

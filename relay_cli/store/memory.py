@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from relay_cli.store import processes, strays
+from relay_cli.store import orphans, processes
 
 _INTERVAL = 0.05
 
@@ -37,7 +37,7 @@ class Meter:
         for process in self._members.values():
             with suppress(psutil.Error):
                 process.kill()
-        strays.end(processes.MARKS, self._mark, self._group)
+        orphans.end(processes.MARKS, self._mark, self._group)
 
     def _find_members(self) -> None:
         present = {pid for pid in psutil.pids() if pid != self._group}  # the group's leader is its tether

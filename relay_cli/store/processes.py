@@ -28,16 +28,16 @@ def tethered(argv: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[
     env = os.environ if options.get("env") is None else options["env"]
     marks = [*os.environ.get(MARKS, "").split(), *env.get(MARKS, "").split(), mark]
     options["env"] = {**env, MARKS: " ".join(dict.fromkeys(marks))}
-    watch = ["/bin/sh", "-c", _TETHER, "sh", sys.executable, "-P", "-m", "relay_cli.store.strays", MARKS, mark]
+    watch = ["/bin/sh", "-c", _TETHER, "sh", sys.executable, "-P", "-m", "relay_cli.store.orphans", MARKS, mark]
     with subprocess.Popen(watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as tether:
         child = subprocess.Popen(argv, process_group=tether.pid, **options)
         try:
             yield child
         finally:
             if (code := child.poll()) is None or code < 0 or _output_is_held(child):
-                from relay_cli.store import strays  # only a run that was cut short pays for the search
+                from relay_cli.store import orphans  # only a run that was cut short pays for the search
 
-                strays.end(MARKS, mark, tether.pid)
+                orphans.end(MARKS, mark, tether.pid)
             signal_group(tether.pid, signal.SIGKILL)
             with child:  # closes its pipes and reaps it
                 pass

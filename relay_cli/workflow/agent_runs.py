@@ -1,6 +1,7 @@
 """Run an agent headless on a project: with the chosen model, within the budget, and through limits."""
 
 import shlex
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -15,8 +16,9 @@ from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import access, activity, choices, workspace
 from relay_cli.projects.records import Project, Stop, StopKind
-from relay_cli.runs import limits, log, recovery, runner
+from relay_cli.runs import jobs, log
 from relay_cli.runs.limits import Limit
+from relay_cli.runs.runner import Outcome
 from relay_cli.sessions import launches
 from relay_cli.text import Progress
 from relay_cli.workflow import budgets, transitions
@@ -51,108 +53,116 @@ def agent_for(project: Project, phase: str) -> Agent:
 
 
 def run_agent(
-    project: Project,
-    first: Agent,
-    job: str,
-    prompt: str | Callable[[Agent], str],
-    report: Progress,
-    parent: log.Run | None = None,
-    folder: Path | None = None,
-) -> Agent:
-    """Have an agent do a job in `folder` or else the worktree, and return the agent that finished it.
+    project: Project, first: Agent, job: str, prompt: str, report: Progress, folder: Path | None = None
+) -> None:
+    """Have an agent do a job in `folder` or else the worktree. `job` is a phase, or another skill's name."""
+    ProjectJob(project, first, job, lambda agent, refusal: prompt, report, folder=folder).run()
 
-    That may be a fallback. `job` is a phase, or another skill's name.
-    """
-    given, resume = _override.get() or Override(), f"relay resume {project.slug} --headless"
 
-    def choice_for(agent: Agent) -> Choice:
-        return agent_choices.combine([*[given.choice] * (agent is first), choices.of(project, agent, job)])
+class ProjectJob(jobs.AgentJob):
+    """An agent's work on a project. `prompt` is given the agent, and the reason why its last work was refused."""
 
-    def prepare(agent: Agent) -> Launch:
-        if agent is not first:
-            setup.before_launch(agents.require(agent.name), report)
-        text = prompt if isinstance(prompt, str) else prompt(agent)
-        if folder:
-            launch = launches.prepare(project.slug, agent, folder, text, {"RELAY_PHASE": job})
+    def __init__(
+        self,
+        project: Project,
+        first: Agent,
+        job: str,
+        prompt: Callable[[Agent, str | None], str],
+        report: Progress,
+        parent: log.Run | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        self._project, self._prompt, self._folder = project, prompt, folder
+        self._override = _override.get() or Override()
+        self._resume = f"relay resume {project.slug} --headless"
+        super().__init__(
+            first=first,
+            report=report,
+            label=job,
+            fallback=choices.fallback(project),
+            wait=choices.wait(project) if self._override.wait is None else self._override.wait,
+            timeout=jobs.LONGEST_RUN,
+            name=job,
+            project=project.slug,
+            parent_run_id=parent.run_id if parent else None,
+        )
+
+    def launch(self) -> Launch:
+        project, agent = self._project, self.agent
+        if agent is not self.first:
+            setup.before_launch(agents.require(agent.name), self.report)
+        text = self._prompt(agent, self.refusal)
+        if self._folder:
+            launch = launches.prepare(project.slug, agent, self._folder, text, {"RELAY_PHASE": self.label})
         else:
-            launch = access.launch(project, agent, text, RELAY_PHASE=job)
-        launch, left = agent_choices.apply(launch, choice_for(agent)), budgets.left(project)
+            launch = access.launch(project, agent, text, RELAY_PHASE=self.label)
+        launch = agent_choices.apply(launch, self._choice())
+        if not launch.conversation:  # Copilot names its own only at the end, too late to count what the run uses
+            launch = replace(launch, conversation=agent.new_conversation())
+        left = budgets.left(project)
         if left is None:
             return launch
         if left.unit == "tokens":
             return replace(launch, max_tokens=left.amount)
         if not budgets.reports_money(agent):
-            report(f"warning: {agent.title} reports no money, so the budget does not count this run")
+            self.report(f"warning: {agent.title} reports no money, so the budget does not count this run")
         return replace(launch, max_budget_usd=left.amount)
 
-    def on_wait(limit: Limit) -> None:
-        note(limit.agent, "waiting", f"waiting for {limit}")
-        project.log("waiting", f"waiting for {limit}", phase=job)
-        _set_stop(project, "limit", f"it was stopped while waiting for {limit}", f"{resume} --wait")  # if it is killed
-
-    def attempt(agent: Agent, launch: Launch) -> runner.Outcome:
-        return _run_once(project, agent, launch, job, report, parent, note)
-
-    wait = limits.should_wait(choices.wait(project) if given.wait is None else given.wait)
-    policy = recovery.Policy(lambda line: report(f"{job}: {line}"), wait, choices.fallback(project), on_wait=on_wait)
-    with activity.recording(project, job) as note:
+    def run(self) -> Outcome:
+        self.started = time.time()
         try:
-            agent, outcome = recovery.run(first, prepare, attempt, policy)
-        except recovery.LimitReached as error:
-            raise recovery.LimitReached(f"{job} was {error.message}", f"{resume} --wait") from None
-    if not outcome.ok:
-        budgets.left(project)  # a run that is stopped at the budget ends as if it had failed
-        model = choice_for(agent).model
-        if model and model in (outcome.error or "") and not outcome.fault:
-            is_projects = choices.of(project, agent).model == model and agent.name == project.manifest.agent
-            resume = (
-                f"{resume} --model NAME" if is_projects else f"{resume}, after changing the model {shlex.quote(model)}"
-            )
-        raise RelayError(f"{agent.title} failed in {job}: {outcome.error}", resume)
-    return agent
+            with activity.recording(self._project, self.label) as self._note:
+                return super().run()
+        except jobs.LimitReached as error:
+            raise jobs.LimitReached(f"{self.label} was {error.message}", f"{self._resume} --wait") from None
+        except jobs.RunFailed as error:
+            budgets.left(self._project)  # a run that is stopped at the budget ends as if it had failed
+            raise RelayError(f"{self.agent.title} failed in {self.label}: {error.message}", self._fix()) from None
 
+    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+        project, agent = self._project, self.agent
+        running = f"running {agent.title}" + (f" on {launch.model}" if launch.model else "")
+        forget_stop(project)
+        self.say(running)
+        self._note(agent.name, "started", running)
+        before = workspace.change(project)
+        outcome = super().run_once(launch, timeout)
+        text = f"{agent.title} ran {self.label}: {outcome.spent}"
+        if outcome.fault:
+            text += f"; cut short: {outcome.error}"
+        tokens = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens}
+        project.log("ran", text, phase=self.label, run_id=outcome.run_id, **tokens, seconds=outcome.seconds)
+        self.say(outcome.spent)
+        if workspace.change(project).tree != before.tree:
+            with project.edit() as state:
+                transitions.credit(state, agent.name)
+        return outcome
 
-def _run_once(
-    project: Project,
-    agent: Agent,
-    launch: Launch,
-    job: str,
-    report: Progress,
-    parent: log.Run | None,
-    note: Callable[[str, str, str], None],
-) -> runner.Outcome:
-    def on_event(event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if event.kind == "text":
-            note(agent.name, "text", event.text)
+            self._note(self.agent.name, "text", event.text)
         elif event.kind == "tool_call":
-            note(agent.name, "tool", f"$ {event.text}" if event.tool == "shell" else f"{event.tool} {event.text}")
+            tool = "$" if event.tool == "shell" else event.tool
+            self._note(self.agent.name, "tool", f"{tool} {event.text}")
 
-    running = f"running {agent.title}" + (f" on {launch.model}" if launch.model else "")
-    forget_stop(project)
-    report(f"{job}: {running}")
-    note(agent.name, "started", running)
-    before = workspace.change(project)
-    if not launch.conversation:  # Copilot names its own only at the end, too late to count what the run uses
-        launch = replace(launch, conversation=agent.new_conversation())
-    outcome = runner.run(
-        agent,
-        launch,
-        name=job,
-        parent_run_id=parent.run_id if parent else None,
-        project=project.slug,
-        timeout=runner.LONGEST_RUN,
-        on_event=on_event,
-    )
-    usage = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens, "seconds": outcome.seconds}
-    text = f"{agent.title} ran {job}: {outcome.spent}" + (f"; cut short: {outcome.error}" if outcome.fault else "")
-    project.log("ran", text, phase=job, run_id=outcome.run_id, **usage)
-    report(f"{job}: {outcome.spent}")
-    if outcome.advice:
-        report(f"warning: {outcome.advice}")
-    if workspace.change(project).tree != before.tree:
-        with project.edit() as state:
-            transitions.credit(state, agent.name)
-    return outcome
+    def on_wait(self, limit: Limit) -> None:
+        waiting = f"waiting for {limit}"
+        self._note(limit.agent, "waiting", waiting)
+        self._project.log("waiting", waiting, phase=self.label)
+        _set_stop(self._project, "limit", f"it was stopped while {waiting}", f"{self._resume} --wait")  # if killed
+
+    def _choice(self) -> Choice:
+        stored = choices.of(self._project, self.agent, self.label)
+        return agent_choices.combine([self._override.choice, stored] if self.agent is self.first else [stored])
+
+    def _fix(self) -> str:
+        """Return the command to go on with after a failed run, which may have been given a wrong model."""
+        outcome, model = self.outcomes[-1], self._choice().model
+        if outcome.fault or not model or model not in (outcome.error or ""):
+            return self._resume
+        if self.agent.name == self._project.manifest.agent and choices.of(self._project, self.agent).model == model:
+            return f"{self._resume} --model NAME"
+        return f"{self._resume}, after changing the model {shlex.quote(model)}"
 
 
 @contextmanager
@@ -163,7 +173,7 @@ def keeping_failure(project: Project) -> Iterator[None]:
     except Waiting:
         raise
     except RelayError as error:
-        kind: StopKind = "limit" if isinstance(error, recovery.LimitReached) else "failed"
+        kind: StopKind = "limit" if isinstance(error, jobs.LimitReached) else "failed"
         with suppress(RelayError, OSError):  # the error at hand matters more than a failure to record it
             _set_stop(project, kind, error.message, error.fix or f"relay resume {project.slug} --headless")
             project.log(kind, error.message)

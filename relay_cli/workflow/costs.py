@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Usage, is_interactive
+from relay_cli.agents.protocol import is_interactive
 from relay_cli.errors import UsageError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
@@ -89,7 +89,7 @@ def _headless(forest: Forest, timelines: dict[str, list[View]], only: Collection
         yield replace(spent, cost_usd=run.cost_usd, is_priced=run.cost_usd is not None or spent.input_tokens == 0)
 
 
-def _of_killed(forest: Forest, run: log.Run) -> Usage | None:
+def _of_killed(forest: Forest, run: log.Run) -> usage.Total | None:
     """Return what a run used by its transcript, if Relay was killed before it could say, or is still running it."""
     if run.ended or not (run.conversation and run.agent in agents.NAMES):
         return None

@@ -1,7 +1,6 @@
 """Take a project through its phases with no terminal: each is a fresh run of the agent, and Relay applies the gate."""
 
 import os
-import time
 from collections import Counter
 from functools import partial
 
@@ -12,11 +11,11 @@ from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import questions
 from relay_cli.projects.records import Project
-from relay_cli.runs import log, retries
+from relay_cli.runs import jobs, log
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
 from relay_cli.workflow import briefs, phases, transitions
-from relay_cli.workflow.agent_runs import agent_for, run_agent
+from relay_cli.workflow.agent_runs import ProjectJob, agent_for, run_agent
 from relay_cli.workflow.phase import Phase, Rework
 
 ROUNDS = 3  # times that one phase may come round without passing, or be outdated by a later one
@@ -92,39 +91,33 @@ def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: l
     first = agent_for(project, phase.name)
     for line in setup.ensure(first):
         report(line)
+    job = ProjectJob(project, first, phase.name, partial(_prompt, project, phase), report, parent)
 
-    def reason(refusal: RelayError) -> str:
-        return str(refusal) if phase.command else refusal.message
-
-    def run(refusal: RelayError | None) -> Agent:
-        started, prompt = time.time(), partial(_prompt, project, phase, refusal=reason(refusal) if refusal else None)
-        agent = run_agent(project, first, phase.name, prompt, report, parent)
-        phase.after_run(project, agent, started)
+    def apply_gate(_: object) -> bool:
+        phase.after_run(project, job.agent, job.started)
         questions.stop_if_waiting(project)
-        return agent
-
-    def apply_gate(agent: Agent) -> bool:
         if (state := project.state()).phase in state.order[: state.order.index(phase.name)]:
             return False  # the person has changed the requirements, or reopened a phase, meanwhile
         try:
             if phase.command:
                 transitions.try_gate(project, phase, report)
             else:
-                transitions.finish(project, phase, report, agent.name)
+                transitions.finish(project, phase, report, job.agent.name)
         except (Rework, Waiting):
             raise
         except RelayError as refusal:
             if phase.command and transitions.lapsed(project, project.state()).keys() - {phase.name}:
                 return False
-            report(f"{phase.name}: the gate refused: {reason(refusal)}")
-            raise
+            reason = str(refusal) if phase.command else refusal.message
+            report(f"{phase.name}: the gate refused: {reason}")
+            raise jobs.Refused(reason) from None
         return True
 
-    def give_up(refusal: RelayError) -> RelayError:
-        message = f"{phase.name} did not pass in {retries.ATTEMPTS} attempts: {reason(refusal)}"
-        return RelayError(message, f"relay resume {project.slug} --headless")
-
-    return retries.until_accepted(run, apply_gate, give_up, final=(Rework, Waiting))
+    try:
+        return job.run_until_accepted(apply_gate)
+    except jobs.Refused as refusal:
+        message = f"{phase.name} did not pass in {jobs.ATTEMPTS} attempts: {refusal.message}"
+        raise RelayError(message, f"relay resume {project.slug} --headless") from None
 
 
 def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -> str:
