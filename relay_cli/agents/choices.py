@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from relay_cli.agents import registry
+from relay_cli import agents
 from relay_cli.agents.protocol import Agent, Launch
 from relay_cli.config.choices import Assignment, Choice
 from relay_cli.errors import RelayError
@@ -31,13 +31,13 @@ def other_maker(agent: Agent, model: str | None) -> Agent | None:
     """Return the agent that a model belongs to, if this one runs only models of another make."""
     if not (model and agent.model_pattern) or re.match(agent.model_pattern, model):
         return None
-    others = map(registry.get, registry.NAMES)
+    others = map(agents.get, agents.NAMES)
     return next((other for other in others if other.model_pattern and re.match(other.model_pattern, model)), None)
 
 
 def suits(agent: Agent, assignment: Assignment) -> bool:
     """Whether a phase's setting is meant for this agent."""
-    return registry.get(assignment.agent) is agent if assignment.agent else not other_maker(agent, assignment.model)
+    return agents.get(assignment.agent) is agent if assignment.agent else not other_maker(agent, assignment.model)
 
 
 def combine(choices: Iterable[Choice]) -> Choice:

@@ -1,6 +1,5 @@
 """What Relay needs of an agent program: `Agent` to run it headless, and `InteractiveAgent` for a terminal too."""
 
-import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,13 +65,6 @@ class Command:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)  # added to the environment
     stdin: str | None = None
-
-    def environment(self) -> dict[str, str]:
-        """Return the whole environment to run the command in."""
-        from relay_cli.agents import registry  # which imports this module
-
-        of_parent = registry.session_variables()  # an agent started from another's shell is a session of its own
-        return {name: value for name, value in os.environ.items() if not name.startswith(of_parent)} | self.env
 
 
 @dataclass(frozen=True)

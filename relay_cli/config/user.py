@@ -2,12 +2,13 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from relay_cli.config.choices import Assignment
 from relay_cli.config.models import Record
+from relay_cli.config.upgrade import upgrade_config
 from relay_cli.store import paths, records
 
 ACP_TIMEOUT = 600
@@ -24,11 +25,20 @@ class AcpProgram(Record):
 class ForgeSetting(Record):
     """The forge that a host runs."""
 
-    kind: Literal["gitea", "forgejo", "gitlab", "plain"] = Field(description="Its forge. Relay only pushes to `plain`.")
+    kind: Literal["github", "gitea", "forgejo", "gitlab", "plain"] = Field(
+        description="Its forge. Relay only pushes to `plain`."
+    )
     url: str | None = Field(
         default=None, pattern=r"^https?://[^/@\s]+(/\S*)?$", description="Its front page, if not `https://HOST`."
     )
+    api_url: str | None = Field(default=None, description="For `github`: its API, if not at the usual address.")
     token_variable: str | None = Field(default=None, description="The environment variable that holds its token.")
+
+    @model_validator(mode="after")
+    def _address_fits_kind(self) -> Self:
+        if self.url if self.kind == "github" else self.api_url:
+            raise ValueError("github takes an api_url, and the other kinds a url")
+        return self
 
 
 class Config(Record):
@@ -43,8 +53,9 @@ class Config(Record):
         default=None, description="Wait for a usage limit to end. By default, only with a terminal."
     )
     permission_modes: dict[str, str] = Field(default_factory=dict, description="Each agent's permission mode.")
-    github_api_urls: dict[str, str] = Field(default_factory=dict, description="The API's address for a GitHub host.")
-    forges: dict[str, ForgeSetting] = Field(default_factory=dict, description="Gitea and GitLab servers, by host.")
+    forges: dict[str, ForgeSetting] = Field(
+        default_factory=dict, description="GitHub, Gitea and GitLab servers, by host."
+    )
     skills_overlay: str | None = Field(default=None, description="A folder of skills that replace or add to Relay's.")
     worktree_dir: str | None = Field(default=None, description="Where new worktrees go.")
     watch_pull_requests: bool = Field(default=True, description="Watch a pull request once it is open.")
@@ -55,6 +66,11 @@ class Config(Record):
     team_max_depth: int = Field(3, ge=0, description="How deep members may spawn members.")
     team_max_members: int = Field(16, ge=1, description="The most members in a team.")
     team_messages_per_minute: int = Field(20, ge=1, description="The most messages that a member may send in a minute.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return upgrade_config(data)
 
 
 def path() -> Path:

@@ -1,5 +1,6 @@
 """Repositories, pull requests and issues, in terms that every forge shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -59,3 +60,8 @@ class Issue(NamedTuple):
     body: str
     url: str
     state: Literal["open", "closed"]
+
+
+def newest(pulls: Sequence[PullRequest]) -> PullRequest | None:
+    """Return the open pull request, or else the newest."""
+    return max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)

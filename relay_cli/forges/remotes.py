@@ -40,7 +40,7 @@ def parse_reference(text: str) -> Reference | None:
     """Return the issue or pull request that a URL points to, if it is on a known forge."""
     if not (match := re.fullmatch(_PAGE, text.strip(), re.ASCII | re.IGNORECASE)):
         return None
-    found = (forge.parse_reference(match["host"].lower(), match["path"]) for forge in forges.known())
+    found = (forge.parse_reference(match["host"].lower(), match["path"]) for forge in forges.ALL)
     return next(filter(None, found), None)
 
 
@@ -50,7 +50,8 @@ def _match(urls: str | None) -> re.Match[str] | None:
 
 
 def _is_plain(address: re.Match[str]) -> bool:
-    return sites.kind_of(address["host"].lower()) == "plain"
+    setting = sites.setting_of(address["host"].lower())
+    return setting is not None and setting.kind == "plain"
 
 
 def _parse_remote(urls: str | None) -> Repository | None:

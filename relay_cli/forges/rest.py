@@ -1,15 +1,12 @@
-"""Requests to Gitea's or GitLab's REST API, and what their failures mean."""
+"""Requests to Gitea's or GitLab's REST API."""
 
-import json
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from relay_cli.forges import retries
+from relay_cli.forges import errors, retries
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.sites import Site
-from relay_cli.text import one_line
 
 if TYPE_CHECKING:
     from requests import Response
@@ -59,41 +56,13 @@ class Api(ABC):
         try:
             answer = self.exchange(method, path, params, body)
         except OSError as error:  # the base of every error of `requests`
-            raise ForgeError(f"no answer from {self.site.url} ({type(error).__name__})", transient=True) from error
+            raise errors.no_answer(self.site.url, error) from error
         if answer.status_code >= 300:
-            raise self._failure(answer)
+            raise errors.of_answer(self.site.host, answer.status_code, answer.headers, answer.content, self.sign_in)
         return answer
 
     def _decode(self, answer: "Response") -> Any:
-        try:
-            return json.loads(answer.content)
-        except ValueError:
-            message = f"the answer from {self.site.url} is not JSON"
-            raise ForgeError(message, status=answer.status_code, transient=True) from None
-
-    def _failure(self, answer: "Response") -> ForgeError:
-        host, status, wait = self.site.host, answer.status_code, answer.headers.get("retry-after", "")
-        if status == 429:
-            retry_at = time.time() + (int(wait) if wait.isdigit() else 60)
-            message = (
-                f"the rate limit of {host} is reached; it resets at {time.strftime('%X', time.localtime(retry_at))}"
-            )
-            return ForgeError(message, status=status, transient=True, retry_at=retry_at)
-        if status == 401:
-            return ForgeError(f"{host} refused the token, which is wrong or has expired", self.sign_in, status=status)
-        if status < 400:
-            message = f"{self.site.url} redirects elsewhere: correct the remote, or `forges` in config.json"
-            return ForgeError(message, status=status)
-        return ForgeError(f"{host} answered {status}: {_reason(answer)}", status=status, transient=status >= 500)
-
-
-def _reason(answer: "Response") -> str:
-    try:
-        payload = json.loads(answer.content)
-        reason = payload.get("message") or payload.get("error_description") or payload["error"]
-    except (ValueError, AttributeError, KeyError):
-        return "no reason given"
-    return one_line("; ".join(map(str, reason)) if isinstance(reason, list) else str(reason))
+        return errors.decode(self.site.url, answer.status_code, answer.content)
 
 
 def text(body: str | None) -> str:

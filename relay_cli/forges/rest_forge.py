@@ -3,17 +3,16 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Literal
 
 from relay_cli.errors import RelayError
-from relay_cli.forges import retries
+from relay_cli.forges import retries, sites
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import Destination, PullId, PullRequest, Reference, Repository
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.sites import Site
-from relay_cli.forges.snapshots import Allowance, Pulse
+from relay_cli.forges.snapshots import Allowance, Pulse, Snapshot
 
 NAME = r"(?!\.\.?(?:/|$))[\w.][\w.-]*"
 NUMBER = r"(?P<number>[1-9]\d{0,9})(?:/\S*)?"
@@ -91,10 +90,7 @@ class RestForge(ABC):
         if not (token := self.token_for(site)):
             message = f"no {self.title} token for {host}: sign in, or give it a `token_variable` in config.json"
             raise RelayError(message, self.sign_in(site))
-        if not (token.isascii() and token.isprintable()):  # `requests` would quote it in its complaint
-            raise RelayError(
-                f"the {self.title} token for {host} holds a character that no token has", self.sign_in(site)
-            )
+        sites.check_token(token, self.title, host, self.sign_in(site))
         return self.api_type(Site(site.url, token), self.sign_in(site))
 
     def split_title(self, title: str) -> tuple[bool, str]:
@@ -150,28 +146,29 @@ class RestForge(ABC):
                 if error.transient or error.status == 401:  # the others would fail alike
                     raise
                 errors[pull] = error.message
-        return Pulse(signatures, errors, no_allowance())
+        return Pulse(signatures, errors, _no_allowance())
 
     def check_report(self, repository: Repository, app_run: int) -> str:
         raise ForgeError(f"{self.title} has no reports from other apps")
 
 
-def no_allowance() -> Allowance:
+def bare_snapshot(pull: PullRequest, signature: str, viewer: str) -> Snapshot:
+    """Return a snapshot that holds only what the pull request's own record says."""
+    return Snapshot(
+        url=pull.url,
+        title=pull.title,
+        body=pull.body,
+        author=pull.author,
+        state=pull.state,
+        head=pull.head_sha,
+        base=pull.base,
+        draft=pull.draft,
+        signature=signature,
+        viewer=viewer,
+        allowance=_no_allowance(),
+    )
+
+
+def _no_allowance() -> Allowance:
     """Return an allowance that is never spent, for a forge that has no hourly one to share with other tools."""
     return Allowance(5000, 5000, time.time() + 3600)
-
-
-def newest(pulls: Sequence[PullRequest]) -> PullRequest | None:
-    """Return the open pull request, or else the newest."""
-    return max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
-
-
-@contextmanager
-def naming(what: str, repository: Repository) -> Iterator[None]:
-    """Turn a 404 into an error that says what is missing."""
-    try:
-        yield
-    except ForgeError as error:
-        if error.status != 404:
-            raise
-        raise ForgeError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None

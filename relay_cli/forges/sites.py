@@ -1,6 +1,7 @@
-"""Which hosts run Gitea or GitLab, where their APIs are, and the token for each."""
+"""Which forge a host runs, where it is, and the token for it."""
 
 import os
+import subprocess
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -39,20 +40,42 @@ def at(address: str, token: str | None = None, other_name: str | None = None) ->
 
 def find(host: str, kinds: Collection[str], known: Iterable[Site]) -> Site | None:
     """Return a host's site: from the user's settings, or else the best of those `known`, which is one with a token."""
+    if not (configured := _configured(host)):
+        return min((site for site in known if site.is_named(host)), key=lambda site: not site.token, default=None)
+    site, setting = configured
+    if setting.kind not in kinds:
+        return None
+    tokens = (other.token for other in known if other.host == site.host and other.token)
+    return replace(site, token=site.token or next(tokens, None))
+
+
+def setting_of(host: str) -> user.ForgeSetting | None:
+    """Return a host's entry under `forges` in the user's settings."""
+    configured = _configured(host)
+    return configured[1] if configured else None
+
+
+def _configured(host: str) -> tuple[Site, user.ForgeSetting] | None:
     for name, setting in user.load().forges.items():
         site = at(setting.url or name, os.environ.get(setting.token_variable or ""), name)
         if site.is_named(host):
-            if setting.kind not in kinds:
-                return None
-            tokens = (other.token for other in known if other.host == site.host and other.token)
-            return replace(site, token=site.token or next(tokens, None))
-    return min((site for site in known if site.is_named(host)), key=lambda site: not site.token, default=None)
+            return site, setting
+    return None
 
 
-def kind_of(host: str) -> str | None:
-    """Return the kind of forge that the user's settings give a host."""
-    named = user.load().forges.items()
-    return next((setting.kind for name, setting in named if at(setting.url or name, None, name).is_named(host)), None)
+def check_token(token: str, forge: str, host: str, sign_in: str) -> None:
+    """Raise if a token cannot go in a header, since `requests` would quote it in its complaint."""
+    if not (token.isascii() and token.isprintable()):
+        raise RelayError(f"the {forge} token for {host} holds a character that no token has", sign_in)
+
+
+def token_from(argv: list[str], env: dict[str, str]) -> str | None:
+    """Return the token that a forge's own program prints, if it is installed and has one."""
+    try:
+        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=15)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return (done.stdout.strip() or None) if done.returncode == 0 else None
 
 
 def read_settings(program: str, paths: Iterable[Path]) -> dict[str, Any]:

@@ -42,10 +42,9 @@ def respond(event: dict[str, Any]) -> dict[str, Any] | None:
     address = os.environ.get("RELAY_SESSION")
     if not address or os.environ.get("RELAY_PHASE"):  # not the session's own conversation
         return None
-    from relay_cli.agents.events import is_from_nested_agent
-    from relay_cli.hook import activity
+    from relay_cli.hook import activity, formats
 
-    if is_from_nested_agent(event):
+    if formats.is_from_nested_agent(event):
         return None
     subagent, conversation = event.get("agent_id") or None, event.get("session_id")
     if name == "Stop" and not subagent:

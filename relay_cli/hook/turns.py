@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from relay_cli.agents import events
+from relay_cli.hook import formats
 from relay_cli.store import files, logs, paths, transcripts
 
 _TRANSCRIPT_BYTES = 4 << 20
@@ -41,7 +41,7 @@ def _turn_text(transcript: Path, since: float) -> tuple[list[str], str | None]:
     earlier: list[str] = []
     closing: list[str] = []
     for _, entry in reversed(list(transcripts.newest_first(transcript, since, _TRANSCRIPT_BYTES))):
-        texts, calls = events.main_agent_output(entry)
+        texts, calls = formats.main_agent_output(entry)
         closing += texts
         if calls:
             earlier, closing = earlier + closing, []

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
+from relay_cli import agents
 from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, RunReport, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log, usage
@@ -123,7 +124,7 @@ def _drive(
     """Feed the agent's output to `report`, and keep it in the run's folder."""
     folder = log.folder(record.run_id)
     command = agent.headless(launch)
-    environment = command.environment()
+    environment = agents.environment(command)
     if launch.only_basic_variables:
         allowed = (*BASIC_VARIABLES, *agent.sign_in_variables(), *command.env)
         environment = {name: value for name, value in environment.items() if is_among(name, allowed)}

@@ -162,7 +162,7 @@ def run_program(
 ) -> int:
     """Run any program as the session's own, and return its exit code."""
     _note(held, session)
-    options = {"cwd": session.cwd, "env": command.environment()}
+    options = {"cwd": session.cwd, "env": agents.environment(command)}
     with _keys_go_to_the_child(), attached(command.argv, held.lock, **options) as child:
         before = len(held.periodic_tasks)
         held.periodic_tasks += periodic_tasks(child.pid)

@@ -1,12 +1,14 @@
 """What a session is doing and what mail waits for it, as plain data."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
 from relay_cli.sessions import registry
+from relay_cli.store import files, paths
 
 WORDS = {"dialog": "at a dialog", "unknown": "running"}  # for people; the other states read as they are
 STUCK_AFTER = {"dialog": 0, "idle": 5 * 60, "working": 3 * 3600}  # seconds in one state
@@ -48,13 +50,22 @@ def is_stuck(address: str, now: str) -> bool:
     return time.time() - max(activity.latest(address)[1], session.started if session else 0) >= STUCK_AFTER[now]
 
 
+def wake_pending(address: str) -> str | None:
+    """Return why waiting mail cannot be delivered now."""
+    reason = files.read_text(wake_reason_file(address))
+    if not (reason and registry.is_live(address) and mailbox.unshown(address)):
+        return None
+    session = registry.read(address)
+    return None if session and session.headless else reason
+
+
+def wake_reason_file(address: str) -> Path:
+    return paths.session_dir(address) / "pending"
+
+
 def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[str, Any]:
     now, unread = state(address, live), mailbox.count(address) if has_mail else 0
-    pending = None
-    if unread and now != "gone":
-        from relay_cli.sessions import wake
-
-        pending = wake.pending(address)
+    pending = wake_pending(address) if unread and now != "gone" else None
     return {"session": now, "unread": unread, "wake_pending": pending}
 
 

@@ -4,15 +4,14 @@ import os
 import subprocess
 import time
 from contextlib import suppress
-from pathlib import Path
 
-from relay_cli import terminals
+from relay_cli import agents, terminals
 from relay_cli.agents.protocol import Command, InteractiveAgent, Launch
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity, waiter
 from relay_cli.mail import mailbox
-from relay_cli.sessions import registry, starting
-from relay_cli.store import files, paths
+from relay_cli.sessions import presence, starting
+from relay_cli.store import files
 from relay_cli.terminals.protocol import Tab
 
 LINE = "[Relay, not the user] You have mail. Run: relay inbox"
@@ -20,15 +19,6 @@ LOOK_SECONDS = 1
 RETRY_SECONDS = 2
 _SEARCH_SECONDS = 5
 _DRAW_SECONDS = 2  # a hook tells of a dialog before it is on the screen
-
-
-def pending(address: str) -> str | None:
-    """Return why waiting mail cannot be delivered now."""
-    reason = files.read_text(_reason_file(address))
-    if not (reason and registry.is_live(address) and mailbox.unshown(address)):
-        return None
-    session = registry.read(address)
-    return None if session and session.headless else reason
 
 
 class Waker:
@@ -44,12 +34,12 @@ class Waker:
         self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0
         self._reason: str | None = None
-        _reason_file(address).unlink(missing_ok=True)
+        presence.wake_reason_file(address).unlink(missing_ok=True)
 
     def tick(self) -> None:
         """Look at the agent, and wake it if mail waits.
 
-        The terminal is the agent's, so a fault shows only in `pending`.
+        The terminal is the agent's, so a fault shows only in `presence.wake_pending`.
         """
         try:
             self._tick(time.monotonic())
@@ -147,7 +137,7 @@ class Waker:
 
     def _queue(self, command: Command) -> str | None:
         done = subprocess.run(
-            command.argv, env=command.environment(), input=b"", capture_output=True, timeout=20, check=False
+            command.argv, env=agents.environment(command), input=b"", capture_output=True, timeout=20, check=False
         )
         if done.returncode:
             return f"its queue refused the wake: {' '.join(done.stderr.decode(errors='replace').split())[-200:]}"
@@ -178,13 +168,9 @@ class Waker:
 
     def _explain(self, reason: str | None) -> None:
         if reason != self._reason:
-            files.write_text(_reason_file(self._address), reason or "")
+            files.write_text(presence.wake_reason_file(self._address), reason or "")
             self._reason = reason
 
 
 def _is_line(typed: str) -> bool:
     return "".join(typed.split()) == "".join(LINE.split())  # a narrow pane wraps it
-
-
-def _reason_file(address: str) -> Path:
-    return paths.session_dir(address) / "pending"

@@ -104,7 +104,7 @@ def test_claude_gets_writable_folders_in_its_settings(launch):
 def test_copilot_keeps_the_users_instruction_folders_but_not_a_parent_sessions(launch, monkeypatch):
     monkeypatch.setenv("COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "/theirs,/parent/relay-context")
 
-    env = agents.get("copilot").headless(replace(launch, context="A rule")).environment()
+    env = agents.environment(agents.get("copilot").headless(replace(launch, context="A rule")))
 
     assert env["COPILOT_CUSTOM_INSTRUCTIONS_DIRS"] == f"/theirs,{launch.scratch}/relay-context"
 

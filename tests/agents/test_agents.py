@@ -81,7 +81,7 @@ def bench(world, monkeypatch):
 
 def pane(agent, launch):
     command = agent.interactive(launch)
-    return Tmux(command.argv, env=command.environment(), cwd=launch.cwd)
+    return Tmux(command.argv, env=agents.environment(command), cwd=launch.cwd)
 
 
 def delegating_author(first):

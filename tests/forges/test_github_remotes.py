@@ -135,7 +135,7 @@ def test_api_roots(machine):
     assert api_url("acme.ghe.com") == "https://api.acme.ghe.com"
     assert api_url("git.example.com") == "https://git.example.com/api/v3"
     assert api_url("other.example.com") == "https://other.example.com:8443/api/v3"
-    with pytest.raises(RelayError, match="github_api_urls"):
+    with pytest.raises(RelayError, match="the api_url of bad"):
         api_url("bad.example.com")
 
 

@@ -97,7 +97,7 @@ def test_every_way_to_name_a_pull_request(world):
         assert world.json("review", name, "--no-launch")["dir"] == str(review.dir), name
 
     host = "git.acme.test"
-    world.configure(github_api_urls={host: f"{world.github.url}/api/v3"})
+    world.configure(forges={host: {"kind": "github", "api_url": f"{world.github.url}/api/v3"}})
     world.git("config", "--global", "--add", f"url.{world.github.root}/.insteadOf", f"https://{host}/")
     env = {"GH_ENTERPRISE_TOKEN": world.github.token, "GH_TOKEN": None}
     brief = world.json("review", f"https://{host}/acme/widgets/pull/1", "--no-launch", cwd=world.root, env=env)

@@ -80,7 +80,8 @@ class World:
         )
         self.relay_home.mkdir(mode=0o700)
         self.configure(watch_pull_requests=False)  # or each pull request would start a process
-        self.configure(permission_modes={"claude": "default"}, github_api_urls={"github.com": self.github.url})
+        github = {"kind": "github", "api_url": self.github.url}
+        self.configure(permission_modes={"claude": "default"}, forges={"github.com": github})
         self.git("init", self.repo, cwd=self.root)
         self.git("remote", "add", "origin", "https://github.com/acme/widgets.git")
         self.land(SAMPLE)

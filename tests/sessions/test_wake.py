@@ -9,7 +9,7 @@ import pytest
 
 from relay_cli.hook import activity, turns
 from relay_cli.mail import mailbox
-from relay_cli.sessions import wake
+from relay_cli.sessions import presence, wake
 from relay_cli.store import logs
 from relay_cli.teams import roster
 from tests.rig import agents
@@ -67,7 +67,7 @@ class Session:
         self.pane.wait_until(lambda: activity.state(self.address) == state, what=state)
 
     def is_held(self, reason):
-        self.pane.wait_until(lambda: wake.pending(self.address) == reason, what=reason)
+        self.pane.wait_until(lambda: presence.wake_pending(self.address) == reason, what=reason)
 
     def dismiss(self, dialog):
         """A dialog that has only just opened ignores keys, and may blink."""
@@ -133,7 +133,7 @@ def test_mail_reaches_an_agent_and_leaves_the_user_alone(world, monkeypatch, age
     pane.submit("please fail")
     pane.wait_for("scripted failure")
     session.becomes("idle")
-    assert wake.pending(session.address) is None
+    assert presence.wake_pending(session.address) is None
     pane.wait_until(lambda: len(session.waiters()) == (agent == "claude"))
     world.relay("stop", session.address)
     pane.wait_until(lambda: not session.waiters())

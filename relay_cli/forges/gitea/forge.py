@@ -5,13 +5,12 @@ from typing import NoReturn
 
 from relay_cli.errors import RelayError
 from relay_cli.forges import rest, sites
-from relay_cli.forges.errors import ForgeError
+from relay_cli.forges.errors import ForgeError, naming
 from relay_cli.forges.gitea import auth, watching
 from relay_cli.forges.gitea.client import PAGE_SIZE, Client
-from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository
-from relay_cli.forges.protocol import Forge
+from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
 from relay_cli.forges.rest import Json
-from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge, naming, newest
+from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
 from relay_cli.forges.snapshots import Comment, Snapshot, Thread
 
@@ -133,6 +132,3 @@ class Gitea(RestForge):
             source=Repository(repository.host, *source["full_name"].split("/")) if source else None,
             author=watching.login(data),
         )
-
-
-FORGE: Forge = Gitea()

@@ -8,7 +8,7 @@ from urllib.parse import quote, urljoin
 from relay_cli.forges import feedback, rest
 from relay_cli.forges.model import PullId, PullRequest
 from relay_cli.forges.rest import Api, Json
-from relay_cli.forges.rest_forge import no_allowance
+from relay_cli.forges.rest_forge import bare_snapshot
 from relay_cli.forges.snapshots import Check, CheckState, Comment, Snapshot, Thread, fingerprint
 
 _STATES: dict[str, CheckState] = {"success": "passed", "skipped": "passed", "pending": "pending"}
@@ -24,18 +24,8 @@ def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> Snapshot:
     on_lines = [note for r in reviews if r["comments_count"] for note in api.get(f"{path}/{r['id']}/comments")]
     base = api.get_if_allowed(f"{root}/branches/{quote(parsed.base)}") or {}
     patterns = (base.get("enable_status_check") and base["status_check_contexts"]) or ()
-    snapshot = Snapshot(
-        url=parsed.url,
-        title=parsed.title,
-        body=parsed.body,
-        author=parsed.author,
-        state=parsed.state,
-        head=parsed.head_sha,
-        base=parsed.base,
-        draft=parsed.draft,
-        signature=signature(data, found),
-        viewer=viewer,
-        allowance=no_allowance(),
+    snapshot = replace(
+        bare_snapshot(parsed, signature(data, found), viewer),
         closed_at=data["closed_at"],
         mergeable=mergeable(data),
         required_approvals=base.get("required_approvals", 0),

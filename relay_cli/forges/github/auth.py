@@ -1,9 +1,7 @@
 """Which hosts are GitHub, and the token for each."""
 
 import os
-import subprocess
 
-from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.forges import sites
 
@@ -18,11 +16,9 @@ def is_cloud(host: str) -> bool:
 
 
 def is_github(host: str) -> bool:
-    return not sites.kind_of(host) and (is_cloud(host) or _is_named(host) or _ask_gh(host) is not None)
-
-
-def configured_url(host: str) -> str | None:
-    return next((url for name, url in user.load().github_api_urls.items() if name.lower() == host), None)
+    if setting := sites.setting_of(host):
+        return setting.kind == "github"
+    return bool(_variables(host) or _ask_gh(host))
 
 
 def token(host: str) -> str | None:
@@ -44,21 +40,17 @@ def sign_in(host: str) -> str:
 
 def _variables(host: str) -> tuple[str, ...]:
     """Return the variables that may hold a host's token: none for a host that the user has not named."""
+    setting = sites.setting_of(host)
+    is_configured = setting is not None and setting.kind == "github"
+    own = (setting.token_variable,) if setting and is_configured and setting.token_variable else ()
     if is_cloud(host):
-        return _CLOUD_VARIABLES
-    return _SERVER_VARIABLES if _is_named(host) else ()
-
-
-def _is_named(host: str) -> bool:
-    return host == os.environ.get("GH_HOST", "").lower() or configured_url(host) is not None
+        return own + _CLOUD_VARIABLES
+    if is_configured or host == os.environ.get("GH_HOST", "").lower():
+        return own + _SERVER_VARIABLES
+    return ()
 
 
 def _ask_gh(host: str) -> str | None:
     # With GH_ENTERPRISE_TOKEN set, gh prints it for any host at all.
     env = {name: value for name, value in os.environ.items() if name not in _CLOUD_VARIABLES + _SERVER_VARIABLES}
-    argv = ["gh", "auth", "token", "--hostname", host]
-    try:
-        result = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=15)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return (result.stdout.strip() or None) if result.returncode == 0 else None
+    return sites.token_from(["gh", "auth", "token", "--hostname", host], env)

@@ -1,8 +1,6 @@
-"""Requests to GitHub's REST and GraphQL APIs, and what their failures mean."""
+"""Requests to GitHub's REST and GraphQL APIs."""
 
-import json
 import threading
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from relay_cli import __version__
 from relay_cli.errors import RelayError
-from relay_cli.forges import retries
+from relay_cli.forges import errors, retries, sites
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import auth
 
@@ -30,10 +28,10 @@ class Answer:
 
 
 def api_url(host: str) -> str:
-    if url := auth.configured_url(host):
-        if not url.startswith(("https://", "http://")):
-            raise RelayError(f"github_api_urls in config.json: the address for {host} must start with https://")
-        return url.rstrip("/")
+    if (setting := sites.setting_of(host)) and setting.api_url:
+        if not setting.api_url.startswith(("https://", "http://")):
+            raise RelayError(f"forges in config.json: the api_url of {host} must start with https://")
+        return setting.api_url.rstrip("/")
     return f"https://api.{host}" if auth.is_cloud(host) else f"https://{host}/api/v3"
 
 
@@ -44,8 +42,7 @@ class Client:
         token = auth.token(host)
         if token is None:
             raise auth.missing_token(host)
-        if not (token.isascii() and token.isprintable()):  # `requests` would quote it in its complaint
-            raise RelayError(f"the GitHub token for {host} holds a character that no token has", auth.sign_in(host))
+        sites.check_token(token, "GitHub", host, auth.sign_in(host))
         self.host = host
         self._token = token
         self._url = api_url(host)
@@ -70,14 +67,14 @@ class Client:
 
         def send() -> Answer:
             payload, headers = self._request("POST", url, {"query": query, "variables": dict(variables or {})})
-            data, errors = (payload or {}).get("data"), (payload or {}).get("errors") or []
-            if any(str(error.get("type")).startswith("RATE_LIMIT") for error in errors):  # comes with status 200
-                raise self._rate_limited(200, headers)
+            data, problems = (payload or {}).get("data"), (payload or {}).get("errors") or []
+            if any(str(problem.get("type")).startswith("RATE_LIMIT") for problem in problems):  # comes with status 200
+                raise errors.rate_limited(self.host, 200, headers)
             if data is None:
-                reason = "; ".join(error["message"] for error in errors[:3]) or "an empty answer"
-                gave_up = not errors or "something went wrong" in reason.lower()  # its words for a timeout
+                reason = "; ".join(problem["message"] for problem in problems[:3]) or "an empty answer"
+                gave_up = not problems or "something went wrong" in reason.lower()  # its words for a timeout
                 raise ForgeError(f"{self.host} did not run the query: {reason}", status=200, transient=gave_up)
-            return Answer(data, errors)
+            return Answer(data, problems)
 
         return retries.read(send) if query.lstrip().startswith(("query", "{")) else send()
 
@@ -96,40 +93,14 @@ class Client:
             if status == 307:  # a write to a renamed repository; PyGithub follows only the 301 of a read
                 status, headers, text = send(method, headers["location"], None, dict(version), body)
         except OSError as error:  # the base of every error of `requests`
-            raise ForgeError(f"no answer from {self._url} ({type(error).__name__})", transient=True) from error
+            raise errors.no_answer(self._url, error) from error
         except RuntimeError as error:  # a redirect to another host, which must not get the token
-            raise ForgeError(f"{self._url} redirects elsewhere: correct github_api_urls", status=301) from error
-        try:
-            payload = json.loads(text or "null")
-        except ValueError:
-            if status < 300:
-                raise ForgeError(f"the answer from {self._url} is not JSON", status=status, transient=True) from None
-            payload = None
-        if status >= 300 and not (redirects and status == 302):
-            raise self._failure(status, headers, payload)
-        return payload, headers
-
-    def _failure(self, status: int, headers: Mapping[str, str], payload: Any) -> ForgeError:
-        reason = _reason(payload)
-        limited = "retry-after" in headers or "rate limit" in reason.lower()
-        if status == 429 or (status == 403 and limited):
-            return self._rate_limited(status, headers)
-        if status == 401:
-            message = f"{self.host} refused the token, which is wrong or has expired"
-            return ForgeError(message, auth.sign_in(self.host), status=status)
-        return ForgeError(f"{self.host} answered {status}: {reason}", status=status, transient=status >= 500)
-
-    def _rate_limited(self, status: int, headers: Mapping[str, str]) -> ForgeError:
-        if headers.get("retry-after", "").isdigit():
-            retry_at = time.time() + int(headers["retry-after"])
-        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            retry_at = float(headers["x-ratelimit-reset"])
-        else:
-            retry_at = time.time() + 60  # what GitHub asks for when it names no time
-        message = (
-            f"the rate limit of {self.host} is reached; it resets at {time.strftime('%X', time.localtime(retry_at))}"
-        )
-        return ForgeError(message, status=status, transient=True, retry_at=retry_at)
+            raise errors.redirected(self.host, 301) from error
+        if redirects and status == 302:
+            return None, headers
+        if status >= 300:
+            raise errors.of_answer(self.host, status, headers, text or "", auth.sign_in(self.host))
+        return errors.decode(self._url, status, text or "null"), headers
 
 
 @lru_cache(maxsize=16)
@@ -147,14 +118,3 @@ def _requester(url: str, token: str, timeout: int, thread: int) -> "Requester":
         seconds_between_requests=None,
         seconds_between_writes=None,
     ).requester
-
-
-def _reason(payload: Any) -> str:
-    """Return why a request failed. For a 422 the cause is in `errors`, as text, a message, or a field and a code."""
-    if not isinstance(payload, dict):
-        return "no reason given"
-    causes = [
-        (error.get("message") or f"{error.get('field')} is {error.get('code')}") if isinstance(error, dict) else error
-        for error in payload.get("errors") or []
-    ]
-    return " ".join(("; ".join(map(str, causes)) or str(payload.get("message", "no reason given"))).split())

@@ -4,7 +4,6 @@ from relay_cli.errors import RelayError
 from relay_cli.forges.github import addresses, auth, ci, comments, issues, jobs, pulls, watching
 from relay_cli.forges.github.client import Client
 from relay_cli.forges.model import Destination, PullRequest, Repository
-from relay_cli.forges.protocol import Forge
 
 
 class GitHub:
@@ -46,6 +45,3 @@ class GitHub:
 
     def current_user(self, host: str) -> str:
         return str(Client(host).rest("GET", "/user")["login"])
-
-
-FORGE: Forge = GitHub()

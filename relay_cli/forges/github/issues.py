@@ -3,7 +3,8 @@
 from itertools import count
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.errors import ForgeError
+from relay_cli.forges import rest
+from relay_cli.forges.errors import naming
 from relay_cli.forges.github.client import Client
 from relay_cli.forges.model import Issue, Repository
 from relay_cli.forges.snapshots import Comment
@@ -11,15 +12,11 @@ from relay_cli.forges.snapshots import Comment
 
 def get(repository: Repository, number: int) -> Issue:
     name = f"{repository.full_name}#{number}"
-    try:
+    with naming(f"issue {name}", repository):
         data = Client(repository.host).rest("GET", f"/repos/{repository.full_name}/issues/{number}")
-    except ForgeError as error:
-        if error.status != 404:
-            raise
-        raise ForgeError(f"issue {name} is not on {repository.host}, or the token has no access", status=404) from None
     if "pull_request" in data:  # the two share their numbers and this route
         raise RelayError(f"{name} is a pull request, not an issue")
-    body = (data.get("body") or "").replace("\r\n", "\n")
+    body = rest.text(data.get("body"))
     return Issue(data["number"], data["title"], body, data["html_url"], data["state"])
 
 
@@ -29,7 +26,7 @@ def comments(repository: Repository, number: int) -> list[Comment]:
     for page in count(1):
         listed = client.rest("GET", path, params={"per_page": 100, "page": page})
         for data in listed:
-            author, body = (data["user"] or {}).get("login"), (data.get("body") or "").replace("\r\n", "\n")
+            author, body = (data["user"] or {}).get("login"), rest.text(data.get("body"))
             found.append(Comment(data["id"], author, body, data["html_url"], data["created_at"]))
         if len(listed) < 100:
             break

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
-from relay_cli.forges import retries
-from relay_cli.forges.errors import BaseLocked, ForgeError
+from relay_cli.forges import rest, retries
+from relay_cli.forges.errors import BaseLocked, ForgeError, naming
 from relay_cli.forges.github.client import Client
-from relay_cli.forges.model import Destination, PullRequest, Repository
+from relay_cli.forges.model import Destination, PullRequest, Repository, newest
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
@@ -34,7 +34,7 @@ def find(repository: Repository, head: str, source: Repository | None = None) ->
         for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})
         if source is None or (data["head"]["repo"] or {}).get("name", "").lower() == source.name.lower()
     ]
-    return max(found, key=lambda pull: (pull.state == "open", pull.number), default=None)
+    return newest(found)
 
 
 def get(repository: Repository, number: int) -> PullRequest:
@@ -124,13 +124,9 @@ def _present_name(repository: Repository) -> Repository:
 
 def _call(repository: Repository, method: str, number: int | None = None, **request: Any) -> Any:
     path = f"/repos/{repository.full_name}/pulls" + ("" if number is None else f"/{number}")
-    try:
+    what = repository.full_name if number is None else f"pull request {repository.full_name}#{number}"
+    with naming(what, repository):
         return Client(repository.host).rest(method, path, **request)
-    except ForgeError as error:
-        if error.status != 404:
-            raise
-        what = repository.full_name if number is None else f"pull request {repository.full_name}#{number}"
-        raise ForgeError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None
 
 
 def _parse(host: str, data: dict[str, Any]) -> PullRequest:
@@ -140,7 +136,7 @@ def _parse(host: str, data: dict[str, Any]) -> PullRequest:
         number=data["number"],
         url=data["html_url"],
         title=data["title"],
-        body=(data["body"] or "").replace("\r\n", "\n"),  # an edit in the browser saves CRLF
+        body=rest.text(data["body"]),
         state="merged" if merged else data["state"],
         draft=data.get("draft", False),
         base=data["base"]["ref"],

@@ -1,7 +1,6 @@
 """The GitLab servers that are known without a setting, and their tokens, from where `glab` looks."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,12 +32,7 @@ def ask_glab(site: Site) -> str | None:
         return None
     env = {key: value for key, value in os.environ.items() if key not in (*_TOKEN_VARIABLES, "OAUTH_TOKEN")}
     env |= {"GLAB_CHECK_UPDATE": "false", "GLAB_SEND_TELEMETRY": "false"}
-    argv = ["glab", "config", "get", "token", "--host", name]
-    try:
-        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=15)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return (done.stdout.strip() or None) if done.returncode == 0 else None
+    return sites.token_from(["glab", "config", "get", "token", "--host", name], env)
 
 
 def _settings() -> dict[str, Any]:

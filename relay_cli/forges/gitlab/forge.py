@@ -3,12 +3,12 @@
 import re
 
 from relay_cli.forges import rest, retries, sites
+from relay_cli.forges.errors import naming
 from relay_cli.forges.gitlab import auth, texts, watching
 from relay_cli.forges.gitlab.client import Client, project_path, pull_path
-from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository
-from relay_cli.forges.protocol import Forge
+from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
 from relay_cli.forges.rest import Json
-from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge, naming, newest
+from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
 from relay_cli.forges.snapshots import Comment, Snapshot, Thread
 from relay_cli.text import plain
@@ -150,6 +150,3 @@ class GitLab(RestForge):
             source=self._source(repository, data),
             author=watching.login(data["author"]),
         )
-
-
-FORGE: Forge = GitLab()

@@ -9,7 +9,7 @@ from relay_cli.forges.gitlab import texts
 from relay_cli.forges.gitlab.client import project_path, pull_path
 from relay_cli.forges.model import PullId, PullRequest
 from relay_cli.forges.rest import Api, Json
-from relay_cli.forges.rest_forge import no_allowance
+from relay_cli.forges.rest_forge import bare_snapshot
 from relay_cli.forges.snapshots import Check, CheckState, Comment, Snapshot, Thread, fingerprint
 
 _DEVELOPER = 30  # the lowest role that may push
@@ -48,18 +48,8 @@ def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> Snapshot:
     approvers = [entry["user"] for entry in approvals.get("approved_by") or ()]
     people |= {login(user): user["id"] for user in approvers}
     is_unsettled = status in _UNSETTLED
-    snapshot = Snapshot(
-        url=parsed.url,
-        title=parsed.title,
-        body=parsed.body,
-        author=parsed.author,
-        state=parsed.state,
-        head=parsed.head_sha,
-        base=parsed.base,
-        draft=parsed.draft,
-        signature=signature(data),
-        viewer=viewer,
-        allowance=no_allowance(),
+    snapshot = replace(
+        bare_snapshot(parsed, signature(data), viewer),
         closed_at=data["closed_at"],
         mergeable="UNKNOWN" if is_unsettled else "CONFLICTING" if data["has_conflicts"] else "MERGEABLE",
         merge_state="BEHIND" if status == "need_rebase" else "CLEAN" if status in _EXPLAINED else "BLOCKED",

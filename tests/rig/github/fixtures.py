@@ -29,7 +29,8 @@ class Machine:
         self.install("gh", f'{from_environment}\n[ "$4" = {shlex.quote(host)} ] && echo {shlex.quote(token)}')
 
     def set_api_urls(self, urls):
-        (self.home / "config.json").write_text(json.dumps({"github_api_urls": urls}))
+        forges = {host: {"kind": "github", "api_url": url} for host, url in urls.items()}
+        (self.home / "config.json").write_text(json.dumps({"forges": forges}))
 
 
 @pytest.fixture
