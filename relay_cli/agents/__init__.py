@@ -5,7 +5,7 @@ import shutil
 from functools import cache
 
 from relay_cli.agents import acp, claude, codex, copilot
-from relay_cli.agents.protocol import Agent, Command, InteractiveAgent, is_interactive
+from relay_cli.agents.protocol import Agent, AgentCommand, InteractiveAgent, is_interactive
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.text import closest
@@ -65,7 +65,7 @@ def names(for_terminal: bool = False) -> str:
     return f"{', '.join(others)} or {last}"
 
 
-def environment(command: Command) -> dict[str, str]:
+def environment(command: AgentCommand) -> dict[str, str]:
     """Return the whole environment for a command. An agent started from another's shell is a session of its own."""
     of_parent = ("AI_AGENT", *(name for agent in _AGENTS.values() for name in agent.session_variables))
     return {name: value for name, value in os.environ.items() if not name.startswith(of_parent)} | command.env

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, faults
-from relay_cli.agents.protocol import Command, Event, Launch, RunReport
+from relay_cli.agents.protocol import AgentCommand, Event, Launch, RunReport
 from relay_cli.config.user import ACP_TIMEOUT
 
 
 @dataclass(frozen=True)
-class Job:
+class BridgeRequest:
     """What the bridge is asked to do."""
 
     command: Sequence[str]
@@ -59,8 +59,8 @@ class AcpAgent:
     def missing_flags(self) -> list[str]:
         return []
 
-    def headless(self, launch: Launch) -> Command:
-        job = Job(
+    def headless(self, launch: Launch) -> AgentCommand:
+        job = BridgeRequest(
             command=[*self.command, *launch.arguments],
             timeout=self.timeout,
             prompt="\n\n".join(filter(None, (launch.context, arguments.prompt_input(launch)))),
@@ -71,7 +71,7 @@ class AcpAgent:
             served_tools=launch.served.tools if launch.served else (),
         )
         argv = [sys.executable, "-P", "-m", "relay_cli.runs.acp_bridge"]
-        return Command(argv, dict(launch.env), json.dumps(asdict(job)))
+        return AgentCommand(argv, dict(launch.env), json.dumps(asdict(job)))
 
     def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
         match line:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
+from relay_cli.agents.protocol import AgentCommand, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import logs, records, transcripts
 
@@ -82,14 +82,14 @@ def missing_flags() -> list[str]:
     return arguments.absent_from_help([name], needed.split())
 
 
-def interactive(launch: Launch) -> Command:
+def interactive(launch: Launch) -> AgentCommand:
     prompt = ["--", arguments.prompt_argument(launch)] if launch.prompt else []
     # With no terminal Claude answers once and exits, but only when no hook is still waiting.
     hooked = _hooks_with_waiter() if os.isatty(0) else hooks.settings()
     limits = [] if launch.tools is None else [f"--tools={','.join(launch.tools)}"]
     if limits and not any(tool.startswith("mcp__") for tool in launch.tools or ()):
         limits.append("--strict-mcp-config")
-    return Command([name, *_flags(launch, hooked), *limits, *prompt], _env(launch))
+    return AgentCommand([name, *_flags(launch, hooked), *limits, *prompt], _env(launch))
 
 
 def _hooks_with_waiter() -> dict[str, Any]:
@@ -101,7 +101,7 @@ def _hooks_with_waiter() -> dict[str, Any]:
     return data
 
 
-def headless(launch: Launch) -> Command:
+def headless(launch: Launch) -> AgentCommand:
     hooked = hooks.settings() if launch.env.get("RELAY_SESSION") != "" else {}  # outside a session they only cost time
     argv = [name, "-p", "--output-format", "stream-json", "--verbose", *_flags(launch, hooked)]
     argv += arguments.given({"--max-budget-usd": launch.max_budget_usd})
@@ -116,7 +116,7 @@ def headless(launch: Launch) -> Command:
     if launch.tools is not None:  # the user's MCP servers would bring tools of their own
         tools = ",".join([*launch.tools, *["Agent"] * bool(launch.subagents)])
         argv += ["--strict-mcp-config", "--tools", tools, *arguments.given({"--allowedTools": tools})]
-    return Command(argv, _env(launch), arguments.prompt_input(launch))
+    return AgentCommand(argv, _env(launch), arguments.prompt_input(launch))
 
 
 def _flags(launch: Launch, hooked: dict[str, Any]) -> list[str]:
@@ -158,7 +158,7 @@ def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
         report.fault = Fault("limit", limit.get("resetsAt")) if is_reached else None
     elif line.get("type") == "stream_event" and not line.get("parent_tool_use_id"):
         if (delta := line["event"].get("delta", {})).get("type") == "text_delta":
-            yield Event("piece", delta["text"])
+            yield Event("text_delta", delta["text"])
     elif line.get("type") == "result":
         _take_result(line, report)
     elif line.get("type") in ("assistant", "user") and isinstance(content := line["message"]["content"], list):
@@ -265,7 +265,7 @@ def usage(conversation: str) -> Iterator[Usage]:
         yield from (*replies.values(), *costs)
 
 
-def queue(conversation: str, line: str) -> Command | None:
+def queue(conversation: str, line: str) -> AgentCommand | None:
     return None
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
+from relay_cli.agents.protocol import AgentCommand, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, transcripts
 
@@ -86,7 +86,7 @@ def missing_flags() -> list[str]:
     return list(dict.fromkeys(missing))
 
 
-def interactive(launch: Launch) -> Command:
+def interactive(launch: Launch) -> AgentCommand:
     launch = _with_new_context(launch)
     # A session in Codex's shared background server would have that server's environment, not this launch's.
     argv = [name, *(["resume"] if launch.resume else []), "--no-daemon", *_flags(launch)]
@@ -95,17 +95,17 @@ def interactive(launch: Launch) -> Command:
     words = [launch.conversation] if launch.resume and launch.conversation else []
     if launch.prompt:
         words.append(arguments.prompt_argument(launch))
-    return Command([*argv, "--", *words], dict(launch.env))
+    return AgentCommand([*argv, "--", *words], dict(launch.env))
 
 
-def headless(launch: Launch) -> Command:
+def headless(launch: Launch) -> AgentCommand:
     launch = _with_new_context(launch)
     # Nobody can approve, so `prompt` is `auto` here. `exec` has no -a, and `exec resume` takes no sandbox flags.
     argv = [name, "exec", "--json", "--skip-git-repo-check", *_flags(launch), "-c", 'approval_policy="never"']
     argv += [part for override in _tool_overrides(launch) for part in ("-c", override)]
     if launch.resume and launch.conversation:
         argv += ["resume", launch.conversation]
-    return Command([*argv, "-"], dict(launch.env), arguments.prompt_input(launch))
+    return AgentCommand([*argv, "-"], dict(launch.env), arguments.prompt_input(launch))
 
 
 def _tool_overrides(launch: Launch) -> list[str]:
@@ -338,8 +338,8 @@ def observe(conversation: str, since: float) -> ObservedState | None:
     return None
 
 
-def queue(conversation: str, line: str) -> Command | None:
-    return Command([name, "queue", "--thread", conversation, "--message", line])
+def queue(conversation: str, line: str) -> AgentCommand | None:
+    return AgentCommand([name, "queue", "--thread", conversation, "--message", line])
 
 
 def input_line(screen: str) -> str | None:

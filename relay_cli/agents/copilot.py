@@ -10,7 +10,7 @@ from typing import Any
 
 from relay_cli import __version__
 from relay_cli.agents import arguments, faults, hooks, screens
-from relay_cli.agents.protocol import Command, Event, Fault, Launch, ObservedState, RunReport, Usage
+from relay_cli.agents.protocol import AgentCommand, Event, Fault, Launch, ObservedState, RunReport, Usage
 from relay_cli.errors import RelayError
 from relay_cli.store import files, logs, records, transcripts
 
@@ -68,14 +68,14 @@ def missing_flags() -> list[str]:
     return arguments.absent_from_help([name], needed.split())
 
 
-def interactive(launch: Launch) -> Command:
+def interactive(launch: Launch) -> AgentCommand:
     prompt = arguments.prompt_argument(launch)
     # Apart from its flag, a prompt that starts with a dash would be read as another flag.
     words = [f"--interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt] if prompt else []
-    return Command([name, *_flags(launch), *words], _env(launch))
+    return AgentCommand([name, *_flags(launch), *words], _env(launch))
 
 
-def headless(launch: Launch) -> Command:
+def headless(launch: Launch) -> AgentCommand:
     argv = [name, *_flags(launch), "--output-format", "json", "--no-ask-user"]
     if served := launch.served:
         server = {"command": served.command[0], "args": served.command[1:], "timeout": served.timeout * 1000}
@@ -84,7 +84,7 @@ def headless(launch: Launch) -> Command:
     if launch.tools is not None:
         allowed = [*launch.tools, *(f"relay-{tool}" for tool in (served.tools if served else ()))]
         argv += ["--disable-builtin-mcps", "--available-tools", *(allowed or ["none"])]  # an empty list allows them all
-    return Command(argv, _env(launch), arguments.prompt_input(launch))
+    return AgentCommand(argv, _env(launch), arguments.prompt_input(launch))
 
 
 def _flags(launch: Launch) -> list[str]:
@@ -121,7 +121,7 @@ def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
             report.output, report.error = data["content"], None
             yield Event("text", data["content"])
         case "assistant.message_delta" if data.get("deltaContent") and not from_subagent:
-            yield Event("piece", data["deltaContent"])
+            yield Event("text_delta", data["deltaContent"])
         case "tool.execution_start" if data["toolName"] == "bash":
             yield Event("tool_call", str(data["arguments"].get("command", "")), "shell", data["toolCallId"])
         case "tool.execution_start":
@@ -196,7 +196,7 @@ def observe(conversation: str, since: float) -> ObservedState | None:
     return None
 
 
-def queue(conversation: str, line: str) -> Command | None:
+def queue(conversation: str, line: str) -> AgentCommand | None:
     return None
 
 

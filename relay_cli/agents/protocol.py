@@ -61,7 +61,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Command:
+class AgentCommand:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)  # added to the environment
     stdin: str | None = None
@@ -71,7 +71,7 @@ class Command:
 class Event:
     """Something that a headless agent did, in terms common to all of them."""
 
-    kind: Literal["text", "piece", "tool_call", "tool_result"]
+    kind: Literal["text", "text_delta", "tool_call", "tool_result"]
     text: str  # the words; the shell command, or another tool's arguments as JSON; the result
     tool: str = ""  # of a call: "shell", or the program's own name for any other
     call_id: str = ""  # pairs a result with its call
@@ -148,7 +148,7 @@ class Agent(Protocol):
     def missing_flags(self) -> list[str]:
         """Return the flags that Relay needs and the installed program lacks."""
 
-    def headless(self, launch: Launch) -> Command:
+    def headless(self, launch: Launch) -> AgentCommand:
         """Return a command that runs the prompt to its end, and prints one JSON object a line."""
 
     def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
@@ -176,7 +176,7 @@ class InteractiveAgent(Agent, Protocol):
     has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
     start_dialogs: Mapping[str, str]  # a pattern on the screen at start-up, and what that dialog is about
 
-    def interactive(self, launch: Launch) -> Command:
+    def interactive(self, launch: Launch) -> AgentCommand:
         """Return the command that opens the agent in the terminal."""
 
     def skill_folders(self) -> list[Path]:
@@ -197,7 +197,7 @@ class InteractiveAgent(Agent, Protocol):
     def usage(self, conversation: str) -> Iterator[Usage]:
         """Yield what a conversation and its subagents have used, from the program's own transcripts."""
 
-    def queue(self, conversation: str, line: str) -> Command | None:
+    def queue(self, conversation: str, line: str) -> AgentCommand | None:
         """Return the command that sends a prompt to a running conversation, or None if the agent has none."""
 
     def input_line(self, screen: str) -> str | None:

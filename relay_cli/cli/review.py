@@ -18,7 +18,7 @@ from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.config import user
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.reviews import drafts, records, reference, reviewer, rounds, upkeep
-from relay_cli.reviews.records import Review
+from relay_cli.reviews.records import PullReview
 from relay_cli.sessions import launcher
 
 
@@ -53,7 +53,7 @@ def start(
 ) -> None:
     """Check a pull request out, and launch the review-pr skill on it. The word start can be left out."""
     options.check_way(as_json, no_launch=no_launch, headless=headless)
-    review = Review(reference.parse(pull, Path.cwd()))
+    review = PullReview(reference.parse(pull, Path.cwd()))
     name = agent_name or (no_launch and os.environ.get("RELAY_AGENT")) or user.load().default_agent
     reviewer.check_guarded(agents.get(name))
     agent = agents.get(name) if no_launch else agents.require(name, for_terminal=not headless)
@@ -85,7 +85,7 @@ def publish(
     """Turn the round's round.json into your pending review. It is never submitted."""
     if not (pull := pull or os.environ.get("RELAY_REVIEW")):
         raise UsageError("say which pull request", "relay review publish owner/repo#N")
-    published = drafts.publish(Review(reference.parse(pull, Path.cwd())))
+    published = drafts.publish(PullReview(reference.parse(pull, Path.cwd())))
     emit_json(asdict(published)) if as_json else say(published.outcome)
 
 

@@ -13,7 +13,7 @@ from relay_cli.cli import options
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.mail import mailbox
 from relay_cli.sessions import presence
-from relay_cli.teams import post, roster, views
+from relay_cli.teams import post, roster
 
 app = typer.Typer(
     help='Work with this repository\'s team of agents.\n\nExample: relay team spawn Tester codex "Test it"'
@@ -49,7 +49,7 @@ def release(name: NameArgument, as_json: JsonOption = False) -> None:
 @app.command()
 def status(as_json: JsonOption = False) -> None:
     """Show who is there, their parent, their state and their unread mail."""
-    view = views.view(roster.current())
+    view = roster.view(roster.current())
     view["members"] = [member for member in view["members"] if not member["released"]]
     if as_json:
         return emit_json(view)

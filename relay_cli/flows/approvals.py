@@ -1,10 +1,10 @@
 """Tell which ask steps are approval gates, at which "no" ends the run. No I/O."""
 
 from relay_cli.flows.definition import Flow, Scope
-from relay_cli.flows.kinds import Ask, Command, Loop, Question, Step
+from relay_cli.flows.kinds import Ask, CommandStep, FlowQuestion, Loop, Step
 
 
-def stops_at_no(flow: Flow, step: Ask, questions: list[Question]) -> bool:
+def stops_at_no(flow: Flow, step: Ask, questions: list[FlowQuestion]) -> bool:
     """A lone confirm is a gate, unless the flow does something with its answer, or has nothing after it."""
     if step.on_no or [question.kind for question in questions] != ["confirm"]:
         return step.on_no == "stop"
@@ -15,7 +15,7 @@ def stops_at_no(flow: Flow, step: Ask, questions: list[Question]) -> bool:
 def _reads(step: Step, handoff: str) -> bool:
     if isinstance(step, Loop):
         return step.until.parts[0] == handoff
-    return handoff in step.reads() or (isinstance(step, Command) and f"handoffs/{handoff}.json" in str(step.run))
+    return handoff in step.reads() or (isinstance(step, CommandStep) and f"handoffs/{handoff}.json" in str(step.run))
 
 
 def _has_more(scope: Scope, step: Ask) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import approvals, templates, work
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Ask, Question, Questions, Source
-from relay_cli.flows.work import Done, Job
+from relay_cli.flows.kinds import Ask, FlowQuestion, FromValue, Questions
+from relay_cli.flows.work import Done, StepJob
 from relay_cli.store import caller, files, records
 from relay_cli.text import suggestion
 
@@ -19,13 +19,13 @@ _ONE_AT_A_TIME = threading.Lock()
 _YES, _NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")
 
 
-def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
+def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
     """Ask the step's questions, and hand on the answers.
 
     `given` holds the `--answer`s, of which this takes its own, so that a later round asks afresh.
     """
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
-    (asks := job.result_file.with_suffix(".asks")).unlink(missing_ok=True)
+    (questions_file := job.result_file.with_suffix(".asks")).unlink(missing_ok=True)
     with _ONE_AT_A_TIME:
         if job.cancelled.is_set():
             raise KeyboardInterrupt
@@ -51,7 +51,7 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
         except RelayError as error:  # a slip of the person's is no failure of the step's
             raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
     records.write_json(
-        asks, {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
+        questions_file, {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
     )
     missing = ", ".join(question.id for question in questions if question.id not in answers)
     partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
@@ -62,13 +62,13 @@ def run(step: Ask, job: Job, given: dict[str, Any]) -> Done:
     )
 
 
-def check_names(flow: Flow, given: Iterable[str], asked: tuple[Ask, list[Question]] | None = None) -> None:
+def check_names(flow: Flow, given: Iterable[str], asked: tuple[Ask, list[FlowQuestion]] | None = None) -> None:
     """Refuse an answer that no step can take. `asked` has the questions of a step that gets them as it runs."""
     known: list[str] = []
     for step in flow.scope.everything():
         if isinstance(step, Ask):
             questions = asked[1] if asked and step is asked[0] else step.questions
-            if isinstance(questions, Source):
+            if isinstance(questions, FromValue):
                 return
             known += [key for question in questions for key in (question.id, f"{step.id}.{question.id}")]
     for key in given:
@@ -76,7 +76,7 @@ def check_names(flow: Flow, given: Iterable[str], asked: tuple[Ask, list[Questio
             raise RelayError(f"no question is named {key}: {suggestion(key, known) if known else 'the flow asks none'}")
 
 
-def check_defaults(questions: list[Question]) -> None:
+def check_defaults(questions: list[FlowQuestion]) -> None:
     for question in questions:
         try:
             _default(question)
@@ -88,8 +88,8 @@ class BadAnswer(RelayError):
     """The run stays where it is."""
 
 
-def _questions(step: Ask, job: Job) -> list[Question]:
-    if not isinstance(step.questions, Source):
+def _questions(step: Ask, job: StepJob) -> list[FlowQuestion]:
+    if not isinstance(step.questions, FromValue):
         return step.questions
     value = templates.look_up(job.values, step.questions.parts)
     listed = value.get("questions") if isinstance(value, Mapping) else value
@@ -98,11 +98,11 @@ def _questions(step: Ask, job: Job) -> list[Question]:
     return questions
 
 
-def _default(question: Question) -> Any:
+def _default(question: FlowQuestion) -> Any:
     return None if question.default is None else _parse(question, question.default)
 
 
-def _parse(question: Question, value: Any) -> Any:
+def _parse(question: FlowQuestion, value: Any) -> Any:
     kind, word = question.kind, str(value).strip()
     if kind == "confirm":
         if word.lower() not in (*_YES, *_NO):
@@ -125,19 +125,19 @@ def _parse(question: Question, value: Any) -> Any:
     return _option(question, word) if kind == "select" else str(value)
 
 
-def _option(question: Question, word: str) -> str:
+def _option(question: FlowQuestion, word: str) -> str:
     if word not in question.options:
         raise RelayError(f"{question.id}: {word!r} is not an option: {suggestion(word, question.options)}")
     return word
 
 
-def _describe(question: Question) -> str:
+def _describe(question: FlowQuestion) -> str:
     kind = f"{question.kind}{': ' * bool(question.options)}{', '.join(question.options)}"
     default = "" if question.default is None else f"; default {question.default}"
     return f"  {question.id}: {question.label or question.id} ({kind}{default})"
 
 
-def _prompt(question: Question) -> Any:
+def _prompt(question: FlowQuestion) -> Any:
     import questionary
 
     def is_valid(text: str) -> bool | str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from relay_cli.errors import RelayError
 from relay_cli.flows.kinds import KINDS, Loop, Parallel, Step
 from relay_cli.flows.step import Spec
-from relay_cli.runs.outlines import Edge, Node, Outline
+from relay_cli.runs.outlines import Edge, Node, RunOutline
 from relay_cli.store import records
 from relay_cli.text import suggestion
 
@@ -60,7 +60,7 @@ class Flow:
     description: str = ""
     file: Path = field(default_factory=Path)  # set when it is loaded
 
-    def outline(self) -> Outline:
+    def outline(self) -> RunOutline:
         return _outline(self.scope, "")
 
 
@@ -193,8 +193,8 @@ def _require(step: Step, kind: str, name: str, known: Collection[str]) -> None:
         raise RelayError(f"step {step.id}: unknown {kind} {name}: {hint}")
 
 
-def _outline(scope: Scope, prefix: str) -> Outline:
-    outline = Outline()
+def _outline(scope: Scope, prefix: str) -> RunOutline:
+    outline = RunOutline()
 
     def link(source: str, target: str, label: str = "") -> None:
         outline.edges.append(Edge(source=prefix + source, target=prefix + target, label=label))

@@ -5,13 +5,13 @@ import zlib
 from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
-from relay_cli.flows.work import Done, Job
+from relay_cli.flows.work import Done, StepJob
 from relay_cli.projects import catalog, create, naming
 from relay_cli.runs import usage
 from relay_cli.workflow import drive
 
 
-def run(step: Deliver, job: Job) -> Done:
+def run(step: Deliver, job: StepJob) -> Done:
     """Deliver the step's task as a project.
 
     The project's name follows from the run, the step and the task, so a resume finds it again.

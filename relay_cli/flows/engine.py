@@ -16,9 +16,9 @@ from pydantic import BaseModel
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import asking, deliveries, prompts, routing, scripts, templates
 from relay_cli.flows.definition import Flow, Scope
-from relay_cli.flows.kinds import ABORT, CONTINUE, Ask, Command, Deliver, Loop, Parallel, Prompt, Step, Terminal
+from relay_cli.flows.kinds import ABORT, CONTINUE, Ask, CommandStep, Deliver, Loop, Parallel, Prompt, Step, TerminalStep
 from relay_cli.flows.routing import Ending
-from relay_cli.flows.work import Done, Job
+from relay_cli.flows.work import Done, StepJob
 from relay_cli.runs import log
 from relay_cli.store import logs
 from relay_cli.text import Progress
@@ -27,7 +27,7 @@ from relay_cli.text import Progress
 class Ended(Exception):
     """A terminal step was reached."""
 
-    def __init__(self, step: Terminal) -> None:
+    def __init__(self, step: TerminalStep) -> None:
         self.step = step
 
 
@@ -106,7 +106,7 @@ class Engine:
             self._report(f"- {key}: skipped")
             for branch in step.branches if isinstance(step, Parallel) else ():
                 place.ended[branch], self.steps[branch] = end, end.status
-        elif isinstance(step, Terminal):
+        elif isinstance(step, TerminalStep):
             with log.span(key, step.kind, self._root.workflow_id, self._root.run_id):
                 self.steps[key] = "succeeded"
             raise Ended(step)
@@ -214,7 +214,7 @@ class Engine:
         self._report(f"▶ {key}")
         began = time.monotonic()
         with log.span(key, step.kind, self._root.workflow_id, self._root.run_id) as span:
-            job = Job(self._flow, key, self.values, self._start_dir, self._dir, span, self._report, self._cancelled)
+            job = StepJob(self._flow, key, self.values, self._start_dir, self._dir, span, self._report, self._cancelled)
             try:
                 done = self._do(step, job)
             except (Waiting, asking.BadAnswer):
@@ -227,8 +227,8 @@ class Engine:
         self._report(f"{'✗' if failure else '✓'} {key}: {failure or 'done'} ({time.monotonic() - began:.1f} s{tokens})")
         return done
 
-    def _do(self, step: Step, job: Job) -> Done:
-        if isinstance(step, Command):
+    def _do(self, step: Step, job: StepJob) -> Done:
+        if isinstance(step, CommandStep):
             return scripts.run(step, job)
         if isinstance(step, Prompt):
             return prompts.run(step, job)

@@ -42,7 +42,7 @@ Words = Annotated[list[Text], Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class Source(Strict):
+class FromValue(Strict):
     """`{"from": ...}`: a value that is known only when the step runs."""
 
     path: str = Field(alias="from")
@@ -52,7 +52,9 @@ class Source(Strict):
         return self.path.removeprefix("handoff.").split(".")
 
 
-EnvValue = Annotated[Source | str | int | float | bool, _either(dict, Source, Annotated[Any, AfterValidator(_literal)])]
+EnvValue = Annotated[
+    FromValue | str | int | float | bool, _either(dict, FromValue, Annotated[Any, AfterValidator(_literal)])
+]
 
 
 class Output(Strict):
@@ -80,6 +82,10 @@ class Output(Strict):
         return name
 
 
+def _kind_name(kind: type) -> str:
+    return kind.__name__.removesuffix("Step").lower()
+
+
 class Step(Strict):
     id: Name = Field(exclude=True)
     depends_on: Names = Field(default_factory=list, exclude=True)  # excluded: changing it does not outdate a result
@@ -87,7 +93,7 @@ class Step(Strict):
 
     @property
     def kind(self) -> str:
-        return type(self).__name__.lower()
+        return _kind_name(type(self))
 
     def routes(self) -> dict[str, str]:
         """Return the steps that it can send the run to, by the reason."""
@@ -132,7 +138,7 @@ class Prompt(Step):
     system_prompt: str = ""
     tools: Names | None = None
     agents: Annotated[
-        list[Subagent] | Source | None, _either(dict, Source, list[Subagent]), BeforeValidator(_by_name)
+        list[Subagent] | FromValue | None, _either(dict, FromValue, list[Subagent]), BeforeValidator(_by_name)
     ] = None
     cwd: Text | None = None
     max_retries: int = Field(0, ge=0, exclude=True)
@@ -146,10 +152,10 @@ class Prompt(Step):
         return self
 
     def reads(self) -> list[str]:
-        return [*self.context_from, *(self.agents.parts[:1] if isinstance(self.agents, Source) else ())]
+        return [*self.context_from, *(self.agents.parts[:1] if isinstance(self.agents, FromValue) else ())]
 
 
-class Command(Step):
+class CommandStep(Step):
     run: Annotated[Text | Words, _either(list | tuple, Words, Text)]
     env: dict[str, EnvValue] | None = None
     cwd: Text | None = None
@@ -172,19 +178,19 @@ class Command(Step):
         exits = {f"exit {code}": to for code, to in self.on_exit.items() if to not in (ABORT, CONTINUE)}
         return exits | super().routes()
 
-    def sources(self) -> list[Source]:
-        return [value for value in (self.env or {}).values() if isinstance(value, Source)]
+    def sources(self) -> list[FromValue]:
+        return [value for value in (self.env or {}).values() if isinstance(value, FromValue)]
 
     def reads(self) -> list[str]:
         return [source.parts[0] for source in self.sources() if source.parts[0] != "input"]
 
 
-class Script(Command):
+class Script(CommandStep):
     output: Output = Field(default_factory=Output)
     max_retries: int = Field(0, ge=0, exclude=True)
 
 
-class Branch(Command):
+class Branch(CommandStep):
     @model_validator(mode="after")
     def _has_routes(self) -> "Branch":
         if not self.on_exit:
@@ -208,7 +214,7 @@ class Parallel(Step):
         return super().routes() | ({"all complete": self.on_all_complete} if self.on_all_complete else {})
 
 
-class Until(Source):
+class Until(FromValue):
     when: dict[str, Any] = Field(min_length=1)
 
 
@@ -219,7 +225,7 @@ class Loop(Step):
     start: str | None = None
 
 
-class Question(Strict):
+class FlowQuestion(Strict):
     id: str = Field(pattern=r"^[\w-]+$")
     kind: Literal["text", "multiline", "select", "multiselect", "confirm", "number"] = "text"
     label: str | None = None
@@ -227,19 +233,19 @@ class Question(Strict):
     options: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")
-    def _has_options(self) -> "Question":
+    def _has_options(self) -> "FlowQuestion":
         if self.kind in ("select", "multiselect") and not self.options:
             raise ValueError(f"{self.id} needs options")
         return self
 
 
-def _distinct(questions: list[Question]) -> list[Question]:
+def _distinct(questions: list[FlowQuestion]) -> list[FlowQuestion]:
     if len({question.id for question in questions}) < len(questions):
         raise ValueError("two questions have the same id")
     return questions
 
 
-QuestionList = Annotated[list[Question], Field(min_length=1), AfterValidator(_distinct)]
+QuestionList = Annotated[list[FlowQuestion], Field(min_length=1), AfterValidator(_distinct)]
 
 
 class Questions(Strict):
@@ -247,7 +253,7 @@ class Questions(Strict):
 
 
 class Ask(Step):
-    questions: Annotated[QuestionList | Source, _either(dict, Source, QuestionList)]
+    questions: Annotated[QuestionList | FromValue, _either(dict, FromValue, QuestionList)]
     name: Name | None = None
     on_no: Literal["stop", "continue"] | None = Field(None, exclude=True)
     output: Annotated[Output, BeforeValidator(lambda v: {"schema": v} if isinstance(v, type) else v)] = Field(
@@ -255,13 +261,13 @@ class Ask(Step):
     )
 
     def reads(self) -> list[str]:
-        return self.questions.parts[:1] if isinstance(self.questions, Source) else []
+        return self.questions.parts[:1] if isinstance(self.questions, FromValue) else []
 
     def writes(self) -> str:
         return self.output.handoff or self.name or self.id
 
 
-class Terminal(Step):
+class TerminalStep(Step):
     message: str = ""
     exit_code: int = Field(0, ge=0, le=255)
 
@@ -281,5 +287,5 @@ class Deliver(Step):
 
 
 KINDS: dict[str, type[Step]] = {
-    kind.__name__.lower(): kind for kind in (Prompt, Script, Branch, Parallel, Loop, Ask, Terminal, Deliver)
+    _kind_name(kind): kind for kind in (Prompt, Script, Branch, Parallel, Loop, Ask, TerminalStep, Deliver)
 }

@@ -15,7 +15,7 @@ from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, templates
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Ask, Command, Deliver, Prompt, Step
+from relay_cli.flows.kinds import Ask, CommandStep, Deliver, Prompt, Step
 from relay_cli.projects import settings
 from relay_cli.store import files, records
 from relay_cli.text import suggestion
@@ -96,7 +96,7 @@ def kept_input(flow: Flow, stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _check(flow: Flow, step: Step) -> None:
-    if isinstance(step, Command) and flow.input:
+    if isinstance(step, CommandStep) and flow.input:
         for source in step.sources():
             if source.parts[0] == "input" and source.parts[1:] and source.parts[1] not in flow.input.model_fields:
                 raise RelayError(f"env: the input has no field {source.parts[1]}")

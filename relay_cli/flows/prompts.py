@@ -11,8 +11,8 @@ from relay_cli.agents.protocol import Launch
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
-from relay_cli.flows.kinds import Prompt, Source, Subagents
-from relay_cli.flows.work import Done, Job
+from relay_cli.flows.kinds import FromValue, Prompt, Subagents
+from relay_cli.flows.work import Done, StepJob
 from relay_cli.runs import usage
 from relay_cli.runs.jobs import AgentJob, Refused
 from relay_cli.runs.runner import Outcome
@@ -24,7 +24,7 @@ class BudgetExceededError(RelayError):
     """A prompt step has spent its `max_budget_usd`."""
 
 
-def run(step: Prompt, job: Job) -> Done:
+def run(step: Prompt, job: StepJob) -> Done:
     agent = agents.require(step.agent or user.load().default_agent)
     text = templates.render(templates.source(job.flow, step), job.values, step.context_from, job.run_dir)
     with tempfile.TemporaryDirectory(prefix="relay-step-") as scratch:
@@ -57,7 +57,7 @@ def run(step: Prompt, job: Job) -> Done:
 @dataclass(kw_only=True)
 class _PromptJob(AgentJob):
     step: Prompt
-    job: Job
+    job: StepJob
     prompt: str
     scratch: Path
     conversation: str | None = None  # in which a reply was refused
@@ -111,9 +111,9 @@ def _fallback(step: Prompt) -> list[str]:
     return [] if has_options or _wants_json(step) else user.load().fallback
 
 
-def _subagents(step: Prompt, job: Job) -> dict[str, dict[str, Any]]:
+def _subagents(step: Prompt, job: StepJob) -> dict[str, dict[str, Any]]:
     defined = step.agents or []
-    if isinstance(defined, Source):
+    if isinstance(defined, FromValue):
         value = templates.look_up(job.values, defined.parts)
         given = value if isinstance(value, dict) and "agents" in value else {"agents": value}
         defined = records.validate(Subagents, {"agents": given["agents"]}, f"the handoff {defined.path}").agents

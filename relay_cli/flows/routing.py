@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relay_cli.flows.definition import Scope
-from relay_cli.flows.kinds import ABORT, CONTINUE, Branch, Command, Parallel, Step
+from relay_cli.flows.kinds import ABORT, CONTINUE, Branch, CommandStep, Parallel, Step
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def ending(step: Step, stamp: str, error: str | None, code: int | None = None) -
     """Return how a step ended. `code` is a command's exit code, if it had one."""
     route = (
         step.on_exit.get(str(code), step.on_exit.get("default"))
-        if isinstance(step, Command) and code is not None
+        if isinstance(step, CommandStep) and code is not None
         else None
     )
     if route is None or (code == 0 and error):

@@ -10,8 +10,8 @@ from typing import Any
 from relay_cli.agents.protocol import BASIC_VARIABLES, is_among
 from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
-from relay_cli.flows.kinds import Command, Output, Script, Source
-from relay_cli.flows.work import Done, Job
+from relay_cli.flows.kinds import CommandStep, FromValue, Output, Script
+from relay_cli.flows.work import Done, StepJob
 from relay_cli.store import files, outputs
 from relay_cli.store.processes import chunks, tethered
 from relay_cli.text import plain
@@ -20,7 +20,7 @@ OUTPUT_LIMIT = 100 << 20  # bytes of a handoff or an artifact
 RESULT_KEPT = 20_000  # bytes from the end of each stream
 
 
-def run(step: Command, job: Job) -> Done:
+def run(step: CommandStep, job: StepJob) -> Done:
     output, retries = (step.output, step.max_retries) if isinstance(step, Script) else (Output(), 0)
     is_captured = bool(output.handoff or output.artifact or output.model)
     for attempt in range(retries + 1):
@@ -40,7 +40,7 @@ def run(step: Command, job: Job) -> Done:
     return done
 
 
-def _handoff(job: Job, output: Output, code: int) -> Any:
+def _handoff(job: StepJob, output: Output, code: int) -> Any:
     """What a script printed: as JSON if it is that, and else as text."""
     if output.format == "result":
         printed = b"".join(
@@ -56,7 +56,7 @@ def _handoff(job: Job, output: Output, code: int) -> Any:
     return text.rstrip("\n")
 
 
-def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:
+def _once(step: CommandStep, job: StepJob, is_captured: bool) -> tuple[int | None, str]:
     """Run the command once. Returns its exit code, or None after a timeout, and the last line that was shown."""
     argv = ["/bin/sh", "-c", step.run] if isinstance(step.run, str) else step.run
     deadline = time.monotonic() + step.timeout_ms / 1000 if step.timeout_ms else float("inf")
@@ -91,9 +91,9 @@ def _once(step: Command, job: Job, is_captured: bool) -> tuple[int | None, str]:
     return (code if code is None or code >= 0 else 128 - code), "".join(last).strip()[:300]
 
 
-def _environment(step: Command, job: Job) -> dict[str, str]:
+def _environment(step: CommandStep, job: StepJob) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if step.env is None or is_among(name, BASIC_VARIABLES)}
     for name, given in (step.env or {}).items():
-        value = templates.look_up(job.values, given.parts) if isinstance(given, Source) else given
+        value = templates.look_up(job.values, given.parts) if isinstance(given, FromValue) else given
         env[name] = value if isinstance(value, str) else json.dumps(value)
     return env | {"RELAY_RUN_DIR": str(job.run_dir)}

@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from relay_cli.errors import RelayError
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Command, Deliver, Prompt, Step
+from relay_cli.flows.kinds import CommandStep, Deliver, Prompt, Step
 from relay_cli.store import files
 from relay_cli.text import suggestion
 
@@ -38,7 +38,7 @@ def artifacts_in(template: str) -> list[str]:
 def inputs_of(flow: Flow, step: Step) -> list[str]:
     """Return the fields of the input that a step names, in its template or its `env`."""
     tags = re.findall(r"(?<!\\)\{\{(?!~?!)(.*?)\}\}", source(flow, step), re.DOTALL)
-    paths = [each.path for each in step.sources()] if isinstance(step, Command) else []
+    paths = [each.path for each in step.sources()] if isinstance(step, CommandStep) else []
     return list(dict.fromkeys(re.findall(r"(?<![\w.\"'-])input\.([\w-]+)", " ".join([*tags, *paths]))))
 
 

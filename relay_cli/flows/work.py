@@ -17,7 +17,7 @@ from relay_cli.text import Progress
 
 
 @dataclass(frozen=True)
-class Job:
+class StepJob:
     flow: Flow
     key: str  # the step's name; in a loop, `loop[2].name`
     values: Mapping[str, Any]  # the input, and the handoffs so far

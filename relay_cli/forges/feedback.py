@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from relay_cli.forges.snapshots import Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
 
 # Only a comment's very first line counts: no quotation or code fence can hold that, nor the text that we were handed.
 _MARKER = re.compile(r"<!-- relay:answers((?: \d+@[0-9a-f]+)+) -->$", re.MULTILINE)
@@ -28,11 +28,11 @@ def answers(comment: Comment) -> list[str]:
     return match[1].split() if match else []
 
 
-def everything_said(snapshot: Snapshot) -> list[Comment]:
+def everything_said(snapshot: PullSnapshot) -> list[Comment]:
     return [*snapshot.comments, *snapshot.reviews, *(c for thread in snapshot.threads for c in thread.comments)]
 
 
-def unanswered(snapshot: Snapshot) -> Iterator[Feedback]:
+def unanswered(snapshot: PullSnapshot) -> Iterator[Feedback]:
     """Yield the feedback that has no answer yet, whoever wrote it."""
     answered = {version for comment in everything_said(snapshot) for version in answers(comment)}
 

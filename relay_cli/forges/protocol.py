@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from relay_cli.errors import RelayError
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Reference, Repository
-from relay_cli.forges.snapshots import Comment, Pulse, Snapshot, Thread
+from relay_cli.forges.snapshots import Comment, PullSnapshot, Pulse, Thread
 
 
 class Forge(Protocol):
@@ -81,9 +81,9 @@ class Forge(Protocol):
     # Watching
 
     def pulse(self, host: str, pulls: Sequence[PullId]) -> Pulse:
-        """Return the `Snapshot.signature` of many pull requests, in as few requests as possible."""
+        """Return the `PullSnapshot.signature` of many pull requests, in as few requests as possible."""
 
-    def snapshot(self, pull: PullId) -> Snapshot:
+    def snapshot(self, pull: PullId) -> PullSnapshot:
         """Read a pull request with all of its checks, reviews and comments."""
 
     def post_comment(self, pull: PullId, body: str, thread: Thread | None = None) -> str:
@@ -93,10 +93,10 @@ class Forge(Protocol):
         """Mark a review thread as resolved."""
 
     def job_log(self, repository: Repository, job: int) -> str:
-        """Return the part of a `Check.job`'s log that shows why it failed."""
+        """Return the part of a `CiCheck.job`'s log that shows why it failed."""
 
     def check_report(self, repository: Repository, app_run: int) -> str:
-        """Return what an outside app reported for a `Check.app_run`."""
+        """Return what an outside app reported for a `CiCheck.app_run`."""
 
     def rerun_job(self, repository: Repository, job: int) -> None:
-        """Start a `Check.job` again. Not retried: see `retries.write_once`."""
+        """Start a `CiCheck.job` again. Not retried: see `retries.write_once`."""

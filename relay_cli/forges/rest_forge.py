@@ -12,7 +12,7 @@ from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import Destination, PullId, PullRequest, Reference, Repository
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.sites import Site
-from relay_cli.forges.snapshots import Allowance, Pulse, Snapshot
+from relay_cli.forges.snapshots import Allowance, PullSnapshot, Pulse
 
 NAME = r"(?!\.\.?(?:/|$))[\w.][\w.-]*"
 NUMBER = r"(?P<number>[1-9]\d{0,9})(?:/\S*)?"
@@ -50,7 +50,7 @@ class RestForge(ABC):
 
     @abstractmethod
     def signature(self, pull: PullId) -> str:
-        """Return the `Snapshot.signature` of a pull request."""
+        """Return the `PullSnapshot.signature` of a pull request."""
 
     def serves(self, host: str) -> bool:
         return self.site(host) is not None
@@ -152,9 +152,9 @@ class RestForge(ABC):
         raise ForgeError(f"{self.title} has no reports from other apps")
 
 
-def bare_snapshot(pull: PullRequest, signature: str, viewer: str) -> Snapshot:
+def bare_snapshot(pull: PullRequest, signature: str, viewer: str) -> PullSnapshot:
     """Return a snapshot that holds only what the pull request's own record says."""
-    return Snapshot(
+    return PullSnapshot(
         url=pull.url,
         title=pull.title,
         body=pull.body,

@@ -88,7 +88,7 @@ class Pending:
 
 
 @dataclass(frozen=True)
-class Check:
+class CiCheck:
     """The newest run of a check, or a commit status."""
 
     name: str
@@ -114,11 +114,11 @@ class Ejection:
 
     id: str
     reason: str | None
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CiCheck, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Snapshot:
+class PullSnapshot:
     url: str
     state: Literal["open", "closed", "merged"]
     head: str
@@ -139,7 +139,7 @@ class Snapshot:
     required_approvals: int = 0
     required_checks: frozenset[str] = frozenset()
     must_resolve_threads: bool = False
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CiCheck, ...] = ()
     has_ci: bool = False  # whether there is reason to expect checks
     hides_checks: bool = False  # the token cannot read the check runs of other apps
     ejection: Ejection | None = None

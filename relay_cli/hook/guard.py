@@ -78,7 +78,7 @@ def tool_refusal(tool_name: str, tool_input: dict[str, object]) -> str | None:
     return None
 
 
-def _is_relay(step: shell.Command) -> bool:
+def _is_relay(step: shell.ShellCommand) -> bool:
     program = step.program.partition("@")[0]  # uvx takes NAME@VERSION
     if program.startswith("python"):
         program = dict(shell.options(step.words[1:], "-m -c -W -X", leading=True)[0]).get("-m", "")
@@ -116,7 +116,7 @@ class _Repositories:
         return not reached & clones.places(home)
 
 
-def _git(step: shell.Command, repositories: _Repositories, protected: Protected) -> str | None:
+def _git(step: shell.ShellCommand, repositories: _Repositories, protected: Protected) -> str | None:
     given, words = shell.options(step.words[1:], "-C -c --git-dir --work-tree --namespace", leading=True)
     folder = step.cwd
     for name, value in given:
@@ -189,7 +189,7 @@ def _touches(ref: str, protected: Protected) -> str | None:
 # The forges' command lines and APIs
 
 
-def _gh(step: shell.Command, line: str, protected: Protected) -> str | None:
+def _gh(step: shell.ShellCommand, line: str, protected: Protected) -> str | None:
     given, operands = shell.options(step.words[1:], _GH_OPTIONS)
     flags = dict(given)
     if "--help" in flags or (step.program == "gh" and "-h" in flags):  # to hub, -h names the head branch
@@ -208,7 +208,7 @@ def _gh(step: shell.Command, line: str, protected: Protected) -> str | None:
     return None
 
 
-def _glab(step: shell.Command, line: str, protected: Protected) -> str | None:
+def _glab(step: shell.ShellCommand, line: str, protected: Protected) -> str | None:
     given, operands = shell.options(step.words[1:], _GLAB_OPTIONS)
     if dict(given).keys() & {"-h", "--help"}:
         return None
@@ -224,7 +224,7 @@ def _glab(step: shell.Command, line: str, protected: Protected) -> str | None:
     return _quick_action("\n".join(value for _, value in given)) if operands[:1] == ["mr"] else None
 
 
-def _tea(step: shell.Command, line: str, protected: Protected) -> str | None:
+def _tea(step: shell.ShellCommand, line: str, protected: Protected) -> str | None:
     given, operands = shell.options(step.words[1:], _TEA_OPTIONS)
     if dict(given).keys() & {"-h", "--help"}:
         return None
@@ -240,7 +240,7 @@ def _tea(step: shell.Command, line: str, protected: Protected) -> str | None:
     return None
 
 
-def _api(step: shell.Command, line: str, protected: Protected, more_options: str = "--form") -> str | None:
+def _api(step: shell.ShellCommand, line: str, protected: Protected, more_options: str = "--form") -> str | None:
     given, operands = shell.options(step.words[1:], f"{_API_OPTIONS} --hostname {more_options}")
     method, data = "", []
     for name, value in given:
@@ -258,7 +258,7 @@ def _api(step: shell.Command, line: str, protected: Protected, more_options: str
     )
 
 
-def _curl(step: shell.Command, line: str, protected: Protected) -> str | None:
+def _curl(step: shell.ShellCommand, line: str, protected: Protected) -> str | None:
     given, urls = shell.options(step.words[1:], _CURL_OPTIONS)
     method, data = "", []
     for name, value in given:
@@ -282,7 +282,7 @@ def _may_be_forge(url: str) -> bool:
     return bool(re.search(r"/(repos|pulls|merge_requests|git/refs)\b|^[^/]*(?i:github|gh_|repo)", url))
 
 
-def _contents(file: str, step: shell.Command, line: str) -> str:
+def _contents(file: str, step: shell.ShellCommand, line: str) -> str:
     """Return a request body from a file or stdin, or the shell line itself if that has yet to write it."""
     return (step.stdin if file == "-" else clones.read(shell.enter(step.cwd, file))) or line
 

@@ -55,7 +55,7 @@ _CHOOSES_CODE = (
 _SED_TEXT = r"s([^\w\s])(?:\\.|(?!\1)[^\\])*\1(?:\\.|(?!\1)[^\\])*\1|/(?:\\.|[^/\\])*/"
 
 
-def only_reads(step: shell.Command) -> bool:
+def only_reads(step: shell.ShellCommand) -> bool:
     program, words = step.program, step.words[1:]
     if os.path.dirname(step.words[0]) not in _SYSTEM_FOLDERS or not all(map(_adds_nothing, step.through)):
         return False
@@ -103,7 +103,7 @@ def _find(words: list[str]) -> bool:
     for at, word in enumerate(words):
         if word in ("-exec", "-execdir"):
             end = next((end for end in range(at, len(words)) if words[end] in (";", "+")), len(words))
-            action = shell.Command(words[at + 1 : end])
+            action = shell.ShellCommand(words[at + 1 : end])
             action.through = ["xargs"]  # it too gets operands that the line does not show
             if not (action.words and only_reads(action)):
                 return False

@@ -35,14 +35,14 @@ _WRAPPERS = {
 }
 
 
-class Command:
+class ShellCommand:
     """A program's words, the folder it runs in, and its input where the line spells that out."""
 
     def __init__(self, words: list[str], cwd: str = "", stdin: str | None = None) -> None:
         self.words = words
         self.cwd = cwd
         self.stdin = stdin
-        self.piped_from: Command | None = None
+        self.piped_from: ShellCommand | None = None
         self.writes: list[str] = []  # the files that its output is redirected to
         self.through: list[str] = []  # the assignments, wrappers and shells that were taken off it
 
@@ -51,13 +51,13 @@ class Command:
         return os.path.basename(self.words[0])
 
 
-def commands(line: str, cwd: str, depth: int = 0) -> list[Command]:
+def commands(line: str, cwd: str, depth: int = 0) -> list[ShellCommand]:
     """Return the line's commands in order, with wrappers such as `env` and `bash -c` taken off.
 
     A substitution stays in its word as written.
     Redirections to files come as a command of their own, whose program is `>`.
     """
-    found: list[Command] = []
+    found: list[ShellCommand] = []
     if depth <= _DEPTH:
         reader = _Reader(line, depth)
         reader.read_list()
@@ -98,7 +98,7 @@ def enter(cwd: str, folder: str) -> str:
     return os.path.normpath(os.path.join(cwd, folder))
 
 
-def _follow(steps: list[Command | str], cwd: str, depth: int, found: list[Command]) -> None:
+def _follow(steps: list[ShellCommand | str], cwd: str, depth: int, found: list[ShellCommand]) -> None:
     """Go through the steps as the shell would, keeping track of the folder."""
     outer: list[str] = []
     previous = cwd
@@ -111,7 +111,7 @@ def _follow(steps: list[Command | str], cwd: str, depth: int, found: list[Comman
             continue
         step.cwd = cwd
         if step.writes:
-            found.append(Command([">", *step.writes], cwd))
+            found.append(ShellCommand([">", *step.writes], cwd))
         if step.stdin is None and step.piped_from:
             step.stdin = _output(step.piped_from)
         _unwrap(step)
@@ -131,7 +131,7 @@ def _follow(steps: list[Command | str], cwd: str, depth: int, found: list[Comman
             found.append(step)
 
 
-def _unwrap(command: Command) -> None:
+def _unwrap(command: ShellCommand) -> None:
     while words := command.words:
         if words[0] in _KEYWORDS or _is_assignment(words[0]):
             if (word := words.pop(0)) not in _KEYWORDS:
@@ -156,7 +156,7 @@ def _unwrap(command: Command) -> None:
         command.words = rest[1:] if wrapper == "timeout" else rest
 
 
-def _script(command: Command) -> str | None:
+def _script(command: ShellCommand) -> str | None:
     """Return the text that this command hands to a shell, if any."""
     if command.program == "eval":
         return " ".join(command.words[1:])
@@ -168,7 +168,7 @@ def _script(command: Command) -> str | None:
     return command.stdin if operands in ([], ["-"]) or ("-s", "") in given else None
 
 
-def _output(command: Command) -> str | None:
+def _output(command: ShellCommand) -> str | None:
     if command.words[:1] in (["echo"], ["printf"]):
         return " ".join(options(command.words[1:], "", leading=True)[1]).replace("\\n", "\n")
     return command.stdin if command.words == ["cat"] else None
@@ -186,9 +186,9 @@ class _Reader:
         self.text = text
         self.at = 0
         self.depth = depth
-        self.steps: list[Command | str] = []
+        self.steps: list[ShellCommand | str] = []
         self.variables = {"HOME": os.path.expanduser("~")}
-        self.documents: list[tuple[Command, str, bool, bool]] = []  # whose text begins at the next line
+        self.documents: list[tuple[ShellCommand, str, bool, bool]] = []  # whose text begins at the next line
 
     def peek(self) -> str:
         return self.text[self.at : self.at + 1]
@@ -210,7 +210,7 @@ class _Reader:
 
     def read_list(self, nested: bool = False) -> None:
         """Read commands to the end of the text, or when nested to the closing parenthesis."""
-        command, open_groups = Command([]), 0
+        command, open_groups = ShellCommand([]), 0
         while char := self.peek():
             if self.take(" ", "\t", "\r", "\\\n") or self.skip_arithmetic():
                 continue
@@ -223,7 +223,7 @@ class _Reader:
             elif operator := self.take("&&", "||", "|&", "|", ";", "&", "\n", "(", ")"):
                 if command.words or command.writes:
                     self.finish(command)
-                    command, source = Command([]), command
+                    command, source = ShellCommand([]), command
                     command.piped_from = source if operator in ("|", "|&") else None
                 if operator == "\n":
                     self.read_documents()
@@ -239,7 +239,7 @@ class _Reader:
                     command.words.append(word)
         self.finish(command)
 
-    def finish(self, command: Command) -> None:
+    def finish(self, command: ShellCommand) -> None:
         self.steps.append(command)
         words = command.words[command.words[:1] == ["export"] :]
         if all(map(_is_assignment, words)):
@@ -253,7 +253,7 @@ class _Reader:
             self.at = match.end()
         return bool(match)
 
-    def read_redirection(self, operator: str, command: Command) -> None:
+    def read_redirection(self, operator: str, command: ShellCommand) -> None:
         while self.take(" ", "\t"):
             pass
         start, target = self.at, self.read_word()

@@ -32,7 +32,7 @@ def refusal(tool: str, arguments: dict[str, object], cwd: str, checkout: str) ->
     return REASON if named and not all(_is_harmless(step, checkout) for step in steps) else None
 
 
-def _is_harmless(step: shell.Command, checkout: str) -> bool:
+def _is_harmless(step: shell.ShellCommand, checkout: str) -> bool:
     if step.words[0] not in _WRITE_THEIR_OPERANDS:
         return readers.only_reads(step)
     targets = [target for target in shell.options(step.words[1:], "")[1] if not re.match(_TEMPORARY, target)]

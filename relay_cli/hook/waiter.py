@@ -31,7 +31,7 @@ def _wait(address: str) -> str | None:
         return None
     files.write_text(newest, me)
     with locks.locked(_lock(address)):
-        watch = Watch(address)
+        watch = MailboxPoller(address)
         while os.getppid() == agent != 1 and files.read_text(newest) == me:
             if watch.unshown() and activity.state(address) == "idle" and (messages := mailbox.take(address)):
                 activity.record(address, "Woken", "working")
@@ -40,7 +40,7 @@ def _wait(address: str) -> str | None:
     return None
 
 
-class Watch:
+class MailboxPoller:
     """Looks into a mailbox only when it has changed, or now and then while mail waits."""
 
     def __init__(self, address: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relay_cli.forges import feedback
 from relay_cli.forges.feedback import Feedback
-from relay_cli.forges.snapshots import Comment, Snapshot, fingerprint
+from relay_cli.forges.snapshots import Comment, PullSnapshot, fingerprint
 from relay_cli.pulls import check_items
 from relay_cli.pulls.items import Item, Kind, Quote
 from relay_cli.text import one_line, plain
@@ -19,7 +19,7 @@ class Assessment:
     person_acts: str
 
 
-def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float = 0) -> Assessment:
+def assess(snapshot: PullSnapshot, trusted_logins: Collection[str], head_age: float = 0) -> Assessment:
     """Work out what the agent and the person must do. `head_age` is the seconds since the head last changed."""
     acts = _person_acts(snapshot)
     if snapshot.state == "merged":
@@ -46,7 +46,7 @@ def assess(snapshot: Snapshot, trusted_logins: Collection[str], head_age: float 
     return Assessment(items, for_person, ready, acts)
 
 
-def _is_waiting(snapshot: Snapshot) -> bool:
+def _is_waiting(snapshot: PullSnapshot) -> bool:
     """Whether the pull request waits for the forge, the CI or a person."""
     # `reviewDecision` can be null although a ruleset requires reviews.
     verdicts, required = snapshot.verdicts, snapshot.required_approvals
@@ -61,11 +61,11 @@ def _is_waiting(snapshot: Snapshot) -> bool:
     )
 
 
-def _merge_blocker(snapshot: Snapshot, kind: Kind, summary: str) -> Item:
+def _merge_blocker(snapshot: PullSnapshot, kind: Kind, summary: str) -> Item:
     return Item(id=kind, key=f"{kind}:{snapshot.head}:{snapshot.base}", kind=kind, summary=summary)
 
 
-def _feedback(snapshot: Snapshot, listed: set[str]) -> tuple[list[Item], list[Item]]:
+def _feedback(snapshot: PullSnapshot, listed: set[str]) -> tuple[list[Item], list[Item]]:
     def is_trusted(comment: Comment) -> bool:
         login = (comment.author or "").lower()
         is_listed = bool(login) and not listed.isdisjoint((login, login.removesuffix("[bot]")))
@@ -106,7 +106,7 @@ def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[
     )
 
 
-def _person_acts(snapshot: Snapshot) -> str:
+def _person_acts(snapshot: PullSnapshot) -> str:
     """Hash what people have written. GitHub wraps each reply in a review with no body, which does not count."""
     acts = [
         comment.version

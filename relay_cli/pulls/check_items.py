@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from relay_cli.forges.snapshots import Check, Snapshot, fingerprint
+from relay_cli.forges.snapshots import CiCheck, PullSnapshot, fingerprint
 from relay_cli.pulls.items import Item
 from relay_cli.text import counted, listed, one_line, plain
 
@@ -12,17 +12,17 @@ CHECK_WAIT_SECONDS = 600  # seconds that a check has to appear, after a push
 _NO_VERDICT = ("CANCELLED", "STALE")
 
 
-def check_id(check: Check) -> str:
+def check_id(check: CiCheck) -> str:
     return "k" + fingerprint(check.source, check.event, check.name)[:6]
 
 
-def for_agent(snapshot: Snapshot) -> list[Item]:
+def for_agent(snapshot: PullSnapshot) -> list[Item]:
     """Return an item for each failed check, the most informative first."""
     in_queue = _failures(snapshot.head, snapshot.ejection.checks, in_queue=True) if snapshot.ejection else []
     return _failures(snapshot.head, snapshot.checks) + in_queue
 
 
-def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
+def for_person(snapshot: PullSnapshot, is_overdue: bool) -> list[Item]:
     """Return the problems that no commit can fix. `is_overdue` says that checks have had time to appear."""
     said = [(_why_held(check), check.url, check.run) for check in snapshot.checks if check.state == "held"]
     if is_overdue and not snapshot.draft and all(check.state in ("passed", "failed") for check in snapshot.checks):
@@ -40,14 +40,14 @@ def for_person(snapshot: Snapshot, is_overdue: bool) -> list[Item]:
     ]
 
 
-def _why_held(check: Check) -> str:
+def _why_held(check: CiCheck) -> str:
     if check.is_hidden:
         what = "the checks are unknown" if check.result.endswith("UNREADABLE") else "a check failed"
         return f"{what}: this token cannot read check runs, as a classic one can"
     return f"{check.name} waits for a person to approve it or act on it"
 
 
-def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> list[Item]:
+def _failures(head: str, checks: Sequence[CiCheck], in_queue: bool = False) -> list[Item]:
     """Return an item for each failure. Jobs cancelled by a failure in their matrix are only counted."""
     failed = [check for check in checks if check.state == "failed"]
     causes = [check for check in failed if check.result not in _NO_VERDICT]
@@ -61,15 +61,15 @@ def _failures(head: str, checks: Sequence[Check], in_queue: bool = False) -> lis
     ]
 
 
-def _interleaved(checks: list[Check]) -> list[Check]:
+def _interleaved(checks: list[CiCheck]) -> list[CiCheck]:
     """Order the checks by taking one job of each matrix in turn, since only the first few get their logs."""
-    matrices: dict[tuple[str, str], list[Check]] = {}
+    matrices: dict[tuple[str, str], list[CiCheck]] = {}
     for check in checks:
         matrices.setdefault((check.source, check.name.partition(" (")[0]), []).append(check)
     return [check for turn in zip_longest(*matrices.values()) for check in turn if check]
 
 
-def _failure(head: str, check: Check, in_queue: bool, cancelled: int) -> Item:
+def _failure(head: str, check: CiCheck, in_queue: bool, cancelled: int) -> Item:
     how = "" if check.result in ("", "FAILURE") else f" ({check.result.lower().replace('_', ' ')})"
     where = " in the merge queue" if in_queue else ""
     others = f", with {counted(cancelled, 'other job')} cancelled" if cancelled else ""

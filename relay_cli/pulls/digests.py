@@ -10,7 +10,7 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import PullId
-from relay_cli.forges.snapshots import Snapshot
+from relay_cli.forges.snapshots import PullSnapshot
 from relay_cli.projects import watches
 from relay_cli.pulls.attention import Assessment
 from relay_cli.pulls.items import Item, Quote
@@ -75,7 +75,7 @@ def find(slug: str, url: str, item_id: str) -> Item | None:
     return known.get(item_id)
 
 
-def write(slug: str, pull: PullId, snapshot: Snapshot, assessment: Assessment) -> Digest:
+def write(slug: str, pull: PullId, snapshot: PullSnapshot, assessment: Assessment) -> Digest:
     digest = Digest(
         slug=slug,
         url=snapshot.url,

@@ -9,7 +9,7 @@ from relay_cli.forges import feedback, retries
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import PullId
 from relay_cli.forges.protocol import Forge
-from relay_cli.forges.snapshots import Check, Snapshot, Thread, fingerprint
+from relay_cli.forges.snapshots import CiCheck, PullSnapshot, Thread, fingerprint
 from relay_cli.pulls import check_items, digests
 from relay_cli.pulls.items import Item
 from relay_cli.store import paths
@@ -78,7 +78,7 @@ def _lock(pull: PullId) -> Path:
     return paths.lock_file(f"pull-{fingerprint(pull.repository.host, str(pull).lower())}")
 
 
-def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:
+def _answerable(slug: str, snapshot: PullSnapshot, item_id: str) -> Item:
     item = digests.find(slug, snapshot.url, item_id)
     if item is None:
         raise RelayError(f"the digest of {slug} has no item {item_id}", f"relay pr watch digest {slug}")
@@ -87,13 +87,13 @@ def _answerable(slug: str, snapshot: Snapshot, item_id: str) -> Item:
     return item
 
 
-def _our_reply(snapshot: Snapshot, item: Item) -> str | None:
+def _our_reply(snapshot: PullSnapshot, item: Item) -> str | None:
     said = feedback.everything_said(snapshot)
     replies = {version: comment.url for comment in said for version in feedback.answers(comment)}
     return replies[item.versions[-1]] if replies.keys() >= set(item.versions) else None
 
 
-def _thread(snapshot: Snapshot, item: Item) -> Thread | None:
+def _thread(snapshot: PullSnapshot, item: Item) -> Thread | None:
     return next((thread for thread in snapshot.threads if thread.id == item.thread), None)
 
 
@@ -101,11 +101,11 @@ def _ids(item: Item) -> set[int]:
     return {int(version.partition("@")[0]) for version in item.versions}
 
 
-def _still_there(snapshot: Snapshot, item: Item) -> bool:
+def _still_there(snapshot: PullSnapshot, item: Item) -> bool:
     return not _ids(item).isdisjoint(comment.id for comment in feedback.everything_said(snapshot))
 
 
-def _compose(forge: Forge, snapshot: Snapshot, item: Item, body: str) -> str:
+def _compose(forge: Forge, snapshot: PullSnapshot, item: Item, body: str) -> str:
     """Put Relay's marker and attribution before a reply, where an unclosed fence in it cannot hide them."""
     answering = "" if item.thread and forge.writes_in_threads else f", in reply to [this {item.kind}]({item.url})"
     head = f"{feedback.marker(item.versions)}\n\n_An agent wrote this for @{snapshot.viewer}{answering}._\n\n"
@@ -134,7 +134,7 @@ def _resolve(forge: Forge, pull: PullId, item: Item) -> str | None:
     return None
 
 
-def _named_check(snapshot: Snapshot, name: str) -> Check:
+def _named_check(snapshot: PullSnapshot, name: str) -> CiCheck:
     found = [check for check in snapshot.checks if name in (check.name, check_items.check_id(check))]
     found = [check for check in found if check.state == "failed"] or found
     if not found:

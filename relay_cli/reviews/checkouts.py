@@ -28,7 +28,7 @@ CLONE_TIMEOUT = 1800
 
 
 @dataclass(frozen=True)
-class Checkout:
+class PullCheckout:
     repo: Repo
     remote: str
     path: Path
@@ -59,7 +59,7 @@ def inert_git(host: str) -> Iterator[None]:
         os.environ.update(before)
 
 
-def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Progress) -> Checkout:
+def prepare(pull: PullId, base: str, folder: Path, known_heads: list[str], report: Progress) -> PullCheckout:
     """Check the pull request out: in the clone that holds `folder` if it is of that repository, else in Relay's own."""
     own = own_clone(pull.repository)
     if (found := reference.clone_of(pull.repository, folder)) and found[0].root != own:
@@ -103,7 +103,7 @@ def remove(pull: PullId, clone: Path, path: Path) -> None:
             shutil.rmtree(clone)
 
 
-def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Progress) -> Checkout:
+def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[str], report: Progress) -> PullCheckout:
     ours, path = _refs(pull), _place(repo, pull, known_heads)
     with locked(repo.lock):
         refspecs = (f"+refs/pull/{pull.number}/head:{ours}/head", f"+refs/heads/{base}:{ours}/base")
@@ -119,7 +119,7 @@ def _update(repo: Repo, remote: str, pull: PullId, base: str, known_heads: list[
     worktrees.add(repo, path, head, None, report, submodules=False)
     snapshots.save_before_overwriting(path, report)
     git(path, "checkout", "--quiet", "--force", "--detach", head)
-    return Checkout(repo, remote, path, head, base_tip)
+    return PullCheckout(repo, remote, path, head, base_tip)
 
 
 def _place(repo: Repo, pull: PullId, known_heads: list[str]) -> Path:

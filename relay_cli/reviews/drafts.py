@@ -11,10 +11,10 @@ from relay_cli import credentials
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import pulls, reviews
-from relay_cli.forges.snapshots import Pending, Snapshot
+from relay_cli.forges.snapshots import Pending, PullSnapshot
 from relay_cli.git.repository import commit_of
 from relay_cli.reviews import anchors, checkouts, ledger, objections, rounds
-from relay_cli.reviews.records import PENDING, Draft, PullFinding, Remark, Review, ReviewState
+from relay_cli.reviews.records import PENDING, Draft, PullFinding, PullReview, Remark, ReviewState
 from relay_cli.store import files
 from relay_cli.text import counted
 
@@ -24,14 +24,14 @@ _NONCE = re.compile(r"\s*<!-- relay:draft (\w+) -->")
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedRound:
     outcome: str
     posted: bool
     url: str | None
     open: list[str]  # the ids of what is left to fix
 
 
-def publish(review: Review) -> Published:
+def publish(review: PullReview) -> PublishedRound:
     with review.alone():
         record, snapshot = review.require(), rounds.read_open(review)
         this = record.rounds[-1]
@@ -52,10 +52,12 @@ def publish(review: Review) -> Published:
             finally:
                 review.save(record)
                 ledger.render(review, record)
-    return Published(outcome, posted, this.draft_url, [finding.id for finding in record.findings if finding.is_open])
+    return PublishedRound(
+        outcome, posted, this.draft_url, [finding.id for finding in record.findings if finding.is_open]
+    )
 
 
-def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -> tuple[str, bool]:
+def _bring_up_to_date(review: PullReview, record: ReviewState, snapshot: PullSnapshot) -> tuple[str, bool]:
     this, pending = record.rounds[-1], snapshot.pending
     was_submitted, this.objections = _catch_up(record, snapshot), objections.of(snapshot)
     old = record.draft
@@ -91,7 +93,7 @@ def _bring_up_to_date(review: Review, record: ReviewState, snapshot: Snapshot) -
     return _outcome(record, draft), True
 
 
-def _threads(snapshot: Snapshot) -> dict[str, str]:
+def _threads(snapshot: PullSnapshot) -> dict[str, str]:
     """The thread of each finding that the user has submitted."""
     own = (thread for thread in snapshot.threads if thread.comments and thread.comments[0].author == snapshot.viewer)
     return {name: thread.id for thread in own for name in _FINDING.findall(thread.comments[0].body)}
@@ -101,7 +103,7 @@ def _is_own_reply(draft: Draft, body: str) -> bool:
     return any(_plain(body) == _plain(words) for _, words in draft.replies.values())
 
 
-def _send_replies(review: Review, record: ReviewState, draft: Draft, pending: Pending | None) -> None:
+def _send_replies(review: PullReview, record: ReviewState, draft: Draft, pending: Pending | None) -> None:
     present = {_plain(comment.body) for comment in pending.comments} if pending else set()
     for name, (thread, words) in draft.replies.items():
         if name not in draft.replied and draft.id:
@@ -111,7 +113,7 @@ def _send_replies(review: Review, record: ReviewState, draft: Draft, pending: Pe
             review.save(record)
 
 
-def _catch_up(record: ReviewState, snapshot: Snapshot) -> bool:
+def _catch_up(record: ReviewState, snapshot: PullSnapshot) -> bool:
     """Learn what became of Relay's last draft, also one whose answer never came. True if the user submitted it."""
     on_github = [(found.id, found.body) for found in snapshot.reviews]
     on_github += [(snapshot.pending.id, snapshot.pending.body)] if snapshot.pending else []
@@ -172,7 +174,7 @@ def _drop_deleted(record: ReviewState, draft: Draft, present: set[str]) -> None:
 
 
 def _compose(
-    review: Review, record: ReviewState, threads: dict[str, str], inline: bool
+    review: PullReview, record: ReviewState, threads: dict[str, str], inline: bool
 ) -> tuple[Draft, list[dict[str, Any]]]:
     head = record.rounds[-1].head
     diff = anchors.index(files.read_text(review.dir / "diff.patch") or "") if inline else {}
@@ -204,7 +206,7 @@ def _compose(
 
 
 def _replace(
-    review: Review, record: ReviewState, pending: Pending | None, draft: Draft, comments: list[dict[str, Any]]
+    review: PullReview, record: ReviewState, pending: Pending | None, draft: Draft, comments: list[dict[str, Any]]
 ) -> Draft:
     record.sending = draft
     review.save(record)  # with the user's words, before the only other copy of them is deleted

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Severity
-from relay_cli.reviews.records import PullFinding, Remark, Review, ReviewState, Status
+from relay_cli.reviews.records import PullFinding, PullReview, Remark, ReviewState, Status
 from relay_cli.store import files, records
 
 BODY_LIMIT = 20_000
@@ -34,7 +34,7 @@ class _Written(Record):
         return value.strip() or None if isinstance(value, str) else value
 
 
-class Verdict(_Written):
+class FindingVerdict(_Written):
     id: str
     status: Status
     reason: str = Field(pattern=r"\S")
@@ -59,9 +59,9 @@ class NewFinding(_Written):
         return self
 
 
-class Written(_Written):
+class RoundFile(_Written):
     head: str = Field(min_length=7)
-    verdicts: list[Verdict] = Field(default_factory=list)
+    verdicts: list[FindingVerdict] = Field(default_factory=list)
     findings: list[NewFinding]
 
 
@@ -69,10 +69,10 @@ def awaiting_verdict(record: ReviewState) -> list[PullFinding]:
     return [finding for finding in record.findings if finding.is_open and finding.judged != record.rounds[-1].head]
 
 
-def apply_round(review: Review, record: ReviewState) -> None:
+def apply_round(review: PullReview, record: ReviewState) -> None:
     """Apply `round.json`. Doing it again on one head revises that round, and keeps the ids of what stays."""
     path, head = review.dir / "round.json", record.rounds[-1].head
-    written = records.read(path, Written)
+    written = records.read(path, RoundFile)
     if written is None:
         raise RelayError(f"{path} is missing: write the round's verdicts and findings there")
     if not head.startswith(written.head.lower()):
@@ -95,7 +95,7 @@ def where(remark: Remark) -> str:
     return ":".join(filter(None, (remark.path, lines))) + (" (before the change)" if remark.side == "LEFT" else "")
 
 
-def render(review: Review, record: ReviewState) -> None:
+def render(review: PullReview, record: ReviewState) -> None:
     findings = [f"# Findings on {record.url}"]
     for finding in record.findings:
         status = finding.status.replace("-", " ")

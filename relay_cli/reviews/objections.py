@@ -1,17 +1,17 @@
 """What stands against a pull request apart from Relay's own findings. No I/O."""
 
-from relay_cli.forges.snapshots import Snapshot, Thread
+from relay_cli.forges.snapshots import PullSnapshot, Thread
 from relay_cli.text import counted, listed, one_line
 
 
-def open_threads(snapshot: Snapshot) -> list[Thread]:
+def open_threads(snapshot: PullSnapshot) -> list[Thread]:
     """The unresolved threads that are not about a finding of Relay's."""
     return [
         t for t in snapshot.threads if t.comments and not t.resolved and "<!-- relay:finding" not in t.comments[0].body
     ]
 
 
-def of(snapshot: Snapshot) -> list[str]:
+def of(snapshot: PullSnapshot) -> list[str]:
     """Each reason not to call it ready. They hold names and places, and nobody's words."""
     found = []
     if snapshot.checks_state == "failed":

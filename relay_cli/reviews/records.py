@@ -91,7 +91,7 @@ class ReviewState(Record):
 
 
 @dataclass(frozen=True)
-class Review:
+class PullReview:
     pull: PullId
 
     @property
@@ -128,7 +128,7 @@ def root() -> Path:
     return paths.home() / "reviews"
 
 
-def every() -> Iterator[Review]:
+def every() -> Iterator[PullReview]:
     for path in sorted(root().glob("*/*/*/[0-9]*/review.json")):
         host, owner, name, number = path.parent.relative_to(root()).parts
-        yield Review(PullId(Repository(host, owner, name), int(number)))
+        yield PullReview(PullId(Repository(host, owner, name), int(number)))

@@ -11,7 +11,7 @@ from relay_cli.config import user
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, records, rounds
-from relay_cli.reviews.records import Review, ReviewState
+from relay_cli.reviews.records import PullReview, ReviewState
 from relay_cli.runs import jobs
 from relay_cli.runs.runner import Outcome
 from relay_cli.sessions import launcher, launches
@@ -23,7 +23,7 @@ SKILL = "review-pr"
 
 
 def interactive(
-    session: LiveSession, review: Review, record: ReviewState, agent: Agent, fresh: bool, report: Progress
+    session: LiveSession, review: PullReview, record: ReviewState, agent: Agent, fresh: bool, report: Progress
 ) -> int:
     launch = _launch(review, record, agent, report)
     text = rounds.brief(review, record, agent).text
@@ -40,7 +40,7 @@ def check_guarded(agent: Agent) -> None:
         )
 
 
-def remember(review: Review, agent: Agent, choice: Choice) -> ReviewState:
+def remember(review: PullReview, agent: Agent, choice: Choice) -> ReviewState:
     """Keep what the user chose for the agent, for later rounds too, and return the review's record."""
     with review.alone():
         record = review.require()
@@ -51,7 +51,12 @@ def remember(review: Review, agent: Agent, choice: Choice) -> ReviewState:
 
 
 def unattended(
-    session: LiveSession, review: Review, record: ReviewState, first: Agent, report: Progress, wait: bool | None = None
+    session: LiveSession,
+    review: PullReview,
+    record: ReviewState,
+    first: Agent,
+    report: Progress,
+    wait: bool | None = None,
 ) -> str:
     """Run the reviewer headless until its round is valid, publish the draft, and return the reviewer's summary."""
     launcher.note_headless(session, first, records.root())
@@ -81,7 +86,7 @@ def unattended(
 
 @dataclass(kw_only=True)
 class _ReviewJob(jobs.AgentJob):
-    review: Review
+    review: PullReview
     record: ReviewState
     prepared: dict[str, Launch] = field(default_factory=dict)  # by agent, so that each is set up once
 
@@ -110,7 +115,7 @@ class _ReviewJob(jobs.AgentJob):
         return outcome.output
 
 
-def _launch(review: Review, record: ReviewState, agent: Agent, report: Progress) -> Launch:
+def _launch(review: PullReview, record: ReviewState, agent: Agent, report: Progress) -> Launch:
     check_guarded(agent)
     setup.before_launch(agent, report)
     # One folder for all reviews, so that an agent asks only once whether to trust it.

@@ -10,13 +10,13 @@ from relay_cli.agents.protocol import Agent
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import issues, watching
-from relay_cli.forges.snapshots import Snapshot
+from relay_cli.forges.snapshots import PullSnapshot
 from relay_cli.git import changes, remotes, repository
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.reviews import checkouts, ledger, objections
-from relay_cli.reviews.checkouts import Checkout
-from relay_cli.reviews.records import Review, ReviewState, Round
+from relay_cli.reviews.checkouts import PullCheckout
+from relay_cli.reviews.records import PullReview, ReviewState, Round
 from relay_cli.store import files
 from relay_cli.store.clock import stamp
 from relay_cli.text import Progress, quoted
@@ -27,7 +27,7 @@ _GLOBAL_GUIDES = ("", ".agents", ".config/agents", ".config")  # under the home 
 
 
 @dataclass(frozen=True)
-class Brief:
+class RoundBrief:
     url: str
     head: str
     checkout: str
@@ -38,7 +38,7 @@ class Brief:
     text: str
 
 
-def read_open(review: Review) -> Snapshot:
+def read_open(review: PullReview) -> PullSnapshot:
     pull = review.pull
     try:
         snapshot = watching.read(pull, with_writers=False)
@@ -51,7 +51,7 @@ def read_open(review: Review) -> Snapshot:
     return snapshot
 
 
-def prepare(review: Review, folder: Path, report: Progress, focus: str | None = None) -> ReviewState:
+def prepare(review: PullReview, folder: Path, report: Progress, focus: str | None = None) -> ReviewState:
     pull, snapshot = review.pull, read_open(review)
     with review.alone(), checkouts.inert_git(pull.repository.host):
         of = pull.repository
@@ -84,7 +84,7 @@ def prepare(review: Review, folder: Path, report: Progress, focus: str | None = 
     return record
 
 
-def brief(review: Review, record: ReviewState, agent: Agent) -> Brief:
+def brief(review: PullReview, record: ReviewState, agent: Agent) -> RoundBrief:
     this, due = record.rounds[-1], [finding.id for finding in ledger.awaiting_verdict(record)]
     skill = skills.path(agent, "review-pr")
     reads = {
@@ -109,7 +109,7 @@ def brief(review: Review, record: ReviewState, agent: Agent) -> Brief:
         f"Finish: relay review publish {record.url}",
     ]
     text = "\n".join(lines)
-    return Brief(record.url, this.head, record.checkout, str(review.dir), str(skill), due, this.outcome, text)
+    return RoundBrief(record.url, this.head, record.checkout, str(review.dir), str(skill), due, this.outcome, text)
 
 
 def patch(repo: Path, old: str, new: str, context: int = 3) -> str:
@@ -117,14 +117,14 @@ def patch(repo: Path, old: str, new: str, context: int = 3) -> str:
     return git(repo, "diff-tree", "-r", "-p", "--find-renames", f"--unified={context}", old, new) + "\n"
 
 
-def _is_an_issue(review: Review) -> bool:
+def _is_an_issue(review: PullReview) -> bool:
     try:
         return bool(issues.get(review.pull.repository, review.pull.number))
     except RelayError:
         return False
 
 
-def _write_changes_since(review: Review, record: ReviewState, checkout: Checkout, change: Change) -> None:
+def _write_changes_since(review: PullReview, record: ReviewState, checkout: PullCheckout, change: Change) -> None:
     """Write the author's edits since the last round, without what a rebase brought in where git can tell."""
     last, repo = next((past for past in reversed(record.rounds[:-1]) if past.outcome), None), checkout.repo.root
     if last is None:
@@ -140,7 +140,7 @@ def _write_changes_since(review: Review, record: ReviewState, checkout: Checkout
     files.write_text(review.dir / "since-last-round.patch", (text or "Nothing but the base or the messages.") + "\n")
 
 
-def _guidance(checkout: Checkout, change: Change) -> str:
+def _guidance(checkout: PullCheckout, change: Change) -> str:
     """Return the review guidance from the base, since a pull request must not write the rules that it is judged by."""
     homes = [Path.home() / place for place in _GLOBAL_GUIDES] + [agents.get(name).home() for name in agents.NAMES]
     own = {text: home / GUIDE for home in reversed(homes) if (text := files.read_text(home / GUIDE))}
@@ -169,7 +169,7 @@ def _guide_at(repo: Path, commit: str, path: PurePosixPath) -> str:
     return text if " blob " in header else "(It links to something outside the repository.)"
 
 
-def _discussion(snapshot: Snapshot) -> str:
+def _discussion(snapshot: PullSnapshot) -> str:
     def wrote(author: str | None, body: str) -> str:
         return f"{author or 'A deleted account'} wrote:\n{quoted(body)}"
 

@@ -9,12 +9,12 @@ from relay_cli.errors import RelayError
 from relay_cli.forges.github import pulls, reviews
 from relay_cli.projects.archive import Swept
 from relay_cli.reviews import checkouts, records
-from relay_cli.reviews.records import Review
+from relay_cli.reviews.records import PullReview
 from relay_cli.sessions import presence, registry
 from relay_cli.text import listed
 
 
-def view(review: Review) -> dict[str, Any]:
+def view(review: PullReview) -> dict[str, Any]:
     record = review.require()
     return {
         **record.model_dump(include={"url", "title", "number", "checkout", "rounds", "findings"}),
@@ -28,7 +28,7 @@ def view(review: Review) -> dict[str, Any]:
     }
 
 
-def catch_up(review: Review) -> None:
+def catch_up(review: PullReview) -> None:
     """Ask GitHub what has become of a draft that was waiting for the user."""
     with review.alone():
         record = review.require()

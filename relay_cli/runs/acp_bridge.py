@@ -16,7 +16,7 @@ import acp
 from acp import schema
 
 from relay_cli import __version__
-from relay_cli.agents.acp import Job
+from relay_cli.agents.acp import BridgeRequest
 from relay_cli.agents.protocol import served_names
 from relay_cli.errors import RelayError
 from relay_cli.hook import events
@@ -34,11 +34,11 @@ def emit(**fields: Any) -> None:
 class Listener:
     """The client's side of the protocol: it reports the agent's updates and answers its requests for permission."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: BridgeRequest) -> None:
         self.job = job
         self.is_prompting = False  # before that, updates replay an earlier conversation
         self.heard = time.monotonic()
-        self.pieces: list[str] = []
+        self.deltas: list[str] = []
         self.calls: dict[str, dict[str, Any]] = {}  # what is known of each tool call that has not ended
         self.announced: set[str] = set()
         self.refusals: list[str] = []  # the guard's reasons, which the protocol's answer has no room for
@@ -50,8 +50,8 @@ class Listener:
             return
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self.pieces.append(text)
-                emit(event={"kind": "piece", "text": text})
+                self.deltas.append(text)
+                emit(event={"kind": "text_delta", "text": text})
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")) if amount and not self.job.resume:
                 emit(cost_usd=amount)  # of the whole conversation; a model with no known price gives 0
             case schema.ToolCallStart() | schema.ToolCallProgress():
@@ -74,9 +74,9 @@ class Listener:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
     def end_text(self) -> None:
-        if text := "".join(self.pieces).strip():
+        if text := "".join(self.deltas).strip():
             emit(event={"kind": "text", "text": text})
-        self.pieces.clear()
+        self.deltas.clear()
 
     async def answer(self, request: Awaitable[T], what: str) -> T:
         """Wait for a reply, for as long as the agent sends updates or runs a tool."""
@@ -190,7 +190,7 @@ async def _work(agent: acp.Agent, listener: Listener, conversation: str) -> None
         raise RelayError(f"it stopped early ({reply.stop_reason})")
 
 
-async def _run(job: Job) -> None:
+async def _run(job: BridgeRequest) -> None:
     listener = Listener(job)
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -211,7 +211,7 @@ async def _run(job: Job) -> None:
 
 def main() -> None:
     try:
-        asyncio.run(_run(Job(**json.load(sys.stdin))))
+        asyncio.run(_run(BridgeRequest(**json.load(sys.stdin))))
     except (RelayError, acp.RequestError) as error:
         emit(error=str(error))
     except (ConnectionError, asyncio.CancelledError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.runs.outlines import Outline
+from relay_cli.runs.outlines import RunOutline
 from relay_cli.store import clock, files, locks, paths, records
 
 
@@ -33,7 +33,7 @@ class Run(Record):
     cost_usd: float | None = None
     usage_reported: bool = False
     is_relayed: bool = False  # of a flow's ask step: an agent gave the answers
-    outline: Outline | None = None  # of a flow or a graph, steps still to come included
+    outline: RunOutline | None = None  # of a flow or a graph, steps still to come included
     folder: str | None = None  # a flow's
 
     @property

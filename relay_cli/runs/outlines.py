@@ -16,7 +16,7 @@ class Edge(Record):
     label: str = ""
 
 
-class Outline(Record):
+class RunOutline(Record):
     nodes: list[Node] = Field(default_factory=list)
     edges: list[Edge] = Field(default_factory=list)
 

@@ -161,7 +161,7 @@ def _drive(
                 kept.write(line)
                 for event in _events(agent, line, report):
                     report.used_tools |= event.kind == "tool_call"
-                    if on_event and (launch.stream or event.kind != "piece"):
+                    if on_event and (launch.stream or event.kind != "text_delta"):
                         on_event(event)
         if not report.error and (child.returncode or not report.finished):
             stderr.seek(0)

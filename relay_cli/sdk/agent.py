@@ -218,15 +218,15 @@ async def _call(own: Lineage, emit: Emit, tool: Tool, arguments: dict[str, Any])
 def _forward_events(agent: Agent, emit: Emit) -> Callable[[protocol.Event], None]:
     """Pass on the program's words and its own tools' calls. Those of Python tools are told where they run."""
     loop, own_calls = asyncio.get_running_loop(), dict[str, str]()
-    came_in_pieces = False
+    was_streamed = False
     names = {tool.name for tool in agent.tools}
     ours = names | protocol.served_names(names)
 
     def on_event(event: protocol.Event) -> None:
-        nonlocal came_in_pieces
+        nonlocal was_streamed
         told: Event = {"type": event.kind, "id": event.call_id}
-        if event.kind in ("text", "piece"):
-            is_repeat, came_in_pieces = came_in_pieces and event.kind == "text", event.kind == "piece"
+        if event.kind in ("text", "text_delta"):
+            is_repeat, was_streamed = was_streamed and event.kind == "text", event.kind == "text_delta"
             if is_repeat:
                 return
             told = {"type": "token", "text": event.text}

@@ -7,7 +7,7 @@ from typing import Any, Final, Literal, Self
 
 from relay_cli.errors import RelayError
 from relay_cli.runs import log
-from relay_cli.runs.outlines import Edge, Node, Outline
+from relay_cli.runs.outlines import Edge, Node, RunOutline
 from relay_cli.sdk import lineage
 from relay_cli.sdk.agent import Agent, collect_final_output
 from relay_cli.sdk.lineage import Lineage
@@ -124,12 +124,12 @@ class Graph:
             raise GraphError(f"unknown node {name!r} {where}: the nodes are {', '.join(self._nodes)}")
         return name
 
-    def _outline(self) -> Outline:
+    def _outline(self) -> RunOutline:
         """Return the graph's nodes and fixed edges. Where a conditional leads is known only as it runs."""
         if not self._nodes:
             raise GraphError("the graph has no nodes")
         first = self._known(self._start or next(iter(self._nodes)), "as the start")
-        outline = Outline()
+        outline = RunOutline()
         for name in sorted(self._nodes, key=lambda name: name != first):
             kind = "agent" if isinstance(self._nodes[name], _AgentNode) else "step"
             outline.nodes.append(Node(id=name, kind=f"{kind}, conditional" if callable(self._next.get(name)) else kind))

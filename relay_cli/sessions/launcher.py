@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli import agents, terminals
-from relay_cli.agents.protocol import Agent, Command, Launch, is_interactive
+from relay_cli.agents.protocol import Agent, AgentCommand, Launch, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
@@ -157,7 +157,7 @@ def resume_or_start(
 def run_program(
     held: LiveSession,
     session: Session,
-    command: Command,
+    command: AgentCommand,
     periodic_tasks: Callable[[int], list[PeriodicTask]] = lambda pid: [],
 ) -> int:
     """Run any program as the session's own, and return its exit code."""

@@ -3,33 +3,67 @@
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from relay_cli import agents, terminals
-from relay_cli.agents.protocol import Command, InteractiveAgent, Launch
+from relay_cli.agents import screens
+from relay_cli.agents.protocol import AgentCommand, InteractiveAgent, Launch
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity, waiter
 from relay_cli.mail import mailbox
-from relay_cli.sessions import presence, starting
+from relay_cli.sessions import presence
 from relay_cli.store import files
 from relay_cli.terminals.protocol import Tab
 
 LINE = "[Relay, not the user] You have mail. Run: relay inbox"
+PATIENCE_SECONDS = 60
+STALLED = "at the start, with its prompt not taken up"
 LOOK_SECONDS = 1
 RETRY_SECONDS = 2
 _SEARCH_SECONDS = 5
 _DRAW_SECONDS = 2  # a hook tells of a dialog before it is on the screen
 
 
+class _StartWatch:
+    """Watches an agent until its first sign of work: a dialog about trust or signing in can hold it for ever.
+
+    Its events carry the launch's time, so that whatever the agent itself reports overrules them.
+    """
+
+    def __init__(
+        self, address: str, agent: InteractiveAgent, began: float, has_prompt: bool, screen: Callable[[], str | None]
+    ) -> None:
+        self._address, self._began, self._has_prompt, self._screen = address, began, has_prompt, screen
+        self._dialogs, self._moved = agent.start_dialogs, began
+        self.obstacle: str | None = None
+
+    def look(self) -> None:
+        """Record a change in what holds the agent up."""
+        is_late = time.time() > self._moved + PATIENCE_SECONDS
+        if is_late and not (self.obstacle or self._has_prompt):
+            return  # it is simply idle
+        if (screen := self._screen()) is None:
+            return
+        obstacle = screens.start_dialog(screen, self._dialogs)
+        if obstacle:
+            self._moved = time.time()
+        elif is_late and self._has_prompt:
+            obstacle = STALLED
+        if obstacle != self.obstacle:
+            self.obstacle = obstacle
+            activity.record(self._address, "Seen", "dialog" if obstacle else "unknown", at=self._began, doing=obstacle)
+
+
 class Waker:
     def __init__(self, address: str, agent: InteractiveAgent, launch: Launch, tab: Tab | None, pid: int) -> None:
         self._address, self._agent, self._launch, self._tab, self._pid = address, agent, launch, tab, pid
-        self._began, self._mail = time.time(), waiter.Watch(address)
+        self._began, self._mail = time.time(), waiter.MailboxPoller(address)
         self._conversation = launch.conversation
         self._events, self._hooked = 0, False
         self._state: activity.State = "unknown"
         self._since = self._began
-        self._start = starting.Start(address, agent, self._began, bool(launch.prompt), self._screen)
+        self._start = _StartWatch(address, agent, self._began, bool(launch.prompt), self._screen)
         self._interrupted = False
         self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0
@@ -79,7 +113,7 @@ class Waker:
         if is_starting:
             self._start.look()
             self._read_events()
-            if self._start.obstacle not in (None, starting.STALLED):
+            if self._start.obstacle not in (None, STALLED):
                 return
         agent, unknown = self._agent, self._state == "unknown"
         if self._state == "idle" and self._hooked:
@@ -132,10 +166,10 @@ class Waker:
             self._woken_at, self._woken_for = began, newest
         return obstacle
 
-    def _queue_command(self) -> Command | None:
+    def _queue_command(self) -> AgentCommand | None:
         return self._agent.queue(self._conversation, LINE) if self._conversation and not self._interrupted else None
 
-    def _queue(self, command: Command) -> str | None:
+    def _queue(self, command: AgentCommand) -> str | None:
         done = subprocess.run(
             command.argv, env=agents.environment(command), input=b"", capture_output=True, timeout=20, check=False
         )

@@ -7,6 +7,7 @@ import zlib
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -14,6 +15,7 @@ from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
+from relay_cli.sessions import presence
 from relay_cli.store import caller, paths, records
 from relay_cli.store.clock import stamp
 
@@ -114,3 +116,12 @@ def invent_name(team: Team) -> str:
 
 def _file(team_id: str) -> Path:
     return paths.home() / "teams" / f"{team_id}.json"
+
+
+def view(team: Team) -> dict[str, Any]:
+    """Return a team as plain data."""
+    members = [
+        {**member.model_dump(exclude={"origin"}), **presence.view(team.address(name))}
+        for name, member in team.members().items()
+    ]
+    return {"team": team.id, "root": str(team.root), "members": members}

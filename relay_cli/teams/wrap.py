@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import setup
-from relay_cli.agents.protocol import Command
+from relay_cli.agents.protocol import AgentCommand
 from relay_cli.errors import RelayError
 from relay_cli.hook import turns as replies
 from relay_cli.mail import mailbox
@@ -62,7 +62,9 @@ def run(
         report(f"{member.name} has joined the team of {team.root}")
         if is_agent:
             return _run_agent(session, team, member, arguments, fresh, report)
-        command = Command([program, *arguments], {**launches.variables(session.address), "RELAY_NAME": member.name})
+        command = AgentCommand(
+            [program, *arguments], {**launches.variables(session.address), "RELAY_NAME": member.name}
+        )
         return launcher.run_program(session, Session(agent=program, cwd=member.cwd), command)
 
 

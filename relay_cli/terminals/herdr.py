@@ -16,8 +16,7 @@ from typing import Any
 from relay_cli.errors import RelayError
 from relay_cli.store import paths, records
 from relay_cli.store.locks import locked
-from relay_cli.terminals import versions
-from relay_cli.terminals.protocol import Tab
+from relay_cli.terminals.protocol import Tab, require_version
 
 name = "herdr"
 
@@ -31,7 +30,7 @@ class _NotRunning(RelayError):
 
 
 def version() -> str:
-    return versions.require(["herdr", "--version"], OLDEST)
+    return require_version(["herdr", "--version"], OLDEST)
 
 
 def open(label: str, tag: str, argv: Sequence[str], cwd: Path) -> Tab:

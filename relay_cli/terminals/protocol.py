@@ -1,9 +1,13 @@
 """What Relay needs of a terminal multiplexer."""
 
+import re
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from relay_cli.errors import RelayError
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,19 @@ class Terminal(Protocol):
 
     def notify(self, tab: Tab, title: str, body: str) -> bool:
         """Tell the user, without taking the focus. False if nobody is there to see it."""
+
+
+def require_version(argv: Sequence[str], oldest: str) -> str:
+    """Return the version that a command prints, or raise if it is too old. One with no number counts as recent."""
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=10)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RelayError(f"{argv[0]} did not run: {error}") from None
+    said = done.stdout.strip()
+    if (found := re.search(r"\d+(\.\d+)+", said)) and _numbers(found[0]) < _numbers(oldest):
+        raise RelayError(f"{said} is too old: Relay needs {oldest} or later")
+    return said or argv[0]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

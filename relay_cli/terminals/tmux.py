@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.terminals import versions
-from relay_cli.terminals.protocol import Tab
+from relay_cli.terminals.protocol import Tab, require_version
 
 name = "tmux"
 
@@ -131,7 +130,7 @@ def notify(tab: Tab, title: str, body: str) -> bool:
 
 
 def version() -> str:
-    return versions.require(["tmux", "-V"], OLDEST)
+    return require_version(["tmux", "-V"], OLDEST)
 
 
 def _takes_keys(tab: Tab) -> bool:

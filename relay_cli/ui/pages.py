@@ -22,7 +22,6 @@ from relay_cli.stacks import records as stacks
 from relay_cli.stacks.phases.workflows import WORKFLOW
 from relay_cli.store import files
 from relay_cli.teams import post, roster
-from relay_cli.teams import views as team_views
 from relay_cli.ui import drawing
 from relay_cli.ui.drawing import Box
 from relay_cli.workflow import views
@@ -125,7 +124,7 @@ def teams(show_all: bool) -> View:
 
 
 def _teams() -> tuple[list[View], list[str]]:
-    return read_each(roster.ids(), lambda name: team_views.view(roster.load(name) or roster.Team(name, Path())))
+    return read_each(roster.ids(), lambda name: roster.view(roster.load(name) or roster.Team(name, Path())))
 
 
 def _graph(top: View, tree: list[View]) -> drawing.Drawing:

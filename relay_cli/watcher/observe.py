@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from relay_cli import forges
 from relay_cli.config import user
 from relay_cli.forges.model import PullId, Repository
-from relay_cli.forges.snapshots import Snapshot
+from relay_cli.forges.snapshots import PullSnapshot
 from relay_cli.mail import mailbox
 from relay_cli.programs import pools
 from relay_cli.programs.parent import pool_of
@@ -33,7 +33,7 @@ _FOR_A_SYNC = ("closed", "conflict", "behind")  # in a stack, a merge below caus
 
 @dataclass(frozen=True)
 class Observation:
-    snapshot: Snapshot
+    snapshot: PullSnapshot
     blockers: str  # the head, the feedback and whatever blocks the merge
 
 
@@ -86,7 +86,7 @@ def observe(
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
 
 
-def _seen(snapshot: Snapshot, found: Assessment) -> Seen:
+def _seen(snapshot: PullSnapshot, found: Assessment) -> Seen:
     return Seen(
         time=stamp(),
         state=snapshot.state,
@@ -101,7 +101,7 @@ def _seen(snapshot: Snapshot, found: Assessment) -> Seen:
     )
 
 
-def _awaited(snapshot: Snapshot) -> str | None:
+def _awaited(snapshot: PullSnapshot) -> str | None:
     states = {check.state for check in snapshot.checks}
     if snapshot.ejection:
         return "removed from the merge queue"
@@ -114,7 +114,7 @@ def _awaited(snapshot: Snapshot) -> str | None:
     return "no check reported yet" if snapshot.has_ci and not states else None
 
 
-def _tell_person(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment) -> None:
+def _tell_person(project: Project, watch: Watch, snapshot: PullSnapshot, found: Assessment) -> None:
     news = {item.key: item.summary for item in found.for_person}
     if found.ready:
         news[f"ready {snapshot.head}"] = watches.good_news(snapshot.checks_state)
@@ -126,7 +126,7 @@ def _tell_person(project: Project, watch: Watch, snapshot: Snapshot, found: Asse
     watch.told_person.sort()
 
 
-def _tell_agent(project: Project, watch: Watch, snapshot: Snapshot, found: Assessment, reader: str | None) -> None:
+def _tell_agent(project: Project, watch: Watch, snapshot: PullSnapshot, found: Assessment, reader: str | None) -> None:
     address, keys = project.manifest.owner or project.slug, {item.key for item in found.items}
     if snapshot.settled:  # else a conflict is only out of sight
         watch.told = sorted(keys.intersection(watch.told))

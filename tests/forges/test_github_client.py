@@ -9,7 +9,7 @@ import pytest
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import client, issues, pulls
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Repository
 from tests.rig.github import fixtures
 
@@ -128,7 +128,7 @@ def test_issue_is_read_and_a_pull_request_is_not_one(widgets):
 
 
 def test_reads_are_retried_and_mutations_are_not(hub):
-    github = Client("github.com")
+    github = GitHubApi("github.com")
     hub.faults.fail("/user", times=2)
     hub.faults.fail("viewer", times=2)
     assert github.rest("GET", "/user")["login"] == github.graphql(VIEWER).data["viewer"]["login"] == hub.login
@@ -142,14 +142,14 @@ def test_reads_are_retried_and_mutations_are_not(hub):
 def test_expired_token_says_how_to_sign_in(hub):
     hub.expire_token()
     with pytest.raises(ForgeError, match="gh auth login") as caught:
-        Client("github.com").rest("GET", "/user")
+        GitHubApi("github.com").rest("GET", "/user")
     assert (caught.value.status, caught.value.transient, len(hub.requests)) == (401, False, 1)
     assert hub.token not in str(caught.value)
 
 
 @pytest.mark.parametrize("resource", ["core", "graphql"])
 def test_spent_allowance_says_when_it_resets(hub, resource):
-    github = Client("github.com")
+    github = GitHubApi("github.com")
     hub.exhaust(resource)
     with pytest.raises(ForgeError, match=r"resets at \d\d:\d\d") as caught:
         github.rest("GET", "/user") if resource == "core" else github.graphql(VIEWER)
@@ -167,7 +167,7 @@ def test_secondary_limit_is_not_waited_out(hub, widgets, status):
 
 
 def test_one_missing_repository_does_not_blind_a_batch(widgets):
-    answer = Client("github.com").graphql(
+    answer = GitHubApi("github.com").graphql(
         '{ a: repository(owner: "acme", name: "gone") { name } b: repository(owner: "acme", name: "widgets") { name } }'
     )
     assert answer.data == {"a": None, "b": {"name": "widgets"}}
@@ -178,7 +178,7 @@ def test_enterprise_server_has_its_own_paths_and_token(hub, machine, monkeypatch
     machine.set_api_urls({"git.example.com": f"{hub.url}/api/v3"})
     monkeypatch.setenv("GH_TOKEN", "for-the-cloud")
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", hub.token)
-    github = Client("git.example.com")
+    github = GitHubApi("git.example.com")
     assert github.rest("GET", "/user")["login"] == github.graphql(VIEWER).data["viewer"]["login"] == hub.login
 
 

@@ -5,7 +5,7 @@ import pytest
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes
 from relay_cli.forges.github import auth
-from relay_cli.forges.github.client import Client, api_url
+from relay_cli.forges.github.client import GitHubApi, api_url
 from relay_cli.forges.model import Repository
 from tests.rig.github import fixtures
 from tests.rig.github.bare import git
@@ -118,14 +118,14 @@ def test_each_host_gets_only_its_own_token(machine, monkeypatch):
 
 def test_missing_token_says_how_to_get_one(machine):
     with pytest.raises(RelayError, match="set GH_TOKEN") as caught:
-        Client("github.com")
+        GitHubApi("github.com")
     assert caught.value.fix == "gh auth login --hostname github.com"
 
 
 def test_malformed_token_is_refused_without_being_shown(machine, monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "secret\nmore")
     with pytest.raises(RelayError, match="holds a character") as caught:
-        Client("github.com")
+        GitHubApi("github.com")
     assert "secret" not in str(caught.value)
 
 

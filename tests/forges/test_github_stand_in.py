@@ -4,7 +4,7 @@ import pytest
 import requests
 
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from tests.rig.github import Refusal, fixtures
 from tests.rig.github.bare import git
 
@@ -20,12 +20,12 @@ def pull(widgets):
 
 
 def rest(method, path, body=None, **params):
-    return Client("github.com").rest(method, f"/repos/acme/widgets{path}", body, params=params)
+    return GitHubApi("github.com").rest(method, f"/repos/acme/widgets{path}", body, params=params)
 
 
 def ask(fields):
     query = f'repository(owner: "acme", name: "widgets") {{ pullRequest(number: 1) {{ {fields} }} }}'
-    return Client("github.com").graphql(f"{{ {query} rateLimit {{ cost remaining }} }}")
+    return GitHubApi("github.com").graphql(f"{{ {query} rateLimit {{ cost remaining }} }}")
 
 
 def read(fields):
@@ -36,10 +36,10 @@ def read(fields):
 
 def test_wrong_token_and_unknown_path(hub, monkeypatch):
     with pytest.raises(ForgeError, match="404"):
-        Client("github.com").rest("GET", "/nowhere")
+        GitHubApi("github.com").rest("GET", "/nowhere")
     monkeypatch.setenv("GH_TOKEN", "wrong")
     with pytest.raises(ForgeError, match="refused the token"):
-        Client("github.com").graphql("{ viewer { login } }")
+        GitHubApi("github.com").graphql("{ viewer { login } }")
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_thread_is_answered_resolved_and_outdated(hub, widgets, pull):
         rest("POST", f"/pulls/1/comments/{reply['id']}/replies", {"body": "To a reply"})
     node = read("reviewThreads(first: 1) { nodes { id } }")["reviewThreads"]["nodes"][0]
     mutation = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
-    Client("github.com").graphql(mutation, node)
+    GitHubApi("github.com").graphql(mutation, node)
     widgets.commit("retry", {"app.py": "rewritten\n"})
     threads = read("reviewThreads(first: 1) { nodes { isResolved isOutdated comments(last: 1) { nodes { body } } } }")
     expected = {"isResolved": True, "isOutdated": True, "comments": {"nodes": [{"body": "Because"}]}}

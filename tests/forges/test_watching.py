@@ -8,7 +8,7 @@ from relay_cli.errors import RelayError
 from relay_cli.forges import feedback
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import permissions, watching
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import PullId, Repository
 from relay_cli.pulls import attention, digests, replies
 from tests.rig.github import fixtures
@@ -106,7 +106,7 @@ def test_every_list_is_read_to_its_end(hub, pull):
 def test_trouble_between_pages_is_an_error(hub, widgets, pull, monkeypatch, spoil):
     for _ in range(101):
         pull.comment("Hello")
-    graphql = Client.graphql
+    graphql = GitHubApi.graphql
 
     def meanwhile(*arguments):
         answer = graphql(*arguments)
@@ -118,7 +118,7 @@ def test_trouble_between_pages_is_an_error(hub, widgets, pull, monkeypatch, spoi
             hub.faults.cut("query Page", times=None)
         return answer
 
-    monkeypatch.setattr(Client, "graphql", meanwhile)
+    monkeypatch.setattr(GitHubApi, "graphql", meanwhile)
     with pytest.raises(ForgeError, match={"push": "moved", "cut": "cut short", "fail": "answer"}[spoil]):
         watching.read(PULL)
 

@@ -6,10 +6,10 @@ import pytest
 
 from relay_cli.forges.feedback import marker
 from relay_cli.forges.github.jobs import useful_end
-from relay_cli.forges.snapshots import Allowance, Check, Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Allowance, CiCheck, Comment, PullSnapshot, Thread
 from relay_cli.pulls.attention import assess
 
-QUIET = Snapshot(
+QUIET = PullSnapshot(
     url="https://github.com/acme/widgets/pull/1",
     state="open",
     head="a" * 40,
@@ -38,7 +38,7 @@ def judged(trusted=(), **fields):
 
 
 ASK = said(1)
-RED, GREEN, RUNNING = (Check("test", state, "1") for state in ("failed", "passed", "pending"))
+RED, GREEN, RUNNING = (CiCheck("test", state, "1") for state in ("failed", "passed", "pending"))
 CHANGES, APPROVAL = said(2, verdict="CHANGES_REQUESTED"), said(3, body="Nice", verdict="APPROVED")
 BLOCKED, BEHIND = {"merge_state": "BLOCKED"}, {"merge_state": "BEHIND"}
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 PAGE_SIZE = 50  # a server may allow fewer
 
 
-class Client(Api):
+class GiteaApi(Api):
     def exchange(self, method: str, path: str, params: Json, body: Json | None) -> "Response":
         root, session = f"{self.site.url}/api/v1", _session(self.site.url, self.site.token, threading.get_ident())
         options: Json = {"json": body, "timeout": TIMEOUT, "allow_redirects": False}

@@ -7,12 +7,12 @@ from relay_cli.errors import RelayError
 from relay_cli.forges import rest, sites
 from relay_cli.forges.errors import ForgeError, naming
 from relay_cli.forges.gitea import auth, watching
-from relay_cli.forges.gitea.client import PAGE_SIZE, Client
+from relay_cli.forges.gitea.client import PAGE_SIZE, GiteaApi
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
 from relay_cli.forges.rest import Json
 from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
-from relay_cli.forges.snapshots import Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
 
 CONFLICT_PAUSES = (1.0, 2.0, 3.0)
 
@@ -24,7 +24,7 @@ class Gitea(RestForge):
     pull_sign = "#"
     writes_in_threads = False  # its API does that only by submitting a review, the user's pending one included
 
-    api_type = Client
+    api_type = GiteaApi
     repository_pattern = rf"(?P<owner>{NAME})/(?P<name>{NAME})"
     page_pattern = rf"/(?:issues|(?P<pull>pulls))/{NUMBER}"
     draft_prefix, draft_pattern = "WIP: ", r"WIP:|\[WIP\]"
@@ -94,7 +94,7 @@ class Gitea(RestForge):
         data = self._read(pull)
         return watching.signature(data, watching.checks(self.api(pull.repository.host), pull, data["head"]["sha"]))
 
-    def snapshot(self, pull: PullId) -> Snapshot:
+    def snapshot(self, pull: PullId) -> PullSnapshot:
         data = self._read(pull)
         for pause in CONFLICT_PAUSES:  # Gitea says the same of a conflict as of a merge that it is still trying
             if watching.mergeable(data) != "CONFLICTING":

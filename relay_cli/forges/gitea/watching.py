@@ -9,14 +9,14 @@ from relay_cli.forges import feedback, rest
 from relay_cli.forges.model import PullId, PullRequest
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.rest_forge import bare_snapshot
-from relay_cli.forges.snapshots import Check, CheckState, Comment, Snapshot, Thread, fingerprint
+from relay_cli.forges.snapshots import CheckState, CiCheck, Comment, PullSnapshot, Thread, fingerprint
 
 _STATES: dict[str, CheckState] = {"success": "passed", "skipped": "passed", "pending": "pending"}
 _VERDICTS = {"APPROVED": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 _GHOST, _ACTIONS = -1, -2  # the ids of a deleted account and of the CI's own user
 
 
-def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> Snapshot:
+def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> PullSnapshot:
     root, viewer = f"/repos/{pull.repository.full_name}", api.get("/user")["login"]
     found = checks(api, pull, parsed.head_sha)
     path = f"{root}/pulls/{pull.number}/reviews"
@@ -45,11 +45,11 @@ def mergeable(data: Json) -> Literal["MERGEABLE", "CONFLICTING", "UNKNOWN"]:
     return "UNKNOWN" if data["merge_base"] == data["base"]["sha"] else "CONFLICTING"
 
 
-def checks(api: Api, pull: PullId, commit: str) -> tuple[Check, ...]:
+def checks(api: Api, pull: PullId, commit: str) -> tuple[CiCheck, ...]:
     """Return the newest status under each name. Gitea's own CI reports this way too."""
     statuses = api.pages(f"/repos/{pull.repository.full_name}/commits/{commit}/statuses") if commit else []
     return tuple(
-        Check(
+        CiCheck(
             name=status["context"],
             state=_STATES.get(status["status"], "failed"),
             run=str(status["id"]),
@@ -61,7 +61,7 @@ def checks(api: Api, pull: PullId, commit: str) -> tuple[Check, ...]:
     )
 
 
-def signature(data: Json, found: tuple[Check, ...]) -> str:
+def signature(data: Json, found: tuple[CiCheck, ...]) -> str:
     signed = [data.get(name) for name in ("state", "title", "updated_at", "mergeable", "comments", "review_comments")]
     failures, states = [check.run for check in found if check.state == "failed"], {check.state for check in found}
     return fingerprint(signed, data["head"]["sha"], data["base"]["label"], failures, sorted(states))
@@ -100,7 +100,7 @@ def _threads(notes: list[Json], viewer: str) -> tuple[Thread, ...]:
     return tuple(threads)
 
 
-def _writers(api: Api, pull: PullId, snapshot: Snapshot, reviews: list[Json]) -> frozenset[str]:
+def _writers(api: Api, pull: PullId, snapshot: PullSnapshot, reviews: list[Json]) -> frozenset[str]:
     """Return the commenters known to have write access. Gitea tells only a repository's administrators of others."""
     known = {pull.repository.owner, *(login(review) for review in reviews if review["official"])}
     waiting = [each for entry in feedback.unanswered(snapshot) for each in entry.comments]

@@ -5,9 +5,9 @@ from itertools import count
 from typing import Any
 
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Repository
-from relay_cli.forges.snapshots import Check, CheckState
+from relay_cli.forges.snapshots import CheckState, CiCheck
 
 FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED", "STALE")
 _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
@@ -17,7 +17,7 @@ _ANNOTATIONS, _REPORT_CHARACTERS = 30, 4_000
 Node = dict[str, Any]
 
 
-def from_rollup(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[Check, ...]:
+def from_rollup(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[CiCheck, ...]:
     """Return the newest run of each check, plus the workflows that have no check run yet."""
     checks = map(_context, sorted(contexts, key=lambda node: node.get("databaseId") or 0))
     # GitHub makes a suite for every app that is installed, and most never leave `QUEUED`. Only a workflow's counts.
@@ -29,7 +29,7 @@ def from_rollup(contexts: Iterable[Node], suites: Iterable[Node] = ()) -> tuple[
     return _with_workflows(checks, workflows)
 
 
-def from_rest(client: Client, repository: Repository, commit: str, overall: str | None) -> tuple[Check, ...]:
+def from_rest(client: GitHubApi, repository: Repository, commit: str, overall: str | None) -> tuple[CiCheck, ...]:
     """Read checks through REST, for a fine-grained token. Other apps' show only in `overall`, the rollup's state."""
     root, checks = f"/repos/{repository.full_name}", []
     runs = _listed(client, f"{root}/actions/runs", "workflow_runs", head_sha=commit)
@@ -38,7 +38,7 @@ def from_rest(client: Client, repository: Repository, commit: str, overall: str 
         for job in _listed(client, f"{root}/actions/runs/{run['id']}/jobs", "jobs") or ():
             result, name = _result(job), job["name"]
             checks.append(
-                Check(
+                CiCheck(
                     name, _state(result), str(job["id"]), run["name"], run["event"], result, job["html_url"], job["id"]
                 )
             )
@@ -50,13 +50,13 @@ def from_rest(client: Client, repository: Repository, commit: str, overall: str 
     if (overall is None and runs is None) or (overall and _state(overall) not in states and states <= {"passed"}):
         result = overall or "UNREADABLE"
         state: CheckState = _state(result) if overall and _state(result) != "failed" else "held"
-        return (*found, Check("checks that this token cannot read", state, result, result=f"HIDDEN_{result}"))
+        return (*found, CiCheck("checks that this token cannot read", state, result, result=f"HIDDEN_{result}"))
     return found
 
 
 def report(repository: Repository, check_run: int) -> str:
     """Return the title, summary and line annotations of another app's check run."""
-    client, path = Client(repository.host), f"/repos/{repository.full_name}/check-runs/{check_run}"
+    client, path = GitHubApi(repository.host), f"/repos/{repository.full_name}/check-runs/{check_run}"
     output = client.rest("GET", path)["output"]
     notes = client.rest("GET", f"{path}/annotations", params={"per_page": 100}) if output["annotations_count"] else []
     notes.sort(key=lambda note: (note["annotation_level"] != "failure", note["annotation_level"] != "warning"))
@@ -70,7 +70,7 @@ def report(repository: Repository, check_run: int) -> str:
     return "\n".join(filter(None, (said[:_REPORT_CHARACTERS], *lines)))
 
 
-def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | None:
+def _listed(client: GitHubApi, path: str, key: str, **params: str) -> list[Node] | None:
     """Return every page of a list, or None if the token may not read it."""
     found: list[Node] = []
     for page in count(1):
@@ -88,7 +88,7 @@ def _listed(client: Client, path: str, key: str, **params: str) -> list[Node] | 
     raise ForgeError(f"GitHub cut short the list at {path}", transient=True)
 
 
-def _with_workflows(checks: Iterable[Check], workflows: list[Check]) -> tuple[Check, ...]:
+def _with_workflows(checks: Iterable[CiCheck], workflows: list[CiCheck]) -> tuple[CiCheck, ...]:
     """Add the workflows whose state no job shows: those that await approval, cannot start or are between stages."""
     newest = list({(check.source, check.event, check.name): check for check in checks}.values())
     for workflow in {(w.source, w.event): w for w in sorted(workflows, key=lambda w: int(w.run))}.values():
@@ -99,22 +99,22 @@ def _with_workflows(checks: Iterable[Check], workflows: list[Check]) -> tuple[Ch
     return tuple(newest)
 
 
-def _workflow(name: str, event: str, run: int, progress: Node, url: str) -> Check:
+def _workflow(name: str, event: str, run: int, progress: Node, url: str) -> CiCheck:
     result = _result(progress)
-    return Check(f"workflow {name}", _state(result), str(run), name, event, result, url)
+    return CiCheck(f"workflow {name}", _state(result), str(run), name, event, result, url)
 
 
-def _status(name: str, state: str, attempt: str, url: str | None, description: str | None) -> Check:
-    return Check(name, _state(state.upper()), attempt, result=state.upper(), url=url, description=description)
+def _status(name: str, state: str, attempt: str, url: str | None, description: str | None) -> CiCheck:
+    return CiCheck(name, _state(state.upper()), attempt, result=state.upper(), url=url, description=description)
 
 
-def _context(node: Node) -> Check:
+def _context(node: Node) -> CiCheck:
     if node["__typename"] == "StatusContext":
         attempt = f"{node['id']}@{node['createdAt']}"
         return _status(node["context"], node["state"], attempt, node["targetUrl"], node["description"])
     suite, result = node["checkSuite"], _result(node)
     app, run = (suite["app"] or {}).get("slug", ""), suite["workflowRun"]
-    return Check(
+    return CiCheck(
         name=node["name"],
         state=_state(result),
         run=str(node["databaseId"]),

@@ -35,7 +35,7 @@ def api_url(host: str) -> str:
     return f"https://api.{host}" if auth.is_cloud(host) else f"https://{host}/api/v3"
 
 
-class Client:
+class GitHubApi:
     """One host's API. A read is tried again after a passing fault; a write is sent once."""
 
     def __init__(self, host: str) -> None:

@@ -1,8 +1,8 @@
 """GitHub as a `Forge`."""
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.github import addresses, auth, ci, comments, issues, jobs, pulls, watching
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github import addresses, auth, ci, issues, jobs, pulls, watching
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Destination, PullRequest, Repository
 
 
@@ -25,8 +25,8 @@ class GitHub:
 
     pulse = staticmethod(watching.pulse)
     snapshot = staticmethod(watching.read)
-    post_comment = staticmethod(comments.post)
-    resolve_thread = staticmethod(comments.resolve)
+    post_comment = staticmethod(issues.post_comment)
+    resolve_thread = staticmethod(issues.resolve_thread)
     job_log = staticmethod(jobs.log_end)
     check_report = staticmethod(ci.report)
     rerun_job = staticmethod(jobs.rerun)
@@ -44,4 +44,4 @@ class GitHub:
         return None if auth.token(host) else auth.missing_token(host)
 
     def current_user(self, host: str) -> str:
-        return str(Client(host).rest("GET", "/user")["login"])
+        return str(GitHubApi(host).rest("GET", "/user")["login"])

@@ -5,7 +5,7 @@ import time
 
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import client
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Repository
 from relay_cli.text import plain
 
@@ -17,11 +17,11 @@ _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 
 
 def rerun(repository: Repository, job: int) -> None:
-    Client(repository.host).rest("POST", f"/repos/{repository.full_name}/actions/jobs/{job}/rerun")
+    GitHubApi(repository.host).rest("POST", f"/repos/{repository.full_name}/actions/jobs/{job}/rerun")
 
 
 def log_end(repository: Repository, job: int) -> str:
-    address = Client(repository.host).location(f"/repos/{repository.full_name}/actions/jobs/{job}/logs")
+    address = GitHubApi(repository.host).location(f"/repos/{repository.full_name}/actions/jobs/{job}/logs")
     return useful_end(_download_end(address))
 
 

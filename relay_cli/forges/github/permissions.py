@@ -4,7 +4,7 @@ import time
 from urllib.parse import quote
 
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.github.client import Client, api_url
+from relay_cli.forges.github.client import GitHubApi, api_url
 from relay_cli.forges.model import Repository
 
 CACHE_SECONDS = 300
@@ -12,7 +12,7 @@ CACHE_SECONDS = 300
 _known: dict[tuple[str, str], tuple[float, bool]] = {}
 
 
-def can_write(client: Client, repository: Repository, login: str) -> bool:
+def can_write(client: GitHubApi, repository: Repository, login: str) -> bool:
     path = f"/repos/{repository.full_name}/collaborators/{quote(login, safe='')}/permission"
     key, now = (api_url(repository.host), path), time.time()  # the monotonic clock stops while a laptop sleeps
     if key not in _known or not 0 <= now - _known[key][0] < CACHE_SECONDS:
@@ -20,7 +20,7 @@ def can_write(client: Client, repository: Repository, login: str) -> bool:
     return _known[key][1]
 
 
-def _ask(client: Client, path: str) -> bool:
+def _ask(client: GitHubApi, path: str) -> bool:
     try:
         return client.rest("GET", path)["permission"] in ("admin", "write")  # `maintain` comes as `write`
     except ForgeError as error:

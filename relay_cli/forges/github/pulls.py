@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from relay_cli.forges import rest, retries
 from relay_cli.forges.errors import BaseLocked, ForgeError, naming
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Destination, PullRequest, Repository, newest
 
 BODY_LIMIT = 65_536
@@ -114,7 +114,7 @@ def _head(target: Destination, branch: str) -> str:
 
 def _present_name(repository: Repository) -> Repository:
     try:
-        data = Client(repository.host).rest("GET", f"/repos/{repository.full_name}")
+        data = GitHubApi(repository.host).rest("GET", f"/repos/{repository.full_name}")
     except ForgeError as error:
         if error.status not in (403, 404):
             raise
@@ -126,7 +126,7 @@ def _call(repository: Repository, method: str, number: int | None = None, **requ
     path = f"/repos/{repository.full_name}/pulls" + ("" if number is None else f"/{number}")
     what = repository.full_name if number is None else f"pull request {repository.full_name}#{number}"
     with naming(what, repository):
-        return Client(repository.host).rest(method, path, **request)
+        return GitHubApi(repository.host).rest(method, path, **request)
 
 
 def _parse(host: str, data: dict[str, Any]) -> PullRequest:

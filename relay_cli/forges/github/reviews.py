@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.github.client import Client
+from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import PullId, Repository
 
 _PAGES_SEARCHED = 10
@@ -19,12 +19,12 @@ _REPLY = """mutation Reply($review: ID!, $thread: ID!, $body: String!) {
 
 def create_pending(pull: PullId, commit: str, body: str, comments: Sequence[dict[str, Any]]) -> int:
     fields = {"commit_id": commit, "body": body, "comments": list(comments)}
-    return int(Client(pull.repository.host).rest("POST", _path(pull), fields)["id"])
+    return int(GitHubApi(pull.repository.host).rest("POST", _path(pull), fields)["id"])
 
 
 def add_pending_reply(pull: PullId, review_id: int, thread_id: str, body: str) -> None:
     """Add a reply to a pending review. REST can only post one at once, for everyone to see."""
-    client = Client(pull.repository.host)
+    client = GitHubApi(pull.repository.host)
     review = client.rest("GET", f"{_path(pull)}/{review_id}")
     if review["state"] != "PENDING":
         raise ForgeError("the review was submitted meanwhile, so no reply was added", status=422)
@@ -36,7 +36,7 @@ def add_pending_reply(pull: PullId, review_id: int, thread_id: str, body: str) -
 def state_of(pull: PullId, review_id: int) -> str | None:
     """Return PENDING or a submitted review's verdict, or None for one that was discarded."""
     try:
-        return str(Client(pull.repository.host).rest("GET", f"{_path(pull)}/{review_id}")["state"])
+        return str(GitHubApi(pull.repository.host).rest("GET", f"{_path(pull)}/{review_id}")["state"])
     except ForgeError as error:
         if error.status != 404:
             raise
@@ -46,7 +46,7 @@ def state_of(pull: PullId, review_id: int) -> str | None:
 def delete_pending(pull: PullId, review_id: int) -> None:
     """Delete a pending review, if it still exists. GitHub refuses this for one that has been submitted."""
     try:
-        Client(pull.repository.host).rest("DELETE", f"{_path(pull)}/{review_id}")
+        GitHubApi(pull.repository.host).rest("DELETE", f"{_path(pull)}/{review_id}")
     except ForgeError as error:
         if error.status != 404:
             raise
@@ -54,7 +54,7 @@ def delete_pending(pull: PullId, review_id: int) -> None:
 
 def own_comments(repository: Repository) -> Iterator[str]:
     """Yield the user's inline comments among a repository's newest thousand."""
-    client = Client(repository.host)
+    client = GitHubApi(repository.host)
     login = client.rest("GET", "/user")["login"]
     for page in range(1, _PAGES_SEARCHED + 1):
         wanted = {"sort": "created", "direction": "desc", "per_page": 100, "page": page}

@@ -9,17 +9,17 @@ from typing import Any
 from relay_cli.forges import feedback
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import ci, permissions, queries
-from relay_cli.forges.github.client import Answer, Client
+from relay_cli.forges.github.client import Answer, GitHubApi
 from relay_cli.forges.model import PullId
 from relay_cli.forges.snapshots import (
     Allowance,
-    Check,
+    CiCheck,
     Comment,
     Ejection,
     Pending,
     PendingComment,
+    PullSnapshot,
     Pulse,
-    Snapshot,
     Thread,
     fingerprint,
 )
@@ -37,7 +37,7 @@ Node = dict[str, Any]
 
 
 def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
-    client, distinct = Client(host), list(dict.fromkeys(pulls))
+    client, distinct = GitHubApi(host), list(dict.fromkeys(pulls))
     signatures: dict[PullId, str] = {}
     errors: dict[PullId, str] = {}
     size, start = BATCH, 0
@@ -59,7 +59,7 @@ def pulse(host: str, pulls: Sequence[PullId]) -> Pulse:
             return Pulse(signatures, errors, _allowance(answer.data))
 
 
-def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
+def _ask_batch(client: GitHubApi, pulls: list[PullId]) -> Answer | None:
     """Query a batch's pulse. Returns None if GitHub gave up on it, and a smaller batch may work."""
     can_shrink = len(pulls) > SMALLEST_BATCH
     try:
@@ -71,18 +71,18 @@ def _ask_batch(client: Client, pulls: list[PullId]) -> Answer | None:
     return None if can_shrink and any(e.get("type") == "RESOURCE_LIMITS_EXCEEDED" for e in answer.errors) else answer
 
 
-def read(pull: PullId, with_writers: bool = True) -> Snapshot:
+def read(pull: PullId, with_writers: bool = True) -> PullSnapshot:
     """Read a whole pull request. `with_writers` can cost a request for each commenter."""
-    reading = _Reading(pull)
-    node = reading.first
-    lists = {path: reading.whole(path) for path in queries.LISTS}
-    discussions = [(thread, reading.replies(thread)) for thread in lists["reviewThreads"]]
+    pages = _PullPages(pull)
+    node = pages.first
+    lists = {path: pages.whole(path) for path in queries.LISTS}
+    discussions = [(thread, pages.replies(thread)) for thread in lists["reviewThreads"]]
     threads = [_thread(*discussion) for discussion in discussions]
     protection = _at(node, "baseRef.refUpdateRule") or {}  # branch protection; rulesets are listed apart
     rules = [protection, *(rule["parameters"] or {} for rule in lists["baseRef.rules"])]
     required = [check["context"] for rule in rules for check in rule.get("requiredStatusChecks") or ()]
-    checks, suites = _checks(reading, lists["statusCheckRollup.contexts"]), _suites(node)
-    snapshot = Snapshot(
+    checks, suites = _checks(pages, lists["statusCheckRollup.contexts"]), _suites(node)
+    snapshot = PullSnapshot(
         url=node["url"],
         title=node["title"],
         body=node["body"],
@@ -92,8 +92,8 @@ def read(pull: PullId, with_writers: bool = True) -> Snapshot:
         head=node["headRefOid"],
         base=node["baseRefName"],
         signature=_signature(node),
-        allowance=reading.allowance,
-        viewer=reading.viewer,
+        allowance=pages.allowance,
+        viewer=pages.viewer,
         draft=node["isDraft"],
         in_queue=node["isInMergeQueue"],
         closed_at=node["closedAt"],
@@ -106,23 +106,23 @@ def read(pull: PullId, with_writers: bool = True) -> Snapshot:
             rule.get("requiresConversationResolution") or rule.get("requiredReviewThreadResolution") for rule in rules
         ),
         checks=checks,
-        has_ci=reading.has_workflows or _has_had_checks(node),
-        hides_checks=reading.hides_checks,
-        ejection=_ejection(reading, suites),
+        has_ci=pages.has_workflows or _has_had_checks(node),
+        hides_checks=pages.hides_checks,
+        ejection=_ejection(pages, suites),
         comments=tuple(map(_comment, lists["comments"])),
         reviews=tuple(_comment(review, review["state"]) for review in _submitted(lists["reviews"])),
         threads=tuple(thread for thread in threads if thread.comments),
     )
     if not with_writers:
         return snapshot
-    return replace(snapshot, writers=_writers(reading.client, pull, snapshot, lists["reviews"]))
+    return replace(snapshot, writers=_writers(pages.client, pull, snapshot, lists["reviews"]))
 
 
-class _Reading:
+class _PullPages:
     """The pages of one pull request, all at one head."""
 
     def __init__(self, pull: PullId) -> None:
-        self.pull, self.client = pull, Client(pull.repository.host)
+        self.pull, self.client = pull, GitHubApi(pull.repository.host)
         self.refused: set[str] = set()
         data = self._ask(queries.first_pages(pull))
         self.has_workflows = bool(data["repository"]["workflows"])
@@ -257,11 +257,11 @@ def _suites(node: Node) -> list[Node]:
     return [suite for newest in _nodes(node, "newest") for suite in _nodes(newest, "commit.checkSuites")]
 
 
-def _checks(reading: _Reading, contexts: list[Node]) -> tuple[Check, ...]:
-    node = reading.first
-    is_unreadable = reading.hides_checks or ("newest" in reading.refused and not contexts)
+def _checks(pages: _PullPages, contexts: list[Node]) -> tuple[CiCheck, ...]:
+    node = pages.first
+    is_unreadable = pages.hides_checks or ("newest" in pages.refused and not contexts)
     if is_unreadable and node["state"] == "OPEN":
-        return ci.from_rest(reading.client, reading.pull.repository, node["headRefOid"], _at(node, "tally.state"))
+        return ci.from_rest(pages.client, pages.pull.repository, node["headRefOid"], _at(node, "tally.state"))
     return ci.from_rollup(contexts, _suites(node))
 
 
@@ -270,8 +270,8 @@ def _has_had_checks(node: Node) -> bool:
     return any(_at(commit, "statusCheckRollup") for commit in commits)
 
 
-def _ejection(reading: _Reading, suites: list[Node]) -> Ejection | None:
-    node = reading.first
+def _ejection(pages: _PullPages, suites: list[Node]) -> Ejection | None:
+    node = pages.first
     event = next(iter(_nodes(node, "lastMove")), None)
     if not event or node["isInMergeQueue"] or node["state"] != "OPEN":
         return None
@@ -279,14 +279,14 @@ def _ejection(reading: _Reading, suites: list[Node]) -> Ejection | None:
     if suites and min(suite["createdAt"] for suite in suites) > event["createdAt"]:
         return None
     commit = event["beforeCommit"]
-    if commit and "lastMove" in reading.refused:
-        checks = ci.from_rest(reading.client, reading.pull.repository, commit["oid"], None)
+    if commit and "lastMove" in pages.refused:
+        checks = ci.from_rest(pages.client, pages.pull.repository, commit["oid"], None)
     else:
         checks = ci.from_rollup(_nodes(commit, "statusCheckRollup.contexts"))
     return Ejection(event["id"], event["reason"], checks)
 
 
-def _writers(client: Client, pull: PullId, snapshot: Snapshot, reviews: list[Node]) -> frozenset[str]:
+def _writers(client: GitHubApi, pull: PullId, snapshot: PullSnapshot, reviews: list[Node]) -> frozenset[str]:
     """Return the commenters with write access. A review says so of its author; each other one costs a request."""
     known = {_login(review): review["authorCanPushToRepository"] for review in reviews}
     if snapshot.state == "open":

@@ -30,7 +30,7 @@ class _Refused(Exception):
         self.answer = answer
 
 
-class Client(Api):
+class GitLabApi(Api):
     def exchange(self, method: str, path: str, params: Json, body: Json | None) -> "Response":
         connection = _connection(self.site.url, self.site.token, threading.get_ident())
         try:

@@ -5,12 +5,12 @@ import re
 from relay_cli.forges import rest, retries, sites
 from relay_cli.forges.errors import naming
 from relay_cli.forges.gitlab import auth, texts, watching
-from relay_cli.forges.gitlab.client import Client, project_path, pull_path
+from relay_cli.forges.gitlab.client import GitLabApi, project_path, pull_path
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
 from relay_cli.forges.rest import Json
 from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
-from relay_cli.forges.snapshots import Comment, Snapshot, Thread
+from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
 from relay_cli.text import plain
 
 _LOG_LINES, _LOG_CHARACTERS = 80, 8_000
@@ -24,7 +24,7 @@ class GitLab(RestForge):
     pull_sign = "!"
     writes_in_threads = True
 
-    api_type = Client
+    api_type = GitLabApi
     repository_pattern = rf"(?P<owner>{NAME}(?:/{NAME})*)/(?P<name>{NAME})"
     page_pattern = rf"/-/(?:issues|work_items|(?P<pull>merge_requests))/{NUMBER}"
     draft_prefix, draft_pattern = "Draft: ", r"Draft:|\[Draft\]|\(Draft\)"
@@ -93,7 +93,7 @@ class GitLab(RestForge):
     def signature(self, pull: PullId) -> str:
         return watching.signature(self._read(pull))
 
-    def snapshot(self, pull: PullId) -> Snapshot:
+    def snapshot(self, pull: PullId) -> PullSnapshot:
         data = self._read(pull)
         return watching.read(self.api(pull.repository.host), pull, data, self._pull(pull.repository, data))
 

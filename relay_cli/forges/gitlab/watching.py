@@ -10,7 +10,7 @@ from relay_cli.forges.gitlab.client import project_path, pull_path
 from relay_cli.forges.model import PullId, PullRequest
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.rest_forge import bare_snapshot
-from relay_cli.forges.snapshots import Check, CheckState, Comment, Snapshot, Thread, fingerprint
+from relay_cli.forges.snapshots import CheckState, CiCheck, Comment, PullSnapshot, Thread, fingerprint
 
 _DEVELOPER = 30  # the lowest role that may push
 _UNSETTLED = ("unchecked", "checking", "preparing", "approvals_syncing")
@@ -29,7 +29,7 @@ _STATES: dict[str, CheckState] = {
 }
 
 
-def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> Snapshot:
+def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> PullSnapshot:
     viewer, status = api.get("/user")["username"], data["detailed_merge_status"]
     comments: list[Comment] = []
     threads: list[Thread] = []
@@ -101,7 +101,7 @@ def comment(note: Json, page: str, viewer: str | None = None) -> Comment:
     )
 
 
-def _checks(api: Api, data: Json) -> tuple[Check, ...]:
+def _checks(api: Api, data: Json) -> tuple[CiCheck, ...]:
     """Return the jobs of the newest pipeline, and the pipeline itself if no job shows its state."""
     if not (pipeline := data.get("head_pipeline")):
         return ()
@@ -116,12 +116,12 @@ def _checks(api: Api, data: Json) -> tuple[Check, ...]:
     return tuple(checks if whole.state in {check.state for check in checks} else [*checks, whole])
 
 
-def _check(name: str, run: Json, job: int | None) -> Check:
+def _check(name: str, run: Json, job: int | None) -> CiCheck:
     state = _STATES.get(run["status"], "pending")
     if run.get("allow_failure") and state != "pending":  # as is every manual job that blocks nothing
         state = "passed"
     result = {"failed": "FAILURE", "canceled": "CANCELLED"}.get(run["status"], run["status"].upper())
-    return Check(name, state, str(run["id"]), "pipeline", result=result, url=run["web_url"], job=job)
+    return CiCheck(name, state, str(run["id"]), "pipeline", result=result, url=run["web_url"], job=job)
 
 
 def _can_write(api: Api, pull: PullId, user: int) -> bool:
