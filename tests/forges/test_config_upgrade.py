@@ -10,6 +10,9 @@ from relay_cli.config.upgrade import upgrade_config
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import auth
 from relay_cli.forges.github.client import api_url
+from tests.rig.github import fixtures
+
+machine = fixtures.machine
 
 URL = "https://git.example.com:8443/api/v3"
 OLD = {"github_api_urls": {"Git.example.com": URL}}
