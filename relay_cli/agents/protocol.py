@@ -1,6 +1,5 @@
 """What Relay needs of an agent program: `Agent` to run it headless, and `InteractiveAgent` for a terminal too."""
 
-import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -62,24 +61,17 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Command:
+class AgentCommand:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)  # added to the environment
     stdin: str | None = None
-
-    def environment(self) -> dict[str, str]:
-        """Return the whole environment to run the command in."""
-        from relay_cli.agents import registry  # which imports this module
-
-        of_parent = registry.session_variables()  # an agent started from another's shell is a session of its own
-        return {name: value for name, value in os.environ.items() if not name.startswith(of_parent)} | self.env
 
 
 @dataclass(frozen=True)
 class Event:
     """Something that a headless agent did, in terms common to all of them."""
 
-    kind: Literal["text", "piece", "tool_call", "tool_result"]
+    kind: Literal["text", "text_delta", "tool_call", "tool_result"]
     text: str  # the words; the shell command, or another tool's arguments as JSON; the result
     tool: str = ""  # of a call: "shell", or the program's own name for any other
     call_id: str = ""  # pairs a result with its call
@@ -156,7 +148,7 @@ class Agent(Protocol):
     def missing_flags(self) -> list[str]:
         """Return the flags that Relay needs and the installed program lacks."""
 
-    def headless(self, launch: Launch) -> Command:
+    def headless(self, launch: Launch) -> AgentCommand:
         """Return a command that runs the prompt to its end, and prints one JSON object a line."""
 
     def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
@@ -184,7 +176,7 @@ class InteractiveAgent(Agent, Protocol):
     has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
     start_dialogs: Mapping[str, str]  # a pattern on the screen at start-up, and what that dialog is about
 
-    def interactive(self, launch: Launch) -> Command:
+    def interactive(self, launch: Launch) -> AgentCommand:
         """Return the command that opens the agent in the terminal."""
 
     def skill_folders(self) -> list[Path]:
@@ -205,7 +197,7 @@ class InteractiveAgent(Agent, Protocol):
     def usage(self, conversation: str) -> Iterator[Usage]:
         """Yield what a conversation and its subagents have used, from the program's own transcripts."""
 
-    def queue(self, conversation: str, line: str) -> Command | None:
+    def queue(self, conversation: str, line: str) -> AgentCommand | None:
         """Return the command that sends a prompt to a running conversation, or None if the agent has none."""
 
     def input_line(self, screen: str) -> str | None:

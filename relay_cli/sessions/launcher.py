@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli import agents, terminals
-from relay_cli.agents.protocol import Agent, Command, Launch, is_interactive
+from relay_cli.agents.protocol import Agent, AgentCommand, Launch, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
@@ -157,12 +157,12 @@ def resume_or_start(
 def run_program(
     held: LiveSession,
     session: Session,
-    command: Command,
+    command: AgentCommand,
     periodic_tasks: Callable[[int], list[PeriodicTask]] = lambda pid: [],
 ) -> int:
     """Run any program as the session's own, and return its exit code."""
     _note(held, session)
-    options = {"cwd": session.cwd, "env": command.environment()}
+    options = {"cwd": session.cwd, "env": agents.environment(command)}
     with _keys_go_to_the_child(), attached(command.argv, held.lock, **options) as child:
         before = len(held.periodic_tasks)
         held.periodic_tasks += periodic_tasks(child.pid)

@@ -1,36 +1,49 @@
-"""Read an issue and its comments."""
+"""Read an issue, and read and write the comments on an issue or a pull request."""
 
 from itertools import count
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.github.client import Client
-from relay_cli.forges.model import Issue, Repository
-from relay_cli.forges.snapshots import Comment
+from relay_cli.forges import rest
+from relay_cli.forges.errors import ForgeError, naming
+from relay_cli.forges.github.client import GitHubApi
+from relay_cli.forges.model import Issue, PullId, Repository
+from relay_cli.forges.snapshots import Comment, Thread
+
+_RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 
 
 def get(repository: Repository, number: int) -> Issue:
     name = f"{repository.full_name}#{number}"
-    try:
-        data = Client(repository.host).rest("GET", f"/repos/{repository.full_name}/issues/{number}")
-    except ForgeError as error:
-        if error.status != 404:
-            raise
-        raise ForgeError(f"issue {name} is not on {repository.host}, or the token has no access", status=404) from None
+    with naming(f"issue {name}", repository):
+        data = GitHubApi(repository.host).rest("GET", f"/repos/{repository.full_name}/issues/{number}")
     if "pull_request" in data:  # the two share their numbers and this route
         raise RelayError(f"{name} is a pull request, not an issue")
-    body = (data.get("body") or "").replace("\r\n", "\n")
+    body = rest.text(data.get("body"))
     return Issue(data["number"], data["title"], body, data["html_url"], data["state"])
 
 
 def comments(repository: Repository, number: int) -> list[Comment]:
-    client, path = Client(repository.host), f"/repos/{repository.full_name}/issues/{number}/comments"
+    client, path = GitHubApi(repository.host), f"/repos/{repository.full_name}/issues/{number}/comments"
     found: list[Comment] = []
     for page in count(1):
         listed = client.rest("GET", path, params={"per_page": 100, "page": page})
         for data in listed:
-            author, body = (data["user"] or {}).get("login"), (data.get("body") or "").replace("\r\n", "\n")
+            author, body = (data["user"] or {}).get("login"), rest.text(data.get("body"))
             found.append(Comment(data["id"], author, body, data["html_url"], data["created_at"]))
         if len(listed) < 100:
             break
     return found
+
+
+def post_comment(pull: PullId, body: str, thread: Thread | None = None) -> str:
+    """Post a comment, or a reply to a thread's first comment, and return its URL. It is sent only once."""
+    number = pull.number
+    place = f"pulls/{number}/comments/{thread.comments[0].id}/replies" if thread else f"issues/{number}/comments"
+    posted = GitHubApi(pull.repository.host).rest("POST", f"/repos/{pull.repository.full_name}/{place}", {"body": body})
+    return str(posted["html_url"])
+
+
+def resolve_thread(pull: PullId, thread: Thread) -> None:
+    answer = GitHubApi(pull.repository.host).graphql(_RESOLVE, {"id": thread.id})
+    if answer.errors:
+        raise ForgeError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)
