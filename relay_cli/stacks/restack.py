@@ -1,6 +1,5 @@
 """Move each layer onto the one below, with only its own commits. Nothing here touches the remote."""
 
-import os
 from dataclasses import dataclass
 
 from relay_cli import agents
@@ -18,6 +17,7 @@ from relay_cli.stacks import lineage
 from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
+from relay_cli.store import caller
 from relay_cli.text import Progress, listed, silent
 from relay_cli.workflow import transitions
 
@@ -135,7 +135,7 @@ def _users_own(layer: Project) -> str | None:
 def busy(layer: Project) -> str | None:
     """Return why a layer's worktree must not be touched now."""
     state = presence.state(layer.slug)
-    if state not in ("gone", "idle") and os.environ.get("RELAY_SESSION") != layer.slug:
+    if state not in ("gone", "idle") and caller.session() != layer.slug:
         return "its agent is working"
     if not worktrees.is_whole(layer.worktree):
         return f"its worktree is missing; run: relay resume {layer.slug}"
