@@ -1,5 +1,6 @@
 """Find tokens and keys in text. Whatever Relay publishes comes through here: commits, descriptions and comments."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +15,7 @@ _NEWER = {
     "GitHub token": r"github_pat_\w{50,}",
     "Anthropic key": r"sk-ant-[\w-]{40,}",
     "OpenAI key": r"sk-(?:proj|svcacct)-[\w-]{40,}",
+    "age key": r"AGE-SECRET-KEY-1[0-9A-Z]{50,}",
     "Google key": r"AIza[\w-]{35}",
     "Hugging Face token": r"\bhf_[A-Za-z]{34}\b",
 }
@@ -26,8 +28,10 @@ _DUMMY = re.compile(
     r"example|dummy|sample|placeholder|fake|redacted|changeme|your[-_]|_test_|(.)\1{5}|abcdef|123456", re.I
 )
 _WORTH_READING = re.compile(r"[\w+/=-]{20}|://[^/\s]+:[^/\s]+@")
+# A telling name, and what gives it a value: `=`, `: str =`, `"] =`, `", "`, `=>`, `>` or, as for an option, a space
 _ASSIGNED = re.compile(
-    r"""(?i)(?:secret|token|passw(?:or)?d|api_?key|access_?key)\w*["']?\s*[:=]+\s*["']?([\w+/=-]{20,})"""
+    r"""(?i)(?:secret|token|passw(?:or)?d|(?:api|access|private)[-_]?key|authorization|bearer|\bbasic|-u \w+)"""
+    r"""\w*(?:: ?\w+ (?==))?["'\]]{0,2}(?:\s*[:=>]+\s*|, (?=["'])| )["']?(?:bearer |basic |token )?([\w+/=-]{20,})"""
 )
 _IN_URL = re.compile(r"://[^/\s:]+:([^/\s@${}<>]{12,})@")
 _KEY_HEADING = re.compile(r"BEGIN [A-Z0-9 ]*PRIVATE KEY|Private-Lines: \d+")  # the second is PuTTY's
@@ -56,7 +60,7 @@ def hide(text: str) -> str:
     """Return the text with each secret replaced, for words that Relay copies and their author cannot mend."""
     key_data = [line for data in _private_keys(text) for line in data]
     for value in (*key_data, *(found.value for found in find(text))):
-        text = text.replace(value, HIDDEN)
+        text = re.sub(rf"{re.escape(value)}[\w+/=-]*", HIDDEN, text)  # a detector may match only the start
     return text
 
 
@@ -100,11 +104,11 @@ def _looks_random(value: str) -> bool:
     """A hash is hexadecimal or names its method, and a name has words in it."""
     from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 
-    if re.fullmatch(r"[0-9a-fA-F-]+|sha\d+-.*", value) or not all(
+    if re.fullmatch(r"[0-9a-fA-F-]+|sha\d+[-=].*|((?:[a-z\d]+|[A-Z\d]+)(_|$)){3,}", value) or not all(
         re.search(c, value) for c in (r"\d", "[a-z]", "[A-Z]")
     ):
         return False
-    is_mixed = Base64HighEntropyString().calculate_shannon_entropy(value) >= min(4.2, len(value) / 3.6)
+    is_mixed = Base64HighEntropyString().calculate_shannon_entropy(value) >= min(4.2, math.log2(len(value)) - 0.15)
     return is_mixed and not re.search(r"[a-z]{7}", value)
 
 

@@ -20,6 +20,11 @@ from relay_cli.runners.protocol import cause_of
         "## Functional criteria\n1. One\n## Design\n1. No\n## Other criteria\n2. Two\n",
         "# Search criteria\n## How\n1. No\n## ACCEPTANCE CRITERIA\r\n1. One\r\n2. Two\r\n",
         "## How\n1. No\n## Acceptance criteria\n- One\n  - A detail\n- Two\n",
+        "## Steps\n1. No\n## Acceptance criteria\nNote: all hold.\n\n1. One\n### Plan upgrades\n2. Two\n",
+        "## Acceptance criteria\n1. One\n2. Two\n\n**Not covered:**\n\n1. No\n\nTo verify by hand:\n\n1. No\n",
+        "## Steps\n1. No\n## Acceptance criteria\n| # | Criterion |\n|---|---|\n| 1 | One |\n| 2 | Two |\n",
+        "## Steps\n1. No\n## 2. Acceptance criteria\n### 1. One\n- Given\n\n**AC2.** Two\n",
+        "# Requirements\n## Today\n1. No\n## Definition of done\n- One\n- Two\n  1. A detail\n",
         "1. One\n\nAlso:\n\n2. Two\n\nLater:\n\n1. No\n",
     ],
 )
