@@ -94,10 +94,18 @@ def _tokens(line: str) -> list[tuple[str, str]]:
         for value in detector.analyze_string(line):  # some detectors give only a part of what they matched
             whole = [match[0] for pattern in detector.denylist for match in pattern.finditer(line)]
             found += [(detector.secret_type, each) for each in [each for each in whole if value in each] or [value]]
+    found = [(kind, value) for kind, value in found if not _is_inside_data(kind, value, line)]
     if not found:
         guesses = (match[1] for pattern in (_ASSIGNED, _IN_URL) for match in pattern.finditer(line))
         found = [("password or key", value) for value in guesses if _looks_random(value)]
     return [(kind, secret) for kind, secret in dict.fromkeys(found) if not _DUMMY.search(secret)]
+
+
+def _is_inside_data(kind: str, value: str, line: str) -> bool:
+    """An AWS key's id is twenty capitals, which any long Base64 text may hold."""
+    return kind.startswith("AWS") and bool(
+        re.search(rf"[A-Za-z0-9+]{re.escape(value)}|{re.escape(value)}[A-Za-z0-9+]", line)
+    )
 
 
 def _looks_random(value: str) -> bool:
@@ -108,7 +116,10 @@ def _looks_random(value: str) -> bool:
         re.search(c, value) for c in (r"\d", "[a-z]", "[A-Z]")
     ):
         return False
-    is_mixed = Base64HighEntropyString().calculate_shannon_entropy(value) >= min(4.2, math.log2(len(value)) - 0.15)
+    entropy = Base64HighEntropyString().calculate_shannon_entropy(value)
+    # A short value cannot reach that entropy. But unlike a name's words, its letters keep changing case.
+    runs = len(re.findall(r"[a-z]+|[A-Z]+|\d+", value))
+    is_mixed = entropy >= 4.2 or (entropy >= 0.8 * math.log2(len(value)) and runs >= 0.55 * len(value))
     return is_mixed and not re.search(r"[a-z]{7}", value)
 
 

@@ -92,8 +92,9 @@ def flow_answers(asked: OpenQuestion, text: str | None, pairs: Sequence[str]) ->
 
 
 def _refuse_if_rewritten(project: Project, asked: Question) -> None:
-    """Refuse a go-ahead once if an agent may have changed what it is for. With none at work, the edit is a person's."""
-    if asked.shown is None or (caller.is_person() and not registry.is_live(project.slug)):
+    """Refuse a go-ahead once if an agent may have changed what it is for. At a pause, a person may edit it too."""
+    has_agent = asked.is_from_session or registry.is_live(project.slug) or not caller.is_person()
+    if asked.shown is None or not (has_agent or asked.kind == "approval"):
         return
     if changed := approvals.differences(asked.shown, approvals.snapshot(project)):
         questions.mark_seen(project, asked.id)

@@ -24,7 +24,7 @@ _MADE_FOLDERS = (
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".sass-cache", ".nyc_output", ".gradle", "CMakeFiles"),
     *(".yarn/cache", ".yarn/unplugged", ".terraform/providers", ".relay-partial-*"),
 )
-_MADE_FILES = ("*.pyc", "*.o", "*.class", "*.tsbuildinfo", ".coverage", ".eslintcache", ".DS_Store")
+_MADE_FILES = ("*.pyc", "*.tsbuildinfo", ".coverage", ".eslintcache", ".DS_Store")
 _ENVIRONMENT = ("bin/", "lib/", "lib64", "lib64/", "include/", "share/", "etc/", "man/", ".lock", "CACHEDIR.TAG")
 # By the mark that a tool leaves in its folder, what else in there is that tool's. A folder's name ends in a slash.
 _MARKED = {

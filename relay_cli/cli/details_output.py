@@ -41,6 +41,7 @@ def _sections(change: ChangeView) -> Iterator[tuple[str, list[str]]]:
     yield "Waived" * bool(waivers), waivers
     answers = [
         f"{each['id']}{RELAYED * each['is_relayed']}: {one_line(each['text'], 80)} → {each['answer']}"
+        + (f" Changed afterwards: {listed(each['rewritten'])}" if each["rewritten"] else "")
         for each in change["answers"]
     ]
     yield "Answered" * bool(answers), answers

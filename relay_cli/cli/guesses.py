@@ -53,17 +53,18 @@ def meant(words: Sequence[str], commands: Collection[str], slugs: Sequence[str],
     return None
 
 
-def is_too_short(words: Sequence[str], names: Collection[str]) -> bool:
-    """Whether this is one word, or two of which one is among `names` or is the start of one, as commands take it."""
+def is_too_short(typed: Sequence[str], names: Collection[str]) -> bool:
+    """Whether the arguments are one word, or a word and one of `names`."""
+    words = " ".join(typed).lower().split()
     if any(unicodedata.east_asian_width(letter) == "W" for word in words for letter in word):
         return False  # these scripts put no space between words
-    if len(words) != 2:
-        return len(words) == 1
-    first, second = (word.lower() for word in words)
-    starts = [second, first] if "-" in first else [second]  # a task's own first word begins many a project's name
-    return any(
-        name == first or any(len(s) >= 3 and name.startswith(s) for s in starts) for name in map(str.lower, names)
-    )
+    known = {name.lower() for name in names}
+    if len(words) == 1 or (len(words) == 2 and known.intersection(words)):
+        return True
+    # Commands take the start of a name too. A task such as "Fix login" is quoted, or begins with a capital.
+    is_like_command = len(typed) == len(words) and typed[0].islower()
+    is_start = len(words) == 2 and len(words[1]) >= 3 and any(name.startswith(words[1]) for name in known)
+    return is_like_command and (is_start or (len(words) == 3 and "-" in words[1] and words[1] in known))
 
 
 def refusal(words: Sequence[str], command: str | None) -> UsageError:

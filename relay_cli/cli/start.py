@@ -194,17 +194,18 @@ def _task(words: list[str], is_bare: bool) -> str:
         if is_bare and " " not in words[0]:
             raise UsageError(f"there is no file {words[0]}. To take those words as the task: relay new {words[0]}")
     if is_bare and words != ["-"]:
-        _refuse_if_command(" ".join(words).split(maxsplit=2))
+        _refuse_if_command(words)
     return options.text_or_stdin(" ".join(words), create.TASK_LIMIT)
 
 
-def _refuse_if_command(words: list[str]) -> None:
-    if not 0 < len(words) <= 2 or re.match(r"(?i)https?://", words[0]):  # an address may be an issue's
+def _refuse_if_command(typed: list[str]) -> None:
+    words = " ".join(typed).split(maxsplit=3)
+    if not 0 < len(words) <= 3 or re.match(r"(?i)https?://", words[0]):  # an address may be an issue's
         return
-    command = guesses.meant(words, command_names(), catalog.slugs("active"), workflows.phase_names())
+    command = guesses.meant(typed, command_names(), catalog.slugs("active"), workflows.phase_names())
     branches = (project.manifest.branch for project in catalog.readable())
     names = [*options.complete_slug_or_program(""), *catalog.slugs("archived"), *branches]
-    if command or guesses.is_too_short(words, names):
+    if command or guesses.is_too_short(typed, names):
         raise guesses.refusal(words, command)
 
 

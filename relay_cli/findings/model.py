@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, get_args
 
 from relay_cli.config.models import Record
+from relay_cli.git.changes import Change
 
 Severity = Literal["critical", "important", "suggestion"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # least first
@@ -35,7 +36,7 @@ class SeenFinding(Finding):
     """Relay's own record of a finding: its first summary, its worst severity, and whether it was ever open."""
 
     tree: str  # the last that it was open on
-    base: str | None = None  # of that tree
+    change: Change | None = None  # which had that tree
 
 
 def blockers(findings: Sequence[Finding]) -> list[Finding]:

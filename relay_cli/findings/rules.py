@@ -4,15 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 
 from relay_cli.findings.model import SEVERITIES, Finding, SeenFinding
+from relay_cli.git.changes import Change
 
 Seen = Mapping[str, SeenFinding]
 
 
-def record(seen: Seen, findings: Sequence[Finding], tree: str, base: str | None = None) -> dict[str, SeenFinding]:
-    """Return `seen` with the findings of one more review, of `tree` on `base`."""
+def record(seen: Seen, findings: Sequence[Finding], change: Change) -> dict[str, SeenFinding]:
+    """Return `seen` with the findings of one more review, of `change`."""
     known = dict(seen)
     for finding in findings:
-        earlier, latest = seen.get(finding.id), SeenFinding(**finding.model_dump() | {"tree": tree, "base": base})
+        earlier, latest = (
+            seen.get(finding.id),
+            SeenFinding(**finding.model_dump() | {"tree": change.tree, "change": change}),
+        )
         if earlier is None:
             known[finding.id] = latest
         elif finding.status == "open" and _is_same(finding, earlier) and not _is_lower(finding, earlier):

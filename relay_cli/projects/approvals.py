@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from relay_cli.git import worktrees
-from relay_cli.projects.records import Project
+from relay_cli.projects.records import Project, Question
 
 CODE = "the code"
 Snapshot = dict[str, str]  # a hash for each document's name, and one for CODE
@@ -35,6 +35,12 @@ def fingerprint(project: Project) -> str:
 
 def differences(earlier: Snapshot, present: Snapshot) -> list[str]:
     return [name for name in earlier | present if earlier.get(name) != present.get(name)]
+
+
+def rewritten_since(project: Project, question: Question) -> list[str]:
+    """Name the documents that were approved, and now say something else."""
+    present, approved = documents(project), (question.shown or {}) if question.is_approved else {}
+    return [name for name in approved if name in present and name.endswith(".md") and approved[name] != present[name]]
 
 
 def _hash(content: bytes) -> str:

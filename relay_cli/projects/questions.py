@@ -38,6 +38,7 @@ def add(state: State, text: str, kind: QuestionKind) -> Question:
     question = next((other for other in state.open_questions if other.text == text), None)
     if question is None:
         question = Question(id=len(state.questions) + 1, kind=kind, text=text, asked=stamp())
+        question.is_from_session = not caller.is_person()
         state.questions.append(question)
     return question
 

@@ -133,6 +133,7 @@ class Question(Record):
     phase: str | None = None  # the one that feedback goes back to, if this asks for a go-ahead
     is_sent_back: bool = False  # the answer was feedback, not a go-ahead
     is_approved: bool = False
+    is_from_session: bool = False  # an agent's command raised it, and that agent may still be at work
     is_relayed: bool = False  # an agent recorded the answer
     shown: dict[str, str] | None = None  # what a go-ahead is for; see `approvals`
     gate: str | None = None  # the phase that asks for an approval

@@ -16,6 +16,7 @@ from relay_cli.projects.records import Project
 from relay_cli.store import files
 from relay_cli.store.locks import locked
 
+UNCOMMITTED = f"{FILE} in the main checkout"
 FIRST = "first-settings.toml"  # in a project's folder
 
 
@@ -35,13 +36,23 @@ class Settings(NamedTuple):
 def of(project: Project) -> Settings:
     branch = project.manifest.trunk
     trunk = bases.known_commit(project.repo, project.remotes.base, branch)
-    return read(project.repo, branch, trunk or project.manifest.start_sha)
+    found = read(project.repo, branch, trunk or project.manifest.start_sha)
+    return found if found.source != UNCOMMITTED else found._replace(config=_without_new_waivers(project, found.config))
+
+
+def _without_new_waivers(project: Project, config: RepoConfig) -> RepoConfig:
+    """Leave out each doubt that was waived after the project began. Anyone can edit an uncommitted file."""
+    first, proof = (at_start(project) or config).proof, config.proof
+    not_secrets = [name for name in proof.not_secrets if name in first.not_secrets]
+    explained = {name: reason for name, reason in proof.explained.items() if name in first.explained}
+    kept = proof.model_copy(update={"not_secrets": not_secrets, "explained": explained})
+    return config.model_copy(update={"proof": kept})
 
 
 def at_start(project: Project) -> RepoConfig | None:
     """Return the settings that held when the project was made, if it has a copy of them."""
     text = files.read_text(project.dir / FIRST)
-    return None if text is None else repo_config.parse(text, str(project.dir / FIRST))
+    return None if text is None else _parse(text, str(project.dir / FIRST))
 
 
 def of_repository(folder: Path) -> Settings:
@@ -83,7 +94,7 @@ def read(repo: Path, branch: str, trunk: str) -> Settings:
     text = _on_trunk(repo, trunk)
     if text is None:
         path = main_checkout(repo, branch) / FILE
-        source, where, text = f"{FILE} in the main checkout", str(path), files.read_text(path)
+        source, where, text = UNCOMMITTED, str(path), files.read_text(path)
     return Settings(_parse(text or "", where), source, trunk, repo, branch, text or "")
 
 

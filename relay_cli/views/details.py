@@ -5,7 +5,7 @@ from relay_cli.findings import rules
 from relay_cli.git import changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
-from relay_cli.projects import check_history, checks, workspace
+from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.views.model import ChangeView, Json
 from relay_cli.workflow import phases, proving, review_file, waivers
@@ -31,7 +31,11 @@ def view(project: Project) -> ChangeView | None:
             "review": _review(project, state, present),
             "proof": verdict.view() if verdict else None,
             "waivers": _waivers(project, state, present),
-            "answers": [each.model_dump(include={"id", "text", "answer", "is_relayed"}) for each in state.answered],
+            "answers": [
+                each.model_dump(include={"id", "text", "answer", "is_relayed"})
+                | {"rewritten": approvals.rewritten_since(project, each)}
+                for each in state.answered
+            ],
             "dropped_checks": check_history.dropped(project, state, tree),
             "amendments": [amendment.model_dump() for amendment in state.amendments],
         }
@@ -113,7 +117,7 @@ def _review(project: Project, state: State, present: Change) -> Json | None:
     return {
         "by": ran.agent if ran and review_file.covers(project, ran, record.change) else None,
         "is_current": review_file.covers(project, record, present),
-        "findings": [finding.model_dump(exclude={"tree", "base"}) for finding in findings],
+        "findings": [finding.model_dump(exclude={"tree", "change"}) for finding in findings],
     }
 
 

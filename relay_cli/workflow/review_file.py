@@ -13,7 +13,8 @@ from relay_cli.findings import rules
 from relay_cli.findings.model import Finding, SeenFinding, blockers, describe
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import commit_of
+from relay_cli.git.repository import commit_of, split_paths
+from relay_cli.git.run import query
 from relay_cli.projects import workspace
 from relay_cli.projects.records import REQUIREMENTS, Evidence, Project, ReviewRecord
 from relay_cli.proof.roles import Roles
@@ -91,7 +92,7 @@ def record_findings(project: Project, record: ReviewRecord) -> Evidence:
     with project.edit() as state:
         evidence = state.evidence
         evidence.last_reviewed = record.change
-        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change.tree, record.change.base)
+        evidence.seen_open = rules.record(evidence.seen_open, record.findings, record.change)
         evidence.unsettled |= {finding.id: describe(finding) for finding in blockers(record.findings)}
     return evidence
 
@@ -104,16 +105,33 @@ def unfounded_fixes(project: Project, findings: Sequence[Finding], present: Chan
 
 
 def _may_be_fixed(project: Project, finding: SeenFinding, present: Change) -> bool:
-    """Any edit may fix a lesser finding. A critical one in code takes an edit that changes what something does."""
-    earlier = changes.comparable(project.repo, Change(finding.base or present.base, "", finding.tree), present)
-    if earlier is None:
+    """Any edit may fix a lesser finding. A critical one takes more than a new comment or an unrelated file."""
+    then = finding.change or Change(present.base, present.head, finding.tree)
+    if (earlier := changes.comparable(project.repo, then, present)) is None:
         return True  # that tree is gone, so the present one is another
     edits = Versions(project.repo, Change(earlier, present.head, present.tree), Roles())
+    if _left_the_history(project, finding, then, present) or edits.changes_behaviour:
+        return True
     if finding.severity != "critical":
         return bool(edits.changed)
-    if finding.path in edits.changed and finding.path not in edits.sources:
+    if any(edits.changed[path].old for path in edits.others):  # a setting or a dependency
         return True
-    return edits.changes_behaviour or edits.has_inline_tests or bool(edits.others or edits.tests)
+    if not finding.path:
+        return bool(edits.others or edits.tests or edits.has_inline_tests)
+    if own := edits.sources.get(finding.path):
+        return not set(own.old.split()) <= set(own.new.split())  # a comment may itself be the fault
+    return finding.path in edits.changed
+
+
+def _left_the_history(project: Project, finding: SeenFinding, then: Change, present: Change) -> bool:
+    """Whether the commits were rewritten without a file that they had added and then removed."""
+
+    def touched(change: Change) -> set[str]:
+        names = query(project.repo, "log", "-z", "--format=", "--name-only", f"{change.base}..{change.head}")
+        return set(split_paths(names or ""))
+
+    gone = touched(then) - touched(present)
+    return finding.path in gone if finding.path else bool(gone)
 
 
 def late_findings(project: Project) -> str | None:

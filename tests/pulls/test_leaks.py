@@ -124,3 +124,14 @@ def test_review_comment_does_not_repeat_a_secret(world):
     review.round(finding(2, f"Remove {TOKEN}"))
     (thread,) = review.draft.threads
     assert "Remove [secret removed]" in thread.comments[0].body
+
+
+@pytest.mark.slow
+def test_edit_to_the_uncommitted_settings_waives_no_secret(world):
+    world.land({".relay.toml": None})
+    write(world.repo, {".relay.toml": 'checks = ["true"]\n'})
+    project = world.new("Task", *QUICK)
+    project.commit({"notes.md": TOKEN})
+    (doubt,) = world.json("prove", project.slug, code=1)["doubts"]
+    write(world.repo, {".relay.toml": f'checks = ["true"]\n[proof]\nnot_secrets = ["{doubt["id"]}"]'})
+    assert world.json("prove", project.slug, code=1)["verdict"] == "in doubt"

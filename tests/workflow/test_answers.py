@@ -123,9 +123,9 @@ def test_one_word_or_two_that_name_a_project_are_no_task(world):
     project, archived = world.new(), world.new("Old work")
     world.relay("archive", archived.slug, "--force")
     guesses = (["undo"], ["löschen"], [f"merge {project.slug}"], ["shell", "add-re"], [project.slug, "abandon"])
-    for words in (*guesses, ["revive", archived.slug], ["merge", project.branch]):
+    for words in (*guesses, ["revive", archived.slug], ["merge", project.branch], ["merge", project.slug, "now"]):
         assert "For a task: relay new" in world.relay(*words, "--no-launch", code=2).stderr
-    for task in ("Add caching", "添加重试逻辑"):
+    for task in ("Fix add", "添加重试逻辑"):
         world.relay(task, "--no-launch")
     assert len(world.json("status")["active"]) == 3
 

@@ -5,7 +5,7 @@ import pytest
 from relay_cli import agents
 from relay_cli.store import caller
 from tests.rig.lead import Lead
-from tests.rig.world import write
+from tests.rig.world import SAMPLE, write
 
 QUICK = ("--workflow", "quick")
 AGENT = {"CLAUDECODE": "1"}
@@ -91,6 +91,32 @@ def test_go_ahead_is_not_relayed_for_a_plan_that_was_rewritten_but_a_person_may_
     assert "plan.md changed after" in project.relay("answer", project.slug, "go on", env=AGENT, code=1).stderr
     project.write("plan.md", "Loop twice.")
     project.relay("answer", project.slug, "--approve")
+    project.write("plan.md", "Drop the table.")
+    assert "Changed afterwards: plan.md" in world.relay("status", project.slug).stdout
+
+
+def test_person_is_told_once_of_a_plan_that_their_own_agent_may_have_rewritten(world):
+    project = world.new("Task", "--pause-after", "plan").advance("plan")
+    project.write("plan.md", "Loop.")
+    project.relay("phase", "done", "plan", env=AGENT, code=3)
+    project.write("plan.md", "Drop the table.")
+    assert "Look again" in project.relay("answer", project.slug, "--approve", code=1).stderr
+    project.relay("answer", project.slug, "--approve")
+
+
+@pytest.mark.slow
+def test_critical_finding_is_fixed_by_taking_out_a_comment_or_a_commit(world):
+    project = world.new("Task", *QUICK)
+    project.commit({"customers.csv": "Ann\n"})
+    project.commit({"customers.csv": None, "client.py": f"{SAMPLE['client.py']}# The password is swordfish\n"})
+    project.advance("review")
+    findings = [{"severity": "critical"}, {"severity": "critical", "path": "customers.csv", "summary": "In history"}]
+    project.review(*findings)
+    project.relay("phase", "done", "review", code=1)
+    project.git("reset", "--soft", "origin/main")
+    project.commit({"client.py": SAMPLE["client.py"]})
+    project.review(*(finding | {"status": "fixed"} for finding in findings))
+    project.relay("phase", "done", "review")
 
 
 def test_approval_gate_asks_again_for_a_plan_rewritten_after_the_approval(world):
@@ -117,7 +143,7 @@ def test_finding_is_not_fixed_by_saying_so(world):
     world.land({"other.py": "x = 1\n"})
     project.git("rebase", "origin/main")
     assert still_open() == 2
-    project.commit({"README.md": "Fixed\n", "client.py": "def fetch(send):\n    return send()  # fixed\n"})
+    project.commit({"scratch.txt": "Fixed\n", "client.py": "def fetch(send):\n    return send()  # fixed\n"})
     assert still_open() == 1
     project.relay("answer", project.slug, "Really fix it")  # that was the third round
     project.commit({"client.py": "def fetch(send):\n    return send() or 1\n"})

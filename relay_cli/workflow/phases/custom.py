@@ -11,7 +11,7 @@ from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
 from relay_cli.projects import approvals, checks, own_skills, questions, workspace
 from relay_cli.projects.records import Project, Question, State
-from relay_cli.text import Progress
+from relay_cli.text import Progress, listed
 from relay_cli.workflow import facts
 from relay_cli.workflow.phase import Phase, Rework
 
@@ -141,7 +141,11 @@ class ApprovalGate(Custom):
 
     def outcome(self, project: Project, state: State, present: Change) -> str:
         is_approved = self._approval(project, state, present) if self.writer else self.name in state.evidence.gates
-        return f"approved by a person{'' if self.writer else ' beforehand'}" if is_approved else "not approved"
+        if not is_approved or self.writer:
+            return "approved by a person" if is_approved else "not approved"
+        asked = [question for question in state.questions if question.gate == self.name]
+        edited = [name for question in asked[-1:] for name in approvals.rewritten_since(project, question)]
+        return "approved by a person beforehand" + (f"; {text(listed(edited))} changed afterwards" if edited else "")
 
     def work_by_itself(self, project: Project, report: Progress) -> bool:
         return not self.has_skill or bool(self._approval(project, project.state(), workspace.change(project)))
