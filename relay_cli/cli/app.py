@@ -158,6 +158,8 @@ def main() -> NoReturn:
     except typer.Abort:
         code = 1
     except Exception as error:
+        if type(error).__name__ == "SchemaError" and "KeyboardInterrupt" in str(error):
+            sys.exit(128 + signal.SIGINT)  # pydantic wraps a Ctrl-C that comes while it builds a validator
         if os.environ.get("RELAY_DEBUG") == "1":
             raise
         problem = _explain(error)

@@ -76,9 +76,12 @@ def prove(project: Project, report: Progress, retries: bool = False) -> Verdict:
 
 
 def renew(project: Project) -> None:
-    """Prove the change again if an older engine proved it, which may have passed what this one would not."""
-    stored = _stored(project, workspace.change(project))
-    if stored and stored.proof.engine != ENGINE and mode(project) != "off":
+    """Prove a validated change again if its proof is missing, or is of other checks or of an older engine."""
+    present, state = workspace.change(project), project.state()
+    stored, validated = _stored(project, present), state.evidence.validated
+    is_current = stored and stored.proof.engine == ENGINE and known(project, state, present)
+    is_due = stored or (validated and validated.tree == present.tree)
+    if is_due and not is_current and mode(project) != "off" and not checks.not_passed(project, present.tree):
         prove(project, silent)
 
 

@@ -93,7 +93,7 @@ def test_uncommitted_work_that_passed_counts_once_committed(world):
     project = at_validate(world, f'"echo >> {world.root}/count"')
     write(project.worktree, {"new.md": "x"})
     project.relay("check")
-    assert project.git("status", "--porcelain") == "?? new.txt"
+    assert project.git("status", "--porcelain") == "?? new.md"
     project.commit({})
     project.publish()
     assert (world.root / "count").read_text() == "\n"

@@ -18,14 +18,14 @@ def assert_refused(world, args, message, code=1, **options):
 def test_wrong_arguments(world):
     for args, message, code in (
         (["  "], "the task is empty", 1),
-        (["Task", "--agent", "clippy"], "unknown agent 'clippy'", 1),
-        (["Task", "--workflow", "quik"], "did you mean quick?", 1),
-        (["Task", "--pause-after", "plna"], "did you mean plan?", 1),
-        (["Task", "--base", "--upload-pack=x"], "is not a branch", 1),
-        (["Task", "-n", "../x"], "cannot be a name", 1),
-        (["Task", "-n", ""], "cannot be a name", 1),
-        (["Task", "--headless", "--no-launch"], "choose one of", 2),
-        (["Task", "--nope"], "relay new --help", 2),
+        (["A task", "--agent", "clippy"], "unknown agent 'clippy'", 1),
+        (["A task", "--workflow", "quik"], "did you mean quick?", 1),
+        (["A task", "--pause-after", "plna"], "did you mean plan?", 1),
+        (["A task", "--base", "--upload-pack=x"], "is not a branch", 1),
+        (["A task", "-n", "../x"], "cannot be a name", 1),
+        (["A task", "-n", ""], "cannot be a name", 1),
+        (["A task", "--headless", "--no-launch"], "choose one of", 2),
+        (["A task", "--nope"], "relay new --help", 2),
         (["stauts"], "did you mean status?", 2),
         (["status", "../.."], "no project named", 1),
         (["resume", "nothing"], "no project named nothing", 1),
@@ -41,21 +41,21 @@ def test_help_does_not_ask_for_a_value_after_a_flag(world):
 
 
 def test_wrong_surroundings(world):
-    assert_refused(world, ["Task"], "is not in a git repository", cwd=world.home)
+    assert_refused(world, ["A task"], "is not in a git repository", cwd=world.home)
     assert_refused(world, ["-"], "over 1 MB", stdin="x" * (2**20 + 1))
     assert_refused(world, ["-"], "not UTF-8", stdin=b"caf\xe9")
     (world.home / "bin" / "codex").unlink()
     assert_refused(
-        world, ["Task", "--agent", "codex"], "npm install -g @openai/codex", env={"PATH": f"{world.home}/bin"}
+        world, ["A task", "--agent", "codex"], "npm install -g @openai/codex", env={"PATH": f"{world.home}/bin"}
     )
     world.configure(permission_modes={"claude": "yolo"})
-    assert_refused(world, ["Task"], "config.json: permission_modes.claude")
+    assert_refused(world, ["A task"], "config.json: permission_modes.claude")
     world.configure(permission_modes={}, branch_prefix="a b/")
-    assert_refused(world, ["Task"], "config.json: branch_prefix")
+    assert_refused(world, ["A task"], "config.json: branch_prefix")
     world.configure(branch_prefix=3)
-    assert_refused(world, ["Task"], "config.json: branch_prefix")
+    assert_refused(world, ["A task"], "config.json: branch_prefix")
     write(world.relay_home, {"config.json": "{,"})
-    assert_refused(world, ["Task"], "config.json is not valid JSON")
+    assert_refused(world, ["A task"], "config.json is not valid JSON")
 
 
 def test_broken_repository_settings(world):
@@ -69,7 +69,7 @@ def test_broken_repository_settings(world):
         ('pause_after = ["planning"]', "pause_after: unknown phase"),
     ):
         world.land({".relay.toml": text})
-        assert_refused(world, ["Task"], message)
+        assert_refused(world, ["A task"], message)
 
 
 def test_task_of_any_size_and_script_stays_text(world):

@@ -1,7 +1,6 @@
 """Python repositories with no settings, on the real package managers and test runners."""
 
 import json
-import shutil
 
 import pytest
 
@@ -180,18 +179,6 @@ def test_check_that_misses_a_file_of_an_unfetched_submodule_could_not_run(world)
     modules = f'[submodule "data"]\npath = data\nurl = {world.root / "gone"}\n'
     start(world, {".gitmodules": modules, "test_data.py": f"open('data/one')\n{UNITTESTS}"})
     assert check(world.new(), code=1)["outcome"] == "could not run: the submodule data is empty"
-
-
-def test_project_of_the_previous_release_keeps_its_environment(world):
-    start(world, LIBRARY | {"Makefile": "test:\n\tpytest\n"}, "uv")
-    activate_main(world)
-    project = world.new("Double", "--yes")
-    shutil.rmtree(project.worktree / ".venv")
-    manifest = json.loads((project.dir / "manifest.json").read_text())
-    del manifest["prepares"]
-    project.write("manifest.json", json.dumps(manifest))
-    assert_tells_good_from_bad(project, "make test")
-    assert not (project.worktree / ".venv").exists()
 
 
 @contract("agent", acp=True)

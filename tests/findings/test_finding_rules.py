@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from relay_cli.findings import rules
 from relay_cli.findings.model import SEVERITIES, Finding
+from relay_cli.git.changes import Change
 
 finding = st.builds(
     Finding,
@@ -19,7 +20,7 @@ review = st.lists(finding, unique_by=lambda each: each.id, max_size=3)
 def seen_after(reviews):
     seen = {}
     for findings in reviews:
-        seen = rules.record(seen, findings, "tree")
+        seen = rules.record(seen, findings, Change("base", "head", "tree"))
     return seen
 
 

@@ -71,7 +71,7 @@ def test_a_stack_advances_after_a_squash(world, repo):
     second = repo.pulls()[1]
     assert (second["state"], second["base"]["ref"]) == ("open", "main") and "#1 Build one (merged)" in second["body"]
     assert second["head"]["sha"] == two.git("rev-parse", "HEAD")
-    wait_until(lambda: [file["filename"] for file in repo.call("GET", "/pulls/2/files")] == ["two.txt"])
+    wait_until(lambda: [file["filename"] for file in repo.call("GET", "/pulls/2/files")] == ["two.md"])
 
 
 def test_a_pull_request_from_a_fork_is_adopted_after_a_rename(world, repo, gitea):

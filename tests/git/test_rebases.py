@@ -10,6 +10,7 @@ from tests.rig.stacker import STACK, Stacker
 from tests.rig.world import wait_until, write
 
 QUICK = ("--workflow", "quick")
+OWN = ["test_with_task.py", "with_task.py"]
 
 
 @pytest.fixture
@@ -118,7 +119,7 @@ def test_file_added_in_a_merge_is_still_in_the_pull_request_after_a_rebase(world
     project.relay("pr", "push")
     world.land({"second.md": "x"})
     project.relay("pr", "rebase")
-    assert pull.head_sha == project.git("rev-parse", "HEAD") and sorted(pull.files()) == ["added.md", "task.md"]
+    assert pull.head_sha == project.git("rev-parse", "HEAD") and sorted(pull.files()) == ["added.md", *OWN]
 
 
 @pytest.mark.slow
@@ -128,9 +129,9 @@ def test_branch_moved_by_hand_after_its_base_merged_has_only_its_own_change(worl
     world.land({"feature.md": "x"}, "Feature, squashed")
     world.land({"trunk.md": "x"})
     project.git(*move.split())
-    assert "task.md" in (shown := project.relay("diff").stdout) and "trunk.md" not in shown
+    assert OWN[1] in (shown := project.relay("diff").stdout) and "trunk.md" not in shown
     pull = project.publish()
-    assert (pull.base, list(pull.files())) == ("main", ["task.md"])
+    assert (pull.base, list(pull.files())) == ("main", OWN)
 
 
 @pytest.mark.slow
@@ -141,7 +142,7 @@ def test_branch_moved_off_a_base_that_has_not_merged_is_not_published_with_the_t
     assert "relay pr rebase" in project.advance().relay("pr", "open", code=1).stderr
     project.relay("pr", "rebase")
     pull = project.publish()
-    assert (pull.base, list(pull.files())) == ("feature", ["task.md"])
+    assert (pull.base, list(pull.files())) == ("feature", OWN)
 
 
 @pytest.mark.slow

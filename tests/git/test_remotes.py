@@ -96,4 +96,4 @@ def test_layer_in_a_native_stack_waits_for_github_to_retarget_it(world):
     assert second.head_sha == head
     second.edit(base="main")
     world.relay("stack", "sync", STACK)
-    assert list(second.files()) == ["two.txt"]
+    assert list(second.files()) == ["two.md"]

@@ -16,7 +16,7 @@ def test_program_that_waits_is_listed_though_there_is_no_project(world):
     lead.add()
     lead("submit")
     shown = world.relay().stdout
-    assert "shop: its plan awaits your approval\n    relay program approve shop" in shown
+    assert "shop: its plan awaits your approval\n    relay answer shop --id plan --approve" in shown
     assert "No projects yet" not in shown
     (lead.dir / "program.json").write_text("{")
     assert "program.json" in world.relay().stderr
@@ -26,7 +26,7 @@ def test_flow_is_listed_until_it_is_answered(world):
     result = flows.run(world, '"go": step.ask(questions=[{"id": "go", "kind": "confirm", "label": "Go?"}])', code=3)
     assert listed(world) == [("question", "test")]
     (index := world.relay_home / "run" / "waiting-runs").unlink()  # as an earlier release leaves it
-    assert f"relay resume {flows.run_id(result)}" in world.relay().stdout
+    assert f"relay answer {flows.run_id(result)}" in world.relay().stdout
     assert flows.run_id(result) in index.read_text().split()
     world.relay("resume", flows.run_id(result), "--answer", "go=yes")
     assert listed(world) == []

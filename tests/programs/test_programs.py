@@ -152,7 +152,7 @@ def test_worker_can_approve_and_change_nothing_but_its_question_reaches_the_lead
     world.relay("answer", "shop-w1", "Blue")
     assert lead.mail() == []
     lead("decision resolve", "d1", "Yes", env={"RELAY_SESSION": "shop"})
-    assert "resolved d1, by the lead, on the person's word" in lead("history").stdout
+    assert "resolved d1, relayed by the lead" in lead("history").stdout
 
 
 def test_twenty_writers_at_once_lose_nothing(world):

@@ -114,4 +114,4 @@ def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_ev
     assert [(item["status"], item["cleaned"]) for item in view["items"]] == [("merged", True)] * 4
     assert len(world.origin.pulls) == 4 and world.origin.git("show", "main:shop-w2.txt").strip() == "please"
     assert {request.agent for request in world.model.requests} == {"claude", "codex", "copilot"}
-    assert "active, by the lead, on the person's word" in world.relay("program", "history", "shop").stdout
+    assert "active, relayed by the lead" in world.relay("program", "history", "shop").stdout

@@ -13,7 +13,7 @@ from tests.rig.world import wait_until
 
 
 @pytest.fixture
-def rings(world):
+def wakes(world):
     """Lets minutes pass, patrols once, and returns what the lead is newly shown."""
     with timeline(world) as time_:
         patroller = Patroller(lambda: time_.now)
@@ -28,54 +28,54 @@ def rings(world):
         yield after
 
 
-def test_only_an_idle_lead_is_rung_once_for_a_set_of_reasons_and_again_after_two_hours(world, rings):
+def test_only_an_idle_lead_is_woken_once_for_a_set_of_reasons_and_again_after_two_hours(world, wakes):
     lead = Lead(world).begin("")
     before = lead.files(("programs", "pools", "projects"))
-    assert not rings()
+    assert not wakes()
     with session(world, "shop", "working") as report:
-        assert not rings()
+        assert not wakes()
         for state in ("dialog", "unknown"):
             report(state)
-            assert not rings()
+            assert not wakes()
         report("idle")
-        assert "relay program dispatch shop w1" in rings()
-        assert not rings(119) and "w1 is ready" in rings(2) and not rings(119)
+        assert "relay program dispatch shop w1" in wakes()
+        assert not wakes(119) and "w1 is ready" in wakes(2) and not wakes(119)
         assert len(lead.mail()) == 1 and lead.files(("programs", "pools", "projects")) == before
         lead("decision open", "Red?")
-        assert "decision d1" in rings()
+        assert "decision d1" in wakes()
         lead("hold")
         lead("decision resolve", "d1", "Yes")
-        assert not rings(600) and lead.mail() == []
-        assert not lead.json("patrol status")["last_ring"].startswith("1970")
+        assert not wakes(600) and lead.mail() == []
+        assert lead.json("patrol status")["wakes"] == 3
         world.relay("send", "shop", "Hello")
-        assert rings() == "Hello" and not rings(119) and "unacknowledged mail" in rings(2)
+        assert wakes() == "Hello" and not wakes(119) and "unacknowledged mail" in wakes(2)
 
 
 @pytest.mark.slow
-def test_lead_is_rung_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(world, rings):
+def test_lead_is_woken_for_a_dead_or_stuck_worker_and_a_merge_but_not_for_its_ci(world, wakes):
     lead = Lead(world).begin("")
     project = lead.dispatch("w1")
     with session(world, "shop", "idle"):
-        assert "relay program worker start shop w1" in rings()
+        assert "relay program worker start shop w1" in wakes()
         with session(world, "shop-w1", "idle") as report:
-            assert not rings()
+            assert not wakes()
             for state, minutes, words in (("idle", 6, "stuck, idle"), ("working", 181, "stuck, working")):
                 report(state, at=time.time() - minutes * 60)
-                assert words in rings()
+                assert words in wakes()
             report("dialog")
-            assert "at a dialog" in rings()
+            assert "at a dialog" in wakes()
             report("idle", at=time.time() - 3600)
             pull = project.publish()
             pull.check("tests", "FAILURE")
             world.relay("pr", "watch", "tick", "shop-w1")
-            assert not rings() and "tests" in lead.mail("w1")[0]
+            assert not wakes() and "tests" in lead.mail("w1")[0]
             pull.merge()
             world.relay("pr", "watch", "tick", "shop-w1")
-            assert "/pull/1)\n  relay program tick shop" in rings() and lead.item("w1")["status"] == "in-review"
+            assert "/pull/1)\n  relay program tick shop" in wakes() and lead.item("w1")["status"] == "in-review"
             lead("tick")
-            assert "relay program worker cleanup shop w1" in rings()
+            assert "relay program worker cleanup shop w1" in wakes()
         lead("worker cleanup", "w1")
-        assert "relay program finish shop" in rings() and "criteria" in lead.mail()[-1]
+        assert "relay program finish shop" in wakes() and "criteria" in lead.mail()[-1]
         lead("finish")
         assert lead.mail() == []
 

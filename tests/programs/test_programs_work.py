@@ -78,7 +78,7 @@ def test_tick_sees_each_kind_of_merge_and_writes_nothing_without_news(world):
         assert lead.ids("ready") == []
         pull.merge(method, delete_branch=True)
         assert lead.json("tick")["changes"] == [f"w{pull.number} merged"]
-    assert used(lead) == (0, 0) and len(list(lead.dispatch("w4").worktree.glob("shop-w*.txt"))) == 3
+    assert used(lead) == (0, 0) and len(list(lead.dispatch("w4").worktree.glob("with_shop_w*.py"))) == 3
 
 
 @pytest.mark.slow
@@ -88,7 +88,7 @@ def test_squash_on_a_plain_remote_unblocks_an_item_in_another_repository(world):
     world.commit(SAMPLE, cwd=other)
     world.git("remote", "set-url", "origin", world.origin.path)
     lead = Lead(world).begin("", f"--depends-on w1 --repo {other}")
-    project = lead.dispatch("w1").advance()
+    project = lead.dispatch("w1").advance(files={"shop-w1.txt": "retry\n"})
     project.relay("pr", "open")
     assert lead.json("tick")["changes"] == ["w1 is in review"]
     world.origin.commit("main", {"shop-w1.txt": "retry\n"}, "Squashed")

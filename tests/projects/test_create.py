@@ -124,7 +124,7 @@ def test_names_that_collide(world):
     assert (first.slug, second.slug) == ("fix-login", "fix-login-2")
     assert first.view["port"] != second.view["port"]
     assert "relay resume fix-login-2" in world.relay("Fix login?", "--no-launch", code=1).stderr
-    assert "exists" in world.relay("Other", "--no-launch", "-n", "FIX-LOGIN", code=1).stderr
+    assert "exists" in world.relay("Other work", "--no-launch", "-n", "FIX-LOGIN", code=1).stderr
     assert "could be fix-login, fix-login-2" in world.relay("path", "fix", code=1).stderr
     assert world.relay("path", "fix-login-").stdout == f"{second.worktree}\n"
     for project in (first, second):

@@ -79,7 +79,16 @@ def test_one():
 
 def test_broken_code_that_eats_memory_is_ended(prove):
     code = CODE + "\n\ndef is_full(items):\n    return len(items) > 1\n"
-    test = "\n\ndef test_fills():\n    items = []\n    while not client.is_full(items):\n        items.append(b'x' * 10**9)\n"
+    test = """
+def test_fills(tmp_path):
+    import mmap
+
+    (tmp_path / "data").write_bytes(bytes(50_000_000))
+    items, file = [], open(tmp_path / "data", "r+b")
+    while not client.is_full(items):  # new pages come slowly on a busy machine, and the same ones count again
+        items.append(mmap.mmap(file.fileno(), 0))
+        items[-1][:: mmap.PAGESIZE]
+"""
     proof = prove(code, TESTS + test)
     assert outcomes(proof) == ["out of memory"] and proof["verdict"] == "partly proved"
 

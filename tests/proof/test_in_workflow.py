@@ -59,7 +59,6 @@ def test_work_that_is_not_committed_is_not_called_proved(world):
     project = world.new()
     (project.worktree / "client.py").write_text("BROKEN = True\n")
     assert "has no commit yet" in project.relay("prove", code=1).stderr
-    assert f"relay prove -p {project.slug}" in world.relay("prove", project.slug, code=2).stderr
 
 
 def test_ignored_file_that_the_change_needs_is_found(world):

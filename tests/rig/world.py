@@ -224,9 +224,12 @@ class Project:
         return self
 
     def _usual_change(self):
-        """A function and its test. Where a test has put in checks of its own, which would not run that, a document."""
+        """A function and its test. A stack's layer adds a document, as does a project whose checks would not run that."""
         paths = {name: self.worktree / name for name in ("test_client.py", ".relay.toml")}
-        if not all(path.exists() and path.read_text().startswith(SAMPLE[name]) for name, path in paths.items()):
+        is_layer = json.loads((self.dir / "manifest.json").read_text()).get("owner")
+        if is_layer or not all(
+            path.exists() and path.read_bytes().startswith(SAMPLE[name].encode()) for name, path in paths.items()
+        ):
             return {f"{self.slug}.md": "retry\n"}
         module = "with_" + re.sub(r"\W", "_", self.slug)
         return {

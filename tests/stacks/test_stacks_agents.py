@@ -22,7 +22,7 @@ def outline(brief, names, *flags):
 def layer_work(brief):
     name = field(brief, "Phase").split()[-1]
     if phase_of(brief) == "implement":
-        return f"echo {name} > {name}.txt && git add -A && git commit -qm {name}"
+        return f"echo {name} > {name}.md && git add -A && git commit -qm {name}"
     return put(field(brief, "Write"), f"Build {name}\n\nWhy.\n") if phase_of(brief) == "open-pr" else author.work(brief)
 
 
@@ -51,20 +51,20 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
         while True:
             yield from succeed(f"relay stack deliver {STACK}")
             if not wakes:  # before the turn ends, since an idle Codex takes up to ten seconds over each wake
-                threads.append(world.origin.pulls[0].comment_on("one.txt", 1, "Say fixed."))
+                threads.append(world.origin.pulls[0].comment_on("one.md", 1, "Say fixed."))
                 wait_until(lambda: world.json("inbox", "-p", STACK))
             yield Say(f"Delivered {len(wakes)}.")
             wakes.append((yield Shell("relay inbox")).last)
             if "Every layer has merged" in wakes[-1]:
                 break
         brief = yield from succeed("relay phase done ship")
-        yield from succeed(f"cat one.txt two.txt three.txt > {field(brief, 'Write')} && relay phase done verify")
+        yield from succeed(f"cat one.md two.md three.md > {field(brief, 'Write')} && relay phase done verify")
         yield Say("Shipped.")
 
     def fixer(first):
         digest = yield from succeed("relay pr watch digest one")
         item = re.search(r"relay pr reply (\S+)", digest.replace("reply ITEM", ""))[1]
-        yield from succeed("echo fixed > one.txt && git commit -qam Fix && relay phase run review && relay pr push")
+        yield from succeed("echo fixed > one.md && git commit -qam Fix && relay phase run review && relay pr push")
         yield from succeed(f"echo Fixed. | relay pr reply {item} --body-file - --resolve")
 
     def cast(first):
@@ -83,12 +83,12 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
     pane = world.terminal("relay", "--workflow", "stack-ship", "--agent", "codex", GOAL)
     until(lambda: "Delivered 1." in pane.screen())
     first, second, third = world.origin.pulls
-    assert threads[0].resolved and world.origin.git("show", f"{third.head_sha}:one.txt") == "fixed"
+    assert threads[0].resolved and world.origin.git("show", f"{third.head_sha}:one.md") == "fixed"
 
     asked = len(world.model.requests)
     first.merge("squash", delete_branch=True, children="close")
     until(lambda: "#1 Build one (merged)" in third.body)
-    assert [list(pull.files()) for pull in (second, third)] == [["two.txt"], ["three.txt"]]
+    assert [list(pull.files()) for pull in (second, third)] == [["two.md"], ["three.md"]]
     head = third.head_sha
     second.merge("merge")
     until(lambda: "#2 Build two (merged)" in third.body)
@@ -102,7 +102,7 @@ def test_codex_in_its_sandbox_takes_three_layers_to_merged(world):
 def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     def work(brief):
         if phase_of(brief) == "verify":
-            return f"cat two.txt > {field(brief, 'Write')}"
+            return f"cat two.md > {field(brief, 'Write')}"
         if phase_of(brief) == "outline":
             build(world, ["one"])
             return outline(brief, ["two"], "--agent claude")
@@ -111,8 +111,8 @@ def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     def script(first):
         prompt = first.prompts[-1]
         if "name: rebase" in prompt:
-            assert "two conflicts in two.txt" in prompt
-            yield from succeed("echo both > two.txt && git add -A && GIT_EDITOR=true git rebase --continue")
+            assert "two conflicts in two.md" in prompt
+            yield from succeed("echo both > two.md && git add -A && GIT_EDITOR=true git rebase --continue")
         elif command := work(prompt):
             yield from succeed(command)
 
@@ -121,7 +121,7 @@ def test_headless_copilot_waits_for_merges_and_has_a_conflict_resolved(world):
     first, second = world.origin.pulls
     assert f"{first.url} is next for a person to merge" in waiting
     first.merge("squash")
-    world.origin.commit("main", {"two.txt": "theirs\n"})
+    world.origin.commit("main", {"two.md": "theirs\n"})
     assert f"{second.url} is next" in world.relay("resume", STACK, "--headless", code=3).stderr
     second.merge("rebase")
     world.relay("resume", STACK, "--headless")
@@ -143,7 +143,7 @@ def test_killed_orchestrator_resumes_and_catches_up_with_a_merge_that_it_missed(
         assert "Waiting for the merge." in first.text and "Carry on" in first.text
         wait_until(lambda: "Every layer has merged" in world.relay("inbox", "-p", STACK).stdout)
         brief = yield from succeed("relay inbox && relay phase done ship")
-        yield from succeed(f"cat one.txt > {field(brief, 'Write')} && relay phase done verify")
+        yield from succeed(f"cat one.md > {field(brief, 'Write')} && relay phase done verify")
         yield Say("Shipped.")
 
     world.model.play(before)
@@ -170,5 +170,5 @@ def test_under_herdr_a_layer_is_delivered_in_an_unfocused_tab_which_then_closes(
 
     world.model.play(script)
     world.relay("stack", "deliver", STACK, env=stand_in.env)
-    assert tabs == [(["user", "two"], "user")] and stack.shown() == [["one.txt"], ["two.txt"]]
+    assert tabs == [(["user", "two"], "user")] and stack.shown() == [["one.md"], ["two.md"]]
     wait_until(lambda: stand_in.labels() == ["user"])

@@ -125,7 +125,7 @@ def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
     page.goto(f"{page.origin}/projects/task")
     code = page.locator("[data-path='client.py']")
     assert code.locator(".added.untested .k").text_content() == "return" and "Why one?" in code.text_content()
-    assert "Nothing proves the change" in page.inner_text("#proof") and "Never nothing" in page.inner_text("#commits")
+    assert "Every test still passes" in page.inner_text("#proof") and "Never nothing" in page.inner_text("#commits")
     page.locator("[data-path='big.txt'] summary").click()
     expect(page.locator("[data-path='big.txt'] .added")).to_have_count(20_000)
     page.locator("[data-path='big.txt'] summary").click()

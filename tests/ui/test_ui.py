@@ -78,7 +78,7 @@ def test_pages_show_the_work(site, page):
     sections = page.locator("main > section").evaluate_all("all => all.map(each => each.id)")
     assert sections == ["waiting", "programs", "projects", "stacks", "reviews"]
     shows(page, ".need:first-child", "question", "Should refunds", 'relay answer export "TEXT"')
-    shows(page, "#waiting", "Take cards only", "relay program decision resolve shop d1", f"relay resume {site.flow}")
+    shows(page, "#waiting", "Take cards only", "relay answer shop --id d1", f"relay answer {site.flow}")
     shows(page, f".need:has(a[href='{site.pull.url}'])", "ready to merge", "retries")
     shows(page, "#waiting", "stuck", "relay program resume shop")
     shows(page, "#lane-dispatched", "Order emails")

@@ -89,7 +89,7 @@ def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world
     project.review({"severity": "critical", "status": "fixed", "summary": "A typo"})
     assert "give a new finding a new id" in project.relay("phase", "done", "review", code=1).stderr
     fixed = {"severity": "critical", "status": "fixed"}
-    project.commit({"fix.txt": "fixed\n"})
+    project.commit({"with_task.py": "def attempts():\n    return 1 + 2\n"})
     project.review(fixed)
     project.relay("phase", "done", "review")
     project.review(fixed, {"summary": "It leaks"})

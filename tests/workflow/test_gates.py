@@ -78,7 +78,8 @@ def test_findings_cannot_be_made_to_disappear(project):
     project.write("review.json", '{"head": "HEAD", "findings": []}')
     assert "review.json: head: must be the hash" in refused(project, "phase", "done", "review")
     project.review(critical | {"status": "fixed"}, {"status": "dismissed", "reason": "Cannot happen"})
-    project.relay("phase", "done", "review")
+    assert "no code has changed" in refused(project, "phase", "done", "review")
+    project.relay("phase", "done", "review", "--override", "It was no fault")
     body = project.publish().body
     assert "marked fixed, with no change to the code" in body and "dismissed: Cannot happen" in body
 
