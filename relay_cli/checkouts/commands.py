@@ -76,7 +76,8 @@ def run(
         return limits.memory is not None and meter.peak > limits.memory
 
     def may_go_on() -> bool:
-        meter.measure()
+        if checkout.apart or limits.memory:
+            meter.measure()
         return time.monotonic() - started < timeout and not is_too_large() and not checkout.is_cancelled()
 
     with closing(outputs.Log(log)) as kept, closing(outputs.Echo(report, log, checkout.is_watched_by_agent)) as echo:

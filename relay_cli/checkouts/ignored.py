@@ -12,8 +12,8 @@ from pydantic import Field
 
 from relay_cli.config.models import Record
 from relay_cli.git import nested
-from relay_cli.git.repository import git_dir, split_paths
-from relay_cli.git.run import git
+from relay_cli.git.repository import split_paths
+from relay_cli.git.run import git, git_dir
 from relay_cli.store import records
 from relay_cli.text import listed
 

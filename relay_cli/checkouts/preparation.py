@@ -18,7 +18,7 @@ from relay_cli.config.repo import WorktreeConfig
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository
-from relay_cli.git.run import query
+from relay_cli.git.run import git_dir, query
 from relay_cli.store import records
 from relay_cli.text import Progress, one_line
 
@@ -209,6 +209,6 @@ def _attempts(checkout: Checkout) -> Attempts:
 
 
 def _file(checkout: Checkout) -> Path:
-    admin = checkout.apart.git_dir if checkout.apart else repository.git_dir(checkout.folder)
+    admin = checkout.apart.git_dir if checkout.apart else git_dir(checkout.folder)
     assert admin
     return admin / "relay-prepared.json"

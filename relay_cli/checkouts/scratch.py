@@ -16,7 +16,7 @@ from relay_cli.config.repo import WorktreeConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
-from relay_cli.git.run import git
+from relay_cli.git.run import git, git_dir
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
@@ -59,7 +59,7 @@ class Worktree:
         self.unready = set_up(source, checkout, commit)
         self._shown: str | None = commit
         self._made = leftovers.untracked(checkout.folder)
-        self._git = {"GIT_DIR": str(repository.git_dir(checkout.folder)), "GIT_WORK_TREE": str(checkout.folder)}
+        self._git = {"GIT_DIR": str(git_dir(checkout.folder)), "GIT_WORK_TREE": str(checkout.folder)}
 
     def show(self, tree: str, edits: Mapping[str, bytes]) -> None:
         """Check out a commit or a tree, unless it is there already, and install what its manifests now ask for."""

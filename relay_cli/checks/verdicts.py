@@ -18,7 +18,7 @@ from relay_cli.checkouts.commands import Limits, Ran
 from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems.protocol import Package, join
-from relay_cli.git import repository
+from relay_cli.git.run import git_dir
 from relay_cli.runners import junit
 from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
 from relay_cli.text import Progress
@@ -190,7 +190,7 @@ def _in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, s
 def _other_checkouts(checkout: Checkout) -> list[Path]:
     if checkout.apart:
         return list(checkout.apart.other_checkouts)
-    admin = repository.git_dir(checkout.folder)
+    admin = git_dir(checkout.folder)
     pointers = admin.parent.glob("*/gitdir") if admin and admin.parent.name == "worktrees" else ()
     linked = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip() for pointer in pointers)
     return [path for path in (checkout.main, *(dot_git.parent for dot_git in linked)) if path != checkout.folder]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from relay_cli.git import worktrees
-from relay_cli.git.repository import git_dir, made_a_commit, split_paths
-from relay_cli.git.run import git
+from relay_cli.git.repository import made_a_commit, split_paths
+from relay_cli.git.run import git, git_dir
 
 
 def with_work(worktree: Path) -> list[str]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, encryption, flattening, snapshots, untracked, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import current_branch, git_dir, locate, split_paths, tree_of, unlock_ref
-from relay_cli.git.run import GitResult, attempt, git, query
+from relay_cli.git.repository import commit_of, current_branch, head_of, locate, split_paths, tree_of, unlock_ref
+from relay_cli.git.run import GitResult, attempt, git, git_dir, query
 from relay_cli.text import Progress, listed, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
@@ -26,8 +26,8 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
 
     After Ctrl-C or any other failure, the branch is back where it was. Either way its old tip stays under a ref.
     """
-    tip, base = git(worktree, "rev-parse", "HEAD", f"{base}^{{commit}}").split()
-    worktrees.share_keys(locate(worktree), worktree)
+    tip, base = head_of(worktree, worktree) or "HEAD", commit_of(worktree, base) or base
+    worktrees.share_keys(worktree)
     history = flattening.commits(worktree, since, tip)
     fork = changes.combine(worktree, (query(worktree, "merge-base", "--all", tip, since) or since).split())
     line, steps = [commit.hash for commit in history], []
@@ -56,7 +56,7 @@ def take_in(worktree: Path, theirs: str, since: str, report: Progress, holding: 
     tip = git(worktree, "rev-parse", "HEAD")
     if not any(commit.is_merge for commit in flattening.commits(worktree, since, tip)):
         return onto(worktree, theirs, since, report, holding)
-    worktrees.share_keys(locate(worktree), worktree)
+    worktrees.share_keys(worktree)
     with untracked.protected(worktree, _added_paths(worktree, tip, theirs, tip), report):
         return _run(worktree, tip, tip, tip, [f"merge {theirs} # Merge the remote branch"], report, holding)
 
@@ -156,7 +156,7 @@ def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
 
 def _require_same_change(worktree: Path, before: Change, base: str, report: Progress) -> None:
     """Put the branch back, if a rebase that met no conflict has altered its change all the same."""
-    after = changes.of(worktree, git(worktree, "rev-parse", "HEAD"), base)
+    after = changes.of(worktree, head_of(worktree, worktree) or "HEAD", base)
     if changes.same(worktree, before, after) or (expected := changes.replay(worktree, before, base)) is None:
         return
     if altered := changes.paths(worktree, expected, after.tree):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.errors import RelayError
-from relay_cli.git.run import attempt, git, query, resolve
+from relay_cli.git.run import attempt, common_dir, git, git_dir, query, resolve
 from relay_cli.store import files
 
 
@@ -97,18 +97,6 @@ def is_ancestor(repo: Path, older: str, newer: str) -> bool:
     return older == newer or attempt(repo, "merge-base", "--is-ancestor", older, newer).ok
 
 
-def git_dir(path: Path) -> Path | None:
-    """Return a checkout's own folder in the repository."""
-    try:
-        with open(f"{path}/.git", "rb", buffering=0) as file:
-            pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
-    except IsADirectoryError:
-        return path / ".git"
-    except OSError:
-        return None
-    return path / pointer if pointer else None
-
-
 def current_branch(worktree: Path) -> str | None:
     if branch := branch_on_disk(worktree):
         return branch
@@ -127,9 +115,7 @@ def branch_on_disk(worktree: Path) -> str | None:
 
 def ref_on_disk(checkout: Path, ref: str) -> str | None:
     """Read a ref's hash without running git. None where that fails, as with a reftable or a symbolic ref."""
-    if (admin := git_dir(checkout)) is None:
-        return None
-    common = admin / "../.." if (admin / "commondir").exists() else admin
+    common = common_dir(checkout)
     with suppress(OSError):
         text = (common / ref).read_text(errors="replace").strip()
         return text if re.fullmatch("[0-9a-f]{40,64}", text) else None

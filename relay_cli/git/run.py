@@ -29,6 +29,10 @@ _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",  # `git status` must not take the index lock from under the user
 }
 
+_LOOK_UP = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+_MOST_ANSWERS = 2000
+_answers: dict[tuple[Path, tuple[str, ...], tuple[str, ...]], str] = {}  # by repository, command and hashes
+
 hooks_folder: ContextVar[str | None] = ContextVar("hooks_folder", default=None)  # see `confined`
 
 
@@ -120,24 +124,51 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 def resolve(cwd: Path, revision: str) -> str | None:
     """Return the hash that a revision names, if that object exists."""
-    with suppress(RelayError):
-        return about(cwd, ("rev-parse", "--verify", "--quiet", "--end-of-options"), revision)
-    return None
+    try:
+        found = about(cwd, _LOOK_UP, revision)
+    except RelayError:
+        return None
+    if kind := re.search(r"\^\{(tree|commit)\}$", revision):  # which also answers whether that object exists
+        _answers[common_dir(cwd), _LOOK_UP, (found + kind[0],)] = found
+    return found
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
     """Return the raw difference of two trees or commits, with a NUL after each part."""
     command = ("diff-tree", "-r", "-z", "--raw", "--no-renames")
-    return git(cwd, *command, old, new, "--", *pathspecs) if pathspecs else about(cwd, command, old, new)
+    if pathspecs:
+        return git(cwd, *command, old, new, "--", *pathspecs)
+    return about(cwd, command, *(resolve(cwd, f"{name}^{{tree}}") or name for name in (old, new)))
 
 
 def about(cwd: Path, command: tuple[str, ...], *revisions: str) -> str:
     """Ask git about some revisions, and raise if it fails. An answer about hashes never changes, so is asked once."""
-    are_hashes = all(re.fullmatch(r"[0-9a-f]{40,64}(\^\{\w+\})?", revision) for revision in revisions)
-    return (_remembered_git if are_hashes else git)(cwd, *command, *revisions)
+    if not all(re.fullmatch(r"[0-9a-f]{40,64}(\^\{\w+\})?", revision) for revision in revisions):
+        return git(cwd, *command, *revisions)
+    question = (common_dir(cwd), command, revisions)
+    if (answer := _answers.get(question)) is None:
+        if len(_answers) > _MOST_ANSWERS:  # the watcher runs for months
+            _answers.clear()
+        answer = _answers[question] = git(cwd, *command, *revisions)
+    return answer
 
 
-_remembered_git: Callable[..., str] = lru_cache(maxsize=512)(git)
+def git_dir(checkout: Path) -> Path | None:
+    """Return a checkout's own folder in the repository."""
+    try:
+        with open(f"{checkout}/.git", "rb", buffering=0) as file:
+            pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
+    except IsADirectoryError:
+        return checkout / ".git"
+    except OSError:
+        return None
+    return checkout / pointer if pointer else None
+
+
+def common_dir(checkout: Path) -> Path:
+    """Return the folder that all of a repository's checkouts share. A bare repository is its own."""
+    own = git_dir(checkout) or checkout
+    return own.parents[1] if os.path.exists(f"{own}/commondir") else own
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from relay_cli.errors import RelayError
 from relay_cli.git.repository import (
     Repo,
     commit_of,
-    git_dir,
     head_of,
     hide,
     locate,
@@ -22,7 +21,7 @@ from relay_cli.git.repository import (
     tree_of,
     unlock_ref,
 )
-from relay_cli.git.run import GitResult, attempt, git, query
+from relay_cli.git.run import GitResult, attempt, common_dir, git, git_dir, query
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -39,7 +38,7 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None, report: Progres
             _check_out(repo, path, commit, branch, lock, report)
         elif (admin := git_dir(path)) and not admin.resolve().is_relative_to(repo.common_dir.resolve()):
             raise RelayError(f"{path} is a worktree of another repository than {repo.root}: move it away")
-        share_keys(repo, path)
+        share_keys(path)
     if submodules and (path / ".gitmodules").exists():
         update_submodules(repo, path, report)
 
@@ -148,10 +147,10 @@ def unlock_index(path: Path) -> None:
         (admin / "index.lock").unlink(missing_ok=True)
 
 
-def share_keys(repo: Repo, path: Path) -> None:
+def share_keys(path: Path) -> None:
     """Give a worktree the git-crypt keys that it lacks. git-crypt looks for them in the worktree's own git folder."""
     # A link for each key: through a link to their folder, `git-crypt lock` in the worktree would delete the real ones.
-    for key in (repo.common_dir / "git-crypt" / "keys").glob("*"):
+    for key in (common_dir(path) / "git-crypt" / "keys").glob("*"):
         if (admin := git_dir(path)) and not os.path.lexists(link := admin / "git-crypt" / "keys" / key.name):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(key)
@@ -201,7 +200,7 @@ def _add_with_keys(repo: Repo, path: Path, what: list[str], env: dict[str, str],
     result = attempt(repo.root, "worktree", "add", "--quiet", *empty, *what, holding=lock)
     if not result.ok or (admin := git_dir(path)) is None:
         return result
-    share_keys(repo, path)
+    share_keys(path)
     result = attempt(path, "reset", "--hard", "--quiet", "--no-recurse-submodules", env=env, holding=lock)
     if not result.ok:
         return result

@@ -282,6 +282,7 @@ def read_record(folder: Path, name: str, model: type[records.M]) -> records.M | 
 class Project:
     dir: Path
     manifest: Manifest
+    shares_remotes_with: "Project | None" = None  # one of the same repository, which reads them once for both
 
     @property
     def slug(self) -> str:
@@ -297,14 +298,14 @@ class Project:
 
     @cached_property
     def remotes(self) -> Remotes:
-        return remotes.choose(self.repo)
+        return self.shares_remotes_with.remotes if self.shares_remotes_with else remotes.choose(self.repo)
 
     @cached_property
     def destination(self) -> Destination | None:
         """Where its remotes would have a pull request open. None for plain git."""
         from relay_cli.forges.remotes import destination  # which loads every forge, and `relay status` needs none
 
-        return destination(self.repo)
+        return self.shares_remotes_with.destination if self.shares_remotes_with else destination(self.repo)
 
     @property
     def is_in_users_checkout(self) -> bool:

@@ -1,7 +1,7 @@
 """Make a project's worktree ready to work in, and say what it holds."""
 
 import shlex
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from relay_cli.checkouts import consent, copies, ignored, layout, preparation
@@ -12,7 +12,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, snapshots, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import Repo, commit_of
-from relay_cli.git.run import git, query
+from relay_cli.git.run import about, git, query
 from relay_cli.projects import access, moves, settings
 from relay_cli.projects.records import Project
 from relay_cli.projects.settings import Settings
@@ -50,7 +50,7 @@ def ensure(project: Project, report: Progress, confirm: Confirm) -> None:
             edited.set_up = False
         build(project, repository.locate(project.repo), settings.of(project), report)
     elif not project.is_in_users_checkout:
-        worktrees.share_keys(repository.locate(project.repo), project.worktree)
+        worktrees.share_keys(project.worktree)
     if not project.manifest.set_up:
         set_up(project, settings.of(project), report, confirm)
     if manifest.status != "active":
@@ -170,8 +170,12 @@ def change(project: Project, head: str | None = None) -> Change:
     if project.manifest.adopted and not (head or has_checkout(project)):
         head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
-    start = commit_of(project.repo, project.manifest.start_sha) if project.manifest.start_sha else None
-    base = bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch)
+    base, start = (
+        bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch),
+        project.manifest.start_sha,
+    )
+    if start != base and not (start and commit_of(project.repo, start)):  # it may have been pruned
+        start = ""
     known = list(dict.fromkeys(filter(None, (base, start))))
     if not known:
         raise RelayError(f"the base of {project.slug}, {project.manifest.base_branch}, is gone", "git fetch")
@@ -186,7 +190,9 @@ def _on_trunk(project: Project, present: Change) -> Change | None:
         return None
     if not (trunk := bases.known_commit(repo, project.remotes.base, name)):
         return None
-    forks = (query(repo, "merge-base", "--all", present.head, present.base, trunk) or present.base).split()
+    forks = [present.base]
+    with suppress(RelayError):  # they share no commit
+        forks = about(repo, ("merge-base", "--all"), present.head, present.base, trunk).split()
     if forks == [present.base] or (present.base in forks and not changes.has_merged(repo, present.base, trunk)):
         return None
     moved = changes.of(repo, present.head, trunk)

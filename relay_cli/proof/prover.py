@@ -19,7 +19,7 @@ def prove(request: Request) -> Report:
     seen: list[Observation] = [fact for fact in tried.observations if not isinstance(fact, Secret | Leftover)]
     # Rewriting a commit to mend it keeps its date and message, so only a scan that found nothing can stand.
     if tried.commits != digest(history) or len(seen) < len(tried.observations) or request.config.proof.not_secrets:
-        seen += _scan(repo, change, request.config.proof.not_secrets)
+        seen += [*_secrets(repo, change, request.config.proof.not_secrets), *leftovers.scan(repo, change)]
     of_the_run = tried.model_dump(include={"engine", "conditions", "is_final", "runs", "seconds"})
     of_the_commits = {"trailers": explanations.in_commits(history), "commits": digest(history)}
     return wording.report(seen).model_copy(update=of_the_run | of_the_commits)
@@ -27,13 +27,12 @@ def prove(request: Request) -> Report:
 
 def secret_doubts(repo: Path, change: Change, not_secrets: list[str]) -> list[Doubt]:
     """Scan the commits as they are now, and run no experiment."""
-    raised = judge.doubts(_scan(repo, change, not_secrets))
-    return [wording.doubt(each) for each in raised if each.kind == "secret"]
+    raised = judge.doubts(_secrets(repo, change, not_secrets))
+    return [wording.doubt(each) for each in raised]
 
 
-def _scan(repo: Path, change: Change, not_secrets: list[str]) -> list[Observation]:
-    found = (fact for fact in secrets.scan(repo, change) if doubt_id("secret", fact.fingerprint) not in not_secrets)
-    return [*found, *leftovers.scan(repo, change)]
+def _secrets(repo: Path, change: Change, not_secrets: list[str]) -> list[Observation]:
+    return [fact for fact in secrets.scan(repo, change) if doubt_id("secret", fact.fingerprint) not in not_secrets]
 
 
 def _experiments(request: Request) -> Report:

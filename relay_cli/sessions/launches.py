@@ -17,6 +17,7 @@ from relay_cli.config import user
 from relay_cli.ecosystems import caches
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository
+from relay_cli.git.run import git_dir
 from relay_cli.store import files, paths, processes
 
 RELAY = (sys.executable, "-P", "-m", "relay_cli")  # this very Relay, whatever the PATH and the folder hold
@@ -89,7 +90,7 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
         repo = repository.locate(cwd)
     except RelayError:
         return [cache]
-    own = next((found.resolve() for found in map(repository.git_dir, (cwd, *cwd.parents)) if found), None)
+    own = next((found.resolve() for found in map(git_dir, (cwd, *cwd.parents)) if found), None)
     is_ours = own and own.is_relative_to(repo.common_dir)
     return [*filter(None, (repo.common_dir, own if is_ours else None, remotes.folder_pushed_to(repo.root))), cache]
 

@@ -137,7 +137,7 @@ def view(stack: Stack) -> dict[str, Any]:
         **summary.view(stack.project),
         "layers": [
             {
-                **summary.view(catalog.get(slug)),
+                **summary.view(stack.layer(slug)),
                 "merged": has_merged and slug not in carried,
                 "inside": carried.get(slug),
             }

@@ -25,7 +25,8 @@ def tips_below(stack: Stack, found: Survey) -> dict[str, list[str]]:
         if not (parts[slug] or slug in record.reordered)  # in a new order, those below may hold its own commits
     }
     lowers = filter(None, map(catalog.lookup, {lower for each in below.values() for lower in each}))
-    tips = {lower.slug: _tips(lower, parts.get(lower.slug, False), found) for lower in lowers}
+    remote = stack.project.remotes.push
+    tips = {lower.slug: _tips(lower, parts.get(lower.slug, False), found, remote) for lower in lowers}
     return {slug: [tip for lower in each for tip in tips.get(lower, ())] for slug, each in below.items()}
 
 
@@ -47,9 +48,9 @@ def since(layer: Project, tip: str, bases: Sequence[str | None], lower_tips: lis
     return forks[0] if len(forks) == 1 else changes.scratch_commit(repo, f"{forks[0]}^{{tree}}", *forks)
 
 
-def _tips(layer: Project, has_merged: bool, found: Survey) -> list[str]:
+def _tips(layer: Project, has_merged: bool, found: Survey, remote: str | None) -> list[str]:
     repo, manifest, last = layer.repo, layer.manifest, layer.state().published
-    remote, pull = layer.remotes.push, found.pulls.get(layer.slug)
+    pull = found.pulls.get(layer.slug)
     history = repository.reflog(repo, manifest.branch)
     # What a reset took off the branch may have been moved up on purpose, so only rewritten commits count.
     rewritten = [old for (_, what), (old, _) in pairwise(history) if what.startswith(("commit (amend)", "rebase"))]

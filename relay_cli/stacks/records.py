@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -73,7 +73,10 @@ class Stack:
         return parts(self.project.state())
 
     def open_layers(self) -> list[Project]:
-        return [catalog.get(slug) for slug, has_merged in self.parts().items() if not has_merged]
+        return [self.layer(slug) for slug, has_merged in self.parts().items() if not has_merged]
+
+    def layer(self, slug: str) -> Project:
+        return replace(catalog.get(slug), shares_remotes_with=self.project)
 
     def set_parts(self, layers: dict[str, bool], news: str) -> None:
         with self.project.edit() as state:
