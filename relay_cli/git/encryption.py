@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from relay_cli.git import changes, trees
-from relay_cli.git.repository import locate
-from relay_cli.git.run import git
+from relay_cli.git.run import common_dir, git
 from relay_cli.git.trees import Entry
 
 _MARK = b"\0GITCRYPT\0"
@@ -15,7 +14,7 @@ _MARK = b"\0GITCRYPT\0"
 
 def covered(worktree: Path, fork: str, commits: Sequence[str], base: str) -> dict[str, str]:
     """Return the files that these commits touch, and that only `base` encrypts. Each comes with its filter's name."""
-    if not (locate(worktree).common_dir / "git-crypt" / "keys").is_dir():
+    if not (common_dir(worktree) / "git-crypt" / "keys").is_dir():
         return {}
     touched = sorted({path for commit in commits for path in changes.paths(worktree, fork, commit)})
     before = _filters(worktree, fork, touched)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.errors import RelayError
-from relay_cli.git import changes, encryption, flattening, snapshots, untracked, worktrees
+from relay_cli.git import changes, encryption, flattening, snapshots, trees, untracked, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import commit_of, current_branch, head_of, locate, split_paths, tree_of, unlock_ref
-from relay_cli.git.run import GitResult, attempt, git, git_dir, query
+from relay_cli.git.repository import current_branch, head_of, locate, split_paths, tree_of, unlock_ref
+from relay_cli.git.run import GitResult, attempt, git, git_dir, is_hash, query
 from relay_cli.text import Progress, listed, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
@@ -26,10 +26,13 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
 
     After Ctrl-C or any other failure, the branch is back where it was. Either way its old tip stays under a ref.
     """
-    tip, base = head_of(worktree, worktree) or "HEAD", commit_of(worktree, base) or base
+    tip = head_of(worktree, worktree) or "HEAD"
+    base = base if is_hash(base) else git(worktree, "rev-parse", f"{base}^{{commit}}")
     worktrees.share_keys(worktree)
     history = flattening.commits(worktree, since, tip)
-    fork = changes.combine(worktree, (query(worktree, "merge-base", "--all", tip, since) or since).split())
+    is_straight = not any(commit.is_merge for commit in history) and [each.parents for each in history[:1]] == [[since]]
+    forks = since if is_straight else query(worktree, "merge-base", "--all", tip, since) or since
+    fork = changes.combine(worktree, forks.split())
     line, steps = [commit.hash for commit in history], []
     if any(commit.is_merge for commit in history):
         line = flattening.flatten(worktree, fork, history)
@@ -147,11 +150,12 @@ def _last_squashed(worktree: Path, fork: str, commits: Sequence[str], base: str)
 
 
 def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
-    """Return the paths that the base adds, or that a replayed commit does."""
+    """Return the paths that the base adds, or that a replayed commit does, less those known to be tracked."""
     added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
-    by_base = git(worktree, "diff-tree", "-r", *added, tip, base)
-    by_commits = git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}")
-    return set(split_paths(f"{by_base}\0{by_commits}"))
+    by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
+    differences = trees.differences(worktree, tip, base)
+    tracked = {path for path, (at_tip, _) in differences.items() if at_tip}
+    return {*differences, *by_commits} - tracked
 
 
 def _require_same_change(worktree: Path, before: Change, base: str, report: Progress) -> None:

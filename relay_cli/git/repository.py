@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.errors import RelayError
-from relay_cli.git.run import attempt, common_dir, git, git_dir, query, resolve
+from relay_cli.git.run import attempt, common_dir, git, git_dir, is_hash, query, resolve
 from relay_cli.store import files
 
 
@@ -117,8 +117,9 @@ def ref_on_disk(checkout: Path, ref: str) -> str | None:
     """Read a ref's hash without running git. None where that fails, as with a reftable or a symbolic ref."""
     common = common_dir(checkout)
     with suppress(OSError):
-        text = (common / ref).read_text(errors="replace").strip()
-        return text if re.fullmatch("[0-9a-f]{40,64}", text) else None
+        with open(f"{common}/{ref}", "rb", buffering=0) as loose:
+            text = loose.read().decode(errors="replace").strip()
+        return text if is_hash(text) else None
     with suppress(OSError):
         before, is_found, _ = (common / "packed-refs").read_bytes().partition(os.fsencode(f" {ref}\n"))
         return before[before.rfind(b"\n") + 1 :].decode() if is_found else None

@@ -31,7 +31,7 @@ _UNATTENDED = {
 
 _LOOK_UP = ("rev-parse", "--verify", "--quiet", "--end-of-options")
 _MOST_ANSWERS = 2000
-_answers: dict[tuple[Path, tuple[str, ...], tuple[str, ...]], str] = {}  # by repository, command and hashes
+_answers: dict[tuple[str, tuple[str, ...], tuple[str, ...]], str] = {}  # by repository, command and hashes
 
 hooks_folder: ContextVar[str | None] = ContextVar("hooks_folder", default=None)  # see `confined`
 
@@ -129,7 +129,7 @@ def resolve(cwd: Path, revision: str) -> str | None:
     except RelayError:
         return None
     if kind := re.search(r"\^\{(tree|commit)\}$", revision):  # which also answers whether that object exists
-        _answers[common_dir(cwd), _LOOK_UP, (found + kind[0],)] = found
+        _answers[_repository_of(cwd), _LOOK_UP, (found + kind[0],)] = found
     return found
 
 
@@ -143,14 +143,23 @@ def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
 
 def about(cwd: Path, command: tuple[str, ...], *revisions: str) -> str:
     """Ask git about some revisions, and raise if it fails. An answer about hashes never changes, so is asked once."""
-    if not all(re.fullmatch(r"[0-9a-f]{40,64}(\^\{\w+\})?", revision) for revision in revisions):
+    if not all(is_hash(revision.removesuffix("^{tree}").removesuffix("^{commit}")) for revision in revisions):
         return git(cwd, *command, *revisions)
-    question = (common_dir(cwd), command, revisions)
+    question = (_repository_of(cwd), command, revisions)
     if (answer := _answers.get(question)) is None:
         if len(_answers) > _MOST_ANSWERS:  # the watcher runs for months
             _answers.clear()
         answer = _answers[question] = git(cwd, *command, *revisions)
     return answer
+
+
+@lru_cache(maxsize=256)
+def _repository_of(checkout: Path) -> str:
+    return os.fspath(common_dir(checkout))
+
+
+def is_hash(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text))
 
 
 def git_dir(checkout: Path) -> Path | None:
@@ -167,6 +176,8 @@ def git_dir(checkout: Path) -> Path | None:
 
 def common_dir(checkout: Path) -> Path:
     """Return the folder that all of a repository's checkouts share. A bare repository is its own."""
+    if os.path.isdir(own := checkout / ".git"):
+        return own
     own = git_dir(checkout) or checkout
     return own.parents[1] if os.path.exists(f"{own}/commondir") else own
 
