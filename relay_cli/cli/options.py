@@ -10,6 +10,7 @@ import typer
 
 from relay_cli.cli.output import has_terminal, notice
 from relay_cli.errors import RelayError, UsageError
+from relay_cli.git.run import query
 from relay_cli.projects import catalog
 from relay_cli.store import caller, files, paths
 
@@ -47,8 +48,6 @@ def complete_archived(incomplete: str) -> list[str]:
 
 
 def complete_branch(incomplete: str) -> list[str]:
-    from relay_cli.git.run import query
-
     names = query(os.getcwd(), "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads") or ""
     return [name for name in names.split() if name.startswith(incomplete)]
 

@@ -155,6 +155,7 @@ def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
     by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
     differences = trees.differences(worktree, tip, base)
     tracked = {path for path, (at_tip, _) in differences.items() if at_tip}
+    tracked |= {path for path, (_, at_tip) in trees.differences(worktree, since, tip).items() if at_tip}
     return {*differences, *by_commits} - tracked
 
 

@@ -62,15 +62,16 @@ def not_passed(project: Project, tree: str) -> list[Planned]:
 
 
 def run(
-    project: Project, report: Progress, only_missing: bool = False, confirm: Confirm | None = None
+    project: Project, report: Progress, only_missing: bool = False, confirm: Confirm | None = None, tree: str = ""
 ) -> list[CheckResult]:
     """Run the checks on the worktree as it is. Uncommitted work counts once it is committed unchanged.
 
-    With `confirm`, a preparation that was skipped or failed is tried again first.
+    With `confirm`, a preparation that was skipped or failed is tried again first. `tree` is what the worktree holds,
+    if the caller has just looked.
     """
     folder = workspace.require(project)
     with check_status.alone(project, report):
-        tree = worktrees.working_tree(project.repo, folder)
+        tree = tree or worktrees.working_tree(project.repo, folder)
         planned = plan(project, tree)
         for entry in planned:
             for pattern in entry.dead_patterns:

@@ -40,7 +40,7 @@ class Validate(Phase):
                 "no checks are configured or detected: name one, or say why there can be none",
                 'relay check --add "COMMAND", or: relay check --none "REASON"',
             )
-        results = checks.run(project, report, only_missing=True)
+        results = checks.run(project, report, only_missing=True, tree=present.tree)
         if failures := checks.failure_report(results):
             if not any(result.failed for result in results):  # what could not run says nothing against the change
                 raise RelayError(failures)
