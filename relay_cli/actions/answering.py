@@ -37,8 +37,7 @@ def answer(project: Project, text: str, number: int | None, approve: bool | None
 
     `approve` says whether it is a go-ahead. With None, the words decide.
     """
-    if os.environ.get("RELAY_PHASE"):  # nobody talks to a headless agent, so it has nothing to relay
-        caller.require_person("answer a question")
+    _refuse_headless_agent()
     asked = questions.chosen(project.state(), number, bool(approve))
     if asked and asked.kind in _FOR_PEOPLE and (asked.kind, caller.session()) != ("wakes", project.slug):
         caller.require_person(_FOR_PEOPLE[asked.kind])
@@ -73,6 +72,9 @@ def answer_program(program: Program, name: str | None, text: str, approve: bool 
         return [f"Resolved {planning.resolve_decision(program, asked['id'], text).id}."]
     is_approved = questions.is_go_ahead(text, approve)
     if asked["id"] != open_questions.PLAN:
+        if not (is_approved or name):  # a rejection is final, and the words may have been meant for another question
+            reject = f'relay answer {program.slug} --id {asked["id"]} "REASON"'
+            raise RelayError(f"only {asked['id']} waits. To reject it, name it", reject)
         contract, news = planning.judge(program, asked["id"], is_approved, None if is_approved else text)
         return [f"{contract.ref} is {contract.status}.", *news]
     if is_approved:
@@ -83,12 +85,22 @@ def answer_program(program: Program, name: str | None, text: str, approve: bool 
     return ["Sent back to the lead."]
 
 
-def flow_answers(asked: OpenQuestion, text: str | None, pairs: Sequence[str]) -> list[str]:
+def flow_answers(asked: OpenQuestion, text: str | None, pairs: Sequence[str], approve: bool) -> list[str]:
     """Return the `K=V` answers with which a flow's run goes on. Words alone answer a form with one field."""
-    if text is not None and len(asked["fields"]) > 1:
-        raise RelayError(f"step {asked['id']} asks several things, so answer each by name", asked["command"])
-    given = pairs if text is None else [f"{asked['fields'][0]['id']}={text}", *pairs]
-    return [f"{asked['id']}.{pair}" for pair in given]
+    _refuse_headless_agent()
+    step, fields = asked["id"], asked["fields"]
+    if approve and [field["kind"] for field in fields] != ["confirm"]:
+        raise RelayError(f"step {step} asks for more than a yes", asked["command"])
+    if text is not None and len(fields) > 1:
+        raise RelayError(f"step {step} asks several things, so answer each by name", asked["command"])
+    if approve or text is not None:
+        pairs = [f"{fields[0]['id']}={'yes' if approve else text}", *pairs]
+    return [f"{step}.{pair.removeprefix(f'{step}.')}" for pair in pairs]
+
+
+def _refuse_headless_agent() -> None:
+    if os.environ.get("RELAY_PHASE"):  # nobody talks to it, so it has nothing to relay
+        caller.require_person("answer a question")
 
 
 def _refuse_if_rewritten(project: Project, asked: Question) -> None:

@@ -72,7 +72,7 @@ def answer(
         raise UsageError("give an answer, or --approve", f'relay answer {slug} "TEXT"')
     words = None if text is None else options.text_or_stdin(text, TEXT_LIMIT)
     if options.is_run(slug):
-        return _answer_flow(slug, name, "yes" if approve and words is None else words, pairs or [], as_json)
+        return _answer_flow(slug, name, words, pairs or [], approve, as_json)
     if pairs:
         raise UsageError("--answer is for a flow's run", f'relay answer {slug} "TEXT"')
     words = "Approved." if words is None else words
@@ -86,11 +86,15 @@ def answer(
     return _answer_project(catalog.find_active(slug), number, words, approve or None, no_launch, as_json)
 
 
-def _answer_flow(run_id: str, name: str | None, words: str | None, pairs: list[str], as_json: bool) -> None:
+def _answer_flow(
+    run_id: str, name: str | None, words: str | None, pairs: list[str], approve: bool, as_json: bool
+) -> None:
     if (run := log.find(run_id)) is None:
         raise RelayError(f"there is no run {run_id}", "relay flow runs")
+    if run.status == "failed":  # as after a no, which leaves its step to be asked again
+        raise RelayError(f"{run.run_id} has stopped: {run.error}", f"relay resume {run.run_id}")
     asked = answering.choose(open_questions.of_run(run), run.run_id, name, approve=False)
-    flow.resume(run.run_id, answering.flow_answers(asked, words, pairs), as_json)
+    flow.resume(run.run_id, answering.flow_answers(asked, words, pairs, approve), as_json)
 
 
 def _answer_project(

@@ -12,8 +12,8 @@ def manifest(data: Json) -> Json:
     if isinstance(branch := data.get("branch"), str) and not data.get("worktree"):
         data["worktree"] = f"{data.get('repo')}/.worktrees/{branch.replace('/', '_')}"
     data["trunk"] = data.get("trunk") or data.get("base_branch") or "main"
-    if "asks" in data:
-        data["questions_to"] = data.pop("asks")
+    if lead := data.pop("asks", None):
+        data["questions_to"] = lead
     return data
 
 

@@ -15,3 +15,16 @@ def test_name_is_taken_either_way_from_any_folder(world):
     assert world.json("answer", "-p", project.slug, "Yes")["text"] == "other"
     assert world.json("status", "--project", project.slug)["slug"] == project.slug
     assert "no project named nope" in world.relay("pr", "rebase", "nope", code=1).stderr
+    assert world.json("cost", f"--project={project.slug}")["total"]
+    world.relay("send", "-p", project.slug, "Hello", "--id", "add")
+    assert [message["id"] for message in world.json("inbox", project.slug)] == ["add"]
+    project.relay("ack", "add")
+    world.relay("ask", project.slug, "--", "-p?")
+
+
+def test_reason_that_begins_with_a_projects_name_stays_a_reason(world):
+    world.new("Docs")
+    project = world.new("Task", "--workflow", "quick")
+    project.commit({"client.py.orig": "x"})
+    (doubt,) = (each["id"] for each in world.json("prove", "task", code=1)["doubts"] if each["open"])
+    assert "Explained" in project.relay("prove", "--explain", doubt, "docs", "need", "it").stdout

@@ -140,7 +140,9 @@ def test_answer_settles_what_a_program_or_a_flow_asks(world):
     assert "say which with --id: plan, api@v1" in world.relay("answer", "shop", "--approve", code=1).stderr
     world.relay("answer", "shop", "--id", "plan", "Split the cart")
     assert "Split the cart" in lead.mail()[0] and lead.json("status")["status"] == "pending-approval"
-    flows.run(world, STEPS, code=3)
+    run_id = flows.run_id(flows.run(world, STEPS, code=3))
+    worker = {"RELAY_SESSION": "shop-w1", "RELAY_PHASE": "implement"}
+    assert "only a person" in world.relay("answer", run_id, "--approve", env=worker, code=1).stderr
     for need in world.json("status")["waiting"]:
         if need["question"]:
             world.relay(*need["command"].replace('"TEXT"', "yes").split()[1:])
