@@ -56,7 +56,7 @@ def answer(project: Project, text: str, number: int | None, approve: bool | None
 def choose(asked: Sequence[OpenQuestion], subject: str, name: str | None, approve: bool) -> OpenQuestion:
     """Return the question that an answer is for. Those of a program or a flow have no order, so none is the default."""
     found = [each for each in asked if name is None or each["id"].lower() == name.lower()]
-    found = [each for each in found if each["is_go_ahead"] or each["fields"] or not approve]
+    found = [each for each in found if each["is_go_ahead"] or not approve]
     if not found:
         which = (f" {name}" if name else "") + (" that asks for a go-ahead" if approve else "")
         raise RelayError(f"{subject} has no open question{which}", "relay status")

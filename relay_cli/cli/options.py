@@ -55,6 +55,12 @@ def complete_branch(incomplete: str) -> list[str]:
 SlugArgument = Annotated[
     str, typer.Argument(metavar="SLUG", help="A project, or the start of its name.", autocompletion=complete_slug)
 ]
+WorkArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="SLUG", help="A project, a program or a flow's run.", autocompletion=complete_slug_or_program
+    ),
+]
 ProjectOption = Annotated[
     str | None,
     typer.Option(

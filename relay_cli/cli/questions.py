@@ -47,14 +47,7 @@ def ask(
 
 @app.command()
 def answer(
-    slug: Annotated[
-        str,
-        typer.Argument(
-            metavar="SLUG",
-            help="A project, a program or a flow's run.",
-            autocompletion=options.complete_slug_or_program,
-        ),
-    ],
+    slug: options.WorkArgument,
     text: Annotated[str | None, typer.Argument(help="The answer; - reads it from stdin.", show_default=False)] = None,
     approve: Annotated[bool, typer.Option("--approve", help="Give the go-ahead.")] = False,
     name: Annotated[

@@ -104,14 +104,7 @@ def new(
 
 @app.command()
 def resume(
-    slug: Annotated[
-        str,
-        typer.Argument(
-            metavar="SLUG",
-            help="A project, a program or a flow's run.",
-            autocompletion=options.complete_slug_or_program,
-        ),
-    ],
+    slug: options.WorkArgument,
     agent: AgentOption = None,
     model: ModelOption = None,
     effort: EffortOption = None,

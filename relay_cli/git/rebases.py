@@ -30,11 +30,12 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
     base = base if is_hash(base) else git(worktree, "rev-parse", f"{base}^{{commit}}")
     worktrees.share_keys(worktree)
     history = flattening.commits(worktree, since, tip)
-    is_straight = not any(commit.is_merge for commit in history) and [each.parents for each in history[:1]] == [[since]]
+    has_merges = any(commit.is_merge for commit in history)
+    is_straight = not has_merges and [each.parents for each in history[:1]] == [[since]]
     forks = since if is_straight else query(worktree, "merge-base", "--all", tip, since) or since
     fork = changes.combine(worktree, forks.split())
     line, steps = [commit.hash for commit in history], []
-    if any(commit.is_merge for commit in history):
+    if has_merges:
         line = flattening.flatten(worktree, fork, history)
         steps = _picks(line)
     elif squashed := _last_squashed(worktree, fork, line, base):

@@ -25,9 +25,7 @@ def ask(project: Project, text: str, kind: QuestionKind = "ask") -> Question:
     with project.edit() as state:
         question = add(state, text.strip(), kind)
     project.log("asked", f"asked: {question.text}")
-    if (
-        project.manifest.questions_to and kind not in SPENDING
-    ):  # those are about spending, which only the person may allow
+    if project.manifest.questions_to and kind not in SPENDING:  # only the person may allow spending
         text = f"{question.text}\n\nAnswer with this, not with a message: {command(project, question)}"
         mailbox.post(project.manifest.questions_to, project.slug, text, _mail_id(project, question))
     return question

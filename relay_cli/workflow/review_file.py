@@ -110,10 +110,10 @@ def _may_be_fixed(project: Project, finding: SeenFinding, present: Change) -> bo
     if (earlier := changes.comparable(project.repo, then, present)) is None:
         return True  # that tree is gone, so the present one is another
     edits = Versions(project.repo, Change(earlier, present.head, present.tree), Roles())
-    if _left_the_history(project, finding, then, present) or edits.changes_behaviour:
-        return True
     if finding.severity != "critical":
-        return bool(edits.changed)
+        return bool(edits.changed) or _left_the_history(project, finding, then, present)
+    if edits.changes_behaviour or _left_the_history(project, finding, then, present):
+        return True
     if any(edits.changed[path].old for path in edits.others):  # a setting or a dependency
         return True
     if not finding.path:

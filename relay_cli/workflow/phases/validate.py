@@ -48,7 +48,7 @@ class Validate(Phase):
             questions.stop_if_waiting(project)
             raise _rework(failures)
         proving.require(project, report)
-        if workspace.change(project).tree != present.tree:
+        if workspace.committed_change(project).tree != present.tree:
             raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
         with project.edit() as state:
             state.evidence.validated = present
