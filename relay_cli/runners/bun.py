@@ -1,6 +1,5 @@
 """`bun test`: have it write a JUnit report, and read that. `node.py` tells where its code came from."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,22 +7,29 @@ from pathlib import Path
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import junit, node
-from relay_cli.runners.places import from_root
+from relay_cli.runners.places import from_root, is_written_since
 from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "node"
 
-# Bun ignores NODE_OPTIONS.
-_WRAPPER = """
+# Bun ignores NODE_OPTIONS. It writes one report only, so where the user asks for one, that is the one to read.
+_WRAPPER = r"""
 echo "$PWD" >> "$reports/node-folders"
 if [ "$1" = test ] && [ -n "$RELAY_NODE_REPORTS" ]; then
     unset RELAY_NODE_REPORTS
     for word; do shift; [ "$word" = --watch ] || set -- "$@" "$word"; done
     printf %s "$PWD" > "$reports/node-$$.folder"
-    case $* in
-        *--reporter*) ;;
-        *) shift; set -- test --reporter=junit --reporter-outfile="$reports/node-$$.xml" "$@" ;;
+    own=$(sed -n "s/^ *junit *= *[\"']\([^\"']*\).*/\1/p" bunfig.toml 2>/dev/null)
+    last=
+    for word; do
+        case $last=$word in --reporter-outfile=*) own=$word ;; *=--reporter-outfile=*) own=${word#*=} ;; esac
+        last=$word
+    done
+    case $own in
+        "") shift; set -- test --reporter=junit --reporter-outfile="$reports/node-$$.xml" "$@" ;;
+        /*) ln -s "$own" "$reports/node-$$.xml" ;;
+        *) ln -s "$PWD/$own" "$reports/node-$$.xml" ;;
     esac
 fi"""
 _OUTSIDE_TESTS = "(unhandled error)"  # the title under which Bun reports a file that it could not load
@@ -36,18 +42,18 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     cases: list[Case] | None = None
     for report in node.reports(run, ".xml"):
-        if (entries := junit.entries(report)) is None:
+        note = report.with_suffix(".folder")
+        if not is_written_since(report, note) or (entries := junit.entries(report)) is None:
             return RunnerReport()
-        folder = Path(text_of(report.with_suffix(".folder")))
+        folder = Path(text_of(note))
         cases = [*(cases or ()), *(_case(run, folder, entry) for entry in entries)]
     return RunnerReport(cases)
 
 
 def _case(run: CheckRun, folder: Path, entry: junit.ReportedTest) -> Case:
-    place = os.path.relpath(folder, run.checkout.resolve())
-    name = entry.case.name if place == "." else f"{place}: {entry.case.name}"
-    case = replace(entry.case, name=name, file=from_root(run.checkout, folder / entry.file))
+    file = from_root(run.checkout, folder / entry.file)
     if entry.title == _OUTSIDE_TESTS:
-        return replace(case, cause="not loaded")
+        return replace(entry.case, name=file or entry.case.name, file=file, cause="not loaded")
     groups = reversed(entry.classname.split(" > "))  # Bun lists the innermost first
-    return replace(case, id=" ".join(filter(None, (*groups, entry.title))))
+    title = " ".join(filter(None, (*groups, entry.title)))
+    return replace(entry.case, name=": ".join(filter(None, (file, title))), file=file, id=title)

@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ _NO_TESTS = r"(?m)^(# |ℹ )tests 0$|No test files found|No tests found|^error: 
 
 
 def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
-    reporter = json.dumps(str(Path(__file__).with_name("node_hooks") / "preload.cjs"), ensure_ascii=False)
+    hooks = run.reports / "node_modules" / "relay"  # Node's coverage counts every file outside such a folder
+    shutil.copytree(Path(__file__).with_name("node_hooks"), hooks)
+    reporter = json.dumps(str(hooks / "preload.cjs"), ensure_ascii=False)
     options = f"{run.env.get('NODE_OPTIONS', '')} --require {reporter}".strip()
     env = {**run.env, "NODE_OPTIONS": options, "RELAY_NODE_REPORTS": str(run.reports)}
     chosen, root = run.selection, run.checkout.resolve()
@@ -50,25 +53,18 @@ def reports(run: CheckRun, suffix: str) -> list[Path]:
 def _cases(run: CheckRun) -> list[Case] | None:
     written = reports(run, ".json")
     try:
-        suites = (suite for report in written for suite in json.loads(text_of(report))["testResults"])
-        return [case for suite in suites for case in _of_file(run, suite)] if written else None
+        return [_case(run, test) for report in written for test in json.loads(text_of(report))] if written else None
     except (ValueError, KeyError, TypeError):
         return None
 
 
-def _of_file(run: CheckRun, suite: Mapping[str, Any]) -> Iterator[Case]:
-    file = suite["name"] and os.path.relpath(suite["name"], run.checkout.resolve())
-    tests = suite["assertionResults"]
-    for test in tests:
-        title = test["fullName"].strip()
-        status: Status = test["status"] if test["status"] in ("passed", "failed") else "skipped"
-        failure = plain("\n".join(test.get("failureMessages") or ()))
-        is_whole_file = status == "failed" and not test["fullName"]  # as the hooks for Mocha and node:test put it
-        cause = "not loaded" if is_whole_file else cause_of(failure)
-        message = _without_stack(failure or test.get("reason") or "")
-        yield Case(": ".join(filter(None, (file, title))), status, cause, file, title, message)
-    if suite.get("status") == "failed" and not any(test["status"] == "failed" for test in tests):
-        yield Case(file, "failed", "not loaded", file, message=_without_stack(suite.get("message") or ""))
+def _case(run: CheckRun, test: Mapping[str, Any]) -> Case:
+    file = os.path.relpath(test["file"], run.checkout.resolve()) if test.get("file") else ""
+    title, failure = test["fullName"].strip(), plain(test["error"])
+    status: Status = test["status"] if test["status"] in ("passed", "failed") else "skipped"
+    cause = "not loaded" if status == "failed" and not test["fullName"] else cause_of(failure)
+    message = _without_stack(failure or test.get("reason") or "")
+    return Case(": ".join(filter(None, (file, title))), status, cause, file, title, message)
 
 
 def _without_stack(failure: str) -> str:

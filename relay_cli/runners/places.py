@@ -12,6 +12,11 @@ def from_root(checkout: Path, path: Path) -> str:
     return str(real.relative_to(root)) if real.is_relative_to(root) and os.path.isfile(real) else ""
 
 
+def is_written_since(report: Path, mark: Path) -> bool:
+    """Whether a report is of this run, which made `mark` first. A program can set a file's mtime, but not its ctime."""
+    return report.is_file() and report.stat().st_ctime_ns >= mark.stat().st_ctime_ns
+
+
 def is_in_checkout(run: CheckRun, path: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(run.checkout.resolve())
 

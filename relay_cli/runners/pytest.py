@@ -9,23 +9,27 @@ from pathlib import Path
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import junit, python
+from relay_cli.runners.places import is_written_since
 from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 from relay_cli.runners.python_modules import Modules
 
 ecosystem = "python"
 
-_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
-_OWN_REPORT = re.compile(r"""addopts[^=]*=(?:[^\n]|\n[ \t])*?(?:--junit-?xml[=\s"',]*([^\s"',\]]*)|no:junitxml)""")
+_SETTINGS = ("pyproject.toml", "pytest.toml", "pytest.ini", ".pytest.ini", "setup.cfg", "tox.ini")
+_OWN_REPORT = re.compile(r"""addopts[^=]*=(?:[^\n]|\n[ \t"'])*?(?:--junit-?xml[=\s"',]*([^\s"',\]]*)|no:junitxml)""")
 _MOST_IGNORED = 500  # a variable's length has a limit
 
 
 def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
-    """All by variables, which reach pytest through a Makefile or a script too."""
+    """All by variables, which reach pytest through a Makefile or a script too.
+
+    The probe writes the report. A command that sets its own PYTHONPATH shuts the probe out, so options ask for one too.
+    """
     run = python.instrument(run, packages)
-    report = [] if _own_reports(run, packages) else [f"--junitxml={python.notes(run) / 'pytest.xml'}"]
-    options = (shlex.join(report), run.env.get("PYTEST_ADDOPTS", ""), shlex.join(_selecting(run)))
-    env = {**run.env, "PYTEST_ADDOPTS": " ".join(filter(None, options))}
-    env.pop("PYTEST_CURRENT_TEST", None)
+    asking = [f"--junitxml={python.notes(run) / 'pytest.xml'}", "-W", "ignore:record_property is incompatible"]
+    report = "" if _own_reports(run, packages) else shlex.join(asking)
+    options = (report, run.env.get("PYTEST_ADDOPTS", ""), shlex.join(_selecting(run)))
+    env = {**run.env, "PYTEST_ADDOPTS": " ".join(filter(None, options)), "RELAY_PYTEST_REPORT": report}
     return replace(run, env=env)
 
 
@@ -53,10 +57,8 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
 def reports(run: CheckRun, packages: Sequence[Package]) -> dict[Path, Path]:
     """The reports that this run wrote, each with the probe's note of the folder in which it was written."""
     notes = python.notes(run)
-    written = list(notes.glob("*.xml"))
-    for own in _own_reports(run, packages):
-        if own.is_file() and own.stat().st_mtime_ns >= (notes / "watched").stat().st_mtime_ns:
-            written.append(own)
+    own = (report for report in _own_reports(run, packages) if is_written_since(report, notes / "watched"))
+    written = list(notes.glob("*.xml")) or list(own)
     return {report: notes / f"{report.stem}.folder" for report in written}
 
 

@@ -25,6 +25,7 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     (folder / "sitecustomize.py").write_bytes(Path(__file__).with_name("python_probe.py").read_bytes())
     (folder / "watched").write_bytes(os.fsencode("\0".join(top.stem for top in python_imports.watched(run, packages))))
     env = {**run.env, "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), run.env.get("PYTHONPATH"))))}
+    env.pop("RELAY_PYTHON_TESTS", None)  # Relay itself may have been started by a test
     for package in packages:
         if package.manager == "uv" and run.command.endswith(package.checks):  # or `uv run` would rewrite uv.lock
             env["UV_NO_SYNC" if (run.checkout / package.folder / VENV).exists() else "UV_FROZEN"] = "1"

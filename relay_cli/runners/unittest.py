@@ -1,9 +1,10 @@
-"""unittest, and Django's runner, which is built on it: have them name each test, and read their text."""
+"""unittest, and Django's runner, which is built on it: read what the probe noted, or else their text."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import pytest, python
 from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, cause_of, message_of
@@ -26,7 +27,7 @@ _FIXTURE = re.compile(r"\.(?:setUp|tearDown)(?:Class|Module)$")
 
 
 def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
-    """Both name the tests that do not fail only if asked."""
+    """A command that sets its own PYTHONPATH shuts the probe out, and the text names every test only if asked."""
     run = python.instrument(run, packages)
     if re.search(r" -m unittest( discover( -s \S+)?)?$", run.command):
         verbose = "-v"
@@ -34,8 +35,10 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
         verbose = "--verbosity 2"
     else:
         return run
-    stop = " --failfast" if run.selection.may_stop else ""
-    return replace(run, command=f"{run.command} {verbose}{stop}")
+    options = [verbose] if "PYTHONPATH=" in run.command else []
+    if run.selection.may_stop:
+        options.append("--failfast")
+    return replace(run, command=" ".join([run.command, *options]))
 
 
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
@@ -43,15 +46,29 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     if pytest.reports(run, packages):
         return RunnerReport()
     modules = Modules(run, packages, sorted(python.notes(run).glob("*.folder")))
-    cases = _cases(output)
+    cases = _noted(run) or _cases(output)
     return python.reading(run, packages, output, cases and [_located(case, modules) for case in cases])
+
+
+def _noted(run: CheckRun) -> list[Case]:
+    cases = {}
+    for note in sorted(python.notes(run).glob("*.unittest")):
+        fields = text_of(note).split("\0")
+        for test, status, text in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+            name = re.sub(r"^(\w+) \(([\w.]+)\)$", r"\2.\1", test)  # as a failure in setUpClass is named
+            if status == "failed":
+                cases[name] = _failure(name, text)
+            elif name not in cases or cases[name].status == "passed":
+                cases[name] = Case(name, "skipped" if status == "skipped" else "passed", message=message_of(text))
+    return list(cases.values())
 
 
 def _cases(output: str) -> list[Case] | None:
     """The tests that the text names, and a nameless one for each other that its totals count."""
     if not (summaries := _SUMMARY.findall(output)):
         return None
-    cases = {case.name: case for case in _failures(output)}
+    failures = (_failure(_name(test, where), trace) for test, where, trace in _FAILURE.findall(output))
+    cases = {case.name: case for case in failures}
     for case in _started(output):
         cases.setdefault(case.name, case)
     skipped = sum(int(number) for _, counts in summaries for number in re.findall(r"skipped=(\d+)", counts))
@@ -64,13 +81,12 @@ def _name(test: str, where: str) -> str:
     return where if where.endswith(f".{test}") else f"{where}.{test}"
 
 
-def _failures(output: str) -> Iterator[Case]:
-    for test, where, trace in _FAILURE.findall(output):
-        errors = re.findall(r"(?m)^\w*(?:Error|Exception)\b.*", trace) or [""]
-        cause = "not loaded" if "_FailedTest" in where else cause_of(errors[-1])
-        # The error is what follows the indented lines of the last traceback.
-        error = re.search(r"(?ms)^\S.*?(?=^-{70}$|\Z)", trace.rpartition("(most recent call last):\n")[2])
-        yield Case(_name(test, where), "failed", cause, message=message_of(error[0] if error else ""))
+def _failure(name: str, trace: str) -> Case:
+    errors = re.findall(r"(?m)^\w*(?:Error|Exception)\b.*", trace) or [""]
+    cause = "not loaded" if "_FailedTest" in name else cause_of(errors[-1])
+    # The error is what follows the indented lines of the last traceback.
+    error = re.search(r"(?ms)^\S.*?(?=^-{70}$|\Z)", trace.rpartition("(most recent call last):\n")[2])
+    return Case(name, "failed", cause, message=message_of(error[0] if error else ""))
 
 
 def _started(output: str) -> Iterator[Case]:

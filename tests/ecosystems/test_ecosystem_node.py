@@ -86,7 +86,7 @@ def test_bun_repository_is_tested_with_bun(world, script, command):
     write(world.repo, {"package.json": manifest(script, dependencies=NUMBER), "test/add.test.js": tests, "add.js": ADD})
     toolchains.run(world, "bun install")
     project = start(world, {".gitignore": "node_modules\n"})
-    assert_judges(project, "add.js", "sums.adds")
+    assert_judges(project, "add.js", "test/add.test.js: sums adds")
     assert f"| `{command}` |" in project.publish({"add.js": f"// Sums\n{ADD}"}).body
 
 

@@ -1,4 +1,4 @@
-"""Django's runner is asked to name its tests, and what it prints is read."""
+"""Where the probe cannot reach Django's runner, it is asked to name its tests, and what it prints is read."""
 
 import pytest
 
@@ -41,9 +41,10 @@ Destroying test database for alias 'default' ('file:memorydb_default?mode=memory
 @pytest.mark.parametrize(
     ("command", "stops_early", "added"),
     [
-        ("python3 manage.py test", False, " --verbosity 2"),
-        ("cd site && python manage.py test catalog --settings=site.ci -v 0", True, " --verbosity 2 --failfast"),
-        ("python manage.py test -k 'a b' --pattern=\"t*.py\"", False, " --verbosity 2"),
+        ("python3 manage.py test", False, ""),
+        ("PYTHONPATH=src python3 manage.py test", False, " --verbosity 2"),
+        ("cd site && python manage.py test catalog --settings=site.ci -v 0", True, " --failfast"),
+        ("python manage.py test -k 'a b' --pattern=\"t*.py\"", True, " --failfast"),
         ("python manage.py test && flake8", True, ""),
         ("python manage.py test -- catalog", True, ""),
         ("python manage.py testserver", True, ""),

@@ -1,28 +1,20 @@
 """Each real runner gives every test a file, a message and an id by which it can select that test."""
 
 import json
-import os
 import shlex
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from pydantic import TypeAdapter
 
-from relay_cli import ecosystems, runners
-from relay_cli.ecosystems.protocol import Files
-from relay_cli.runners.protocol import Case, CheckRun, Selection
-from relay_cli.text import plain
-from tests.rig.registry import TOOLS
+from relay_cli.runners.protocol import Case, Selection
 from tests.rig.world import write
+from tests.runners.running import BIN, run
 
 pytestmark = pytest.mark.toolchain
 
 PYTHON = shlex.quote(sys.executable)
-ALL_TESTS = Selection()
 
 
 class Row(NamedTuple):
@@ -74,7 +66,6 @@ RUST = """#[cfg(test)] mod tests {
 #[test] #[ignore = "not yet"] fn later() {}
 }
 """
-BIN = TOOLS / "node_modules" / ".bin"
 ROWS = {
     "pytest": Row(
         f"{PYTHON} -m pytest",
@@ -103,7 +94,7 @@ ROWS = {
     "jest": node(f"{BIN}/jest -i", "--testNamePattern"),
     "vitest": node(f"{BIN}/vitest run --globals", "--testNamePattern"),
     "mocha": node(f"{BIN}/mocha", "--grep"),
-    "bun": node("bun test", "--test-name-pattern", 'const { describe, it } = require("bun:test");', "sums.bad"),
+    "bun": node("bun test", "--test-name-pattern", 'const { describe, it } = require("bun:test");'),
     "go": Row(
         "go test ./...",
         "go test ./... -run '^{}$'",
@@ -126,24 +117,6 @@ ROWS = {
         goes_past=False,  # Cargo builds every target before it runs any
     ),
 }
-
-
-def run(root, command, selection=ALL_TESTS):
-    """Run a command in the folder `app` of a checkout, and return its exit code and its tests."""
-    paths = [str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()]
-    files = Files(paths, lambda path: (root / path).read_text() if path in paths else "")
-    packages = [package for ecosystem in ecosystems.ALL for package in ecosystem.packages(files)]
-    used = [(runner, [p for p in packages if p.ecosystem == runner.ecosystem]) for runner in runners.ALL]
-    env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", "GOPROXY": "off", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    with tempfile.TemporaryDirectory() as reports:
-        check = CheckRun(f"cd app && {command}", env, root, Path(reports), [], [], selection)
-        for runner, own in used:
-            check = runner.instrument(check, own)
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(check.command, shell=True, cwd=root, env=check.env, **streams)
-        output = plain(b"".join(map(check.show or bytes, done.stdout.splitlines(keepends=True))).decode())
-        print(output)
-        return done.returncode, [case for runner, own in used for case in runner.read(check, own, output).cases or ()]
 
 
 @pytest.mark.parametrize("runner", ROWS)

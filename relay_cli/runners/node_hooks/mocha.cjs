@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
-const { addOptions, dropOptions } = require("./options.cjs");
+const { addOptions, dropFlags } = require("./options.cjs");
 const { selection, claim, save } = require("./report.cjs");
 
 const { leftOut, mayStop, pastLoadErrors } = selection();
@@ -71,7 +71,7 @@ function watchTests({ prototype }) {
 }
 
 function mocha(folder) {
-  dropOptions(/^(--watch|-w)$/);
+  dropFlags(/^(--watch|-w)$/);
   if (mayStop) addOptions("--bail");
   const Mocha = require(folder);
   watchLoading(Mocha);

@@ -10,8 +10,10 @@ function addOptions(...options) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
 }
 
-function dropOptions(pattern) {
-  process.argv = process.argv.filter((word) => !pattern.test(word));
+// A flag may have its value as the next word.
+function dropFlags(pattern) {
+  const isValue = (word, at) => /^(true|false)$/.test(word) && pattern.test(process.argv[at - 1]);
+  process.argv = process.argv.filter((word, at) => !pattern.test(word) && !isValue(word, at));
 }
 
-module.exports = { hasOption, addOptions, dropOptions };
+module.exports = { hasOption, addOptions, dropFlags };

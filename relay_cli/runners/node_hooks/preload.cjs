@@ -13,7 +13,7 @@ function start() {
   if (mochaProgram) require("./mocha.cjs")(mochaProgram[1]);
   else if (/\/jest(-cli)?\/bin\/jest\.js$/.test(program)) require("./jest.cjs")();
   else if (/\/react-scripts\/scripts\/test\.js$/.test(program)) require("./jest.cjs")("--watchAll=false");
-  else if (/\/vitest\/vitest\.mjs$/.test(program)) require("./vitest.cjs")();
+  else if (/\/vitest\/vitest\.mjs$/.test(program)) require("./vitest.cjs")(path.dirname(program));
 }
 
 try {

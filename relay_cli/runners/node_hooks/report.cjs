@@ -1,5 +1,5 @@
-// What a runner leaves in $RELAY_NODE_REPORTS: NAME.folder holds the folder that it ran in, and NAME.json the results
-// in Jest's JSON format. A result with no title stands for a whole file.
+// What a runner leaves in $RELAY_NODE_REPORTS: NAME.folder holds the folder that it ran in, and NAME.json the results.
+// A result with no title stands for a whole file.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -25,12 +25,9 @@ function describe(error) {
 }
 
 function save(results) {
-  const testResults = results.map(({ file, fullName, status, error, reason }) => ({
-    name: file || "",
-    assertionResults: [{ fullName, status, reason, failureMessages: error ? [describe(error)] : [] }],
-  }));
+  const described = results.map((result) => ({ ...result, error: result.error ? describe(result.error) : "" }));
   try {
-    writeFileSync(`${stem}.json`, stringify({ testResults }));
+    writeFileSync(`${stem}.json`, stringify(described));
   } catch (error) {
     // A test that gave up its rights must not fail for want of a report.
   }
@@ -38,4 +35,4 @@ function save(results) {
 const { writeFileSync } = fs; // tests may replace these two
 const { stringify } = JSON;
 
-module.exports = { stem, selection, claim, save };
+module.exports = { selection, claim, save };
