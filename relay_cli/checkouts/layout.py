@@ -28,7 +28,8 @@ class Layout(NamedTuple):
                 continue
             if entry.folder == package.folder:
                 is_alone = not any(p.checks and p.folder == package.folder for p in self.packages if p != package)
-                is_tested = is_alone or entry.mentions(package.manager, *ecosystems.of(package).tools)
+                is_named = entry.mentions(package.manager, *ecosystems.of(package).tools)
+                is_tested = is_named or (is_alone and not package.rivals_make)
             else:
                 is_tested = entry.mentions(package.folder.removeprefix(join(entry.folder, "")))
             if is_tested or entry.uses_containers:

@@ -54,6 +54,7 @@ class Package:
     installs_into: str | None = None  # the folder that `prepare` fills, relative to `folder`
     outputs: tuple[str, ...] = ()  # what its checks write, relative to `folder`, which must not count as a change
     untested: tuple[str, ...] = ()  # folders inside it, from the repository's root, that none of its checks reach
+    rivals_make: bool = False  # a Makefile beside it is another build, unless it names this one's tools
 
 
 @dataclass(frozen=True)
