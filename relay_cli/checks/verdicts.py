@@ -19,7 +19,7 @@ from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.git.run import git_dir
-from relay_cli.runners import junit
+from relay_cli.runners import junit, tap
 from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
 from relay_cli.text import Progress
 
@@ -80,11 +80,11 @@ class CheckSetting:
 
 def run(setting: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str, str]) -> CheckVerdict:
     """Run a check, and once more if that puts its environment right. `redirect` is from an earlier verdict."""
-    keys = {(package.ecosystem, package.folder) for package in entry.packages}
-    present = setting.layout.packages
-    packages = [p for p in present if (p.ecosystem, p.folder) in keys]
-    packages += [p for p in present if p not in packages and (not keys or holds(entry.folder, p.folder))]
-    own = packages[: len(keys)] or packages  # what is installed for a package below must not stand in for its own
+    present = {(package.ecosystem, package.folder): package for package in setting.layout.packages}
+    # The check is the trunk's, though the change may have given its package other checks, or deleted its last test.
+    own = [replace(present.pop((p.ecosystem, p.folder), p), checks=p.checks) for p in entry.packages]
+    packages = [*own, *(p for p in present.values() if not own or holds(entry.folder, p.folder))]
+    own = own or packages  # what is installed for a package below must not stand in for its own
     env = setting.checkout.environment(own, as_fallback=entry.is_configured)
     verdict = _attempt(setting, entry, packages, env, log, redirect)
     if verdict.obstacle and not entry.is_configured and preparation.has_failed(setting.checkout, own):
@@ -128,6 +128,8 @@ def _attempt(
             RunnerReport(cases=junit.read(written, checkout.folder)),
             *(replace(each, cases=None) for each in said),
         ]
+    if ran.code is not None and all(each.cases is None for each in said):
+        said.append(RunnerReport(cases=tap.read(checkout.folder, ran.output, ran.passed)))
     verdict = judge(ran, [*said, RunnerReport(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
     return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
 

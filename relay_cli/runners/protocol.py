@@ -1,8 +1,9 @@
 """What Relay needs to know of a test runner."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -20,6 +21,8 @@ _MISSING_NAME = re.compile(
     r".*(has no attribute|does not have the attribute)"
     r"|\A\W*TypeError: .*(unexpected keyword argument|positional arguments? but|is not a (function|constructor))"
     r"|\A.*(Cannot find (module|package)|does not provide an export named)"
+    r"|\ANoMethodError: (?!.* for (nil|an instance of (String|Integer|Array|Hash)\b))undefined method|\ALoadError: "
+    r"|\AError: (Call to undefined (function|method)|Class \S+ not found)"
 )
 
 
@@ -72,6 +75,16 @@ def message_of(text: str) -> str:
 def cause_of(failure: str) -> Cause:
     """Tell from a failure's message whether the test got no further than asking for something that is not there."""
     return "missing name" if _MISSING_NAME.search(failure) else "ran"
+
+
+def told_apart(cases: Iterable[Case]) -> list[Case]:
+    """Number the tests whose runner gives them the same name, or none."""
+    seen, found = Counter[str](), []
+    for case in cases:
+        seen[case.name] += 1
+        is_plain = case.name and seen[case.name] == 1
+        found.append(case if is_plain else replace(case, name=f"{case.name} ({seen[case.name]})".strip()))
+    return found
 
 
 class Obstacle(NamedTuple):
