@@ -39,6 +39,7 @@ demo: $(VENV) $(PROGRAMS)
 WORKERS = $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) * 2 )))
 test: $(VENV) $(PROGRAMS) $(TOOLCHAINS) $(FORGES)
 	@scripts/require git git-lfs git-crypt node npm go cargo cc tmux chromium
+	@scripts/require javac mvn maven-plugins cmake ruby bundle rspec phpunit composer
 	$(BIN)/pytest $(or $(ARGS),-n $(WORKERS) --maxprocesses 8 --dist loadgroup -q)
 
 quick: lint $(PROGRAMS)

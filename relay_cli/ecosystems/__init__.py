@@ -1,9 +1,9 @@
 """Languages and their tools, each behind `protocol.Ecosystem`."""
 
-from relay_cli.ecosystems import cargo, go, node, python
+from relay_cli.ecosystems import cargo, cmake, dotnet, go, gradle, maven, node, php, python, ruby
 from relay_cli.ecosystems.protocol import Ecosystem, Package
 
-ALL: tuple[Ecosystem, ...] = (python, node, go, cargo)
+ALL: tuple[Ecosystem, ...] = (python, node, go, cargo, maven, gradle, cmake, ruby, php, dotnet)
 
 
 def of(package: Package) -> Ecosystem:

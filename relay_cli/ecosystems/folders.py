@@ -26,6 +26,15 @@ def matching(patterns: Sequence[str], folders: Iterable[str]) -> list[str]:
     )
 
 
+def outermost(folders: Iterable[str]) -> list[str]:
+    """The folders that lie in none of the others. The root is ""."""
+    found: list[str] = []
+    for folder in sorted(folders):
+        if not any(not above or folder.startswith(f"{above}/") for above in found):
+            found.append(folder)
+    return found
+
+
 def text_of(path: Path) -> str:
     """A file's text, or nothing if it cannot be read."""
     try:

@@ -10,19 +10,25 @@ from relay_cli.checks import planning
 Role = Literal["test", "source", "inert", "other"]
 
 _TEST_FOLDERS = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[-_]data|e2e|t)/", re.IGNORECASE
+    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[-_]data|e2e|t)/"
+    r"|(?-i:\.\w*Tests?/|(^|/)src/(\w+Test|testFixtures)/)",  # as .NET and Gradle name theirs
+    re.IGNORECASE,
 )
 # These languages have no custom of keeping tests in `spec/` or `t/`.
 _PACKAGE_NAMED_SPEC = re.compile(r"(?<=/)(specs?|t)/(?=.*\.(py|go|rs|java|kt)$)")
 _TEST_NAME = re.compile(
     r"(^|/)(test[-_][^/]*|tests?|[^/]*[-_.](tests?|spec|test-d|tst))\.\w+$|(^|/)\w+(Tests?|Spec)\.(java|kt|cs|swift|php|scala)$"
+    r"|(^|/)src/test/.*/(Test[A-Z]\w*|\w+(IT|TestCase))\.(java|kt)$|_unittest\.(c|cc|cpp)$|(^|/)spec/spec_\w+\.rb$"
 )
 _SURELY_TESTS = re.compile(r"(?i)^(specs?|e2e|t)/|(^|/)(tests?|__\w+__|testdata|test[-_]data)/|_test\.go$|\.(ba)?sh$")
-_SUPPORT_NAME = re.compile(r"(^|/)(conftest\.py|[^/]*\.(snap|golden)|(jest|vitest)\.setup\.\w+|setupTests\.\w+)$")
+_SUPPORT_NAME = re.compile(
+    r"(^|/)(conftest\.py|[^/]*\.(snap|golden)|(jest|vitest)\.setup\.\w+|setupTests\.\w+|(test|spec)_helper\.rb)$"
+)
 _SUPPORT_FOLDERS = re.compile(r"(^|/)(_*fixtures?_*|support|helpers?|utils?|__mocks__|testdata|data)/")
 _SHELL_SUPPORT = re.compile(r"(^|[/_-])(lib|common|helpers?|utils?|setup|teardown|env)\.(ba)?sh$")
 _RUNNER_SETTINGS = re.compile(
     r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(jest|vitest)\.(config|workspace)\.\w+|\.mocharc\.\w+|bunfig\.toml)$"
+    r"|(^|/)(\.rspec|phpunit(\.dist)?\.xml(\.dist)?)$"
 )
 _PROSE = r"\.(md|markdown|rst|adoc)"
 _ABOUT = (

@@ -7,8 +7,10 @@ pip and npm are always there. Python can install what tools/wheels.txt lists, an
 brings in, such as husky and is-number. Poetry has no setting for another index, so end its pyproject.toml with
 `poetry_source(registry)`. Jest, Vitest and Mocha have hundreds of files: `linked("jest")` is a dependency that
 installs at once. Go and Cargo get no registry, so a dependency of theirs is one that cannot be fetched.
+Maven works offline from Debian's own repository, where there is one, with what `pom` asks for.
 """
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,6 +18,7 @@ from pathlib import Path
 from tests.rig.registry import TOOLS, Registry
 from tests.rig.world import SAMPLE
 
+DEBIAN_MAVEN = Path("/usr/share/maven-repo")
 _PINNED = {
     "uv": ".venv/bin/uv",
     "poetry": ".venv/bin/poetry",
@@ -28,12 +31,17 @@ _PINNED = {
 
 
 def add(world, *tools):
-    """Put these on the world's PATH, and return its registry: any of _PINNED, go, cargo and git-crypt."""
+    """Put these on the world's PATH, and return its registry: any of _PINNED, or a program of the system's."""
     for tool in ("npm", "npx", *tools):
         for name, path in _programs(tool).items():
             assert path and Path(path).exists(), f"{name} is not installed: run make test"
             (world.home / "bin" / name).unlink(missing_ok=True)
             (world.home / "bin" / name).symlink_to(path)
+    if "mvn" in tools and DEBIAN_MAVEN.is_dir():
+        (world.home / ".m2").mkdir()
+        subprocess.run(["cp", "-rs", DEBIAN_MAVEN, world.home / ".m2/repository"], check=True)
+        (world.home / ".m2/settings.xml").write_text("<settings><offline>true</offline></settings>\n")
+        world.env["MAVEN_OPTS"] = f"-Duser.home={world.home} -XX:TieredStopAtLevel=1"  # Java does not read HOME
     registry = world.keep(Registry())
     world.env |= {
         "PIP_INDEX_URL": registry.index,
@@ -75,6 +83,22 @@ def run(world, command, cwd=None):
 
 def poetry_source(registry):
     return f'\n[[tool.poetry.source]]\nname = "loopback"\nurl = "{registry.index}"\n'
+
+
+def pom(name, more=""):
+    """A Maven project with JUnit 4. Debian has only some versions of each plugin."""
+    plugins = ""
+    for plugin in ("maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin"):
+        if versions := [path.name for path in DEBIAN_MAVEN.glob(f"org/apache/maven/plugins/{plugin}/[0-9]*")]:
+            newest = max(versions, key=lambda version: [*map(int, re.findall(r"\d+", version))])
+            plugins += f"<plugin><artifactId>{plugin}</artifactId><version>{newest}</version></plugin>"
+    return f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>w</groupId><artifactId>{name}</artifactId><version>1</version>{more}
+<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
+<forkCount>0</forkCount></properties>
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
+<build><plugins>{plugins}</plugins></build></project>
+"""
 
 
 def linked(name):

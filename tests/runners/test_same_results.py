@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from typing import NamedTuple
@@ -61,6 +62,11 @@ CRATE = {
     "Cargo.toml": '[package]\nname = "w"\nversion = "1.0.0"\n[lib]\ndoctest = false\n',
     "src/lib.rs": "#[test] fn a() {}\n",
 }
+SPEC = {"spec/a_spec.rb": 'describe("A") { it("a") {} }\n'}
+PHP = {
+    "tests/ATest.php": "<?php class ATest extends PHPUnit\\Framework\\TestCase { function testA() { $this->assertTrue(true); } }"
+}
+PHPUNIT, LOGGING = '<phpunit cacheResult="false">\n{}\n</phpunit>', '<logging><junit outputFile="o.xml"/></logging>'
 ROWS = {
     "pytest, warnings are errors": pytest_row("", STRICT),
     "pytest -W error": pytest_row("-W error"),
@@ -98,6 +104,17 @@ ROWS = {
     "bun, coverage": node_row("bun test --coverage --coverage-reporter=lcov", head=BUN),
     "go, coverage": go_row("go test -count=1 -coverprofile=cover.out ./..."),
     "go, own events": go_row("go test -json -v ./... -args -test.short"),
+    "rspec, own report": Row("rspec --format progress --format json --out out.json --warnings", SPEC),
+    "rspec --dry-run": Row("rspec --dry-run --order rand:1 --fail-fast", SPEC),
+    "minitest, with warnings": Row("ruby -w -rminitest/autorun spec/a_spec.rb --seed 1 2> warnings", SPEC),
+    "phpunit, no report": Row("phpunit --do-not-cache-result --testdox tests", PHP),
+    "phpunit, report in command": Row(
+        f"php -d memory_limit=-1 {shutil.which('phpunit')} --do-not-cache-result --log-junit o.xml tests", PHP
+    ),
+    "phpunit, report in settings": Row("phpunit -c ci/own.xml tests", PHP | {"ci/own.xml": PHPUNIT.format(LOGGING)}),
+    "phpunit, report commented out": Row(
+        "phpunit tests", PHP | {"phpunit.xml": PHPUNIT.format(f"<!--\n{LOGGING}\n-->")}
+    ),
     "cargo, options of the tests": Row("cargo test -- --test-threads=1", CRATE),
 }
 
