@@ -82,9 +82,9 @@ def run(
 
     with closing(outputs.Log(log)) as kept, closing(outputs.Echo(report, log, checkout.is_watched_by_agent)) as echo:
         kept.write(f"$ {command}\n".encode())
-        first = kept.size
+        first, meter = kept.size, memory.Meter(mark)
         with processes.tethered(argv, cwd=checkout.folder, env={**env, processes.MARKS: mark}, **streams) as child:
-            meter = memory.Meter(child.pid, mark)
+            meter.follow(child.pid)
             pieces = (
                 map(show, processes.lines(child, may_go_on, LINE_LIMIT)) if show else processes.chunks(child, may_go_on)
             )

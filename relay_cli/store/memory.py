@@ -12,17 +12,21 @@ _INTERVAL = 0.05
 
 
 class Meter:
-    """`child` is from `processes.tethered`, with `mark` among the `processes.MARKS` of its environment."""
+    """Make one before the child starts: no process that runs by then can be the child's, so none of them is read."""
 
-    def __init__(self, child: int, mark: str) -> None:
+    def __init__(self, mark: str) -> None:
         self.peak = 0  # bytes
         self._mark = mark
         self._group: int | None = None
+        self._members: dict[int, psutil.Process] = {}
+        self._older = set(psutil.pids())
+        self._seen = set(self._older)
+        self._next_reading = 0.0
+
+    def follow(self, child: int) -> None:
+        """`child` is from `processes.tethered`, with the mark among the `processes.MARKS` of its environment."""
         with suppress(ProcessLookupError):  # macOS says so of a child that has already exited
             self._group = os.getpgid(child)
-        self._members: dict[int, psutil.Process] = {}
-        self._seen: set[int] = set()
-        self._next_reading = 0.0
 
     def measure(self) -> None:
         """Take a reading, unless the last is recent."""
@@ -37,7 +41,7 @@ class Meter:
         for process in self._members.values():
             with suppress(psutil.Error):
                 process.kill()
-        orphans.end(processes.MARKS, self._mark, self._group)
+        orphans.end(processes.MARKS, self._mark, self._group, self._older)
 
     def _find_members(self) -> None:
         present = {pid for pid in psutil.pids() if pid != self._group}  # the group's leader is its tether
@@ -47,6 +51,7 @@ class Meter:
                 if self._is_member(process := psutil.Process(pid)):
                     self._members[pid] = process
         self._seen = present
+        self._older &= present  # the number of one that has ended may be given out again
 
     def _is_member(self, process: psutil.Process) -> bool:
         if os.getpgid(process.pid) == self._group or process.ppid() in self._members:

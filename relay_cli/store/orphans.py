@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Set
 from contextlib import suppress
 
 import psutil
@@ -11,22 +12,25 @@ import psutil
 GRACE_SECONDS = 2
 
 
-def end(variable: str, mark: str, group: int | None = None) -> None:
-    """Terminate, then kill, each process that has the mark in that variable or is in the group, and its descendants."""
-    found = _find(variable, mark, group)
+def end(variable: str, mark: str, group: int | None = None, older: Set[int] = frozenset()) -> None:
+    """Terminate, then kill, each process that has the mark in that variable or is in the group, and its descendants.
+
+    `older` holds processes that ran before the child did, and so need no look.
+    """
+    found = _find(variable, mark, group, older)
     _send(found, signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_is_running, found)) and time.monotonic() < deadline:
         time.sleep(0.02)
     ended: set[psutil.Process] = set()
-    while found := (found | _find(variable, mark, group)) - ended:  # one may have started another meanwhile
+    while found := (found | _find(variable, mark, group, older)) - ended:  # one may have started another meanwhile
         _send(found, signal.SIGKILL)
         ended |= found
 
 
-def _find(variable: str, mark: str, group: int | None) -> set[psutil.Process]:
+def _find(variable: str, mark: str, group: int | None, older: Set[int]) -> set[psutil.Process]:
     found, children = set(), dict[int, list[psutil.Process]]()
-    for pid in set(psutil.pids()) - {os.getpid(), group}:  # the group's leader is its tether
+    for pid in set(psutil.pids()) - older - {os.getpid(), group}:  # the group's leader is its tether
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
