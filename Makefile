@@ -15,6 +15,8 @@
 PREFIX ?= $(HOME)/.local
 AGENT ?= claude
 export PYTHON
+# Without bytecode, every pytest worker compiles all the tests and all of Relay again.
+unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
 VENV := .venv/.installed

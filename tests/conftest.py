@@ -1,5 +1,6 @@
 """Fixtures for every test, and the rule that none is skipped."""
 
+import gc
 import os
 import signal
 
@@ -17,6 +18,13 @@ os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/var/tmp")
 
 # A shell starts a background job with Ctrl-C ignored, and every process that a test interrupts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Collecting makes millions of objects that stay, and searching them for cycles over and over is a third of its time.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
@@ -48,4 +56,5 @@ def world(request, tmp_path_factory):
     with World(tmp_path_factory.mktemp("w")) as made:  # a short name, as sockets go in it
         if request.node.get_closest_marker("opencode"):
             agents.install_opencode(made.home, made.model.url)
+        made.changes_code = not request.node.get_closest_marker("unproved")
         yield made

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from relay_cli import agents
 from tests.rig import author
-from tests.rig.world import RELAY, World
+from tests.rig.world import World
 
 EMPTY_TEST = "\n\ndef test_retries():\n    fetch(lambda: 503)\n"
 REAL_TEST = (
@@ -81,7 +81,7 @@ def main():
     console.print(INTRODUCTION.format(agent=agent.title), soft_wrap=True)
     # Not /tmp, where Codex's sandbox lets a command write anywhere.
     with tempfile.TemporaryDirectory(prefix="relay-demo-", dir="/var/tmp") as folder, World(folder) as world:
-        (world.home / "bin/pytest").symlink_to(RELAY.with_name("pytest"))
+        world.add_pytest()
         world.land({"test_client.py": FIRST_TEST, ".relay.toml": 'checks = ["pytest -q"]\n'})
         world.model.play(author.headless(work))
         console.print(f'$ relay "{author.TASK}" --agent {agent.name} --headless', style="bold")

@@ -28,7 +28,7 @@ from tests.demo import FIRST_TEST
 from tests.rig import author, wire
 from tests.rig.agents import SUBSCRIPTION, trust_codex_hooks
 from tests.rig.model import Say, Shell
-from tests.rig.world import RELAY, World, wait_until
+from tests.rig.world import World, wait_until
 
 QUICK = ("--workflow", "quick")
 PATIENCE = 1500  # seconds
@@ -84,7 +84,7 @@ class Soak:
         world = self.world
         world.configure(watch_pull_requests=True, watch_pulse_seconds=5, wait_for_limits=True)
         world.env = world._env(SUBSCRIPTION)
-        (world.home / "bin/pytest").symlink_to(RELAY.with_name("pytest"))
+        world.add_pytest()
         world.land(
             {"test_client.py": FIRST_TEST, ".relay.toml": 'checks = ["pytest -q"]\n', ".gitignore": "__pycache__\n"}
         )

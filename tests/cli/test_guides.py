@@ -12,7 +12,6 @@ from relay_cli.config import repo
 from tests import demo
 from tests.cli.test_documented_commands import ROOT
 from tests.promises import settings
-from tests.rig.world import RELAY
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 RETRY = """\
@@ -44,7 +43,7 @@ def test_the_first_guide_shows_what_the_demo_prints():
 
 @pytest.mark.slow
 def test_the_proof_guide_shows_what_prove_prints(world):
-    (world.home / "bin/pytest").symlink_to(RELAY.with_name("pytest"))
+    world.add_pytest()
     before = {"client.py": "def fetch(send):\n    return send()\n", "test_client.py": demo.FIRST_TEST}
     world.land({**before, ".relay.toml": 'checks = ["pytest -q"]\n'})
     project = world.new("Add retry logic")

@@ -10,7 +10,7 @@ from tests.rig.gitea import PROGRAMS
 from tests.rig.stacker import NAMES, Stacker, fix
 from tests.rig.world import wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea"), pytest.mark.unproved]
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from tests.rig.gitea import PROGRAMS
 from tests.rig.gitlab import PROJECT, GitLab
 from tests.rig.stacker import NAMES, Stacker
 
+pytestmark = pytest.mark.unproved
+
 LOG = (
     "section_start:1:step_script\r\x1b[0K$ make lint\n\x1b[31mclient.py needs a docstring\x1b[0m\n"
     "section_end:2:step_script\r\x1b[0Ksection_start:2:cleanup_file_variables\r\x1b[0KCleaning up\n"

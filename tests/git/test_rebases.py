@@ -50,6 +50,7 @@ def test_work_done_inside_a_killed_rebase_is_named_and_saved(world, syncing):
     assert world.git("rev-parse", f"{ref}^") == commit and world.git("show", f"{ref}:two.md") == "edited"
 
 
+@pytest.mark.unproved
 def test_failed_signature_is_not_called_a_conflict(world):
     project = world.new("Task", *QUICK)
     head = project.publish().head_sha
@@ -96,6 +97,7 @@ def test_submodule_that_the_base_moved_moves_too(world):
     assert "git submodule update" in project.relay("pr", "push", code=1).stderr
 
 
+@pytest.mark.unproved
 def test_old_git_is_named(world):
     project = world.new("Task", *QUICK)
     project.publish()

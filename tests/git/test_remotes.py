@@ -5,6 +5,8 @@ import pytest
 from tests.rig.stacker import NAMES, STACK, Stacker
 from tests.rig.world import write
 
+pytestmark = pytest.mark.unproved
+
 
 def add_upstream(world, related=True):
     """vendor/widgets, one commit ahead of origin."""

@@ -7,6 +7,8 @@ import pytest
 
 from tests.rig.lead import Lead
 
+pytestmark = pytest.mark.unproved
+
 
 def publish(lead, text):
     return lead.json("contract publish", "api", "--file", "-", stdin=text)

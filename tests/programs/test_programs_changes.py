@@ -4,7 +4,7 @@ import pytest
 
 from tests.rig.lead import Lead, session
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.unproved]
 
 
 def test_pull_request_is_held_for_a_change_which_becomes_a_follow_up_if_it_merges_anyway(world):

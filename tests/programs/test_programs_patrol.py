@@ -11,6 +11,8 @@ from tests.rig.lead import Lead, session
 from tests.rig.timeline import timeline
 from tests.rig.world import wait_until
 
+pytestmark = pytest.mark.unproved
+
 
 @pytest.fixture
 def wakes(world):

@@ -9,6 +9,8 @@ from tests.rig import herdr
 from tests.rig.lead import Lead, session
 from tests.rig.world import SAMPLE, wait_until, write
 
+pytestmark = pytest.mark.unproved
+
 
 def at_once(*calls):
     with ThreadPoolExecutor(len(calls)) as pool:
@@ -78,7 +80,7 @@ def test_tick_sees_each_kind_of_merge_and_writes_nothing_without_news(world):
         assert lead.ids("ready") == []
         pull.merge(method, delete_branch=True)
         assert lead.json("tick")["changes"] == [f"w{pull.number} merged"]
-    assert used(lead) == (0, 0) and len(list(lead.dispatch("w4").worktree.glob("with_shop_w*.py"))) == 3
+    assert used(lead) == (0, 0) and len(list(lead.dispatch("w4").worktree.glob("shop-w*.md"))) == 3
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ import pytest
 from tests.rig.model import Say
 from tests.rig.world import write
 
+pytestmark = pytest.mark.unproved
+
 QUICK = ("--workflow", "quick")
 
 

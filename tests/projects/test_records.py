@@ -6,6 +6,8 @@ import pytest
 
 from tests.rig.world import write
 
+pytestmark = pytest.mark.unproved
+
 ORDER = ["clarify", "plan", "implement", "simplify", "review", "validate", "open-pr"]
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.rig.model import Say
 from tests.rig.world import write
 
+pytestmark = pytest.mark.unproved
+
 
 def ready(world, *args):
     return world.new("Add retry logic", "--workflow", "quick", *args).advance()

@@ -4,24 +4,39 @@ import gc
 import pkgutil
 from importlib import import_module
 
+import typer
+
 import relay_cli
 from relay_cli import credentials
+from relay_cli.cli import app
 from relay_cli.config.models import Record
 
 # These are programs of their own, or load a library that would make every fork slower.
 _RUN_APART = (
-    "relay_cli.__main__",
     "relay_cli.runners.python_probe",
     "relay_cli.runs.acp",
     "relay_cli.sdk",
     "relay_cli.ui",
 )
+_LOADED_LATE = (
+    "encodings.utf_8_sig",
+    "git",
+    "github",
+    "junitparser",
+    "markdown_it.tree",
+    "pathspec",
+    "rich.console",
+    "rich.table",
+    "tenacity",
+    "tests.rig.forked",
+)
 
 for module in pkgutil.walk_packages(relay_cli.__path__, "relay_cli."):
     if not module.name.startswith(_RUN_APART):
         import_module(module.name)
-for library in ("git", "github", "rich.console", "rich.table", "markdown_it.tree", "junitparser", "pathspec"):
-    import_module(library)
+for name in _LOADED_LATE:
+    import_module(name)
+typer.main.get_command(app.app)  # typer imports and compiles more for its first command
 credentials.find("a" * 40)  # which loads its detectors
 models = Record.__subclasses__()
 for model in models:

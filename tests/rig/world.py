@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,18 @@ SAMPLE = {
     ".relay.toml": 'checks = ["python3 test_client.py"]\n',
     ".gitignore": ".env\n",
 }
+
+_first_clone = {}  # the files of this process's first clone and its origin, which later worlds copy
+
+
+@cache
+def _python():
+    """The system's own Python if it suits. A developer's may have packages that load at every start, which is slow."""
+    suits = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"
+    system = shutil.which("python3", path="/usr/bin")
+    if system and subprocess.run([system, "-I", "-c", suits], capture_output=True).returncode == 0:
+        return os.path.realpath(system)
+    return os.path.realpath(sys.executable)
 
 
 def wait_until(condition, timeout=60):
@@ -55,6 +68,7 @@ class World:
         self.root = Path(root).resolve()
         self.home, self.repo = self.root / "home", self.root / "widgets"
         self.relay_home = self.home / ".relay"
+        self.changes_code = True  # whether a project's usual change is code, which gets a proof
         self._stack, self._started = ExitStack(), []
 
     def __enter__(self):
@@ -75,7 +89,7 @@ class World:
             **agents.install(self.home, self.model.url, [self.repo]),
         }
         programs = {name: shutil.which(name) for name in SYSTEM_PROGRAMS} | {"relay": RELAY}
-        for name, path in (programs | {"python3": os.path.realpath(sys.executable)}).items():
+        for name, path in (programs | {"python3": _python()}).items():
             if path:
                 (self.home / "bin" / name).symlink_to(path)
         (self.home / ".gitconfig").write_text(
@@ -86,10 +100,24 @@ class World:
         self.configure(watch_pull_requests=False)  # or each pull request would start a process
         github = {"kind": "github", "api_url": self.github.url}
         self.configure(permission_modes={"claude": "default"}, forges={"github.com": github})
+        self._clone()
+        return self
+
+    def _clone(self):
+        """Make the user's clone, with the sample on main and pushed."""
+        if _first_clone:
+            for name, content in _first_clone.items():
+                path = self.root / name
+                path.mkdir(exist_ok=True) if content is None else path.write_bytes(content)
+            self.git("update-index", "--refresh")  # the index knows files by their inodes and times
+            return
         self.git("init", self.repo, cwd=self.root)
         self.git("remote", "add", "origin", "https://github.com/acme/widgets.git")
         self.land(SAMPLE)
-        return self
+        for folder in (self.repo, self.origin.path / "objects", self.origin.path / "refs"):
+            for path in (folder, *sorted(folder.rglob("*"))):
+                if path.suffix != ".sample":
+                    _first_clone[path.relative_to(self.root)] = None if path.is_dir() else path.read_bytes()
 
     def __exit__(self, *exception):
         return self._stack.__exit__(*exception)
@@ -97,6 +125,11 @@ class World:
     def keep(self, context):
         """Enter a context, such as a server, that ends with the world."""
         return self._stack.enter_context(context)
+
+    def add_pytest(self):
+        """Put this suite's pytest on the PATH, without this suite's plugins, which would triple its time to start."""
+        (self.home / "bin" / "pytest").symlink_to(RELAY.with_name("pytest"))
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     def distrust(self):
         """Leave each agent as it is before its first start in this repository."""
@@ -224,12 +257,13 @@ class Project:
         return self
 
     def _usual_change(self):
-        """A function and its test. A stack's layer adds a document, as does a project whose checks would not run that."""
+        """A function and its test. It is a document in a stack's layer, in an `unproved` test, and where no check would run it."""
         paths = {name: self.worktree / name for name in ("test_client.py", ".relay.toml")}
         is_layer = json.loads((self.dir / "manifest.json").read_text()).get("owner")
-        if is_layer or not all(
+        is_checked = all(
             path.exists() and path.read_bytes().startswith(SAMPLE[name].encode()) for name, path in paths.items()
-        ):
+        )
+        if is_layer or not (is_checked and self.world.changes_code):
             return {f"{self.slug}.md": "retry\n"}
         module = "with_" + re.sub(r"\W", "_", self.slug)
         return {

@@ -6,6 +6,8 @@ from relay_cli.sessions import registry
 from relay_cli.store.locks import locked
 from tests.rig.timeline import timeline
 
+pytestmark = pytest.mark.unproved
+
 
 @pytest.fixture
 def clock(world):

@@ -10,6 +10,8 @@ from tests.rig.lead import Lead
 from tests.rig.model import Say
 from tests.rig.web import STEPS
 
+pytestmark = pytest.mark.unproved
+
 QUICK = ("--workflow", "quick")
 
 

@@ -57,6 +57,7 @@ def test_phase_done(world, kind):
     project.publish()
 
 
+@pytest.mark.unproved
 def test_pr_open(world, kind):
     def ready(name):
         return world.new(name, "--workflow", "quick").advance()

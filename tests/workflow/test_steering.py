@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.rig import author
 from tests.rig.world import write
+
+pytestmark = pytest.mark.unproved
 
 QUICK = ("--workflow", "quick")
 

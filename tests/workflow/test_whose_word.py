@@ -7,6 +7,8 @@ from relay_cli.store import caller
 from tests.rig.lead import Lead
 from tests.rig.world import SAMPLE, write
 
+pytestmark = pytest.mark.unproved
+
 QUICK = ("--workflow", "quick")
 AGENT = {"CLAUDECODE": "1"}
 SIGN_OFF = """checks = ["python3 test_client.py"]
