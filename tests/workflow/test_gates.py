@@ -1,10 +1,11 @@
 """The gates, driven by hand as an agent would."""
 
 import json
+import subprocess
 
 import pytest
 
-from tests.rig.world import write
+from tests.rig.world import wait_until, write
 
 QUICK = ("--workflow", "quick")
 
@@ -148,3 +149,22 @@ def test_assigned_reviewer_cannot_be_replaced_by_the_author(world):
     project = world.new("Task", *QUICK).advance("review")
     project.review()
     assert "relay phase run review" in refused(project, "phase", "done", "review")
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "said"),
+    [("echo more >> guide.md", "guide.md"), ("echo more >> guide.md && git commit -qam More", "changed while")],
+    ids=["edited", "committed"],
+)
+def test_worktree_that_changes_while_validate_runs_is_not_validated(world, meanwhile, said):
+    project = world.new("Task", *QUICK).advance("validate", files={"guide.md": "Retry\n"})
+    began, go_on = world.root / "began", world.root / "go-on"
+    check = f"touch {began}; until [ -e {go_on} ]; do sleep 0.05; done"
+    world.land({".relay.toml": f'checks = ["{check}"]\n'})
+    validating = world.spawn("phase", "done", "validate", cwd=project.worktree)
+    wait_until(began.exists)
+    subprocess.run(meanwhile, shell=True, cwd=project.worktree, env=world.env, check=True)
+    go_on.touch()
+    output = validating.communicate()[0]
+    assert validating.returncode == 1 and said in output, output
+    assert project.status()["phases"]["validate"]["status"] != "done"
