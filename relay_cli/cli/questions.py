@@ -84,9 +84,10 @@ def _answer_flow(
 ) -> None:
     if (run := log.find(run_id)) is None:
         raise RelayError(f"there is no run {run_id}", "relay flow runs")
-    if run.status == "failed":  # as after a no, which leaves its step to be asked again
+    left = open_questions.left_by_run(run) if run.status == "failed" else open_questions.of_run(run)
+    if run.status == "failed" and not left:
         raise RelayError(f"{run.run_id} has stopped: {run.error}", f"relay resume {run.run_id}")
-    asked = answering.choose(open_questions.of_run(run), run.run_id, name, approve=False)
+    asked = answering.choose(left, run.run_id, name, approve=False)
     flow.resume(run.run_id, answering.flow_answers(asked, words, pairs, approve), as_json)
 
 

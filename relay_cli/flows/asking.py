@@ -26,6 +26,7 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
     """
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
     (questions_file := job.result_file.with_suffix(".asks")).unlink(missing_ok=True)
+    still_open = {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
     with _ONE_AT_A_TIME:
         if job.cancelled.is_set():
             raise KeyboardInterrupt
@@ -49,10 +50,9 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
                 job.span.is_relayed = not caller.is_person()
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
+            records.write_json(questions_file, still_open)
             raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
-    records.write_json(
-        questions_file, {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
-    )
+    records.write_json(questions_file, still_open)
     missing = ", ".join(question.id for question in questions if question.id not in answers)
     partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
     owner = f"{step.id}." if job.key in job.flow.scope.fans else ""  # another branch may ask the same

@@ -38,8 +38,13 @@ def of_program(view: Mapping[str, Any]) -> list[OpenQuestion]:
 
 
 def of_run(run: log.Run) -> list[OpenQuestion]:
+    return left_by_run(run) if run.status == "waiting" else []
+
+
+def left_by_run(run: log.Run) -> list[OpenQuestion]:
+    """Return what a run has asked and cannot get past. One that stopped at a no can still be given a yes."""
     found = []
-    for step in log.questions(run) if run.status == "waiting" else ():
+    for step in log.questions(run):
         text = "\n".join(field["label"] or field["id"] for field in step["questions"])
         question = _question(run.run_id, step["step"], text)
         question["fields"] = step["questions"]

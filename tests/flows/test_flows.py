@@ -266,6 +266,15 @@ def test_no_ends_the_run_and_a_new_answer_resumes_it(world):
         assert ran(world) == ["publish"]
 
 
+def test_answer_takes_up_a_run_that_stopped_at_a_slip_or_a_no(world):
+    name = run_id(run(world, CONFIRM.format("", ""), code=3))
+    assert "neither yes nor no" in world.relay("answer", name, "maybe", code=1).stderr
+    assert "the answer was no, so the run stops here" in world.relay("answer", name, "no", code=1).stderr
+    assert ran(world) == []
+    assert "Done." in world.relay("answer", name, "--approve").stdout and ran(world) == ["publish"]
+    assert "has no open question" in world.relay("answer", name, "no", code=1).stderr
+
+
 def test_rerun_from_a_step(world):
     result = run(world, '"a": mark("a"), "b": mark("b"), "c": mark("c")')
     assert "did you mean b" in world.relay("resume", run_id(result), "--from", "bb", code=1).stderr
