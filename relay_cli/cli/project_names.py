@@ -18,9 +18,23 @@ def accept_either_way(command: Any) -> None:
     first = next((param.name for param in _arguments(command)), None)
     if has_flag:
         command.options_metavar = "[OPTIONS] [SLUG]"
+        _complete_first_word(command)
     if has_flag or first in ("slug", "slugs", "stack") or command.name in _ALSO:
         parse, move = command.parse_args, _word_to_flag if has_flag else _flag_to_word
         command.parse_args = lambda ctx, args: parse(ctx, move(command, args))
+
+
+def _complete_first_word(command: Any) -> None:
+    """Offer the names that `-p` completes for the first word too. The shell asks the first argument, if there is one."""
+    flag = next(param for param in command.params if "-p" in param.opts)
+    asked = next(iter(_arguments(command)), command)
+    usual = asked.shell_complete
+
+    def complete(ctx: Any, incomplete: str) -> list[Any]:
+        is_first = not (ctx.params.get(flag.name) or ctx.params.get(asked.name))
+        return [*usual(ctx, incomplete), *(flag.shell_complete(ctx, incomplete) if is_first else ())]
+
+    asked.shell_complete = complete
 
 
 def _word_to_flag(command: Any, args: list[str]) -> list[str]:

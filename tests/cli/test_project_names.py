@@ -28,3 +28,16 @@ def test_reason_that_begins_with_a_projects_name_stays_a_reason(world):
     project.commit({"client.py.orig": "x"})
     (doubt,) = (each["id"] for each in world.json("prove", "task", code=1)["doubts"] if each["open"])
     assert "Explained" in project.relay("prove", "--explain", doubt, "docs", "need", "it").stdout
+
+
+def test_shell_completes_the_name_as_the_first_word(world):
+    slug = world.new("Add retry logic").slug
+
+    def offered(line):
+        asked = {"_RELAY_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        return world.relay(env=asked).stdout.split()
+
+    for command in ("prove", "check", "pr rebase", "phase done", "ask", "resume", "prove -p"):
+        assert offered(f"relay {command} add") == [slug], command
+    assert offered(f"relay pr rebase {slug} add") == offered(f"relay phase done -p {slug} add") == []
+    assert offered("relay pr rebase --js") == ["--json"]
