@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from relay_cli import __version__
-from relay_cli.cli import guesses, project_names
+from relay_cli.cli import guesses
 from relay_cli.cli.output import notice, say
 from relay_cli.errors import NoSuchProject, RelayError, UsageError, Waiting
 
@@ -85,6 +85,8 @@ class LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         if command:
+            from relay_cli.cli import project_names  # it loads the records, which `--version` must not wait for
+
             _show_flags_bare(command, ctx)
             project_names.accept_either_way(command)
         return name, command, rest
