@@ -110,19 +110,19 @@ def tracking_ref(remote: str, branch: str) -> str:
 
 def default_branch(repo: Path, remote: str) -> tuple[str, str] | None:
     """Ask the remote for its default branch and that branch's commit. None if it has none."""
-    lines = [line.split() for line in _list(repo, "--symref", "--", remote, "HEAD") if line.endswith("\tHEAD")]
+    lines = [line.split() for line in _list(repo, remote, "--symref", ["HEAD"]) if line.endswith("\tHEAD")]
     return (lines[0][1].removeprefix("refs/heads/"), lines[1][0]) if len(lines) == 2 else None
 
 
 def tip(repo: Path, remote: str, branch: str) -> str | None:
     """Return a branch's present commit on the remote."""
-    ref = f"refs/heads/{branch}"
-    return next((line.split()[0] for line in _list(repo, "--", remote, ref) if line.endswith(f"\t{ref}")), None)
+    return branches(repo, remote, branch).get(branch)
 
 
-def branches(repo: Path, remote: str) -> dict[str, str]:
-    """Return each branch's present commit on the remote."""
-    listed = (line.split("\t") for line in _list(repo, "--heads", "--", remote, "*") if line)
+def branches(repo: Path, remote: str, *names: str) -> dict[str, str]:
+    """Return the present commit of these branches on the remote, or with no names, of every branch."""
+    patterns = [f"refs/heads/{name}" for name in names]
+    listed = (line.split("\t") for line in _list(repo, remote, "--heads", patterns) if line)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in listed}
 
 
@@ -153,7 +153,7 @@ def fetch_refs(repo: Path, remote: str, *refspecs: str, unshallow: bool = False)
 
 def push(repo: Path, remote: str, *updates: Update) -> None:
     """Push the updates atomically, refusing to overwrite commits that were never local."""
-    tips = branches(repo, remote)
+    tips = branches(repo, remote, *(update.branch for update in updates))
     leases = {update: _lease(repo, remote, update, tips.get(update.branch, "")) for update in updates}
     due = [update for update in updates if leases[update] != update.commit]
     if not due:
@@ -192,10 +192,9 @@ def was_local(repo: Path, branch: str, theirs: str, commit: str) -> bool:
     return any(is_ancestor(repo, theirs, held) for held in dict.fromkeys([commit, *former_tips]))
 
 
-def _list(repo: Path, *args: str) -> list[str]:
-    result = attempt(repo, "ls-remote", *args, timeout=LISTING_TIMEOUT)
+def _list(repo: Path, remote: str, option: str, patterns: list[str]) -> list[str]:
+    result = attempt(repo, "ls-remote", option, "--", remote, *patterns, timeout=LISTING_TIMEOUT)
     if not result.ok:
-        remote = args[-2]
         way_out = f"the same command, once this works: git ls-remote {remote}"
         raise Unreachable(f"cannot reach {remote}: {result.reason}", way_out)
     return result.out.split("\n")

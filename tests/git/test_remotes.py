@@ -99,3 +99,12 @@ def test_layer_in_a_native_stack_waits_for_github_to_retarget_it(world):
     second.edit(base="main")
     world.relay("stack", "sync", STACK)
     assert list(second.files()) == ["two.md"]
+
+
+def test_push_lists_only_its_own_branch(world):
+    world.origin.commit("theirs", {"theirs.md": "x"})
+    project, trace = world.new("Task", "--workflow", "quick").advance(), world.root / "trace"
+    project.relay("pr", "open", env={"GIT_TRACE": str(trace)})
+    listings = [line for line in trace.read_text().splitlines() if "git ls-remote --heads" in line]
+    assert any(line.endswith(f"origin refs/heads/{project.branch}") for line in listings)
+    assert all(" origin refs/heads/" in line for line in listings)
