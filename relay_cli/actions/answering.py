@@ -32,22 +32,26 @@ _FOR_PEOPLE = {
 }
 
 
-def answer(project: Project, text: str, number: int | None, approve: bool | None) -> tuple[Question, Next]:
+def answer(
+    project: Project, text: str, number: int | None, approve: bool | None, seen: approvals.Snapshot | None = None
+) -> tuple[Question, Next]:
     """Record the answer and wake the project's agent. Returns the question, and what has to happen next.
 
-    `approve` says whether it is a go-ahead. With None, the words decide.
+    `approve` says whether it is a go-ahead. With None, the words decide. `seen` is what the person has in front of
+    them, if the caller knows that.
     """
     _refuse_headless_agent()
     asked = questions.chosen(project.state(), number, bool(approve))
     if asked and asked.kind in _FOR_PEOPLE and (asked.kind, caller.session()) != ("wakes", project.slug):
         caller.require_person(_FOR_PEOPLE[asked.kind])
-    if asked and asked.kind in questions.GO_AHEAD and questions.is_go_ahead(text, approve):
-        _refuse_if_rewritten(project, asked)
+    if not seen and asked and asked.kind in questions.GO_AHEAD and questions.is_go_ahead(text, approve):
+        seen = approvals.snapshot(project)
+        _refuse_if_rewritten(project, asked, seen)
     if asked and asked.kind == "budget":
         budgets.apply_answer(project, text)
     if asked and asked.kind == "network" and text.strip():
         proving.answer_about_network(project, "yes" if approve else text)
-    answered = questions.answer(project, text, number, approve)
+    answered = questions.answer(project, text, number, approve, seen)
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)
     return answered, _carry_on(project)
@@ -103,13 +107,13 @@ def _refuse_headless_agent() -> None:
         caller.require_person("answer a question")
 
 
-def _refuse_if_rewritten(project: Project, asked: Question) -> None:
+def _refuse_if_rewritten(project: Project, asked: Question, present: approvals.Snapshot) -> None:
     """Refuse a go-ahead once if an agent may have changed what it is for. At a pause, a person may edit it too."""
     has_agent = asked.is_from_session or registry.is_live(project.slug) or not caller.is_person()
     if asked.shown is None or not (has_agent or asked.kind == "approval"):
         return
-    if changed := approvals.differences(asked.shown, approvals.snapshot(project)):
-        questions.mark_seen(project, asked.id)
+    if changed := approvals.differences(asked.shown, present):
+        questions.mark_seen(project, asked.id, present)
         way_on = "Look again" if caller.is_person() else "Show the person, and ask again"
         problem = f"{listed(changed)} changed after the question was asked, so nothing was approved. {way_on}"
         raise RelayError(problem, questions.command(project, asked))

@@ -28,9 +28,9 @@ def snapshot(project: Project) -> Snapshot:
     return found
 
 
-def fingerprint(project: Project) -> str:
+def fingerprint(seen: Snapshot) -> str:
     """Return one text that differs whenever the snapshot does."""
-    return _hash(json.dumps(snapshot(project)).encode())
+    return _hash(json.dumps(seen).encode())
 
 
 def differences(earlier: Snapshot, present: Snapshot) -> list[str]:

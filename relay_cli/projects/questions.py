@@ -41,8 +41,13 @@ def add(state: State, text: str, kind: QuestionKind) -> Question:
     return question
 
 
-def answer(project: Project, text: str, number: int | None = None, approve: bool | None = None) -> Question:
-    """Answer the numbered question, or else the oldest open one. A pause that gets no go-ahead reopens its phase."""
+def answer(
+    project: Project, text: str, number: int | None, approve: bool | None, seen: approvals.Snapshot | None
+) -> Question:
+    """Answer the numbered question, or else the oldest open one. A pause that gets no go-ahead reopens its phase.
+
+    `seen` is what a go-ahead is of, if the caller has compared that with what was shown.
+    """
     if not text.strip():
         raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
     with project.edit() as state:
@@ -50,7 +55,7 @@ def answer(project: Project, text: str, number: int | None = None, approve: bool
             which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * bool(approve)
             raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
         if question.kind in GO_AHEAD:
-            question.is_approved, question.shown = is_go_ahead(text, approve), approvals.snapshot(project)
+            question.is_approved, question.shown = is_go_ahead(text, approve), seen or approvals.snapshot(project)
             if not question.is_approved:
                 _send_back(state, question)
         close(project, question, text.strip())
@@ -70,11 +75,11 @@ def chosen(state: State, number: int | None, approve: bool) -> Question | None:
     return next((other for other in candidates if number in (None, other.id)), None)
 
 
-def mark_seen(project: Project, number: int) -> None:
+def mark_seen(project: Project, number: int, seen: approvals.Snapshot) -> None:
     """Make an open question be about the documents and the code as they are now."""
     with project.edit() as state:
         if question := chosen(state, number, approve=False):
-            question.shown = approvals.snapshot(project)
+            question.shown = seen
 
 
 def withdraw(project: Project, kind: QuestionKind) -> None:

@@ -16,7 +16,7 @@ from relay_cli.actions.answering import Next
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.overview.questions import PLAN
 from relay_cli.programs import records as programs
-from relay_cli.projects import approvals, catalog, questions, workspace
+from relay_cli.projects import approvals, catalog, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import log
 from relay_cli.sessions import launcher, launches, registry
@@ -46,7 +46,10 @@ def perform(name: str, form: Form) -> str:
 def _answer(form: Form) -> str:
     subject, name, is_approved = form["slug"], form["id"], form.get("choice") == "approve"
     pairs = [f"{key.removeprefix('answer:')}={form[key]}" for key in form if key.startswith("answer:")]
-    if (is_approved or pairs) and form["shown"] != fingerprint(subject, name):
+    seen = approvals.snapshot(catalog.get(subject)) if is_approved and name.isdecimal() and not pairs else None
+    if (is_approved or pairs) and form["shown"] != (
+        approvals.fingerprint(seen) if seen else fingerprint(subject, name)
+    ):
         raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
     if pairs:
         _in_background("answer", subject, "--id", name, *(f"--answer={pair}" for pair in pairs))
@@ -55,9 +58,7 @@ def _answer(form: Form) -> str:
     if not name.isdecimal():
         return " ".join(answering.answer_program(programs.find(subject), name, text, is_approved))
     project = catalog.find_active(subject)
-    if is_approved:
-        questions.mark_seen(project, int(name))
-    answered, step = answering.answer(project, text, int(name), is_approved)
+    answered, step = answering.answer(project, text, int(name), is_approved, seen)
     return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
 
 
@@ -66,7 +67,7 @@ def fingerprint(subject: str, question_id: str) -> str:
     if run := log.load(subject) if re.fullmatch(r"\d{8}-[\w-]+", subject) else None:
         return next((step["asked"] for step in log.questions(run) if step["step"] == question_id), "")
     if question_id.isdecimal():
-        return approvals.fingerprint(catalog.get(subject))
+        return approvals.fingerprint(approvals.snapshot(catalog.get(subject)))
     if question_id != PLAN:  # a contract's version is never rewritten
         return question_id
     program = programs.find(subject)

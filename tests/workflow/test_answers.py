@@ -162,3 +162,11 @@ def test_list_and_detail_name_the_same_phase(world):
     project.write("task.md", "Something else")
     project.relay("ask", "Really?")
     assert world.json("status")["active"][0]["phase"] == project.status()["phase"] == "review"
+
+
+def test_go_ahead_is_for_the_one_look_that_was_compared_with_the_question(world):
+    project, trace = world.new("Task", "--pause-after", "clarify"), world.root / "trace"
+    project.write("requirements.md", "Retry.")
+    project.relay("phase", "done", "clarify", code=None)
+    world.relay("answer", project.slug, "--approve", env={"GIT_TRACE": str(trace), "RELAY_SESSION": project.slug})
+    assert trace.read_text().count("git status") == 1 and project.status()["questions"] == []
