@@ -44,7 +44,8 @@ def _checks(state: State, planned: list[Planned], present: Change) -> str:
         rows.append(f"| {code(entry.run)} | {text(entry.source)} | {seen} |")
     reason = text(state.evidence.no_checks_reason or "none was given")
     parts = ["\n".join(rows) if planned else f"**No checks ran.** The stated reason: {reason}"]
-    if withdrawn := state.evidence.withdrawn_checks:
+    # `warnings` names one that was ever due, with how it last ended.
+    if withdrawn := [run for run in state.evidence.withdrawn_checks if run not in state.evidence.had_checks]:
         parts.append(f"Named as a check, then removed: {', '.join(map(code, withdrawn))}")
     for command, outcome in state.evidence.replaced_checks.items():
         parts.append(f"**Replaced by the agent:** {code(command)}, which {text(outcome)}.")

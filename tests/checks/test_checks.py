@@ -142,7 +142,8 @@ def test_without_checks_validate_needs_a_named_one_or_a_reason(world):
     assert "has checks" in project.relay("check", "--none", "Prose", code=1).stderr
     project.relay("check", "--remove", "flase", "--none", "Only prose changes")
     pull = project.publish()
-    assert "The stated reason: Only prose changes" in pull.body and "then removed: `flase`" in pull.body
+    assert "The stated reason: Only prose changes" in pull.body and pull.body.count("`flase`") == 1
+    assert "**No longer checked:** `flase`, which last" in pull.body
     project.relay("check", "--add", "true")
     project.relay("pr", "open")
     assert "| `true` | named by the agent | passed" in pull.body
