@@ -25,7 +25,7 @@ def accept_either_way(command: Any) -> None:
 
 
 def _complete_first_word(command: Any) -> None:
-    """Offer the names that `-p` completes for the first word too. The shell asks the first argument, if there is one."""
+    """Offer the names that `-p` completes for the first word too. Typer asks the first argument, if there is one."""
     flag = next(param for param in command.params if "-p" in param.opts)
     asked = next(iter(_arguments(command)), command)
     usual = asked.shell_complete

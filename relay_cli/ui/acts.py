@@ -47,10 +47,10 @@ def _answer(form: Form) -> str:
     subject, name, is_approved = form["slug"], form["id"], form.get("choice") == "approve"
     pairs = [f"{key.removeprefix('answer:')}={form[key]}" for key in form if key.startswith("answer:")]
     seen = approvals.snapshot(catalog.get(subject)) if is_approved and name.isdecimal() and not pairs else None
-    if (is_approved or pairs) and form["shown"] != (
-        approvals.fingerprint(seen) if seen else fingerprint(subject, name)
-    ):
-        raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
+    if is_approved or pairs:
+        present = approvals.fingerprint(seen) if seen else fingerprint(subject, name)
+        if form["shown"] != present:
+            raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
     if pairs:
         _in_background("answer", subject, "--id", name, *(f"--answer={pair}" for pair in pairs))
         return "Answered. The flow goes on."

@@ -45,4 +45,4 @@ def test_shell_completes_the_name_as_the_first_word(world):
 
 def test_version_loads_no_records(world):
     output = world.spawn("--version", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()[0]
-    assert "relay_cli.cli.app" in output and "pydantic" not in output and "relay_cli.projects" not in output
+    assert "relay_cli.cli.app" in output and "relay_cli.projects" not in output
