@@ -5,13 +5,13 @@ from typing import Any
 
 from relay_cli import agents
 from relay_cli.actions import handlers
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.programs import children, patrols, planning, workers
 from relay_cli.programs.records import Program
 from relay_cli.text import Progress
 
 
-def restart(program: Program, agent_name: str | None, report: Progress, with_lead: bool) -> Agent:
+def restart(program: Program, agent_name: str | None, report: Progress, with_lead: bool) -> AgentAdapter:
     """Restart a program's missing workers, its watches and its patrol. Returns the agent that is to be its lead."""
     planning.authority(program)
     with program.edit() as edit:

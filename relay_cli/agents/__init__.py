@@ -5,17 +5,17 @@ import shutil
 from functools import cache
 
 from relay_cli.agents import acp, claude, codex, copilot
-from relay_cli.agents.protocol import Agent, AgentCommand, InteractiveAgent, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, AgentCommand, InteractiveAgent, is_interactive
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.text import closest
 
-_AGENTS: dict[str, Agent] = {agent.name: agent for agent in (claude, codex, copilot)}
+_AGENTS: dict[str, AgentAdapter] = {agent.name: agent for agent in (claude, codex, copilot)}
 NAMES = tuple(_AGENTS)  # of those that have an adapter of their own
 _added = cache(acp.AcpAgent)  # one object for each agent, since callers compare them with `is`
 
 
-def get(name: str) -> Agent:
+def get(name: str) -> AgentAdapter:
     name = name.strip().lower()
     if agent := _AGENTS.get(name) or _over_acp().get(name):
         return agent
@@ -33,8 +33,8 @@ def available() -> list[str]:
     return [name for name in known() if name in (*NAMES, *added) or shutil.which(get(name).program)]
 
 
-def _over_acp() -> dict[str, Agent]:
-    found: dict[str, Agent] = {agent.name: agent for agent in acp.KNOWN}
+def _over_acp() -> dict[str, AgentAdapter]:
+    found: dict[str, AgentAdapter] = {agent.name: agent for agent in acp.KNOWN}
     for title, entry in user.load().acp.items():
         if (name := title.lower()) in NAMES:
             raise RelayError(f"{user.path()}: acp.{title}: that name is taken, so choose another, such as {name}-acp")
@@ -43,7 +43,7 @@ def _over_acp() -> dict[str, Agent]:
     return found
 
 
-def require(name: str, for_terminal: bool = False) -> Agent:
+def require(name: str, for_terminal: bool = False) -> AgentAdapter:
     """Return the agent if its program is installed and, with `for_terminal`, it can run interactively."""
     agent = interactive(get(name)) if for_terminal else get(name)
     if not shutil.which(agent.program):
@@ -52,7 +52,7 @@ def require(name: str, for_terminal: bool = False) -> Agent:
     return agent
 
 
-def interactive(agent: Agent) -> InteractiveAgent:
+def interactive(agent: AgentAdapter) -> InteractiveAgent:
     """Return the agent for use in a terminal, or raise if it is headless only."""
     if is_interactive(agent):
         return agent
@@ -71,7 +71,7 @@ def environment(command: AgentCommand) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(of_parent)} | command.env
 
 
-def mode_of(agent: Agent, config: user.Config) -> str:
+def mode_of(agent: AgentAdapter, config: user.Config) -> str:
     """Return the permission mode to launch in. A misspelt agent name is an error, since the default allows more."""
     if agent.name not in config.permission_modes and (keys := misspellings(agent, config)):
         raise RelayError(
@@ -81,12 +81,12 @@ def mode_of(agent: Agent, config: user.Config) -> str:
     return stored_mode(agent, config)
 
 
-def misspellings(agent: Agent, config: user.Config) -> list[str]:
+def misspellings(agent: AgentAdapter, config: user.Config) -> list[str]:
     others = (key for key in config.permission_modes if key not in known())
     return [key for key in others if closest(key, known()) == agent.name]
 
 
-def stored_mode(agent: Agent, config: user.Config) -> str:
+def stored_mode(agent: AgentAdapter, config: user.Config) -> str:
     mode = config.permission_modes.get(agent.name) or agent.modes[0]
     if mode not in agent.modes:
         raise RelayError(
@@ -96,5 +96,5 @@ def stored_mode(agent: Agent, config: user.Config) -> str:
     return mode
 
 
-def unknown_mode(agent: Agent, mode: str) -> str:
+def unknown_mode(agent: AgentAdapter, mode: str) -> str:
     return f"unknown permission mode {mode!r} for {agent.name}: choose from {', '.join(agent.modes)}"

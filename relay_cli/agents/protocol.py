@@ -121,7 +121,7 @@ class ObservedState(NamedTuple):
     holds_queue: bool = False  # it takes nothing from its queue until it has had another prompt
 
 
-class Agent(Protocol):
+class AgentAdapter(Protocol):
     """An agent that Relay can run headless."""
 
     name: str
@@ -170,7 +170,7 @@ class Agent(Protocol):
         """Say why the guard will not run on this agent and how to fix that, or return None if it will."""
 
 
-class InteractiveAgent(Agent, Protocol):
+class InteractiveAgent(AgentAdapter, Protocol):
     """An agent that can also run in the user's terminal, where Relay follows its state and wakes it."""
 
     has_waiter: bool  # its hooks run `relay hook --wait`, which wakes it
@@ -204,5 +204,5 @@ class InteractiveAgent(Agent, Protocol):
         """Return the text typed and not yet sent, or None if the screen has no line that Relay may type into."""
 
 
-def is_interactive(agent: Agent) -> TypeGuard[InteractiveAgent]:
+def is_interactive(agent: AgentAdapter) -> TypeGuard[InteractiveAgent]:
     return hasattr(agent, "interactive")

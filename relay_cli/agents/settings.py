@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git.run import attempt
@@ -54,7 +54,7 @@ def valid_prefix(prefix: str) -> str:
     return prefix
 
 
-def valid_mode(agent: Agent, mode: str) -> str:
+def valid_mode(agent: AgentAdapter, mode: str) -> str:
     if mode not in agent.modes:
         raise RelayError(agents.unknown_mode(agent, mode))
     return mode

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli.agents import hooks, settings, skills
-from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, InteractiveAgent, is_interactive
 from relay_cli.config import user
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
@@ -26,12 +26,12 @@ class Receipt(Record):
     created: list[str] = Field(default_factory=list)  # files and folders that were not there before
 
 
-def before_launch(agent: Agent, report: Progress) -> None:
+def before_launch(agent: AgentAdapter, report: Progress) -> None:
     for line in filter(None, (*(f"warning: {line}" for line in settings.ignored()), *ensure(agent), agent.guard_gap())):
         report(line)
 
 
-def ensure(agent: Agent) -> list[str]:
+def ensure(agent: AgentAdapter) -> list[str]:
     """Set the agent up unless that is done and current. Returns what to tell the user."""
     rendered = _render(agent)
     if _is_current(agent, rendered):
@@ -44,33 +44,33 @@ def ensure(agent: Agent) -> list[str]:
     return [f"{verb} Relay's skills for {agent.title} in {skills_folder(agent)}", *notices]
 
 
-def skills_folder(agent: Agent) -> Path:
+def skills_folder(agent: AgentAdapter) -> Path:
     """Return where the agent finds Relay's skills. One that is headless only is given their paths instead of links."""
     return agent.skill_folders()[0] if is_interactive(agent) else skills.package(agent)
 
 
-def generate(agent: Agent) -> None:
+def generate(agent: AgentAdapter) -> None:
     """Write the skills without linking them, for a brief that names a skill by its path."""
     if _receipt(agent).fingerprint != skills.fingerprint(rendered := _render(agent)):
         with _changing(agent):
             skills.write(agent, rendered)
 
 
-def _render(agent: Agent) -> skills.Rendered:
+def _render(agent: AgentAdapter) -> skills.Rendered:
     return skills.render(agent, skills.collect(user.load().skills_overlay))
 
 
-def was_run(agent: Agent) -> bool:
+def was_run(agent: AgentAdapter) -> bool:
     return _receipt_path(agent).exists()
 
 
-def is_sound(agent: Agent) -> bool:
+def is_sound(agent: AgentAdapter) -> bool:
     """Whether set-up would change nothing."""
     rendered, file = _render(agent), agent.hooks_file() if is_interactive(agent) else None
     return _is_current(agent, rendered) and not (file and hooks.add(hooks.read(file)))
 
 
-def install(agent: Agent) -> list[str]:
+def install(agent: AgentAdapter) -> list[str]:
     """Set the agent up afresh. Returns what to tell the user."""
     rendered = _render(agent)
     with _changing(agent):
@@ -81,7 +81,7 @@ def install(agent: Agent) -> list[str]:
     return [f"Linked {len(linked)} skills into {agent.skill_folders()[0]}: {', '.join(linked)}", *notices]
 
 
-def choose_overlay(agent: Agent, folder: Path | None) -> None:
+def choose_overlay(agent: AgentAdapter, folder: Path | None) -> None:
     """Validate and store the user's folder of skills, which replace Relay's for every agent."""
     overlay = os.path.abspath(folder.expanduser()) if folder else None
     skills.render(agent, skills.collect(overlay))
@@ -89,7 +89,7 @@ def choose_overlay(agent: Agent, folder: Path | None) -> None:
         config.skills_overlay = overlay
 
 
-def uninstall(agent: Agent) -> list[str]:
+def uninstall(agent: AgentAdapter) -> list[str]:
     """Remove the skills and hooks that set-up added. Returns what to tell the user."""
     removed = []
     with _changing(agent):
@@ -121,7 +121,7 @@ def uninstall(agent: Agent) -> list[str]:
 
 
 @contextmanager
-def _changing(agent: Agent) -> Iterator[None]:
+def _changing(agent: AgentAdapter) -> Iterator[None]:
     with locks.locked(paths.lock_file(f"setup-{agent.name}")):
         try:
             yield
@@ -130,7 +130,7 @@ def _changing(agent: Agent) -> Iterator[None]:
             raise RelayError(f"cannot change {where} for {agent.title}: {error.strerror}") from None
 
 
-def _is_current(agent: Agent, rendered: skills.Rendered) -> bool:
+def _is_current(agent: AgentAdapter, rendered: skills.Rendered) -> bool:
     """Whether the skills are written and linked. Missing hooks are left to `guard_gap` to report."""
     receipt = _receipt(agent)
     is_written = all((skills.package(agent) / file).is_file() for file in rendered)
@@ -145,7 +145,7 @@ def _is_current(agent: Agent, rendered: skills.Rendered) -> bool:
     )
 
 
-def _install(agent: Agent, rendered: skills.Rendered) -> list[str]:
+def _install(agent: AgentAdapter, rendered: skills.Rendered) -> list[str]:
     receipt = _receipt(agent)
     receipt.fingerprint = ""
     _note_places(agent, receipt)
@@ -157,7 +157,7 @@ def _install(agent: Agent, rendered: skills.Rendered) -> list[str]:
     return notices
 
 
-def _note_places(agent: Agent, receipt: Receipt) -> None:
+def _note_places(agent: AgentAdapter, receipt: Receipt) -> None:
     if not is_interactive(agent):
         return
     folder, file = agent.skill_folders()[0], agent.hooks_file()
@@ -195,7 +195,7 @@ def _add_hooks(agent: InteractiveAgent) -> Iterator[str]:
         yield f"Added Relay's hooks to {file}. They do nothing outside a Relay session"
 
 
-def _our_links(agent: Agent, folder: Path) -> list[Path]:
+def _our_links(agent: AgentAdapter, folder: Path) -> list[Path]:
     return [entry for entry in folder.glob("*") if skills.is_ours(agent, entry)]
 
 
@@ -203,9 +203,9 @@ def _names(rendered: skills.Rendered) -> list[str]:
     return sorted({file.partition("/")[0] for file in rendered})
 
 
-def _receipt_path(agent: Agent) -> Path:
+def _receipt_path(agent: AgentAdapter) -> Path:
     return skills.package(agent).parent / "setup.json"
 
 
-def _receipt(agent: Agent) -> Receipt:
+def _receipt(agent: AgentAdapter) -> Receipt:
     return records.read(_receipt_path(agent), Receipt) or Receipt()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from relay_cli import __version__
-from relay_cli.agents.protocol import Agent, InteractiveAgent, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, InteractiveAgent, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.store import files, paths
 
@@ -25,11 +25,11 @@ def source() -> Path:
     return relay / "_skills" if (relay / "_skills").is_dir() else relay.parent / "skills"
 
 
-def package(agent: Agent) -> Path:
+def package(agent: AgentAdapter) -> Path:
     return paths.agents() / agent.name / "skills"
 
 
-def path(agent: Agent, name: str) -> Path:
+def path(agent: AgentAdapter, name: str) -> Path:
     return package(agent) / name / "SKILL.md"
 
 
@@ -37,7 +37,7 @@ def link(agent: InteractiveAgent, name: str) -> Path:
     return agent.skill_folders()[0] / name
 
 
-def is_ours(agent: Agent, entry: Path) -> bool:
+def is_ours(agent: AgentAdapter, entry: Path) -> bool:
     """Whether an entry in a skills folder is Relay's link."""
     return entry.is_symlink() and os.path.realpath(entry) == os.path.realpath(package(agent) / entry.name)
 
@@ -48,7 +48,7 @@ def users_own(agent: InteractiveAgent, name: str) -> Path | None:
     return next((entry for entry in entries if os.path.lexists(entry) and not is_ours(agent, entry)), None)
 
 
-def is_linked(agent: Agent, name: str) -> TypeGuard[InteractiveAgent]:
+def is_linked(agent: AgentAdapter, name: str) -> TypeGuard[InteractiveAgent]:
     """Whether invoking that name in the agent runs Relay's skill."""
     if not is_interactive(agent):
         return False
@@ -79,7 +79,7 @@ def _skills_in(folder: Path) -> dict[str, Path]:
     return found
 
 
-def render(agent: Agent, sources: dict[str, Path]) -> Rendered:
+def render(agent: AgentAdapter, sources: dict[str, Path]) -> Rendered:
     """Return the files of the skills, with their placeholders filled in for this agent."""
     rendered = {}
     for name, folder in sources.items():
@@ -97,7 +97,7 @@ def _files(folder: Path) -> Iterator[Path]:
             yield from _files(entry)
 
 
-def _fill(agent: Agent, file: Path, sources: dict[str, Path]) -> str:
+def _fill(agent: AgentAdapter, file: Path, sources: dict[str, Path]) -> str:
     """Return a file's text with Relay's placeholders filled in. Other text in double braces is left alone."""
 
     def value(match: re.Match[str]) -> str:
@@ -115,7 +115,7 @@ def fingerprint(rendered: Rendered) -> str:
     return hashlib.sha256(json.dumps([__version__, listing]).encode()).hexdigest()
 
 
-def write(agent: Agent, rendered: Rendered) -> None:
+def write(agent: AgentAdapter, rendered: Rendered) -> None:
     """Bring the package up to date a file at a time, so that a running agent never finds a skill missing."""
     root = package(agent)
     names = {name.partition("/")[0] for name in rendered}

@@ -6,7 +6,7 @@ import typer
 
 from relay_cli import agents
 from relay_cli.agents import choices
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config.choices import Choice
 from relay_cli.projects import catalog
 from relay_cli.store import caller
@@ -47,7 +47,7 @@ AgentArgOption = Annotated[
 
 
 def choice_of(
-    agent: Agent, is_named: bool, model: str | None, effort: str | None, arguments: list[str] | None
+    agent: AgentAdapter, is_named: bool, model: str | None, effort: str | None, arguments: list[str] | None
 ) -> Choice:
     """Check the options against the agent, and return them. `is_named` when the user gave --agent too."""
     if arguments:

@@ -10,7 +10,7 @@ import typer
 from relay_cli import agents
 from relay_cli.agents import settings
 from relay_cli.agents import setup as installer
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.cli.output import has_terminal, notice, say
 from relay_cli.config import user
 from relay_cli.errors import RelayError, UsageError
@@ -49,7 +49,7 @@ def setup(
         notice(gap)
 
 
-def _choose_settings(agent: Agent, config: user.Config, ask: bool) -> None:
+def _choose_settings(agent: AgentAdapter, config: user.Config, ask: bool) -> None:
     """Ask for the settings that have not been chosen before."""
 
     def choose(question: str, default: str, check: Callable[[str], object]) -> str:

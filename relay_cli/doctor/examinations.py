@@ -11,7 +11,7 @@ from typing import Literal
 from relay_cli import agents, forges, terminals
 from relay_cli.agents import settings as user_settings
 from relay_cli.agents import setup
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.config import user
 from relay_cli.errors import RelayError
@@ -77,7 +77,7 @@ def _config() -> Iterator[Diagnosis]:
         yield Diagnosis("config", "ok", str(user.path()))
 
 
-def _agent(agent: Agent) -> Iterator[Diagnosis]:
+def _agent(agent: AgentAdapter) -> Iterator[Diagnosis]:
     config, name = user.load(), agent.name
     is_default = name == config.default_agent.strip().lower()
     if not shutil.which(agent.program):

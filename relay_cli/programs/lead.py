@@ -5,7 +5,7 @@ from pathlib import Path
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.programs import patrols
 from relay_cli.programs.records import Program
 from relay_cli.sessions import launcher, launches, tabs
@@ -15,7 +15,7 @@ from relay_cli.text import Progress
 SKILL = "tl"
 
 
-def run_agent(session: LiveSession, program: Program, agent: Agent, fresh: bool, report: Progress) -> int:
+def run_agent(session: LiveSession, program: Program, agent: AgentAdapter, fresh: bool, report: Progress) -> int:
     """Run the lead in this terminal, in its earlier conversation if that is still there."""
     setup.before_launch(agent, report)
     slug, skill = program.slug, skills.path(agent, SKILL)

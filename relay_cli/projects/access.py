@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.checkouts import layout
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.config import user
@@ -48,7 +48,7 @@ def require_trust(project: Project) -> None:
         )
 
 
-def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -> Launch:
+def launch(project: Project, agent: AgentAdapter, prompt: str, **more_variables: str) -> Launch:
     """Return a launch whose shell uses what is installed in the worktree."""
     plain = _launch(project, agent, prompt, more_variables)
     head = repository.head_of(project.repo, project.worktree)
@@ -56,14 +56,14 @@ def launch(project: Project, agent: Agent, prompt: str, **more_variables: str) -
     return replace(plain, env={**plain.env, **checkout(project).for_agent(packages, plain.env["PATH"])})
 
 
-def _launch(project: Project, agent: Agent, prompt: str, more_variables: dict[str, str]) -> Launch:
+def _launch(project: Project, agent: AgentAdapter, prompt: str, more_variables: dict[str, str]) -> Launch:
     manifest = project.manifest
     protected = " ".join(dict.fromkeys((manifest.base_branch, manifest.trunk)))
     env = {**variables(project), "RELAY_PROTECTED": protected, **more_variables}
     return launches.prepare(project.slug, agent, project.worktree, prompt, env)
 
 
-def has_sandbox(agent: Agent) -> bool:
+def has_sandbox(agent: AgentAdapter) -> bool:
     """Return whether the agent, in its configured mode, runs its commands in one."""
     return bool(agent.confine([], Launch(Path(), "", agents.mode_of(agent, user.load()), Path())))
 
@@ -94,7 +94,7 @@ def hooks_confined(project: Project) -> Iterator[None]:
         yield
 
 
-def _confining(project: Project, asker: str | None) -> Agent | None:
+def _confining(project: Project, asker: str | None) -> AgentAdapter | None:
     """Return the agent that asks, else the one that works on the project, unless this is that agent's own shell."""
     if asker:
         return agents.get(asker)

@@ -3,7 +3,7 @@
 import re
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import choices, costs, questions
 from relay_cli.projects.records import Budget, Project
@@ -25,11 +25,11 @@ def parse(text: str) -> Budget | None:
     raise UsageError(f"{text!r} is not a budget: give dollars such as 5, tokens such as 500k or 2M, or {NONE}")
 
 
-def reports_money(agent: Agent) -> bool:
+def reports_money(agent: AgentAdapter) -> bool:
     return "max_budget_usd" in agent.honours
 
 
-def check(budget: Budget | None, agent: Agent) -> None:
+def check(budget: Budget | None, agent: AgentAdapter) -> None:
     if budget and budget.unit == "usd" and not reports_money(agent):
         raise RelayError(f"{agent.title} reports no money, so {budget} cannot stop it: give tokens, as in --budget 2M")
 

@@ -2,7 +2,7 @@
 
 from relay_cli import agents
 from relay_cli.agents import choices
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config import repo, user
 from relay_cli.config.choices import Assignment, Choice
 from relay_cli.errors import RelayError
@@ -10,7 +10,7 @@ from relay_cli.projects import catalog, settings
 from relay_cli.projects.records import Project
 
 
-def remember(project: Project, agent: Agent, choice: Choice, wait: bool | None) -> None:
+def remember(project: Project, agent: AgentAdapter, choice: Choice, wait: bool | None) -> None:
     """Keep what the user chose, for every later launch."""
     with project.edit_manifest() as manifest:
         if choice != Choice():
@@ -23,7 +23,7 @@ def assigned_agent(project: Project, phase: str) -> str | None:
     return next((each.agent for each in assignments(project, phase) if each.agent), None)
 
 
-def of(project: Project, agent: Agent, phase: str | None = None) -> Choice:
+def of(project: Project, agent: AgentAdapter, phase: str | None = None) -> Choice:
     """Return how to start an agent: as the phase's settings say, else the project's flags, else its stack's."""
     assigned = [each.choice for each in assignments(project, phase) if choices.suits(agent, each)] if phase else []
     return choices.combine([*assigned, *(each.manifest.choices.get(agent.name, Choice()) for each in lineage(project))])
@@ -44,7 +44,7 @@ def lineage(project: Project) -> list[Project]:
     return [project, *filter(None, [catalog.lookup(project.manifest.parent)])]
 
 
-def check_settings(project: Project, agent: Agent) -> None:
+def check_settings(project: Project, agent: AgentAdapter) -> None:
     """Raise if the settings ask this project for an agent that is not installed, or a choice that one cannot take."""
     order = project.state().order
     for source, config in ((repo.FILE, settings.of(project).config), (user.path(), user.load())):
@@ -61,7 +61,7 @@ def check_settings(project: Project, agent: Agent) -> None:
             raise RelayError(f"{source}: {key}: {error.message}", error.fix) from None
 
 
-def not_honoured_in_terminal(project: Project, agent: Agent) -> list[str]:
+def not_honoured_in_terminal(project: Project, agent: AgentAdapter) -> list[str]:
     """Describe each choice that an interactive session cannot follow."""
     state, own = project.state(), of(project, agent)
     due = [phase for phase in state.order if state.of(phase).status != "done" and not assigned_agent(project, phase)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from relay_cli import agents
 from relay_cli.agents import choices, setup, skills
 from relay_cli.agents.acp import AcpAgent
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.config import user
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
@@ -23,7 +23,7 @@ SKILL = "review-pr"
 
 
 def interactive(
-    session: LiveSession, review: PullReview, record: ReviewState, agent: Agent, fresh: bool, report: Progress
+    session: LiveSession, review: PullReview, record: ReviewState, agent: AgentAdapter, fresh: bool, report: Progress
 ) -> int:
     launch = _launch(review, record, agent, report)
     text = rounds.brief(review, record, agent).text
@@ -31,7 +31,7 @@ def interactive(
     return launcher.resume_or_start(session, agent, fresh, lambda _: replace(launch, prompt=f"{start}\n\n{text}"))
 
 
-def check_guarded(agent: Agent) -> None:
+def check_guarded(agent: AgentAdapter) -> None:
     """Raise if the agent could run a pull request's files without the guard being asked."""
     if isinstance(agent, AcpAgent):
         raise RelayError(
@@ -40,7 +40,7 @@ def check_guarded(agent: Agent) -> None:
         )
 
 
-def remember(review: PullReview, agent: Agent, choice: Choice) -> ReviewState:
+def remember(review: PullReview, agent: AgentAdapter, choice: Choice) -> ReviewState:
     """Keep what the user chose for the agent, for later rounds too, and return the review's record."""
     with review.alone():
         record = review.require()
@@ -54,7 +54,7 @@ def unattended(
     session: LiveSession,
     review: PullReview,
     record: ReviewState,
-    first: Agent,
+    first: AgentAdapter,
     report: Progress,
     wait: bool | None = None,
 ) -> str:
@@ -115,7 +115,7 @@ class _ReviewJob(jobs.AgentJob):
         return outcome.output
 
 
-def _launch(review: PullReview, record: ReviewState, agent: Agent, report: Progress) -> Launch:
+def _launch(review: PullReview, record: ReviewState, agent: AgentAdapter, report: Progress) -> Launch:
     check_guarded(agent)
     setup.before_launch(agent, report)
     # One folder for all reviews, so that an agent asks only once whether to trust it.

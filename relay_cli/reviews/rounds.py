@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from relay_cli import agents
 from relay_cli.agents import skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import issues, watching
@@ -84,7 +84,7 @@ def prepare(review: PullReview, folder: Path, report: Progress, focus: str | Non
     return record
 
 
-def brief(review: PullReview, record: ReviewState, agent: Agent) -> RoundBrief:
+def brief(review: PullReview, record: ReviewState, agent: AgentAdapter) -> RoundBrief:
     this, due = record.rounds[-1], [finding.id for finding in ledger.awaiting_verdict(record)]
     skill = skills.path(agent, "review-pr")
     reads = {

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent, Event, Launch
+from relay_cli.agents.protocol import AgentAdapter, Event, Launch
 from relay_cli.errors import RelayError
 from relay_cli.runs import limits, log, runner
 from relay_cli.runs.limits import Limit
@@ -40,7 +40,7 @@ class Refused(RelayError):
 class AgentJob(ABC):
     """One piece of work for an agent, over as many headless runs as it takes. A subclass says how to launch it."""
 
-    first: Agent
+    first: AgentAdapter
     report: Progress
     label: str = ""  # starts each line of progress
     fallback: Sequence[str] = ()
@@ -55,7 +55,7 @@ class AgentJob(ABC):
     workflow_id: str | None = None
     parent_run_id: str | None = None
     # What has happened so far
-    agent: Agent = field(init=False)  # of the latest run, which may be a fallback
+    agent: AgentAdapter = field(init=False)  # of the latest run, which may be a fallback
     run_id: str = field(init=False, default_factory=log.new_id)  # of the latest run
     refusal: str | None = field(init=False, default=None)  # why the latest work was refused
     outcomes: list[Outcome] = field(init=False, default_factory=list)
@@ -155,7 +155,7 @@ class AgentJob(ABC):
             return self.timeout
         return min(self.timeout, max(1, math.ceil(deadline - time.time())))
 
-    def _free_agent(self, candidates: Sequence[Agent], deadline: float) -> Agent:
+    def _free_agent(self, candidates: Sequence[AgentAdapter], deadline: float) -> AgentAdapter:
         """Return the first agent that is not at its limit, waiting for one if the job may."""
         told = None
         while True:

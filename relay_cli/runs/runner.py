@@ -12,7 +12,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from relay_cli import agents
-from relay_cli.agents.protocol import BASIC_VARIABLES, Agent, Event, Fault, Launch, RunReport, is_among
+from relay_cli.agents.protocol import BASIC_VARIABLES, AgentAdapter, Event, Fault, Launch, RunReport, is_among
 from relay_cli.errors import RelayError
 from relay_cli.runs import log, usage
 from relay_cli.store import orphans, outputs
@@ -49,7 +49,7 @@ class Outcome:
 
 
 def run(
-    agent: Agent,
+    agent: AgentAdapter,
     launch: Launch,
     *,
     name: str,
@@ -102,7 +102,7 @@ def run(
     )
 
 
-def _take_usage(agent: Agent, report: RunReport, record: log.Run) -> None:
+def _take_usage(agent: AgentAdapter, report: RunReport, record: log.Run) -> None:
     """Put what the run used into its record. One that was cut short has not said, and its transcript has."""
     if not report.usage_reported and (used := usage.between(agent, report.conversation, report.began)):
         report.usage_reported, report.cost_usd = True, used.cost_usd
@@ -113,7 +113,7 @@ def _take_usage(agent: Agent, report: RunReport, record: log.Run) -> None:
 
 
 def _drive(
-    agent: Agent,
+    agent: AgentAdapter,
     launch: Launch,
     report: RunReport,
     record: log.Run,
@@ -170,7 +170,7 @@ def _drive(
             report.error = f"{agent.title} {how}: {said}" if said else f"{agent.title} {how} before it had finished"
 
 
-def _events(agent: Agent, line: bytes, report: RunReport) -> list[Event]:
+def _events(agent: AgentAdapter, line: bytes, report: RunReport) -> list[Event]:
     try:
         return list(agent.read(json.loads(line), report))
     except (ValueError, LookupError, TypeError, AttributeError):

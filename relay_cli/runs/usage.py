@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from relay_cli.agents.protocol import Agent, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, is_interactive
 
 
 class Counted(Protocol):
@@ -34,7 +34,7 @@ def total(parts: Sequence[Counted]) -> Total:
     )
 
 
-def between(agent: Agent, conversation: str | None, start: float, end: float = math.inf) -> Total | None:
+def between(agent: AgentAdapter, conversation: str | None, start: float, end: float = math.inf) -> Total | None:
     """Add up a conversation's replies in that time. None if the agent keeps no transcript, or it has none of them."""
     if not (conversation and is_interactive(agent)):
         return None
@@ -45,7 +45,7 @@ def between(agent: Agent, conversation: str | None, start: float, end: float = m
 class TokenCap:
     """Tells when a run goes on past its tokens. The reply that passes it may be its last, and is spared."""
 
-    def __init__(self, agent: Agent, tokens: float | None, began: float) -> None:
+    def __init__(self, agent: AgentAdapter, tokens: float | None, began: float) -> None:
         self._agent, self._tokens, self._began = agent, tokens, began
         self._used, self._next_count = 0, 0.0
 

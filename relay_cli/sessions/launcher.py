@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli import agents, terminals
-from relay_cli.agents.protocol import Agent, AgentCommand, Launch, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, AgentCommand, Launch, is_interactive
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
@@ -105,7 +105,7 @@ def on_change(path: Path, action: PeriodicTask) -> PeriodicTask:
     return periodic_task
 
 
-def conversation(address: str, agent: Agent) -> str | None:
+def conversation(address: str, agent: AgentAdapter) -> str | None:
     """Return the conversation that this agent last had at an address, if it still has it."""
     session = registry.read(address)
     if session is None or session.agent != agent.name:
@@ -121,13 +121,17 @@ def conversation(address: str, agent: Agent) -> str | None:
     return next((known for known in candidates if known and agent.has_conversation(known)), None)
 
 
-def note_headless(held: LiveSession, agent: Agent, cwd: Path) -> None:
+def note_headless(held: LiveSession, agent: AgentAdapter, cwd: Path) -> None:
     """Record a headless session. The agent's last interactive conversation stays the one to reopen."""
     _note(held, Session(agent=agent.name, cwd=str(cwd), headless=True, conversation=conversation(held.address, agent)))
 
 
 def resume_or_start(
-    held: LiveSession, agent: Agent, fresh: bool, prepare: Callable[[bool], Launch], arguments: Sequence[str] = ()
+    held: LiveSession,
+    agent: AgentAdapter,
+    fresh: bool,
+    prepare: Callable[[bool], Launch],
+    arguments: Sequence[str] = (),
 ) -> int:
     """Run the agent in this terminal until it exits, and return its exit code.
 

@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.config import user
 from relay_cli.ecosystems import caches
 from relay_cli.errors import RelayError
@@ -38,7 +38,7 @@ _OF_A_SESSION = (
 )
 
 
-def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str, str]) -> Launch:
+def prepare(address: str, agent: AgentAdapter, cwd: Path, prompt: str, env: Mapping[str, str]) -> Launch:
     return Launch(
         cwd=cwd,
         prompt=prompt,
@@ -50,7 +50,7 @@ def prepare(address: str, agent: Agent, cwd: Path, prompt: str, env: Mapping[str
     )
 
 
-def unattended(agent: Agent, cwd: Path, prompt: str, scratch: Path, env: Mapping[str, str]) -> Launch:
+def unattended(agent: AgentAdapter, cwd: Path, prompt: str, scratch: Path, env: Mapping[str, str]) -> Launch:
     """Return the launch for a run that belongs to no session. It has the guard, and nothing else of a session."""
     return replace(prepare("@runs", agent, cwd, prompt, {"RELAY_PHASE": "run", **env}), scratch=scratch)
 

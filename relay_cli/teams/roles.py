@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relay_cli.agents import choices
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.errors import RelayError
 from relay_cli.store import files
 
@@ -20,7 +20,7 @@ class Role:
     tools: list[str] | None
     model: str | None
 
-    def check(self, agent: Agent) -> None:
+    def check(self, agent: AgentAdapter) -> None:
         """Raise unless the agent can keep to the role's front matter."""
         if self.tools is not None and "role tools" not in agent.honours:
             raise RelayError(f"{self.file} limits its tools, which {agent.title} cannot honour: use another agent")

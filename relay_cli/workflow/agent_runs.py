@@ -11,7 +11,7 @@ from pathlib import Path
 from relay_cli import agents
 from relay_cli.agents import choices as agent_choices
 from relay_cli.agents import setup
-from relay_cli.agents.protocol import Agent, Event, Launch
+from relay_cli.agents.protocol import AgentAdapter, Event, Launch
 from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.projects import access, activity, budgets, choices, workspace
@@ -46,14 +46,14 @@ def overriding(override: Override) -> Iterator[None]:
         _override.reset(token)
 
 
-def agent_for(project: Project, phase: str) -> Agent:
+def agent_for(project: Project, phase: str) -> AgentAdapter:
     """Return the agent for a phase: the one just asked for, else the settings', else the project's."""
     asked = (_override.get() or Override()).agent
     return agents.require(asked or choices.assigned_agent(project, phase) or project.manifest.agent)
 
 
 def run_agent(
-    project: Project, first: Agent, job: str, prompt: str, report: Progress, folder: Path | None = None
+    project: Project, first: AgentAdapter, job: str, prompt: str, report: Progress, folder: Path | None = None
 ) -> None:
     """Have an agent do a job in `folder` or else the worktree. `job` is a phase, or another skill's name."""
     ProjectJob(project, first, job, lambda agent, refusal: prompt, report, folder=folder).run()
@@ -65,9 +65,9 @@ class ProjectJob(jobs.AgentJob):
     def __init__(
         self,
         project: Project,
-        first: Agent,
+        first: AgentAdapter,
         job: str,
-        prompt: Callable[[Agent, str | None], str],
+        prompt: Callable[[AgentAdapter, str | None], str],
         report: Progress,
         parent: log.Run | None = None,
         folder: Path | None = None,

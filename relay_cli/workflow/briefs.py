@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config import workflows
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
@@ -52,7 +52,7 @@ class Brief:
         return "\n".join(lines)
 
 
-def compose(project: Project, phase: Phase, alone: bool = False, agent: Agent | None = None) -> Brief:
+def compose(project: Project, phase: Phase, alone: bool = False, agent: AgentAdapter | None = None) -> Brief:
     """`alone` is for an agent that Relay runs for this one phase."""
     agent = agent or agents.get(os.environ.get("RELAY_AGENT") or project.manifest.agent)
     if not skills.path(agent, workflows.DEFAULT).exists():  # the project is driven by hand, with no launch

@@ -9,7 +9,7 @@ from dataclasses import replace
 from relay_cli import agents
 from relay_cli.agents import choices as agent_choices
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent, Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.checkouts.consent import Confirm, nobody_to_ask
 from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError, Waiting
@@ -25,7 +25,7 @@ from relay_cli.workflow import agent_runs, headless, phases, transitions
 
 
 def interactive(
-    project: Project, agent: Agent, fresh: bool, handlers: Handlers, report: Progress, confirm: Confirm | None
+    project: Project, agent: AgentAdapter, fresh: bool, handlers: Handlers, report: Progress, confirm: Confirm | None
 ) -> int:
     """Reopen the project's conversation; where that is gone or unwanted, go on from what is on disk."""
 
@@ -40,7 +40,9 @@ def interactive(
         return launcher.resume_or_start(held, agent, fresh, prepare)
 
 
-def unattended(project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None) -> None:
+def unattended(
+    project: Project, agent: AgentAdapter, handlers: Handlers, report: Progress, confirm: Confirm | None
+) -> None:
     with session(project, agent, handlers, report, confirm) as held, agent_runs.keeping_failure(project):
         launcher.note_headless(held, agent, project.worktree)
         try:
@@ -87,7 +89,7 @@ def detached(
 
 @contextmanager
 def session(
-    project: Project, agent: Agent, handlers: Handlers, report: Progress, confirm: Confirm | None
+    project: Project, agent: AgentAdapter, handlers: Handlers, report: Progress, confirm: Confirm | None
 ) -> Iterator[LiveSession]:
     """Hold the project's session for the block, with its worktree and its agent made ready.
 
@@ -102,7 +104,7 @@ def session(
         yield held
 
 
-def _check_launch(project: Project, agent: Agent, report: Progress) -> None:
+def _check_launch(project: Project, agent: AgentAdapter, report: Progress) -> None:
     agents.mode_of(agent, user.load())
     workspace.hand_to_agent(project)
     choices.check_settings(project, agent)
@@ -111,7 +113,7 @@ def _check_launch(project: Project, agent: Agent, report: Progress) -> None:
         report(f"warning: the pull request cannot be opened yet: {problem}")
 
 
-def _warn_of_unused_choices(project: Project, agent: Agent, report: Progress) -> None:
+def _warn_of_unused_choices(project: Project, agent: AgentAdapter, report: Progress) -> None:
     for note in choices.not_honoured_in_terminal(project, agent):
         report(f"warning: {note}")
 
@@ -129,7 +131,7 @@ def _question_alert(project: Project, held: LiveSession) -> PeriodicTask:
     return periodic_task
 
 
-def _record_agent(project: Project, agent: Agent) -> None:
+def _record_agent(project: Project, agent: AgentAdapter) -> None:
     previous = transitions.launched_agent(project)
     if previous and previous != agent.name and (due := project.state().phase) and phases.get(project, due).edits_code:
         present = workspace.change(project)
@@ -141,7 +143,7 @@ def _record_agent(project: Project, agent: Agent) -> None:
         manifest.port = manifest.port or create.free_port(project.slug, {p.manifest.port for p in catalog.readable()})
 
 
-def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
+def _prompt(project: Project, agent: AgentAdapter, resumed: bool) -> str:
     if project.state().phase is None:  # it is published, and whatever is left to do comes as mail
         return mailbox.render(mail) if (mail := mailbox.take(project.slug)) else ""
     if resumed:
@@ -151,7 +153,7 @@ def _prompt(project: Project, agent: Agent, resumed: bool) -> str:
     return f"Read {skills.path(agent, skill)} and follow it for Relay project {project.slug}."
 
 
-def _context(project: Project, agent: Agent) -> str:
+def _context(project: Project, agent: AgentAdapter) -> str:
     """Return the agent's standing instructions, which outlast a compacted conversation."""
     skill = skills.path(agent, workflows.of_project(project.manifest.workflow).skill)
     return (

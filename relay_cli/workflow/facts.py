@@ -1,6 +1,6 @@
 """What several phases need to know of a change, and the lines that their briefs share."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.projects import checks, workspace
@@ -14,7 +14,7 @@ def change_so_far(present: Change) -> list[str]:
     return [f"The change so far: git diff {present.base[:12]} HEAD"] if present.head != present.base else []
 
 
-def how_to_check(project: Project, present: Change, agent: Agent) -> list[str]:
+def how_to_check(project: Project, present: Change, agent: AgentAdapter) -> list[str]:
     planned = ", ".join(f"`{entry.run}`" for entry in checks.plan(project, present.tree))
     unready = [f"The worktree is not ready. {project.manifest.unready}"] if project.manifest.unready else []
     return [*unready, f"Checks (relay check): {planned or 'none configured or detected'}", agent.long_commands]

@@ -6,7 +6,7 @@ from functools import partial
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.mail import mailbox
 from relay_cli.projects import questions
@@ -121,7 +121,7 @@ def _work_with_agent(project: Project, phase: Phase, report: Progress, parent: l
         raise RelayError(message, f"relay resume {project.slug} --headless") from None
 
 
-def _prompt(project: Project, phase: Phase, agent: Agent, refusal: str | None) -> str:
+def _prompt(project: Project, phase: Phase, agent: AgentAdapter, refusal: str | None) -> str:
     brief = briefs.compose(project, phase, alone=True, agent=agent)
     if refusal:
         brief.notes.append(f"The last attempt at this phase was refused, so mend this: {refusal}")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay_cli.agents import skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.git.changes import Change
 from relay_cli.projects.records import Project, QuestionKind, State
@@ -50,10 +50,10 @@ class Phase:
     def prepare(self, project: Project, report: Progress, is_headless: bool) -> None:
         """Gather what the phase's agent needs. Raise `Rework` if the change is not worth its time yet."""
 
-    def skill_path(self, project: Project, agent: Agent) -> Path | None:
+    def skill_path(self, project: Project, agent: AgentAdapter) -> Path | None:
         return skills.path(agent, self.skill or self.name)
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         """The facts that the brief lists."""
         return []
 
@@ -100,7 +100,7 @@ class Phase:
         """Do the phase's work and return True, if the usual run of an agent in the worktree is not needed."""
         return False
 
-    def after_run(self, project: Project, agent: Agent, started: float) -> None:
+    def after_run(self, project: Project, agent: AgentAdapter, started: float) -> None:
         """Note what an agent's run, begun at the time `started`, has done."""
 
     def before_rework(self, project: Project, report: Progress) -> None:

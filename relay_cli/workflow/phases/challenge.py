@@ -9,7 +9,7 @@ from pydantic import Field
 
 from relay_cli import agents
 from relay_cli.agents import setup, skills
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.git import repository, worktrees
@@ -45,7 +45,7 @@ class Challenge(Phase):
     sees_mail = False
     settles = "challenge"
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         fresh = "The skill is for a fresh agent that has not seen the change. Write nothing: Finish starts that agent."
         return [f"{fresh} {agent.long_commands}"]
 

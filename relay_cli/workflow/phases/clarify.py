@@ -1,6 +1,6 @@
 """Settle what the task asks for."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.projects import questions
 from relay_cli.projects.records import Project, State
@@ -13,7 +13,7 @@ class Clarify(Phase):
     writes = ("requirements.md",)
     settles = "ask"
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         fold = (
             "If the work is small (a few files, and no design to choose), also write a plan of a few lines in "
             f"{project.dir / 'plan.md'}. The plan then needs no run of its own."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
@@ -34,10 +34,10 @@ class Custom(Phase):
         self.writer = next((phase.name for phase in earlier if phase.edits_code), None)  # None before implement
         self.previous = earlier[-1].name if earlier else name
 
-    def skill_path(self, project: Project, agent: Agent) -> Path | None:
+    def skill_path(self, project: Project, agent: AgentAdapter) -> Path | None:
         return own_skills.path(project.dir, self.name) if self.has_skill else None
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         return facts.change_so_far(workspace.change(project))
 
     def gate(self, project: Project, report: Progress) -> None:
@@ -78,7 +78,7 @@ class CommandGate(Custom):
         super().__init__(name, definition, earlier)
         self.evidence = "tree" if self.writer else None
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         return [*super().notes(project, state, agent), f"To finish, Relay runs `{self.target}`, which must pass."]
 
     def gate(self, project: Project, report: Progress) -> None:
@@ -111,7 +111,7 @@ class ApprovalGate(Custom):
         super().__init__(name, definition, earlier)
         self.evidence = "change" if self.writer else None
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         if self._approval(project, state, workspace.change(project)):
             return ["The person has approved, so just run Finish."]
         return [*super().notes(project, state, agent), "When you finish, Relay asks the person for their approval."]

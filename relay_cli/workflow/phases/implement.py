@@ -1,6 +1,6 @@
 """Make the change, and commit it."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
 from relay_cli.projects import checks, questions, workspace
@@ -14,7 +14,7 @@ class Implement(Phase):
     reads = ("requirements.md", "plan.md", "review.json", "notes.md")
     edits_code = True
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         present = workspace.change(project)
         notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
         if dirty := worktrees.uncommitted(project.worktree):

@@ -1,6 +1,6 @@
 """Describe the change, push it, and open its pull request."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import split_paths
 from relay_cli.git.run import git
@@ -16,7 +16,7 @@ class OpenPullRequest(Phase):
     writes = ("pr.md",)
     command = "relay pr open"
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         fill_in = (f"Fill in the repository's pull request template: {path}" for path in _templates(project))
         notes = [*facts.change_so_far(workspace.change(project)), *(facts.if_published(state) or fill_in)]
         if facts.is_small(project):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.findings import rules
 from relay_cli.findings.model import SEVERITIES, Finding, blockers, describe, place
@@ -34,7 +34,7 @@ class ReviewPhase(Phase):
         if "validate" in project.state().order:
             validate.PHASE.try_ahead(project, report, is_headless)
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         present = workspace.change(project)
         notes = [*facts.change_so_far(present), f"Head to review: {present.head}"]
         if (earlier := state.evidence.last_reviewed) and (tree := changes.comparable(project.repo, earlier, present)):
@@ -115,7 +115,7 @@ class ReviewPhase(Phase):
             who = f"Relay ran the reviewer, {agents.get(record.agent).title}.{edited}"
         return _findings(f"**Review:** {who}", record.findings, project, present)
 
-    def after_run(self, project: Project, agent: Agent, started: float) -> None:
+    def after_run(self, project: Project, agent: AgentAdapter, started: float) -> None:
         """The review is this agent's only if this run wrote it."""
         with suppress(RelayError, FileNotFoundError):  # the gate says what is wrong with the file
             if (project.dir / "review.json").stat().st_mtime >= started:

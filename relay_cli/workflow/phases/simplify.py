@@ -1,6 +1,6 @@
 """Make the change as small and plain as it can be."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.git import worktrees
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
@@ -14,7 +14,7 @@ class Simplify(Phase):
     edits_code = True
     repeats_on_rework = False  # a fix after the review is too small to be worth it
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         present = workspace.change(project)
         return [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
 

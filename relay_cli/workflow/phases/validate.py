@@ -1,6 +1,6 @@
 """See the checks pass on the very tree that will be pushed."""
 
-from relay_cli.agents.protocol import Agent
+from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
@@ -16,7 +16,7 @@ class Validate(Phase):
     evidence = "tree"
     settles = "base"
 
-    def notes(self, project: Project, state: State, agent: Agent) -> list[str]:
+    def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         present = workspace.change(project)
         notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
         return [*notes, facts.where_notes_go(project), *facts.if_published(state)]
