@@ -1,4 +1,4 @@
-"""The agent programs, one adapter each behind `protocol.Agent`, and the permission mode that the user chose."""
+"""The agent programs, one adapter each behind `protocol.AgentAdapter`, and the permission mode that the user chose."""
 
 import os
 import shutil

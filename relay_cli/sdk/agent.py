@@ -171,7 +171,7 @@ async def _run(agent: Agent, prompt: str, parent: Lineage, emit: Emit) -> Event:
     return {"type": "done", "output": outcome.output, "usage": spent, **ids}
 
 
-def _launch(agent: Agent, program: protocol.Agent, prompt: str, scratch: Path) -> protocol.Launch:
+def _launch(agent: Agent, program: protocol.AgentAdapter, prompt: str, scratch: Path) -> protocol.Launch:
     if agent.workspace:
         launch = launches.unattended(program, agent.workspace, prompt, scratch, {})
     else:  # with no tool of its own it needs no guard, and it starts in an empty folder
