@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -20,6 +20,7 @@ from relay_cli.errors import RelayError
 from relay_cli.programs import lead, planning, records, views
 from relay_cli.programs.model import ENDED
 from relay_cli.programs.records import Program
+from relay_cli.programs.view_model import ProgramView
 from relay_cli.projects import catalog, workspace
 from relay_cli.sessions import launcher, presence, registry
 from relay_cli.views import summary as project_views
@@ -207,12 +208,12 @@ def ui_(
     ui.show(f"/programs/{records.find(name).slug}" if name else "/", no_open, port)
 
 
-def _progress(view: dict[str, Any]) -> str:
+def _progress(view: ProgramView) -> str:
     states = [item["status"] for item in view["items"] if item["status"] != "cancelled"]
     return f"{states.count('merged')} of {len(states)} merged"
 
 
-def _show_queue(view: dict[str, Any]) -> None:
+def _show_queue(view: ProgramView) -> None:
     """Print the items as plain lines. Laying out a table of hundreds would take longer than all the rest."""
     for lane in ("ready", "active", "blocked"):
         lines = [f"{lane.capitalize()}:{'' if view[lane] else ' none'}"]
@@ -230,7 +231,7 @@ def _show_queue(view: dict[str, Any]) -> None:
     say(_CAPACITY.format(**view["capacity"]))
 
 
-def _show_next(view: dict[str, Any]) -> None:
+def _show_next(view: ProgramView) -> None:
     first = view["next_action"]
     for label, need in (("Next", first), *(("Also", need) for need in view["needs"] if need != first)):
         say(f"{label}: {need['text']}" + (f"\n  {need['command']}" if need["command"] else ""))

@@ -14,7 +14,7 @@ from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, create
 from relay_cli.sessions import presence
-from relay_cli.stacks import arranging, layers, records
+from relay_cli.stacks import arranging, records, views
 from relay_cli.text import one_line
 from relay_cli.views import summary
 
@@ -78,7 +78,7 @@ def sync(
         return status(slug, as_json)
     synced = handlers.perform("stack-sync", notice, slug=slug, go_on=go_on, onto_newest=rebase)
     handlers.revive_watcher(notice)
-    emit_json({**layers.view(records.find(slug)), "sync": synced}) if as_json else status(slug)
+    emit_json({**views.view(records.find(slug)), "sync": synced}) if as_json else status(slug)
     if failed := "\n".join(f"{layer} was not pushed: {why}" for layer, why in synced["failed"].items()):
         raise RelayError(failed, f"relay stack deliver {slug}")
     return None
@@ -157,7 +157,7 @@ def advance(stack: StackArgument) -> None:
 @app.command()
 def status(stack: StackArgument, as_json: JsonOption = False) -> None:
     """Draw the stack, with each layer's phase, pull request, checks, approval and open feedback."""
-    view = layers.view(records.find(stack))
+    view = views.view(records.find(stack))
     if as_json:
         return emit_json(view)
     say(f"{view['slug']}: {view['title']}\n")
@@ -173,17 +173,17 @@ def status(stack: StackArgument, as_json: JsonOption = False) -> None:
     return None
 
 
-def _open_pull(layer: dict[str, Any]) -> dict[str, Any] | None:
+def _open_pull(layer: views.LayerView) -> dict[str, Any] | None:
     """Return what was last seen of a layer's pull request, if that is open."""
     seen = layer["watch"]
     return seen if seen and seen["state"] == "open" and not (layer["merged"] or layer["inside"]) else None
 
 
-def _row(layer: dict[str, Any]) -> list[str]:
+def _row(layer: views.LayerView) -> list[str]:
     seen = _open_pull(layer)
     return [
         f"{'●' if layer['merged'] else '○'} {layer['slug']}",
-        layers.standing(layer),
+        views.standing(layer),
         layer["pr"]["url"] if layer["pr"] else "",
         seen["checks"] if seen else "",
         ("approved" if seen["approved"] else "not yet") if seen else "",

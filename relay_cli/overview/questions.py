@@ -1,8 +1,8 @@
 """Whatever a project, a program or a flow asks of the person, as one kind of question that `relay answer` settles."""
 
-from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from relay_cli.programs.view_model import ProgramView
 from relay_cli.projects.questions import GO_AHEAD
 from relay_cli.runs import log
 from relay_cli.views.model import ProjectView
@@ -26,7 +26,7 @@ def of_project(view: ProjectView) -> list[OpenQuestion]:
     ]
 
 
-def of_program(view: Mapping[str, Any]) -> list[OpenQuestion]:
+def of_program(view: ProgramView) -> list[OpenQuestion]:
     slug = view["slug"]
     found = [_question(slug, each["id"], each["question"]) for each in view["decisions"] if each["answer"] is None]
     if view["status"] == "pending-approval":

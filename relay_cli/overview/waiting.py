@@ -6,11 +6,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from relay_cli.errors import RelayError
 from relay_cli.overview import questions
 from relay_cli.overview.questions import OpenQuestion
+from relay_cli.programs.view_model import ProgramView
 from relay_cli.runs import log
 from relay_cli.sessions import presence, registry
 from relay_cli.store import paths
@@ -18,7 +19,6 @@ from relay_cli.views.model import Need, ProjectView
 
 T = TypeVar("T")
 V = TypeVar("V")
-View = dict[str, Any]
 _MOST_PRESSING_FIRST = (
     "question",
     "decision",
@@ -44,7 +44,7 @@ class WaitingItem(Need):
     question: OpenQuestion | None  # which the page has a form for
 
 
-def gather(projects: Sequence[ProjectView], programs: Sequence[View]) -> list[WaitingItem]:
+def gather(projects: Sequence[ProjectView], programs: Sequence[ProgramView]) -> list[WaitingItem]:
     """List what waits, most pressing first, given the projects' and programs' views."""
     found = [
         entry
@@ -66,7 +66,7 @@ def of_project(view: ProjectView) -> list[WaitingItem]:
     ]
 
 
-def of_program(view: View) -> list[WaitingItem]:
+def of_program(view: ProgramView) -> list[WaitingItem]:
     slug, lead, page = view["slug"], view["lead"]["session"], f"/programs/{view['slug']}"
     found = [
         _entry("approval" if each["is_go_ahead"] else "decision", each["text"], each["command"], slug, page, each)
@@ -80,7 +80,7 @@ def of_program(view: View) -> list[WaitingItem]:
     return found
 
 
-def active_programs() -> tuple[list[View], list[str]]:
+def active_programs() -> tuple[list[ProgramView], list[str]]:
     """Return the views of the active programs, and a warning for each that is damaged."""
     if not _has_entries(paths.programs() / "active"):
         return [], []

@@ -1,12 +1,13 @@
 """Show a contract's versions, and move items on to a new one."""
 
 import difflib
-from typing import Any
+from collections.abc import Collection
 
 from relay_cli.mail import mailbox
 from relay_cli.programs import model
 from relay_cli.programs.model import Contract, Item
 from relay_cli.programs.records import PlanEdit, Program
+from relay_cli.programs.view_model import ContractTextView, ContractView
 from relay_cli.projects import catalog, watches
 from relay_cli.store import caller, files
 from relay_cli.text import quoted
@@ -15,7 +16,19 @@ from relay_cli.workflow import amendments
 DIFFERENCE_MAILED = 8000  # characters
 
 
-def view(program: Program, ref: str, against: str | None) -> dict[str, Any]:
+def outline(contract: Contract, altered: Collection[str]) -> ContractView:
+    return {
+        "name": contract.name,
+        "version": contract.version,
+        "sha256": contract.sha256,
+        "status": contract.status,
+        "reason": contract.reason,
+        "ref": contract.ref,
+        "altered": contract.ref in altered,
+    }
+
+
+def view(program: Program, ref: str, against: str | None) -> ContractTextView:
     """Return a version with its text, and its difference from another: by default, the one before it."""
     plan = program.read()
     contract = plan.contract_or_latest(ref)
@@ -23,13 +36,11 @@ def view(program: Program, ref: str, against: str | None) -> dict[str, Any]:
     if against:
         before = plan.contract(against if "@" in against else f"{contract.name}@v{against.lower().removeprefix('v')}")
     return {
-        **contract.model_dump(),
-        "ref": contract.ref,
-        "altered": contract.ref in program.altered(plan),
+        **outline(contract, program.altered(plan)),
         "items": [item.id for item in plan.items if contract.ref in item.contracts],
         "text": _text(program, contract),
-        "against": before and before.ref,
-        "difference": before and difference(program, before, contract),
+        "against": before.ref if before else None,
+        "difference": difference(program, before, contract) if before else None,
     }
 
 

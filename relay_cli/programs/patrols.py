@@ -2,13 +2,13 @@
 
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
+from relay_cli.programs.view_model import PatrolView
 from relay_cli.projects import watches
 from relay_cli.store import locks, paths, records
 
@@ -60,7 +60,7 @@ def active() -> list[str]:
     return found
 
 
-def view(slug: str) -> dict[str, Any]:
+def view(slug: str) -> PatrolView:
     patrol = read(slug)
     is_running = patrol.active and locks.is_held(watches.process_lock())
     return {"active": patrol.active, "running": is_running, "wakes": patrol.wakes, "error": patrol.error}

@@ -1,18 +1,14 @@
 """A program as plain data. It reads files only: `tick` is what asks git and GitHub."""
 
-from dataclasses import asdict
-from typing import Any
-
-from relay_cli.programs import children, model, needs, patrols, pools
+from relay_cli.programs import children, contracts, model, needs, patrols, pools
 from relay_cli.programs.children import Child
-from relay_cli.programs.model import Item
+from relay_cli.programs.model import Decision, Item
 from relay_cli.programs.records import Program
+from relay_cli.programs.view_model import DecisionView, ItemView, LeadNeedView, ProgramView
 from relay_cli.sessions import presence
 
-View = dict[str, Any]
 
-
-def view(program: Program) -> View:
+def view(program: Program) -> ProgramView:
     plan = program.read()
     seen, altered, pool = children.look(plan), program.altered(plan), pools.read(program.slug)
     queue = model.queue(plan, altered)
@@ -20,14 +16,20 @@ def view(program: Program) -> View:
     items = {item.id: _item(item, seen.get(item.id), reasons.get(item.id, []), item.id in ready) for item in plan.items}
     found = needs.of(plan, queue, seen)
     return {
-        **plan.model_dump(include={"slug", "title", "repo", "agent", "status", "created", "decisions"}),
+        "slug": plan.slug,
+        "title": plan.title,
+        "repo": plan.repo,
+        "agent": plan.agent,
+        "status": plan.status,
+        "created": plan.created,
+        "decisions": [_decision(decision) for decision in plan.decisions],
         "dir": str(program.dir),
         "goal": program.goal(),
         "lead": presence.view(program.slug),
         "items": list(items.values()),
         "contracts": [
-            {**c.model_dump(), "ref": c.ref, "file": str(program.contract_file(c)), "altered": c.ref in altered}
-            for c in plan.contracts
+            {**contracts.outline(contract, altered), "file": str(program.contract_file(contract))}
+            for contract in plan.contracts
         ],
         "ready": [items[item.id] for item in queue.ready],
         "active": [items[item.id] for item in queue.active],
@@ -39,12 +41,12 @@ def view(program: Program) -> View:
             "max_open_prs": pool.limit,
         },
         "patrol": patrols.view(program.slug),
-        "needs": [asdict(need) for need in found],
-        "next_action": asdict(needs.next_action(plan, found)),
+        "needs": [_need(need) for need in found],
+        "next_action": _need(needs.next_action(plan, found)),
     }
 
 
-def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -> View:
+def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -> ItemView:
     seen = child.view if child else {}
     if child:
         reasons = [
@@ -54,9 +56,43 @@ def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -
             *(f"asks: {question['text']}" for question in seen.get("questions", ())),
         ]
     return {
-        **item.model_dump(exclude={"requests"}),
+        "id": item.id,
+        "title": item.title,
+        "body": item.body,
+        "priority": item.priority,
+        "depends_on": item.depends_on,
+        "contracts": item.contracts,
+        "repo": item.repo,
+        "agent": item.agent,
+        "model": item.model,
+        "effort": item.effort,
+        "workflow": item.workflow,
+        "status": item.status,
+        "blocked": item.blocked,
+        "project": item.project,
+        "closed": item.closed,
+        "cleaned": item.cleaned,
         "state": item.status if item.status != "pending" else "ready" if is_ready else "blocked",
         "reasons": reasons,
-        "warning": child and child.warning,
-        **{key: seen.get(key) for key in ("phase", "session", "pr", "watch")},
+        "warning": child.warning if child else None,
+        "phase": seen.get("phase"),
+        "session": seen.get("session"),
+        "pr": seen.get("pr"),
+        "watch": seen.get("watch"),
     }
+
+
+def _decision(decision: Decision) -> DecisionView:
+    return {
+        "id": decision.id,
+        "question": decision.question,
+        "item": decision.item,
+        "opened": decision.opened,
+        "answer": decision.answer,
+        "resolved": decision.resolved,
+        "is_relayed": decision.is_relayed,
+    }
+
+
+def _need(need: needs.LeadNeed) -> LeadNeedView:
+    return {"key": need.key, "text": need.text, "command": need.command}

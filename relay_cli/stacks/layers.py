@@ -14,7 +14,6 @@ from relay_cli.projects.records import Project
 from relay_cli.pulls import evidence
 from relay_cli.stacks.records import Stack
 from relay_cli.text import Progress
-from relay_cli.views import summary
 
 SECTION = "stack"
 
@@ -130,34 +129,7 @@ def refresh_listings(stack: Stack) -> None:
                 edited.published.evidence = _relisted(edited.published.evidence, wanted)
 
 
-def view(stack: Stack) -> dict[str, Any]:
-    record, present, carried = stack.read(), stack.parts(), _carried(stack)
-    move = record.move
-    return {
-        **summary.view(stack.project),
-        "layers": [
-            {
-                **summary.view(stack.layer(slug)),
-                "merged": has_merged and slug not in carried,
-                "inside": carried.get(slug),
-            }
-            for slug, has_merged in present.items()
-        ],
-        "dropped": [slug for slug in record.dropped if slug not in present],
-        "conflict": {"layer": move.slug, "files": move.conflicts} if move and move.conflicts else None,
-    }
-
-
-def standing(layer: dict[str, Any]) -> str:
-    """Say in a few words how far a layer of `view` has come."""
-    if layer["merged"] or layer["inside"]:
-        return f"merged into {layer['inside']}" if layer["inside"] else "merged"
-    if layer["pr"] and layer["watch"] and layer["watch"]["state"] in ("merged", "closed"):
-        return "closed" if layer["watch"]["state"] == "closed" else "merged, not synced yet"
-    return str(layer["phase"] or "published")
-
-
-def _carried(stack: Stack) -> dict[str, str]:
+def carried_into(stack: Stack) -> dict[str, str]:
     """Return each layer that was merged into another which is still open, with that other."""
     present = stack.parts()
     return {
@@ -166,7 +138,7 @@ def _carried(stack: Stack) -> dict[str, str]:
 
 
 def _rows(stack: Stack, sign: str) -> dict[str, str]:
-    rows, carried = {}, _carried(stack)
+    rows, carried = {}, carried_into(stack)
     for slug, has_merged in stack.parts().items():
         layer = catalog.get(slug)
         state = layer.state()

@@ -13,13 +13,14 @@ from relay_cli.overview.waiting import read_each
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.records import Program
+from relay_cli.programs.view_model import ItemView
 from relay_cli.projects import catalog
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep
 from relay_cli.runs import log, trees
 from relay_cli.runs.trees import Forest
-from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
+from relay_cli.stacks import views as stack_views
 from relay_cli.store import files
 from relay_cli.teams import post, roster
 from relay_cli.ui import drawing
@@ -37,11 +38,12 @@ class NotFound(RelayError):
 def overview(show_all: bool) -> View:
     listing = summary.listing(("active",))
     projects = sorted(listing.active, key=lambda view: view["updated"], reverse=True)
-    found, damaged = {}, {"projects": listing.damaged}
+    found: View = {}
+    damaged = {"projects": listing.damaged}
     stack_slugs = [view["slug"] for view in projects if view["workflow"] == STACK]
     found["programs"], damaged["programs"] = waiting.active_programs()
     found["stacks"], damaged["stacks"] = read_each(
-        stack_slugs, lambda slug: layers.view(stacks.Stack(catalog.get(slug)))
+        stack_slugs, lambda slug: stack_views.view(stacks.Stack(catalog.get(slug)))
     )
     found["reviews"], damaged["reviews"] = read_each(reviews.every(), upkeep.view)
     lanes = {
@@ -65,8 +67,8 @@ def waiting_count() -> int:
     return len(waiting.gather(summary.listing(("active",)).active, waiting.active_programs()[0]))
 
 
-def _lane(item: View) -> str:
-    return "blocked" if item["blocked"] and item["state"] in ("dispatched", "in-review") else str(item["state"])
+def _lane(item: ItemView) -> str:
+    return "blocked" if item["blocked"] and item["state"] in ("dispatched", "in-review") else item["state"]
 
 
 def archived(show_all: bool) -> View:

@@ -14,8 +14,8 @@ from relay_cli.overview.waiting import read_each
 from relay_cli.programs.parent import pool_of
 from relay_cli.projects import catalog, costs
 from relay_cli.projects.records import Project
-from relay_cli.stacks import layers
 from relay_cli.stacks import records as stacks
+from relay_cli.stacks import views as stack_views
 from relay_cli.store import records
 from relay_cli.text import silent
 from relay_cli.ui import acts, diffs
@@ -108,9 +108,9 @@ def _findings(project: Project) -> list[View]:
     return listed
 
 
-def _stack(project: Project) -> View | None:
+def _stack(project: Project) -> stack_views.StackView | None:
     stack = stacks.of(project) or stacks.holding(project)
-    return layers.view(stack) if stack else None
+    return stack_views.view(stack) if stack else None
 
 
 def _phase(name: str, phase: Mapping[str, Any], events: list[View], waiver: str | None) -> View:

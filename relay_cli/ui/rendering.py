@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from relay_cli.runs import trees
 from relay_cli.sessions import presence
-from relay_cli.stacks import layers
+from relay_cli.stacks import views as stack_views
 from relay_cli.text import dollars, plain
 from relay_cli.ui import acts, drawing
 from relay_cli.views import summary
@@ -79,7 +79,7 @@ _TEMPLATES.filters |= {
     "tokens": trees.tokens,
     "standing": summary.standing,
     "adoption": summary.adoption,
-    "layer_standing": layers.standing,
+    "layer_standing": stack_views.standing,
     "duration": _duration,
     "number": "{:,}".format,
     "look": lambda state: _LOOKS.get(str(state).lower(), ("calm", "○")),

@@ -10,8 +10,6 @@ from tests.rig.lead import Lead
 from tests.rig.model import Say
 from tests.rig.web import STEPS
 
-pytestmark = pytest.mark.unproved
-
 QUICK = ("--workflow", "quick")
 
 
@@ -57,6 +55,7 @@ def test_edited_requirements_reopen_the_review(world):
     assert project.publish().state == "open"
 
 
+@pytest.mark.unproved
 def test_unread_message_holds_the_pull_request(world):
     project = world.new("Task", *QUICK).advance()
     sent = world.json("send", project.slug, "Wait: use a queue")
