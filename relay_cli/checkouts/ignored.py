@@ -23,6 +23,7 @@ _MADE_FOLDERS = (
     *("__pycache__", "__pypackages__", ".tox", ".nox", ".hypothesis", "*.egg-info", ".eggs", "htmlcov"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".sass-cache", ".nyc_output", ".gradle", "CMakeFiles"),
     *(".yarn/cache", ".yarn/unplugged", ".terraform/providers", ".relay-partial-*"),
+    *(".relay-gems", "cmake-build-relay", ".phpunit.cache", "target/test-classes", "target/surefire-reports"),
 )
 _MADE_FILES = ("*.pyc", "*.tsbuildinfo", ".coverage", ".eslintcache", ".DS_Store")
 _ENVIRONMENT = ("bin/", "lib/", "lib64", "lib64/", "include/", "share/", "etc/", "man/", ".lock", "CACHEDIR.TAG")

@@ -38,8 +38,16 @@ def fresh(run: CheckRun, reports: Iterable[Path]) -> list[Path]:
     return sorted(report for report in set(reports) if is_written_since(report, run.reports / "began"))
 
 
-def jvm_cases(run: CheckRun, reports: Sequence[Path], build_folder: str) -> list[Case] | None:
-    """The tests in JUnit reports that name a class, each report being in the build folder of the class's module."""
+def _is_own(run: CheckRun, packages: Sequence[Package]) -> bool:
+    return any((run.reports / f"own-{package.ecosystem}").exists() for package in packages)
+
+
+def jvm_cases(run: CheckRun, packages: Sequence[Package], build_folder: str, pattern: str) -> list[Case] | None:
+    """The tests in this run's JUnit reports, which `pattern` finds in the build folder of each module."""
+    folders = (run.checkout / package.folder / made for package in packages for made in package.outputs)
+    reports = fresh(run, (report for folder in folders for report in folder.glob(f"{pattern}/TEST-*.xml")))
+    if not reports and _is_own(run, packages):  # a build may choose other folders
+        reports = fresh(run, (path for one in packages for path in (run.checkout / one.folder).rglob("TEST-*.xml")))
     sources, cases = Sources(run.checkout, (*SUFFIXES, ".groovy")), []
     for report in reports:
         if (entries := junit.entries(report)) is None:
@@ -62,7 +70,7 @@ def reading(
         return RunnerReport([*(cases or ()), *unbuilt])
     found = (Obstacle(reason, remedy) for pattern, reason, remedy in obstacles if re.search(pattern, output, re.M))
     has_failure = any(case.status == "failed" for case in cases or ())
-    is_own = any((run.reports / f"own-{package.ecosystem}").exists() for package in packages)
+    is_own = _is_own(run, packages)
     obstacle = None if has_failure else next(found, None)
     return RunnerReport([] if cases is None and is_own else cases, obstacle, is_local=is_own and bool(cases))
 

@@ -35,7 +35,9 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     if not builds.begin(run, classic):
         return run
     options = shlex.join(["--logger", "trx", "--results-directory", str(run.reports / "dotnet")])
-    return replace(run, command=f"{run.command} {options}")
+    # A build server that was started elsewhere would work outside the check's sandbox and limits.
+    env = {**run.env, "MSBUILDDISABLENODEREUSE": "1", "UseSharedCompilation": "false"}
+    return replace(run, command=f"{run.command} {options}", env=env)
 
 
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:

@@ -40,6 +40,5 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not packages:
         return RunnerReport()
-    folders = (run.checkout / package.folder / made for package in packages for made in package.outputs)
-    reports = builds.fresh(run, (report for each in folders for report in each.glob("test-results/**/TEST-*.xml")))
-    return builds.reading(run, packages, output, builds.jvm_cases(run, reports, "build"), _OBSTACLES)
+    cases = builds.jvm_cases(run, packages, "build", "test-results/**")
+    return builds.reading(run, packages, output, cases, _OBSTACLES)

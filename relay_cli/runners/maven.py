@@ -36,6 +36,5 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not packages:
         return RunnerReport()
-    targets = (run.checkout / package.folder / target for package in packages for target in package.outputs)
-    reports = builds.fresh(run, (report for target in targets for report in target.glob("*-reports/TEST-*.xml")))
-    return builds.reading(run, packages, output, builds.jvm_cases(run, reports, "target"), _OBSTACLES)
+    cases = builds.jvm_cases(run, packages, "target", "*-reports")
+    return builds.reading(run, packages, output, cases, _OBSTACLES)

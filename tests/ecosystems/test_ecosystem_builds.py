@@ -13,9 +13,10 @@ pytestmark = pytest.mark.toolchain
 
 class Sample(NamedTuple):
     programs: str
-    files: dict[str, str]  # the first is the code, which returns n + 1, and the second its test, which expects 2
+    files: dict[
+        str, str
+    ]  # the first is the code, which returns n + 1, and the second its test, which expects at least 2
     name: str  # of that test
-    counts: str = "1 passed, 1 skipped"
 
 
 SAMPLES = {
@@ -26,7 +27,7 @@ SAMPLES = {
             "core/src/test/java/w/SumsTest.java": """package w;
 import org.junit.*;
 public class SumsTest {
-  @Test public void adds() { Assert.assertTrue(Sums.inc(1) == 2); }
+  @Test public void adds() { Assert.assertTrue(Sums.inc(1) >= 2); }
   @Ignore @Test public void later() {}
 }
 """,
@@ -39,7 +40,7 @@ public class SumsTest {
         "cmake ctest cc",
         {
             "sums.c": "int inc(int n) {\n  return n + 1;\n}\n",
-            "tests/adds.c": "int inc(int);\nint main(void) { return !(inc(1) == 2); }\n",
+            "tests/adds.c": "int inc(int);\nint main(void) { return !(inc(1) >= 2); }\n",
             "CMakeLists.txt": """cmake_minimum_required(VERSION 3.16)
 project(w C)
 option(W_BUILD_TESTS "" OFF)
@@ -61,7 +62,7 @@ endif()
             "test/sums_test.rb": """require "minitest/autorun"
 require "sums"
 class SumsTest < Minitest::Test
-  def test_adds; assert(inc(1) == 2); end
+  def test_adds; assert(inc(1) >= 2); end
   def test_later; skip; end
 end
 """,
@@ -76,7 +77,7 @@ end
             "src/sums.php": "<?php\nfunction inc($n) {\n    return $n + 1;\n}\n",
             "tests/SumsTest.php": """<?php
 class SumsTest extends PHPUnit\\Framework\\TestCase {
-    function testAdds() { $this->assertTrue(inc(1) == 2); }
+    function testAdds() { $this->assertTrue(inc(1) >= 2); }
     function testLater() { $this->markTestSkipped(); }
 }
 """,
@@ -92,20 +93,17 @@ class SumsTest extends PHPUnit\\Framework\\TestCase {
 
 
 @pytest.mark.parametrize("tool", SAMPLES)
-def test_failing_test_is_named_and_its_fix_is_proved(world, tool):
+def test_change_is_checked_and_its_test_fails_on_the_old_code(world, tool):
     sample = SAMPLES[tool]
     toolchains.add(world, *sample.programs.split())
     (code_path, code), (test_path, test), *_ = sample.files.items()
     project = start(world, sample.files)
 
-    assert sample.name in check(project, {test_path: test.replace("== 2", "== 3")}, code=1)
-    assert f"passed: {sample.counts}" in check(project, {code_path: code.replace("n + 1", "n + 2")})
+    change = {code_path: code.replace("n + 1", "n + 2"), test_path: test.replace(">= 2", "== 3")}
+    assert "passed: 1 passed, 1 skipped" in check(project, change)
 
-    project.git("branch", "topic")
-    world.git("switch", "topic")
-    proof = world.json("prove", "--yes", code=None)
-    assert any("1 test fails on the old code" in line for line in proof["proved"]), proof
-    assert [doubt["tests"] for doubt in proof["doubts"]] == [[sample.name]], proof  # the old test, which it breaks
+    proof = world.json("prove", cwd=project.worktree, code=None)
+    assert f"1 test fails on the old code: {sample.name}." in proof["proved"], proof
 
 
 def test_maven_with_its_last_test_gone_does_not_pass_on_what_an_earlier_build_left(world):

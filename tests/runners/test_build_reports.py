@@ -39,6 +39,12 @@ def test_gradles_report_counts_only_if_this_run_wrote_it(tmp_path):
     ]
 
 
+def test_mavens_report_is_found_in_a_folder_that_the_build_chose(tmp_path):
+    read = begun(tmp_path, maven, ("target",))
+    write(tmp_path, {"src/test/java/w/SumsTest.java": "package w;", "out/results/TEST-w.SumsTest.xml": JUNIT})
+    assert [case.file for case in read().cases] == ["src/test/java/w/SumsTest.java"]
+
+
 def test_trx_names_each_test_once_for_all_target_frameworks(tmp_path):
     read = begun(tmp_path, dotnet)
     write(tmp_path, {"W.Tests/Sums.cs": "namespace W;\nclass Sums {}", ".reports/dotnet/net8.trx": TRX})

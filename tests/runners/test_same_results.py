@@ -75,6 +75,7 @@ ROWS = {
     "pytest, report in settings": pytest_row("", 'addopts = [\n"-q",\n"--junitxml=out.xml",\n]'),
     "pytest, report in settings, own path": pytest_row("", 'addopts = [\n"--junitxml=o.xml"]', before="PYTHONPATH=."),
     "pytest, report in command": pytest_row("--junit-xml out.xml --junit-prefix=ci"),
+    "pytest, in several processes": pytest_row("-p xdist -n 1", STRICT),
     "pytest, reports off": pytest_row("-p no:junitxml --co", statuses=""),
     "unittest, prints and skips": unittest_row("-m unittest", "print('ok', end=''); self.skipTest('no')", "skipped"),
     "unittest, prints a skip": unittest_row("-m unittest -q", "print(\"skipped 'x'\")", "passed"),
