@@ -1,4 +1,4 @@
-"""What the user has allowed Relay to run in a repository's new checkouts."""
+"""What the user has allowed Relay to run in a repository's checkouts."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,9 +12,17 @@ from relay_cli.store import paths, records
 Confirm = Callable[[Sequence[str]], bool]  # may these commands run?
 
 
+class KeptChecks(Record):
+    """Checks that an agent named, and that a person has kept for the repository's later projects."""
+
+    commands: list[str] = Field(default_factory=list)
+    replaced: list[str] = Field(default_factory=list)  # the detected checks that could not run
+
+
 class Approvals(Record):
     setup: dict[str, list[str]] = Field(default_factory=dict)  # by repository, the commands of its `setup` key
     prepare: list[str] = Field(default_factory=list)  # the repositories whose package managers Relay may run
+    checks: dict[str, KeptChecks] = Field(default_factory=dict)  # by repository
 
 
 def nobody_to_ask(commands: Sequence[str]) -> bool:
@@ -37,6 +45,15 @@ def obtain(repo: Path, config: WorktreeConfig, commands: Sequence[str], confirm:
         else:
             approvals.setup[str(repo)] = config.setup
     return True
+
+
+def kept_checks(repo: Path) -> KeptChecks:
+    return (records.read(_file(), Approvals) or Approvals()).checks.get(str(repo)) or KeptChecks()
+
+
+def keep_checks(repo: Path, checks: KeptChecks) -> None:
+    with records.update(_file(), Approvals, Approvals()) as approvals:
+        approvals.checks[str(repo)] = checks
 
 
 def _file() -> Path:

@@ -2,14 +2,16 @@
 
 import shlex
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli import ecosystems
-from relay_cli.ecosystems import entry_points
+from relay_cli.ecosystems import entry_points, offers
 from relay_cli.ecosystems.entry_points import EntryPoint
+from relay_cli.ecosystems.offers import Offer
 from relay_cli.ecosystems.protocol import Files, Package, join
 from relay_cli.git.repository import split_paths
 from relay_cli.git.run import blob_reader, git
@@ -20,11 +22,12 @@ class Layout(NamedTuple):
     packages: list[Package]  # outermost first
     entry_points: list[EntryPoint]
     manifests: Mapping[str, str]  # the text of each package's manifests and lock files
+    offers: Sequence[Offer] = ()
 
     def entry_point_over(self, package: Package) -> EntryPoint | None:
         """The Makefile or justfile whose tests take the place of the package's own checks."""
         for entry in self.entry_points:
-            if not (entry.runs_tests and holds(entry.folder, package.folder)):
+            if package.follows_ci or not (entry.runs_tests and holds(entry.folder, package.folder)):
                 continue
             if entry.folder == package.folder:
                 is_alone = not any(p.checks and p.folder == package.folder for p in self.packages if p != package)
@@ -38,7 +41,9 @@ class Layout(NamedTuple):
 
     def to_prepare(self) -> list[Package]:
         """The packages that need installing, less those that the repository tests in a container."""
-        wanted = (package for package in self.packages if package.prepare and (package.checks or not package.folder))
+        wanted = (
+            p for p in self.packages if (p.prepare or p.prepare_linters) and (p.checks or p.linters or not p.folder)
+        )
         return [p for p in wanted if not ((entry := self.entry_point_over(p)) and entry.uses_containers)]
 
 
@@ -53,6 +58,12 @@ def holds(folder: str, path: str) -> bool:
 @lru_cache(maxsize=32)  # each gate asks several times, and a proof about several trees
 def of_tree(repo: Path, tree: str) -> Layout:
     """`tree` is the hash of a tree or a commit."""
+    with files_of(repo, tree) as files:
+        return of_files(files)
+
+
+@contextmanager
+def files_of(repo: Path, tree: str) -> Iterator[Files]:
     entries = (entry.split("\t", 1) for entry in split_paths(git(repo, "ls-tree", "-r", "-z", "--full-tree", tree)))
     blobs = {path: about.split()[2] for about, path in entries if about.split()[1] == "blob"}
     with blob_reader(repo) as blob:
@@ -61,7 +72,7 @@ def of_tree(repo: Path, tree: str) -> Layout:
         def read(path: str) -> str:
             return blob(blobs[path]).decode("utf-8-sig", "replace").replace("\r\n", "\n") if path in blobs else ""
 
-        return of_files(Files(blobs.keys(), read))
+        yield Files(blobs.keys(), read)
 
 
 def of_files(files: Files) -> Layout:
@@ -70,8 +81,11 @@ def of_files(files: Files) -> Layout:
     entries = []
     for folder in dict.fromkeys(["", *(package.folder for package in packages)]):
         offered = entry_points.find(files, folder)
+        if any(package.ecosystem == "python" and package.folder == folder for package in packages):
+            offered = [entry for entry in offered if not entry.has_own_environment]  # its commands are run directly
         if not shutil.which("just") and any(package.checks for package in packages if package.folder == folder):
             offered = [entry for entry in offered if entry.program != "just"]  # for many, a justfile is optional
         entries += sorted(offered, key=lambda entry: not entry.runs_tests)[:1]
     manifests = {path: files.read(path) for package in packages for path in package.manifests}
-    return Layout(files.paths, packages, entries, manifests)
+    layout = Layout(files.paths, packages, entries, manifests)
+    return layout._replace(offers=offers.offered(files, packages, entries, layout.entry_point_over))

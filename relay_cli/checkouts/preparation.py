@@ -1,6 +1,7 @@
 """Install what a checkout's code needs: with the repository's `setup` commands, or else its package managers."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,12 @@ from relay_cli.store import records
 from relay_cli.text import Progress, one_line
 
 TIMEOUT = 3600
+_NO_CAUSE = re.compile(
+    r"_logs/|complete log|For a full report|^\[notice\]|^npm (notice|warn)|^(note|hint): |^info Visit"
+)
+_CONFLICT = re.compile(
+    r"ERESOLVE |Found: |Could not resolve dependency|peer(Optional)? \S+ from |ERROR: Cannot install"
+)
 
 
 class Attempt(Record):
@@ -94,7 +101,11 @@ def _packages(checkout: Checkout, layout: Layout) -> list[Package]:
 
 
 def _commands(packages: Iterable[Package]) -> list[str]:
-    return [in_folder(package.folder, command) for package in packages for command in package.prepare]
+    return [
+        in_folder(package.folder, command)
+        for package in packages
+        for command in (*package.prepare, *package.prepare_linters)
+    ]
 
 
 def _due(job: Preparation, retry: bool) -> list[Package]:
@@ -135,7 +146,10 @@ def _install(job: Preparation, package: Package) -> str | None:
     is_new = not (checkout.folder / installed).exists()
     special = {**hooks.NO_INSTALL, **ecosystems.of(package).prepare_variables(package, checkout.folder)}
     env = {name: value for name, value in (checkout.inherited() | special).items() if value or name not in special}
-    problem = _run_all(job, _commands([package]), env)
+    problem = _run_all(job, [in_folder(package.folder, command) for command in package.prepare], env)
+    for command in () if problem or checkout.apart else package.prepare_linters:  # no experiment runs a linter
+        if failure := _run_all(job, [in_folder(package.folder, command)], env):
+            job.report(f"warning: {failure}")
     if not (problem and is_new and _has_the_same(checkout.main, checkout, package)):
         return problem
     job.report(f"{problem}. Copying {installed} from {checkout.main}, which has the same dependencies")
@@ -177,9 +191,16 @@ def _run_all(job: Preparation, wanted: Sequence[str], env: Mapping[str, str]) ->
         job.report(f"Setting up: {command}")
         ran = commands.run(job.checkout, command, env, job.log, TIMEOUT, job.report)
         if not ran.passed:
-            last = one_line(" ".join(ran.output.strip().splitlines()[-2:]), 300)
+            last = one_line(_cause(ran.output), 400)
             return f"`{one_line(command, 200)}` {ran.outcome}" + (f" ({last})" if last else "")
     return None
+
+
+def _cause(output: str) -> str:
+    """The lines in which a package manager says why it failed. npm ends with advice and the paths of its logs."""
+    lines = [re.sub(r"^npm (error|ERR!) ?", "", line).strip() for line in output.splitlines()]
+    telling = [line for line in lines if line and not _NO_CAUSE.search(line)]
+    return " ".join([line for line in telling if _CONFLICT.match(line)][:4] or telling[-2:])
 
 
 def _skipped(wanted: Sequence[str]) -> Unready:
@@ -200,7 +221,7 @@ def _key(package: Package) -> str:
 
 
 def _fingerprint(layout: Layout, package: Package) -> str:
-    parts = [*package.prepare, *(layout.manifests[path] for path in package.manifests)]
+    parts = [*package.prepare, *package.prepare_linters, *(layout.manifests[path] for path in package.manifests)]
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 

@@ -76,6 +76,10 @@ class Worktree:
         mirrors.write(checkout.folder, edits)
         self._shown = None if edits else tree
 
+    def forget(self) -> None:
+        """Have the next `show` check its tree out again, as a command has changed the files."""
+        self._shown = None
+
 
 @contextmanager
 def worktree(source: Blueprint) -> Iterator[Worktree]:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from relay_cli.checks import lint_commands, planning
-from relay_cli.ecosystems import entry_points
+from relay_cli.checks import planning
+from relay_cli.ecosystems import entry_points, lint_commands
 from relay_cli.git import trees
 from relay_cli.git.trees import Entry
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from relay_cli import ecosystems
-from relay_cli.checkouts.layout import Layout, holds, in_folder, of_tree
+from relay_cli.checkouts import consent
+from relay_cli.checkouts.layout import Layout, files_of, holds, in_folder, of_tree
 from relay_cli.config.repo import Check, RepoConfig
-from relay_cli.ecosystems import entry_points
-from relay_cli.ecosystems.protocol import Package
+from relay_cli.ecosystems import entry_points, offers
+from relay_cli.ecosystems.offers import NotRun
+from relay_cli.ecosystems.protocol import Linter, Migrations, Package
 
-DETECTED, NAMED = "detected", "named by the agent"
+DETECTED, NAMED, KEPT = "detected", "named by the agent", "kept for this repository"
 _OTHER_SOURCE = (".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".h", ".java", ".kt", ".php", ".rb", ".scala", ".swift")
 _DEFINING = frozenset(
     (
@@ -28,11 +30,14 @@ _RUNNER_SETTINGS = ("jest.config.", "vitest.config.", ".mocharc.")
 @dataclass(frozen=True)
 class Planned:
     check: Check
-    source: str  # DETECTED, NAMED, or the settings file that holds it
+    source: str  # DETECTED, NAMED, KEPT, or the settings file that holds it
     applies: bool = True  # false when the change cannot affect it
     folder: str = ""  # of a detected check
     packages: tuple[Package, ...] = ()  # those that a detected check tests
     dead_patterns: tuple[str, ...] = ()  # its `paths` that match no tracked file
+    linter: Linter | None = None  # set for a detected one
+    migrations: Migrations | None = None
+    rewrites: bool = False  # it may edit tracked files, so it runs in a scratch checkout
 
     @property
     def run(self) -> str:
@@ -40,7 +45,11 @@ class Planned:
 
     @property
     def is_configured(self) -> bool:
-        return self.source not in (DETECTED, NAMED)
+        return self.source not in (DETECTED, NAMED, KEPT)
+
+    @property
+    def may_test(self) -> bool:
+        return not (self.linter or self.migrations)
 
 
 def configured(check: Check, source: str, changed: Collection[str], tracked: Collection[str]) -> Planned:
@@ -70,18 +79,24 @@ def matches(patterns: Sequence[str], paths: Iterable[str]) -> bool:
 
 def detected(layout: Layout) -> list[Planned]:
     """Every check that a tree offers."""
-    planned = []
-    for entry in layout.entry_points:
-        tested = tuple(package for package in layout.packages if layout.entry_point_over(package) == entry)
-        planned += [_detected(entry.folder, command, tested) for command in entry.checks]
-    for package in layout.packages:
-        if not layout.entry_point_over(package):
-            planned += [_detected(package.folder, command, (package,)) for command in package.checks]
-    return planned
+    planned = [
+        Planned(
+            Check(run=in_folder(offer.folder, offer.command)),
+            DETECTED,
+            folder=offer.folder,
+            packages=offer.packages,
+            linter=offer.linter,
+            rewrites=offer.rewrites,
+        )
+        for offer in layout.offers
+    ]
+    return planned + [_of_migrations(package, package.migrations) for package in layout.packages if package.migrations]
 
 
-def _detected(folder: str, command: str, packages: tuple[Package, ...]) -> Planned:
-    return Planned(Check(run=in_folder(folder, command)), DETECTED, folder=folder, packages=packages)
+def _of_migrations(package: Package, migrations: Migrations) -> Planned:
+    """Its name is no command, since one that migrates would reach the user's own database."""
+    name = f"{migrations.tool} migrations" + (f" in {package.folder}" if package.folder else "")
+    return Planned(Check(run=name), DETECTED, folder=package.folder, packages=(package,), migrations=migrations)
 
 
 def for_tree(
@@ -89,22 +104,39 @@ def for_tree(
 ) -> list[Planned]:
     """A repository's checks for a tree: those in its settings, which come from `source`, or else those detected."""
     if config.checks is None:
-        return for_change(of_tree(repo, trunk), of_tree(repo, tree), changed)
+        return with_kept(repo, for_change(of_tree(repo, trunk), of_tree(repo, tree), changed))
     tracked = of_tree(repo, tree).paths if any(check.paths for check in config.checks) else ()
     return [configured(check, source, changed, tracked) for check in config.checks]
+
+
+def with_kept(repo: Path, planned: Sequence[Planned]) -> list[Planned]:
+    """Detected checks, with those that a person has kept for the repository, and less those that these replace."""
+    kept = consent.kept_checks(repo)
+    left = [entry for entry in planned if entry.run not in (*kept.replaced, *kept.commands)]
+    return left + [Planned(Check(run=command), KEPT) for command in kept.commands]
 
 
 def for_change(trunk: Layout, present: Layout, changed: Collection[str]) -> list[Planned]:
     """The trunk's checks, which a change cannot weaken, and those of any package that it gives its first check."""
     planned = detected(trunk)
-    had_checks = {(package.ecosystem, package.folder) for entry in planned for package in entry.packages}
+    had_checks = {
+        (package.ecosystem, package.folder) for entry in planned if entry.may_test for package in entry.packages
+    }
     known = {entry.run for entry in planned}
     for entry in detected(present):
         if entry.run not in known and any((p.ecosystem, p.folder) not in had_checks for p in entry.packages):
             planned.append(entry)
     folders = affected_folders(present, changed, {entry.folder for entry in planned})
     remaining = {folder for folder in folders if any(holds(folder, path) for path in present.paths)}
-    return [replace(entry, applies=entry.folder in remaining) for entry in planned]
+    return [replace(entry, applies=entry.folder in remaining and _is_for(entry, changed)) for entry in planned]
+
+
+def _is_for(entry: Planned, changed: Collection[str]) -> bool:
+    """Migrations and a pre-commit hook are due only after a change to their kind of file, or to their settings."""
+    if entry.migrations:
+        return not changed or any(path.endswith((".py", ".sql", ".txt", ".toml", ".lock")) for path in changed)
+    files = entry.linter and entry.linter.files
+    return not files or not changed or any(map(files.takes, changed)) or bool(defining(changed, ()))
 
 
 def affected_folders(layout: Layout, changed: Collection[str], checked: Collection[str]) -> set[str]:
@@ -140,8 +172,10 @@ def uncovered(planned: Sequence[Planned], present: Layout, changed: Iterable[str
 
 
 def _covers(entry: Planned, present: Layout, path: str) -> bool:
+    if not entry.may_test:
+        return False
     if entry.source != DETECTED:
-        return entry.is_configured and (not entry.check.paths or matches(entry.check.paths, [path]))
+        return entry.source != NAMED and (not entry.check.paths or matches(entry.check.paths, [path]))
     owners = [p for p in present.packages if holds(p.folder, path) and path.endswith(ecosystems.of(p).suffixes)]
     if not owners:  # only a Makefile or justfile can know what to do with it
         above = (each for each in present.entry_points if holds(each.folder, path))
@@ -149,6 +183,12 @@ def _covers(entry: Planned, present: Layout, path: str) -> bool:
     owner = owners[-1]
     is_tested = any((owner.ecosystem, owner.folder) == (p.ecosystem, p.folder) for p in entry.packages)
     return is_tested and not any(holds(folder, path) for folder in owner.untested)
+
+
+def not_run(repo: Path, trunk: str, planned: Iterable[Planned]) -> list[NotRun]:
+    """What the trunk's CI does that these checks do not."""
+    with files_of(repo, trunk) as files:
+        return offers.not_run(files, [entry.run for entry in planned])
 
 
 def named_files(commands: Iterable[str]) -> set[str]:
@@ -165,5 +205,5 @@ def defining(changed: Iterable[str], commands: Iterable[str]) -> list[str]:
         if path in named
         or (name := PurePosixPath(path).name) in _DEFINING
         or name.startswith(_RUNNER_SETTINGS)
-        or path.startswith(".github/workflows/")
+        or path.startswith((".github/workflows/", ".gitea/workflows/", ".forgejo/workflows/", ".gitlab-ci.yml"))
     ]

@@ -52,6 +52,8 @@ class Finished:
     refused_servers: Sequence[str] = ()
     tried_network: bool = False
     altered: Sequence[str] = ()  # without isolation: the files that the checks changed, as git sees it
+    left: str = ""  # the tree with those changes
+    folder: Path | None = None  # the checkout
 
     @property
     def verdict(self) -> CheckVerdict:
@@ -176,7 +178,10 @@ class Pool:
             if task.stops_at_failure and verdict.failing:
                 break
         after = worktrees.working_tree(repo, folder)
-        return Finished(results, altered=changes.paths(repo, before, after) if after != before else ())
+        if after == before:
+            return Finished(results, folder=folder)
+        place.forget()
+        return Finished(results, altered=changes.paths(repo, before, after), left=after, folder=folder)
 
     def _run_isolated(self, place: Isolated, task: Task) -> Finished:
         results: list[tuple[Planned, CheckVerdict]] = []

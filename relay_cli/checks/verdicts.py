@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import tempfile
 import time
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from relay_cli import ecosystems, runners
 from relay_cli.checkouts import commands, leftovers, mirrors, preparation
@@ -17,13 +18,13 @@ from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.commands import Limits, Ran
 from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
-from relay_cli.ecosystems.protocol import Package, join
+from relay_cli.ecosystems.protocol import Linter, Package, join
 from relay_cli.git.run import git_dir
 from relay_cli.runners import junit, tap
 from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
 from relay_cli.text import Progress
 
-Status = Literal["passed", "failed", "could not run"]
+Status = Literal["passed", "failed", "could not run", "not checked"]  # the last holds no change up
 
 # As dash, bash, make and env put it
 _NO_PROGRAM = re.compile(
@@ -33,6 +34,15 @@ _NO_PROGRAM = re.compile(
 )
 
 
+class Ruling(NamedTuple):
+    """What a run comes to where its exit code does not say, as for a linter that fails on the base too."""
+
+    status: Status
+    outcome: str
+    advice: str = ""
+    findings: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class CheckVerdict:
     ran: Ran
@@ -40,6 +50,7 @@ class CheckVerdict:
     obstacle: Obstacle | None
     is_local: bool  # the changed code is known to have come from this checkout
     redirect: Mapping[str, str]  # what it took, or would take, to make that so
+    ruling: Ruling | None = None
 
     @property
     def counts(self) -> dict[str, int] | None:
@@ -48,6 +59,8 @@ class CheckVerdict:
 
     @property
     def failing(self) -> list[str]:
+        if self.ruling:
+            return list(self.ruling.findings)
         return [case.name for case in self.cases or () if case.status == "failed"]
 
     @property
@@ -59,10 +72,14 @@ class CheckVerdict:
 
     @property
     def status(self) -> Status:
+        if self.ruling:
+            return self.ruling.status
         return "could not run" if self.obstacle else "passed" if self.ran.passed else "failed"
 
     @property
     def outcome(self) -> str:
+        if self.ruling:
+            return self.ruling.outcome
         return f"could not run: {self.obstacle.reason}" if self.obstacle else self.ran.outcome
 
 
@@ -86,6 +103,8 @@ def run(setting: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str,
     packages = [*own, *(p for p in present.values() if not own or holds(entry.folder, p.folder))]
     own = own or packages  # what is installed for a package below must not stand in for its own
     env = setting.checkout.environment(own, as_fallback=entry.is_configured)
+    if entry.linter:
+        return _lint(setting, entry, entry.linter, env, log)
     verdict = _attempt(setting, entry, packages, env, log, redirect)
     if verdict.obstacle and not entry.is_configured and preparation.has_failed(setting.checkout, own):
         setting.report("The checkout could not be prepared, so trying the environment that Relay was started in")
@@ -95,6 +114,35 @@ def run(setting: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str,
         setting.report(f"{verdict.obstacle.reason}; running the check again, on this checkout's code")
         verdict = _attempt(setting, entry, packages, env, log, verdict.redirect)
     return verdict
+
+
+def _lint(setting: CheckSetting, entry: Planned, linter: Linter, env: Mapping[str, str], log: Path) -> CheckVerdict:
+    checkout, command = setting.checkout, entry.run
+    if linter.programs:
+        env = _in_front({"PATH": str(checkout.folder / entry.folder / linter.programs)}, env)
+    outputs = [join(package.folder, name) for package in entry.packages for name in package.outputs]
+    with _reports_folder(checkout) as reports, leftovers.hidden(checkout.folder, outputs):
+        if linter.files and linter.files.are_passed:  # by a file, since one argument's length has a limit
+            paths = [
+                path for path in filter(linter.files.takes, setting.layout.paths) if _is_text(checkout.folder / path)
+            ]
+            if not paths:
+                return CheckVerdict(Ran(0, 0, entry.check.timeout, ""), None, None, False, {})
+            (reports / "files").write_bytes(
+                os.fsencode(f"set -- {shlex.join(f'./{p}' if p[0] == '-' else p for p in paths)}")
+            )
+            command = f'. {shlex.quote(str(reports / "files"))} && {command} "$@"'
+        ran = commands.run(checkout, command, env, log, entry.check.timeout, setting.report)
+    lacks = re.search(r"no such command: `(.+)`|'(cargo-\w+)' is not installed|Failed to spawn: `(.+)`", ran.output)
+    missing = Obstacle(f"{''.join(lacks.groups(''))} is not installed", "Install it") if lacks else None
+    return judge(ran, [RunnerReport(obstacle=missing)])
+
+
+def _is_text(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\0" not in file.read(1024)
 
 
 def _attempt(

@@ -24,6 +24,7 @@ def check(
     none: Annotated[str | None, typer.Option(metavar="REASON", help="Say why this project has no checks.")] = None,
     base: Annotated[bool, typer.Option("--base", help="Run them on the base commit instead.")] = False,
     prepare: Annotated[bool, typer.Option("--prepare", help="First retry a skipped or failed set-up.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Keep the named checks for this repository.")] = False,
     yes: YesOption = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -38,6 +39,8 @@ def check(
         raise UsageError("--prepare and --yes are for the worktree, so they do not go with --base")
     if yes:
         caller.require_person("allow set-up commands")
+    if keep:
+        caller.require_person("keep checks for the repository")
     found = catalog.find_active(project)
     if remove is not None:
         checks.withdraw(found, remove, is_replaced=bool((add or none or "").strip()))
@@ -46,10 +49,14 @@ def check(
     if none is not None:
         checks.declare_none(found, none)
     stream = notice if as_json else say
+    if keep:
+        from relay_cli.workflow import kept_checks  # which loads the proof
+
+        notice(f"Kept for this repository's later projects: {', '.join(kept_checks.keep(found, notice))}")
     confirm = partial(options.confirm_setup, yes=yes) if prepare or yes else None
     results = checks.run_on_base(found, stream) if base else checks.run(found, stream, confirm=confirm)
     if as_json:
-        emit_json({"passed": all(r.passed for r in results), "checks": [r.model_dump() for r in results]})
+        emit_json({"passed": all(r.lets_pass for r in results), "checks": [r.model_dump() for r in results]})
     elif results:
         say("\n" + "\n".join(f"{r.run}: {checks.describe(r)} ({r.seconds:.1f} s)" for r in results))
     elif none is not None:

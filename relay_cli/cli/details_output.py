@@ -27,6 +27,8 @@ def _sections(change: ChangeView) -> Iterator[tuple[str, list[str]]]:
             lines[:FILES_SHOWN] + more,
         )
         yield "Checks" * bool(change["checks"]), [f"{check['run']}: {check['outcome']}" for check in change["checks"]]
+    if offer := change["checks_to_keep"]:
+        yield "For later projects", [offer]
     dropped = [f"{check['run']}: {check['outcome']}" for check in change["dropped_checks"]]
     yield "No longer checked" * bool(dropped), dropped
     if proof := change["proof"]:

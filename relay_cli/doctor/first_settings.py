@@ -12,9 +12,11 @@ from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.scratch_runs import Pool, Task
+from relay_cli.checks.running import CheckRunner
+from relay_cli.checks.scratch_runs import Pool
 from relay_cli.checks.verdicts import CheckVerdict
 from relay_cli.config.repo import FILE
+from relay_cli.ecosystems.offers import NotRun
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.git import repository
 from relay_cli.projects import create, settings
@@ -57,6 +59,7 @@ class Detected:
     packages: list[Package]
     setup: list[str]
     checks: list[Planned]
+    not_run: list[NotRun]
 
     @property
     def file(self) -> Path:
@@ -72,7 +75,9 @@ def detect(folder: Path) -> Detected:
     trunk, config = layout.of_tree(found.repo, found.trunk), found.config
     checks = [Planned(check, found.source) for check in config.checks or ()]
     setup = preparation.commands_of(Checkout(found.repo, found.main, found.main), trunk, config.worktree)
-    return Detected(found, trunk.packages, setup, planning.detected(trunk) if config.checks is None else checks)
+    if config.checks is None:
+        checks = planning.with_kept(found.repo, planning.detected(trunk))
+    return Detected(found, trunk.packages, setup, checks, planning.not_run(found.repo, found.trunk, checks))
 
 
 def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tuple[Unready | None, list[CheckVerdict]]:
@@ -84,15 +89,21 @@ def try_on_trunk(detected: Detected, report: Progress, confirm: Confirm) -> tupl
         log, results = Path(logs, "log"), []
         with Pool(Blueprint(like, found.trunk, found.config.worktree, found.trunk, log, report, confirm)) as pool:
             unready = pool.open()
+            runner = CheckRunner(found.repo, pool, found.trunk, found.trunk, (), report, is_ready=not unready)
             for entry in detected.checks:
                 report(f"$ {entry.run}")
-                results.append(pool.run(Task(found.trunk, [entry], (), log, report=report)).verdict)
+                results.append(runner.run(entry, log).verdict)
     return unready, results
 
 
 def write(detected: Detected) -> None:
-    checks = _commented("checks", [entry.run for entry in detected.checks])
+    checks = _commented("checks", [entry.run for entry in detected.checks if _stands_alone(entry)])
     files.write_text(detected.file, _TEMPLATE.format(checks=checks, setup=_commented("setup", detected.setup)))
+
+
+def _stands_alone(entry: Planned) -> bool:
+    """Whether its command would do the same as a line of the settings."""
+    return not (entry.migrations or (entry.linter and (entry.linter.files or ".venv" in entry.linter.programs)))
 
 
 def _commented(key: str, commands: list[str]) -> str:

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from relay_cli.ecosystems import ci
+from relay_cli.ecosystems.ci import choosing
+from relay_cli.ecosystems.ci.model import parse_toml, table
 from relay_cli.ecosystems.folders import matching, text_of
 from relay_cli.ecosystems.protocol import Activation, Files, Package, join
 
@@ -28,7 +31,7 @@ def packages(files: Files) -> list[Package]:
 
 
 def _package(files: Files, folder: str) -> Package:
-    root = parse(files.read(join(folder, "Cargo.toml")))
+    root = parse_toml(files.read(join(folder, "Cargo.toml")))
     crates = {folder: root} | _members(files, folder, root)
     # Plain `cargo test` takes only the root's own package, or else the default members.
     skips_members = len(crates) > 1 and ("package" in root or "default-members" in table(root, "workspace"))
@@ -36,33 +39,24 @@ def _package(files: Files, folder: str) -> Package:
     is_locked = lock in files.paths
     downloads = any("path" not in table(dependency) for crate in crates.values() for dependency in needs(crate))
     inner = {join(folder, path.removesuffix("/Cargo.toml")) for path in files.below(folder) if "/Cargo.toml" in path}
+    steps = ci.in_package(files, folder, "Cargo.toml")
+    followed = choosing.whole_suite(files, steps, folder, "cargo test")
+    test = followed or "cargo test"
+    if skips_members and not {"--workspace", "--all"} & {*test.split()}:
+        test = test.replace("cargo test", "cargo test --workspace")
     return Package(
         ecosystem=name,
         folder=folder,
         manager="cargo",
-        checks=("cargo test --workspace" if skips_members else "cargo test",),
+        checks=(test,),
         prepare=("cargo fetch --locked" if is_locked else "cargo fetch",) if downloads else (),
         manifests=(*(join(crate, "Cargo.toml") for crate in crates), *((lock,) if is_locked else ())),
         names=tuple(str(known) for crate in crates.values() if (known := table(crate, "package").get("name"))),
         outputs=("target",) if is_locked else ("target", "Cargo.lock"),
         untested=tuple(sorted(inner - set(crates) - set(files.folders_with("Cargo.toml")))),
+        linters=tuple(choosing.plain_linters(files, steps, folder, ("cargo clippy", "cargo fmt"))),
+        follows_ci=bool(followed),
     )
-
-
-def parse(text: str) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError:
-        return {}
-
-
-def table(value: object, *keys: str) -> dict[str, Any]:
-    """The table under these keys, or an empty one."""
-    if not isinstance(value, dict):
-        return {}
-    return table(value.get(keys[0]), *keys[1:]) if keys else value
 
 
 def needs(manifest: Mapping[str, Any]) -> Iterator[object]:
@@ -92,7 +86,7 @@ def _members(files: Files, folder: str, root: Mapping[str, Any]) -> dict[str, di
     waiting = [*matching(listed("members"), below), *used_by("", root)]
     for crate in waiting:
         if crate in below and (path := join(folder, crate)) not in members:
-            members[path] = parse(files.read(join(path, "Cargo.toml")))
+            members[path] = parse_toml(files.read(join(path, "Cargo.toml")))
             waiting.extend(used_by(crate, members[path]))
     return members
 
@@ -121,7 +115,9 @@ def own_build_folder(package: Package, checkout: Path, env: Mapping[str, str]) -
     own = {}
     for key, variables in _BUILD_FOLDERS.items():
         chosen = [start / env[variable] for variable in variables if env.get(variable)]
-        chosen += [home.parent / str(to) for home, text in settings if (to := table(parse(text), "build").get(key))]
+        chosen += [
+            home.parent / str(to) for home, text in settings if (to := table(parse_toml(text), "build").get(key))
+        ]
         if chosen and not chosen[0].resolve().is_relative_to(checkout.resolve()):
             own[variables[0]] = str(start / "target")
     return own

@@ -1,12 +1,17 @@
 """Make and just: a repository's own word on how to test it."""
 
+import posixpath
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from relay_cli.ecosystems import lint_commands
 from relay_cli.ecosystems.protocol import Files, join
 
 FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
 _RULE = re.compile(r"^@?([^\s#:=][^:\n]*):(?!:?=)(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:export )?(\w+)\s*[:?]?=(.*)", re.MULTILINE)
+_USE = re.compile(r"(?<!\$)\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}")
 
 
 class EntryPoint(NamedTuple):
@@ -14,6 +19,7 @@ class EntryPoint(NamedTuple):
     folder: str
     targets: tuple[str, ...]  # of lint, check and test
     recipe: str  # what its check and test targets run, with the targets and variables that they name
+    script: str  # what all three run, for a shell
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -21,10 +27,18 @@ class EntryPoint(NamedTuple):
 
     @property
     def runs_tests(self) -> bool:
-        return bool({"check", "test"} & {*self.targets})
+        only_lints = self.script and not lint_commands.strip(self.script).does_more
+        return "test" in self.targets or ("check" in self.targets and not only_lints)
 
     def mentions(self, *words: str) -> bool:
         return any(re.search(rf"(?<![\w-]){re.escape(word)}(?!\w)", self.recipe) for word in words)
+
+    @property
+    def has_own_environment(self) -> bool:
+        """Whether it needs a virtual environment that its author made by hand, and that no worktree has."""
+        return (
+            bool(re.search(r"(?<![\w.])(venv|env|\.env|virtualenv)/bin/", self.script)) and "-m venv" not in self.script
+        )
 
     @property
     def uses_containers(self) -> bool:
@@ -34,13 +48,45 @@ class EntryPoint(NamedTuple):
 def find(files: Files, folder: str) -> list[EntryPoint]:
     """The folder's Makefile and justfile, where they have a target that checks something."""
     found = []
-    for program, names in FILES.items():
-        text = next((files.read(join(folder, name)) for name in names if join(folder, name) in files.paths), "")
+    for program in FILES:
+        text = _text(files, folder, program)
         rules = _rules(program, text)
         if targets := tuple(target for target in ("lint", "check", "test") if target in rules):
-            definitions = dict(re.findall(r"^(?:export )?(\w+)\s*[:?]?=(.*)", text, re.MULTILINE)) | rules
-            found.append(EntryPoint(program, folder, targets, _expand(definitions, {"check", "test"})))
+            recipe = _expand(dict(_DEFINITION.findall(text)) | rules, {"check", "test"})
+            found.append(EntryPoint(program, folder, targets, recipe, _script(program, text, targets)))
     return found
+
+
+def recipes(files: Files, folder: str, program: str, arguments: Sequence[str]) -> list[tuple[str, str]]:
+    """The folder and the shell script of what `make ARGUMENTS` or `just ARGUMENTS` runs, if that can be read."""
+    if program not in FILES:
+        return []
+    if "-C" in arguments[:-1]:
+        folder = posixpath.normpath(join(folder, arguments[arguments.index("-C") + 1])).removeprefix(".")
+    script = _script(program, _text(files, folder, program), lint_commands.operands_of(arguments))
+    return [(folder, script)] if script else []
+
+
+def _text(files: Files, folder: str, program: str) -> str:
+    return next((files.read(join(folder, name)) for name in FILES[program] if join(folder, name) in files.paths), "")
+
+
+def _script(program: str, text: str, targets: Sequence[str]) -> str:
+    """The recipes of these targets, each after those that it depends on, with the file's variables filled in."""
+    rules = _rules(program, text)
+    variables = {"MAKE": "make"} | {name: value.partition(" #")[0].strip() for name, value in _DEFINITION.findall(text)}
+
+    def filled(part: str) -> str:
+        for _ in range(3):
+            part = _USE.sub(lambda use: variables.get(use[1] or use[2], "").strip("'\""), part)
+        return part
+
+    def of_target(name: str) -> str:
+        needs, _, recipe = rules.pop(name, "").replace("\\\n", " ").partition("\n")
+        own = re.sub(r"(?m)^\s*(@?-.*|[@+]*)", "", filled(recipe)).replace("$$", "$")  # a line after `-` may fail
+        return "".join(map(of_target, filled(needs.partition("#")[0]).split())) + (f"{own}\n" if own.strip() else "")
+
+    return "".join(map(of_target, targets))
 
 
 def _rules(program: str, text: str) -> dict[str, str]:

@@ -5,11 +5,15 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from relay_cli.ecosystems import ci
+from relay_cli.ecosystems.ci import choosing
 from relay_cli.ecosystems.protocol import Activation, Files, Package, join
 
 name = "go"
 suffixes: tuple[str, ...] = (".go",)
 tools: tuple[str, ...] = ("go", "gotestsum")
+
+_LINTERS = ("go vet", "go fmt", "gofmt", "gofumpt", "goimports", "golangci-lint", "staticcheck", "revive")
 
 
 def packages(files: Files) -> list[Package]:
@@ -26,16 +30,21 @@ def _package(files: Files, folder: str) -> Package:
     # Go refuses to work on a module that the go.work above it leaves out.
     go = "GOWORK=off go" if work and posixpath.normpath(folder) not in _used(work, files.read(work)) else "go"
     downloads = directives(manifest, "require") and "vendor/modules.txt" not in below
+    steps = ci.in_package(files, folder, "go.mod")
+    followed = choosing.whole_suite(files, steps, folder, "go test") if has_tests and go == "go" else None
+    usual = f"{go} test ./..." if has_tests else f"{go} build -o /dev/null ./..."
     return Package(
         ecosystem=name,
         folder=folder,
         manager="go",
-        checks=(f"{go} test ./..." if has_tests else f"{go} build -o /dev/null ./...",),
+        checks=(followed if followed and "./..." in followed else usual,),
         prepare=(f"{go} mod download",) if downloads else (),
         manifests=tuple(p for p in (join(folder, "go.mod"), join(folder, "go.sum"), work) if p and p in files.paths),
         names=tuple(directives(manifest, "module")),
         outputs=("go.work.sum",) if work == join(folder, "go.work") else (),
         untested=(*(() if has_tests else (folder,)), *_left_out(files, folder, nested)),
+        linters=tuple(choosing.plain_linters(files, steps, folder, _LINTERS)),
+        follows_ci=bool(followed),
     )
 
 

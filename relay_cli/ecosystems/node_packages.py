@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+from relay_cli.ecosystems import ci, node_ci
 from relay_cli.ecosystems.folders import matching
 from relay_cli.ecosystems.protocol import Files, Package, join
 
@@ -84,7 +85,7 @@ def packages(files: Files) -> list[Package]:
         members = [_manifest(files, member) for member in _member_folders(files, root)]
         in_a_workspace.update(member.folder for member in members)
         package = _package(files, root, members)
-        if package.checks or not folder:
+        if package.checks or package.linters or not folder:
             found.append(package)
     return found
 
@@ -129,8 +130,14 @@ def _package(files: Files, root: PackageJson, members: Sequence[PackageJson]) ->
     built = [one for one in everyone if _is_tested_as_built(files, one, everyone)]
     tests, untested = _tests(files, manager, root, members)
     build = _build(manager, root, built)
-    checks = [f"{manager} run {name}" for name in ("lint", "typecheck") if root.script(name)]
-    checks += [" && ".join((*build, test)) for test in tests]
+    steps = ci.in_package(files, root.folder, "package.json")
+    tests = tests or node_ci.tests(steps, root.folder, manager)
+    checks = [
+        " && ".join((*build, node_ci.with_variables(steps, str(root.fields.get("scripts")), test))) for test in tests
+    ]
+    install = " ".join(
+        [_INSTALL["berry" if is_berry else manager][not locks], *node_ci.install_options(steps, manager)]
+    )
 
     outputs = [join(_inside(root, one), name) for one in built for name in _built_folders(files, one)]
     outputs += [join(_inside(root, member), "node_modules") for member in members]
@@ -143,12 +150,13 @@ def _package(files: Files, root: PackageJson, members: Sequence[PackageJson]) ->
         folder=root.folder,
         manager=manager,
         checks=tuple(checks),
-        prepare=(_INSTALL["berry" if is_berry else manager][not locks],) if installs else (),
+        prepare=(install,) if installs else (),
         manifests=(*(join(one.folder, "package.json") for one in everyone), *settings),
         names=tuple(one.name for one in everyone if one.name),
         installs_into="node_modules",
         outputs=tuple(outputs),
         untested=tuple(untested),
+        linters=tuple(node_ci.linters(files, steps, root.folder, manager)),
     )
 
 

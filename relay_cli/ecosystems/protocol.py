@@ -1,9 +1,10 @@
 """What Relay needs to know of a language and its tools."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 # A manifest below one of these describes a sample, or somebody else's code.
 _NOT_PACKAGES = frozenset(
@@ -15,11 +16,13 @@ _NOT_PACKAGES = frozenset(
 )
 
 
-class Files(NamedTuple):
+@dataclass(frozen=True)
+class Files:
     """The files of one git tree. Paths are relative to the repository's root."""
 
     paths: Collection[str]
     read: Callable[[str], str]  # empty for a path that is not there
+    remembered: dict[str, Any] = field(default_factory=dict)  # what several ecosystems work out from them
 
     def folders_with(self, *names: str) -> list[str]:
         """The folders that hold one of these files and could be a package, outermost first. The root is ""."""
@@ -40,6 +43,40 @@ def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
+class FileChoice(NamedTuple):
+    """The files that a pre-commit hook is for, as regular expressions."""
+
+    wanted: tuple[str, ...]  # a path must match each
+    left_out: tuple[str, ...]
+    are_passed: bool = True  # as its arguments
+
+    def takes(self, path: str) -> bool:
+        try:
+            is_wanted = all(re.search(pattern, path) for pattern in self.wanted)
+            return is_wanted and not any(re.search(pattern, path) for pattern in self.left_out)
+        except re.error:
+            return False
+
+
+@dataclass(frozen=True)
+class Linter:
+    """A check that runs no test: a linter, a formatter or a type checker."""
+
+    run: str  # a shell command, to run in its package's folder
+    mend: str = ""  # the command that mends what it finds, or some of that
+    rewrites: bool = False  # it edits what it finds fault with
+    files: FileChoice | None = None
+    programs: str = ""  # the folder for the front of its PATH, relative to its package's
+
+
+@dataclass(frozen=True)
+class Migrations:
+    """How an application's database is migrated."""
+
+    tool: Literal["Django", "Alembic", "Flask-Migrate"]
+    file: str  # manage.py or alembic.ini, relative to its package's folder
+
+
 @dataclass(frozen=True)
 class Package:
     """A folder that is installed and tested as one. A workspace is one package, with its members inside it."""
@@ -55,6 +92,10 @@ class Package:
     outputs: tuple[str, ...] = ()  # what its checks write, relative to `folder`, which must not count as a change
     untested: tuple[str, ...] = ()  # folders inside it, from the repository's root, that none of its checks reach
     rivals_make: bool = False  # a Makefile beside it is another build, unless it names this one's tools
+    linters: tuple[Linter, ...] = ()
+    prepare_linters: tuple[str, ...] = ()  # run after `prepare`. The package is ready even if they fail
+    migrations: Migrations | None = None
+    follows_ci: bool = False  # its checks are those that CI runs, so a Makefile's do not take their place
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,12 @@ def paths(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:
     return _edits(repo, old, new, *pathspecs)[1::2]
 
 
+def renames(repo: Path, old: str, new: str) -> dict[str, str]:
+    """Return each moved file's new path, by its old one."""
+    fields = git(repo, "diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", old, new).split("\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+
 def line_counts(repo: Path, old: str, new: str) -> list[dict[str, Any]]:
     """List each changed file with the lines added and removed, which are None for a binary one."""
     rows = (

@@ -3,29 +3,28 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from relay_cli.checkouts import commands, layout
-from relay_cli.checkouts.consent import Confirm
+from relay_cli.checkouts import commands, consent, layout
+from relay_cli.checkouts.consent import Confirm, KeptChecks
 from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning, verdicts
-from relay_cli.checks.planning import DETECTED, NAMED, Planned
-from relay_cli.checks.scratch_runs import Finished, Pool, Task
+from relay_cli.checks.planning import DETECTED, KEPT, NAMED, Planned
+from relay_cli.checks.running import Attempt, CheckRunner
+from relay_cli.checks.scratch_runs import Finished, Pool
 from relay_cli.checks.verdicts import CheckSetting, CheckVerdict
 from relay_cli.config.repo import Check
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.projects import access, check_status, questions, settings, workspace
 from relay_cli.projects.records import CheckResult, Project, State
-from relay_cli.store import records
-from relay_cli.text import Progress, listed
+from relay_cli.store import caller, records
+from relay_cli.text import Progress, listed, silent
 
 RESULTS_KEPT = 200
 NAMES_KEPT = 50
-
-Attempt = Callable[[Planned, Path], Finished]  # runs a check once, with that log
 
 
 def plan(project: Project, tree: str) -> list[Planned]:
@@ -58,7 +57,7 @@ def test_results(project: Project, tree: str) -> dict[str, str] | None:
 def not_passed(project: Project, tree: str) -> list[Planned]:
     state = project.state()
     results = ((entry, result_of(state, entry.run, tree)) for entry in plan(project, tree) if entry.applies)
-    return [entry for entry, result in results if not (result and result.passed)]
+    return [entry for entry, result in results if not (result and result.lets_pass)]
 
 
 def run(
@@ -81,8 +80,8 @@ def run(
             return []
         with project.edit() as state:
             state.evidence.had_checks = list(dict.fromkeys([*state.evidence.had_checks, *(e.run for e in wanted)]))
-        attempt = _in_worktree(project, tree, report, confirm)
-        return [_run_one(project, attempt, entry, tree, report, project.manifest.unready) for entry in wanted]
+        with _in_worktree(project, tree, report, confirm) as attempt:
+            return [_run_one(project, attempt, entry, tree, report, project.manifest.unready) for entry in wanted]
 
 
 def run_command(project: Project, command: str, report: Progress) -> CheckResult:
@@ -91,12 +90,14 @@ def run_command(project: Project, command: str, report: Progress) -> CheckResult
         tree = worktrees.working_tree(project.repo, workspace.require(project))
         if (known := result_of(project.state(), command, tree)) and known.passed:
             return known
-        attempt, entry = _in_worktree(project, tree, report), Planned(Check(run=command), settings.of(project).source)
-        return _run_one(project, attempt, entry, tree, report, project.manifest.unready)
+        entry = Planned(Check(run=command), settings.of(project).source)
+        with _in_worktree(project, tree, report) as attempt:
+            return _run_one(project, attempt, entry, tree, report, project.manifest.unready)
 
 
-def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm | None = None) -> Attempt:
-    """Prepare the worktree, which holds `tree`, and return the way to run a check there."""
+@contextmanager
+def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm | None = None) -> Iterator[Attempt]:
+    """Prepare the worktree, which holds `tree`, and yield the way to run a check there."""
     check_status.begin(project, "preparing the worktree")
     workspace.refresh(project, tree, report, confirm)
     setting = CheckSetting(
@@ -106,13 +107,13 @@ def _in_worktree(project: Project, tree: str, report: Progress, confirm: Confirm
     def attempt(entry: Planned, log: Path) -> Finished:
         verdict = verdicts.run(setting, entry, log, project.state().evidence.redirect)
         after = worktrees.working_tree(project.repo, project.worktree)
-        return Finished([(entry, verdict)], altered=changes.paths(project.repo, tree, after) if after != tree else ())
+        altered = changes.paths(project.repo, tree, after) if after != tree else ()
+        return Finished([(entry, verdict)], altered=altered, folder=project.worktree)
 
-    return attempt
-
-
-def _in_scratch(pool: Pool, base: str, changed: Sequence[str], report: Progress, entry: Planned, log: Path) -> Finished:
-    return pool.run(Task(base, [entry], changed, log, report=report))
+    found, log = settings.of(project), project.dir / "checks" / "scratch-setup.log"
+    with Pool(Blueprint(setting.checkout, tree, found.config.worktree, found.trunk, log, silent, borrows=True)) as pool:
+        base, is_ready = workspace.change(project).base, not project.manifest.unready
+        yield CheckRunner(project.repo, pool, tree, base, setting.changed, report, attempt, is_ready).run
 
 
 def run_on_base(
@@ -127,7 +128,9 @@ def run_on_base(
         like, log = access.checkout(project), project.dir / "setup.log"
         with Pool(Blueprint(like, base, found.config.worktree, found.trunk, log, report)) as pool:
             unready, base_tree = pool.open(), repository.tree_of(repo, base)
-            attempt = partial(_in_scratch, pool, base, changed_files(project, tree), report)
+            attempt = CheckRunner(
+                repo, pool, base, base, changed_files(project, tree), report, is_ready=not unready
+            ).run
             if unready and not unready.needs_consent and not found.config.worktree.is_automatic:
                 raise RelayError(f"the base cannot be checked: its set-up command {unready.reason}")
             why = workspace.explain(project, unready)
@@ -145,7 +148,7 @@ def inherited_failures(project: Project, tree: str) -> list[Planned]:
         here, there = result_of(state, entry.run, tree), result_of(state, entry.run, base_tree)
         return bool(here and there and here.failed and there.failed and {*here.failing} <= {*there.failing})
 
-    return list(filter(is_inherited, not_passed(project, tree)))
+    return list(filter(is_inherited, (entry for entry in not_passed(project, tree) if entry.may_test)))
 
 
 def refer_inherited_failures(project: Project, tree: str) -> None:
@@ -176,6 +179,12 @@ def withdraw(project: Project, command: str, is_replaced: bool) -> None:
     """
     planned = plan(project, worktrees.working_tree(project.repo, workspace.require(project)))
     source = next((entry.source for entry in planned if entry.run == command), None)
+    if source == KEPT:
+        caller.require_person("take back a check that is kept for the repository")
+        kept = consent.kept_checks(project.repo)
+        left = [other for other in kept.commands if other != command]
+        consent.keep_checks(project.repo, KeptChecks(commands=left, replaced=kept.replaced if left else []))
+        return
     with project.edit() as state:
         evidence = state.evidence
         last = next((result for result in reversed(evidence.checks) if result.run == command), None)
@@ -214,9 +223,9 @@ def failure_report(results: Sequence[CheckResult]) -> str:
     return "\n".join(
         f"`{result.run}` {describe(result)}. {f'{result.remedy}. ' if result.remedy else ''}"
         f"{f'Failing: {listed(result.failing, 10)}. ' if result.failing else ''}"
-        f"Its log, {result.log}, ends:\n{commands.tail(result.log)}"
+        f"Its log, {result.log}, ends:\n{commands.tail(result.log)}" + (f"\n{result.advice}" if result.advice else "")
         for result in results
-        if not result.passed
+        if not result.lets_pass
     )
 
 
@@ -263,18 +272,20 @@ def _run_one(
         failing=verdict.failing[:NAMES_KEPT],
         is_local=verdict.is_local,
         on_base=on_base,
+        advice=verdict.ruling.advice or None if verdict.ruling else None,
+        is_excused=verdict.status == "not checked",
     )
     with project.edit() as state:
         others = [other for other in state.evidence.checks if (other.run, other.tree) != (check.run, tree)]
         state.evidence.checks = [*others, result][-RESULTS_KEPT:]
-        if not on_base and not verdict.obstacle:
+        if entry.may_test and not on_base and not verdict.obstacle:
             state.evidence.redirect = dict(verdict.redirect)
     project.log("check", f"`{check.run}`{' on the base' * on_base} {describe(result)} ({result.seconds:g} s)")
     return result
 
 
 def _remedy(entry: Planned, verdict: CheckVerdict, unready: str | None, on_base: bool) -> str | None:
-    if not verdict.obstacle:
+    if not verdict.obstacle or verdict.ruling:
         return None
     mend = unready or verdict.obstacle.remedy
     return f"{mend}. Or replace it: {_replacing(entry.run)}" if entry.source == DETECTED and not on_base else mend

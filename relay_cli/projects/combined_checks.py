@@ -12,13 +12,14 @@ from relay_cli.checkouts.consent import Confirm
 from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.scratch_runs import Pool, Task
+from relay_cli.checks.running import CheckRunner
+from relay_cli.checks.scratch_runs import Pool
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, merges
 from relay_cli.projects import access, settings
 from relay_cli.projects.conflicts import Group
 from relay_cli.store import paths
-from relay_cli.text import Progress, listed
+from relay_cli.text import Progress, listed, silent
 
 
 @dataclass
@@ -111,13 +112,16 @@ class _Trials:
                 return False  # it merges only after another, so this part says nothing
             commit = combined
         log = self.log(entry, slugs)
-        task = Task(commit, [entry], changes.paths(group.repo, group.trunk_tip, commit), log)
+        changed = changes.paths(group.repo, group.trunk_tip, commit)
+        runner = CheckRunner(group.repo, self.pool, commit, group.trunk_tip, changed, silent)
         self.report(f"$ {entry.run}  (on {listed([group.trunk, *slugs])})")
         log.unlink(missing_ok=True)
         for _ in range(entry.check.retries + 1):
-            if (verdict := self.pool.run(task).verdict).status != "failed":
+            if (verdict := runner.run(entry, log).verdict).status != "failed":
                 break
-        if verdict.obstacle and not any(key[0] == entry.run for key in self.known):  # a part may lack the tests
+        if (
+            verdict.obstacle and not verdict.ruling and not any(key[0] == entry.run for key in self.known)
+        ):  # a part may lack the tests
             raise RelayError(f"`{entry.run}` {verdict.outcome}. {verdict.obstacle.remedy}. Its log is {log}")
         return verdict.status == "failed"
 

@@ -163,10 +163,16 @@ class CheckResult(Record):
     failing: list[str] = Field(default_factory=list)
     is_local: bool = False  # the changed code is known to have come from the checkout that it ran in
     on_base: bool = False
+    advice: str | None = None  # how to mend what a linter found
+    is_excused: bool = False  # a detected linter or migrations that cannot be checked here, whatever the change
 
     @property
     def failed(self) -> bool:
-        return not (self.passed or self.remedy)
+        return not (self.lets_pass or self.remedy)
+
+    @property
+    def lets_pass(self) -> bool:
+        return self.passed or self.is_excused
 
 
 class ReviewRecord(Record):

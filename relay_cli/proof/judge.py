@@ -33,7 +33,7 @@ LEFTOVERS = {
 _TEMPLATE = re.compile(r"(^|/)templates?/|\.(jinja2?|j2|erb|hbs|handlebars|ejs|mustache|twig|tmpl|gohtml|vue|svelte)$")
 _OWN_ANSWERS = ("not built", "timed out", "out of memory", "not code")  # a correct change can give these, and no more
 _MAY_SETTLE = ("stateful", "maybe network")  # tests left out for these causes might answer a doubt
-_SETTLED = ("not built", "too large", "not code")  # another try would give the same
+_SETTLED = ("not built", "too large", "not code", "not run")  # another try would give the same
 
 T = TypeVar("T")
 
@@ -147,7 +147,9 @@ def _in_the_way(seen: Sequence[Observation], change: Changed, is_questioned: boo
     is_unseen = change.what == "code" and not (is_noticed or is_questioned)
     for fact in gaps(seen):
         if fact.part == "change":
-            blocks = change.what == "code" or fact.cause != "no check"
+            blocks = change.what == "code" or fact.cause not in ("no check", "runs no test")
+        elif fact.part == "changed tests":
+            blocks = True
         elif fact.part == "some tests":
             blocks = fact.cause in ("network", "folder") or (fact.cause in _MAY_SETTLE and is_questioned)
         elif fact.part == "old tests":

@@ -170,7 +170,7 @@ class Lab:
 
 def _without_linters(request: Request) -> dict[str, Planned]:
     """The checks by their commands, less any linter, which would fail broken code for reasons of its own."""
-    commands = ((entry, linters.without(entry.run)) for entry in request.checks if entry.applies)
+    commands = ((entry, linters.without(entry.run)) for entry in request.checks if entry.applies and entry.may_test)
     return {
         entry.run: replace(entry, check=entry.check.model_copy(update={"run": command}))
         for entry, command in commands

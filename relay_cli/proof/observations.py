@@ -21,7 +21,7 @@ Cause = (
         "fails anyway",
         "not loaded",
     ]
-    | Literal["not built", "refuses edits", "too large", "not code"]
+    | Literal["not built", "refuses edits", "too large", "not code", "runs no test", "not run", "skipped"]
 )
 
 
@@ -52,7 +52,7 @@ class TestsPass(Record):
 
 class NotTried(Record):
     fact: Literal["not tried"] = "not tried"
-    part: Literal["change", "some tests", "old code", "old tests", "pieces", "files"]
+    part: Literal["change", "some tests", "changed tests", "old code", "old tests", "pieces", "files"]
     cause: Cause
     names: list[str] = Field(default_factory=list)  # the tests, checks, files or pieces; only the first of many
     count: int = 0  # of pieces or files

@@ -11,10 +11,14 @@ from relay_cli.proof.observations import Broken, NotTried, Observation
 from relay_cli.text import counted, listed
 
 _ALLOW = "A person can let old and broken code reach servers, once for this repository: relay prove --allow-network"
+_NAME_A_CHECK = 'Name one that does under `checks` in .relay.toml, or: relay check --add "COMMAND"'
 _SEE_LOG = "See its log for the cause"
 # For each cause: the reason, which follows "as", and how to mend it
 _CAUSES = {
-    "no check": ("no check runs the tests", 'Name one under `checks` in .relay.toml, or: relay check --add "COMMAND"'),
+    "no check": ("no check runs the tests", _NAME_A_CHECK),
+    "runs no test": ("the checks pass even with every test file spoilt", _NAME_A_CHECK),
+    "not run": ("no check runs it", _NAME_A_CHECK),
+    "skipped": ("it is skipped", "Give it what it needs, or explain why it cannot run here"),
     "stateful": ("a stateful check is held back", _ALLOW),
     "network": ("the tests need a server that they do not start themselves", _ALLOW),
     "maybe network": ("tests fail or are skipped, perhaps for lack of a server", _ALLOW),
@@ -49,6 +53,7 @@ _CAUSES = {
 _PARTS = {
     "change": "The change",
     "some tests": "Part of the suite",
+    "changed tests": "A changed test",
     "old code": "The new tests on the old code",
     "old tests": "The old tests on the new code",
     "files": "Some files",

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from relay_cli.ecosystems.cargo import needs, own_build_folder, parse, table
+from relay_cli.ecosystems.cargo import needs, own_build_folder
+from relay_cli.ecosystems.ci.model import parse_toml, table
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_stale_copy
@@ -108,7 +109,7 @@ def _roots(run: CheckRun, packages: Sequence[Package], source: str, target: str)
     """The files that a target may start from. Cargo names that from its crate's folder, but does not name the crate."""
     manifests = (run.checkout / path for one in packages for path in one.manifests if path.endswith(".toml"))
     crates = {path.parent / source: path for path in manifests if os.path.isfile(path.parent / source)}
-    names = {root: str(table(parse(text_of(path)), "package").get("name")) for root, path in crates.items()}
+    names = {root: str(table(parse_toml(text_of(path)), "package").get("name")) for root, path in crates.items()}
     return [root for root, name in names.items() if name.replace("-", "_") == target] or list(crates)
 
 
@@ -130,6 +131,6 @@ def _file(run: CheckRun, roots: Sequence[Path], test: str) -> str:
 def _loaded_from_elsewhere(run: CheckRun, packages: Sequence[Package], output: str) -> Iterator[str]:
     folders = [Path(folder) for folder in re.findall(r"(?m)^ +Compiling \S+ v\S+ \((/.*)\)$", output)]
     for manifest in (run.checkout / path for one in packages for path in one.manifests if path.endswith(".toml")):
-        paths = (table(entry).get("path") for entry in needs(parse(text_of(manifest))))
+        paths = (table(entry).get("path") for entry in needs(parse_toml(text_of(manifest))))
         folders += [manifest.parent / str(path) for path in paths if path]
     return (f"Cargo took a crate from {folder.resolve()}" for folder in folders if is_stale_copy(run, folder))

@@ -8,7 +8,7 @@ from relay_cli.git.run import git
 from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.views.model import ChangeView, Json
-from relay_cli.workflow import phases, proving, review_file, waivers
+from relay_cli.workflow import kept_checks, phases, proving, review_file, waivers
 
 
 def view(project: Project) -> ChangeView | None:
@@ -37,6 +37,7 @@ def view(project: Project) -> ChangeView | None:
                 for each in state.answered
             ],
             "dropped_checks": check_history.dropped(project, state, tree),
+            "checks_to_keep": kept_checks.offer(project, state),
             "amendments": [amendment.model_dump() for amendment in state.amendments],
         }
     except RelayError:

@@ -69,6 +69,7 @@ class ChangeView(TypedDict):
     unpushed: list[Json]
     checks: list[Json]
     dropped_checks: list[Json]
+    checks_to_keep: str | None  # an offer to the person
     review: Json | None
     proof: Json | None
     waivers: list[Json]

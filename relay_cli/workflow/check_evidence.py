@@ -3,6 +3,7 @@
 from relay_cli.checkouts import layout
 from relay_cli.checks import planning
 from relay_cli.checks.planning import Planned
+from relay_cli.ecosystems import offers
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
@@ -19,7 +20,13 @@ def paragraphs(project: Project, state: State, present: Change) -> list[str]:
         defining = "The checks were changed outside this branch."
     else:
         defining = "This change edits no file that defines a check."
-    return [_checks(state, planned, present), *_reach(project, state, planned, present.tree, changed), defining]
+    reach = _reach(project, state, planned, present.tree, changed)
+    return [_checks(state, planned, present), *reach, *_left_to_ci(project, planned), defining]
+
+
+def _left_to_ci(project: Project, planned: list[Planned]) -> list[str]:
+    lines = offers.described(planning.not_run(project.repo, settings.of(project).trunk, planned), code)
+    return ["\n- ".join(["CI also runs these, and Relay did not:\n", *lines[:12]])] if lines else []
 
 
 def warnings(project: Project, state: State, present: Change) -> list[str]:
@@ -62,7 +69,8 @@ def _reach(project: Project, state: State, planned: list[Planned], tree: str, ch
     parts = []
     if missed := planning.uncovered(planned, layout.of_tree(project.repo, tree), source):
         parts.append(f"**No configured or detected check covers:** {listed([*map(code, missed)], 20)}")
-    results = [result for entry in planned if (result := checks.result_of(state, entry.run, tree)) and result.passed]
+    tests = (entry for entry in planned if entry.may_test)
+    results = [result for entry in tests if (result := checks.result_of(state, entry.run, tree)) and result.passed]
     if any(result.is_local for result in results):
         parts.append("Relay confirmed that the checks load the changed code from this branch's worktree.")
     elif results:

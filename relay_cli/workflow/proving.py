@@ -126,7 +126,7 @@ def _ask_about_lasting_causes(project: Project, verdict: Verdict) -> None:
                     "May old and broken code reach servers when Relay experiments in this repository? Answer yes or no."
                 )
                 questions.add(state, f"{doubt.text} {ask}", "network")
-            elif doubt.is_lasting and doubt.cause != "no check":
+            elif doubt.is_lasting and doubt.cause not in ("no check", "runs no test"):
                 explain = f'relay prove -p {project.slug} --explain {doubt.id} "REASON"'
                 words = f"{with_remedy(doubt)}\nThis is for the person. Mend it and answer, or instead run: {explain}"
                 if not any(other.kind == "doubt" for other in state.open_questions):

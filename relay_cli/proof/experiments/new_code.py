@@ -4,6 +4,7 @@ import re
 
 from relay_cli.checkouts import ignored
 from relay_cli.checks.planning import DETECTED
+from relay_cli.proof.experiments import tests_run
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.names import is_written
 from relay_cli.proof.observations import NoTests, NotTried, Observation, TestsPass, Unclean
@@ -17,9 +18,17 @@ _INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".sh", ".bash", ".rb", ".php", ".p
 def run(lab: Lab) -> list[Observation]:
     """If the checks have passed in a worktree that holds no ignored file of its own, the changed tests are enough."""
     only = lab.versions.new_test_files() if lab.has_passed and not _ignored_files(lab) else None
-    new = lab.sound(only)
-    if only and new.is_clean and not new.named("passed"):
-        only, new = None, lab.sound(None)
+    if only and lab.sound(only).is_clean and not lab.sound(only).named("passed"):
+        only = None
+    seen = _judge(lab, new := lab.sound(only), only)
+    if not any(isinstance(fact, TestsPass) for fact in seen):
+        return seen
+    explained = [name for fact in seen if isinstance(fact, NotTried) for name in fact.names]
+    unrun = tests_run.run(lab, new, only, explained)
+    return [*unrun] if any(fact.part == "change" for fact in unrun) else [*seen, *unrun]
+
+
+def _judge(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
     if not _has_tests(lab, new):
         return [NoTests()]
     passed = len(new.named("passed"))

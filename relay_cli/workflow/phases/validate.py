@@ -7,7 +7,7 @@ from relay_cli.git.changes import Change
 from relay_cli.projects import checks, hosting, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import check_evidence, facts, phases, proving, review_file, rounds, waivers
+from relay_cli.workflow import check_evidence, facts, kept_checks, phases, proving, review_file, rounds, waivers
 from relay_cli.workflow.phase import Phase, Rework
 
 
@@ -50,6 +50,8 @@ class Validate(Phase):
         proving.require(project, report)
         if workspace.committed_change(project).tree != present.tree:
             raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
+        if offer := kept_checks.offer(project, state):
+            report(f"For the person: {offer}")
         with project.edit() as state:
             state.evidence.validated = present
             rounds.forget(state, "checks")
@@ -73,7 +75,7 @@ class Validate(Phase):
                 self._try_on_base(project, present, report)
             if not checks.inherited_failures(project, present.tree):
                 raise _rework(checks.failure_report(results))
-        elif all(result.passed for result in results):
+        elif all(result.lets_pass for result in results):
             proving.require(project, report, is_a_round=is_headless)
 
     def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
@@ -107,9 +109,9 @@ class Validate(Phase):
         questions.stop_if_waiting(project)
 
     def _try_on_base(self, project: Project, present: Change, report: Progress) -> None:
-        if failing := [
-            each.run for each in project.state().evidence.checks if each.tree == present.tree and each.failed
-        ]:
+        tests = {entry.run for entry in checks.plan(project, present.tree) if entry.may_test}
+        results = (each for each in project.state().evidence.checks if each.tree == present.tree)
+        if failing := [each.run for each in results if each.failed and each.run in tests]:
             report(f"{self.name}: trying the failed checks on the base commit")
             try:
                 checks.run_on_base(project, silent, only=failing, may_ask=False)

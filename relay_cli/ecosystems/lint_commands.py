@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from relay_cli.checks import shell_words
-from relay_cli.checks.shell_words import ShellWord, SimpleCommand
+from relay_cli.ecosystems import shell_words
+from relay_cli.ecosystems.shell_words import ShellWord, SimpleCommand
 
 _LINTERS = re.compile(
     r"eslint(_d)?|prettier|biome|oxlint|oxfmt|xo|(semi|ts-)?standard|jshint|tslint|stylelint|dprint|knip|publint"
     r"|ruff|flake8|black|isort|pylint|mypy|(based)?pyright|pyflakes|pycodestyle|pydocstyle|yapf|autopep8|bandit"
     r"|gofmt|gofumpt|goimports|golint|golangci-lint|staticcheck|revive|rustfmt|rubocop|ktlint|clang-format|clang-tidy"
     r"|shellcheck|shfmt|pre-commit|markdownlint(-cli2?)?|yamllint|actionlint|hadolint|codespell|cspell|typos"
+    r"|stubtest|pyrefly|svelte-check|tsd|attw|vulture|interrogate|deptry|lint-imports"
 )
-_LINTING_VERBS = {
+LINTING_VERBS = {
     "go": ("vet", "fmt"),
     "cargo": ("clippy", "fmt", "check"),
     "deno": ("lint", "fmt", "check"),
@@ -79,7 +80,7 @@ def _strip_command(command: SimpleCommand, script: str, variables: Mapping[str, 
     program = _program(words[0]) if words else "true"
     # A formatter that is fed, or whose output is kept, is a step of a build.
     is_build_step = command.writes_file or (command.reads_pipe and written[:1] != ["xargs"])
-    if words and not is_build_step and _only_lints(program, words[1:]):
+    if words and not is_build_step and only_lints(program, words[1:]):
         return Stripped("true", False)
     is_idle = (
         program in _IDLE
@@ -87,7 +88,7 @@ def _strip_command(command: SimpleCommand, script: str, variables: Mapping[str, 
         or (program in _FILTERS and command.reads_pipe)
         or (program in _LISTERS and command.feeds_pipe)
     )
-    dropped = list(filter(is_lint_name, _operands(words[1:]))) if program in _TASK_RUNNERS else []
+    dropped = list(filter(is_lint_name, operands_of(words[1:]))) if program in _TASK_RUNNERS else []
     runs_script = program in ("sh", "bash") and len(words) == 3 and re.fullmatch(r"-\w*c", words[1])
     parts, position, does_more = [], command.words[0].start, not (is_idle or runs_script)
     for before, word in zip([None, *command.words], command.words, strict=False):
@@ -110,8 +111,8 @@ def _scripts_in(word: ShellWord, is_script: bool) -> list[range]:
     return [range(word.start + 1, word.end - 1) if word.text[0] in "'\"" else range(word.start, word.end)]
 
 
-def _only_lints(program: str, arguments: Sequence[str]) -> bool:
-    operands = _operands(arguments)
+def only_lints(program: str, arguments: Sequence[str]) -> bool:
+    operands = operands_of(arguments)
     if _LINTERS.fullmatch(program):
         return True
     if program in ("tsc", "vue-tsc", "tsgo"):
@@ -126,14 +127,14 @@ def _only_lints(program: str, arguments: Sequence[str]) -> bool:
             return bool(names) and all(map(is_lint_name, names))
         # Yarn, pnpm and Bun run an installed program where there is no script of that name.
         rest = arguments[arguments.index(names[0]) + 1 :]
-        return is_lint_name(names[0]) or (program != "npm" and _only_lints(names[0], rest))
-    return bool(operands) and operands[0] in _LINTING_VERBS.get(program, ())
+        return is_lint_name(names[0]) or (program != "npm" and only_lints(names[0], rest))
+    return bool(operands) and operands[0] in LINTING_VERBS.get(program, ())
 
 
 def _unwrapped(words: list[str]) -> list[str]:
     """Drop the programs that only start another, such as `npx` and `uv run`."""
     while words:
-        program, operands = _program(words[0]), _operands(words[1:])
+        program, operands = _program(words[0]), operands_of(words[1:])
         if operands and operands[0] in _WRAPPING_VERBS.get(program, ()):
             operands = operands[2:] if operands[:2] == ["tool", "run"] else operands[1:]
         elif not (_WRAPPERS.fullmatch(program) or (_VARIABLE.fullmatch(words[0]) and words[1:2] == ["-m"])):
@@ -145,7 +146,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
-def _operands(arguments: Sequence[str]) -> list[str]:
+def operands_of(arguments: Sequence[str]) -> list[str]:
     """Return the arguments that are not options, their values, or assignments."""
     return [
         word
