@@ -121,10 +121,11 @@ def with_alembic(tool: str, settings: str, folder: str) -> None:
         upgrade(config, *arguments, **options)
         print_alembic_differences(commands, config)
 
-    commands.upgrade = upgrade_and_compare
     if tool == "Flask-Migrate":
+        commands.upgrade = upgrade_and_compare
         sys.argv = ["flask", "db", "upgrade", "--directory", os.path.dirname(settings), "heads"]
     else:
+        load("alembic.config").CommandLine.run_cmd = lambda _, config, options: upgrade_and_compare(config, "heads")
         os.chdir(os.path.dirname(os.path.abspath(settings)))
         sys.argv = ["alembic", "upgrade", "heads"]
     sys.path.insert(0, os.getcwd())
@@ -148,7 +149,6 @@ def print_alembic_differences(commands: Any, config: object) -> None:
 
 
 if __name__ == "__main__":
-    del sys.path[0]  # Relay's own folder, whose modules could hide the application's
     if sys.argv[1] == "Django":
         with_django(*sys.argv[2:])
     else:

@@ -1,6 +1,7 @@
 """Run each kind of check in the way that it needs: in place, in a scratch checkout, or beside the base."""
 
 import shlex
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -115,7 +116,10 @@ class CheckRunner:
     def _migrate(self, entry: Planned, migrations: Migrations, log: Path) -> Finished:
         """Apply the base's migrations to a new database, and then the change's to the same."""
         with tempfile.TemporaryDirectory(prefix="relay-database-") as folder:
-            command = shlex.join(["python3", migrations_probe.__file__, migrations.tool, migrations.file, folder])
+            script = shutil.copy(
+                migrations_probe.__file__, folder
+            )  # away from modules that could hide the application's
+            command = shlex.join(["python3", script, migrations.tool, migrations.file, folder])
             probe = replace(entry, check=entry.check.model_copy(update={"run": in_folder(entry.folder, command)}))
             has_base = join(entry.folder, migrations.file) in layout.of_tree(self.repo, self.base).paths
             old = self._on_base(probe, log).verdict if has_base and self.base != self.tree else None
@@ -124,11 +128,11 @@ class CheckRunner:
         known = _lines(old or new, migrations_probe.DIFFERS) if has_base else []
         if missing := [line for line in _lines(new, migrations_probe.DIFFERS) if line not in known]:
             mend = in_folder(entry.folder, _MAKES_MIGRATION[migrations.tool].format(file=migrations.file))
-            ruling = Ruling("failed", "the models do not match the migrations", f"Add a migration: {mend}", missing)
+            ruling = Ruling("failed", "failed, as the models do not match them", f"Add a migration: {mend}", missing)
         elif has_base and not (old or new).ran.passed:
             ruling = Ruling("not checked", f"not checked, as it stops on the base: {_last_line(old or new)}")
         elif not new.ran.passed:
-            outcome = "the migrations do not apply to a database made by the base's"
+            outcome = "failed to apply to a database made by the base's"
             ruling = Ruling("failed", outcome, findings=[_last_line(new)])
         elif left_out := _lines(new, migrations_probe.NOT_CHECKED):
             ruling = Ruling("not checked", f"not checked: {left_out[0]}")

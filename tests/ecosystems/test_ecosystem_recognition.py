@@ -19,7 +19,10 @@ def packages(ecosystem, files):
 
 
 def checks(ecosystem, files):
-    return {package.folder: list(package.checks) for package in packages(ecosystem, files)}
+    return {
+        package.folder: [*(each.run for each in package.linters), *package.checks]
+        for package in packages(ecosystem, files)
+    }
 
 
 @pytest.mark.parametrize(
