@@ -152,7 +152,7 @@ def test_init_tries_the_checks_and_writes_settings_that_change_nothing(world):
     makefile = "lint:\n\tmissing-linter\ncheck:\n\tfalse\ntest:\n\tpython3 test_client.py\n"
     world.land({".relay.toml": None, "Makefile": makefile})
     result = world.json("init", code=1)
-    assert [check["status"] for check in result["checks"]] == ["could not run", "failed", "passed"]
+    assert [check["status"] for check in result["checks"]] == ["not checked", "failed", "passed"]
     text = (world.repo / ".relay.toml").read_text()
     assert tomllib.loads(text) == {"worktree": {}, "agents": {}} and '#   "make test",' in text
     assert len(world.git("worktree", "list").splitlines()) == 1

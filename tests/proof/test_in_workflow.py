@@ -121,7 +121,7 @@ def test_verdict_is_the_same_word_everywhere(world):
 def test_proof_does_not_outlive_a_new_check(world):
     project = start(world, *QUICK, **{".relay.toml": 'checks = ["true"]'})
     project.commit({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
-    assert len(doubts(project)) == 2
+    assert [name.partition("-")[0] for name in doubts(project)] == ["untried"]
     project.relay("check", "--add", PYTEST)
     assert project.status()["change"]["proof"] is None
     assert doubts(project) == []
