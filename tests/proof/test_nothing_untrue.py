@@ -31,7 +31,9 @@ def test_explanation_of_an_unclean_run_does_not_settle_another_branchs(world, pr
 def test_skipped_test_is_tried_again_once_it_can_run(world, prove):
     skipped = FIX_TEST.replace("def ", "@pytest.mark.skipif(not os.getenv('READY'), reason='')\ndef ")
     first = prove(FIX, f"import os, pytest\n{TESTS}{skipped}")
-    assert kinds(first) == ["unproved", "untested", "untried"] and 0 < world.json("prove", code=1)["runs"] < first["runs"]
+    assert (
+        kinds(first) == ["unproved", "untested", "untried"] and 0 < world.json("prove", code=1)["runs"] < first["runs"]
+    )
     assert world.json("prove", env={"READY": "1"})["verdict"] == "proved"
 
 
