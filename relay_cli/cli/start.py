@@ -13,7 +13,7 @@ import typer
 from relay_cli import agents
 from relay_cli.actions import handlers, launching
 from relay_cli.agents.protocol import is_interactive
-from relay_cli.cli import flow, guesses, options, program
+from relay_cli.cli import guesses, options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
 from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, YesOption
@@ -129,6 +129,8 @@ def resume(
     if answers or rerun_from or options.is_run(slug):
         if model or effort or agent_args or budget:
             raise UsageError("a flow's steps choose their own model and budget, in its file")
+        from relay_cli.cli import flow  # with the whole feature, which a project must not wait for
+
         limits.set_wait(wait)
         return flow.resume(slug, answers, as_json, rerun_from)
     options.check_way(as_json, headless=headless, detach=detach)
@@ -137,6 +139,8 @@ def resume(
             raise UsageError(f"{name} is a program, whose items make their own choices", "relay program item update -h")
         if headless:
             raise UsageError(f"{name} is a program, whose lead needs a terminal", f"relay resume {name} --detach")
+        from relay_cli.cli import program  # likewise
+
         return program.resume(name, agent, fresh, detach=detach, as_json=as_json)
     project = catalog.find_active(slug)
     chosen = agents.get(agent or project.manifest.agent)

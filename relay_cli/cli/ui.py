@@ -9,7 +9,6 @@ import typer
 
 from relay_cli.cli import options
 from relay_cli.cli.output import notice, say
-from relay_cli.ui import server
 
 app = typer.Typer()
 
@@ -31,6 +30,8 @@ def ui(
 
 
 def show(path: str, no_open: bool, port: int | None, read_only: bool = False) -> None:
+    from relay_cli.ui import server  # with the web libraries, which `relay program` must not wait for
+
     def announce(actual: int, key: str, is_new: bool, new_code: server.NewCode | None) -> None:
         def address() -> str:
             return f"http://{server.HOST}:{actual}{path}?key={key}" + (f"#code={new_code()}" if new_code else "")

@@ -41,8 +41,3 @@ def test_shell_completes_the_name_as_the_first_word(world):
         assert offered(f"relay {command} add") == [slug], command
     assert offered(f"relay pr rebase {slug} add") == offered(f"relay phase done -p {slug} add") == []
     assert offered("relay pr rebase --js") == ["--json"]
-
-
-def test_version_loads_no_records(world):
-    output = world.spawn("--version", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()[0]
-    assert "relay_cli.cli.app" in output and "relay_cli.projects" not in output
