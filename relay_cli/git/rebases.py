@@ -45,7 +45,8 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
         fork, *line = flattening.rewrite(worktree, fork, line, lambda tree: encryption.encrypt(worktree, tree, filters))
         steps = _picks(line)
     before = Change(fork, tip, tree_of(worktree, line[-1] if line else fork))
-    with untracked.protected(worktree, _added_paths(worktree, tip, base, since), report):
+    is_one_commit = len(history) == 1 and history[0].parents == [since]
+    with untracked.protected(worktree, _added_paths(worktree, tip, base, since, is_one_commit), report):
         if not _run(worktree, tip, base, since, steps, report, holding):
             return False
         _require_same_change(worktree, before, base, report)
@@ -150,10 +151,12 @@ def _last_squashed(worktree: Path, fork: str, commits: Sequence[str], base: str)
     return found
 
 
-def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
+def _added_paths(worktree: Path, tip: str, base: str, since: str, is_one_commit: bool = False) -> set[str]:
     """Return the paths that the base adds, or that a replayed commit does, less those known to be tracked."""
-    added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
-    by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
+    by_commits = []
+    if not is_one_commit:  # all that the only commit adds is tracked
+        added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
+        by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
     differences = trees.differences(worktree, tip, base)
     tracked = {path for path, (at_tip, _) in differences.items() if at_tip}
     tracked |= {path for path, (_, at_tip) in trees.differences(worktree, since, tip).items() if at_tip}

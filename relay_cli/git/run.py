@@ -124,6 +124,9 @@ def query(cwd: Path | str, *args: str) -> str | None:
 
 def resolve(cwd: Path, revision: str) -> str | None:
     """Return the hash that a revision names, if that object exists."""
+    name = revision.removesuffix("^{tree}").removesuffix("^{commit}")
+    if name != revision and is_hash(name):
+        return _answers.get((_repository_of(cwd), _LOOK_UP, (revision,))) or look_up(cwd, name).get(revision)
     try:
         found = about(cwd, _LOOK_UP, revision)
     except RelayError:
@@ -131,6 +134,20 @@ def resolve(cwd: Path, revision: str) -> str | None:
     if kind := re.search(r"\^\{(tree|commit)\}$", revision):  # which also answers whether that object exists
         _answers[_repository_of(cwd), _LOOK_UP, (found + kind[0],)] = found
     return found
+
+
+def look_up(cwd: Path, *hashes: str) -> dict[str, str]:
+    """Have one git find the commit and the tree of each hash, so that `resolve` need not ask for them one by one."""
+    revisions = [f"{name}^{{{kind}}}" for name in hashes if is_hash(name) for kind in ("commit", "tree")]
+    lines = "".join(f"{revision}\n" for revision in revisions)
+    result = attempt(cwd, "cat-file", "--batch-check=%(objectname)", stdin=lines)
+    known = {}
+    for revision, found in zip(revisions, result.out.split("\n"), strict=False):
+        if is_hash(found):  # or else the line says that it is missing
+            known[revision] = known[found + revision[revision.index("^") :]] = found
+    _make_room()
+    _answers.update({(_repository_of(cwd), _LOOK_UP, (revision,)): found for revision, found in known.items()})
+    return known
 
 
 def compare(cwd: Path, old: str, new: str, *pathspecs: str) -> str:
@@ -147,10 +164,14 @@ def about(cwd: Path, command: tuple[str, ...], *revisions: str) -> str:
         return git(cwd, *command, *revisions)
     question = (_repository_of(cwd), command, revisions)
     if (answer := _answers.get(question)) is None:
-        if len(_answers) > _MOST_ANSWERS:  # the watcher runs for months
-            _answers.clear()
+        _make_room()
         answer = _answers[question] = git(cwd, *command, *revisions)
     return answer
+
+
+def _make_room() -> None:
+    if len(_answers) > _MOST_ANSWERS:  # the watcher runs for months
+        _answers.clear()
 
 
 @lru_cache(maxsize=256)

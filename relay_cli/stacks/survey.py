@@ -8,6 +8,7 @@ from relay_cli.errors import RelayError
 from relay_cli.forges.model import Destination, PullRequest
 from relay_cli.git import bases, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.run import look_up
 from relay_cli.projects import hosting, merged, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.stacks.records import Revival, Stack
@@ -28,6 +29,7 @@ def take(stack: Stack, report: Progress) -> Survey:
     layers = stack.open_layers()
     published = [layer for layer in layers if layer.state().published]
     found = _fetch(stack, published, report)
+    look_up(stack.project.repo, found.base_tip, *(merged.branch_tip(layer) or "" for layer in layers))
     found.target = hosting.destination(published[-1]) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
