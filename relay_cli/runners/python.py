@@ -22,7 +22,9 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     if folder.exists():
         return run
     folder.mkdir()
-    (folder / "sitecustomize.py").write_bytes(Path(__file__).with_name("python_probe.py").read_bytes())
+    probe = Path(__file__).with_name("python_probe.py").read_bytes()
+    # Coverage counts all the code that runs, except what has no file's name.
+    (folder / "sitecustomize.py").write_text(f"exec(compile({probe!r}, '<relay>', 'exec'))\n")
     (folder / "watched").write_bytes(os.fsencode("\0".join(top.stem for top in python_imports.watched(run, packages))))
     env = {**run.env, "PYTHONPATH": os.pathsep.join(filter(None, (str(folder), run.env.get("PYTHONPATH"))))}
     env.pop("RELAY_PYTHON_TESTS", None)  # Relay itself may have been started by a test

@@ -1,6 +1,6 @@
 """Note where a check's Python processes started, where they imported the changed code from, and how each test ended.
 
-This file is copied, as sitecustomize.py, to a folder on the check's PYTHONPATH. It runs in the repository's own Python,
+This file is run by a sitecustomize.py in a folder on the check's PYTHONPATH. It runs in the repository's own Python,
 so it keeps to what Python 3.6 has, and imports nothing that a bare interpreter has not loaded, apart from atexit.
 """
 
@@ -141,4 +141,5 @@ def start() -> None:
 
 
 if __name__ == "sitecustomize":
+    del __file__  # older versions of coverage go by this
     start()

@@ -51,7 +51,7 @@ class Sources:
     def _of_class(self, dotted: str, folder: str = "") -> str:
         """The file of a class such as `com.example.Outer$Inner`, in a folder."""
         package, _, name = re.split(r"[$+`(]", dotted)[0].rpartition(".")
-        inside = [path for path in self.paths if path.startswith(folder)]
+        inside = [path for path in self.paths if name and path.startswith(folder)]
         named = [path for path in inside if path.rpartition("/")[2].rpartition(".")[0] == name]
         declares = re.compile(rf"\b(class|object) {re.escape(name)}\b")
         in_package = re.compile(rf"\b(package|namespace) {re.escape(package)}(?![\w.])" if package else "")

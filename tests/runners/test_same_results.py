@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.rig.registry import TOOLS
 from tests.rig.world import write
 from tests.runners.running import STREAMS, environment, run
 
 pytestmark = pytest.mark.toolchain
 
 PYTHON = shlex.quote(sys.executable)
+COVERAGE_PY = shlex.quote(str(TOOLS / ".venv/bin/coverage"))
 CACHES = re.compile(r"(^|/)(node_modules|\.pytest_cache|target)/")
 
 
@@ -82,6 +84,10 @@ ROWS = {
     "unittest, as a script": unittest_row("test_a.py -b", "with self.subTest(n=1): self.fail()", "failed", 1),
     "unittest, runs another": unittest_row(
         "-W error -m unittest", "unittest.TextTestRunner().run(unittest.FunctionTestCase(self.fail))", "passed"
+    ),
+    "unittest, coverage": Row(
+        f"{COVERAGE_PY} run -m unittest && {COVERAGE_PY} report --fail-under=100 > report && rm .coverage",
+        {"test_a.py": "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"},
     ),
     "vitest --passWithNoTests": vitest_row("run --passWithNoTests"),
     "vitest --mode dev": vitest_row("run --mode dev", body='expect(process.env.MODE).toBe("dev")'),
