@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from relay_cli import ecosystems
@@ -187,8 +188,13 @@ def _covers(entry: Planned, present: Layout, path: str) -> bool:
 
 def not_run(repo: Path, trunk: str, planned: Iterable[Planned]) -> list[NotRun]:
     """What the trunk's CI does that these checks do not."""
+    return list(_not_run(repo, trunk, tuple(entry.run for entry in planned)))
+
+
+@lru_cache(maxsize=32)  # `trunk` is a hash, and each layer of a stack asks the same
+def _not_run(repo: Path, trunk: str, commands: tuple[str, ...]) -> list[NotRun]:
     with files_of(repo, trunk) as files:
-        return offers.not_run(files, [entry.run for entry in planned])
+        return offers.not_run(files, list(commands))
 
 
 def named_files(commands: Iterable[str]) -> set[str]:

@@ -46,7 +46,8 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
         steps = _picks(line)
     before = Change(fork, tip, tree_of(worktree, line[-1] if line else fork))
     is_one_commit = len(history) == 1 and history[0].parents == [since]
-    with untracked.protected(worktree, _added_paths(worktree, tip, base, since, is_one_commit), report):
+    added = (_added_under_one if is_one_commit else _added_paths)(worktree, tip, base, since)
+    with untracked.protected(worktree, added, report):
         if not _run(worktree, tip, base, since, steps, report, holding):
             return False
         _require_same_change(worktree, before, base, report)
@@ -151,21 +152,28 @@ def _last_squashed(worktree: Path, fork: str, commits: Sequence[str], base: str)
     return found
 
 
-def _added_paths(worktree: Path, tip: str, base: str, since: str, is_one_commit: bool = False) -> set[str]:
+def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
     """Return the paths that the base adds, or that a replayed commit does, less those known to be tracked."""
-    by_commits = []
-    if not is_one_commit:  # all that the only commit adds is tracked
-        added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
-        by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
+    added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
+    by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
     differences = trees.differences(worktree, tip, base)
     tracked = {path for path, (at_tip, _) in differences.items() if at_tip}
     tracked |= {path for path, (_, at_tip) in trees.differences(worktree, since, tip).items() if at_tip}
     return {*differences, *by_commits} - tracked
 
 
+def _added_under_one(worktree: Path, tip: str, base: str, since: str) -> set[str]:
+    """Like `_added_paths` for a single commit, from differences that git has been asked for already."""
+    own, by_base = trees.differences(worktree, since, tip), trees.differences(worktree, since, base)
+    added = {path for path, entries in by_base.items() if not entries.old and path not in own}
+    removed = {path for path, entries in own.items() if not entries.new}
+    return added | {path for path in removed if path not in by_base or by_base[path].new}
+
+
 def _require_same_change(worktree: Path, before: Change, base: str, report: Progress) -> None:
     """Put the branch back, if a rebase that met no conflict has altered its change all the same."""
-    after = changes.of(worktree, head_of(worktree, worktree) or "HEAD", base)
+    head = head_of(worktree, worktree) or "HEAD"
+    after = Change(base, head, tree_of(worktree, head))
     if changes.same(worktree, before, after) or (expected := changes.replay(worktree, before, base)) is None:
         return
     if altered := changes.paths(worktree, expected, after.tree):

@@ -29,7 +29,8 @@ def take(stack: Stack, report: Progress) -> Survey:
     layers = stack.open_layers()
     published = [layer for layer in layers if layer.state().published]
     found = _fetch(stack, published, report)
-    look_up(stack.project.repo, found.base_tip, *(merged.branch_tip(layer) or "" for layer in layers))
+    judged = (change.head for layer in layers for change in layer.state().evidence.changes())
+    look_up(stack.project.repo, found.base_tip, *judged, *(merged.branch_tip(layer) or "" for layer in layers))
     found.target = hosting.destination(published[-1]) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
