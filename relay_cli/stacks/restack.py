@@ -1,5 +1,6 @@
 """Move each layer onto the one below, with only its own commits. Nothing here touches the remote."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from relay_cli import agents
@@ -39,7 +40,9 @@ class _Job:
     report: Progress
 
 
-def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: bool) -> dict[str, str]:
+def run(
+    stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: bool, on_move: Callable[[str], object]
+) -> dict[str, str]:
     """Rebase each layer onto the one below. Returns the layers that were left alone, each with the reason."""
     job, repo, layers = _Job(stack, lock, report), stack.project.repo, stack.open_layers()
     left: dict[str, str] = {}
@@ -72,6 +75,7 @@ def run(stack: Stack, found: Survey, lock: int, report: Progress, onto_newest: b
                     since = lineage.since(layer, tip, bases, lower_tips.get(layer.slug, []))
                 if _needs_move(layer, tip, since, onto, is_lowest and not onto_newest):
                     tip, since = _rebase(job, layer, Move(slug=layer.slug, tip=tip, onto=onto), since), onto
+                    on_move(layer.slug)
                     report(f"{layer.slug}: moved onto {stacked_on(layer) or stack.base}")
         if since != layer.manifest.start_sha and is_ancestor(repo, since, tip):
             _set_start(layer, since)

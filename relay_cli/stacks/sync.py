@@ -11,7 +11,7 @@ from relay_cli.git.run import attempt
 from relay_cli.projects import checks, merged, watches
 from relay_cli.projects.records import Project
 from relay_cli.pulls.publish import PendingPush
-from relay_cli.stacks import layers, restack, survey
+from relay_cli.stacks import layers, lookahead, restack, survey
 from relay_cli.stacks.parent import base_is_pushed, stacked_on
 from relay_cli.stacks.records import Stack
 from relay_cli.stacks.survey import Survey
@@ -42,10 +42,11 @@ def run(
     with stack.alone() as lock:
         _set_due(stack, True)  # until this one has got through
         restack.settle(stack, go_on, report)
-        found = survey.take(stack, report)
-        layers.describe(stack)
-        synced = Synced(left=restack.run(stack, found, lock, report, onto_newest))
-        _publish(stack, found, synced, report, retry_checks)
+        with lookahead.running(stack) as on_move:
+            found = survey.take(stack, report)
+            layers.describe(stack)
+            synced = Synced(left=restack.run(stack, found, lock, report, onto_newest, on_move))
+            _publish(stack, found, synced, report, retry_checks)
         layers.refresh_listings(stack)
         synced.finished = bool(stack.parts()) and all(stack.parts().values())
         if synced.finished and repository.current_branch(stack.project.worktree):  # the criteria are checked there
