@@ -51,6 +51,7 @@ def test_comments_layout_and_annotations_need_only_the_tests_to_pass(prove):
     assert (proof["doubts"], proof["runs"], proof["verdict"]) == ([], 1, "nothing to prove")
 
 
+@pytest.mark.slow
 def test_doubt_keeps_its_id_as_lines_move_and_its_explanation_until_it_is_edited(world, prove):
     ids = [doubt["id"] for doubt in prove(FIX)["doubts"]]
     world.commit({"client.py": f"# A comment\n\n{FIX}"}, f"Comment\n\nRelay-Explain: {', '.join(ids)} Seen by hand")

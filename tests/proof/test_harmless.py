@@ -77,6 +77,7 @@ def test_one():
     assert "missed" in outcomes(proof) and (world.repo / "client.py").read_text() == "uncommitted"
 
 
+@pytest.mark.slow
 def test_broken_code_that_eats_memory_is_ended(prove):
     code = CODE + "\n\ndef is_full(items):\n    return len(items) > 1\n"
     test = """

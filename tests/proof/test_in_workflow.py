@@ -40,6 +40,7 @@ def test_criteria_open_the_pull_request_and_a_clean_rebase_keeps_the_proof(world
     assert "-m pytest" in said and "old code" not in said and "**Proof:** proved" in world.origin.pulls[0].body
 
 
+@pytest.mark.slow
 def test_doubts_reach_the_review_hold_validate_and_are_explained(world):
     project = start(world, *QUICK)
     project.commit({"client.py": FIX})
@@ -138,6 +139,7 @@ def test_proof_by_an_older_engine_is_made_again_before_publishing(world):
 
 
 @pytest.mark.parametrize(("answer", "verdict"), [("yes", "proved"), ("no", "explained")])
+@pytest.mark.slow
 def test_person_is_asked_once_about_a_suite_that_needs_a_server(world, answer, verdict):
     server = world.keep(socket.create_server(("127.0.0.1", 0)))
     change = {"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST}
@@ -168,6 +170,7 @@ def test_guess():
 """
 
 
+@pytest.mark.slow
 def test_challenger_never_sees_the_change_and_its_failures_go_to_implement_then_to_the_person(world):
     project = start(world, "--workflow", "thorough").advance("plan")
     project.write("plan.md", "## Approach\nA secret plan.\n## Interface\nfetch(send, attempts)\n## Steps\nOne.\n")

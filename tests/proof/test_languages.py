@@ -88,6 +88,7 @@ def files(language, functions, tests):
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
+@pytest.mark.slow
 def test_each_row_with_a_real_runner(world, name):
     language = LANGUAGES[name]
     toolchains.add(world, *{name} & {"go", "cargo"})

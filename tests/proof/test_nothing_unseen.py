@@ -142,6 +142,7 @@ def test_source_is_tried_whatever_its_folder_is_called(prove, folder):
 
 
 @pytest.mark.parametrize(("path", "expected"), [("templates/page.html", ["untested"]), ("data/rates.json", [])])
+@pytest.mark.slow
 def test_template_and_data_are_tried(world, prove, path, expected):
     test = f"\n\ndef test_file():\n    assert '1' in open('{path}').read()\n"
     proof = prove(base={path: "[1]", "tests/test_client.py": TESTS + test}, **{path: "[2]"})

@@ -20,6 +20,7 @@ def test_explanation_of_a_break_does_not_settle_another_branchs(world, prove):
     assert kinds(world.json("prove", code=1)) == ["breaks"]
 
 
+@pytest.mark.slow
 def test_explanation_of_an_unclean_run_does_not_settle_another_branchs(world, prove):
     (doubt,) = prove(REGRESSION)["doubts"]
     world.relay("prove", "--explain", doubt["id"], "Known")
@@ -57,6 +58,7 @@ def functions(count):
     return {"many.py": code, "tests/test_many.py": test}
 
 
+@pytest.mark.slow
 def test_interrupted_proof_leaves_nothing_running_and_the_next_goes_on_from_there(world, branch):
     branch(BASE, functions(12))
     (temporary := world.root / "tmp").mkdir()
@@ -69,6 +71,7 @@ def test_interrupted_proof_leaves_nothing_running_and_the_next_goes_on_from_ther
     assert outcomes(proof) == ["caught"] * 12 and proof["runs"] < 12
 
 
+@pytest.mark.slow
 def test_many_files_start_few_git_processes(world, branch):
     many = {f"lib{n}.py": f"def f():\n    return {n}\n" for n in range(150)}
     branch(BASE | {".relay.toml": f"{SETTINGS}[proof]\nbudget = 3"}, many)
