@@ -30,7 +30,7 @@ def prove(here: Path, base: str | None, report: Progress, confirm: Confirm, retr
     """Judge the commits of the checked-out branch. The settings are the base's, so the branch cannot weaken them."""
     repo = repository.locate(here)
     top, head = Path(query(here, "rev-parse", "--show-toplevel") or repo.root), repository.commit_of(here, "HEAD")
-    name, tip = _base(repo.root, here, base)
+    name, tip = find_base(repo.root, here, base)
     if head is None or not query(repo.root, "merge-base", head, tip):
         raise RelayError(f"this branch shares no commit with {name}", "git fetch --unshallow, if the clone is shallow")
     change, found = changes.of(repo.root, head, tip), settings.read(repo.root, name, tip)
@@ -53,7 +53,7 @@ def explain(proved: Proved, ids: Sequence[str], reason: str, by_person: bool) ->
     explanations.remember(proved.repo, explanations.give(proved.verdict.report, ids, reason, by_person), proved.branch)
 
 
-def _base(repo: Path, here: Path, name: str | None) -> tuple[str, str]:
+def find_base(repo: Path, here: Path, name: str | None) -> tuple[str, str]:
     """The base's name and commit, as last fetched."""
     remote = remotes.choose(repo).base
     if name is None:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from relay_cli.checkouts import homes, ignored, layout, mirrors, repointing, scratch, virtualenvs
 from relay_cli.checkouts.checkout import Apart
@@ -47,15 +48,24 @@ class _Difference:
     written: list[str]
 
 
+class Kept(NamedTuple):
+    """What a later process needs in order to go on with a checkout that is set up."""
+
+    commit: str
+    variables: homes.Variables
+    listing: mirrors.Listing
+
+
 class Isolated:
-    def __init__(self, plan: CheckoutPlan, holder: Path, first: "Isolated | None") -> None:
+    def __init__(self, plan: CheckoutPlan, holder: Path, first: "Isolated | None", kept: Kept | None = None) -> None:
         source, like = plan.source, plan.source.like
         self._plan, self._holder = plan, holder
         self.root, self._original, self.notes = holder / "run", holder / "original", holder / "notes"
         self._name = f"work/{source.name}"
         self._git_dir = self._original / self._name / ".git"
         self._real_home = Path(like.inherited().get("HOME") or Path.home())
-        self._commit: str = first._commit if first else scratch.commit_for(like.repo, source.revision)
+        known = kept.commit if kept else first._commit if first else None
+        self._commit: str = known or scratch.commit_for(like.repo, source.revision)
         self._tree = repository.tree_of(like.repo, self._commit)
         self._difference: _Difference | None = None
         self._saving = threading.Lock()
@@ -63,8 +73,15 @@ class Isolated:
         self.layout = layout.of_tree(like.repo, self._commit)
         self.checkout = replace(like, folder=self.root / self._name)
         self._others = [*worktrees.every(like.repo), *([first.checkout.folder] if first else [])]
+        self.unready: Unready | None = None
+        if kept:
+            self._variables, self._mirror = dict(kept.variables), Mirror(self._original, self.root, kept.listing)
+            if path := self._variables.get("PATH"):  # the user's may have grown since
+                folders = f"{path}{os.pathsep}{like.inherited()['PATH']}".split(os.pathsep)
+                self._variables["PATH"] = os.pathsep.join(dict.fromkeys(folders))
+            return
         is_copy = first is not None and self._copy(first)
-        self.unready: Unready | None = first.unready if first and is_copy else self._set_up()
+        self.unready = first.unready if first and is_copy else self._set_up()
         self._mirror = Mirror(self._original, self.root)
         if not is_copy:
             self._mirror.restore()  # with the times that set-up left, so that what it built is still fresh
@@ -83,6 +100,9 @@ class Isolated:
     @property
     def is_offline(self) -> bool:
         return not self._plan.isolation.has_network
+
+    def kept(self) -> Kept:
+        return Kept(self._commit, self._variables, self._mirror.listing)
 
     def has_room_for_a_copy(self) -> bool:
         with self._saving:

@@ -16,9 +16,14 @@ Listing = dict[str, Stamp]  # by relative path, each folder before what it holds
 
 
 class Mirror:
-    def __init__(self, original: Path, copy: Path) -> None:
+    def __init__(self, original: Path, copy: Path, listing: Listing | None = None) -> None:
+        """`listing` is that of an earlier mirror of the same folders."""
         self.original, self.copy = original, copy
-        self._expected: Listing = dict.fromkeys(_listing(original), ())
+        self._expected: Listing = listing or dict.fromkeys(_listing(original), ())
+
+    @property
+    def listing(self) -> Listing:
+        return self._expected
 
     @property
     def names(self) -> Collection[str]:

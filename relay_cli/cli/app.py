@@ -26,6 +26,8 @@ COMMANDS = {
         "tell": "tell",
         "diff": "look",
         "prove": "prove",
+        "compare": "compare",
+        "try": "compare",
         "open": "look",
         "ui": "ui",
         "gc": "tidy",

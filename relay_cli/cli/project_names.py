@@ -42,7 +42,9 @@ def _word_to_flag(command: Any, args: list[str]) -> list[str]:
     if not words or any(_FLAG.fullmatch(args[place]) for place in options):
         return args
     slugs, counts, place = catalog.slugs("active"), [param.nargs for param in _arguments(command)], words[0]
-    if -1 not in counts:
+    if command.name == "compare":  # its other words are a command of the user's
+        is_name = place == 0 and (args[0] in slugs or "--" in args)
+    elif -1 not in counts:
         is_name = len(words) == sum(counts) + 1
         place = words[-1] if args[words[-1]] in slugs and args[place] not in slugs else place
     elif _arguments(command)[0].required or any(args[each].startswith("--explain") for each in options):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.checkouts import ignored
+from relay_cli.checkouts import ignored, mirrors, warm
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
@@ -15,6 +15,7 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import archive as archives
 from relay_cli.projects import catalog
 from relay_cli.reviews import upkeep
+from relay_cli.store import paths
 from relay_cli.text import listed
 from relay_cli.views import summary
 
@@ -83,6 +84,9 @@ def gc(
         emit_json({"dry_run": dry_run, "projects": swept})
     elif not swept:
         say("There are no active projects.")
+    if not dry_run:
+        warm.sweep()
+        mirrors.remove(paths.comparisons())
     _reclaim(dry_run, yes)
     if failed := [entry["slug"] for entry in swept if entry.get("has_failed")]:
         raise RelayError(f"{listed(failed)} could not be cleared away whole: see above", "relay gc")

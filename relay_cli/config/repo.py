@@ -30,6 +30,9 @@ _RELAYS_FILES = (
     "checks",
     "skills",
     "kept",
+    "scripts",
+    "pictures",
+    "reproductions",
 )
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -87,6 +90,11 @@ class WorktreeConfig(_Table):
         return patterns
 
 
+class AppConfig(_Table):
+    run: Text | None = Field(default=None, description="The command that serves it on $RELAY_PORT.")
+    seed: Texts = Field(default_factory=list, description="Commands that fill its throwaway database.")
+
+
 class Gate(_Table):
     run: Text | None = Field(default=None, description="A command that must pass.")
     file: Text | None = Field(default=None, description="A file to write in the project's folder.")
@@ -129,6 +137,7 @@ class RepoConfig(_Table):
     proof: ProofConfig = Field(default_factory=ProofConfig, description="How changes are proved.")
     pause_after: Texts = Field(default_factory=list, description="Phases that wait for your go-ahead.")
     worktree: WorktreeConfig = Field(default_factory=WorktreeConfig, description="How a worktree is made ready.")
+    app: AppConfig = Field(default_factory=AppConfig, description="How the application is started.")
     agents: dict[str, Assignment] = Field(default_factory=dict, description="Who does each phase.")
     fallback: Texts | None = Field(default=None, description="Agents that take over at a usage limit.")
 

@@ -41,6 +41,7 @@ worktrees = _place("worktrees")
 # What is about running processes, or can be made again
 activity = _place("run/activity")
 checks_under_way = _place("run/checks")
+comparisons = _place("run/compare")
 conflicts = _place("run/conflicts.json")
 conflict_logs = _place("run/conflicts")
 herdr_tags = _place("run/herdr-tags.json")

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from relay_cli.checkouts import mirrors, warm
 from tests.rig import agents, forked
 from tests.rig.github import GitHub
 from tests.rig.model import ScriptedModel
@@ -74,6 +75,7 @@ class World:
     def __enter__(self):
         self.model = self._stack.enter_context(ScriptedModel())
         self.github = self._stack.enter_context(GitHub(self.root / "github"))
+        self._stack.callback(mirrors.remove, warm.shelf(self.relay_home))
         self._stack.callback(self._end_processes)
         self.origin = self.github.create_repo("acme/widgets")
         self.env = {

@@ -1,0 +1,1 @@
+"""Find, start and look at the application in a checkout."""

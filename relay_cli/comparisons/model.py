@@ -1,0 +1,57 @@
+"""What a comparison saw, as data."""
+
+from typing import Literal
+
+from relay_cli.config.models import Record
+from relay_cli.text import one_line
+
+Result = Literal["same", "differs", "varies"]
+KEPT_CHARACTERS = 1500
+
+
+class Outcome(Record):
+    """How a command ended on one side, or what a page showed there."""
+
+    exit_code: int | None  # None when it ran out of time
+    output: str  # both streams, or the page's visible text
+    seconds: float
+    started: bool = True  # false if it failed for want of a program, a file or a module
+    status: int | None = None  # a page's, from HTTP
+    picture: str | None = None  # the file with a page's screenshot
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and (self.status or 0) < 400
+
+    @property
+    def ending(self) -> str:
+        if self.status:
+            return f"status {self.status}"
+        return "timed out" if self.exit_code is None else f"exit {self.exit_code}"
+
+    @property
+    def gist(self) -> str:
+        """The ending, and the line that most likely says why: a page's first, or a command's last."""
+        lines = self.output.strip().splitlines() or [""]
+        return f"{self.ending}: {one_line(lines[0 if self.status else -1], 200)}".removesuffix(": ")
+
+    def shortened(self) -> "Outcome":
+        """Return it with only as much output as a record should hold."""
+        if len(self.output) <= KEPT_CHARACTERS:
+            return self
+        kept = f"{self.output[:KEPT_CHARACTERS]}…" if self.status else f"…{self.output[-KEPT_CHARACTERS:]}"
+        return self.model_copy(update={"output": kept})
+
+
+class Comparison(Record):
+    result: Result
+    before: Outcome
+    after: Outcome
+    is_steady: bool = True  # each side ended in the same way every time
+
+    @property
+    def is_regression(self) -> bool:
+        return self.is_steady and self.before.passed and not self.after.passed
+
+    def shortened(self) -> "Comparison":
+        return self.model_copy(update={"before": self.before.shortened(), "after": self.after.shortened()})
