@@ -64,6 +64,7 @@ def recipes(files: Files, folder: str, program: str, arguments: Sequence[str]) -
     if "-C" in arguments[:-1]:
         folder = posixpath.normpath(join(folder, arguments[arguments.index("-C") + 1])).removeprefix(".")
     script = _script(program, _text(files, folder, program), lint_commands.operands_of(arguments))
+    script = re.sub(r"(?m)^.*\bcd .*$", r"(\g<0>\n)", script)  # each line has a shell of its own
     return [(folder, script)] if script else []
 
 

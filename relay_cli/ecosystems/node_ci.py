@@ -24,14 +24,15 @@ def install_options(steps: Sequence[Step], manager: str) -> list[str]:
     return [option for option in _INSTALL_OPTIONS if any(option in words for words in own)]
 
 
-def tests(steps: Sequence[Step], folder: str, manager: str) -> list[str]:
+def tests(files: Files, steps: Sequence[Step], folder: str, manager: str) -> list[str]:
     """How CI tests a package that has no `test` script."""
     found = []
     for step in choosing.tests(steps, _RUNNERS):
         script = _script_of(step)
         if step.script.withheld or step.script.folder != folder:
             continue
-        if script and all(other.kind != "other" for other in steps if _script_of(other) == script):
+        inner = ci.all_steps_of(files, folder, f"{manager} run {script}")
+        if script and all(other.kind in ("test", "lint") for other in inner):
             found.append(f"{manager} run {script}")
         else:
             bare = replace(step, script=replace(step.script, variables={}))
@@ -56,7 +57,7 @@ def linters(files: Files, steps: Sequence[Step], folder: str, manager: str) -> l
     for name in dict.fromkeys(
         [*(name for name in _ALWAYS if name in scripts), *in_ci, *filter(_IF_THEY_ONLY_LINT.fullmatch, scripts)]
     ):
-        inner = ci.steps_of(files, folder, command := f"{manager} run {name}")
+        inner = ci.all_steps_of(files, folder, command := f"{manager} run {name}")
         if name in _ALWAYS or (name != "test" and inner and all(_only_looks(files, step) for step in inner)):
             found.append(Linter(command, _mend(inner, scripts, name, manager), programs=_PROGRAMS))
             reached |= set(map(tool_of, inner))

@@ -131,7 +131,7 @@ def _package(files: Files, root: PackageJson, members: Sequence[PackageJson]) ->
     tests, untested = _tests(files, manager, root, members)
     build = _build(manager, root, built)
     steps = ci.in_package(files, root.folder, "package.json")
-    tests = tests or node_ci.tests(steps, root.folder, manager)
+    tests = tests or node_ci.tests(files, steps, root.folder, manager)
     checks = [
         " && ".join((*build, node_ci.with_variables(steps, str(root.fields.get("scripts")), test))) for test in tests
     ]

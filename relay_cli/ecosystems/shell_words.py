@@ -28,15 +28,16 @@ class SimpleCommand:
     reads_pipe: bool = False
     feeds_pipe: bool = False
     writes_file: bool = False
+    subshells: tuple[int, ...] = ()  # where each bracket around it opens
 
 
 def commands(script: str) -> list[SimpleCommand]:
     """Return the commands, without keywords and redirections. Raises ValueError if a quote is not closed."""
     found, documents = [SimpleCommand()], []
-    position = depth = 0
+    position, subshells = 0, tuple[int, ...]()
     while (position := _skip_blanks(script, position)) < len(script):
         command = found[-1]
-        if not (depth or command.words) and (pattern := _CASE_PATTERN.match(script, position)):
+        if not (subshells or command.words) and (pattern := _CASE_PATTERN.match(script, position)):
             position = pattern.end()
         elif redirection := _REDIRECTION.match(script, position):
             target = _word(script, _skip_blanks(script, redirection.end()))
@@ -47,7 +48,7 @@ def commands(script: str) -> list[SimpleCommand]:
             position = target.end
         elif operator := _OPERATOR.match(script, position):
             position = operator.end()
-            depth = max(0, depth + {"(": 1, ")": -1}.get(operator[0], 0))
+            subshells = {"(": (*subshells, position), ")": subshells[:-1]}.get(operator[0], subshells)
             if operator[0] == "(":  # what came before is the name of a function
                 command.words.clear()
             while operator[0] == "\n" and documents:
@@ -60,6 +61,7 @@ def commands(script: str) -> list[SimpleCommand]:
             word = _word(script, position)
             if command.words or word.text not in _KEYWORDS:
                 command.words.append(word)
+                command.subshells = subshells
             position = word.end
     return [command for command in found if command.words]
 

@@ -77,6 +77,7 @@ def release(session):
 """
 HATCH = '[tool.hatch.envs.test]\nfeatures = ["crypto"]\n[tool.hatch.envs.test.scripts]\nall = ["unit {args}"]\nunit = "pytest -q {args:tests}"\n'
 PDM = '[tool.pdm.dev-dependencies]\nci = ["freezegun"]\n[tool.pdm.scripts]\ntest = {composite = ["mypy it", "pytest -q"]}\n'
+MANUAL_HOOKS = "default_stages: [manual]\nrepos: [{rev: v1.9, hooks: [{id: mypy, args: [--strict]}, {id: bandit}]}]"
 GITLAB = """\
 .setup:
   before_script: ['pip install -e .[crypto]']
@@ -115,6 +116,12 @@ release:
         ({"pyproject.toml": PYTHON["pyproject.toml"] + "[tool.ruff.format]\n[tool.mypy]\n"}, ["ruff check --no-fix .", "ruff format --check .", "mypy it", "pytest"], "ruff==1.2"),
         (workflow("flake8") | {".flake8": "[flake8]\nextend-exclude =\n  old, made\n"}, ["flake8 --extend-exclude=.venv,old,made", "pytest"], "flake8"),
         (workflow("pytest tests/unit", "pytest -m slow", "pytest tests/unit -v"), ["pytest tests/unit", "pytest -m slow"], "pytest"),
+        (workflow("pytest --ignore=tests/slow", "pytest tests/slow"), ["pytest --ignore=tests/slow", "pytest tests/slow"], "pytest"),
+        (workflow("(cd it && mypy .)\npushd it\nbandit .\npopd\ncd it\ncd -\npytest -q"), ["cd it && mypy .", "cd it && bandit .", "pytest -q"], "mypy"),
+        (workflow("make ci") | {"Makefile": "ci:\n\tcd it && mypy .\n\tpytest -q\n"}, ["cd it && mypy .", "pytest -q"], "mypy"),
+        (workflow("pytest --store=${{ matrix.db }}", strategy={"matrix": {"db": ["postgres", "sqlite"]}}), ["pytest --store=sqlite"], "pytest"),
+        (workflow("pytest tests/test_redis.py -m 'not mysql'") | {"tests/test_redis.py": ""}, ["pytest tests/test_redis.py -m 'not mysql'"], "pytest"),
+        (workflow("pre-commit run --hook-stage manual mypy") | {".pre-commit-config.yaml": MANUAL_HOOKS}, ["mypy --strict", "pytest"], "mypy==1.9"),
     ],
 )  # fmt: skip
 def test_python_is_installed_and_checked_as_the_repository_says(files, checks, installed):
@@ -146,12 +153,44 @@ def test_matrix_entry_is_the_one_that_fits_this_machine():
         (workflow({"uses": "acme/deploy@v1"}, {"uses": "actions/checkout@v4"}), {"acme/deploy": ""}),
         (workflow({"run": "pytest", "env": {"DB_HOST": "localhost", "API": "https://example.com"}}), {}),
         (workflow("pip install git+https://example.com/a ../b\npytest"), {}),
+        (
+            workflow({"run": "./login", "env": {"KEY": "${{ secrets.KEY }}"}}, "pytest --live"),
+            {"./login": "needs a secret"},
+        ),
+        (workflow("docker compose up -d", "pytest --integration"), {"docker compose": "needs a service"}),
+        (workflow({"uses": "acme/setup-postgres@v1"}, "pytest --create-db"), {}),
+        (workflow("pytest --base-url https://example.com", "pytest --host db", "pytest --db=mysql"), {}),
+        (workflow("pytest", env={"BROKERS": "queue:9092", "DB": "postgres", "SMTP_SERVER": "mail"}), {}),
+        ({WORKFLOW: "on: push\na: &a {services: {db: a}}\njobs: {b: {<<: *a, steps: [run: pytest --pg]}}"}, {}),
     ],
 )
 def test_step_that_may_deploy_or_reach_a_server_is_never_run(files, left):
     found = Detected(PYTHON | files)
     assert (found.checks, found.left) == (["pytest"], left)
     assert found.installs == Detected(PYTHON).installs
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        workflow("pytest --help"),
+        workflow("pytest --snapshot-update"),
+        workflow("pytest --testmon"),
+        workflow("pytest README.md --doctest-glob=*.md") | {"README.md": ""},
+        workflow("cd .. && pytest -q"),
+        workflow({"run": "pytest -q", "working-directory": "another-project"}),
+        workflow("pytest -m smoke", **{"if": "contains(github.event.pull_request.labels.*.name, 'smoke')"}),
+        {".pre-commit-config.yaml": "repos: [{repo: local, hooks: [{entry: pytest -m smoke, language: system}]}]"},
+    ],
+)
+def test_command_that_would_not_test_the_change_never_replaces_the_suite(files):
+    assert Detected(PYTHON | files).checks == ["pytest"]
+
+
+def test_aliases_that_stand_for_billions_of_values_are_not_followed():
+    aliases = "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(10))
+    text = f"on: push\na0: &a0 x\n{aliases}jobs: {{a: {{steps: [{{run: pytest -q, env: {{A: *a10}}}}]}}}}"
+    assert Detected(PYTHON | {WORKFLOW: text}).checks == ["pytest"]
 
 
 def test_pre_commit_hooks_come_with_their_versions_and_files():
@@ -184,6 +223,11 @@ repos:
         (node(test="jest", fix="eslint --fix .", style="prettier -c .") | workflow("npm run fix", "npm run style"), ["npm run style", "eslint .", "npm test"]),
         (node(unit="vitest run") | workflow({"run": "npm run unit", "env": {"TZ": "UTC"}}), ["TZ=UTC npm run unit"]),
         (node(ship="jest && npm publish") | workflow("npm run ship"), ["node_modules/.bin/jest"]),
+        (node(unit="mocha | coveralls") | workflow("npm run unit"), ["node_modules/.bin/mocha"]),
+        (node(accept="jest -u") | workflow("npm run accept"), []),
+        (node(test="jest", check="eslint . && npm publish || true"), ["npm test"]),
+        (node(test="jest", check="eslint . && echo $(npm publish)"), ["npm test"]),
+        (node(test="jest", style="git checkout . && eslint .") | workflow("npm run style"), ["eslint .", "npm test"]),
         ({"go.mod": "", "a_test.go": ""} | workflow('test -z "$(gofmt -l .)"', "go vet ./...", "go test -race -coverprofile c.out ./..."), ["gofmt -w .", "go vet ./...", "go test -race ./..."]),
         ({"Cargo.toml": "[package]"} | workflow("cargo test --no-default-features", "cargo test --all-features", "cargo +nightly fmt --check", "cargo clippy -- -D warnings"), ["cargo clippy -- -D warnings", "cargo test --all-features"]),
     ],

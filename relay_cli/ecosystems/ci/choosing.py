@@ -9,7 +9,7 @@ from relay_cli.ecosystems import entry_points, formatters
 from relay_cli.ecosystems.ci import model
 from relay_cli.ecosystems.ci.commands import tool_of
 from relay_cli.ecosystems.ci.model import Step, unquoted
-from relay_cli.ecosystems.protocol import Files, Linter
+from relay_cli.ecosystems.protocol import Files, Linter, join
 
 # These only report to CI, or share the tests among its machines.
 _REPORTING = re.compile(
@@ -17,10 +17,16 @@ _REPORTING = re.compile(
 )
 _TAKES_NO_VALUE = re.compile(r"--?(cover|cov-(append|branch|reset))|.*=.*")
 _CHOOSES = ("-m", "-k", "-run", "-p", "--package", "--test", "--lib", "--doc", "--tests", "--doctest-modules")
-_RUNS_NONE = ("--collect-only", "--co", "--no-run", "--benchmark-only", "--codspeed", "-bench", "-fuzz", "-c", "-list")
+_LEAVES_OUT = ("--ignore", "--ignore-glob", "--deselect", "--exclude-tag")
+# With one of these a runner runs no test, or only those that it remembers, or takes any result as the right one.
+_CHECKS_NOTHING = re.compile(
+    r"--(collect-only|co|no-run|benchmark-only|codspeed|help|version|fixtures|markers|setup-(only|plan)|listTests)"
+    r"|-(bench|fuzz|c|list|h|update)|--(lf|last-failed|testmon|picked|onlyChanged|changed(Since)?)"
+    r"|--(snapshot-update|(test-)?update(-snapshots?|Snapshot)?|force-regen|regen-all)"
+)
 # A variable that points at CI's own machine would, here, point at the user's.
 _OF_THE_MACHINE = re.compile(
-    r"(?i)(\w*_)?(HOST|PORT|URL|URI|DSN|PROXY|INDEX|TOKEN|PASSWORD|HOME|DIR|PATH|COLORS?|FORMAT|FILE)|CI|TERM|PG\w+"
+    r"(?i)(\w*_)?(HOST|SERVER|ENDPOINT|PORT|URL|URI|DSN|PROXY|INDEX|TOKEN|PASSWORD|HOME|DIR|PATH|COLORS?|FORMAT|FILE)|CI|TERM|PG\w+"
     r"|(LD|DYLD|PIP|UV|POETRY|PDM|NPM|GITHUB|GH|GIT|TOX|COVERAGE|CODECOV|VIRTUALENV|CARGO|RUSTUP|USING)_\w*"
     r"|TOXENV|GO(TOOLCHAIN|OS|ARCH|CACHE)|RUST(DOC)?FLAGS|\w*(DATABASE|DB_|POSTGRES|MYSQL|REDIS|MONGO|AWS_|VERSION)\w*"
 )
@@ -29,7 +35,7 @@ _OF_THE_MACHINE = re.compile(
 def tests(steps: Sequence[Step], runners: Collection[str]) -> list[Step]:
     """One step for each part of the suite that CI runs. One that is withheld comes only if there is no other."""
     found = [step for step in steps if step.kind == "test" and tool_of(step) in runners]
-    found = [step for step in found if not any(word.partition("=")[0] in _RUNS_NONE for word in step.values[1:])]
+    found = [step for step in found if not _checks_nothing(step) and not step.script.files]
     found = [step for step in found if not step.script.withheld] or found[:1]
     found = [step for step in found if not model.SIDE_RUN.search(step.script.job)] or found[:1]
     parts: dict[tuple[str, ...], Step] = {}
@@ -39,6 +45,21 @@ def tests(steps: Sequence[Step], runners: Collection[str]) -> list[Step]:
     return [
         step for step in parts.values() if step in whole or all(w.script.folder != step.script.folder for w in whole)
     ]
+
+
+def _checks_nothing(step: Step) -> bool:
+    options = [word.partition("=")[0] for word in step.values[1:]]
+    updates_snapshots = "-u" in options and tool_of(step) in ("jest", "vitest", "ava")
+    return updates_snapshots or any(map(_CHECKS_NOTHING.fullmatch, options))
+
+
+def misses_all(files: Files, step: Step, test_files: Collection[str]) -> bool:
+    """Whether a step names only files and folders that hold none of these, as one that tests a README does."""
+    paths = [posixpath.normpath(join(step.script.folder, word)) for word in part_of(step) if word[:1] != "-"]
+    is_by_path = bool(paths) and all(path in files.paths or files.below(path) for path in paths)
+    if not is_by_path or any(word.partition("=")[0] in (*_LEAVES_OUT, "-m", "-k", "-p") for word in part_of(step)):
+        return False
+    return not any(f"{test}/".startswith(f"{path}/") for path in paths for test in test_files)
 
 
 def whole_suite(files: Files, steps: Sequence[Step], folder: str, runner: str) -> str | None:
@@ -66,7 +87,8 @@ def part_of(step: Step) -> list[str]:
     values = [unquoted(word) for word in _words(step)]
     start = next((at for at, word in enumerate(values) if word.endswith(tool_of(step).split()[-1])), 0) + 1
     pairs = zip(["", *values[start:]], values[start:], strict=False)
-    chosen = [word for before, word in pairs if word in _CHOOSES or before in _CHOOSES or _is_path(before, word)]
+    options = {*_CHOOSES, *_LEAVES_OUT}
+    chosen = [word for before, word in pairs if {before, word.partition("=")[0]} & options or _is_path(before, word)]
     return [word.rstrip("/") for word in chosen if word not in (".", "./...", "test", "discover", "run")]
 
 
@@ -112,7 +134,7 @@ def variables(step: Step) -> list[str]:
         f"{name}={shlex.quote(value)}"
         for name, value in step.script.variables.items()
         if re.fullmatch(r"[A-Za-z_]\w*", name) and not _OF_THE_MACHINE.fullmatch(name)
-        if value and not re.search(r"[$`\n]|://|^[/~]|/bin/", value)
+        if value and not re.search(r"[$`\n]|://|^[/~]|/bin/", value) and not model.SERVER.search(value)
     ]
 
 

@@ -18,6 +18,7 @@ _SECRET = re.compile(r"secrets[.\[](?!\W*(GITHUB_TOKEN|\w*(CODECOV|COVERALLS)))"
 _NOT_FOR_PULLS = re.compile(
     r"(?<!!)(startsWith|contains)\(\s*github\.(event\.)?ref\b|github\.ref(_type|_name)?\s*==|(?<![!\w])failure\(\)"
     r"|event_name\s*==\s*.(?!pull_request)|event_name\s*!=\s*.pull_request|^\s*false\s*$"
+    r"|(?<!!)contains\(\s*github\.event\.pull_request\.labels"
 )
 _OTHER_SYSTEM = re.compile("windows|ubuntu|linux" if sys.platform == "darwin" else "windows|macos", re.IGNORECASE)
 _ONLY_ELSEWHERE = re.compile(
@@ -64,7 +65,7 @@ def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Value
     inputs = table(workflow, "on", "workflow_call", "inputs")
     given = {**_named("inputs", {name: table(each).get("default", "") for name, each in inputs.items()}), **given}
     for name, job in table(workflow, "jobs").items():
-        job = table(job)
+        job = model.merged(job)
         if not _applies(job):
             continue
         for number, entry in enumerate(_matrix(job)):
@@ -92,16 +93,20 @@ def _of_job(files: Files, blank: Script, workflow: object, job: dict[str, Any], 
 
 
 def _of_steps(files: Files, start: Script, steps: object, values: Values, depth: int) -> Iterator[Script]:
-    for step in filter(_applies, map(table, items(steps))):
+    for step in filter(_applies, map(model.merged, items(steps))):
         written = {name: value for name, value in {**start.variables, **table(step, "env")}.items() if texts(value)}
         variables = {name: _resolved(str(value), values) for name, value in written.items()}
         known = {**values, **_named("env", variables)}
         inputs = {name: _resolved(str(value), known) for name, value in table(step, "with").items()}
         folder = _resolved(str(step.get("working-directory", start.folder)), known)
         script = replace(start, variables=variables, folder=posixpath.normpath(folder).removeprefix(".").lstrip("/"))
+        action = str(step.get("uses", "")).partition("@")[0]
         if _SECRET.search(f"{step} {written}"):
             script = replace(script, withheld=start.withheld or model.NEEDS_SECRET)
-        action = str(step.get("uses", "")).partition("@")[0]
+        if not _PLUMBING.search(action.lower()):  # it may log in for the steps after it
+            start = replace(start, withheld=script.withheld)
+        if model.SERVER.search(action.partition("/")[2]) or "compose-action" in action:
+            start = replace(start, withheld=start.withheld or model.NEEDS_SERVICE)
         if "run" in step and re.match(r"(ba)?sh\b", str(step.get("shell", "sh"))):
             yield replace(script, text=_resolved(str(step["run"]), known))
         elif action.startswith("./") and depth:

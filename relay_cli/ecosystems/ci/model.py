@@ -11,6 +11,12 @@ from relay_cli.ecosystems.protocol import FileChoice
 
 UNKNOWN = "$UNKNOWN"  # stands for a value that only CI has
 NEEDS_SECRET, NEEDS_SERVICE, MAY_DEPLOY = "needs a secret", "needs a service", "may deploy"
+NEEDS_FOLDER = "runs outside the repository's own files"
+SERVER = re.compile(
+    r"(?i)://|localhost|127\.0\.0\.1|[a-z]:\d{4,5}\b|\w\.(com|org|net|io|internal)\b"
+    r"|postgres|postgis|mysql|mariadb|mssql|oracle|mongo|redis(?!t)|memcached|rabbitmq|kafka|elasticsearch"
+)
+_MOST_VALUES = 100_000
 # What CI tries beside its usual run
 SIDE_RUN = re.compile(
     r"(?i)(?<![a-z])(min|minimum|minimal|lowest|oldest|msrv|nightly|beta|devel|dev|main|master|pre|future|head"
@@ -30,6 +36,7 @@ class Script:
     withheld: str = ""  # why Relay must not run it
     files: FileChoice | None = None  # those that a pre-commit hook is given
     rewrites: bool = False
+    is_run_whole: bool = False  # so none of its commands may be passed over
 
 
 @dataclass(frozen=True)
@@ -98,9 +105,20 @@ def parse_yaml(text: str) -> dict[Any, Any]:
     import yaml
 
     try:
-        return table(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+        document = table(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except (yaml.YAMLError, RecursionError):
         return {}
+    return {} if _is_endless(document) else document
+
+
+def _is_endless(document: object) -> bool:
+    """Aliases let a few lines stand for billions of values."""
+    values = [document]
+    for value in values:
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if len(values) > _MOST_VALUES:
+            return True
+    return False
 
 
 def merged(value: object) -> dict[Any, Any]:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from relay_cli.ecosystems.ci import model
@@ -63,7 +63,8 @@ _HOOKS = {
 PROGRAMS = frozenset(hook.entry.split()[0] for hook in _HOOKS.values())
 
 
-def scripts(files: Files) -> Iterator[Script]:
+def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Iterator[Script]:
+    """The hooks that run on a commit, and those of another `stage`: all, or the `named` ones."""
     text = files.read(FILE)
     config = model.parse_yaml(text)
     frozen = dict(re.findall(r"rev:\s*\W?(\w{40})\W?\s*#\s*(?:frozen:)?\s*(\S+)", text))
@@ -73,6 +74,7 @@ def scripts(files: Files) -> Iterator[Script]:
         for hook in map(table, items(repo.get("hooks"))):
             name, stages = str(hook.get("id")), texts(hook.get("stages", config.get("default_stages")))
             is_due = not stages or bool({"commit", "pre-commit"} & {*stages})
+            is_due = is_due or (stage in stages and (not named or name in named))
             is_local = repo.get("repo") == "local"
             if not is_due or repo.get("repo") == "meta":
                 continue

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from relay_cli.ecosystems import entry_points, node_scripts, shell_words
 from relay_cli.ecosystems.ci import commands, github, gitlab, model, pre_commit, tasks, tox
@@ -13,6 +14,13 @@ from relay_cli.ecosystems.protocol import Files, join
 _MOST_NESTED = 8
 _VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?-([^}]*))?\}")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
+_STARTS_SERVICE = re.compile(
+    r"(?m)^[^#\n]*\b((docker|podman)[ -]compose\b.* (up|start)|(docker|podman) run\b.* (-d|--detach|-p)"
+    r"|(systemctl|brew services) (re)?start|service \S+ (re)?start|pg_ctl\w*|redis-server|mongod|mysqld)(\s|$)"
+)
+_SERVER_OPTION = re.compile(r"--?([\w-]*-)?(host(name)?|server|dsn|ur[il]|endpoint)(=.*)?")
+_MAY_FAIL = re.compile(r" *\|\| (true|:|exit 0)")
+_HARMLESS = ("echo", "printf", "true", ":", "set", "exit")
 
 
 def steps(files: Files) -> list[Step]:
@@ -34,6 +42,11 @@ def steps(files: Files) -> list[Step]:
 def steps_of(files: Files, folder: str, command: str) -> list[Step]:
     """What a shell command comes to, when it is run in a folder."""
     return _flattened(files, [Script(command, "", "", folder)])
+
+
+def all_steps_of(files: Files, folder: str, command: str) -> list[Step]:
+    """The same with nothing passed over, such as `rm` or what may fail. It tells whether a script is safe to run."""
+    return _flattened(files, [Script(command, "", "", folder, is_run_whole=True)])
 
 
 def in_package(files: Files, folder: str, *manifests: str) -> list[Step]:
@@ -63,12 +76,28 @@ def _usual_tasks(files: Files) -> list[Script]:
 
 def _flattened(files: Files, scripts: Sequence[Script]) -> list[Step]:
     followed: set[str] = set()
-    return [step for script in scripts for step in _of_script(files, script, (), followed)]
+    serving = {(script.source, script.job) for script in scripts if _STARTS_SERVICE.search(script.text)}
+    found: list[Step] = []
+    for script in scripts:
+        if (script.source, script.job) in serving:
+            script = _withheld(script, model.NEEDS_SERVICE)
+        found += _of_script(files, script, (), followed)
+    return found
+
+
+def _withheld(script: Script, reason: str) -> Script:
+    return replace(script, withheld=script.withheld or reason)
 
 
 def _of_script(files: Files, script: Script, through: tuple[str, ...], followed: set[str]) -> Iterator[Step]:
     text, local = script.text, dict[str, str]()  # `local` are the shell's own variables, which no command inherits
+    if _STARTS_SERVICE.search(text):
+        script = _withheld(script, model.NEEDS_SERVICE)
+    folders = {tuple[int, ...](): [script.folder]}  # by subshell, each with those that `pushd` has left
     for command in _commands(text):
+        around = max((each for each in folders if command.subshells[: len(each)] == each), key=len)
+        visited = folders.setdefault(command.subshells, [*folders[around]])
+        script = replace(script, folder=visited[-1])
         written = " ".join(word.text for word in command.words)
         inner = [text[span.start : span.stop] for word in command.words for span in word.inner]
         parts = _commands(_with_variables(written, {**script.variables, **local}))
@@ -82,9 +111,14 @@ def _of_script(files: Files, script: Script, through: tuple[str, ...], followed:
             script = replace(script, variables={**script.variables, **commands.unwrapped(words[1:]).variables})
         elif words[0] in ("cd", "pushd") and len(words) == 2:
             folder = posixpath.normpath(join(script.folder, unquoted(words[1])))
-            script = script if "$" in folder else replace(script, folder="" if folder == "." else folder)
-        elif not text[command.words[-1].end :].lstrip(" ").startswith(("|| true", "|| :", "|| exit 0")):
-            for each in (*installs, *(each for each in inner if "fmt" in each)):  # as in `test -z "$(gofmt -l .)"`
+            is_back = unquoted(words[1]) == "-"
+            folder = visited[-2:][0] if is_back else script.folder if "$" in folder else folder
+            visited.append("" if folder == "." else folder)
+        elif words == ["popd"]:
+            visited[:] = visited[:-1] or visited
+        elif script.is_run_whole or not _MAY_FAIL.match(text, command.words[-1].end):
+            inner = [each for each in inner if script.is_run_whole or "fmt" in each]  # as in `test -z "$(gofmt -l .)"`
+            for each in (*installs, *inner):
                 yield from _of_script(files, replace(here, text=each, files=None), through, followed)
             yield from _of_command(files, here, words, through, followed)
 
@@ -125,7 +159,31 @@ def _of_command(
     if any(step.kind != "other" for step in found):
         yield from found
     elif kind := commands.kind_of(words):
+        if kind == "test" and _names_server(files, script.folder, words):
+            script = _withheld(script, model.NEEDS_SERVICE)
+        if not _has_folder(files, script.folder):
+            script = _withheld(script, model.NEEDS_FOLDER)
         yield Step(tuple(words), kind, script, through)
+    elif script.is_run_whole and words[0] not in _HARMLESS:
+        yield Step(tuple(words), "other", script, through)
+
+
+def _names_server(files: Files, folder: str, words: Sequence[str]) -> bool:
+    """Whether a test command is given an address or a kind of database, which here would be the user's own."""
+    for before, word in pairwise(map(unquoted, words)):
+        path = posixpath.normpath(join(folder, word.rpartition("=")[2].partition("::")[0]))
+        is_path = not before.startswith("--") and (path in files.paths or _has_folder(files, path))
+        is_left_out = word.startswith(("not ", "--no-", "--skip", "--ignore")) or before == "--ignore"
+        if not is_left_out and (_SERVER_OPTION.fullmatch(word) or (model.SERVER.search(word) and not is_path)):
+            return True
+    return False
+
+
+def _has_folder(files: Files, folder: str) -> bool:
+    if "folders" not in files.remembered:
+        parts = {tuple(path.split("/")[:-1]) for path in files.paths}
+        files.remembered["folders"] = {"/".join(each[:depth]) for each in parts for depth in range(len(each) + 1)}
+    return folder in files.remembered["folders"]
 
 
 def _called(files: Files, script: Script, words: list[str]) -> list[Script] | None:
@@ -138,7 +196,8 @@ def _called(files: Files, script: Script, words: list[str]) -> list[Script] | No
     if program == "nox":
         return tasks.of_nox(files, folder, _values_of(values, "-s", "-e", "--session", "--sessions"))
     if program in ("pre-commit", "prek"):
-        return list(pre_commit.scripts(files)) if operands[:1] == ["run"] else None
+        stage, *named = _values_of(values, "--hook-stage") or [""]
+        return list(pre_commit.scripts(files, stage, named)) if operands[:1] == ["run"] else None
     if program == "hatch" and operands[:1] == ["test"]:
         return tasks.of_hatch(files, folder, "hatch-test:pytest")
     if program == "hatch" and operands[:1] == ["run"] and operands[1:]:

@@ -60,6 +60,9 @@ def _package(folder: Folder, tests: list[str], members: list[str], tested_member
     followed = [step for step in steps if not step.script.withheld and not members]
     if any(choosing.is_run_by_entry_point(folder.files, step, folder.path) for step in followed):
         followed = []
+    test_files = [join(folder.path, test) for test in tests]
+    if tests and all(choosing.misses_all(folder.files, step, test_files) for step in followed):
+        followed = []
     wanted = needs.of_jobs(folder.files, folder.path, folder.steps, steps) if steps else _of_tox(folder)
     needs_pytest = "pytest" in (map(tool_of, followed) if followed else [runner]) or bool(tested_members)
     prepare = installs.commands(folder, manager, wanted, needs_pytest, bool(members))
