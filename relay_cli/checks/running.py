@@ -61,7 +61,7 @@ class CheckRunner:
             return None
         if verdict.obstacle and not self.is_ready:
             return None
-        if verdict.obstacle and not planning.defining(self.changed, ()):  # so the change cannot be the cause
+        if verdict.obstacle and not self._may_have_caused(entry, verdict.obstacle.reason):
             return Ruling("not checked", f"not checked: {verdict.obstacle.reason}")
         new = self._complaints(entry, here, self.tree)
         is_same = self.base == self.tree
@@ -70,6 +70,8 @@ class CheckRunner:
         there = here if is_same else self._on_base(entry, log)
         if there.verdict.ran.passed and not there.altered:
             return None if verdict.obstacle else self._failed(entry, here, new, verdict.outcome)
+        if verdict.obstacle and not there.verdict.obstacle:  # the change took it away
+            return None
         old = self._complaints(entry, there, self.base)
         if not new and not old and verdict.ran.code == there.verdict.ran.code:
             reason = verdict.obstacle.reason if verdict.obstacle else _last_line(verdict)
@@ -80,7 +82,16 @@ class CheckRunner:
         if added or not new:
             outcome = f"adds {counted(len(added), 'complaint')} to the base's" if added and old else verdict.outcome
             return self._failed(entry, here, added, outcome)
-        return Ruling("passed", "fails on the base too" + ("" if is_same else ", and the change adds no complaint"))
+        outcome = "fails on the base too" + ("" if is_same else ", and the change adds no complaint")
+        if entry.linter and entry.linter.is_chain and not verdict.ran.passed:
+            return Ruling("not checked", f"not checked past its first command that fails: that {outcome}")
+        return Ruling("passed", outcome)
+
+    def _may_have_caused(self, entry: Planned, lack: str) -> bool:
+        """Whether the change touches the program that a linter lacks, or a file that says how to install or run it."""
+        own = {join(entry.folder, name) for name in planning.named_files([lack])}
+        own |= {manifest for package in entry.packages for manifest in package.manifests}
+        return bool(own & {*self.changed} or planning.defining(self.changed, ()))
 
     def _on_base(self, entry: Planned, log: Path) -> Finished:
         return self.pool.run(Task(self.base, [entry], (), log.with_suffix(".base.log"), report=silent))

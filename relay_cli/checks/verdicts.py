@@ -32,6 +32,11 @@ _NO_PROGRAM = re.compile(
     r"|^(?:g?make(?:\[\d+\])?|\S*env): ['‘]?([^\s'’]+)['’]?: (?:No such file or directory|Command not found)$",
     re.MULTILINE,
 )
+# As npm, pnpm, yarn, Bun, make and just put it
+_NO_SCRIPT = re.compile(
+    r"""(?:Missing script:|(?:ERR_PNPM\w+\s+|error )Command(?= \S+ not found)|Script not found|No rule to make target"""
+    r"""|does not contain recipe) ["'`]?([\w:.-]+)"""
+)
 
 
 class Ruling(NamedTuple):
@@ -135,6 +140,8 @@ def _lint(setting: CheckSetting, entry: Planned, linter: Linter, env: Mapping[st
         ran = commands.run(checkout, command, env, log, entry.check.timeout, setting.report)
     lacks = re.search(r"no such command: `(.+)`|'(cargo-\w+)' is not installed|Failed to spawn: `(.+)`", ran.output)
     missing = Obstacle(f"{''.join(lacks.groups(''))} is not installed", "Install it") if lacks else None
+    if gone := _NO_SCRIPT.search(ran.output):
+        missing = Obstacle(f"there is no script or target named {gone[1]}", "Put it back")
     return judge(ran, [RunnerReport(obstacle=missing)])
 
 

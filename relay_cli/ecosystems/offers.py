@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from relay_cli.ecosystems import ci, formatters, lint_commands
-from relay_cli.ecosystems.ci import choosing
+from relay_cli.ecosystems.ci import choosing, pre_commit
 from relay_cli.ecosystems.ci.commands import tool_of
 from relay_cli.ecosystems.ci.model import Step
 from relay_cli.ecosystems.entry_points import EntryPoint
@@ -43,7 +44,7 @@ def offered(
             steps = ci.steps_of(files, entry.folder, command)
             is_linter = command.endswith(" lint") or {step.kind for step in steps} == {"lint"}
             if is_linter and not _is_superseded(files, command, own):
-                found.append(_offer(entry.folder, command, own, steps, Linter(command)))
+                found.append(_of_linter(files, entry.folder, own, Linter(command)))
             elif not is_linter and (tested or not any(package.follows_ci for package in own)):
                 found.append(_offer(entry.folder, command, tested, steps))
     for package in packages:
@@ -54,19 +55,27 @@ def offered(
         for linter in package.linters:
             steps = ci.steps_of(files, package.folder, linter.run)
             if not steps or any(step.words not in reached for step in steps):
-                found.append(_offer(package.folder, linter.run, (package,), steps, linter))
+                found.append(_of_linter(files, package.folder, (package,), linter))
                 reached |= {step.words for step in steps if not linter.files}
         found += tests
     return found
 
 
-def _offer(
-    folder: str, command: str, packages: tuple[Package, ...], steps: Sequence[Step], linter: Linter | None = None
-) -> Offer:
-    rewrites = any(
-        step.script.rewrites or formatters.rewrites(tool_of(step), step.values) for step in steps if step.kind == "lint"
-    )
-    return Offer(folder, command, packages, linter, rewrites or bool(linter and linter.rewrites))
+def _offer(folder: str, command: str, packages: tuple[Package, ...], steps: Sequence[Step]) -> Offer:
+    return Offer(folder, command, packages, rewrites=any(map(_rewrites, steps)))
+
+
+def _of_linter(files: Files, folder: str, packages: tuple[Package, ...], linter: Linter) -> Offer:
+    """A command that Relay does not know may rewrite files too."""
+    steps = [step for step in ci.all_steps_of(files, folder, linter.run) if step.kind != "install"]
+    has_unknown = any(step.kind == "other" and step.values[0] not in ("tsc", "vue-tsc") for step in steps)
+    rewrites = linter.rewrites or has_unknown or any(map(_rewrites, steps))
+    return Offer(folder, linter.run, packages, replace(linter, is_chain=len(steps) > 1), rewrites)
+
+
+def _rewrites(step: Step) -> bool:
+    is_fixer = step.script.rewrites or step.values[0] in pre_commit.REWRITING
+    return step.kind == "lint" and (is_fixer or formatters.rewrites(tool_of(step), step.values))
 
 
 def _is_superseded(files: Files, command: str, packages: Sequence[Package]) -> bool:

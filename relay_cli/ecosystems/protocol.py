@@ -67,6 +67,7 @@ class Linter:
     rewrites: bool = False  # it edits what it finds fault with
     files: FileChoice | None = None
     programs: str = ""  # the folder for the front of its PATH, relative to its package's
+    is_chain: bool = False  # it runs several commands, and one that fails may keep the rest from running
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,38 @@ def test_test_script_that_formats_runs_in_a_copy_and_fails_if_it_would_rewrite(w
     assert "npm test: passed: 1 passed" in check(project, {"a.js": "2;\n"})
 
 
+def with_lint_script(script):
+    scripts = {"test": "node --test"} | ({"lint": script} if script else {})
+    return {"package.json": json.dumps({"scripts": scripts}), "a.test.js": "require('node:test')('a', () => {})\n"}
+
+
+@pytest.mark.toolchain
+def test_linter_that_the_change_takes_away_holds_it_up_until_it_is_replaced(world):
+    toolchains.add(world)
+    write(world.repo, {"lint": "#!/bin/sh\necho a.test.js:1: old; exit 1\n"})
+    (world.repo / "lint").chmod(0o755)
+    project = toolchains.start(world, with_lint_script("./lint"))
+    assert "could not run: ./lint was not found" in check(project, {"lint": None}, code=1)
+    assert "no script or target named lint" in check(project, with_lint_script(None), code=1)
+    project.relay("check", "--remove", "npm run lint", "--add", "node --check a.test.js")
+    assert "npm run lint" not in project.relay("check").stdout
+
+
+@pytest.mark.toolchain
+def test_unknown_lint_script_never_edits_the_worktree(world):
+    toolchains.add(world)
+    project = toolchains.start(world, with_lint_script("perl -pi -e 's/;;/;/' a.js") | {"a.js": "1;\n"})
+    assert "would rewrite a.js" in check(project, {"a.js": "2;;\n"}, code=1)
+
+
+@pytest.mark.toolchain
+def test_linters_after_one_that_fails_on_the_base_are_not_said_to_pass(world):
+    toolchains.add(world)
+    scripts = {"first": "echo a.test.js:1: old; exit 1\n", "second": "exit 1\n"}
+    project = toolchains.start(world, with_lint_script("sh first && sh second") | scripts)
+    assert "npm run lint: not checked past its first command that fails" in check(project, {"a.js": "1;\n"})
+
+
 @pytest.mark.toolchain
 def test_init_lists_what_ci_does_besides(world):
     toolchains.add(world)

@@ -61,6 +61,7 @@ _HOOKS = {
     "check-yaml": _Hook("pre-commit-hooks", "check-yaml", _TYPES["yaml"]),
 }
 PROGRAMS = frozenset(hook.entry.split()[0] for hook in _HOOKS.values())
+REWRITING = frozenset(hook.entry for hook in _HOOKS.values() if hook.rewrites and not hook.arguments)
 
 
 def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Iterator[Script]:

@@ -156,7 +156,7 @@ def _of_command(
         )
     if called and not found:
         return
-    if any(step.kind != "other" for step in found):
+    if any(step.kind != "other" or script.is_run_whole for step in found):
         yield from found
     elif kind := commands.kind_of(words):
         if kind == "test" and _names_server(files, script.folder, words):
