@@ -28,7 +28,7 @@ _NO_CAUSE = re.compile(
     r"_logs/|complete log|For a full report|^\[notice\]|^npm (notice|warn)|^(note|hint): |^info Visit"
 )
 _CONFLICT = re.compile(
-    r"ERESOLVE |Found: |Could not resolve dependency|peer(Optional)? \S+ from |ERROR: Cannot install"
+    r"ERESOLVE |Found: |Could not resolve dependency|peer(Optional)? \S+ from |ERROR: Cannot install|404 Not Found"
 )
 
 

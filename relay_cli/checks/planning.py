@@ -22,10 +22,14 @@ _DEFINING = frozenset(
         *(name for names in entry_points.FILES.values() for name in names),
         *(".relay.toml", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "conftest.py", "noxfile.py"),
         *("package.json", "tsconfig.json", "Cargo.toml", "go.mod", "go.work", "pnpm-workspace.yaml", "bunfig.toml"),
-        *("ruff.toml", ".ruff.toml", "mypy.ini", ".pre-commit-config.yaml"),
+        *("ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini", ".flake8", ".pylintrc", "pyrightconfig.json"),
+        *(".pre-commit-config.yaml", "tox.toml", "hatch.toml", ".eslintignore", ".prettierignore", "clippy.toml"),
     )
 )
-_RUNNER_SETTINGS = ("jest.config.", "vitest.config.", ".mocharc.")
+_TOOL_SETTINGS = (
+    *("jest.config.", "vitest.config.", ".mocharc."),
+    *("eslint.config.", ".eslintrc", "prettier.config.", ".prettierrc", "biome.json", ".oxlintrc.", ".golangci."),
+)
 
 
 @dataclass(frozen=True)
@@ -210,6 +214,6 @@ def defining(changed: Iterable[str], commands: Iterable[str]) -> list[str]:
         for path in changed
         if path in named
         or (name := PurePosixPath(path).name) in _DEFINING
-        or name.startswith(_RUNNER_SETTINGS)
+        or name.startswith(_TOOL_SETTINGS)
         or path.startswith((".github/workflows/", ".gitea/workflows/", ".forgejo/workflows/", ".gitlab-ci.yml"))
     ]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from relay_cli.checks import complaints
+from relay_cli.checks import complaints, planning
 from tests.rig import toolchains
 from tests.rig.registry import TOOLS
 from tests.rig.toolchains import check, run
@@ -105,6 +105,11 @@ def test_init_lists_what_ci_does_besides(world):
         {".relay.toml": None, "test_client.py": None, ".github/workflows/ci.yml": CI.replace("pylint", "echo"), **files}
     )
     assert "Relay does not:\n  .github/workflows/ci.yml: twine upload" in world.relay("init", "--yes").stdout
+
+
+def test_linters_settings_are_among_the_files_that_decide_what_a_check_does():
+    settings = [".flake8", "web/eslint.config.mjs", ".prettierignore", ".golangci.yml"]
+    assert planning.defining([*settings, "src/eslint.js"], ()) == settings
 
 
 ESLINT = "\n> lint\n> eslint a.js\n\n/top/a.js\n  {}:1  error  'x' is not defined  no-undef\n{}\n✖ {} problems"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay_cli.checkouts import layout
+from relay_cli.checkouts import layout, preparation
 from relay_cli.checks import planning
 from relay_cli.ecosystems import offers
 from relay_cli.ecosystems.protocol import Files
@@ -239,6 +239,11 @@ def test_other_languages_are_checked_as_the_repository_says(files, checks):
 def test_node_is_installed_with_the_options_that_ci_needs():
     found = Detected(node(test="jest") | workflow("npm i -g --force corepack", "npm ci --legacy-peer-deps"))
     assert found.installs.endswith("--no-fund --legacy-peer-deps")
+
+
+def test_package_that_npm_cannot_find_is_named_instead_of_npms_advice():
+    said = "npm error 404 Not Found - GET /a.tgz\nnpm error 404 Note that you can also install from a\nnpm error 404 tarball"
+    assert preparation._cause(said) == "404 Not Found - GET /a.tgz"
 
 
 WORDS = "on jobs steps run uses with env strategy matrix include script extends repos hooks id rules a pull_request"
