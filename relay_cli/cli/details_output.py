@@ -37,7 +37,9 @@ def _sections(change: ChangeView) -> Iterator[tuple[str, list[str]]]:
         yield f"Proof: {proof['headline']}", lines
     if review := change["review"]:
         who = f"run by Relay on {review['by']}" if review["by"] else "reported by the author's agent"
-        lines = [f"{f['id']} ({f['severity']}, {f['status']}): {f['summary']}" for f in review["findings"]]
+        lines = [
+            f"{f['id']} ({f['severity']}, {f['status']}): {f['summary']} [{f['label']}]" for f in review["findings"]
+        ]
         yield f"Review: {counted(len(lines), 'finding')}, {who}{'' if review['is_current'] else ', out of date'}", lines
     waivers = [f"{w['phase']}{'' if w['holds'] else ' (lapsed)'}: {w['reason']}" for w in change["waivers"]]
     yield "Waived" * bool(waivers), waivers

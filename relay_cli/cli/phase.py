@@ -58,8 +58,8 @@ def done(
 def reopen(phase: PhaseArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Go back to a phase, and show its brief."""
     found = _to_steer(project)
-    transitions.reopen(found, phases.get(found, phase))
-    _show_next(found, as_json)
+    transitions.reopen(found, named := phases.get(found, phase))
+    _show_next(found, as_json, named.name)
 
 
 @app.command()
@@ -98,9 +98,10 @@ def _to_steer(name: str | None) -> Project:
     return project
 
 
-def _show_next(project: Project, as_json: bool) -> None:
+def _show_next(project: Project, as_json: bool, wanted: str | None = None) -> None:
     phase = _run_for(project)
-    if brief := briefs.compose(project, phase, alone=True) if phase else briefs.next_for_session(project, notice):
+    brief = briefs.compose(project, phase, alone=True) if phase else briefs.next_for_session(project, notice, wanted)
+    if brief:
         return emit_json({**asdict(brief), "text": brief.render()}) if as_json else say(brief.render())
     url = (pull := project.state().pr) and pull.url
     if as_json:

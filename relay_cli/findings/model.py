@@ -30,6 +30,9 @@ class Finding(BaseFinding):
 
     status: Literal["open", "fixed", "dismissed"]
     summary: str
+    command: str | None = None  # fails while the fault is there
+    page: str | None = None  # or the application's page that does
+    command_reason: str | None = None  # why a reviewer replaced the first one
 
 
 class SeenFinding(Finding):

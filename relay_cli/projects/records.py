@@ -17,11 +17,13 @@ from relay_cli.config.models import Record, upgraded_by
 from relay_cli.config.repo import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
+from relay_cli.findings.reproductions import Reproduction
 from relay_cli.forges.model import Destination
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.remotes import Remotes
 from relay_cli.projects import upgrade
+from relay_cli.proof.criteria import Pairing
 from relay_cli.proof.model import Explanation
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
@@ -181,6 +183,7 @@ class ReviewRecord(Record):
     requirements: str | None = None  # a hash of what the change was held to
     agent: str | None = None  # set when Relay itself ran the reviewer
     explained: dict[str, str] | None = None  # the explanations of doubts that the reviewer could see
+    pairings: dict[str, Pairing] = Field(default_factory=dict)  # by the criterion's number
 
 
 class Waiver(Record):
@@ -206,6 +209,8 @@ class Evidence(Record):
     review_run: ReviewRecord | None = None  # the last one that Relay ran
     last_reviewed: Change | None = None
     seen_open: dict[str, SeenFinding] = Field(default_factory=dict)  # every finding that Relay has seen
+    reproductions: dict[str, Reproduction] = Field(default_factory=dict)  # by the finding's id
+    replacements: dict[str, list[str | None]] = Field(default_factory=dict)  # the commands as a reviewer left them
     unsettled: dict[str, str] = Field(default_factory=dict)  # those that have blocked since a review last passed
     rounds: dict[str, list[str]] = Field(default_factory=dict)  # in which each matter held the project up
     waivers: list[Waiver] = Field(default_factory=list)
@@ -249,6 +254,7 @@ class State(Record):
     rework: str | None = None  # why the project went back to implement
     published: Published | None = None
     sent_texts: list[str] = Field(default_factory=list)  # hashes of titles and descriptions that GitHub may hold
+    uploaded: dict[str, str] = Field(default_factory=dict)  # the forge's address of each picture, by its name
     deferred: bool = False  # it is ready to publish, and has to wait for its turn
     stopped: Stop | None = None
 

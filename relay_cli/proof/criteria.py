@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
+from relay_cli.comparisons.model import Comparison
 from relay_cli.config.models import Record, Strict
 from relay_cli.config.repo import Text, Texts
 from relay_cli.errors import RelayError
@@ -20,12 +21,15 @@ class Claim(Strict):
 
     tests: Texts = Field(default_factory=list)
     command: Text | None = None
-    reason: Text | None = None  # why neither can show it
+    page: Text | None = None  # of the application
+    reason: Text | None = None  # why none of those can show it
 
     @model_validator(mode="after")
     def _says_something(self) -> "Claim":
-        if not (self.tests or self.command or self.reason):
-            raise ValueError("give tests, a command or a reason")
+        if not (self.tests or self.command or self.page or self.reason):
+            raise ValueError("give tests, a command, a page or a reason")
+        if self.page and (self.command or not self.page.startswith("/")):
+            raise ValueError("page: give either a command, or a path that starts with /")
         return self
 
 
@@ -36,6 +40,23 @@ class Criterion(Record):
     text: str
     status: Status
     detail: str = ""
+    compared: Comparison | None = None  # what its command or page showed
+    claim: str | None = None  # a hash of its text and its entry, if that names evidence
+    is_confirmed: bool = False  # a reviewer agrees that this evidence shows it
+
+
+class Pairing(Record):
+    """A reviewer's judgement of whether a criterion's evidence shows it."""
+
+    holds: bool
+    reason: str | None = None
+    claim: str | None = None  # the `Criterion.claim` that was judged, which Relay fills in
+
+    @model_validator(mode="after")
+    def _has_reason(self) -> "Pairing":
+        if not (self.holds or (self.reason or "").strip()):
+            raise ValueError("reason: rejecting a pairing needs one")
+        return self
 
 
 def claims(data: Mapping[str, Any], source: object, numbers: Collection[str]) -> dict[str, Claim]:
@@ -84,6 +105,31 @@ def judge_tests(claim: Claim, now: Mapping[str, str] | None, before: Mapping[str
     if before is None:
         return "unconfirmed", f"{', '.join(claim.tests)}: passing now, but the run on the old code gave no result"
     return "proved" if any(statuses) else "passed", "; ".join(details)
+
+
+def judge_comparison(claim: Claim, seen: Comparison) -> tuple[Status, str]:
+    """Return a criterion's status and detail, from what its command or page did on each side."""
+    what = f"`{claim.command or claim.page}`"
+    if not seen.after.passed:
+        return "failed", f"{what} {'passed before, and now ' * seen.is_regression}fails with {seen.after.gist}"
+    if not seen.is_steady:
+        return "unconfirmed", f"{what} passes on some runs and fails on others"
+    if not seen.before.started:
+        return "passed", f"{what} passes, and could not start before"
+    if not seen.before.passed:
+        return "proved", f"{what} passes, and failed before"
+    changed = " Its output differs" if seen.result == "differs" else ""
+    return "passed", f"{what} passed before too, which shows only that nothing broke.{changed}".removesuffix(".")
+
+
+def shared_tests(claims: Mapping[str, Claim], names: Mapping[str, str]) -> dict[str, str]:
+    """Return a warning for each criterion with a test that carries others too, however they spell its name."""
+    tests = {
+        number: {name for wanted in claim.tests for name in matching(wanted, names) or [wanted]}
+        for number, claim in claims.items()
+    }
+    others = {number: [n for n in tests if n != number and tests[n] & own] for number, own in tests.items()}
+    return {number: f"the same test also carries {listed(found)}" for number, found in others.items() if found}
 
 
 def _on_old_code(results: set[str | None]) -> str:

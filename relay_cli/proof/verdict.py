@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import quote
 
+from relay_cli.comparisons import showing
 from relay_cli.markdown import code, prose, text
 from relay_cli.proof.criteria import Criterion
 from relay_cli.proof.model import Doubt, Explanation, Extent, Report
@@ -73,7 +74,7 @@ class Verdict:
             "holds": self.holds,
             **self.report.model_dump(include={"proved", "notes", "not_tried", "runs", "seconds"}),
             "doubts": doubts,
-            "criteria": [criterion.model_dump() for criterion in self.criteria or ()],
+            "criteria": [criterion.model_dump(exclude={"claim"}) for criterion in self.criteria or ()],
             "observations": [fact.model_dump(mode="json", exclude={"content"}) for fact in self.report.observations],
         }
 
@@ -88,15 +89,11 @@ class Verdict:
         lines += [f"- Criterion {c.number} ({c.status}): {c.detail}".removesuffix(": ") for c in self.criteria or ()]
         return [*lines, f"- Verdict: {self.headline}."]
 
-    def summary(self, files_url: str | None) -> list[str]:
+    def summary(self, files_url: str | None, uploaded: Mapping[str, str] | None = None) -> list[str]:
         """The Markdown that a reviewer reads first. `files_url` is the address of the commit's files."""
         parts, report = [], self.report
         if self.criteria:
-            rows = (
-                f"| {_MARKS[c.status]} {c.status} | {c.number}. {prose(c.text)} | {prose(c.detail)} |"
-                for c in self.criteria
-            )
-            parts.append("\n".join(["| | Criterion | Evidence |", "|---|---|---|", *rows]))
+            parts += _criteria(self.criteria, uploaded or {})
         elif self.criteria is not None:
             parts.append("The requirements have no numbered criteria, so none is tied to a test.")
         mode = "" if self.is_enforced else " Doubts are only reported here, and hold nothing up."
@@ -117,6 +114,21 @@ class Verdict:
             return f"- {'❓' if doubt.blocks else '▫️'} {line}"
         unreviewed = " after the review, so **unreviewed**" if given.is_reviewed is False else ""
         return f"- 💬 {line}\n  Explained by {given.by}{unreviewed}: {text(given.reason)}"
+
+
+def _criteria(criteria: Sequence[Criterion], uploaded: Mapping[str, str]) -> list[str]:
+    rows, outputs = ["| | Criterion | Evidence |", "|---|---|---|"], []
+    for each in criteria:
+        status, pairing = f"{_MARKS[each.status]} {each.status}", ""
+        if each.status in ("proved", "passed"):
+            pairing = ". The reviewer confirmed this pairing" if each.is_confirmed else ". No reviewer confirmed this"
+            status = status if each.is_confirmed else "❔ claimed"
+        rows.append(f"| {status} | {each.number}. {prose(each.text)} | {prose(each.detail)}{pairing} |")
+        if seen := each.compared:
+            table = showing.side_by_side({"Before": seen.before, "After": seen.after}, uploaded)
+            outputs.append(f"Criterion {each.number}:\n\n{table}")
+    whose = ["The author paired each criterion with its evidence."] if any(each.claim for each in criteria) else []
+    return ["\n".join(rows), *whose, *showing.within_limit(outputs)]
 
 
 def describe(doubt: Doubt) -> str:

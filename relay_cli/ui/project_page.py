@@ -12,7 +12,7 @@ from relay_cli.git import trees
 from relay_cli.overview import waiting
 from relay_cli.overview.waiting import read_each
 from relay_cli.programs.parent import pool_of
-from relay_cli.projects import catalog, costs
+from relay_cli.projects import catalog, comparing, costs
 from relay_cli.projects.records import Project
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
@@ -61,6 +61,11 @@ def page(slug: str, show_all: bool) -> View:
         "damaged": damaged,
         "most": None if show_all else SHOWN,
     }
+
+
+def picture(slug: str, name: str) -> bytes:
+    found = _find(slug)
+    return within(found.dir, f"{comparing.pictures(found).name}/{name}").read_bytes()
 
 
 def diff(slug: str, path: str) -> View:

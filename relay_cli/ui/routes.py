@@ -66,6 +66,7 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
         Route("/unlock", unlock, methods=["POST"]),
         Route("/act/{name}", _act, methods=["POST"]),
         Route("/projects/{slug}/diff", _diff),
+        Route("/projects/{slug}/pictures/{name}", _picture),
         page("/archived", "archived.html", pages.archived),
         page("/reviews/{address}", "review.html", pages.review),
         page("/", "overview.html", pages.overview),
@@ -110,6 +111,13 @@ def _diff(request: Request) -> Response:
     except RelayError as error:
         return PlainTextResponse(error.message, 404)
     return HTMLResponse(rendering.render("diff.html", context))
+
+
+def _picture(request: Request) -> Response:
+    try:
+        return Response(project_page.picture(**request.path_params), media_type="image/png")
+    except (RelayError, OSError):
+        return PlainTextResponse("There is no such picture.", 404)
 
 
 def _runs(request: Request) -> Response:

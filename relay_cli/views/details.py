@@ -1,7 +1,9 @@
 """A project's change and its evidence as plain data, for `relay status SLUG`, `relay diff` and the page."""
 
 from relay_cli.errors import RelayError
-from relay_cli.findings import rules
+from relay_cli.findings import reproductions, rules
+from relay_cli.findings.model import Finding
+from relay_cli.findings.reproductions import Reproduction
 from relay_cli.git import changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
@@ -118,7 +120,14 @@ def _review(project: Project, state: State, present: Change) -> Json | None:
     return {
         "by": ran.agent if ran and review_file.covers(project, ran, record.change) else None,
         "is_current": review_file.covers(project, record, present),
-        "findings": [finding.model_dump(exclude={"tree", "change"}) for finding in findings],
+        "findings": [_finding(finding, evidence.reproductions.get(finding.id)) for finding in findings],
+    }
+
+
+def _finding(finding: Finding, known: Reproduction | None) -> Json:
+    return finding.model_dump(exclude={"tree", "change"}) | {
+        "label": reproductions.label(known.first if known else None),
+        "reproduction": known and known.model_dump(include={"command", "page", "first", "latest", "replaced"}),
     }
 
 

@@ -88,6 +88,8 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: AgentAda
     brief.notes += filter(None, [project.manifest.background])
     if subfolder := project.manifest.subfolder:
         brief.notes.append(f"The person gave this task from {subfolder}, so it is probably about that folder.")
+    if (port := project.manifest.port) and not alone and os.environ.get("RELAY_PORT") != str(port):
+        brief.notes.append(f"Before you start a server, run: export RELAY_PORT={port}")
     brief.notes += phase.notes(project, state, agent)
     if phase.sees_mail and (mail := mailbox.waiting(project.slug)):
         brief.notes.append(mailbox.render(mail[:MAIL_SHOWN]))
@@ -99,14 +101,27 @@ def compose(project: Project, phase: Phase, alone: bool = False, agent: AgentAda
     elif assigned := choices.assigned_agent(project, phase.name):
         brief.notes.append(f"This phase belongs to {assigned}, which Relay runs for you. {agent.long_commands}")
         brief.finish = f"relay phase run {phase.name}"
-    elif phase.needs_only_gate(project):
+    elif phase.evidence and phase.needs_only_gate(project):
         brief.notes.append("The work is small, so this phase needs no subagent and no skill: just run Finish.")
     return brief
 
 
-def next_for_session(project: Project, report: Progress) -> Brief | None:
-    """Start the phase that is due, and return its brief. None when every phase is done."""
-    if (phase := transitions.start_next(project)) is None:
+def next_for_session(project: Project, report: Progress, wanted: str | None = None) -> Brief | None:
+    """Start the phase that is due, and return its brief. None when every phase is done.
+
+    A phase with no work and nothing to run is finished on the way, unless it is the `wanted` one.
+    """
+    while (phase := transitions.start_next(project)) and phase.name != wanted:
+        if phase.evidence or not transitions.needs_only_gate(project, phase):
+            break
+        try:
+            transitions.finish(project, phase, report)
+        except Waiting:
+            raise
+        except RelayError:  # so there is work after all, and its gate will say what
+            break
+        report(f"{phase.name}: the work is small, so it needs no turn of its own")
+    if phase is None:
         return None
     try:
         phase.prepare(project, report, is_headless=False)

@@ -217,4 +217,5 @@ def _verdict(project: Project, state: State, stored: Stored) -> Verdict:
             name: each.model_copy(update={"is_reviewed": review.explained.get(name) == each.reason})
             for name, each in given.items()
         }
-    return Verdict(stored.proof, given, stored.criteria, mode(project) == "enforce")
+    judged = criteria_file.with_pairings(stored.criteria, review)
+    return Verdict(stored.proof, given, judged, mode(project) == "enforce")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
@@ -17,6 +17,7 @@ from relay_cli.git.repository import commit_of, split_paths
 from relay_cli.git.run import query
 from relay_cli.projects import workspace
 from relay_cli.projects.records import REQUIREMENTS, Evidence, Project, ReviewRecord
+from relay_cli.proof.criteria import Pairing
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.versions import Versions
 from relay_cli.store import records
@@ -41,12 +42,16 @@ class WrittenFinding(Finding):
             raise ValueError("id and summary must not be empty")
         if self.status == "dismissed" and not (self.reason or "").strip():
             raise ValueError(f"reason: dismissing {self.id} needs one")
+        self.command, self.page = (self.command or "").strip() or None, self.page or None
+        if self.page and (self.command or not self.page.startswith("/")):
+            raise ValueError(f"page: give {self.id} either a command, or a path that starts with /")
         return self
 
 
 class ReviewFile(Record):
     head: str
     findings: list[WrittenFinding]
+    pairings: dict[str, Pairing] = Field(default_factory=dict)
 
     @field_validator("head")
     @classmethod
@@ -77,7 +82,17 @@ def read(project: Project) -> ReviewRecord:
     known = evidence.last_reviewed  # its base may have been rewritten since
     change = known if known and known.head == head else workspace.change(project, head)
     findings = [Finding(**finding.model_dump()) for finding in review.findings]
-    return ReviewRecord(change=change, findings=findings, requirements=_held_to(project, evidence.review))
+    return ReviewRecord(
+        pairings=review.pairings, change=change, findings=findings, requirements=_held_to(project, evidence.review)
+    )
+
+
+def written_findings(project: Project) -> list[Finding]:
+    """Return the file's findings, or none if it is missing or not valid, which the review's gate will say."""
+    try:
+        return read(project).findings
+    except RelayError:
+        return []
 
 
 def covers(project: Project, record: ReviewRecord | None, present: Change) -> bool:
@@ -98,8 +113,9 @@ def record_findings(project: Project, record: ReviewRecord) -> Evidence:
 
 
 def unfounded_fixes(project: Project, findings: Sequence[Finding], present: Change) -> list[Finding]:
-    """Return the findings that are marked fixed, though the code is as it was when they were open."""
-    seen = project.state().evidence.seen_open
+    """Return the argued findings that are marked fixed, though the code is as it was when they were open."""
+    evidence = project.state().evidence
+    seen = {name: each for name, each in evidence.seen_open.items() if name not in evidence.reproductions}
     fixed = (finding for finding in findings if finding.status == "fixed" and finding.id in seen)
     return [each for each in fixed if seen[each.id].is_open and not _may_be_fixed(project, seen[each.id], present)]
 

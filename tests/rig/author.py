@@ -45,7 +45,10 @@ def commit(message, code=CODE):
 
 
 def review(brief, *findings):
-    return put(field(brief, "Write"), json.dumps({"head": field(brief, "Head to review"), "findings": findings}))
+    paired = "".join(re.findall(r"^Pairings to confirm or reject: (.*)$", brief, re.MULTILINE))
+    pairings = {number: {"holds": True} for number in re.findall(r"\w+", paired)}
+    written = {"head": field(brief, "Head to review"), "findings": findings, "pairings": pairings}
+    return put(field(brief, "Write"), json.dumps(written))
 
 
 def work(brief):

@@ -237,11 +237,14 @@ class Project:
     def status(self):
         return self.world.json("status", self.slug)
 
-    def review(self, *findings):
+    def review(self, *findings, **pairings):
         """Write review.json. A finding is given by what differs from an open, important one."""
         usual = {"severity": "important", "status": "open", "path": "client.py", "line": 1, "summary": "It breaks"}
         listed = [{"id": f"F{number}"} | usual | finding for number, finding in enumerate(findings, 1)]
-        self.write("review.json", json.dumps({"head": self.git("rev-parse", "HEAD"), "findings": listed}))
+        claims = json.loads(path.read_text()) if (path := self.dir / "criteria.json").exists() else {}
+        judged = {number: {"holds": True} for number in claims} | pairings
+        head = self.git("rev-parse", "HEAD")
+        self.write("review.json", json.dumps({"head": head, "findings": listed, "pairings": judged}))
 
     def advance(self, until="open-pr", files=None):
         """Do each phase that is due, properly, and stop before `until`."""

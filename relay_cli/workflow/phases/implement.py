@@ -6,7 +6,7 @@ from relay_cli.git import worktrees
 from relay_cli.projects import checks, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import amendments, criteria_file, facts
+from relay_cli.workflow import amendments, criteria_file, facts, reproducing, review_file
 from relay_cli.workflow.phase import Phase
 
 
@@ -29,8 +29,10 @@ class Implement(Phase):
         if numbers := list(criteria_file.wanted(project)):
             notes.append(f"Say what shows each criterion ({listed(numbers, 30)}) in {project.dir / criteria_file.NAME}")
         if "simplify" in state.order and not state.of("simplify").starts:
-            notes.append("A small change gets no separate pass to simplify it, so leave it as plain as it can be.")
-        return [*notes, facts.where_notes_go(project)]
+            notes.append(f"Write plainly: no pass simplifies a change of up to {facts.LARGE_LINES} new lines of code.")
+        if state.evidence.reproductions:
+            notes += [*facts.reproduced(state), "Keep each of those as a test in the repository."]
+        return [*notes, *facts.how_to_compare(project), facts.where_notes_go(project)]
 
     def gate(self, project: Project, report: Progress) -> None:
         if news := amendments.take_news(project):
@@ -40,6 +42,7 @@ class Implement(Phase):
             )
         workspace.require_change(project)
         criteria_file.read(project)
+        reproducing.refuse_rewriting(project, review_file.written_findings(project))
 
 
 PHASE = Implement("implement")

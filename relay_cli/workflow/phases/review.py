@@ -4,17 +4,19 @@ from contextlib import suppress
 
 from relay_cli import agents
 from relay_cli.agents.protocol import AgentAdapter
+from relay_cli.comparisons import showing
 from relay_cli.errors import RelayError
-from relay_cli.findings import rules
+from relay_cli.findings import reproductions, rules
 from relay_cli.findings.model import SEVERITIES, Finding, blockers, describe, place
+from relay_cli.findings.reproductions import Reproduction
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.markdown import code, text
 from relay_cli.projects import questions, settings, workspace
-from relay_cli.projects.records import Project, State
+from relay_cli.projects.records import Project, ReviewRecord, State
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import facts, proving, review_file, rounds, waivers
+from relay_cli.workflow import criteria_file, facts, proving, reproducing, review_file, rounds, waivers
 from relay_cli.workflow.phase import Outdated, Phase, Rework
 from relay_cli.workflow.phases import validate
 
@@ -44,11 +46,16 @@ class ReviewPhase(Phase):
             verdict.report.runs or verdict.report.doubts or verdict.criteria
         ):
             notes.append("What Relay's experiments showed. Judge each explanation:\n" + "\n".join(verdict.lines()))
-        return notes
+        if paired := criteria_file.paired(project):
+            notes.append(
+                f"Pairings to confirm or reject: {', '.join(paired)}\n"
+                f"They are the author's, in {project.dir / criteria_file.NAME}"
+            )
+        return [*notes, *facts.how_to_compare(project), *facts.reproduced(state)]
 
     def gate(self, project: Project, report: Progress) -> None:
         record = review_file.read(project)
-        review_file.record_findings(project, record)
+        self._record(project, record)
         present, state = workspace.committed_change(project), project.state()
         if project.has_new_requirements(record.requirements):
             advice = ": review the change against them, and write review.json again"
@@ -63,10 +70,22 @@ class ReviewPhase(Phase):
             raise Outdated(f"this repository has {assigned.agent} review each change", "relay phase run review")
         if problems := rules.violations(record.findings, state.evidence.seen_open):
             raise RelayError(f"review.json: {'; '.join(problems)}")
+        unproved = reproducing.reproduce(project, record.findings, present, report)
+        if unproved:
+            raise RelayError(
+                "review.json goes back to the reviewer, to mend each command, drop its finding, or argue that with no "
+                "command:\n" + "\n".join(f"  {name}: {problem}" for name, problem in unproved.items()),
+                "relay compare -- 'COMMAND', to see what it does",
+            )
+        state = project.state()
+        self._record(project, record)
+        known = state.evidence.reproductions
         unfixed = [
             f for f in review_file.unfounded_fixes(project, record.findings, present) if f.severity != "suggestion"
         ]
-        lines = [f"  {describe(finding)}" for finding in blockers(record.findings)]
+        lines = [f"  {describe(finding)}{_shown_by(known.get(finding.id))}" for finding in blockers(record.findings)]
+        lines += [f"  {line}" for line in reproducing.run_again(project, record.findings, present, report)]
+        lines += [f"  {line}" for line in criteria_file.judge_pairings(project, record, is_due=not lines)]
         lines += [f"  {describe(finding)}. It is marked fixed, but no code has changed" for finding in unfixed]
         if findings := "\n".join(lines):
             _count_round(project, findings)
@@ -80,6 +99,13 @@ class ReviewPhase(Phase):
             record.change = present
             state.evidence.review, state.evidence.unsettled = record, {}
             rounds.forget(state, "review")
+
+    def _record(self, project: Project, record: ReviewRecord) -> None:
+        """Record the findings, less any new one whose command has shown nothing yet: the reviewer may drop that."""
+        evidence = project.state().evidence
+        known = {*evidence.seen_open, *evidence.reproductions}
+        kept = [each for each in record.findings if each.id in known or not (each.command or each.page)]
+        review_file.record_findings(project, record.model_copy(update={"findings": kept}))
 
     def lapse(self, project: Project, state: State, present: Change) -> str | None:
         if (passed := state.evidence.review) is None:
@@ -96,14 +122,14 @@ class ReviewPhase(Phase):
 
     def remember(self, project: Project) -> None:
         with suppress(RelayError):  # with no valid review there is nothing to remember
-            review_file.record_findings(project, review_file.read(project))
+            review_file.record_findings(project, record := review_file.read(project))
+            if (state := project.state()).phase == self.name and state.of(self.name).status == "in-progress":
+                reproducing.note_replacements(project, record.findings)
 
     def section(self, project: Project, state: State, present: Change) -> list[str]:
         record = state.evidence.review
         if not (record and review_file.covers(project, record, present)) or waivers.find(project, state, self, present):
-            written = []
-            with suppress(RelayError):  # a person may waive a review that was never written
-                written = review_file.read(project).findings
+            written = review_file.written_findings(project)
             return _findings(
                 "**Review:** waived.", rules.with_seen(written, state.evidence.seen_open), project, present
             )
@@ -144,7 +170,8 @@ def _edits(project: Project, earlier: Change, present: Change) -> str:
 def _findings(heading: str, findings: list[Finding], project: Project, present: Change) -> list[str]:
     if not findings:
         return [f"{heading} No findings."]
-    rows = ["| Finding | Severity | Status | Where | Summary |", "|---|---|---|---|---|"]
+    rows = ["| Finding | Severity | Status | Where | Summary | Evidence |", "|---|---|---|---|---|---|"]
+    state, shown = project.state(), []
     worst_first = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
     unfixed = review_file.unfounded_fixes(project, findings, present)
     for finding in worst_first[:FINDINGS_SHOWN]:
@@ -153,10 +180,30 @@ def _findings(heading: str, findings: list[Finding], project: Project, present: 
             status = f"dismissed: {text(finding.reason or '', 200)}"
         elif finding in unfixed:
             status = "marked fixed, with no change to the code"
+        known = state.evidence.reproductions.get(finding.id)
+        if known and status == "fixed" and not (known.latest.passed and known.latest_tree == present.tree):
+            status = "marked fixed, and not seen to pass"
+        if known:
+            shown.append(_reproduction(finding, known, state, present))
+        label = reproductions.label(known.first if known else None)
         where = code(place(finding)) if finding.path else ""
-        rows.append(f"| {text(finding.id, 20)} | {finding.severity} | {status} | {where} | {text(finding.summary)} |")
+        cells = (text(finding.id, 20), finding.severity, status, where, text(finding.summary), label)
+        rows.append(f"| {' | '.join(cells)} |")
     hidden = len(findings) - FINDINGS_SHOWN
-    return [heading, "\n".join(rows), *([f"{hidden} lesser findings are not shown."] if hidden > 0 else [])]
+    more = [f"{hidden} lesser findings are not shown."] if hidden > 0 else []
+    return [heading, "\n".join(rows), *more, *showing.within_limit(shown)]
+
+
+def _reproduction(finding: Finding, known: Reproduction, state: State, present: Change) -> str:
+    columns = {"Base": known.first.before, "When found": known.first.after}
+    if known.latest_tree == present.tree != known.faulty_tree:
+        columns["Now"] = known.latest
+    replaced = "".join(f" A reviewer replaced {code(old.what)}: {text(old.reason)}" for old in known.replaced)
+    return f"{text(finding.id, 20)}: {code(known.what)}.{replaced}\n\n{showing.side_by_side(columns, state.uploaded)}"
+
+
+def _shown_by(known: Reproduction | None) -> str:
+    return f" [{reproductions.label(known.first)}: `{known.what}` gave {known.first.after.gist}]" if known else ""
 
 
 PHASE = ReviewPhase("review")

@@ -19,7 +19,7 @@ class Simplify(Phase):
         return [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
 
     def needs_only_gate(self, project: Project) -> bool:
-        return facts.is_small(project) and not worktrees.uncommitted(project.worktree)
+        return not (facts.is_large(project) or worktrees.uncommitted(project.worktree))
 
     def gate(self, project: Project, report: Progress) -> None:
         workspace.require_change(project)

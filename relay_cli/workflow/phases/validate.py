@@ -7,7 +7,17 @@ from relay_cli.git.changes import Change
 from relay_cli.projects import checks, hosting, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import check_evidence, facts, kept_checks, phases, proving, review_file, rounds, waivers
+from relay_cli.workflow import (
+    check_evidence,
+    facts,
+    kept_checks,
+    phases,
+    proving,
+    reproducing,
+    review_file,
+    rounds,
+    waivers,
+)
 from relay_cli.workflow.phase import Phase, Rework
 
 
@@ -19,6 +29,7 @@ class Validate(Phase):
     def notes(self, project: Project, state: State, agent: AgentAdapter) -> list[str]:
         present = workspace.change(project)
         notes = [*facts.change_so_far(present), *facts.how_to_check(project, present, agent)]
+        notes += facts.how_to_compare(project)
         return [*notes, facts.where_notes_go(project), *facts.if_published(state)]
 
     def needs_only_gate(self, project: Project) -> bool:
@@ -34,7 +45,9 @@ class Validate(Phase):
             project, state, phases.get(project, "review"), present
         )
         if is_reviewed and (late := review_file.late_findings(project)):
-            raise Rework(late, "relay phase reopen implement")
+            problems = reproducing.reproduce(project, review_file.written_findings(project), present, report)
+            more = "".join(f"\n  {name}: {problem}" for name, problem in problems.items())
+            raise Rework(late + more, "relay phase reopen implement")
         if not checks.plan(project, present.tree) and not state.evidence.no_checks_reason:
             raise RelayError(
                 "no checks are configured or detected: name one, or say why there can be none",
@@ -48,6 +61,9 @@ class Validate(Phase):
             questions.stop_if_waiting(project)
             raise _rework(failures)
         proving.require(project, report)
+        passed = state.evidence.review.findings if is_reviewed and state.evidence.review else []
+        if is_reviewed and (back := reproducing.run_again(project, passed, present, report)):
+            raise Rework("\n".join(back), "relay phase reopen implement")
         if workspace.committed_change(project).tree != present.tree:
             raise RelayError("the worktree changed while the checks ran", "relay phase done validate")
         if offer := kept_checks.offer(project, state):
@@ -81,7 +97,7 @@ class Validate(Phase):
     def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
         warnings = check_evidence.warnings(project, state, present)
         if verdict := proving.known(project, state, present):
-            return [*verdict.summary(hosting.files_url(project, present.head)), *warnings]
+            return [*verdict.summary(hosting.files_url(project, present.head), state.uploaded), *warnings]
         why = "turned off." if proving.mode(project) == "off" else "not run on this change."
         return [f"**Proof:** {why}", *warnings]
 
@@ -94,6 +110,9 @@ class Validate(Phase):
             return f"{listed([f'`{entry.run}`' for entry in missing])} has not passed on this tree"
         if not checks.plan(project, present.tree) and not state.evidence.no_checks_reason:
             return "there are no checks, and no reason for that"
+        due = reproducing.not_seen_to_pass(state, present)
+        if due and not waivers.find(project, state, phases.get(project, "review"), present):
+            return f"the command of {listed(due)} has not passed on this tree"
         if proving.mode(project) != "enforce":
             return None
         verdict = proving.known(project, state, present)
