@@ -32,4 +32,5 @@ class PlainGit:
         raise ForgeError("the host is not a forge that Relay knows, or you are not signed in to it", "relay doctor")
 
     head_ref = files_url = current_user = get_pull = open_pull = update_pull = get_issue = issue_comments = _refuse
+    attach_picture = _refuse
     pulse = snapshot = post_comment = resolve_thread = job_log = check_report = rerun_job = _refuse

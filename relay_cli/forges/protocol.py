@@ -72,6 +72,9 @@ class Forge(Protocol):
     ) -> PullRequest:
         """Edit, retarget, close or reopen a pull request. Raises `BaseLocked` if it cannot be retargeted."""
 
+    def attach_picture(self, pull: PullId, name: str, png: bytes) -> str | None:
+        """Upload a picture, and return its address for a description. None if the forge's API takes no files."""
+
     def get_issue(self, repository: Repository, number: int) -> Issue:
         """Return an issue by its number."""
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from relay_cli.forges import errors, retries
 from relay_cli.forges.errors import ForgeError
@@ -16,6 +16,17 @@ TIMEOUT = 30
 Json = dict[str, Any]
 
 
+class Picture(NamedTuple):
+    """A request's body that is sent as a form with one file."""
+
+    name: str
+    content: bytes
+    kind: str = "image/png"
+
+
+Body = Json | Picture | None
+
+
 class Api(ABC):
     """One site's API. A read is tried again after a passing fault; a write is sent once."""
 
@@ -23,7 +34,7 @@ class Api(ABC):
         self.site, self.sign_in = site, sign_in
 
     @abstractmethod
-    def exchange(self, method: str, path: str, params: Json, body: Json | None) -> "Response":
+    def exchange(self, method: str, path: str, params: Json, body: Body) -> "Response":
         """Send one request with the token, and return the answer whatever its status."""
 
     @abstractmethod
@@ -49,10 +60,10 @@ class Api(ABC):
 
         return retries.read(send)
 
-    def write(self, method: str, path: str, body: Json | None = None) -> Any:
+    def write(self, method: str, path: str, body: Body = None) -> Any:
         return self._decode(self.request(method, path, {}, body))
 
-    def request(self, method: str, path: str, params: Json, body: Json | None = None) -> "Response":
+    def request(self, method: str, path: str, params: Json, body: Body = None) -> "Response":
         try:
             answer = self.exchange(method, path, params, body)
         except OSError as error:  # the base of every error of `requests`

@@ -1,5 +1,6 @@
 """What every forge must do, asked only through `Forge`. Gitea is the real server."""
 
+import re
 import time
 
 import pytest
@@ -157,3 +158,10 @@ def test_an_issue_is_read_and_each_refusal_is_clear(forge, hosted, monkeypatch):
     assert " login " in forge.missing_token(home.host).fix
     with pytest.raises(RelayError, match=f"no {forge.title} token"):
         open_pull(forge, hosted)
+
+
+def test_a_picture_is_attached_where_the_api_takes_one(forge, hosted):
+    pull = PullId(hosted.repository, open_pull(forge, hosted).number)
+    address = forge.attach_picture(pull, "page.png", b"\x89PNG\r\n\x1a\n")
+    forge.update_pull(pull.repository, pull.number, state="closed")
+    assert address is None if forge.title == "GitHub" else re.search("/attachments/|/uploads/.*/page.png", address)

@@ -3,6 +3,7 @@
 It has not been compared with GitLab itself. `test_gitlab.py` has the real `glab` use it.
 """
 
+import email
 import json
 import re
 from datetime import UTC, datetime
@@ -122,7 +123,11 @@ class GitLab(Front):
         if self.token not in (headers.get("PRIVATE-TOKEN"), headers.get("Authorization", "").removeprefix("Bearer ")):
             return 401, {}, b'{"message": "401 Unauthorized"}'
         url = urlsplit(target)
-        given = dict(parse_qsl(url.query)) | (json.loads(body or "{}") or {})
+        if (kind := headers.get("Content-Type", "")).startswith("multipart/"):
+            parts = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body).get_payload()
+            given = {part.get_param("name", header="content-disposition"): part.get_filename() for part in parts}
+        else:
+            given = dict(parse_qsl(url.query)) | (json.loads(body or "{}") or {})
         path = re.sub(
             rf"^/api/v4(/projects/(7|{quote(PROJECT, safe='')})(?=/|$))?", lambda m: "P" * bool(m[1]), url.path
         )
@@ -154,6 +159,7 @@ class GitLab(Front):
             r"GET P/members/all/(\d+)": lambda user: {"id": user, "access_level": ROLES[user]},
             r"GET P/issues/(\d+)": lambda n: self.issues[n],
             r"GET P/issues/(\d+)/notes": lambda n: self.issue_notes[n][:: 1 if given.get("sort") == "asc" else -1],
+            "POST P/uploads": lambda: {"url": f"/uploads/{7:032x}/{given['file']}"},
             "GET P/merge_requests": lambda: self._list(given),
             "POST P/merge_requests": lambda: self._open(given),
             f"GET P{_PULL}": self._shown,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from relay_cli import __version__
-from relay_cli.forges.rest import TIMEOUT, Api, Json
+from relay_cli.forges.rest import TIMEOUT, Api, Body, Json, Picture
 
 if TYPE_CHECKING:
     from requests import PreparedRequest, Response, Session
@@ -16,9 +16,10 @@ PAGE_SIZE = 50  # a server may allow fewer
 
 
 class GiteaApi(Api):
-    def exchange(self, method: str, path: str, params: Json, body: Json | None) -> "Response":
+    def exchange(self, method: str, path: str, params: Json, body: Body) -> "Response":
         root, session = f"{self.site.url}/api/v1", _session(self.site.url, self.site.token, threading.get_ident())
-        options: Json = {"json": body, "timeout": TIMEOUT, "allow_redirects": False}
+        content = {"files": {"attachment": body}} if isinstance(body, Picture) else {"json": body}
+        options: Json = {**content, "timeout": TIMEOUT, "allow_redirects": False}
         answer = session.request(method, root + path, params=params, **options)
         moved = urljoin(root, answer.headers.get("location", ""))
         if answer.is_redirect and moved.startswith(f"{root}/"):  # the repository or its owner was renamed

@@ -9,7 +9,7 @@ from relay_cli.forges.errors import ForgeError, naming
 from relay_cli.forges.gitea import auth, watching
 from relay_cli.forges.gitea.client import PAGE_SIZE, GiteaApi
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
-from relay_cli.forges.rest import Json
+from relay_cli.forges.rest import Json, Picture
 from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
 from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
@@ -102,6 +102,10 @@ class Gitea(RestForge):
             time.sleep(pause)
             data = self._read(pull)
         return watching.read(self.api(pull.repository.host), pull, data, self._pull(pull.repository, data))
+
+    def attach_picture(self, pull: PullId, name: str, png: bytes) -> str:
+        path = f"/repos/{pull.repository.full_name}/issues/{pull.number}/assets"
+        return str(self.api(pull.repository.host).write("POST", path, Picture(name, png))["browser_download_url"])
 
     def post_comment(self, pull: PullId, body: str, thread: Thread | None = None) -> str:
         path = f"/repos/{pull.repository.full_name}/issues/{pull.number}/comments"

@@ -3,7 +3,7 @@
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import addresses, auth, ci, issues, jobs, pulls, watching
 from relay_cli.forges.github.client import GitHubApi
-from relay_cli.forges.model import Destination, PullRequest, Repository
+from relay_cli.forges.model import Destination, PullId, PullRequest, Repository
 
 
 class GitHub:
@@ -30,6 +30,9 @@ class GitHub:
     job_log = staticmethod(jobs.log_end)
     check_report = staticmethod(ci.report)
     rerun_job = staticmethod(jobs.rerun)
+
+    def attach_picture(self, pull: PullId, name: str, png: bytes) -> None:
+        return None
 
     def head_ref(self, number: int) -> str:
         return f"refs/pull/{number}/head"

@@ -8,7 +8,7 @@ from urllib.parse import quote, urljoin
 
 from relay_cli import __version__
 from relay_cli.forges.model import PullId, Repository
-from relay_cli.forges.rest import TIMEOUT, Api, Json
+from relay_cli.forges.rest import TIMEOUT, Api, Body, Json, Picture
 
 if TYPE_CHECKING:
     from gitlab import Gitlab
@@ -31,9 +31,11 @@ class _Refused(Exception):
 
 
 class GitLabApi(Api):
-    def exchange(self, method: str, path: str, params: Json, body: Json | None) -> "Response":
+    def exchange(self, method: str, path: str, params: Json, body: Body) -> "Response":
         connection = _connection(self.site.url, self.site.token, threading.get_ident())
         try:
+            if isinstance(body, Picture):
+                return connection.http_request(method, path, files={"file": body})
             return connection.http_request(method, path, query_data=params, post_data=body)
         except _Refused as refused:
             return refused.answer

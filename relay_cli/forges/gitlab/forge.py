@@ -7,7 +7,7 @@ from relay_cli.forges.errors import naming
 from relay_cli.forges.gitlab import auth, texts, watching
 from relay_cli.forges.gitlab.client import GitLabApi, project_path, pull_path
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
-from relay_cli.forges.rest import Json
+from relay_cli.forges.rest import Json, Picture
 from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
 from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
@@ -96,6 +96,10 @@ class GitLab(RestForge):
     def snapshot(self, pull: PullId) -> PullSnapshot:
         data = self._read(pull)
         return watching.read(self.api(pull.repository.host), pull, data, self._pull(pull.repository, data))
+
+    def attach_picture(self, pull: PullId, name: str, png: bytes) -> str:
+        path = f"{project_path(pull.repository)}/uploads"
+        return str(self.api(pull.repository.host).write("POST", path, Picture(name, png))["url"])
 
     def post_comment(self, pull: PullId, body: str, thread: Thread | None = None) -> str:
         page, place = self._read(pull)["web_url"], f"/discussions/{thread.id}" if thread else ""
