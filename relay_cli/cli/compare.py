@@ -107,12 +107,17 @@ def _cut(line: str) -> str:
 
 
 @app.command("try")
-def try_(project: ProjectOption = None) -> None:
+def try_(
+    slug: Annotated[
+        str | None,
+        typer.Argument(metavar="[SLUG]", help="By default, the work here.", autocompletion=options.complete_slug),
+    ] = None,
+) -> None:
     """Start the application with a throwaway database, until Ctrl-C. With no application, open a shell.
 
     Example: relay try add-retry
     """
-    work = present_work.find(catalog.find_active(project) if project else catalog.here())
+    work = present_work.find(catalog.find_active(slug) if slug else catalog.here())
     if found := work.app:
         with suppress(KeyboardInterrupt):
             present_work.serve(work, found, notice, lambda address: say(f"Running at {address} (Ctrl-C stops it)"))

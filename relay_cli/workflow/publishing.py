@@ -1,6 +1,7 @@
 """Publish a project only when every gate holds, and say in its pull request what each one saw."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from relay_cli import agents
 from relay_cli.errors import RelayError
@@ -12,7 +13,7 @@ from relay_cli.projects.records import Project, State
 from relay_cli.pulls import description, evidence, publish, retargeting
 from relay_cli.pulls.publish import Opened, PendingPush
 from relay_cli.text import Progress, counted, quoted
-from relay_cli.workflow import phases, proving, transitions
+from relay_cli.workflow import phases, pictures, proving, transitions
 from relay_cli.workflow.phase import Outdated, Phase
 
 
@@ -22,6 +23,8 @@ def open_pull_request(project: Project, report: Progress, draft: bool = False) -
         retargeting.before_publishing(project, report)
         opened = publish.send(prepare(project), report, draft)
         transitions.record_done(project, _publishing_phase(project))
+        if pictures.upload(project, report):  # Gitea takes them only for a pull request that exists
+            opened = replace(opened, body=publish.send(prepare(project), report, draft).body)
     return opened
 
 
@@ -35,6 +38,10 @@ def send_together(pushes: Sequence[PendingPush], report: Progress) -> Iterator[O
     for pending, opened in zip(pushes, publish.send_together(pushes, report), strict=True):
         transitions.record_done(pending.project, _publishing_phase(pending.project))
         yield opened
+    for project in (pending.project for pending in pushes):
+        if pictures.upload(project, report):
+            with publish.alone(project):
+                publish.send(prepare(project), report, draft=False)
 
 
 def check(project: Project) -> None:

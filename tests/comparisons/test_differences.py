@@ -9,6 +9,7 @@ from relay_cli.comparisons import differences
 from relay_cli.comparisons.model import Outcome
 from relay_cli.config.repo import AppConfig
 from relay_cli.ecosystems.protocol import Files
+from relay_cli.proof import criteria
 
 
 def runs(*outputs):
@@ -77,3 +78,12 @@ def test_an_application_is_found_by_its_files(files, run):
 def test_only_what_a_reader_sees_is_a_pages_text():
     html = "<head><title>T</title></head><p>One <b>book</b></p><div hidden><div>a</div>b</div><script>c</script>End"
     assert visit.visible_text(html) == "One book\nEnd\n"
+
+
+def test_a_test_that_carries_several_criteria_is_pointed_out_however_it_is_spelt():
+    named = {"1": "test_happy", "2": "tests/test_shop.py::test_happy", "3": "test_sad"}
+    claims = {number: criteria.Claim(tests=[name]) for number, name in named.items()}
+    shared = criteria.shared_tests(
+        claims, {"tests.test_shop.test_happy": "passed", "tests.test_shop.test_sad": "passed"}
+    )
+    assert shared == {"1": "the same test also carries 2", "2": "the same test also carries 1"}

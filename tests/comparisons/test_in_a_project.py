@@ -10,13 +10,16 @@ import pytest
 
 from relay_cli.apps.starting import is_listening
 from tests.checks.test_migrations import CREATE, FIRST, MIGRATION, MODEL, start
+from tests.forges import test_gitlab
 from tests.rig import agents
 from tests.rig.model import Shell
+from tests.rig.web import Server, chromium
 from tests.rig.world import SAMPLE, wait_until, write
 
 GUARDED = "def discount(percent):\n    assert percent <= 100\n    return 100 - percent\n"
 LOOSE = "def discount(percent):\n    return 100 - percent\n"
 REFUSES = "import shop\ntry:\n    shop.discount(150)\nexcept AssertionError:\n    exit()\nexit('<b>|@all: accepted')\n"
+lab = test_gitlab.lab
 UNPROVED = {".relay.toml": SAMPLE[".relay.toml"] + '[proof]\nmode = "report"\n'}
 
 
@@ -69,7 +72,7 @@ def test_a_finding_is_fixed_only_when_its_first_command_passes(world):
 
 @pytest.mark.toolchain
 @pytest.mark.browser
-def test_a_django_page_is_tried_and_compared_on_a_throwaway_database(world):
+def test_a_django_page_is_tried_and_compared_on_a_throwaway_database(world, lab):
     real = world.root / "real.sqlite3"
     view = "from django.http import HttpResponse\nfrom django.urls import path\nfrom shop.models import Book\nurlpatterns = [path('books/', lambda _: HttpResponse(f'<h1>{{{}}} books</h1>'))]\n"
     files = {
@@ -79,7 +82,7 @@ def test_a_django_page_is_tried_and_compared_on_a_throwaway_database(world):
         "shop/models.py": MODEL,
         "shop/migrations/__init__.py": "",
         FIRST: MIGRATION.format([], CREATE.format("")),
-        ".relay.toml": "[app]\nseed = \"python3 manage.py shell -c 'from shop.models import Book; Book(id=1).save()'\"\n",
+        ".relay.toml": "[app]\nseed = \"python3 manage.py shell -c 'from shop.models import Book; Book(id=1).save()'\"\n[proof]\nmode = 'report'\n",
     }
     project = start(world, files, "django")
     server = world.spawn("try", project.slug)
@@ -95,6 +98,16 @@ def test_a_django_page_is_tried_and_compared_on_a_throwaway_database(world):
     before, after = seen["before"], seen["after"]
     assert (before["status"], before["output"], after["status"], seen["regression"]) == (200, "1 books\n", 500, True)
     assert before["picture"] != after["picture"] and os.path.getsize(after["picture"]) and not real.exists()
+
+    project.write("requirements.md", "1. It counts twice.\n")
+    project.write("criteria.json", '{"1": {"page": "/books/"}}')
+    project.advance(files={"urls.py": view.format("2 * Book.objects.count()")}).relay("pr", "open")
+    assert lab.pulls[1]["description"].count("![Screenshot](/uploads/") == 2
+    site = Server(world)
+    with chromium() as browser:
+        (page := browser.new_page()).goto(site.url)
+        page.goto(f"{site.origin}/projects/{project.slug}")
+        assert page.locator("#criterion-1 img").evaluate_all("all => all.map(img => img.naturalWidth)") == [1280] * 2
 
 
 @agents.contract("agent")

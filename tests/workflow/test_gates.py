@@ -168,3 +168,13 @@ def test_worktree_that_changes_while_validate_runs_is_not_validated(world, meanw
     output = validating.communicate()[0]
     assert validating.returncode == 1 and said in output, output
     assert project.status()["phases"]["validate"]["status"] != "done"
+
+
+def test_a_session_is_given_no_phase_with_nothing_to_do_unless_it_reopens_one(world):
+    project = world.new("Task").advance("clarify")
+    project.write("requirements.md", "Retry twice.\n")
+    project.write("plan.md", "Loop.\n")
+    assert "Phase: implement" in project.relay("phase", "done", "clarify").stdout
+    project.commit({"notes.md": "Retries\n"})
+    assert "Phase: review" in project.relay("phase", "done", "implement").stdout
+    assert "Phase: simplify" in project.relay("phase", "reopen", "simplify").stdout

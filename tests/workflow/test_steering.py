@@ -84,7 +84,7 @@ def test_large_change_gets_every_phase_and_a_long_task_is_not_repeated(world):
         briefs[phase := author.phase_of(brief)] = brief
         if phase == "clarify":
             return author.put(author.field(brief, "Write"), "1. Retry.")
-        return f"seq 100 > big.txt && {author.work(brief)}" if phase == "implement" else author.work(brief)
+        return author.commit("Retry", "# A note\n" * 300 + author.CODE) if phase == "implement" else author.work(brief)
 
     world.model.play(author.headless(work))
     world.relay(f"{author.TASK}\n\n{'Background. ' * 50}", "--headless")
