@@ -62,6 +62,8 @@ def compare(
     seen = present_work.compare(work, base, trial, notice, partial(options.confirm_setup, yes=yes))
     if not (seen.before.started or seen.after.started):
         raise RelayError(f"it could start on neither side, so nothing was compared:\n{seen.after.shortened().output}")
+    if seen.before.exit_code is None and seen.after.exit_code is None:
+        raise RelayError(f"both sides ran for {timeout:g} s without ending", "the same command with a longer --timeout")
     if as_json:
         emit_json(seen.model_dump(exclude={"is_steady"}) | {"regression": seen.is_regression})
     else:

@@ -41,6 +41,7 @@ def test_uncommitted_work_is_compared_in_checkouts_that_stay_warm_and_harm_nothi
     assert compare("python3", "-c", "import os; print(os.urandom(8).hex())", code=1)["result"] == "varies"
     assert "could start on neither side" in world.relay("compare", "--", "no-such-program", code=1).stderr
     assert "not a branch" in world.relay("compare", "--base", "nowhere", "--", "true", code=1).stderr
+    assert "without ending" in world.relay("compare", "--timeout", "0.1", "--", "sleep 9", code=1).stderr
     world.relay("compare", code=2)
     world.git("worktree", "add", "--detach", theirs := world.repo / ".worktrees" / "review-pr-7")
     assert "runs none of its code" in world.relay("compare", "--", "true", cwd=theirs, code=1).stderr
