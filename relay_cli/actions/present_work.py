@@ -96,7 +96,9 @@ def serve(work: Work, app: App, report: Progress, ready: Callable[[str], None]) 
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
     report(f"Starting, from {app.source}: {app.run}")
-    if not app.is_python:
+    if app.is_python:
+        report("Django and SQLAlchemy get a throwaway database. Any other connection is left as it is")
+    else:
         report("warning: Relay cannot replace this application's database. $RELAY_DATA is a throwaway folder for one")
     serving.serve(app, work.checkout, work.environment() | {"RELAY_PORT": str(port)}, report, ready)
 

@@ -65,6 +65,8 @@ def test_a_finding_is_fixed_only_when_its_first_command_passes(world):
     assert "| regression |" in body and "| argued |" in body and "A better name" in body and "Now: exit 0" in body
     assert "&lt;b&gt;&#124;&#64;all" in body and "<pre>Corner shop</pre>" in body
     assert "✅ proved | 1." in body and "❔ claimed | 2." in body and "shows only that nothing broke" in body
+    shown = Server(world).ask(f"/projects/{project.slug}").text
+    assert "When found: exit 1" in shown and "&lt;b&gt;|@all" in shown and "A better name" in shown
 
     world.land({"sitecustomize.py": "import shop\nshop.discount = abs\n"})
     assert "It is marked fixed, but" in project.relay("pr", "rebase", code=1).stderr

@@ -71,15 +71,14 @@ class ReviewPhase(Phase):
         if problems := rules.violations(record.findings, state.evidence.seen_open):
             raise RelayError(f"review.json: {'; '.join(problems)}")
         unproved = reproducing.reproduce(project, record.findings, present, report)
+        self._record(project, record)
         if unproved:
             raise RelayError(
                 "review.json goes back to the reviewer, to mend each command, drop its finding, or argue that with no "
                 "command:\n" + "\n".join(f"  {name}: {problem}" for name, problem in unproved.items()),
                 "relay compare -- 'COMMAND', to see what it does",
             )
-        state = project.state()
-        self._record(project, record)
-        known = state.evidence.reproductions
+        known = project.state().evidence.reproductions
         unfixed = [
             f for f in review_file.unfounded_fixes(project, record.findings, present) if f.severity != "suggestion"
         ]
