@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from relay_cli.checkouts import isolated, scratch
+from relay_cli.checkouts import isolated, mirrors, scratch
 from relay_cli.checkouts.commands import Limits, Ran
 from relay_cli.checkouts.confinement import Confinement
 from relay_cli.checkouts.isolated import Isolated
@@ -24,6 +24,8 @@ from relay_cli.text import Progress, silent
 
 TRIES_IF_KILLED = 3
 MOST_LOANS = 5  # a run may name only the first thing that its home lacks
+# In an isolated task's edits, notes and variables, these stand for the checkout, and for a folder beside it.
+CHECKOUT, NOTES = "@RELAY_CHECKOUT@", "@RELAY_NOTES@"
 
 Scratch = Worktree | Isolated
 
@@ -42,6 +44,8 @@ class Task:
     memory: int | None = None  # bytes, for all of a check's processes together
     is_sound: bool = True  # false for old or broken code: with isolation, nothing that it leaves reaches a later run
     stops_at_failure: bool = False  # skip the later checks once a test has failed
+    notes: Mapping[str, bytes] = field(default_factory=dict)  # files for the folder NOTES
+    variables: Mapping[str, str] = field(default_factory=dict)  # each goes in front of any value that it has
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Finished:
     altered: Sequence[str] = ()  # without isolation: the files that the checks changed, as git sees it
     left: str = ""  # the tree with those changes
     folder: Path | None = None  # the checkout
+    notes: Mapping[str, str] = field(default_factory=dict)  # the files that the run added to the folder NOTES
 
     @property
     def verdict(self) -> CheckVerdict:
@@ -190,7 +195,9 @@ class Pool:
         tried_network = False
         for entry in task.checks:
             if not results or not place.is_whole:
-                place.show(task.tree, task.edits)
+                place.show(task.tree, {path: _placed(place, text) for path, text in task.edits.items()})
+                _notes(place).mkdir(exist_ok=True)
+                mirrors.write(_notes(place), {name: _placed(place, text) for name, text in task.notes.items()})
             results.append((entry, verdict := self._check_isolated(place, task, entry)))
             if _lacks(verdict):
                 folders += place.refused_paths(verdict.ran.output)
@@ -198,11 +205,16 @@ class Pool:
                 tried_network = tried_network or refusals.tried_network(place.notes)
             if task.stops_at_failure and verdict.failing:
                 break
-        return Finished(results, list(dict.fromkeys(folders)), list(dict.fromkeys(servers)), tried_network)
+        refused = Finished(results, list(dict.fromkeys(folders)), list(dict.fromkeys(servers)), tried_network)
+        return replace(refused, folder=place.checkout.folder, notes=_added_notes(place, task))
 
     def _check_isolated(self, place: Isolated, task: Task, entry: Planned) -> CheckVerdict:
         folder, (origin, known) = place.checkout.folder, self._redirect
         redirect = {name: value.replace(str(origin), str(folder)) for name, value in known.items()}
+        for name, value in task.variables.items():
+            redirect[name] = os.pathsep.join(
+                filter(None, (os.fsdecode(_placed(place, value.encode())), redirect.get(name)))
+            )
         place.notes.unlink(missing_ok=True)
         try:
             verdict = self._check(place, task, entry, redirect)
@@ -213,13 +225,33 @@ class Pool:
             obstacle = Obstacle(f"the sandbox could not be set up ({reason})", f"See its log, {task.log}")
             return replace(verdict, cases=None, obstacle=obstacle)
         if task.is_sound and not verdict.obstacle:
-            self._redirect = (folder, verdict.redirect)
+            self._redirect = (
+                folder,
+                {name: each for name, each in verdict.redirect.items() if name not in task.variables},
+            )
         return verdict
 
     def _check(self, place: Scratch, task: Task, entry: Planned, redirect: Mapping[str, str]) -> CheckVerdict:
         limits = Limits(task.seconds.get(entry.run), task.deadline, task.memory)
         setting = CheckSetting(place.checkout, place.layout, task.changed, task.report, task.selection, limits)
         return verdicts.run(setting, entry, task.log, redirect)
+
+
+def _notes(place: Isolated) -> Path:
+    return place.root / "notes"
+
+
+def _placed(place: Isolated, text: bytes) -> bytes:
+    text = text.replace(NOTES.encode(), os.fsencode(_notes(place)))
+    return text.replace(CHECKOUT.encode(), os.fsencode(place.checkout.folder))
+
+
+def _added_notes(place: Isolated, task: Task) -> dict[str, str]:
+    try:
+        added = [path for path in _notes(place).iterdir() if path.name not in task.notes and path.is_file()]
+        return {path.name: path.read_text(errors="replace") for path in added}
+    except OSError:  # broken code may have taken the folder away
+        return {}
 
 
 def _lacks(verdict: CheckVerdict) -> bool:

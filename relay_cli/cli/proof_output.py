@@ -10,8 +10,8 @@ from rich.text import Text
 
 from relay_cli.cli.output import notice
 from relay_cli.proof.model import PERSONS_KINDS, Doubt
-from relay_cli.proof.verdict import Verdict
-from relay_cli.text import Progress, plain
+from relay_cli.proof.verdict import PLACES_SHOWN, Verdict
+from relay_cli.text import Progress, listed, plain
 
 _CRITERIA = {"proved": ("✓", "green"), "passed": ("✓", "green"), "failed": ("✗", "red")}
 
@@ -47,9 +47,15 @@ def show(verdict: Verdict, title: str) -> None:
             Text(f"  {mark}", colour), Text("\n").join(_text(line) if isinstance(line, str) else line for line in lines)
         )
 
+    if verdict.tally:
+        places = [_text(listed([*map(str, verdict.to_read)], PLACES_SHOWN), "yellow")] if verdict.to_read else []
+        row("", "", _text(verdict.tally, "bold"), *places)
+        grid.add_row()
     for line in proof.proved:
         row("✓", "green", line)
     for line in proof.notes:
+        row("·", "dim", line)
+    for line in (*proof.interface, *proof.leads[:PLACES_SHOWN]):
         row("·", "dim", line)
     for line in proof.not_tried:
         row("○", "yellow", f"Not tried: {line[0].lower()}{line[1:]}")
@@ -74,6 +80,7 @@ def show(verdict: Verdict, title: str) -> None:
                 f"bold {colour}",
                 _heading(doubt, colour),
                 doubt.text,
+                *(_text(f"  {line}", "red" if line[0] == "-" else "green") for line in doubt.shown),
                 _text(f"{doubt.remedy}.", "dim"),
                 *([_text(f"Log: {doubt.log}", "dim")] if doubt.log and doubt.kind in PERSONS_KINDS else []),
             )
@@ -86,6 +93,20 @@ def show(verdict: Verdict, title: str) -> None:
             console.print(part)
         else:  # a pipe has no width to fold at
             print("\n".join("".join(s.text for s in line).rstrip() for line in console.render_lines(part, pad=False)))
+
+
+def annotate(verdict: Verdict) -> None:
+    """Have GitHub Actions show each doubt on its line. It reads either stream, and the output may be redirected."""
+
+    def escaped(words: str, also: str = "") -> str:
+        return "".join(f"%{ord(letter):02X}" if letter in f"%\r\n{also}" else letter for letter in plain(words))
+
+    for doubt in verdict.report.doubts:
+        if doubt.id not in verdict.explanations:
+            where = f"file={escaped(doubt.path, ':,')}," if doubt.path else ""
+            where += f"line={doubt.lines[0][0]}," if doubt.path and doubt.lines else ""
+            words = escaped("\n".join([doubt.text, *doubt.shown, f"{doubt.remedy}."]))
+            print(f"::{'error' if doubt.blocks else 'notice'} {where}title={doubt.id}::{words}", file=sys.stderr)
 
 
 def _how_to_explain(verdict: Verdict) -> list[str]:

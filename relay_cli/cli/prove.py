@@ -1,5 +1,6 @@
 """`relay prove`."""
 
+import os
 import re
 import shlex
 import sys
@@ -79,6 +80,8 @@ def prove(
                 branch_proof.explain(run(retries=False), ids, text, by_person)
             proved = run(retries=not ids)
             verdict, title = proved.verdict, f"{proved.branch} against {proved.base}"
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        proof_output.annotate(verdict)
     if as_json:
         emit_json(verdict.view())
     elif markdown:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, after_brace, field_text, text_of
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
 
 grammars: Mapping[str, str] = {".go": "tree_sitter_go:language"}
 checks_names = True
@@ -17,6 +17,32 @@ kinds = Kinds(
     inert_text=re.compile(VERSION),
     same_as=(("expression_list", "tuple"),),
     preamble=frozenset({"package_clause"}),
+)
+# A package's tests run in its folder.
+_PROBE = """
+import (relayos "os"; relaystrconv "strconv"; relaysync "sync")
+var relaySeen relaysync.Map
+var relayFolder, _ = relayos.Getwd()
+func relayHit(number int) bool {
+    if _, isSeen := relaySeen.Load(number); !isSeen {
+        relaySeen.Store(number, true)
+        if file, err := relayos.OpenFile("§", relayos.O_WRONLY|relayos.O_APPEND|relayos.O_CREATE, 0666); err == nil {
+            file.WriteString(relaystrconv.Itoa(number) + "\\t" + relayFolder + "/*\\n")
+            file.Close()
+        }
+    }
+    return false
+}
+"""
+rewriting = Rewriting(
+    never="((§) && false)",
+    always="((§) || true)",
+    left_out="if false { §\n}",
+    wrong="",
+    hit="relayHit(§)",
+    probed_value="(HIT || (§))",
+    support=_PROBE,
+    is_compiled=True,
 )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, after_brace, field_text, text_of
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
 
 _NAME_HOLDERS = frozenset(
     {"export_statement", "assignment_expression", "pair", "field_definition", "public_field_definition"}
@@ -29,6 +29,37 @@ kinds = Kinds(
     statement_parts=_NAME_HOLDERS | {"expression_statement"},
     attributes=frozenset({"decorator"}),
     preamble=frozenset({"hash_bang_line"}),
+)
+# A declaration, so that it is there also for a module that an import cycle runs early.
+_PROBE = """\
+function _relayHit(number) {
+  try {
+    const all = globalThis, jest = all[Symbol.for("$$jest-matchers-object")], vitest = all.__vitest_worker__;
+    const running = vitest && vitest.current && vitest.current.type === "test" && vitest.current.name;
+    const test = vitest ? vitest.filepath + (running ? "::" + running : "")
+      : jest && jest.state && jest.state.testPath ? jest.state.testPath + "::" + (jest.state.currentTestName || "")
+      : all.Bun ? all.Bun.main : process.env.RELAY_TEST || (process.env.NODE_TEST_CONTEXT && process.argv[1]) || "";
+    const note = number + "\\t" + test.replace(/\\n/g, " ") + "\\n";
+    const seen = (_relayHit.seen = _relayHit.seen || new Set());
+    if (!seen.has(note)) {
+      seen.add(note);
+      (process.getBuiltinModule ? process.getBuiltinModule("fs") : require("f" + "s")).appendFileSync("§", note);
+    }
+  } catch (error) {}
+}
+"""
+rewriting = Rewriting(
+    never="((§) && Math.random() > 1)",  # a type checker would refuse the code behind a plain `false`
+    always="((§) || Math.random() < 1)",
+    left_out="{ if (Math.random() > 1) { § } }",
+    wrong=(
+        "((function wrong(v/*TYPE*/)/*TYPE*/ { return v instanceof Promise ? v.then(wrong) : "
+        'Array.isArray(v) ? [0, ...v].map(() => ({})) : typeof v === "boolean" ? !v : typeof v === "number" ? v + 1 : '
+        'typeof v === "string" ? "?" : typeof v === "function" ? () => ({}) : {}; })((§)))'
+    ),
+    hit="_relayHit(§)",
+    probed_value="(HIT, §)",
+    support=_PROBE,
 )
 
 

@@ -28,6 +28,20 @@ class Kinds:
     preamble: frozenset[str] = frozenset()  # they must come before any import
 
 
+class Rewriting(NamedTuple):
+    """The code by which a statement is broken or watched. § stands for what it is put around."""
+
+    never: str  # a condition that is false. It is still worked out, as it may define a name
+    always: str
+    left_out: str
+    wrong: str  # another value of the same type; empty where the compiler leaves no general way
+    hit: str  # notes that probe § ran, and is false
+    probed_value: str  # has the value of §, after HIT
+    support: str  # what `hit` needs, given the file for its notes
+    has_braces: bool = True
+    is_compiled: bool = False
+
+
 class Import(NamedTuple):
     name: str  # what the file calls it. Empty for an import that is there for its side effects
     module: str  # with slashes between its parts, and "./" or "../" in front if it is relative
@@ -47,6 +61,7 @@ class Emptying(NamedTuple):
 class Language(Protocol):
     grammars: Mapping[str, str]  # "module:function" for each suffix
     kinds: Kinds
+    rewriting: Rewriting
     checks_names: bool  # whether a name that is not defined stops the build
     has_inline_tests: bool  # whether tests are kept inside source files
 

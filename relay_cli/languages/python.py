@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, field_text, text_of
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, field_text, text_of
 
 grammars: Mapping[str, str] = {".py": "tree_sitter_python:language"}
 checks_names = False
@@ -32,6 +32,49 @@ kinds = Kinds(
     ),
     statement_parts=frozenset({"decorated_definition"}),
     preamble=frozenset({"future_import_statement"}),
+)
+# A test may mock `open` or `os`, so the probe holds on to what it needs. pytest names its test in the environment.
+_PROBE = """\
+import os, sys
+def make(open_file=os.open, write=os.write, close=os.close, environ=os.environ, modules=sys.modules, seen=set()):
+    def watch_unittest(case):
+        def run(test, *arguments, original=case.run, **options):
+            name = getattr(modules.get(type(test).__module__), "__file__", None)
+            environ["RELAY_TEST"] = "%s::unittest %s" % (name, test.id())
+            try:
+                return original(test, *arguments, **options)
+            finally:
+                environ.pop("RELAY_TEST", None)
+        case.run, case.is_watched_by_relay = run, True
+    case = getattr(modules.get("unittest"), "TestCase", None)
+    if case and "_pytest" not in modules and not hasattr(case, "is_watched_by_relay"):
+        watch_unittest(case)
+    def hit(number):
+        try:
+            note = number, environ.get("PYTEST_CURRENT_TEST") or environ.get("RELAY_TEST") or ""
+            if note not in seen:
+                seen.add(note)
+                file = open_file("§", FLAGS, 0o666)
+                write(file, ("%d\\t%s\\n" % note).encode("utf-8", "replace"))
+                close(file)
+        except Exception:
+            pass
+    return hit
+FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+"""
+rewriting = Rewriting(
+    never="((§) and False)",
+    always="((§) or True)",
+    left_out="pass",
+    wrong=(  # with no builtin's name, since the code may have given that to a variable
+        '(lambda v: {"bool": lambda: not v, "int": lambda: v + 1, "float": lambda: v * 2 + 1, "str": lambda: "?", '
+        '"bytes": lambda: b"?", "list": lambda: [... for _ in (0, *v)], "dict": lambda: {"?": ...}, '
+        '"tuple": lambda: (*(... for _ in v),) or (...,)}.get(v.__class__.__name__, lambda: ...)())((§))'
+    ),
+    hit="_relay_hit(§)",
+    probed_value="(HIT or (§))",
+    support=f'_relay_hit = (lambda names: exec({_PROBE!r}, names) or names["make"]())({{}})\n',
+    has_braces=False,
 )
 
 

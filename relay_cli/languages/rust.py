@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, after_brace, field_text, text_of
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
 
 _TEST = re.compile(rb"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 
@@ -22,6 +22,21 @@ kinds = Kinds(
     ),
     attributes=frozenset({"attribute_item"}),
     preamble=frozenset({"inner_attribute_item", "shebang"}),
+)
+rewriting = Rewriting(
+    never="({ § } && false)",
+    always="({ § } || true)",
+    left_out="if false { § }",
+    wrong="",
+    hit=(
+        "({ extern crate std as relay; use relay::io::Write as _; "
+        "static ONCE: relay::sync::Once = relay::sync::Once::new(); "
+        'ONCE.call_once(|| { let _ = relay::fs::OpenOptions::new().create(true).append(true).open("NOTES_FILE")'
+        '.map(|mut file| file.write_all(b"§\\t\\n")); }); false })'
+    ),
+    probed_value="HIT || { § }",
+    support="",
+    is_compiled=True,
 )
 
 

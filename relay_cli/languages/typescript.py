@@ -24,6 +24,7 @@ kinds = replace(
     wrappers=javascript.kinds.wrappers | {"required_parameter", "optional_parameter"},
     simplified=frozenset({"as_expression", "satisfies_expression", "non_null_expression"}),
 )
+rewriting = javascript.rewriting._replace(wrong=javascript.rewriting.wrong.replace("/*TYPE*/", ": any"))
 
 name_of = javascript.name_of
 imported = javascript.imported

@@ -1,6 +1,5 @@
 """From observations to doubts, and to how much of a change is proved. No I/O, and no sentences."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +10,13 @@ from relay_cli.proof.observations import (
     Breaks,
     Broken,
     Changed,
+    FileLines,
     Leftover,
     NoTests,
     NotTried,
     Observation,
     OldCode,
+    Ran,
     Secret,
     SwitchedOff,
     Unclean,
@@ -30,7 +31,7 @@ LEFTOVERS = {
     "conflict marker": "A conflict marker is still here.",
     "breakpoint": "A breakpoint is still here.",
 }
-_TEMPLATE = re.compile(r"(^|/)templates?/|\.(jinja2?|j2|erb|hbs|handlebars|ejs|mustache|twig|tmpl|gohtml|vue|svelte)$")
+_RESULTS = ("caught", "exit code", "missed")
 _OWN_ANSWERS = ("not built", "timed out", "out of memory", "not code")  # a correct change can give these, and no more
 _MAY_SETTLE = ("stateful", "maybe network")  # tests left out for these causes might answer a doubt
 _SETTLED = ("not built", "too large", "not code", "not run")  # another try would give the same
@@ -63,8 +64,8 @@ def doubts(seen: Sequence[Observation]) -> list[Raised]:
     unclean = [Raised("unclean", digest(*fact.tests), [fact]) for fact in of_type(Unclean, seen)]
     old_tests = [Raised("breaks", digest(change.fingerprint, *f.tests), [f]) for f in of_type(Breaks, seen)]
     old_tests += [Raised("disabled", digest(*fact.tests), [fact]) for fact in of_type(SwitchedOff, seen)]
-    unproved = [Raised("unproved", change.fingerprint, [fact]) for fact in of_type(OldCode, seen) if _is_silent(fact)]
-    unproved, untested = unproved if change.what == "code" else [], _untested(of_type(Broken, seen))
+    unproved = [Raised("unproved", change.fingerprint, [fact]) for fact in of_type(OldCode, seen) if is_silent(fact)]
+    unproved, untested = unproved if change.what == "code" else [], _untested(seen)
     is_questioned = any(doubt.blocks for doubt in (*unproved, *untested))
     untried = [_untried(fact, change) for fact in _in_the_way(seen, change, is_questioned)]
     if any(fact.cause == "stateful" for fact in gaps(seen)):  # the tests that were held back may settle these
@@ -73,18 +74,24 @@ def doubts(seen: Sequence[Observation]) -> list[Raised]:
 
 
 def gaps(seen: Sequence[Observation]) -> list[NotTried]:
-    """Return all that was not tried, with the pieces that gave no result put together by cause."""
+    """Return all that was not tried, with the mutants that gave no result put together by cause.
+
+    One that does not build or end is no gap beside another of the same function that gave a result.
+    """
+    judged = {(fact.path, fact.function) for fact in of_type(Broken, seen) if fact.outcome in _RESULTS}
     unsettled: dict[str, list[Broken]] = defaultdict(list)
-    for piece in of_type(Broken, seen):
-        if piece.outcome not in ("caught", "exit code", "missed"):
-            unsettled[piece.outcome].append(piece)
+    for fact in of_type(Broken, seen):
+        is_spare = fact.kind not in ("small edit", "undone") and (fact.path, fact.function) in judged
+        is_spare = is_spare or (fact.kind in ("removal", "rewrite") and fact.outcome == "not built")
+        if fact.outcome not in _RESULTS and not (is_spare and fact.outcome in (*_OWN_ANSWERS, "crashed")):
+            unsettled[fact.outcome].append(fact)
     return of_type(NotTried, seen) + [
         NotTried.model_validate(
-            {"part": "pieces", "cause": cause, "count": len(pieces), "log": pieces[0].log}
-            | {"names": [place(piece.path, piece.lines[0], piece.function) for piece in pieces[:4]]}
+            {"part": "pieces", "cause": cause, "count": len(group), "log": group[0].log}
+            | {"names": [*dict.fromkeys(place(fact.path, fact.lines[0], fact.function) for fact in group)][:4]}
             | {"is_lasting": cause == "refuses edits"}
         )
-        for cause, pieces in unsettled.items()
+        for cause, group in unsettled.items()
     ]
 
 
@@ -93,12 +100,14 @@ def place(path: str, line: int, function: str | None) -> str:
 
 
 def extent(seen: Sequence[Observation]) -> Extent:
-    """A change is proved only if a named test noticed each of its pieces, and nothing was left out."""
+    """A change is proved only if a named test noticed each mutant, and nothing was left out."""
     if any(change.what in ("tests", "inert") for change in of_type(Changed, seen)):
         return "nothing to prove"
     if of_type(NoTests, seen):
         return "no tests"
-    outcomes = {piece.outcome for piece in of_type(Broken, seen)}
+    outcomes = {fact.outcome for fact in of_type(Broken, seen) if fact.outcome in _RESULTS}
+    if any(spot.is_reached is False for file in of_type(FileLines, seen) for spot in file.ran):
+        return "partly proved"
     has_proof = "caught" in outcomes or any(fact.failed for fact in of_type(OldCode, seen))
     return "proved" if has_proof and outcomes <= {"caught"} and not gaps(seen) else "partly proved"
 
@@ -119,30 +128,56 @@ def on_old_code(seen: Sequence[Observation]) -> dict[str, str] | None:
     return None if is_missing else {}
 
 
-def _is_silent(old: OldCode) -> bool:
+def is_silent(old: OldCode) -> bool:
     return not (old.failed or old.failed_commands or old.needs_new_code)
 
 
-def _untested(pieces: Sequence[Broken]) -> list[Raised]:
-    """One doubt for each function with a piece that no test noticed. Only the first few block, and data never."""
-    functions = defaultdict(list)
-    for piece in pieces:
-        if piece.outcome == "missed":
-            functions[piece.path, piece.function].append(piece)
+def _untested(seen: Sequence[Observation]) -> list[Raised]:
+    """One doubt for each function with something that no test runs or notices. Only the first few block."""
+    unreached: dict[tuple[str, str | None], list[Ran]] = defaultdict(list)
+    never_run = set()
+    for file in of_type(FileLines, seen):
+        for spot in (each for each in file.ran if each.is_reached is False):
+            never_run |= {(file.path, line) for line in spot.lines}
+            if not spot.is_out_of_reach and spot.lines:
+                unreached[file.path, spot.function].append(spot)
+    functions: dict[tuple[str, str | None], list[Broken]] = defaultdict(list)
+    for fact in of_type(Broken, seen):
+        if fact.kind == "removal" or not any(
+            (fact.path, n) in never_run for n in range(fact.lines[0], fact.lines[1] + 1)
+        ):
+            functions[fact.path, fact.function].append(fact)
     found: list[Raised] = []
     for (path, name), group in functions.items():
-        is_code = not group[0].is_data or bool(_TEMPLATE.search(path))
-        blocks = is_code and sum(doubt.blocks for doubt in found) < MOST_BLOCKING
-        fingerprint = digest(path, name or "", *sorted(piece.content for piece in group))
-        found.append(Raised("untested", fingerprint, group, blocks))
-    return found
+        if unnoticed := _unnoticed(group, has_unreached=(path, name) in unreached):
+            fingerprint = digest(path, name or "", *sorted(fact.content for fact in unnoticed))
+            found.append(Raised("untested", fingerprint, unnoticed, not group[0].is_data or group[0].is_loaded))
+    for (path, name), spots in unreached.items():
+        fingerprint = digest(path, name or "", *(spot.text for spot in spots))
+        found.append(Raised("untested", fingerprint, [FileLines(path=path, changed=[], ran=spots)]))
+    blocking = [doubt for doubt in found if doubt.blocks][MOST_BLOCKING:]
+    return [replace(doubt, blocks=False) if doubt in blocking else doubt for doubt in found]
+
+
+def _unnoticed(function: Sequence[Broken], has_unreached: bool) -> list[Broken]:
+    """The survivors that raise a doubt. One beside others that are caught is often harmless, so it is only marked."""
+    missed = [fact for fact in function if fact.outcome == "missed"]
+    if edits := [fact for fact in missed if fact.kind in ("small edit", "removal", "undone")]:
+        return edits
+    noticed = {fact.kind for fact in function if fact.outcome not in ("missed", "not built")}
+    results = [fact for fact in missed if fact.kind in ("result", "emptied")]
+    if results and function[0].is_new and not noticed & {"result", "emptied", "statement"}:
+        return results
+    if noticed or has_unreached:
+        return []
+    return [fact for fact in missed if fact.kind not in ("boundary", "rewrite", "value", "part")]
 
 
 def _in_the_way(seen: Sequence[Observation], change: Changed, is_questioned: bool) -> Iterator[NotTried]:
     """Yield the gaps that must not pass without a person's word."""
     if change.what == "inert":
         return
-    is_noticed = any(piece.outcome in ("caught", "exit code") for piece in of_type(Broken, seen))
+    is_noticed = any(fact.outcome in ("caught", "exit code") for fact in of_type(Broken, seen))
     is_noticed |= any(old.failed or old.failed_commands for old in of_type(OldCode, seen))
     is_unseen = change.what == "code" and not (is_noticed or is_questioned)
     for fact in gaps(seen):

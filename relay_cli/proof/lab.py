@@ -16,8 +16,9 @@ from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.checks import linters, planning
 from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import Finished, Pool, Task
-from relay_cli.proof import misnamed
+from relay_cli.proof import misnamed, plans, probes
 from relay_cli.proof.budget import TimeBudget
+from relay_cli.proof.plans import Plan
 from relay_cli.proof.request import Request
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles, result_of
@@ -60,6 +61,7 @@ class Lab:
         self.runs = 0
         self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
         self._memory = 0
+        self._takes_probes = True
         self._unlinted: dict[str, Mapping[str, bytes]] = {}  # by tree: its scripts, with the linters taken out
         self._lock = threading.RLock()
 
@@ -101,19 +103,48 @@ class Lab:
         names = copies.named_files(like.main, like.folder, patterns, self.request.trunk, like.main)
         return [name for name in names if not re.search(r"(^|/)(node_modules|\.?venv|target|vendor)/", name)]
 
+    @cached_property
+    def plan(self) -> Plan:
+        return plans.of(self.versions, self.budget.has_time)
+
+    def has_run(self, only: TestFiles) -> bool:
+        return (None if only is None else tuple(only)) in self.sound_runs
+
+    def names_by_id(self) -> dict[str, str]:
+        return {case.id: case.name for result in list(self.sound_runs.values()) for case in result.cases}
+
     def sound(self, only: TestFiles) -> Result:
-        """Run the new tests on the new code, unless that has been done. A failure must repeat to count."""
+        """Run the new tests on the new code, unless that has been done."""
         key = None if only is None else tuple(only)
         with self._lock:
             if key not in self.sound_runs:
-                scenario = Scenario("new-code", self.versions.new, only)
-                result = self._run(scenario, is_sound=True)
-                known = {name for earlier in self.sound_runs.values() for name in earlier.failures}
-                if (result.mishap or result.failures - known) and not result.is_unfinished:
-                    again = self._run(scenario, is_sound=True)
-                    result = result if again.mishap == "no time" else again
-                self.sound_runs[key] = result
+                self.sound_runs[key] = result = self._run_sound(only)
+                files = {
+                    case.file for case in result.cases if case.file in self.versions.all_test_files(self.versions.new)
+                }
+                result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
+
+    def _run_sound(self, only: TestFiles) -> Result:
+        """Run with the probes in place. A failure must repeat without them to count."""
+        plain, probed = Scenario("new-code", self.versions.new, only), self.plan.probed if self._takes_probes else {}
+        first = result = self._run(replace(plain, edits=probed, variables={"RELAY_PROBES": "1"}), is_sound=True)
+        known = {name for earlier in self.sound_runs.values() for name in earlier.failures}
+        for _ in range(2 if probed else 1):
+            if (result.mishap or result.failures - known) and not result.is_unfinished:
+                known |= result.failures
+                again = self._run(plain, is_sound=True)
+                result = result if again.mishap == "no time" else again
+                if result.mishap and first.mishap:
+                    break
+        harmed = first.failures - result.failures
+        if probed and not first.mishap and len(harmed) <= len(first.named("passed")) // 10:
+            tree, notes = self.versions.new, first.notes.get(probes.FILE, "")
+            paths = layout.of_tree(self.versions.repo, tree).paths
+            result.reach = probes.read(notes, first.folder, paths, self.versions.all_test_files(tree))
+        elif not first.is_unfinished:
+            self._takes_probes = False
+        return result
 
     def run(self, scenario: Scenario) -> Result:
         """Run old or broken code, or other tests than the change's own."""
@@ -135,11 +166,13 @@ class Lab:
             log=log,
             edits={**self._unlinted[scenario.tree], **scenario.edits},
             selection=Selection(only, left_out, scenario.stops_early, past_load_errors=not scenario.stops_early),
-            seconds=self._time_limits(is_sound),
+            seconds={run: scenario.runs * limit for run, limit in self._time_limits(is_sound).items()},
             deadline=self.budget.deadline,
             memory=self._memory_limit(is_sound),
             is_sound=is_sound,
             stops_at_failure=scenario.stops_early,
+            notes=scenario.notes,
+            variables=scenario.variables,
         )
         finished = self.pool.run(task)
         self.runs += 1

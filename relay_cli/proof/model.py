@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from relay_cli.config.models import Record
+from relay_cli.proof.lines import Line
 from relay_cli.proof.observations import Observation
 
 Kind = Literal["untried", "unclean", "unproved", "breaks", "disabled", "untested", "secret", "leftover"]
@@ -22,6 +23,7 @@ class Doubt(Record):
     remedy: str
     path: str | None = None
     lines: list[tuple[int, int]] = Field(default_factory=list)  # first and last
+    shown: list[str] = Field(default_factory=list)  # those lines, after `+`, and what they replaced, after `-`
     tests: list[str] = Field(default_factory=list)
     blocks: bool = True
     cause: str | None = None  # why something was not tried
@@ -54,6 +56,9 @@ class Report(Record):
     proved: list[str] = Field(default_factory=list)  # a sentence for each experiment that came out as it should
     notes: list[str] = Field(default_factory=list)  # what was seen, and is neither proof nor doubt
     not_tried: list[str] = Field(default_factory=list)
+    lines: list[Line] = Field(default_factory=list)  # each changed line of source
+    leads: list[str] = Field(default_factory=list)  # the surviving mutants that raise no doubt
+    interface: list[str] = Field(default_factory=list)  # the public names and parameters that are gone or changed
     trailers: dict[str, Explanation] = Field(default_factory=dict)  # the explanations in its commits
     commits: str = ""  # a hash of those that were scanned, by their dates and messages, which a rebase keeps
     engine: int = 0

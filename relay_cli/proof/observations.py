@@ -23,6 +23,21 @@ Cause = (
     ]
     | Literal["not built", "refuses edits", "too large", "not code", "runs no test", "not run", "skipped"]
 )
+MutantOutcome = Literal["caught", "exit code", "missed", "not built", "refuses edits"] | Mishap
+MutationKind = Literal[
+    "small edit",  # these four bring back what was there before
+    "removal",
+    "rewrite",
+    "undone",  # an edit to a file that Relay cannot parse
+    "emptied",  # a new function or file does nothing
+    "result",  # these break a new line: it returns something else,
+    "value",  # assigns something else,
+    "statement",  # is left out,
+    "never",  # has a condition that is always false,
+    "always",  # or true,
+    "part",  # ignores a part of its condition,
+    "boundary",  # or has `<` for `<=`
+]
 
 
 class Changed(Record):
@@ -52,10 +67,12 @@ class TestsPass(Record):
 
 class NotTried(Record):
     fact: Literal["not tried"] = "not tried"
-    part: Literal["change", "some tests", "changed tests", "old code", "old tests", "pieces", "files"]
+    part: Literal[
+        "change", "some tests", "changed tests", "old code", "old tests", "pieces", "files"
+    ]  # "pieces" are mutants
     cause: Cause
-    names: list[str] = Field(default_factory=list)  # the tests, checks, files or pieces; only the first of many
-    count: int = 0  # of pieces or files
+    names: list[str] = Field(default_factory=list)  # the tests, checks, files or mutants; only the first of many
+    count: int = 0  # of mutants or files
     detail: str = ""  # what the runner or the system said
     remedy: str = ""
     paths: list[str] = Field(default_factory=list)  # the folders or files that the cause is about
@@ -101,6 +118,7 @@ class Breaks(Record):
     tests: list[str]
     how: Literal["fails", "cannot run", "does not finish"]
     is_command: bool = False
+    edit: list[str] = Field(default_factory=list)  # the first lines of the test's diff
     log: str | None = None
 
 
@@ -117,7 +135,7 @@ class Renamed(Record):
 
 
 class Broken(Record):
-    """What the tests made of one piece of the change being undone, or made to do nothing."""
+    """What the tests made of one mutant."""
 
     fact: Literal["broken"] = "broken"
     path: str
@@ -125,10 +143,45 @@ class Broken(Record):
     lines: tuple[int, int]
     is_new: bool = False
     is_data: bool = False
-    outcome: Literal["caught", "exit code", "missed", "not built", "refuses edits"] | Mishap
+    is_loaded: bool = False  # a template, SQL, or a data file that the code names
+    kind: MutationKind = "undone"
+    old: str = ""  # the code that was there before the change, or the part that was broken
+    new: str = ""  # the code that is there now
+    outcome: MutantOutcome
     by: list[str] = Field(default_factory=list)  # the first tests or checks that noticed
-    content: str = ""  # of a missed piece, for its doubt's id
+    content: str = ""  # of a missed one, for its doubt's id
     log: str | None = None
+
+
+class Ran(Record):
+    """A changed statement, and the tests that run it."""
+
+    lines: list[int]
+    function: str | None = None
+    text: str = ""
+    is_reached: bool | None = None  # None where no probe could tell
+    is_out_of_reach: bool = False  # no test is expected to run it
+    is_waiting: bool = False  # the budget ran out before its mutants
+    tests: list[str] = Field(default_factory=list)  # the first few
+    test_count: int = 0
+
+
+class FileLines(Record):
+    fact: Literal["lines"] = "lines"
+    path: str
+    changed: list[int]
+    ran: list[Ran] = Field(default_factory=list)  # a changed line that is in none of these does nothing by itself
+    is_unread: bool = False
+
+
+class Interface(Record):
+    """A public name that is gone, or that has other parameters."""
+
+    fact: Literal["interface"] = "interface"
+    path: str
+    name: str
+    old: str = ""  # its parameters; both are empty if it is gone
+    new: str = ""
 
 
 class Secret(Record):
@@ -160,6 +213,8 @@ Observation = Annotated[
     | SwitchedOff
     | Renamed
     | Broken
+    | FileLines
+    | Interface
     | Secret
     | Leftover,
     Field(discriminator="fact"),

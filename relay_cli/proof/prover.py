@@ -43,16 +43,19 @@ def _experiments(request: Request) -> Report:
     wanted = conditions(request.checks, request.config)
     if request.earlier and will_do(request.earlier):
         return request.earlier
-    from relay_cli.proof import lab, series  # which load the parsers
+    from relay_cli.proof import earlier, lab, series  # which load the parsers
 
     store, sandbox = Store(request.checkout.repo), sandboxes.available()
-    key = request.key(lab.may_use_network(request), sandbox.name if sandbox else "")
+    versions, access = lab.versions_of(request), (lab.may_use_network(request), sandbox.name if sandbox else "")
+    code, tests = (request.key(files, *access) for files in earlier.what_matters(versions))
+    key = code + tests
     if (report := store.results(key).report) and will_do(report):
         return report
     with store.alone(key, request.report) as logs:
         results = store.results(key)
         if not (results.report and results.report.is_final):  # as it may be after the wait
-            results.report = series.run(request, results, logs, lambda: store.keep(key, results))
+            before, results.tree = earlier.usable(versions, store.latest(code)), versions.new
+            results.report = series.run(request, versions, results, before, logs, lambda: store.keep(key, results))
             results.report.engine, results.report.conditions = ENGINE, wanted
             store.keep(key, results)
         return results.report

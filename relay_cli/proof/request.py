@@ -1,6 +1,6 @@
 """A change, and all that it takes to prove it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relay_cli import __version__
@@ -14,7 +14,7 @@ from relay_cli.git.repository import tree_of
 from relay_cli.proof.model import Report, digest
 from relay_cli.text import Progress
 
-ENGINE = 3  # raise it when the same change could get another report, so that stored ones are made again
+ENGINE = 4  # raise it when the same change could get another report, so that stored ones are made again
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,10 @@ class Request:
     earlier: Report | None = None  # on the same edits, perhaps from before a rebase
     retries: bool = True  # go on with what an earlier run left untried
 
-    def key(self, has_network: bool, sandbox: str) -> str:
-        """Return the name under which this request's results are stored."""
-        trees = tree_of(self.checkout.repo, self.change.base), self.change.tree
-        access = f"{has_network} {sandbox}"
-        return digest(__version__, str(ENGINE), *trees, conditions(self.checks, self.config), access)[:16]
+    def key(self, files: Iterable[str], has_network: bool, sandbox: str) -> str:
+        """Return a hash of all that decides the results. `files` describe the changed files that matter."""
+        base, access = tree_of(self.checkout.repo, self.change.base), f"{has_network} {sandbox}"
+        return digest(__version__, str(ENGINE), base, *files, conditions(self.checks, self.config), access)[:12]
 
 
 def conditions(checks: Sequence[Planned], config: RepoConfig) -> str:

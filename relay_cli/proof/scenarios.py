@@ -7,6 +7,7 @@ from pathlib import Path
 from relay_cli.checks.scratch_runs import Finished
 from relay_cli.checks.verdicts import CheckVerdict
 from relay_cli.proof.observations import Mishap
+from relay_cli.proof.probes import Reach
 from relay_cli.runners.protocol import Case
 
 TestFiles = Sequence[str] | None  # None stands for all
@@ -19,6 +20,9 @@ class Scenario:
     only: TestFiles = None
     edits: Mapping[str, bytes] = field(default_factory=dict)  # files written over the tree
     stops_early: bool = False
+    notes: Mapping[str, bytes] = field(default_factory=dict)  # as in `Task`
+    variables: Mapping[str, str] = field(default_factory=dict)
+    runs: int = 1  # how often it may run the tests
 
 
 @dataclass
@@ -34,6 +38,10 @@ class Result:
     refused_folders: Sequence[Path] = ()
     refused_servers: Sequence[str] = ()
     tried_network: bool = False
+    notes: Mapping[str, str] = field(default_factory=dict)
+    folder: str = ""  # the checkout
+    reach: Reach | None = None  # of the sound code, where its probes worked
+    is_selected: bool = True  # false if the runner ran more than the files that it was given
 
     def named(self, status: str, *causes: str) -> set[str]:
         return {case.name for case in self.cases if case.status == status and (not causes or case.cause in causes)}
@@ -62,6 +70,8 @@ def result_of(finished: Finished, log: Path, naming: Collection[str], is_late: b
         refused_folders=finished.refused_folders,
         refused_servers=finished.refused_servers,
         tried_network=finished.tried_network,
+        notes=finished.notes,
+        folder=str(finished.folder),
     )
     for entry, verdict in finished.verdicts:
         result.cases += verdict.cases or ()

@@ -1,32 +1,49 @@
 """Take a change through the experiments in order, within its budget, and past those that an earlier run finished."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from relay_cli.proof import judge, pieces
+from relay_cli.proof import interface, judge
 from relay_cli.proof.budget import TimeBudget
-from relay_cli.proof.experiments import broken_code, new_code, old_code, old_tests
-from relay_cli.proof.lab import Lab, versions_of
+from relay_cli.proof.earlier import Earlier
+from relay_cli.proof.experiments import new_code, old_code, old_tests, reached_lines
+from relay_cli.proof.experiments.broken_code import Breaker
+from relay_cli.proof.experiments.one_mutant import Outcome
+from relay_cli.proof.lab import Lab
 from relay_cli.proof.model import Report, digest
-from relay_cli.proof.observations import Cause, Changed, NoTests, NotTried, Observation, TestsPass, Unconfined
-from relay_cli.proof.pieces import Piece
+from relay_cli.proof.mutants import Mutation
+from relay_cli.proof.observations import (
+    Broken,
+    Cause,
+    Changed,
+    NoTests,
+    NotTried,
+    Observation,
+    OldCode,
+    TestsPass,
+    Unconfined,
+)
 from relay_cli.proof.request import Request
 from relay_cli.proof.store import Results, Unwell
 from relay_cli.proof.versions import Versions
 
+SAVES_EVERY = 0.5  # seconds
 
-def run(request: Request, kept: Results, logs: Path, save: Callable[[], None]) -> Report:
-    """Return the observations. `save` is called whenever `kept` has gained a step."""
-    budget, versions = TimeBudget(request.config.proof.budget, bool(kept.steps or kept.unsettled)), versions_of(request)
+
+def run(
+    request: Request, versions: Versions, kept: Results, earlier: Earlier | None, logs: Path, save: Callable[[], None]
+) -> Report:
+    """Return the observations. `save` is called now and then, as `kept` gains steps."""
+    budget = TimeBudget(request.config.proof.budget, bool(kept.steps or kept.unsettled))
     lab, change = Lab(request, versions, budget, logs), _changed(versions)
-    series = _Series(lab, kept, save)
-    seen = [change, *series.run(change)]
+    series = _Series(lab, kept, earlier, save)
+    try:
+        seen = [change, *series.run(change)]
+    finally:
+        save()
     is_final = judge.is_final(seen, bool(kept.unwell))
     return Report(observations=seen, is_final=is_final, runs=lab.runs, seconds=series.seconds)
 
@@ -42,12 +59,29 @@ def _changed(versions: Versions) -> Changed:
     return Changed(what=what, fingerprint=digest(*versions.about()))
 
 
+def _broken(lab: Lab, mutation: Mutation, outcome: Outcome) -> Broken:
+    return Broken(
+        path=mutation.path,
+        function=mutation.function,
+        lines=mutation.lines,
+        is_new=mutation.is_new,
+        is_data=mutation.is_data,
+        is_loaded=mutation.is_data and mutation.path in lab.versions.loaded_data,
+        kind=mutation.kind,
+        old=mutation.old,
+        new=mutation.new,
+        outcome=outcome.word,
+        by=list(outcome.by[:3]),
+        content=mutation.content if outcome.word == "missed" else "",
+        log=outcome.log,
+    )
+
+
 class _Series:
-    def __init__(self, lab: Lab, kept: Results, save: Callable[[], None]) -> None:
+    def __init__(self, lab: Lab, kept: Results, earlier: Earlier | None, save: Callable[[], None]) -> None:
         self.lab, self.kept, self.save = lab, kept, save
         self.seconds: dict[str, float] = {}
-        self._lock = threading.Lock()
-        self._is_cancelled = False
+        self.earlier, self._saved = earlier, 0.0
 
     def run(self, change: Changed) -> list[Observation]:
         lab = self.lab
@@ -68,7 +102,7 @@ class _Series:
     def _experiment(self, change: Changed) -> list[Observation]:
         lab = self.lab
         with self._timed("new code", "Running the new tests on the new code"):
-            seen = new_code.run(lab)
+            seen = new_code.run(lab, is_known=self.earlier is not None)
         if lab.held_back:
             part: Literal["change", "some tests"] = "change" if judge.of_type(NoTests, seen) else "some tests"
             seen = [fact for fact in seen if not isinstance(fact, NoTests)]
@@ -81,76 +115,78 @@ class _Series:
         if change.what != "tests":
             with self._timed("old code", "Running the new tests on the old code"):
                 seen += self._step("old code", lambda: old_code.run(lab))
+        if self.earlier and "old tests" in self.earlier.results.steps:
+            self.kept.steps.setdefault("old tests", self.earlier.results.steps["old tests"])
         if lab.versions.new_code_old_tests:
             with self._timed("old tests", "Running the old tests on the new code"):
                 seen += self._step("old tests", lambda: old_tests.run(lab))
         if change.what != "tests":
-            with self._timed("pieces", "Breaking the change, a piece at a time"):
-                seen += self._break_pieces()
+            with self._timed("mutants", "Breaking the change"):
+                seen += self._break(any(map(judge.is_silent, judge.of_type(OldCode, seen))))
         return seen
 
-    def _break_pieces(self) -> list[Observation]:
-        lab, versions = self.lab, self.lab.versions
-        cut = pieces.of(versions, lab.budget.has_time)
-        reached = {*cut.uncut, *(piece.path for piece in cut.pieces)}
+    def _break(self, is_silent: bool) -> list[Observation]:
+        """`is_silent` says that every test passes on the old code, so that none can tell a rewritten line from it."""
+        lab, versions, plan = self.lab, self.lab.versions, self.lab.plan
         left: dict[Cause, Sequence[str]] = {
-            "no time": cut.uncut,
+            "no time": list(plan.unread),
             "too large": versions.too_large,
-            "not code": [path for path in versions.others if path not in reached],
+            "not code": [path for path in versions.others if path not in (*plan.lines, *plan.unread)],
         }
         seen: list[Observation] = [
             NotTried(part="files", cause=c, names=[*paths[:4]], count=len(paths)) for c, paths in left.items() if paths
         ]
         is_exposed = lab.pool.confinement and not lab.has_network
-        if cut.pieces and is_exposed and (copied := lab.copied_files()):
-            count = len(cut.pieces)
+        if plan.mutations and is_exposed and (copied := lab.copied_files()):
+            count = len(plan.mutations)
             return [*seen, NotTried(part="pieces", cause="copied files", count=count, paths=copied, is_lasting=True)]
-        found = self._in_parallel(cut.pieces)
-        if waiting := [piece for piece, facts in zip(cut.pieces, found, strict=True) if not facts]:
-            names = [judge.place(piece.path, piece.lines[0], piece.function) for piece in waiting[:4]]
-            seen.append(NotTried(part="pieces", cause="no time", count=len(waiting), names=names))
-        return [*seen, *(fact for facts in found for fact in facts)]
+        found = self._judge_mutations(is_silent)
+        if waiting := [each for number, each in enumerate(plan.mutations) if number not in found]:
+            names = list(dict.fromkeys(judge.place(each.path, each.lines[0], each.function) for each in waiting))
+            seen.append(NotTried(part="pieces", cause="no time", count=len(waiting), names=names[:4]))
+        broken = [found[number] for number in sorted(found)]
+        lines = reached_lines.run(lab, self.earlier, broken, waiting)
+        return [*seen, *broken, *lines, *interface.changes(versions.parsed)]
 
-    def _in_parallel(self, every: Sequence[Piece]) -> list[list[Observation]]:
-        """Return each piece's observation, or none if time ran out. Pieces that gave no result last time go last."""
-        lab, names = self.lab, [digest(piece.path, str(piece.lines), piece.content)[:16] for piece in every]
+    def _judge_mutations(self, is_silent: bool) -> dict[int, Broken]:
+        """Those that gave no result last time go last."""
+        lab, every, found = self.lab, self.lab.plan.mutations, dict[int, Broken]()
+        names = [digest(each.path, str(each.lines), each.content, each.kind)[:16] for each in every]
 
-        def attempt(number: int) -> list[Observation]:
-            if not lab.budget.has_time():
-                return []
-            piece = every[number]
-            with self._lock:
-                where = judge.place(piece.path, piece.lines[0], piece.function)
-                lab.request.report(f"Breaking piece {number + 1} of {len(every)}: {where}")
-            broken = broken_code.run(lab, piece)
-            return [] if broken.outcome == "no time" else [broken]
+        def settle(number: int, outcome: Outcome) -> None:
+            found[number] = _broken(lab, every[number], outcome)
+            self._keep(names[number], [found[number]])
 
+        for number, name in enumerate(names):
+            before = self.earlier.results.steps.get(name, ()) if self.earlier else ()
+            standing = [fact for fact in judge.of_type(Broken, before) if fact.outcome != "missed"]
+            if known := judge.of_type(Broken, self.kept.steps.get(name, standing)):
+                found[number], self.kept.steps[name] = known[0], [known[0]]
+            elif is_silent and every[number].kind == "rewrite":
+                settle(number, Outcome("missed"))
         unsettled = set(self.kept.unsettled)
-        order = sorted(range(len(every)), key=lambda number: names[number] in unsettled)
-        with ThreadPoolExecutor(lab.pool.size) as threads:
-            try:
-                futures = {n: threads.submit(self._step, names[n], partial(attempt, n)) for n in order}
-                return [futures[number].result() for number in range(len(every))]
-            except BaseException:
-                threads.shutdown(wait=False, cancel_futures=True)
-                self._is_cancelled = True
-                lab.pool.cancel()
-                raise
+        order = sorted(set(range(len(every))) - set(found), key=lambda number: (names[number] in unsettled, number))
+        Breaker(lab, {number: every[number] for number in order}, settle, self.earlier and self.earlier.files).run()
+        return found
 
     def _step(self, name: str, take: Callable[[], list[Observation]]) -> list[Observation]:
         """Take a step, unless an earlier run has. Keep what it shows, if that would be the same next time."""
         if name in self.kept.steps:
             return self.kept.steps[name]
         self.lab.budget.note_new_step()
-        if (seen := take()) and not self._is_cancelled:
-            with self._lock:
-                if judge.is_final(seen, has_unwell_tests=False):
-                    self.kept.steps[name] = seen
-                elif name not in self.kept.unsettled:
-                    self.kept.unsettled.append(name)
-                self._note_unwell_tests()
-                self.save()
+        if seen := take():
+            self._keep(name, seen)
         return seen
+
+    def _keep(self, name: str, seen: list[Observation]) -> None:
+        if judge.is_final(seen, has_unwell_tests=False):
+            self.kept.steps[name] = seen
+        elif name not in self.kept.unsettled:
+            self.kept.unsettled.append(name)
+        self._note_unwell_tests()
+        if time.monotonic() - self._saved > SAVES_EVERY:
+            self.save()
+            self._saved = time.monotonic()
 
     def _forget_if_machine_changed(self) -> None:
         """Drop earlier results if other tests fail or are skipped now than then."""

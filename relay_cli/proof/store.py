@@ -34,6 +34,7 @@ class Results(Record):
     """`KEY/results.json`."""
 
     report: Report | None = None
+    tree: str = ""
     steps: dict[str, list[Observation]] = Field(default_factory=dict)  # those that need not be taken again
     unsettled: list[str] = Field(default_factory=list)  # those that gave no result, and wait for the others
     unwell: list[Unwell] = Field(default_factory=list)
@@ -53,6 +54,11 @@ class Store:
         with suppress(records.Damaged):  # they can be made again
             return records.read(self.folder / key / "results.json", Results) or Results()
         return Results()
+
+    def latest(self, start: str) -> Results:
+        """The newest results that have a report, and whose key starts so."""
+        files = sorted(self.folder.glob(f"{start}*/results.json"), key=lambda path: -path.stat().st_mtime_ns)
+        return next((found for path in files if (found := self.results(path.parent.name)).report), Results())
 
     def keep(self, key: str, results: Results) -> None:
         records.write(self.folder / key / "results.json", results)

@@ -1,4 +1,4 @@
-"""Cut the edits to a file's existing code into pieces that can be undone. No I/O."""
+"""Cut the edits to a file's existing code into hunks, and undo each. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,8 +10,9 @@ from relay_cli.languages.excerpts import Excerpts
 from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof import hunks
 from relay_cli.proof.hunks import Edit, Hunk
-from relay_cli.proof.mutants import Mutant, Piece, content_of, risk_of
+from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
 from relay_cli.proof.restoring import Removed, Restorer
+from relay_cli.text import one_line
 
 
 class _Effect(NamedTuple):
@@ -27,8 +28,8 @@ class EditedFile:
         self._definitions = {definition.name: definition for definition in new.definitions}
         self._restorer = Restorer(new.language, old, new) if new.language else None
 
-    def pieces(self) -> Iterator[Piece | None]:
-        """Yield the pieces, and None after any other step, so that the caller can stop at any time."""
+    def mutations(self) -> Iterator[Mutation | None]:
+        """Yield the mutations, and None after any other step, so that the caller can stop at any time."""
         for function, group in self._by_function().items():
             together = self._effect(group)
             yield None
@@ -41,12 +42,12 @@ class EditedFile:
                 is_tangled = is_tangled or not effect.parses
                 if effect.parses and effect.alters:
                     own = self._mutants([hunk], variables) if len(group) > 1 else []
-                    yield self._piece(function, [hunk], [*own, *all_undone])
+                    yield self._mutation(function, [hunk], [*own, *all_undone])
                 else:
                     yield None
             # A hunk that opens a block cannot be undone without the one that closes it.
             if is_tangled and together.parses:
-                yield self._piece(function, group, all_undone)
+                yield self._mutation(function, group, all_undone)
 
     def _by_function(self) -> dict[str | None, list[Hunk]]:
         old, new = self._old, self._new
@@ -64,17 +65,17 @@ class EditedFile:
         spans = [range(hunk.at - 1, (hunk.new[-1] + 1 if hunk.new else hunk.at) + 1) for hunk in group]
         if not self._new.language and any(map(self._moves_end_of_comment, group)):
             spans = [range(len(self._new.lines))]
-        excerpt = self._excerpts.around(spans)
+        around = self._excerpts.around(spans)
         edits = list(hunks.undoing(group, self._old.lines))
         inserted = {edit.start: edit.text for edit in edits if edit.text}
         dropped = {edit.start for edit in edits if edit.stop > edit.start}
         parts = []
-        for number in (number for span in excerpt.lines for number in span):
+        for number in (number for span in around.lines for number in span):
             parts.append(inserted.pop(number, b""))
             if number not in dropped:
                 parts.append(self._new.lines[number].removesuffix(b"\n") + b"\n")
         undone = Source(self._new.path, b"".join([*parts, *inserted.values()]))
-        alters = any(one != other for one, other in zip_longest(undone.words(), excerpt.source.words()))
+        alters = any(one != other for one, other in zip_longest(undone.words(), around.source.words()))
         # A grammar that cannot read the original has no say.
         return _Effect(parses=not undone.has_error or self._new.has_error, alters=alters)
 
@@ -109,28 +110,36 @@ class EditedFile:
                 lacks_newline = False
             parts.append(edit.text)
             end = offsets[edit.stop]
-        return Mutant(self._new.path, start, end, b"".join(parts), "undone")
+        return Mutant(self._new.path, start, end, b"".join(parts))
 
-    def _piece(self, function: str | None, group: Sequence[Hunk], mutants: Sequence[Mutant]) -> Piece:
+    def _mutation(self, function: str | None, group: Sequence[Hunk], mutants: Sequence[Mutant]) -> Mutation:
         lines = self._new.lines
         written = [number for hunk in group for number in hunk.new if lines[number].strip()]
         numbers = written or [min(group[0].at, len(lines) - 1)]
         old = b"".join(self._old.lines[number] for hunk in group for number in hunk.old)
         new = b"".join(lines[number] for number in written)
         span = (numbers[0] + 1, numbers[-1] + 1)
-        return Piece(
+        return Mutation(
             self._new.path,
             function,
             span,
             list(dict.fromkeys(mutants)),
-            False,
+            "undone",
             content_of(old, new),
             risk_of(old + new),
+            excerpt(old),
+            excerpt(new),
         )
 
     @cached_property
     def _offsets(self) -> list[int]:
         return [0, *accumulate(map(len, self._new.lines))]
+
+
+def excerpt(code: bytes, most: int = 3) -> str:
+    """The first lines of some code, to show in a doubt."""
+    lines = [one_line(line, 160) for line in code[:4000].decode(errors="replace").splitlines() if line.strip()]
+    return "\n".join(lines[:most]) + (" …" if len(lines) > most else "")
 
 
 def only_in(source: Source, other: Source) -> list[Definition]:

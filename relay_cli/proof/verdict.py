@@ -1,18 +1,29 @@
 """A report together with the explanations of its doubts: the verdict, as data and as Markdown. No I/O."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from relay_cli.comparisons import showing
 from relay_cli.markdown import code, prose, text
 from relay_cli.proof.criteria import Criterion
+from relay_cli.proof.lines import TO_READ, to_read
 from relay_cli.proof.model import Doubt, Explanation, Extent, Report
-from relay_cli.text import counted
+from relay_cli.text import counted, listed
 
-DOUBTS_SHOWN = 30
+DOUBTS_SHOWN, PLACES_SHOWN = 30, 12
 _MARKS = {"proved": "✅", "passed": "☑️", "unconfirmed": "❔", "explained": "💬", "unchecked": "⬜", "failed": "❌"}
+
+
+class Place(NamedTuple):
+    path: str
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.first}" + (f"-{self.last}" if self.last > self.first else "")
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,21 @@ class Verdict:
             parts.append("not everything was tried")
         return f"{self.word} ({', '.join(parts)})" if any(parts) else self.word
 
+    @property
+    def tally(self) -> str:
+        """The sum of the changed lines: "61 changed lines: 52 guarded by tests, 6 inert, 3 to read"."""
+        states = Counter[str](line.state for line in self.report.lines if not line.is_removal)
+        counts = {"guarded by tests": states["guarded"], "only run": states["run"], "inert": states["inert"]}
+        parts = [f"{count:,} {words}" for words, count in counts.items() if count]
+        parts.append(f"{sum(states[state] for state in TO_READ):,} to read")
+        total = f"{counted(states.total(), 'changed line')}: {', '.join(parts)}"
+        removals = len(self.report.lines) - states.total()
+        return f"{total}, and {counted(removals, 'removal')} to read" if removals else total if states else ""
+
+    @property
+    def to_read(self) -> list[Place]:
+        return [Place(*run) for run in to_read(self.report.lines)]
+
     def view(self) -> dict[str, Any]:
         doubts = [
             doubt.model_dump(mode="json")
@@ -73,15 +99,29 @@ class Verdict:
             "headline": self.headline,
             "holds": self.holds,
             **self.report.model_dump(include={"proved", "notes", "not_tried", "runs", "seconds"}),
+            **self.report.model_dump(include={"lines", "leads", "interface"}),
+            "tally": self.tally,
+            "to_read": [place._asdict() for place in self.to_read],
             "doubts": doubts,
             "criteria": [criterion.model_dump(exclude={"claim"}) for criterion in self.criteria or ()],
-            "observations": [fact.model_dump(mode="json", exclude={"content"}) for fact in self.report.observations],
+            "observations": [
+                fact.model_dump(mode="json", exclude={"content"})
+                for fact in self.report.observations
+                if fact.fact != "lines"
+            ],
         }
 
     def lines(self) -> list[str]:
         """For an agent's brief."""
         report = self.report
-        lines = [f"- Proved: {line}" for line in report.proved] + [f"- {line}" for line in report.notes]
+        lines = (
+            [f"- {self.tally}{': ' if self.to_read else ''}{listed([*map(str, self.to_read)], 20)}"]
+            if self.tally
+            else []
+        )
+        lines += [f"- Proved: {line}" for line in report.proved] + [f"- {line}" for line in report.notes]
+        lines += [f"- Public name: {line}" for line in report.interface]
+        lines += [f"- Lead, which may be harmless: {line}" for line in report.leads[:DOUBTS_SHOWN]]
         lines += [f"- Not tried: {line}" for line in report.not_tried]
         for doubt in report.doubts[:DOUBTS_SHOWN]:
             given = self.explanations.get(doubt.id)
@@ -92,6 +132,11 @@ class Verdict:
     def summary(self, files_url: str | None, uploaded: Mapping[str, str] | None = None) -> list[str]:
         """The Markdown that a reviewer reads first. `files_url` is the address of the commit's files."""
         parts, report = [], self.report
+        if self.tally:
+            places = [_linked(place, files_url) for place in self.to_read]
+            parts.append(f"**{self.tally}**" + (f": {listed(places, PLACES_SHOWN)}" if places else ""))
+        if report.interface:
+            parts.append("\n- ".join(["Public names that are gone or changed:\n", *map(prose, report.interface)]))
         if self.criteria:
             parts += _criteria(self.criteria, uploaded or {})
         elif self.criteria is not None:
@@ -110,10 +155,11 @@ class Verdict:
         if doubt.path and files_url and doubt.lines:
             where = f"[{where}]({files_url}/{quote(doubt.path)}#L{doubt.lines[0][0]}-L{doubt.lines[-1][1]})"
         line = f"{where}{': ' * bool(where)}{prose(doubt.text)} ({code(doubt.id)})"
+        line += "".join(f"\n  - {code(each)}" for each in doubt.shown)
         if (given := self.explanations.get(doubt.id)) is None:
             return f"- {'❓' if doubt.blocks else '▫️'} {line}"
         unreviewed = " after the review, so **unreviewed**" if given.is_reviewed is False else ""
-        return f"- 💬 {line}\n  Explained by {given.by}{unreviewed}: {text(given.reason)}"
+        return f"- 💬 {line}\n  {'- ' if doubt.shown else ''}Explained by {given.by}{unreviewed}: {text(given.reason)}"
 
 
 def _criteria(criteria: Sequence[Criterion], uploaded: Mapping[str, str]) -> list[str]:
@@ -131,10 +177,16 @@ def _criteria(criteria: Sequence[Criterion], uploaded: Mapping[str, str]) -> lis
     return ["\n".join(rows), *whose, *showing.within_limit(outputs)]
 
 
-def describe(doubt: Doubt) -> str:
-    return f"- Doubt {doubt.id}{f' at {doubt.place}' if doubt.path else ''}: {doubt.text}"
+def _linked(place: Place, files_url: str | None) -> str:
+    address = f"{files_url}/{quote(place.path)}#L{place.first}-L{place.last}"
+    return f"[{code(str(place))}]({address})" if files_url else code(str(place))
+
+
+def describe(doubt: Doubt, then: str = "") -> str:
+    shown = "".join(f"\n    {line}" for line in doubt.shown)
+    return f"- Doubt {doubt.id}{f' at {doubt.place}' if doubt.path else ''}: {doubt.text}{then}{shown}"
 
 
 def with_remedy(doubt: Doubt) -> str:
     log = f" Its log: {doubt.log}" if doubt.log and doubt.kind in ("untried", "unclean", "breaks") else ""
-    return f"{describe(doubt)} {doubt.remedy}.{log}"
+    return describe(doubt, f" {doubt.remedy}.{log}")

@@ -1,6 +1,7 @@
 """A change's files, sorted into code and tests, and the trees that mix its old and new side."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -11,12 +12,12 @@ from relay_cli.git import trees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import tree_of
 from relay_cli.languages.syntax import Source
-from relay_cli.proof import behaviour, manifests
+from relay_cli.proof import behaviour, manifests, misnamed
 from relay_cli.proof.behaviour import Pair, Sources
-from relay_cli.proof.mutants import Mutant
 from relay_cli.proof.roles import Role, Roles
 
 SOURCE_LIMIT = 1 << 20
+_RUNS = re.compile(r"(^|/)templates?/|\.(jinja2?|j2|erb|hbs|handlebars|ejs|mustache|twig|tmpl|gohtml|vue|svelte|sql)$")
 
 
 class Texts(NamedTuple):
@@ -76,6 +77,25 @@ class Versions:
             for path, texts in found.items()
             if texts.old != texts.new and not texts.is_too_large and not any(b"\0" in text[:8000] for text in texts)
         }
+
+    @cached_property
+    def loaded_data(self) -> set[str]:
+        """Those of `data` that are as good as source: templates, SQL, and the files that the code names."""
+        named = misnamed.named_in_code(
+            self.repo, self.new, {posixpath.basename(path) for path in self.data}, self.roles
+        )
+        return {path for path in self.data if _RUNS.search(path) or posixpath.basename(path) in named}
+
+    @cached_property
+    def not_written_by_hand(self) -> Mapping[str, Texts]:
+        """Generated code, and migrations, which have a check of their own."""
+        found = self._read(path for path, role in self.roles.corrected.items() if role == "inert")
+        return {path: texts for path, texts in found.items() if not texts.is_too_large}
+
+    @cached_property
+    def new_test_titles(self) -> set[str]:
+        old, new = (set(re.findall(rb"def (test\w*)", text)) for text in (self.old_test_text, self.test_text))
+        return {title.decode(errors="replace") for title in new - old}
 
     @cached_property
     def changes_behaviour(self) -> bool:
@@ -172,8 +192,8 @@ class Versions:
             self._test_files[tree] = list(filter(self.roles.holds_tests, trees.files(self.repo, tree)))
         return self._test_files[tree]
 
-    def with_mutant(self, mutant: Mutant) -> bytes:
-        return mutant.apply(self.new_text(mutant.path))
+    def test_texts(self) -> Mapping[str, Texts]:
+        return self._read([*self.tests, *self._inline])
 
     def new_text(self, path: str) -> bytes:
         return self._read([path])[path].new

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from relay_cli.proof import judge
+from relay_cli.proof import judge, lines
 from relay_cli.proof import observations as facts
 from relay_cli.proof.judge import Raised, of_type
 from relay_cli.proof.model import Doubt, Report
 from relay_cli.proof.observations import Broken, NotTried, Observation
 from relay_cli.text import counted, listed
 
+LINES_SHOWN = 3
 _ALLOW = "A person can let old and broken code reach servers, once for this repository: relay prove --allow-network"
 _NAME_A_CHECK = 'Name one that does under `checks` in .relay.toml, or: relay check --add "COMMAND"'
 _SEE_LOG = "See its log for the cause"
@@ -70,7 +71,14 @@ _LEFTOVER_REMEDIES = {
 def report(seen: Sequence[Observation]) -> Report:
     raised, extent = judge.doubts(seen), judge.extent(seen)
     in_doubts = [fact for each in raised if each.kind == "untried" for fact in each.facts]
-    sentences = [*_sentences(seen), *_of_pieces(seen)]
+    sentences = [*_sentences(seen), *_of_mutants(seen)]
+    doubted = [fact for each in raised for fact in each.facts]
+    accounted = lines.account(seen, doubted)
+    marked = {(line.path, line.line) for line in accounted if line.state in ("marked", "untested")}
+    survivors = [fact for fact in of_type(Broken, seen) if fact.outcome == "missed" and fact not in doubted]
+    survivors = [
+        fact for fact in survivors if any((fact.path, n) in marked for n in range(fact.lines[0], fact.lines[1] + 1))
+    ]
     return Report(
         observations=list(seen),
         doubts=[doubt(each) for each in raised],
@@ -79,6 +87,9 @@ def report(seen: Sequence[Observation]) -> Report:
         proved=[sentence for is_proof, sentence in sentences if is_proof],
         notes=[sentence for is_proof, sentence in sentences if not is_proof],
         not_tried=[_not_tried(fact) for fact in judge.gaps(seen) if fact not in in_doubts],
+        lines=accounted,
+        leads=[f"{fact.path}:{fact.lines[0]}: every test passes {_breakage(fact)}" for fact in survivors],
+        interface=[_interface(fact) for fact in of_type(facts.Interface, seen)],
     )
 
 
@@ -89,14 +100,21 @@ def doubt(raised: Raised) -> Doubt:
     found.path, found.log = getattr(fact, "path", None), getattr(fact, "log", None)
     match fact:
         case Broken():
-            found.lines = sorted(piece.lines for piece in of_type(Broken, raised.facts))
+            first = sorted(of_type(Broken, raised.facts), key=lambda each: each.lines)[:LINES_SHOWN]
+            found.lines = [*dict.fromkeys((each.lines[0],) * 2 for each in first)]
+            found.shown = [line for each in first for line in _shown(each)]
+        case facts.FileLines():
+            spots = sorted(fact.ran, key=lambda spot: spot.lines)[:LINES_SHOWN]
+            found.lines, found.shown = [(spot.lines[0],) * 2 for spot in spots], [f"+ {spot.text}" for spot in spots]
         case facts.Secret(line=int(line)):
             found.lines = [(line, line)]
         case facts.Leftover():
             found.lines = [(line, line) for line in fact.lines]
         case NotTried():
             found.cause, found.is_lasting = fact.cause, fact.is_lasting
-        case facts.Breaks() | facts.SwitchedOff():
+        case facts.Breaks():
+            found.tests, found.shown = fact.tests, fact.edit
+        case facts.SwitchedOff():
             found.tests = fact.tests
         case facts.Unclean():
             found.tests = fact.tests[:50]
@@ -132,7 +150,16 @@ def _question(fact: Observation) -> tuple[str, str]:
             return text, "Let it run again, or explain why it should not"
         case Broken():
             remedy = "Add a test that depends on these lines, take them out, or explain why they need none"
+            if fact.kind == "removal":
+                remedy = "Put it back, add a test that fails with it there, or explain why it had to go"
+            elif fact.kind == "result":
+                remedy = "Have a test compare the result with what it should be, or explain why none need"
             return f"Every test still passes {_breakage(fact)}.", remedy
+        case facts.FileLines():
+            count = sum(len(spot.lines) for spot in fact.ran)
+            where = f" of {fact.ran[0].function}()" if fact.ran[0].function else ""
+            text = f"No test runs {'this line' if count == 1 else counted(count, 'changed line')}{where}."
+            return text, "Add a test that reaches it, take it out, or explain why it needs none"
         case facts.Secret():
             text = f"Commit {fact.commit[:10]} adds what looks like a secret ({fact.kind})."
             remedy = "Rewrite the commits without it, and revoke it if it is real. Only a person can waive this"
@@ -144,10 +171,32 @@ def _question(fact: Observation) -> tuple[str, str]:
     raise ValueError(f"{fact.fact} raises no doubt")
 
 
-def _breakage(piece: Broken) -> str:
-    if piece.is_new:
-        return f"when {piece.function}() does nothing" if piece.function else "when this file is empty"
-    return f"with this edit to {piece.function}() undone" if piece.function else "with this edit undone"
+def _breakage(fact: Broken) -> str:
+    name, part = f"{fact.function}()" if fact.function else "", f"`{fact.old}`"
+    return {
+        "small edit": f"with this edit{name and ' to '}{name} undone",
+        "undone": f"with this edit{name and ' to '}{name} undone",
+        "removal": f"with what was removed{name and ' from '}{name} put back",
+        "rewrite": "on the old form of this line too",
+        "emptied": f"when {name} does nothing" if name else "when this file is empty",
+        "result": f"when {name or 'this'} returns something else",
+        "value": f"without {part}" if fact.old.startswith("@") else f"with another value for {part}",
+        "statement": f"with {part} left out",
+        "never": f"when {part} is always false",
+        "always": f"when {part} is always true",
+        "part": f"when {part} is ignored",
+        "boundary": f"with the boundary of {part} moved",
+    }[fact.kind]
+
+
+def _shown(fact: Broken) -> list[str]:
+    old = fact.old.splitlines() if fact.kind in ("small edit", "removal", "undone") else []
+    return [*(f"- {line}" for line in old), *(f"+ {line}" for line in fact.new.splitlines())]
+
+
+def _interface(fact: facts.Interface) -> str:
+    change = f"takes `{fact.new}`, and took `{fact.old}`" if fact.old or fact.new else "is gone"
+    return f"`{fact.name}` in {fact.path} {change}"
 
 
 def _sentences(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
@@ -181,29 +230,33 @@ def _sentences(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
                 yield False, f"Renamed or removed, and still passing in the old form: {listed(fact.tests)}."
 
 
-def _of_pieces(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
-    outcomes, total = [piece.outcome for piece in of_type(Broken, seen)], _count_pieces(seen)
+def _of_mutants(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
+    outcomes, total = [fact.outcome for fact in of_type(Broken, seen)], _count_mutants(seen)
     if caught := outcomes.count("caught"):
-        yield "missed" not in outcomes, f"A test fails when a changed piece is undone or broken: {caught} of {total}."
+        yield (
+            "missed" not in outcomes,
+            f"A test fails when the change is undone or broken: {caught} of {counted(total, 'mutant')}.",
+        )
     if unnamed := outcomes.count("exit code"):
-        yield False, f"The checks fail when a changed piece is undone or broken: {unnamed} of {total}."
+        yield False, f"The checks fail when the change is undone or broken: {unnamed} of {counted(total, 'mutant')}."
 
 
-def _count_pieces(seen: Sequence[Observation]) -> int:
-    return len(of_type(Broken, seen)) + sum(fact.count for fact in of_type(NotTried, seen))
+def _count_mutants(seen: Sequence[Observation]) -> int:
+    judged = sum(fact.outcome in (*lines.NOTICED, "missed") for fact in of_type(Broken, seen))
+    return judged + sum(fact.count for fact in judge.gaps(seen) if fact.part == "pieces")
 
 
 def _gaps(seen: Sequence[Observation]) -> str:
     """Say how much of the change is proved, and why no more."""
-    outcomes = [piece.outcome for piece in of_type(Broken, seen)]
+    outcomes = [fact.outcome for fact in of_type(Broken, seen)]
     reasons = [_reason(fact) for fact in judge.gaps(seen)]
     if "missed" in outcomes:
         reasons.append(f"no test notices {outcomes.count('missed')}")
     if "exit code" in outcomes:
         reasons.append(f"only an exit code speaks for {outcomes.count('exit code')}")
-    total = _count_pieces(seen)
+    total = _count_mutants(seen)
     amount = (
-        f"a test notices {outcomes.count('caught')} of {counted(total, 'piece')}" if total else "no piece was broken"
+        f"a test notices {outcomes.count('caught')} of {counted(total, 'mutant')}" if total else "no line was broken"
     )
     return "; ".join([amount, *dict.fromkeys(reasons)])
 
@@ -224,7 +277,7 @@ def _remedy(fact: NotTried) -> str:
 
 
 def _subject(fact: NotTried) -> str:
-    return counted(fact.count, "piece") if fact.part == "pieces" else _PARTS[fact.part]
+    return counted(fact.count, "mutant") if fact.part == "pieces" else _PARTS[fact.part]
 
 
 def _reason(fact: NotTried) -> str:
@@ -233,7 +286,8 @@ def _reason(fact: NotTried) -> str:
 
 
 def _why(fact: NotTried) -> str:
-    more = f" and {fact.count - len(fact.names)} more" if fact.count > len(fact.names) > 0 else ""
+    has_more = fact.count > len(fact.names) > 0 and fact.part != "pieces"  # one place may have several mutants
+    more = f" and {fact.count - len(fact.names)} more" if has_more else ""
     names = listed(fact.names, 4) + more if fact.count else _briefly(fact.names)
     particulars = "; ".join(filter(None, (names, "" if fact.cause == "no time" else fact.detail.rstrip("."))))
     return f"{_reason(fact)}: {particulars}" if particulars else _reason(fact)

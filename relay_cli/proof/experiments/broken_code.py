@@ -1,73 +1,183 @@
-"""Undo or break one piece of the change, and expect a test to notice."""
+"""Undo or break the change in many small ways, and see which of them a test notices.
 
-import re
-from functools import lru_cache
+Each mutant first gets the few tests that reach it. Those that survive are then put in together, for one run of every
+test. So a test that sees a line only through a cache or a shared fixture still counts, for the cost of one run.
+"""
 
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import PurePosixPath
+
+from relay_cli.proof import judge
+from relay_cli.proof.experiments import forked_code, one_mutant
+from relay_cli.proof.experiments.one_mutant import Outcome
 from relay_cli.proof.lab import Lab
-from relay_cli.proof.observations import Broken
-from relay_cli.proof.pieces import Piece
-from relay_cli.proof.scenarios import Result, Scenario, TestFiles
+from relay_cli.proof.mutants import Mutant, Mutation, applied
+from relay_cli.proof.probes import Reacher
+from relay_cli.proof.scenarios import Scenario, TestFiles
 
-# The broken version asks for a name that it does not define or import. That shows nothing of what the tests look at.
-_UNDEFINED = re.compile(r"\W*(NameError|ReferenceError|ImportError|ModuleNotFoundError)\b|.*Cannot find module")
-_UNTIDY_END = b"\n\n  \n\n"
-
-Outcome = tuple[str, set[str]]  # as in `Broken`, with the tests or checks that noticed
-
-
-def run(lab: Lab, piece: Piece) -> Broken:
-    """Run the nearest tests first. If they pass, run them all, which is also the repeat that rules out a fluke."""
-    tries = []
-    for mutant in piece.mutants:
-        for only in (lab.versions.tests_near(piece.path), None):
-            new = lab.sound(only)
-            edits = {piece.path: lab.versions.with_mutant(mutant)}
-            scenario = Scenario("broken", lab.versions.new, only, edits, stops_early=not new.failures)
-            result = new if new.mishap else lab.run(scenario)
-            outcome, by = _outcome(lab, piece, only, new, result)
-            if outcome != "missed":
-                break
-        tries.append((outcome, by, result.log))
-        if outcome not in ("not built", "crashed", "could not run"):
-            break
-    outcome, by, log = tries[-1]
-    where = {"path": piece.path, "function": piece.function, "lines": piece.lines}
-    kind = {"is_new": piece.is_new, "is_data": piece.is_data}
-    content = piece.content if outcome == "missed" else ""
-    return Broken.model_validate(
-        where | kind | {"outcome": outcome, "by": sorted(by)[:3], "content": content, "log": log}
-    )
+FIRST_TESTS, FIRST_FILES = 40, 3  # the likeliest, which a mutant gets to itself
+MOST_ROUNDS = 3  # of survivors together
+WORTH_A_CORE = 40  # mutants, for which a second pytest is worth its start-up
+_CAN_CANCEL_OUT = ("small edit", "removal", "undone", "emptied")  # undone together, they are the old code, which works
 
 
-def _outcome(lab: Lab, piece: Piece, only: TestFiles, new: Result, result: Result) -> Outcome:
-    if new.mishap:
-        return new.mishap, set()
-    commands = set(result.failed_commands) - new.failures
-    failed = [case for case in result.cases if case.status == "failed" and case.name not in new.failures]
-    if (commands or result.mishap == "crashed") and not piece.is_data:
-        untidy = _with_untidy_end(lab, piece.path, only and tuple(only))
-        if untidy.mishap == "no time":
-            return "no time", set()
-        fussy = set(untidy.failed_commands) - new.failures
-        if untidy.mishap == "crashed" or (commands & fussy and not untidy.cases):
-            return "refuses edits", fussy
-        commands -= fussy
-    if commands & lab.builds:
-        return "not built", set()
-    if caught := {case.name for case in failed if case.cause != "not loaded" and not _UNDEFINED.match(case.message)}:
-        return "caught", caught
-    if result.mishap and result.is_unfinished:
-        return result.mishap, set()
-    if failed:
-        return "not built", set()
-    if commands:
-        return "exit code", commands
-    is_cut_short = len(result.cases) < len(new.cases) and not (result.cases and result.exits_cleanly)
-    return result.mishap or ("crashed" if is_cut_short else "missed"), set()
+class Breaker:
+    """`settle` is called once for each mutation that gets a result, from any thread."""
 
+    def __init__(
+        self, lab: Lab, every: Mapping[int, Mutation], settle: Callable[[int, Outcome], None], everything: TestFiles
+    ) -> None:
+        self._lab, self._every, self._settle, self._everything = lab, every, settle, everything
+        self._open, self._lock = dict.fromkeys(every), threading.Lock()
+        self._passed: dict[int, set[Reacher]] = {number: set() for number in every}
+        self._logs: dict[int, str | None] = {}
 
-@lru_cache(maxsize=64)
-def _with_untidy_end(lab: Lab, path: str, only: tuple[str, ...] | None) -> Result:
-    """Run the sound code with blank lines added. A check that fails then looks at form, not at behaviour."""
-    edits = {path: lab.versions.new_text(path) + _UNTIDY_END}
-    return lab.run(Scenario("untidy", lab.versions.new, only, edits))
+    def run(self) -> None:
+        lab, changed = self._lab, self._lab.versions.new_test_files()
+        if changed and lab.has_run(changed) and not lab.has_run(self._everything):  # these may catch them all
+            self._try({number: self._likeliest(number, changed) for number in self._open})
+        if not self._open or not lab.budget.has_time():
+            return None
+        if mishap := (sound := lab.sound(self._everything)).mishap:
+            self._close(list(self._open), Outcome(mishap, log=sound.log))
+            return
+        self._try({number: self._likeliest(number, self._everything) for number in self._open})
+        self._alone([number for number in self._open if self._needs_own_run(number)])
+        for _ in range(MOST_ROUNDS):
+            if not self._open or not self._together():
+                return None
+        self._alone(list(self._open))
+
+    def _reachers(self, number: int, only: TestFiles) -> Sequence[Reacher] | None:
+        """None if any test may depend on it: it has no probe, or it runs outside the tests."""
+        probe, reach = self._every[number].probe, self._lab.sound(only).reach
+        found = None if probe is None or reach is None else reach.get(probe, ())
+        return found if found is None or all(test.file for test in found) else None
+
+    def _likeliest(self, number: int, only: TestFiles) -> Sequence[Reacher]:
+        mutation, versions = self._every[number], self._lab.versions
+        near = versions.tests_near(mutation.path) or ()
+        if (found := self._reachers(number, only)) is None:
+            return [Reacher(file, "") for file in near if only is None or file in only]
+        name = (mutation.function or "").rpartition(".")[2].strip("_'").lower()
+        stem, cases = PurePosixPath(mutation.path).stem.strip("_"), dict[str, int]()
+
+        def rank(test: Reacher) -> tuple[int, bool, bool, bool]:
+            title = test.id.partition("[")[0]
+            cases[title] = cases.get(title, 0) + 1
+            is_new = title.rpartition("::")[2] in versions.new_test_titles
+            return 0 if is_new else cases[title] // 8, not is_new, name not in title.lower(), stem not in test.file
+
+        return sorted(found, key=rank)[:FIRST_TESTS]
+
+    def _try(self, wanted: Mapping[int, Sequence[Reacher]], most_files: int | None = FIRST_FILES) -> None:
+        """Give each mutant these tests, less those that it has passed."""
+        left = {n: [test for test in tests if not self._has_passed(n, test)] for n, tests in wanted.items()}
+        left = {number: tests for number, tests in left.items() if tests and number in self._open}
+        forkable = [
+            n for n in left if self._every[n].probe is not None and forked_code.can_fork(self._every[n], left[n])
+        ]
+        shares = max(1, min(self._lab.pool.size, len(forkable) // WORTH_A_CORE))
+        groups = [{number: left[number] for number in forkable[share::shares]} for share in range(shares)]
+        self._in_parallel(partial(self._in_forks, group) for group in groups if group)
+        fresh = {n: tests for n, tests in left.items() if n in self._open and not self._has_passed(n, tests[0])}
+        files = {n: sorted(list(dict.fromkeys(test.file for test in tests))[:most_files]) for n, tests in fresh.items()}
+        self._in_parallel(partial(self._in_process, number, only) for number, only in files.items())
+
+    def _has_passed(self, number: int, test: Reacher) -> bool:
+        return bool({test, Reacher(test.file, "")} & self._passed[number])
+
+    def _in_forks(self, wanted: Mapping[int, Sequence[Reacher]]) -> None:
+        self._lab.request.report(f"Breaking the change in {len(wanted)} ways")
+        for number, result in forked_code.run(self._lab, {n: (self._every[n], t) for n, t in wanted.items()}).items():
+            if result.failed is None:
+                self._passed[number].update(wanted[number])
+                self._logs[number] = result.log
+            else:
+                self._close([number], one_mutant.of_fork(self._lab, result))
+
+    def _in_process(self, number: int, only: TestFiles) -> None:
+        mutation, lab = self._every[number], self._lab
+        with self._lock:
+            lab.request.report(f"Breaking {judge.place(mutation.path, mutation.lines[0], mutation.function)}")
+        outcome = one_mutant.run(lab, mutation, only)
+        is_last = only == self._everything or not lab.sound(only).is_selected
+        if outcome.word != "missed" or is_last:
+            self._close([number], outcome)
+        else:
+            self._passed[number].update(Reacher(file, "") for file in only or ())
+            self._logs[number] = outcome.log
+
+    def _needs_own_run(self, number: int) -> bool:
+        return self._every[number].kind in _CAN_CANCEL_OUT and self._reachers(number, self._everything) is None
+
+    def _alone(self, numbers: Sequence[int]) -> None:
+        self._in_parallel(partial(self._in_process, number, self._everything) for number in numbers)
+
+    def _together(self) -> bool:
+        """Run every test on as many survivors as fit together. Returns whether some are still to be judged."""
+        lab, chosen = self._lab, dict[int, Mutant]()
+        for number in self._open:
+            if not any(map(self._every[number].mutants[0].overlaps, chosen.values())):
+                chosen[number] = self._every[number].mutants[0]
+        if len(self._open) == 1:
+            self._alone(list(self._open))
+            return False
+        lab.request.report(f"Running the tests on {len(chosen)} surviving mutants together")
+        paths = {mutant.path for mutant in chosen.values()}
+        edits = {p: applied(lab.versions.new_text(p), (m for m in chosen.values() if m.path == p)) for p in paths}
+        sound, result = (
+            lab.sound(self._everything),
+            lab.run(Scenario("survivors", lab.versions.new, self._everything, edits)),
+        )
+        failed = [case for case in result.cases if case.status == "failed" and case.name not in sound.failures]
+        if result.mishap == "no time":
+            return False
+        if one_mutant.is_unharmed(sound, result):
+            self._close(list(chosen), Outcome("missed", log=result.log))
+            return self._finish_the_rest(result.log)
+        if not failed or result.mishap or not all(case.file and case.cause != "not loaded" for case in failed):
+            self._alone(list(self._open))
+            return False
+        before = len(self._open)
+        self._try(dict.fromkeys(self._open, tuple(Reacher(case.file, case.id) for case in failed)), None)
+        if len(self._open) == before:  # only their sum is noticed, or a test is flaky
+            self._close(list(chosen), Outcome("missed", log=result.log))
+            return self._finish_the_rest(result.log)
+        return True
+
+    def _finish_the_rest(self, log: str | None) -> bool:
+        """Those that lie on another survivor get each test that reaches them."""
+        reached = {number: self._reachers(number, self._everything) for number in self._open}
+        self._try({number: tests for number, tests in reached.items() if tests}, None)
+        self._alone([number for number in self._open if reached[number] is None])
+        if self._lab.budget.has_time():
+            for number in list(self._open):
+                self._close([number], Outcome("missed", log=self._logs.get(number, log)))
+        return False
+
+    def _close(self, numbers: Sequence[int], outcome: Outcome) -> None:
+        with self._lock:
+            for number in numbers:
+                if outcome.word != "no time":
+                    self._settle(number, outcome)
+                self._open.pop(number, None)
+
+    def _in_parallel(self, jobs: Iterable[Callable[[], None]]) -> None:
+        def attempt(job: Callable[[], None]) -> None:
+            if self._lab.budget.has_time():
+                self._lab.budget.note_new_step()
+                job()
+
+        with ThreadPoolExecutor(self._lab.pool.size) as threads:
+            try:
+                for future in [threads.submit(attempt, job) for job in jobs]:
+                    future.result()
+            except BaseException:
+                threads.shutdown(wait=False, cancel_futures=True)
+                self._settle = lambda number, outcome: None  # a run that is ended says nothing
+                self._lab.pool.cancel()
+                raise

@@ -1,13 +1,14 @@
 """The old tests, with their old settings and fixtures, must pass on the new code, and must still be run."""
 
+import difflib
 import re
 from typing import Literal
 
 from relay_cli.proof.lab import Lab
-from relay_cli.proof.names import is_written, title_of
+from relay_cli.proof.names import is_written, title_of, written_lines
 from relay_cli.proof.observations import Breaks, Cause, NotTried, Observation, OldTestsPass, Renamed, SwitchedOff
 from relay_cli.proof.scenarios import Result, Scenario
-from relay_cli.text import listed
+from relay_cli.text import listed, one_line
 
 TESTS_NAMED = 10  # each in a doubt of its own; any more share one
 
@@ -29,7 +30,7 @@ def run(lab: Lab) -> list[Observation]:
         old, broken = again, (old.failures & again.failures) - base.failures - new.failures
         if old.mishap and not (broken or base.mishap):
             broken = {listed(versions.edited_test_files)}
-    found: list[Observation] = [_breaks(old, names) for names in _groups(sorted(broken))]
+    found: list[Observation] = [_breaks(lab, old, names) for names in _groups(sorted(broken))]
     return [*(found or _passing(lab, old, new)), *_switched_off(lab, old, new)]
 
 
@@ -50,11 +51,23 @@ def _passing(lab: Lab, old: Result, new: Result) -> list[Observation]:
     return [OldTestsPass(count=passed)] if passed or not lab.naming else []
 
 
-def _breaks(old: Result, names: list[str]) -> Breaks:
+def _breaks(lab: Lab, old: Result, names: list[str]) -> Breaks:
     how: Literal["fails", "cannot run", "does not finish"] = "does not finish" if old.is_unfinished else "cannot run"
     if set(names) <= old.named("failed", "ran") | set(old.failed_commands):
         how = "fails"
-    return Breaks(tests=names, how=how, is_command=names[0] in old.failed_commands, log=old.log)
+    edit = _edit_of(lab, names[0])
+    return Breaks(tests=names, how=how, is_command=names[0] in old.failed_commands, edit=edit, log=old.log)
+
+
+def _edit_of(lab: Lab, name: str) -> list[str]:
+    """The first lines that the change takes out of a test, and puts in."""
+    for texts in lab.versions.test_texts().values():
+        if is_written(name, texts.old):
+            before, after = (written_lines(name, text) for text in texts)
+            differing = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+            sides = ([f"{line[0]} {one_line(line[1:], 160)}" for line in differing if line[0] == sign] for sign in "-+")
+            return [line for side in sides for line in side[:3]]
+    return []
 
 
 def _switched_off(lab: Lab, old: Result, new: Result) -> list[Observation]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from relay_cli.proof.lab import Lab
-from relay_cli.proof.names import is_written, title_of
+from relay_cli.proof.names import is_written, title_of, written_lines
 from relay_cli.proof.observations import NotTried
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles
 
@@ -73,20 +73,5 @@ def _is_changed(name: str, old: bytes, new: bytes) -> bool:
     """Whether the change adds a test, or edits its body."""
     if not is_written(name, new):
         return False
-    return not is_written(name, old) or _body(name, old) != _body(name, new)
-
-
-def _body(name: str, text: bytes) -> list[bytes]:
-    """The words of the lines below a test's title that are indented further than it."""
-    lines = text.splitlines()
-    start = next((number for number, line in enumerate(lines) if is_written(name, line)), len(lines))
-    depth, words = None, []
-    for line in filter(bytes.strip, lines[start:]):
-        indent = len(line) - len(line.lstrip())
-        if depth is None:
-            depth = indent
-        elif indent <= depth and not line.lstrip().startswith(b")"):
-            break
-        else:
-            words += line.split()
-    return words
+    before, after = (" ".join(written_lines(name, text, with_decorators=False)).split() for text in (old, new))
+    return before != after

@@ -58,7 +58,11 @@ function watchTests({ prototype }) {
   const statuses = { pass: "passed", fail: "failed", pending: "pending" };
   let first;
   prototype.emit = function (event, test, error) {
-    if (event === "start" && !first) {
+    if (process.env.RELAY_PROBES && this === first && event === "test") {
+      process.env.RELAY_TEST = `${test.file}::${test.fullTitle()}`; // for the probes in the changed code
+    } else if (process.env.RELAY_PROBES && this === first && event === "test end") {
+      delete process.env.RELAY_TEST;
+    } else if (event === "start" && !first) {
       first = this;
       beginReport();
     } else if (this === first && event === "end") {

@@ -1,0 +1,57 @@
+"""What an earlier proof of the same code still shows, when only documents have changed or tests have been added."""
+
+import re
+from typing import NamedTuple
+
+from relay_cli.git import trees
+from relay_cli.git.run import query
+from relay_cli.proof.store import Results
+from relay_cli.proof.versions import Versions
+
+_PROSE = re.compile(r"(?i)\.(md|markdown|rst|adoc|txt|png|svg|jpe?g|gif)$|(^|/)[A-Z]+$")
+
+
+class Earlier(NamedTuple):
+    results: Results
+    files: list[str]  # the test files that have gained tests since
+
+
+def what_matters(versions: Versions) -> tuple[list[str], list[str]]:
+    """The changed files that results depend on: the code, and the tests. Prose counts only if there is nothing else."""
+    paths = [path for path in versions.changed if not _is_prose(versions, path)] or list(versions.changed)
+    described = {path: f"{path} {versions.changed[path].new}" for path in paths}
+    tests = {path for path in versions.tests if versions.roles.holds_tests(path)}
+    return [described[path] for path in paths if path not in tests], [
+        described[path] for path in paths if path in tests
+    ]
+
+
+def usable(versions: Versions, results: Results) -> Earlier | None:
+    """`results` are of the same code. They hold if they are whole, and no line of a test has gone or changed."""
+    if not (results.report and results.report.is_final and results.tree) or results.tree == versions.new:
+        return None
+    counts = query(versions.repo, "diff-tree", "-r", "-z", "--numstat", results.tree, versions.new)
+    if not counts:  # git has pruned that tree
+        return None
+    rows = [row.split("\t", 2) for row in counts.split("\0") if row]
+    rows = [row for row in rows if not _is_prose(versions, row[2])]
+    if not rows or not versions.new_test_files() or any(removed != "0" for _, removed, _ in rows):
+        return None
+    files = [path for _, _, path in rows]
+    return Earlier(results, files) if all(_only_gains_tests(versions, results.tree, path) for path in files) else None
+
+
+def _only_gains_tests(versions: Versions, tree: str, path: str) -> bool:
+    """A line added inside an old test, or in front of it, could skip it."""
+    old, new = trees.differences(versions.repo, tree, versions.new)[path]
+    with trees.reader(versions.repo) as read:
+        before, after = read(old).rstrip(b"})]; \r\n"), read(new)
+    shared = next((at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other), len(before))
+    added = after[shared:] if shared == len(before) else after[after.rfind(b"\n", 0, shared) + 1 :]
+    is_at_end, starts_test = shared == len(before), re.match(rb"\s*((async )?def test|func Test|(it|test)\()", added)
+    may_skip = re.search(rb"(?i)skip|\.only\b|xfail|autouse|pytestmark", added[: len(after) - len(before)])
+    return versions.roles.holds_tests(path) and bool(is_at_end or starts_test) and not may_skip
+
+
+def _is_prose(versions: Versions, path: str) -> bool:
+    return versions.roles.of(path) == "inert" and bool(_PROSE.search(path))

@@ -1,0 +1,84 @@
+"""Run one mutant in a fresh process, and tell whether a test noticed it."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from relay_cli.proof.experiments.forked_code import Forked
+from relay_cli.proof.lab import Lab
+from relay_cli.proof.mutants import Mutation
+from relay_cli.proof.observations import MutantOutcome
+from relay_cli.proof.scenarios import Result, Scenario, TestFiles
+
+# The broken version asks for a name that it does not define or import. That shows nothing of what the tests look at.
+_UNDEFINED = re.compile(
+    r"\W*(NameError|UnboundLocalError|ReferenceError|ImportError|ModuleNotFoundError)\b|.*Cannot find module"
+)
+_UNTIDY_END = b"\n\n  \n\n"
+
+
+class Outcome(NamedTuple):
+    word: MutantOutcome
+    by: Sequence[str] = ()  # the tests or checks that noticed
+    log: str | None = None
+
+
+def run(lab: Lab, mutation: Mutation, only: TestFiles) -> Outcome:
+    outcome = Outcome("not built")
+    for mutant in mutation.mutants:
+        if (new := lab.sound(only)).mishap:
+            return Outcome(new.mishap, log=new.log)
+        edits = {mutation.path: mutant.apply(lab.versions.new_text(mutation.path))}
+        result = lab.run(Scenario("broken", lab.versions.new, only, edits, stops_early=not new.failures))
+        outcome = _outcome(lab, mutation, only, new, result)._replace(log=result.log)
+        if outcome.word not in ("not built", "crashed", "could not run"):
+            break
+    return outcome
+
+
+def of_fork(lab: Lab, result: Forked) -> Outcome:
+    if not result.message or result.message == "the process ended":
+        return Outcome("crashed" if result.message else "timed out", log=result.log)
+    if _UNDEFINED.match(result.message):
+        return Outcome("not built", log=result.log)
+    return Outcome("caught", [lab.names_by_id().get(result.failed or "", result.failed or "")], result.log)
+
+
+def is_unharmed(new: Result, result: Result) -> bool:
+    return not (result.mishap or result.failures - new.failures or _is_cut_short(new, result))
+
+
+def _outcome(lab: Lab, mutation: Mutation, only: TestFiles, new: Result, result: Result) -> Outcome:
+    commands = set(result.failed_commands) - new.failures
+    failed = [case for case in result.cases if case.status == "failed" and case.name not in new.failures]
+    if (commands or result.mishap == "crashed") and not mutation.is_data:
+        untidy = _with_untidy_end(lab, mutation.path, only and tuple(only))
+        if untidy.mishap == "no time":
+            return Outcome("no time")
+        fussy = set(untidy.failed_commands) - new.failures
+        if untidy.mishap == "crashed" or (commands & fussy and not untidy.cases):
+            return Outcome("refuses edits", sorted(fussy))
+        commands -= fussy
+    if commands & lab.builds:
+        return Outcome("not built")
+    if caught := {case.name for case in failed if case.cause != "not loaded" and not _UNDEFINED.match(case.message)}:
+        return Outcome("caught", sorted(caught))
+    if result.mishap and result.is_unfinished:
+        return Outcome(result.mishap)
+    if failed:
+        return Outcome("not built")
+    if commands:
+        return Outcome("exit code", sorted(commands))
+    return Outcome(result.mishap or ("crashed" if _is_cut_short(new, result) else "missed"))
+
+
+def _is_cut_short(new: Result, result: Result) -> bool:
+    return len(result.cases) < len(new.cases) and not (result.cases and result.exits_cleanly)
+
+
+@lru_cache(maxsize=64)
+def _with_untidy_end(lab: Lab, path: str, only: tuple[str, ...] | None) -> Result:
+    """Run the sound code with blank lines added. A check that fails then looks at form, not at behaviour."""
+    edits = {path: lab.versions.new_text(path) + _UNTIDY_END}
+    return lab.run(Scenario("untidy", lab.versions.new, only, edits))

@@ -1,0 +1,68 @@
+"""Account for each changed line, from the observations. No I/O, and no sentences."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from relay_cli.config.models import Record
+from relay_cli.proof.observations import Broken, FileLines, Observation, Ran
+
+State = Literal["guarded", "inert", "run", "marked", "untested", "not run", "untried"]
+TO_READ = ("not run", "untested", "marked", "untried")  # most pressing first
+NOTICED = ("caught", "exit code")
+
+
+class Line(Record):
+    path: str
+    line: int
+    state: State
+    tests: list[str] = Field(default_factory=list)  # the first of those that run it
+    test_count: int = 0
+    is_removal: bool = False  # the line itself has not changed, but something beside it was taken out
+
+
+def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list[Line]:
+    """`doubted` are the observations that raise a doubt."""
+    tried: dict[tuple[str, int], list[Broken]] = defaultdict(list)
+    for fact in seen:
+        if isinstance(fact, Broken):
+            for number in range(fact.lines[0], fact.lines[1] + 1):
+                tried[fact.path, number].append(fact)
+    in_doubt, found = set(map(id, doubted)), []
+    for file in (fact for fact in seen if isinstance(fact, FileLines)):
+        spots = {number: spot for spot in file.ran for number in spot.lines}
+        for number in file.changed:
+            spot, own = spots.get(number), [each for each in tried[file.path, number] if each.kind != "removal"]
+            state = "untried" if file.is_unread else _state(spot, own, in_doubt)
+            tests = {"tests": spot.tests, "test_count": spot.test_count} if spot else {}
+            found.append(Line.model_validate({"path": file.path, "line": number, "state": state, **tests}))
+    for fact in seen:
+        if isinstance(fact, Broken) and fact.kind == "removal" and fact.outcome == "missed":
+            found.append(Line(path=fact.path, line=fact.lines[0], state="untested", is_removal=True))
+    return sorted(found, key=lambda line: (line.path, line.line))
+
+
+def _state(spot: Ran | None, tried: Sequence[Broken], in_doubt: set[int]) -> State:
+    if spot is None:
+        return "inert"
+    if spot.is_reached is False:
+        return "not run"
+    if missed := [each for each in tried if each.outcome == "missed"]:
+        return "untested" if in_doubt.intersection(map(id, missed)) else "marked"
+    if any(each.outcome in NOTICED for each in tried):
+        return "guarded"
+    return "run" if spot.is_reached and not spot.is_waiting else "untried"
+
+
+def to_read(lines: Sequence[Line]) -> list[tuple[str, int, int]]:
+    """Each run of lines that no test vouches for, as a path with its first and last line. The worst come first."""
+    runs: list[tuple[int, str, int, int]] = []
+    for line in (each for each in lines if each.state in TO_READ):
+        rank = TO_READ.index(line.state)
+        if runs and runs[-1][1] == line.path and line.line - runs[-1][3] <= 1:
+            runs[-1] = (min(rank, runs[-1][0]), line.path, runs[-1][2], line.line)
+        else:
+            runs.append((rank, line.path, line.line, line.line))
+    return [run[1:] for run in sorted(runs)]

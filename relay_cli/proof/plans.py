@@ -1,0 +1,318 @@
+"""Work out which lines a change touches, where to put probes, and what to undo or break. No I/O."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+
+from relay_cli.languages import syntax
+from relay_cli.languages.protocol import text_of
+from relay_cli.languages.statements import Statement
+from relay_cli.languages.syntax import Source
+from relay_cli.proof import breaking, comparing, hunks, mutants, probes, undoing
+from relay_cli.proof.comparing import Changed, Comparison
+from relay_cli.proof.hunks import Hunk
+from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
+from relay_cli.proof.observations import MutationKind
+from relay_cli.proof.restoring import Restorer
+from relay_cli.proof.versions import Texts, Versions
+
+MOST_DATA_HUNKS = 10  # of one file; more are undone together
+_FIRST = ("small edit", "removal", "undone", "emptied", "result", "statement", "never", "always", "part")
+# Code that no test is expected to reach
+_OUT_OF_REACH = re.compile(
+    r"pragma: no ?cover|(istanbul|[cv]8) ignore|NotImplemented|unreachable|assert_never|__name__ ==|def __repr__"
+    r"|except \(?(ImportError|ModuleNotFoundError|KeyboardInterrupt)|sys\.(version_info|platform)|os\.name"
+    r"|process\.platform|runtime\.GOOS|\berr != nil|require\.main"
+)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A changed statement, or in a file that Relay cannot parse, an edit."""
+
+    path: str
+    function: str | None
+    lines: Sequence[int]  # those of its own that changed, from 1
+    text: str
+    probe: int | None = None
+    is_out_of_reach: bool = False
+
+
+@dataclass
+class Plan:
+    mutations: list[Mutation] = field(default_factory=list)  # one of each function before a second of any
+    spots: list[Spot] = field(default_factory=list)
+    lines: dict[str, list[int]] = field(default_factory=dict)  # by path: every changed line that is not in a test
+    probed: dict[str, bytes] = field(default_factory=dict)  # the files to write, for a run with probes
+    unread: dict[str, list[int]] = field(default_factory=dict)  # likewise, for the files not reached in time
+    probes: int = 0  # how many there are
+
+
+def of(versions: Versions, has_time: Callable[[], bool]) -> Plan:
+    plan = Plan()
+    parsed = {path: pair for path, pair in versions.parsed.items() if pair.new.language}
+    comparison = comparing.compare(parsed, has_time)
+    planners = {path: _FilePlanner(plan, comparison, *parsed[path]) for path in comparison.reached}
+    for one in comparison.changed:
+        planners[one.new.source.path].changed.append(one)
+    for old in (*comparison.removed, *comparison.unwrapped):
+        planners[old.source.path].gone.append(old)
+    others = [path for path in (*versions.sources, *versions.data) if versions.changed[path].new]
+    for path in others:
+        if not has_time() or (path in parsed and path not in planners):
+            plan.unread[path] = _changed_lines(versions.sources.get(path) or versions.data[path])
+        elif path in planners:
+            planners[path].add()
+        elif path in versions.data:
+            _add_edits(plan, path, versions.data[path], list(_of_data(path, versions.data[path])))
+        else:
+            _add_edits(plan, path, versions.sources[path], _of_unparsed(versions, path))
+    for path, texts in versions.not_written_by_hand.items():
+        plan.lines[path] = _changed_lines(texts)
+    plan.mutations = _ranked(plan.mutations)
+    return plan
+
+
+def _ranked(found: Sequence[Mutation]) -> list[Mutation]:
+    def rank(each: Mutation) -> tuple[bool, int, int]:
+        return each.is_data, _FIRST.index(each.kind) if each.kind in _FIRST else len(_FIRST), -each.risk
+
+    groups, rounds = defaultdict(list), defaultdict(list)
+    for each in found:
+        groups[each.path, each.function].append(each)
+    for group in groups.values():
+        for place, each in enumerate(sorted(group, key=rank)):
+            rounds[place].append(each)
+    return [each for one in rounds.values() for each in sorted(one, key=rank)]
+
+
+def _hunks(texts: Texts) -> list[Hunk]:
+    old, new = texts.old.splitlines(keepends=True), texts.new.splitlines(keepends=True)
+    return hunks.between(old, range(len(old)), new, range(len(new)))
+
+
+def _changed_lines(texts: Texts) -> list[int]:
+    lines = texts.new.splitlines()
+    return [number + 1 for hunk in _hunks(texts) for number in hunk.new if lines[number].strip()]
+
+
+def _add_edits(plan: Plan, path: str, texts: Texts, found: Sequence[Mutation]) -> None:
+    plan.lines[path] = changed = _changed_lines(texts)
+    plan.mutations += found
+    for each in found:
+        plan.spots.append(Spot(path, None, [n for n in changed if each.lines[0] <= n <= each.lines[1]], each.new))
+
+
+def _of_unparsed(versions: Versions, path: str) -> list[Mutation]:
+    old, new = versions.parsed[path]
+    if new.meaning == old.meaning:
+        return []
+    if old.text:
+        return [each for each in undoing.EditedFile(old, new).mutations() if each]
+    if any(pair.old.meaning == new.meaning != pair.new.meaning for pair in versions.parsed.values()):
+        return []  # it has only moved
+    emptied = [Mutant(path, 0, len(new.text), b"")]
+    return [Mutation(path, None, (1, len(new.lines)), emptied, "emptied", new.meaning, risk_of(new.text), is_new=True)]
+
+
+def _of_data(path: str, texts: Texts) -> Iterator[Mutation]:
+    old, new = texts.old.splitlines(keepends=True), texts.new.splitlines(keepends=True)
+    offsets, found = [0, *accumulate(map(len, new))], _hunks(texts)
+    for group in [found] if len(found) > MOST_DATA_HUNKS else [[hunk] for hunk in found]:
+        edits = [Mutant(path, offsets[e.start], offsets[e.stop], e.text) for e in hunks.undoing(group, old)]
+        numbers = [number for hunk in group for number in hunk.new] or [max(0, min(group[0].at, len(new) - 1))]
+        before, after = b"".join(old[n] for h in group for n in h.old), b"".join(new[n] for h in group for n in h.new)
+        yield Mutation(
+            path,
+            None,
+            (numbers[0] + 1, numbers[-1] + 1),
+            [mutants.joined(texts.new, edits)],
+            "undone" if old else "emptied",
+            content_of(before, after),
+            risk_of(before + after),
+            old=undoing.excerpt(before),
+            new=undoing.excerpt(after),
+            is_new=not old,
+            is_data=True,
+        )
+
+
+class _FilePlanner:
+    """Plans one file in a language that Relay can parse."""
+
+    def __init__(self, plan: Plan, comparison: Comparison, old: Source, new: Source) -> None:
+        self._plan, self._comparison, self._old, self._new = plan, comparison, old, new
+        self.changed: list[Changed] = []
+        self.gone: list[Statement] = []
+        self._probes: dict[Statement, int | None] = {}
+        self._insertions: list[Mutant] = []
+        self._entries: dict[str | None, int | None] = {}
+        self._definitions = {each.name: each for each in new.definitions if each.is_function}
+        self._old_names = {each.name for each in old.definitions}
+        self._offsets = [0, *accumulate(map(len, new.lines))]
+        assert new.language
+        self._restorer = Restorer(new.language, old, new)
+
+    def add(self) -> None:
+        plan, new = self._plan, self._new
+        lines = [n for n in _changed_lines(Texts(self._old.text, new.text)) if n - 1 not in new.test_lines]
+        plan.lines[new.path], changed_lines = lines, set(lines)
+        first = len(plan.mutations)
+        for one in self.changed:
+            if not one.new.only_tells and (one.difference.is_rewritten or one.difference.edits):
+                self._add_statement(one, changed_lines)
+        self._add_new_functions(plan.mutations[first:])
+        self._add_rewrites()
+        for old in self.gone:
+            if old in self._comparison.removed:
+                self._add_removal(old)
+        if self._insertions:
+            plan.probed |= probes.probed(new, self._insertions, plan.probed)
+
+    def _add_statement(self, one: Changed, changed_lines: set[int]) -> None:
+        statement, probe = one.new, self._probe(one.new)
+        shown = self._line_text(statement.lines[0])
+        for edit in one.difference.edits:
+            assert one.old
+            undone = self._restored(one.old, statement.node.start_point.row, edit.start, edit.end, edit.old)
+            row = self._new.text.count(b"\n", 0, edit.start)
+            before = self._new.text[self._offsets[row] : edit.start].decode(errors="replace") + edit.old
+            before += self._new.text[edit.end :].partition(b"\n")[0].decode(errors="replace")
+            words = undoing.excerpt(before.encode()), self._line_text(row)
+            self._add("small edit", statement, (row + 1, row + 1), undone, *words, probe)
+        if statement.node.type == "decorator" and not one.old and self._decorates_old(statement):
+            dropped = [Mutant(self._new.path, statement.node.start_byte, statement.node.end_byte, b"")]
+            self._add("small edit", statement, _span(statement), dropped, "", shown, probe)
+        elif one.difference.is_rewritten:
+            for each in breaking.of(statement):
+                mutant = Mutant(self._new.path, each.node.start_byte, each.node.end_byte, each.replacement.encode())
+                about = undoing.excerpt(each.node.text or b"", 1)
+                self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)
+        if not statement.is_definition or one.difference.edits:
+            own = [line + 1 for line in statement.lines if line + 1 in changed_lines]
+            context = (statement, *statement.holders())
+            is_out_of_reach = any(_OUT_OF_REACH.search(self._line_text(each.lines[0])) for each in context)
+            self._plan.spots.append(Spot(self._new.path, statement.function, own, shown, probe, is_out_of_reach))
+
+    def _decorates_old(self, decorator: Statement) -> bool:
+        row = decorator.node.end_point.row
+        after = (each for each in self._new.definitions if each.node.start_point.row >= row)
+        return (decorated := next(after, None)) is not None and decorated.name in self._old_names
+
+    def _add_new_functions(self, found: Sequence[Mutation]) -> None:
+        """One that has no result to replace is made to do nothing."""
+        with_result = {each.function for each in found if each.kind == "result"}
+        written = {one.new.function for one in self.changed if one.difference.is_rewritten and not one.new.only_tells}
+        for function in undoing.only_in(self._new, self._old):
+            if function.is_function and function.name in written - with_result:
+                span, head = (function.node.start_point.row + 1,) * 2, self._line_text(function.node.start_point.row)
+                if emptied := breaking.emptying(self._new, function):
+                    content, probe = self._new.body_meaning(function), self._entry(function.name)
+                    mutation = Mutation(self._new.path, function.name, span, emptied, "emptied", content, new=head)
+                    self._plan.mutations.append(replace(mutation, is_new=True, probe=probe))
+
+    def _add_rewrites(self) -> None:
+        """Undo whole each edit that is more than a small one, to see whether a test can tell it from the old code."""
+        rewritten = [one.new for one in self.changed if one.replaces_code and one.difference.is_rewritten]
+        lines = {line + 1 for each in rewritten if not (each.is_definition or each.only_tells) for line in each.lines}
+        unwrapped = {each.function: each for each in self.gone if each in self._comparison.unwrapped}
+        if not (lines or unwrapped):
+            return
+        for each in filter(None, undoing.EditedFile(self._old, self._new).mutations()):
+            head = unwrapped.get(each.function)
+            if head and text_of(head.node).partition("\n")[0].strip() in each.old:
+                self._plan.mutations.append(replace(each, kind="removal", probe=self._entry(each.function)))
+            elif lines.intersection(range(each.lines[0], each.lines[1] + 1)):
+                self._plan.mutations.append(replace(each, kind="rewrite", probe=self._entry(each.function)))
+
+    def _add_removal(self, old: Statement) -> None:
+        """Put a statement back beside a neighbour that is still there."""
+        node = (
+            old.node.parent
+            if old.is_definition and old.node.parent and "decorated" in old.node.parent.type
+            else old.node
+        )
+        counterparts = {
+            each.node.id: new for each, new in self._comparison.counterparts.items() if each.source is self._old
+        }
+        for side in ("next_named_sibling", "prev_named_sibling"):
+            sibling = getattr(node, side)
+            while sibling and not (
+                neighbour := counterparts.get((sibling.child_by_field_name("definition") or sibling).id)
+            ):
+                sibling = getattr(sibling, side)
+            if sibling and neighbour and neighbour.source is self._new and neighbour.owner == old.owner:
+                break
+        else:
+            return
+        place, is_before = neighbour.node, side.startswith("next")
+        if place.parent and place.parent.type == "decorated_definition" and node.type != "decorator":
+            place = place.parent
+        indent = self._new.text[place.start_byte - place.start_point.column : place.start_byte].decode(errors="replace")
+        indent = indent if indent.isspace() else ""
+        old_indent = " " * node.start_point.column
+        text = text_of(node).replace(f"\n{old_indent}", f"\n{indent}") if "\t" not in indent else text_of(node)
+        at = place.start_byte if is_before else place.end_byte
+        inserted = f"{text}\n{indent}" if is_before else f"\n{indent}{text}"
+        row = place.start_point.row if is_before else place.end_point.row
+        restored = self._restored(old, row, at, at, inserted, whole=True)
+        probe = None if old.is_definition or node.type == "decorator" else self._entry(old.function)
+        self._add("removal", old, (row + 1, row + 1), restored, undoing.excerpt(node.text or b""), "", probe)
+
+    def _restored(self, old: Statement, row: int, start: int, end: int, text: str, whole: bool = False) -> list[Mutant]:
+        """An edit that brings old code back, with the imports and helpers that it needs."""
+        edit, path = Mutant(self._new.path, start, end, text.encode()), self._new.path
+        rows = syntax.lines_of(old.node) if whole else old.lines
+        if old.source is not self._old:
+            return [edit]
+        needed = self._restorer.edits([Hunk(rows, (), row)], {})
+        edits = [Mutant(path, self._offsets[each.start], self._offsets[each.stop], each.text) for each in needed]
+        edits = [each for each in edits if not start < each.start < end]
+        return [mutants.joined(self._new.text, [*edits, edit]), edit] if edits else [edit]
+
+    def _add(
+        self,
+        kind: MutationKind,
+        statement: Statement,
+        lines: tuple[int, int],
+        ways: Sequence[Mutant],
+        old: str,
+        new: str,
+        probe: int | None,
+    ) -> None:
+        content = f"{kind} {' '.join(statement.words)} {old}"
+        is_new = statement.function is not None and statement.function not in self._old_names
+        function = statement.function or statement.owner
+        mutation = Mutation(
+            self._new.path, function, lines, ways, kind, content, risk_of(new.encode()), old, new, is_new
+        )
+        self._plan.mutations.append(replace(mutation, probe=probe))
+
+    def _probe(self, statement: Statement) -> int | None:
+        """A statement that has no place for a probe goes by its function's."""
+        if statement not in self._probes:
+            insertions = probes.edits_for(statement, self._plan.probes)
+            self._insertions += insertions
+            self._probes[statement] = self._plan.probes if insertions else None
+            self._plan.probes += 1
+        own = self._probes[statement]
+        return self._entry(statement.function) if own is None else own
+
+    def _entry(self, function: str | None) -> int | None:
+        """The probe that runs whenever a function is called."""
+        if function not in self._entries:
+            definition = self._definitions.get(function or "")
+            insertions = probes.on_entry(self._new, definition, self._plan.probes) if definition else []
+            self._insertions[:0] = insertions
+            self._entries[function] = self._plan.probes if insertions else None
+            self._plan.probes += 1
+        return self._entries[function]
+
+    def _line_text(self, row: int) -> str:
+        return undoing.excerpt(self._new.lines[row]) if row < len(self._new.lines) else ""
+
+
+def _span(statement: Statement) -> tuple[int, int]:
+    return statement.lines[0] + 1, statement.lines[-1] + 1

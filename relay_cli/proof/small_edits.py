@@ -1,0 +1,171 @@
+"""Find the small edits between two versions of a statement: an operator, a constant, an argument, a base class."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from relay_cli.languages.protocol import Language, text_of
+from relay_cli.languages.statements import Statement, is_leaf, own_children, word_of
+
+MOST = 3  # a statement with more has been rewritten
+_LITERAL = re.compile(r"integer|float|number|true|false|none|null|nil|regex|.*string.*|\w+_literal")
+_LISTS = ("argument_list", "arguments", "list", "array", "set", "tuple", "dictionary", "object", "array_expression")
+_WRAPPERS = re.compile(r"(boolean|binary|not|unary)_(operator|expression)|await(_expression)?")
+_OPERATOR = re.compile(r"[-+*/%<>=!&|^?]+|and|or|not|in|not in|is|is not")
+_ALIKE = (
+    {"==", "is", "==="},
+    {"!=", "is not", "!=="},
+    {"=", ":="},
+)  # one is nearly always put for another as a tidy-up
+_TELLS = re.compile(
+    r"raise |throw |assert |.*(\b(panic|Errorf|errors\.New|expect|warn\w*|bail|ensure)!?\(|Error\()", re.S
+)
+_TEXT_FOR_PEOPLE = re.compile(r"\W*(help|help_text|description|epilog|doc|message|msg|verbose_name\w*)\W*[=:]")
+
+
+class SmallEdit(NamedTuple):
+    start: int  # in the new file
+    end: int
+    old: str
+
+
+@dataclass
+class Difference:
+    edits: list[SmallEdit] = field(default_factory=list)
+    is_rewritten: bool = False  # it differs in more than these, and than its messages
+
+
+class Names(NamedTuple):
+    old: Collection[str]  # the words of the function as it was
+    new: Collection[str]
+    redefined: Collection[str]  # the functions whose parameters the change alters
+
+
+def between(old: Statement, new: Statement, names: Names) -> Difference:
+    assert new.source.language
+    finder = _Finder(new.source.language, names, bool(_TELLS.match(text_of(new.core))))
+    if new.core.type in new.source.language.kinds.containers and old.core.type == new.core.type:
+        return _of_bases(old.core, new.core)
+    finder.compare(old.core, new.core)
+    return Difference([], True) if len(finder.found.edits) > MOST else finder.found
+
+
+def _of_bases(old: Node, new: Node) -> Difference:
+    """All that lies between a class's name and its body."""
+
+    def bases(node: Node) -> tuple[int, int, str]:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        start, end = (name.end_byte, body.start_byte) if name and body else (node.start_byte,) * 2
+        return start, end, (node.text or b"")[start - node.start_byte : end - node.start_byte].decode(errors="replace")
+
+    def words(text: str) -> list[str]:
+        return re.findall(
+            r"\w+", re.sub(r"\bobject\b|(Generic|Protocol)\[.*?\]|\[.*?\]|<.*>|implements .*|#.*", "", text)
+        )
+
+    (_, _, before), (start, end, after) = bases(old), bases(new)
+    return Difference([SmallEdit(start, end, before)] if words(before) != words(after) else [])
+
+
+class _Finder:
+    def __init__(self, language: Language, names: Names, tells: bool) -> None:
+        self._language, self._names, self._tells = language, names, tells
+        self.found = Difference()
+
+    def compare(self, old: Node, new: Node) -> None:
+        old, new = self._bare(old), self._bare(new)
+        if self._words(old) == self._words(new):
+            return
+        before, after = own_children(self._language, old), own_children(self._language, new)
+        if is_leaf(old) and is_leaf(new):
+            self._compare_words(old, new)
+        elif self._wraps(old, new) or self._wraps(new, old):
+            self._add(old, new, f"({text_of(old)})")
+        elif old.type == new.type and new.type in _LISTS and len(before) != len(after):
+            self._compare_lists(old, new)
+        elif old.type == new.type and len(before) == len(after) and not is_leaf(new):
+            self._compare_children(before, after)
+        else:
+            self.found.is_rewritten = True
+
+    def _compare_children(self, before: list[Node], after: list[Node]) -> None:
+        """An operator counts only between operands that are the same, but for their names."""
+        if sorted(map(self._words, before)) == sorted(map(self._words, after)):  # only their order differs
+            self.found.is_rewritten = True
+            return
+        is_alike = all(self._shape(one) == self._shape(other) for one, other in zip(before, after, strict=True))
+        for one, other in zip(before, after, strict=True):
+            if one.is_named or is_alike:
+                self.compare(one, other)
+            elif text_of(one) != text_of(other):
+                self.found.is_rewritten = True
+
+    def _compare_words(self, old: Node, new: Node) -> None:
+        before, after, names = text_of(old), text_of(new), self._names
+        if _LITERAL.fullmatch(old.type) and _LITERAL.fullmatch(new.type):
+            is_text = "string" in old.type and "string" in new.type
+            if is_text and (self._tells or _TEXT_FOR_PEOPLE.match(text_of(new.parent))):
+                return
+            is_respelt = _plain(before) == _plain(after) or (is_text and bool(re.search(r"\{.*\}", before + after)))
+            is_small = not is_respelt
+        elif _OPERATOR.fullmatch(before) and _OPERATOR.fullmatch(after):
+            is_small = not any({before, after} <= alike for alike in _ALIKE)
+        else:  # one variable for another, where both were there before and still are
+            is_constant = before.isupper() and after.isupper() and old.type == new.type
+            is_small = old.type == new.type == "identifier" and before in names.new and after in names.old
+            is_small = is_small or (is_constant and new.parent is not None and "." in text_of(new.parent))
+        if is_small:
+            self._add(old, new, before)
+        else:
+            self.found.is_rewritten = True
+
+    def _compare_lists(self, old: Node, new: Node) -> None:
+        before, after = ([*map(self._words, own_children(self._language, node))] for node in (old, new))
+        tags = {tag for tag, *_ in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()} - {"equal"}
+        callee = re.findall(r"\w+", text_of(new.prev_named_sibling))[-1:] if "argument" in new.type else []
+        if len(tags) == 1 and "replace" not in tags and not {*callee} & {*self._names.redefined}:
+            self._add(old, new, text_of(old))
+        else:
+            self.found.is_rewritten = True
+
+    def _wraps(self, outer: Node, inner: Node) -> bool:
+        """Whether `outer` is `inner` with something joined to it, as `a and b` or `not a` is."""
+        parts = [self._bare(child) for child in own_children(self._language, outer)]
+        return bool(_WRAPPERS.fullmatch(outer.type)) and self._words(inner) in map(self._words, parts)
+
+    def _add(self, old: Node, new: Node, text: str) -> None:
+        self.found.edits.append(SmallEdit(new.start_byte, new.end_byte, text))
+
+    def _bare(self, node: Node) -> Node:
+        while node.type == "parenthesized_expression" and len(node.named_children) == 1:
+            node = node.named_children[0]
+        return node
+
+    def _leaves(self, node: Node) -> list[Node]:
+        found, waiting = [], [node]
+        while waiting:
+            if is_leaf(node := waiting.pop()):
+                found.append(node)
+            else:
+                waiting += reversed(own_children(self._language, node))
+        return found
+
+    def _words(self, node: Node) -> tuple[str, ...]:
+        return tuple(map(word_of, self._leaves(node)))
+
+    def _shape(self, node: Node) -> list[bool]:
+        return [leaf.is_named for leaf in self._leaves(node)]
+
+
+def shape_of(statement: Statement) -> tuple[str, ...]:
+    """What stays the same when only its operators and constants change."""
+    pairs = zip(statement.leaves, statement.words, strict=True)
+    return tuple("" if _LITERAL.fullmatch(leaf.type) or _OPERATOR.fullmatch(word) else word for leaf, word in pairs)
+
+
+def _plain(literal: str) -> str:
+    return re.sub(r"""^[a-zA-Z]?['"`]+|['"`]+$|\\|(?<=\d)_|\.0+$""", "", literal)
