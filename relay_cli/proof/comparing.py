@@ -105,7 +105,7 @@ def _align(
 
 def _most_alike(new: Statement, candidates: Sequence[Statement]) -> Statement | None:
     def likeness(old: Statement) -> float:
-        if old.core.type != new.core.type:
+        if old.core.type != new.core.type and not any("await" in each.core.type for each in (old, new)):
             return 0
         if new.is_definition:
             return float(_name(old) == _name(new))

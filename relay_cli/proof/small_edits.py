@@ -58,8 +58,9 @@ def _of_bases(old: Node, new: Node) -> Difference:
     """All that lies between a class's name and its body."""
 
     def bases(node: Node) -> tuple[int, int, str]:
-        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
-        start, end = (name.end_byte, body.start_byte) if name and body else (node.start_byte,) * 2
+        name, body = node.child_by_field_name("name") or node, node.child_by_field_name("body")
+        head = [child.end_byte for child in node.children if child != body and child.type not in (":", "comment")]
+        start, end = name.end_byte, max([name.end_byte, *head])
         return start, end, (node.text or b"")[start - node.start_byte : end - node.start_byte].decode(errors="replace")
 
     def words(text: str) -> list[str]:

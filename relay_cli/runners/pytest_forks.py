@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FOLDER = os.environ.pop("RELAY_FORKS", "")  # a pytest that a test starts is left alone
 os.environ.pop("PYTEST_PLUGINS", None)
+ENDED = "the process ended"  # only a fresh one shows whether it crashed or was killed
 PATIENCE = 5  # seconds for one test
 
 
@@ -43,6 +44,8 @@ def pytest_runtestloop(session: "Any") -> "bool | None":
     for mutant in mutants:
         tests = [items[name] for name in mutant["tests"] if name in items]
         result = judge(mutant, tests, functions) if tests else None
+        said = "failed: {failed}: {message}".format(**result) if result and "failed" in result else "no test fails"
+        print(f"\n{mutant['title']}: {said if result else 'left to a fresh process'}", flush=True)
         if result:
             with open(os.path.join(FOLDER, "forked"), "a", encoding="utf-8") as file:
                 file.write(json.dumps({"number": mutant["number"], **result}) + "\n")
@@ -79,7 +82,7 @@ def judge(mutant: "dict[str, Any]", tests: "list[Any]", functions: "dict[str, li
     if failure is None:
         return {"passed": [test.nodeid for test in tests]}
     # A test may fail only because those before it did not run, or because a mutant has left something behind.
-    if in_fork(tests[: passed + 1], [])[1] is not None:
+    if failure == ENDED or in_fork(tests[: passed + 1], [])[1] is not None:
         return None
     return {"failed": tests[min(passed, len(tests) - 1)].nodeid, "message": failure}
 
@@ -158,7 +161,7 @@ def in_fork(tests: "list[Any]", swaps: "list[tuple[Any, Any]]") -> "tuple[int, s
     passed = len(said) - len(message)
     if passed == len(tests):
         return passed, None
-    return passed, message[1:-1].decode("utf-8", "replace") or ("the process ended" if is_over else "")
+    return passed, message[1:-1].decode("utf-8", "replace") or (ENDED if is_over else "")
 
 
 def run_tests(tests: "list[Any]", swaps: "list[tuple[Any, Any]]", pipe: int) -> None:

@@ -1,8 +1,8 @@
-"""Reading a large change and cutting it into pieces."""
+"""Reading a large change and planning its mutants."""
 
 import time
 
-from relay_cli.proof import pieces
+from relay_cli.proof import plans
 from tests.bench import Figure
 from tests.proof.reading import versions_of
 
@@ -24,5 +24,5 @@ def figures(world):
     for name, (old, new) in changes.items():
         versions = versions_of(world, old, new)
         began = time.monotonic()
-        assert versions.changes_behaviour and len(pieces.of(versions, lambda: True).pieces) >= 1000
+        assert versions.changes_behaviour and len(plans.of(versions, lambda: True).mutations) >= 1000
         yield Figure(f"cutting {name}", time.monotonic() - began, 2, unit="s")

@@ -15,7 +15,7 @@ from tests.rig.world import SAMPLE
         (FIX, TESTS + FIX_TEST.replace("[500", "[502"), ["unproved", "untested"], "fetch()"),
         (REGRESSION, TESTS.replace('== "error"', '!= "ok"') + FIX_TEST, ["breaks", "untested"], "test_label"),
         (FIX.replace('"ok"', '"fine"'), TESTS + FIX_TEST, ["untested"], "label()"),
-        (CODE + NEW, f"{TESTS}\n\ndef test_double():\n    client.double(2)\n", ["untested"], "double() does nothing"),
+        (CODE + NEW, f"{TESTS}\n\ndef test_double():\n    client.double(2)\n", ["untested"], "double() returns some"),
         (None, "import pytest\n" + TESTS.replace("def test_l", "@pytest.mark.skip\ndef test_l"), ["disabled"], "label"),
     ],
     ids=["no test", "test passes anyway", "loosened", "edit rides along", "empty test", "switched off"],
@@ -39,7 +39,7 @@ def test_careful_change_has_nothing_to_explain_and_a_repeat_runs_nothing(world, 
     assert facts(proof, "old code")[0]["failed"] == ["tests.test_client.test_500"]
     assert outcomes(proof) == ["caught", "caught"] and proof["verdict"] == "proved"
     logs = [fact["log"] for fact in proof["observations"] if fact.get("log")]
-    assert len(set(logs)) == 3 and all("failed" in Path(log).read_text() for log in logs)
+    assert len(set(logs)) == 2 and all("failed" in Path(log).read_text() for log in logs)
     again = world.relay("prove")
     assert again.stdout.endswith("Verdict: proved.\n") and again.stderr == ""
     assert len(world.git("worktree", "list").splitlines()) == 1
@@ -92,7 +92,7 @@ def test_repository_without_tests_is_told_so(world):
     assert "is not a branch" in world.relay("prove", "--base", "mian", code=1).stderr
 
 
-@pytest.mark.parametrize(("kills", "doubts"), [(1, ["untested"]), (99, ["untried"])])
+@pytest.mark.parametrize(("kills", "doubts"), [(2, ["untested"]), (99, ["untried"])])
 def test_a_run_that_is_killed_is_repeated_and_never_taken_for_a_result(world, prove, kills, doubts):
     (tally := world.root / "kills").write_text("")
     empty = f"""
@@ -105,4 +105,4 @@ def test_double():
 """
     proof = prove(CODE + NEW, TESTS + empty, base={".relay.toml": f'{SETTINGS}[proof]\nwritable = ["{tally}"]'})
     assert tally.read_text() and kinds(proof) == doubts
-    assert outcomes(proof) == ["missed" if kills == 1 else "killed"]
+    assert outcomes(proof) == ["missed" if kills == 2 else "killed"]

@@ -114,7 +114,7 @@ def test_verdict_is_the_same_word_everywhere(world):
     project = start(world, *QUICK)
     body = project.publish({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST, "rates.json": "[1]"}).body
     assert project.status()["change"]["proof"]["verdict"] == "partly proved"
-    assert "**Proof:** partly proved (a test notices 1 of 2 pieces" in body
+    assert "**Proof:** partly proved (a test notices 1 of 2 mutants" in body
     assert "Proof: partly proved" in world.relay("status", project.slug).stdout
     assert "Verdict: partly proved" in project.relay("prove").stdout
 

@@ -20,7 +20,7 @@ CODE, DATA, INERT = (Changed(what=what, fingerprint="abcdef") for what in ("code
 FAILS, UNABLE = OldCode(failed=["t"]), OldCode(unable=["t"], needs_new_code=True)
 
 
-def piece(outcome, function="f", **more):
+def mutant(outcome, function="f", **more):
     return Broken(path="a.py", function=function, lines=(1, 2), outcome=outcome, **more)
 
 
@@ -31,23 +31,23 @@ def not_tried(part, cause):
 @pytest.mark.parametrize(
     ("seen", "word", "kinds"),
     [
-        ([CODE, FAILS, piece("caught")], "proved", []),
-        ([CODE, UNABLE, piece("caught")], "proved", []),
+        ([CODE, FAILS, mutant("caught")], "proved", []),
+        ([CODE, UNABLE, mutant("caught")], "proved", []),
         ([CODE, UNABLE], "partly proved", []),
-        ([CODE, UNABLE, piece("not built")], "partly proved", []),
-        ([CODE, FAILS, piece("exit code")], "partly proved", []),
-        ([CODE, FAILS, piece("caught"), not_tried("pieces", "no time")], "partly proved", []),
-        ([CODE, not_tried("old code", "timed out"), piece("timed out")], "partly proved", []),
-        ([CODE, FAILS, piece("caught"), not_tried("some tests", "stateful")], "partly proved", []),
+        ([CODE, UNABLE, mutant("not built")], "partly proved", []),
+        ([CODE, FAILS, mutant("exit code")], "partly proved", []),
+        ([CODE, FAILS, mutant("caught"), not_tried("pieces", "no time")], "partly proved", []),
+        ([CODE, not_tried("old code", "timed out"), mutant("timed out")], "partly proved", []),
+        ([CODE, FAILS, mutant("caught"), not_tried("some tests", "stateful")], "partly proved", []),
         ([CODE, UNABLE, not_tried("pieces", "no time")], "in doubt", ["untried"]),
         ([CODE, FAILS, not_tried("old tests", "no time")], "in doubt", ["untried"]),
         ([CODE, UNABLE, not_tried("files", "too large")], "in doubt", ["untried"]),
-        ([CODE, UNABLE, piece("crashed")], "in doubt", ["untried"]),
-        ([CODE, FAILS, piece("refuses edits")], "in doubt", ["untried"]),
-        ([CODE, OldCode(), piece("missed"), not_tried("some tests", "stateful")], "in doubt", ["untried"]),
-        ([CODE, OldCode(), piece("missed")], "in doubt", ["unproved", "untested"]),
+        ([CODE, UNABLE, mutant("crashed")], "in doubt", ["untried"]),
+        ([CODE, FAILS, mutant("refuses edits")], "in doubt", ["untried"]),
+        ([CODE, OldCode(), mutant("missed"), not_tried("some tests", "stateful")], "in doubt", ["untried"]),
+        ([CODE, OldCode(), mutant("missed")], "in doubt", ["unproved", "untested"]),
         ([CODE, NoTests()], "no tests", []),
-        ([DATA, OldCode(), piece("missed", is_data=True)], "partly proved", []),
+        ([DATA, OldCode(), mutant("missed", is_data=True)], "partly proved", []),
         ([DATA, not_tried("change", "could not run")], "in doubt", ["untried"]),
         ([INERT, not_tried("change", "could not run")], "nothing to prove", []),
         ([INERT, Unclean(tests=["t"])], "in doubt", ["unclean"]),
@@ -59,12 +59,12 @@ def test_verdict(seen, word, kinds):
 
 
 def test_only_the_first_untested_functions_block():
-    raised = judge.doubts([CODE, *(piece("missed", f"f{number}") for number in range(7))])
+    raised = judge.doubts([CODE, *(mutant("missed", f"f{number}") for number in range(7))])
     assert [doubt.blocks for doubt in raised] == [True] * 5 + [False] * 2
 
 
 def test_ids_that_users_have_put_in_commits_stay_as_0_2_made_them():
-    seen = [Leftover(path="a.orig", kind="file"), SwitchedOff(tests=["t"]), piece("missed", content="a -> b")]
+    seen = [Leftover(path="a.orig", kind="file"), SwitchedOff(tests=["t"]), mutant("missed", content="a -> b")]
     assert [doubt.id for doubt in judge.doubts([CODE, *seen])] == [
         "leftover-8dae7b",
         "disabled-e3b98a",

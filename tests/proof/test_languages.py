@@ -104,5 +104,7 @@ def test_each_row_with_a_real_runner(world, name):
     tests = [("inc", "inc(1)", 2), ("twice", "twice(2)", 4), ("half", "half(2)", None)]
     world.commit(files(language, {"inc": "n + 1", "dec": "n - 1", "twice": "n * 2", "half": "n / 2"}, tests))
     proof = world.json("prove", code=1)
-    assert [doubt["text"] for doubt in proof["doubts"]] == ["Every test still passes when half() does nothing."], proof
+    broken = "does nothing" if name in ("go", "rust", "cargo") else "returns something else"
+    assert [doubt["text"] for doubt in proof["doubts"]] == [f"Every test still passes when half() {broken}."], proof
+    assert {line["state"] for line in proof["lines"]} >= {"guarded", "untested"}
     assert "cannot run on the old code" in proof["notes"][0]

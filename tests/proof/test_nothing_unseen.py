@@ -107,13 +107,13 @@ def test_empty_test_is_stopped_however_the_check_is_spelt(world, prove, base):
 
 @pytest.mark.parametrize(("commands", "kind"), [(["{} && {}"], "untried"), (["{0}", "{1}"], "untested")])
 def test_unknown_formatter_is_not_taken_for_a_test(prove, commands, kind):
-    style = "import sys\ntext = open('client.py').read()\nsys.exit('  \\n' in text or '    return\\n' in text)\n"
+    style = "import sys\ntext = open('client.py').read()\nsys.exit('  \\n' in text or 'lambda' in text)\n"
     base = checks(*(command.format("python3 style.py", PYTEST) for command in commands)) | {"style.py": style}
     assert kinds(prove(CODE + NEW, TESTS + EMPTY_TEST, base=base)) == [kind]
 
 
 def test_runner_that_crashes_is_not_taken_for_a_failed_build(prove):
-    test = "\n\ndef test_double():\n    client.double(2) or __import__('os')._exit(3)\n"
+    test = "\n\ndef test_double():\n    client.double(2) == 4 or __import__('os')._exit(3)\n"
     proof = prove(CODE + NEW, TESTS + test)
     assert untried(proof)["cause"] == "crashed" and outcomes(proof) == ["crashed"]
 
@@ -177,7 +177,7 @@ def test_code_that_is_named_like_a_test_is_tried_as_code(prove, path):
 def test_document_that_the_code_reads_is_tried_as_data(prove):
     base = {"greeting.md": "Hello\n", "guide.md": "Read\n", "greet.py": 'TEXT = open("greeting.md").read()\n'}
     proof = prove(base=base, **{"greeting.md": "Go away\n", "guide.md": "Read on\n"})
-    assert [fact["path"] for fact in facts(proof, "broken")] == ["greeting.md"] and proof["verdict"] == "partly proved"
+    assert [fact["path"] for fact in facts(proof, "broken")] == ["greeting.md"] and kinds(proof) == ["untested"]
 
 
 def test_script_with_no_suffix_is_code(world, branch):

@@ -1,5 +1,6 @@
 """The report says only what was seen, of this very change."""
 
+import re
 import shutil
 import signal
 
@@ -42,7 +43,7 @@ def test_name_that_an_undone_line_lacks_catches_nothing(prove):
     old = f"import math\n\n{CODE}\n\ndef whole(number):\n    return math.floor(number)\n"
     new = f"{CODE}\n\ndef whole(number):\n    return int(number)\n"
     tests = f"{TESTS}\n\ndef test_whole():\n    assert client.whole(1.5) == 1\n"
-    assert outcomes(prove(new, base={"client.py": old, "tests/test_client.py": tests})) == ["missed"]
+    assert outcomes(prove(new, base={"client.py": old, "tests/test_client.py": tests})) == ["caught", "missed"]
 
 
 def test_old_test_file_that_never_loaded_is_not_said_to_pass(prove):
@@ -54,16 +55,17 @@ def test_old_test_file_that_never_loaded_is_not_said_to_pass(prove):
 
 def functions(count):
     code = "".join(f"def f{n}():\n    return {n + 1}\n\n\n" for n in range(count))
-    test = f"import many\n\n\ndef test_all():\n    assert all(getattr(many, f'f{{n}}')() for n in range({count}))\n"
+    test = f"import many\n\n\ndef test_all():\n    assert all(getattr(many, f'f{{n}}')() == n + 1 for n in range({count}))\n"
     return {"many.py": code, "tests/test_many.py": test}
 
 
 @pytest.mark.slow
 def test_interrupted_proof_leaves_nothing_running_and_the_next_goes_on_from_there(world, branch):
-    branch(BASE, functions(12))
+    thread = "import threading, time\nthreading.Thread(target=time.sleep, args=[99], daemon=True).start()\n"
+    branch(BASE | {"conftest.py": thread}, functions(12))  # so that each mutant takes a process
     (temporary := world.root / "tmp").mkdir()
     process = world.spawn("prove", env={"TMPDIR": str(temporary)})
-    assert any("piece 8 of" in line for line in process.stdout)
+    assert any(re.search("with (8|9|10) of", line) for line in process.stdout)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130 and not list(temporary.iterdir())
     wait_until(lambda: not world.processes())
@@ -74,13 +76,12 @@ def test_interrupted_proof_leaves_nothing_running_and_the_next_goes_on_from_ther
 @pytest.mark.slow
 def test_many_files_start_few_git_processes(world, branch):
     many = {f"lib{n}.py": f"def f():\n    return {n}\n" for n in range(150)}
-    branch(BASE | {".relay.toml": f"{SETTINGS}[proof]\nbudget = 3"}, many)
+    branch(BASE | {".relay.toml": f"{SETTINGS}[proof]\nbudget = 30"}, many)
     (world.home / "bin/git").unlink()
     write(world.home, {"bin/git": f'#!/bin/sh\necho >> {world.root}/count\nexec {shutil.which("git")} "$@"\n'})
     (world.home / "bin/git").chmod(0o755)
     proof = world.json("prove", code=1)
-    assert "no time" in [fact["cause"] for fact in facts(proof, "not tried")]
-    assert len((world.root / "count").read_text()) < 150
+    assert len(proof["lines"]) == 300 and len((world.root / "count").read_text()) < 150
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 
-from relay_cli.proof import pieces
+from relay_cli.proof import plans
 from relay_cli.proof.versions import SOURCE_LIMIT
 from tests.proof.reading import versions_of
 
@@ -64,7 +64,7 @@ def test_more_files_start_no_more_git_processes(world, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv("GIT_TRACE", str(trace))
             assert versions.changes_behaviour and versions.about()
-            assert len(pieces.of(versions, lambda: True).pieces) == 2 * count
+            assert len(plans.of(versions, lambda: True).mutations) == 2 * count
             assert versions.old_code_new_tests and versions.new_code_old_tests
         return trace.read_text().count("built-in: git")
 

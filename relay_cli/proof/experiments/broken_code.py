@@ -40,7 +40,7 @@ class Breaker:
         if changed and lab.has_run(changed) and not lab.has_run(self._everything):  # these may catch them all
             self._try({number: self._likeliest(number, changed) for number in self._open})
         if not self._open or not lab.budget.has_time():
-            return None
+            return
         if mishap := (sound := lab.sound(self._everything)).mishap:
             self._close(list(self._open), Outcome(mishap, log=sound.log))
             return
@@ -48,7 +48,7 @@ class Breaker:
         self._alone([number for number in self._open if self._needs_own_run(number)])
         for _ in range(MOST_ROUNDS):
             if not self._open or not self._together():
-                return None
+                return
         self._alone(list(self._open))
 
     def _reachers(self, number: int, only: TestFiles) -> Sequence[Reacher] | None:
@@ -102,7 +102,11 @@ class Breaker:
     def _in_process(self, number: int, only: TestFiles) -> None:
         mutation, lab = self._every[number], self._lab
         with self._lock:
-            lab.request.report(f"Breaking {judge.place(mutation.path, mutation.lines[0], mutation.function)}")
+            where, judged = (
+                judge.place(mutation.path, mutation.lines[0], mutation.function),
+                len(self._every) - len(self._open),
+            )
+            lab.request.report(f"Breaking {where}, with {judged} of {len(self._every)} mutants judged")
         outcome = one_mutant.run(lab, mutation, only)
         is_last = only == self._everything or not lab.sound(only).is_selected
         if outcome.word != "missed" or is_last:

@@ -34,7 +34,9 @@ def run(lab: Lab, wanted: Mapping[int, tuple[Mutation, Sequence[Reacher]]]) -> d
         mutant = mutation.mutants[0]
         where = {"path": f"{CHECKOUT}/{mutant.path}", "start": mutant.start, "end": mutant.end}
         how = {"replacement": mutant.replacement.decode("latin-1"), "tests": [test.id for test in tests]}
-        listed.append({"number": number, **where, **how})
+        listed.append(
+            {"number": number, "title": f"{mutant.path}:{mutation.lines[0]} ({mutation.kind})", **where, **how}
+        )
     # In the checkout too, for a command that sets its own PYTHONPATH.
     plugin = {f"{_PLUGIN}.py": Path(runners.__file__).with_name("pytest_forks.py").read_bytes()}
     notes = plugin | {"mutants.json": json.dumps(listed).encode()}

@@ -38,8 +38,8 @@ def run(lab: Lab, mutation: Mutation, only: TestFiles) -> Outcome:
 
 
 def of_fork(lab: Lab, result: Forked) -> Outcome:
-    if not result.message or result.message == "the process ended":
-        return Outcome("crashed" if result.message else "timed out", log=result.log)
+    if not result.message:
+        return Outcome("timed out", log=result.log)
     if _UNDEFINED.match(result.message):
         return Outcome("not built", log=result.log)
     return Outcome("caught", [lab.names_by_id().get(result.failed or "", result.failed or "")], result.log)

@@ -1,7 +1,6 @@
-"""How a change is cut, and what each piece's mutants do."""
+"""Undoing a whole hunk, with the names that its old lines need."""
 
 from difflib import SequenceMatcher
-from itertools import count
 
 import pytest
 from hypothesis import given
@@ -9,51 +8,13 @@ from hypothesis import strategies as st
 
 from relay_cli.languages import syntax
 from relay_cli.languages.syntax import Source
-from relay_cli.proof import hunks, pieces
+from relay_cli.proof import hunks
 from relay_cli.proof.undoing import EditedFile
-from tests.proof.reading import versions_of
-
-
-def cut(world, old, new):
-    return pieces.of(versions_of(world, old, new), lambda: True).pieces
 
 
 def undone(path, old, new):
-    found = EditedFile(Source(path, old.encode()), Source(path, new.encode())).pieces()
-    return [piece.mutants[0].apply(new.encode()).decode() for piece in found if piece]
-
-
-def test_extracting_a_helper_is_one_piece_of_its_caller(world):
-    body, rest = "    b = a + 1\n\n    c = b * 2\n\n    return c\n", "\n\ndef h():\n    return 1\n"
-    new = "def f(a):\n    return g(a) > 0\n\n\ndef g(a):\n" + body.replace("2", "3") + rest
-    found = cut(world, {"a.py": "def f(a):\n" + body + rest}, {"a.py": new})
-    assert sorted((piece.function, piece.lines) for piece in found) == [("f", (2, 2)), ("g", (5, 10))]
-
-
-def test_moved_function_is_no_piece_and_one_that_no_test_names_comes_first(world):
-    moved, new = "def f(a):\n    return a + 1\n", "def named():\n    return 1\ndef other():\n    yield 2\n"
-    found = cut(world, {"a.py": moved}, {"a.py": None, "b.py": moved + new, "test_b.py": "named()"})
-    assert [piece.function for piece in found] == ["other", "named"]
-    assert found[0].mutants[0].apply((moved + new).encode()).endswith(b"def other():\n    return; yield\n")
-
-
-def test_text_file_is_one_piece_after_the_code(world):
-    old = {"a.html": "a\nb\nc\nd\ne\n", "gone.html": "x", "z.py": "x = 1\n"}
-    new = {"a.html": "a\nif B\nc\nD\ne\n", "b.csv": "1\n", "c.png": b"\0", "package.json": "{}", "z.py": "x = 2\n"}
-    code, page, table = cut(world, old, new | {"gone.html": None})
-    assert (code.is_data, page.is_data, page.lines, table.is_new) == (False, True, (2, 4), True)
-    assert page.mutants[0].apply(new["a.html"].encode()) == old["a.html"].encode()
-    assert (table.mutants[0].kind, table.mutants[0].apply(b"1\n")) == ("emptied", b"")
-
-
-def test_each_file_is_cut_whole_or_named_as_uncut(world):
-    files = {"a.py": "def f():\n    return 1\n", "b.py": "def g():\n    return 1\n", "c.html": "1"}
-    versions = versions_of(world, files, {path: text.replace("1", "2") for path, text in files.items()})
-    for steps in range(12):
-        found = pieces.of(versions, lambda clock=count(), steps=steps: next(clock) < steps)  # noqa: B008
-        assert sorted([*(piece.path for piece in found.pieces), *found.uncut]) == list(files)
-        assert steps or found.uncut == list(files)
-    assert not found.uncut
+    found = EditedFile(Source(path, old.encode()), Source(path, new.encode())).mutations()
+    return [each.mutants[0].apply(new.encode()).decode() for each in found if each]
 
 
 @pytest.mark.parametrize(
