@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from relay_cli.languages.protocol import Language, text_of
 from relay_cli.languages.statements import Statement, is_leaf, own_children, word_of
+from relay_cli.languages.syntax import Source
 
 MOST = 3  # a statement with more has been rewritten
 _LITERAL = re.compile(r"integer|float|number|true|false|none|null|nil|regex|.*string.*|\w+_literal")
@@ -47,7 +48,7 @@ class Names(NamedTuple):
 
 def between(old: Statement, new: Statement, names: Names) -> Difference:
     assert new.source.language
-    finder = _Finder(new.source.language, names, bool(_TELLS.match(text_of(new.core))))
+    finder = _Finder(new.source.language, names, bool(_TELLS.match(text_of(new.core))), new.source)
     if new.core.type in new.source.language.kinds.containers and old.core.type == new.core.type:
         return _of_bases(old.core, new.core)
     finder.compare(old.core, new.core)
@@ -73,8 +74,8 @@ def _of_bases(old: Node, new: Node) -> Difference:
 
 
 class _Finder:
-    def __init__(self, language: Language, names: Names, tells: bool) -> None:
-        self._language, self._names, self._tells = language, names, tells
+    def __init__(self, language: Language, names: Names, tells: bool, source: Source) -> None:
+        self._language, self._names, self._tells, self._source = language, names, tells, source
         self.found = Difference()
 
     def compare(self, old: Node, new: Node) -> None:
@@ -128,10 +129,22 @@ class _Finder:
         before, after = ([*map(self._words, own_children(self._language, node))] for node in (old, new))
         tags = {tag for tag, *_ in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()} - {"equal"}
         callee = re.findall(r"\w+", text_of(new.prev_named_sibling))[-1:] if "argument" in new.type else []
+        takes = self._parameters_of("".join(callee))
+        if takes is not None and takes <= len(after) and before[: len(after)] == after:
+            return  # JavaScript ignores the arguments that a function has no parameter for
         if len(tags) == 1 and "replace" not in tags and not {*callee} & {*self._names.redefined}:
             self._add(old, new, text_of(old))
         else:
             self.found.is_rewritten = True
+
+    def _parameters_of(self, name: str) -> int | None:
+        """How many a function of this file has, if that is all that it can take."""
+        found = (each.node for each in self._source.definitions if each.name.rpartition(".")[2] == name)
+        function = next(found, None) if name else None
+        parameters = function and function.child_by_field_name("parameters")
+        if not parameters or re.search(r"\.\.\.|\*", text_of(parameters)) or "arguments" in text_of(function):
+            return None
+        return len(parameters.named_children)
 
     def _wraps(self, outer: Node, inner: Node) -> bool:
         """Whether `outer` is `inner` with something joined to it, as `a and b` or `not a` is."""

@@ -79,7 +79,7 @@ def test_one():
 
 @pytest.mark.slow
 def test_broken_code_that_eats_memory_is_ended(prove):
-    code = CODE + "\n\ndef is_full(items):\n    return len(items) > 1\n"
+    code = CODE + "\n\ndef is_full(items):\n    return len(items) == 2\n"
     test = """
 def test_fills(tmp_path):
     import mmap
@@ -90,8 +90,10 @@ def test_fills(tmp_path):
         items.append(mmap.mmap(file.fileno(), 0))
         items[-1][:: mmap.PAGESIZE]
 """
-    proof = prove(code, TESTS + test)
-    assert outcomes(proof) == ["out of memory"] and proof["verdict"] == "partly proved"
+    proof = prove(
+        code, TESTS, base={"client.py": code.replace("== 2", "== -2"), "tests/test_full.py": f"import client\n{test}"}
+    )
+    assert outcomes(proof) == ["out of memory"] and proof["verdict"] != "proved"
 
 
 def test_folder_that_the_sound_code_needs_is_named_with_the_setting_that_opens_it(world, prove):

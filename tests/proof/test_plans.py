@@ -32,6 +32,7 @@ EDITS = [
     ("py", "", "while a: a -= 1", ["never"]),
     ("py", "", "d = h(a)", ["value"]),
     ("ts", "h(a === b);", "h(a !== b);", ["small edit"]),
+    ("ts", "f(1, 2, 3);", "f(1, 2);", []),
     ("ts", "await h(a);", "h(a);", ["small edit"]),
     ("ts", "if (!a) throw new E();", "", ["removal"]),
     ("ts", "const c = h(a);", "const c: T = h(a);", []),
