@@ -154,7 +154,7 @@ class Isolated:
         clones.make(repository.locate(like.repo), self.checkout.folder, self._commit, source.report)
         layer = self._layer()
         installing = replace(self.checkout, variables={**like.variables, **layer})
-        unready = scratch.set_up(source, installing, self._commit)
+        unready = scratch.set_up(source, installing, self._commit, with_linters=False)
         home, temporary = self.root / "home", self.root / "tmp"
         home.mkdir()
         temporary.mkdir()

@@ -57,6 +57,7 @@ class Preparation(NamedTuple):
     log: Path
     report: Progress
     confirm: Confirm = consent.nobody_to_ask
+    with_linters: bool = True
 
 
 def commands_of(checkout: Checkout, layout: Layout, config: WorktreeConfig) -> list[str]:
@@ -147,7 +148,7 @@ def _install(job: Preparation, package: Package) -> str | None:
     special = {**hooks.NO_INSTALL, **ecosystems.of(package).prepare_variables(package, checkout.folder)}
     env = {name: value for name, value in (checkout.inherited() | special).items() if value or name not in special}
     problem = _run_all(job, [in_folder(package.folder, command) for command in package.prepare], env)
-    for command in () if problem or checkout.apart else package.prepare_linters:  # no experiment runs a linter
+    for command in package.prepare_linters if job.with_linters and not problem else ():
         if failure := _run_all(job, [in_folder(package.folder, command)], env):
             job.report(f"warning: {failure}")
     if not (problem and is_new and _has_the_same(checkout.main, checkout, package)):

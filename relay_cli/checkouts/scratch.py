@@ -99,11 +99,13 @@ def commit_for(repo: Path, revision: str) -> str:
     return repository.commit_of(repo, revision) or changes.scratch_commit(repo, revision)
 
 
-def set_up(source: Blueprint, checkout: Checkout, commit: str) -> Unready | None:
+def set_up(source: Blueprint, checkout: Checkout, commit: str, with_linters: bool = True) -> Unready | None:
     """Bring the ignored files and the dependencies into a new checkout."""
     copies.copy_ignored(checkout.main, checkout.folder, source.config.copy_, source.trunk)
     packages = layout.of_tree(checkout.repo, commit)
-    job = preparation.Preparation(checkout, packages, source.config, source.log, source.report, source.confirm)
+    job = preparation.Preparation(
+        checkout, packages, source.config, source.log, source.report, source.confirm, with_linters
+    )
     if source.borrows and source.config.is_automatic:
         preparation.borrow(job, source.like.folder)
     return preparation.prepare(job)

@@ -62,7 +62,10 @@ def show(verdict: Verdict, title: str) -> None:
     for criterion in verdict.criteria or ():
         grid.add_row() if criterion is (verdict.criteria or ())[0] else None
         detail = _text(criterion.detail or "unchecked: criteria.json has no entry for it", "dim")
-        row(*_CRITERIA.get(criterion.status, ("○", "yellow")), f"{criterion.number}. {criterion.text}", detail)
+        is_claim = criterion.status in ("proved", "passed") and not criterion.is_confirmed
+        mark = _CRITERIA.get("claimed" if is_claim else criterion.status, ("○", "yellow"))
+        whose = [_text("The author's pairing, which no reviewer has confirmed", "dim")] if is_claim else []
+        row(*mark, f"{criterion.number}. {criterion.text}", detail, *whose)
     for doubt in proof.doubts:
         grid.add_row()
         if given := verdict.explanations.get(doubt.id):
