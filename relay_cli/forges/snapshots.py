@@ -146,6 +146,7 @@ class PullSnapshot:
     comments: tuple[Comment, ...] = ()
     reviews: tuple[Comment, ...] = ()
     threads: tuple[Thread, ...] = ()
+    awaited: tuple[str, ...] = ()  # why it cannot merge yet, where only time or a person can change that
     writers: frozenset[str] = frozenset()  # those reviewers and authors of open feedback who have write access
 
     @property

@@ -57,6 +57,7 @@ def _is_waiting(snapshot: PullSnapshot) -> bool:
         not snapshot.settled
         or snapshot.draft
         or snapshot.in_queue
+        or bool(snapshot.awaited)
         or snapshot.checks_state in ("pending", "failed")
         or (snapshot.review_decision != "APPROVED" if snapshot.review_decision else lacks_reviews)
         or (snapshot.must_resolve_threads and not all(thread.resolved for thread in snapshot.threads))

@@ -30,6 +30,7 @@ def for_person(snapshot: PullSnapshot, is_overdue: bool) -> list[DigestItem]:
             said.append((f"a required check has not reported: {listed(snapshot.unreported)}", None, ""))
         elif snapshot.approved and snapshot.checks_state == "none" and snapshot.has_ci:
             said.append(("approved, but no check has reported", None, ""))
+    said += [(reason, snapshot.url, "") for reason in snapshot.awaited]
     if ejection := snapshot.ejection:
         reason = f" ({ejection.reason.lower().replace('_', ' ')})" if ejection.reason else ""
         said.append((f"removed from the merge queue{reason}", None, ejection.id))
@@ -44,6 +45,8 @@ def _why_held(check: CiCheck) -> str:
     if check.is_hidden:
         what = "the checks are unknown" if check.result.endswith("UNREADABLE") else "a check failed"
         return f"{what}: this token cannot read check runs, as a classic one can"
+    if check.source == "pipeline" and check.description:
+        return f"{check.name} {check.description}"
     return f"{check.name} waits for a person to approve it or act on it"
 
 

@@ -70,7 +70,7 @@ def mutants_in(proof):
 def figures(world):
     timed(sys.executable, "-m", "venv", tools := world.root / "tools", cwd=world.root)
     timed(tools / "bin/pip", "install", *TOOLS, cwd=world.root)
-    pytest = f"PYTHONPATH=src:.:$PYTHONPATH {tools}/bin/python -m pytest -q -p no:cacheprovider"
+    pytest = f"PYTHONPATH=src:.:$PYTHONPATH {tools}/bin/python -m pytest -q -p no:cacheprovider -k 'not sslcontext'"  # those two call a public server
     rounds = []
     for name, *versions in RELEASES:
         repository = Repository(world, name, pytest, *(release(world, name, version) for version in versions))

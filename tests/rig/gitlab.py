@@ -1,4 +1,4 @@
-"""A stand-in for GitLab, from its published REST API documents: one project, over a real bare repository.
+"""A stand-in for GitLab, from its REST API's documents and source: one project, over a real bare repository.
 
 It has not been compared with GitLab itself. `test_gitlab.py` has the real `glab` use it.
 """
@@ -15,8 +15,8 @@ from tests.rig.front import Front
 from tests.rig.github import bare
 
 PROJECT = "acme/tools/widgets"
-USERS = {"me": 1, "alice": 2, "mallory": 3}
-ROLES = {1: 30, 2: 40, 3: 20}  # developer, maintainer, reporter
+USERS = {"me": 1, "alice": 2, "mallory": 3, "bob": 4, "scanner": 5}  # the last is a service account
+ROLES = {1: 30, 2: 40, 3: 20, 4: 30, 5: 30}  # developer, maintainer, reporter
 _PULL = r"/merge_requests/(\d+)"
 
 
@@ -41,6 +41,10 @@ class GitLab(Front):
         bare.create(self.path, "main")
         self.pulls, self.issues, self.jobs, self._ids = {}, {}, {}, count(100)
         self.discussions, self.approvers, self.issue_notes = {}, {}, {}  # by number
+        self.rules = []  # for approval; each is the people of whom one must approve
+        self.blocked_by = None  # a `detailed_merge_status`
+        self.head_pipeline = {}  # what differs from the pipeline of the head's jobs
+        self.merges = {}  # the parents of each commit that a pipeline tried a merge on
 
     # People and CI
 
@@ -81,11 +85,17 @@ class GitLab(Front):
         self.approvers[number].append({"user": _user(by)})
         self.comment(number, "approved this merge request", by, system=True)
 
-    def run_job(self, sha, name, status, log="", allow_failure=False):
+    def request_changes(self, number, by):
+        """On the free tier, this shows nowhere but among the reviewers."""
+        self.pulls[number]["reviewers"] = [_user(by)]
+        self.comment(number, "requested changes", by, system=True)
+
+    def run_job(self, sha, name, status, log="", allow_failure=False, **more):
+        """With `downstream_pipeline`, it is a trigger job."""
         number = next(self._ids)
         self.jobs = {key: job for key, job in self.jobs.items() if (job["sha"], job["name"]) != (sha, name)}
         self.jobs[number] = {"id": number, "name": name, "status": status, "allow_failure": allow_failure, "sha": sha}
-        self.jobs[number] |= {"web_url": f"{self.web_url}/-/jobs/{number}", "log": log}
+        self.jobs[number] |= {"web_url": f"{self.web_url}/-/jobs/{number}", "log": log, **more}
         return self.jobs[number]
 
     def squash(self, number):
@@ -164,12 +174,18 @@ class GitLab(Front):
             "POST P/merge_requests": lambda: self._open(given),
             f"GET P{_PULL}": self._shown,
             f"PUT P{_PULL}": lambda n: self._edit(n, given),
-            f"GET P{_PULL}/approvals": lambda n: {"approved_by": self.approvers[n]},
+            f"GET P{_PULL}/approvals": self._approvals,
+            f"GET P{_PULL}/reviewers": lambda n: [
+                {"user": user, "state": "requested_changes"} for user in self.pulls[n].get("reviewers", ())
+            ],
+            r"GET /users/(\d+)": lambda user: {"id": user, "bot": user == USERS["scanner"]},
+            r"GET P/repository/commits/(\w{40})": lambda sha: {"id": sha, "parent_ids": self.merges[sha]},
             f"GET P{_PULL}/discussions": lambda n: self.discussions[n],
             f"POST P{_PULL}/notes": lambda n: self.comment(n, given["body"], "me"),
             rf"POST P{_PULL}/discussions/(\w{{40}})/notes": lambda n, key: self._reply(n, key, given["body"]),
             rf"PUT P{_PULL}/discussions/(\w{{40}})": lambda n, key: self._resolve(n, key, given["resolved"]),
-            r"GET P/pipelines/(\d+)/jobs": lambda n: [j for j in self.jobs.values() if int(j["sha"][:6], 16) == n],
+            r"GET P/pipelines/(\d+)/jobs": lambda n: self._jobs_of(n, are_triggers=False),
+            r"GET P/pipelines/(\d+)/bridges": lambda n: self._jobs_of(n, are_triggers=True),
             r"GET P/jobs/(\d+)/trace": lambda n: self.jobs[n]["log"],
             r"POST P/jobs/(\d+)/retry": lambda n: self.run_job(self.jobs[n]["sha"], self.jobs[n]["name"], "pending"),
         }
@@ -177,6 +193,15 @@ class GitLab(Front):
             if match := re.fullmatch(pattern, request):
                 return handle(*(part if len(part) == 40 else int(part) for part in match.groups()))
         raise KeyError(request)
+
+    def _approvals(self, number):
+        names = {entry["user"]["username"] for entry in self.approvers[number]}
+        counts = {"approvals_required": len(self.rules), "approvals_left": sum(not names & rule for rule in self.rules)}
+        return {"approved_by": self.approvers[number], **(counts if self.rules else {})}
+
+    def _jobs_of(self, pipeline, are_triggers):
+        own = (job for job in self.jobs.values() if int(job["sha"][:6], 16) == pipeline)
+        return [job for job in own if ("downstream_pipeline" in job) == are_triggers]
 
     def _list(self, given):
         wanted = {name: given[name] for name in ("state", "source_branch") if given.get(name, "all") != "all"}
@@ -223,12 +248,12 @@ class GitLab(Front):
         derived = {
             "draft": draft,
             "has_conflicts": conflicts,
-            "detailed_merge_status": status,
+            "detailed_merge_status": self.blocked_by or status,
             "user_notes_count": notes,
         }
-        return pull | derived | {"head_pipeline": self._pipeline(pull["sha"])}
+        return pull | derived | {"head_pipeline": (self.pipeline(pull["sha"]) or {}) | self.head_pipeline or None}
 
-    def _pipeline(self, sha):
+    def pipeline(self, sha):
         if not (jobs := [job for job in self.jobs.values() if job["sha"] == sha]):
             return None
         states, number = {job["status"] for job in jobs if not job["allow_failure"]}, int(sha[:6], 16)
@@ -237,6 +262,7 @@ class GitLab(Front):
             "id": number,
             "project_id": 7,
             "sha": sha,
+            "ref": "topic",
             "status": status,
             "web_url": f"{self.web_url}/-/pipelines/{number}",
         }

@@ -11,7 +11,7 @@ from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.rest_forge import bare_snapshot
 from relay_cli.forges.snapshots import CheckState, CiCheck, Comment, PullSnapshot, Thread, fingerprint
 
-_STATES: dict[str, CheckState] = {"success": "passed", "skipped": "passed", "pending": "pending"}
+_STATES: dict[str, CheckState] = {"success": "passed", "skipped": "passed", "warning": "passed", "pending": "pending"}
 _VERDICTS = {"APPROVED": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 _GHOST, _ACTIONS = -1, -2  # the ids of a deleted account and of the CI's own user
 

@@ -1,20 +1,14 @@
 """GitLab as a `Forge`."""
 
-import re
-
 from relay_cli.forges import rest, retries, sites
 from relay_cli.forges.errors import naming
-from relay_cli.forges.gitlab import auth, texts, watching
+from relay_cli.forges.gitlab import auth, pipelines, texts, watching
 from relay_cli.forges.gitlab.client import GitLabApi, project_path, pull_path
 from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Repository, newest
 from relay_cli.forges.rest import Json, Picture
 from relay_cli.forges.rest_forge import NAME, NUMBER, RestForge
 from relay_cli.forges.sites import Site
 from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread
-from relay_cli.text import plain
-
-_LOG_LINES, _LOG_CHARACTERS = 80, 8_000
-_CLEAN_UP = re.compile(r"section_start:\d+:(?:after_script|upload_artifacts|archive_cache|cleanup_file_variables)")
 
 
 class GitLab(RestForge):
@@ -88,7 +82,7 @@ class GitLab(RestForge):
         api = self.api(repository.host)
         notes = api.pages(f"{project_path(repository)}/issues/{number}/notes", sort="asc")
         page = f"{api.site.url}/{repository.full_name}/-/issues/{number}"
-        return [watching.comment(note, page) for note in notes if not note["system"]]
+        return [watching.comment(note, page) for note in notes if not (note["system"] or watching.is_internal(note))]
 
     def signature(self, pull: PullId) -> str:
         return watching.signature(self._read(pull))
@@ -112,12 +106,9 @@ class GitLab(RestForge):
         self.api(pull.repository.host).write("PUT", f"{pull_path(pull)}/discussions/{thread.id}", {"resolved": True})
 
     def job_log(self, repository: Repository, job: int) -> str:
-        """Return the last lines before the runner's clean-up."""
         api, path = self.api(repository.host), f"{project_path(repository)}/jobs/{job}/trace"
         log = retries.read(lambda: api.request("GET", path, {})).content.decode(errors="replace")
-        redrawn = (line.rstrip("\r").rpartition("\r")[2] for line in _CLEAN_UP.split(log)[0].split("\n"))
-        lines = list(filter(None, (plain(line).rstrip() for line in redrawn)))
-        return "\n".join(lines[-_LOG_LINES:])[-_LOG_CHARACTERS:]
+        return pipelines.end_of_log(log)
 
     def rerun_job(self, repository: Repository, job: int) -> None:
         self.api(repository.host).write("POST", f"{project_path(repository)}/jobs/{job}/retry")

@@ -1,17 +1,18 @@
-"""Read a GitLab merge request's pipeline, approvals and discussions."""
+"""Read a GitLab merge request's approvals and discussions."""
 
 import re
 from dataclasses import replace
 from typing import Literal
 
 from relay_cli.forges import feedback
-from relay_cli.forges.gitlab import texts
+from relay_cli.forges.gitlab import pipelines, texts
 from relay_cli.forges.gitlab.client import project_path, pull_path
 from relay_cli.forges.model import PullId, PullRequest
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.rest_forge import bare_snapshot
-from relay_cli.forges.snapshots import CheckState, CiCheck, Comment, PullSnapshot, Thread, fingerprint
+from relay_cli.forges.snapshots import Comment, PullSnapshot, Thread, fingerprint
 
+_bots: dict[tuple[str, int], bool] = {}  # by site and user
 _DEVELOPER = 30  # the lowest role that may push
 _UNSETTLED = ("unchecked", "checking", "preparing", "approvals_syncing")
 # Reasons not to merge that a snapshot shows in another way. Any other is BLOCKED.
@@ -19,52 +20,84 @@ _EXPLAINED = ("mergeable", "not_open", "conflict", "draft_status", "ci_still_run
 _DECISIONS: dict[str, Literal["CHANGES_REQUESTED", "REVIEW_REQUIRED"]] = {
     "requested_changes": "CHANGES_REQUESTED",
     "not_approved": "REVIEW_REQUIRED",
+    "code_owners_approval": "REVIEW_REQUIRED",
 }
-_STATES: dict[str, CheckState] = {
-    "success": "passed",
-    "skipped": "passed",
-    "failed": "failed",
-    "canceled": "failed",
-    "manual": "held",
+# Reasons not to merge that no commit mends
+_AWAITED = {
+    "merge_time": "it may not be merged before a set time",
+    "merge_request_blocked": "another merge request must be merged first",
+    "status_checks_must_pass": "an external status check has not passed",
+    "title_regex": "its title does not match the project's pattern",
+    "jira_association_missing": "it must name a Jira issue",
+    "locked_paths": "someone has locked one of its files",
+    "locked_lfs_files": "someone has locked one of its files",
+    "security_policy_violations": "it does not meet a security policy",
+    "security_policy_pipeline_check": "a security policy's pipeline has not passed",
 }
 
 
 def read(api: Api, pull: PullId, data: Json, parsed: PullRequest) -> PullSnapshot:
     viewer, status = api.get("/user")["username"], data["detailed_merge_status"]
-    comments: list[Comment] = []
-    threads: list[Thread] = []
-    people: dict[str | None, int] = {}  # each one's id
-    for discussion in api.pages(f"{pull_path(pull)}/discussions"):
+    discussions = api.pages(f"{pull_path(pull)}/discussions")
+    approvals = api.get_if_allowed(f"{pull_path(pull)}/approvals") or {}
+    verdicts = [(entry["user"], "APPROVED") for entry in approvals.get("approved_by") or ()]
+    # On the free tier a request for changes blocks nothing, so only this list shows it.
+    reviewers = api.pages(f"{pull_path(pull)}/reviewers") if data.get("reviewers") else []
+    verdicts += [(entry["user"], "CHANGES_REQUESTED") for entry in reviewers if entry["state"] == "requested_changes"]
+    users = [
+        *(note["author"] for each in discussions for note in each["notes"] if not note["system"]),
+        *(user for user, _ in verdicts),
+    ]
+    for user in users:
+        user["bot"] = user["username"] != viewer and _is_bot(api, user["id"])
+    people = {login(user): user["id"] for user in users}
+    comments, threads, awaited = _said(discussions, parsed.url, viewer)
+    snapshot = replace(
+        bare_snapshot(parsed, signature(data), viewer),
+        closed_at=data["closed_at"],
+        mergeable="UNKNOWN" if status in _UNSETTLED else "CONFLICTING" if data["has_conflicts"] else "MERGEABLE",
+        merge_state="BEHIND" if status == "need_rebase" else "CLEAN" if status in _EXPLAINED else "BLOCKED",
+        # One person may meet several rules, so `approvals_required` is no number of people.
+        review_decision=_DECISIONS.get(status, "REVIEW_REQUIRED" if approvals.get("approvals_left") else None),
+        must_resolve_threads=status == "discussions_not_resolved",
+        checks=pipelines.checks(api, data),
+        has_ci=bool(data.get("head_pipeline")) or status.startswith("ci_"),
+        comments=tuple(comments),
+        reviews=tuple(Comment(user["id"], login(user), "", verdict=verdict) for user, verdict in verdicts),
+        threads=tuple(threads),
+        awaited=(*awaited, *filter(None, [_AWAITED.get(status)])),
+    )
+    waiting = [each for entry in feedback.unanswered(snapshot) for each in entry.comments]
+    asked = {each.author for each in (*waiting, *snapshot.reviews) if each.author and not (each.mine or each.by_bot)}
+    return replace(snapshot, writers=frozenset(name for name in asked if _can_write(api, pull, people[name])))
+
+
+def _said(discussions: list[Json], page: str, viewer: str) -> tuple[list[Comment], list[Thread], list[str]]:
+    """Return the comments and the threads. An internal note is left out, so that no agent can quote or answer it."""
+    comments, threads, awaited = list[Comment](), [], []
+    for discussion in discussions:
         notes = [note for note in discussion["notes"] if not note["system"]]
-        people |= {login(note["author"]): note["author"]["id"] for note in notes}
-        said = tuple(comment(note, parsed.url, viewer) for note in notes)
-        if notes and not discussion["individual_note"]:
+        said = tuple(comment(note, page, viewer) for note in notes if not is_internal(note))
+        if len(said) < len(notes) and any(note.get("resolvable") and not note["resolved"] for note in notes):
+            awaited.append("an internal thread is open, which Relay shows to no agent")
+        if said and not discussion["individual_note"]:
             place = notes[0].get("position") or {}
             path, line = place.get("new_path") or "the merge request", place.get("new_line") or place.get("old_line")
             threads.append(Thread(discussion["id"], path, line, said, all(note.get("resolved") for note in notes)))
         else:
             comments += said
-    approvals = api.get_if_allowed(f"{pull_path(pull)}/approvals") or {}
-    approvers = [entry["user"] for entry in approvals.get("approved_by") or ()]
-    people |= {login(user): user["id"] for user in approvers}
-    is_unsettled = status in _UNSETTLED
-    snapshot = replace(
-        bare_snapshot(parsed, signature(data), viewer),
-        closed_at=data["closed_at"],
-        mergeable="UNKNOWN" if is_unsettled else "CONFLICTING" if data["has_conflicts"] else "MERGEABLE",
-        merge_state="BEHIND" if status == "need_rebase" else "CLEAN" if status in _EXPLAINED else "BLOCKED",
-        review_decision=_DECISIONS.get(status),
-        required_approvals=approvals.get("approvals_required") or 0,
-        must_resolve_threads=status == "discussions_not_resolved",
-        checks=_checks(api, data),
-        has_ci=bool(data.get("head_pipeline")) or status.startswith("ci_"),
-        comments=tuple(comments),
-        reviews=tuple(Comment(user["id"], login(user), "", verdict="APPROVED") for user in approvers),
-        threads=tuple(threads),
-    )
-    waiting = [each for entry in feedback.unanswered(snapshot) for each in entry.comments]
-    asked = {each.author for each in (*waiting, *snapshot.reviews) if each.author and not (each.mine or each.by_bot)}
-    return replace(snapshot, writers=frozenset(name for name in asked if _can_write(api, pull, people[name])))
+    return comments, threads, awaited[:1]
+
+
+def is_internal(note: Json) -> bool:
+    return bool(note.get("internal") or note.get("confidential"))
+
+
+def _is_bot(api: Api, user: int) -> bool:
+    """A service account can have any name, and only its own record says what it is."""
+    if (key := (api.site.url, user)) not in _bots:
+        _bots[key] = bool((api.get_if_allowed(f"/users/{user}") or {}).get("bot"))
+    return _bots[key]
 
 
 def signature(data: Json) -> str:
@@ -82,10 +115,11 @@ def signature(data: Json) -> str:
 
 
 def login(user: Json | None) -> str | None:
-    """Return a user's name. That of a project's or a group's token ends in `[bot]`."""
+    """Return a user's name. That of a token's or a service account ends in `[bot]`."""
     if not user:
         return None
-    return str(user["username"]) + ("[bot]" if re.match(r"(project|group)_\d+_bot", user["username"]) else "")
+    is_bot = user.get("bot") or re.match(r"(project|group)_\d+_bot|service_account_", user["username"])
+    return str(user["username"]) + ("[bot]" if is_bot else "")
 
 
 def comment(note: Json, page: str, viewer: str | None = None) -> Comment:
@@ -99,29 +133,6 @@ def comment(note: Json, page: str, viewer: str | None = None) -> Comment:
         edited=updated if updated != created else None,
         mine=note["author"]["username"] == viewer,
     )
-
-
-def _checks(api: Api, data: Json) -> tuple[CiCheck, ...]:
-    """Return the jobs of the newest pipeline, and the pipeline itself if no job shows its state."""
-    if not (pipeline := data.get("head_pipeline")):
-        return ()
-    if pipeline["sha"] != data["sha"] and not pipeline["ref"].endswith(("/merge", "/train")):  # those try a merge
-        return ()  # it ran before the last push
-    # A pipeline from a fork runs there, where `job_log` and `rerun_job` do not look.
-    is_here = pipeline["project_id"] == data["target_project_id"]
-    path = f"/projects/{pipeline['project_id']}/pipelines/{pipeline['id']}/jobs"
-    jobs = api.pages(path) if is_here or api.get_if_allowed(path) else []
-    checks = [_check(job["name"], job, job["id"] if is_here else None) for job in jobs]
-    whole = _check("pipeline", pipeline, None)
-    return tuple(checks if whole.state in {check.state for check in checks} else [*checks, whole])
-
-
-def _check(name: str, run: Json, job: int | None) -> CiCheck:
-    state = _STATES.get(run["status"], "pending")
-    if run.get("allow_failure") and state != "pending":  # as is every manual job that blocks nothing
-        state = "passed"
-    result = {"failed": "FAILURE", "canceled": "CANCELLED"}.get(run["status"], run["status"].upper())
-    return CiCheck(name, state, str(run["id"]), "pipeline", result=result, url=run["web_url"], job=job)
 
 
 def _can_write(api: Api, pull: PullId, user: int) -> bool:
