@@ -9,6 +9,8 @@ from relay_cli.proof.store import Results
 from relay_cli.proof.versions import Versions
 
 _PROSE = re.compile(r"(?i)\.(md|markdown|rst|adoc|txt|png|svg|jpe?g|gif)$|(^|/)[A-Z]+$")
+_DEFINED = re.compile(rb"\b(?:def|class) (\w+)")
+_ENDING = b"})]; \r\n"  # what closes a file's last test, and its suite
 
 
 class Earlier(NamedTuple):
@@ -42,15 +44,19 @@ def usable(versions: Versions, results: Results) -> Earlier | None:
 
 
 def _only_gains_tests(versions: Versions, tree: str, path: str) -> bool:
-    """A line added inside an old test, or in front of it, could skip it."""
+    """Whether tests were added in one place. A line inside an old test, or a second of its name, could skip it."""
     old, new = trees.differences(versions.repo, tree, versions.new)[path]
     with trees.reader(versions.repo) as read:
-        before, after = read(old).rstrip(b"})]; \r\n"), read(new)
+        before, after = read(old).rstrip(_ENDING), read(new).rstrip(_ENDING)
     shared = next((at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other), len(before))
-    added = after[shared:] if shared == len(before) else after[after.rfind(b"\n", 0, shared) + 1 :]
-    is_at_end, starts_test = shared == len(before), re.match(rb"\s*((async )?def test|func Test|(it|test)\()", added)
-    may_skip = re.search(rb"(?i)skip|\.only\b|xfail|autouse|pytestmark", added[: len(after) - len(before)])
-    return versions.roles.holds_tests(path) and bool(is_at_end or starts_test) and not may_skip
+    is_at_end = shared == len(before)
+    start = shared if is_at_end else after.rfind(b"\n", 0, shared) + 1
+    added = after[start : start + len(after) - len(before)]
+    starts_test = re.match(rb"\s*((async )?def test|func Test|(it|test)\()", added)
+    may_skip = re.search(rb"(?i)skip|\.only\b|xfail|autouse|pytestmark", added)
+    may_hide = {*_DEFINED.findall(added)} & {*_DEFINED.findall(before)}
+    is_one_insertion = after.endswith(before[start:]) and bool(is_at_end or starts_test)
+    return versions.roles.holds_tests(path) and is_one_insertion and not (may_skip or may_hide)
 
 
 def _is_prose(versions: Versions, path: str) -> bool:

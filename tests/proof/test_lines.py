@@ -167,6 +167,23 @@ def test_later_commit_runs_only_the_tests_that_it_adds_and_none_for_docs(world, 
     assert "Running" not in world.relay("prove").stderr
 
 
+RATE_TEST = "\n\ndef test_rate():\n    rate = client.rate()\n    assert rate == 3\n"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "\n\ndef test_first():\n    pass\n" + RATE_TEST.replace("    assert", "    return\n    assert"),
+        RATE_TEST + "\n\ndef test_rate():\n    client.rate()\n",
+    ],
+    ids=["returns early", "takes its name"],
+)
+def test_later_commit_that_only_adds_lines_but_silences_a_test_is_tried_anew(world, prove, later):
+    assert kinds(prove(f"{CODE}\n\ndef rate():\n    return 3\n", TESTS + RATE_TEST)) == []
+    world.commit({"tests/test_client.py": TESTS + later})
+    assert kinds(world.json("prove", code=1)) == ["untested"]
+
+
 def test_generated_code_and_migrations_need_no_test(prove):
     function = "def f():\n    return 1\n"
     files = {
