@@ -108,3 +108,19 @@ def test_each_row_with_a_real_runner(world, name):
     assert [doubt["text"] for doubt in proof["doubts"]] == [f"Every test still passes when half() {broken}."], proof
     assert {line["state"] for line in proof["lines"]} >= {"guarded", "untested"}
     assert "cannot run on the old code" in proof["notes"][0]
+
+
+@pytest.mark.slow
+def test_inverted_filter_whose_test_only_asks_for_a_result_is_doubted(world):
+    code = "export function paid(orders: Order[]): Order[] {\n  return orders.filter((order) => order.isPaid);\n}\n"
+    test = (
+        "import { expect, it } from 'vitest';\nimport { paid } from '../orders';\n"
+        "it('paid', () => { expect(paid([{ isPaid: true }])).toBeDefined(); });\n"
+    )
+    base = LANGUAGES["vitest"]["files"] | {"lib.js": "", ".gitignore": "node_modules\n"}
+    world.land(dict.fromkeys(SAMPLE) | base)
+    world.git("switch", "-c", "topic")
+    world.commit({"orders.ts": code.replace("=> order", "=> !order"), "test/orders.test.ts": test})
+    (doubt,) = world.json("prove", "--yes", code=1)["doubts"]
+    assert doubt["text"] == "Every test still passes when paid() returns something else."
+    assert doubt["shown"] == ["+ return orders.filter((order) => !order.isPaid);"]
