@@ -21,6 +21,7 @@ _BRANCHES = frozenset(
 _LAYOUT = frozenset((",", ";", ":", "(", ")", "{", "}", "\n", "else"))
 _ONLY_TELLS = re.compile(
     r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warnings|console|debug|tracing)(\.|::|\()"
+    r"(?!(append|push|add|extend|insert|pop|clear)\()"  # a list may be called `log` or `warnings`
     r"|(print|fmt\.Print\w*)\(.*(stderr|Stderr)|(trace|debug|info|warn|error|eprintln|debug_assert\w*)!",
     re.IGNORECASE | re.DOTALL,
 )
@@ -46,6 +47,10 @@ class Statement:
         return tuple(map(word_of, self.leaves))
 
     @cached_property
+    def outline(self) -> tuple[str, ...]:
+        return outline_of(self._language, self.node)
+
+    @cached_property
     def lines(self) -> list[int]:
         """From 0."""
         return sorted({line for leaf in self.leaves for line in syntax.lines_of(leaf)})
@@ -55,6 +60,10 @@ class Statement:
         """The node that says what it does, without what merely makes that a statement or exports it."""
         node = self.node.child_by_field_name("declaration") or self.node
         return node.named_children[0] if node.type == "expression_statement" and node.named_children else node
+
+    @property
+    def home(self) -> tuple[str, str | None]:
+        return self.source.path, self.owner
 
     @property
     def only_tells(self) -> bool:
@@ -129,9 +138,26 @@ def own_children(language: Language, node: Node) -> list[Node]:
     return [
         child
         for child in node.children
-        if child.type not in BLOCKS and child.type not in _LAYOUT and not _is_inert(language, child)
-        if not is_statement(language, child)
+        if child.type not in _LAYOUT or (child.type == ":" and "slice" in node.type)
+        if child.type not in BLOCKS and not _is_inert(language, child) and not is_statement(language, child)
     ]
+
+
+def outline_of(language: Language, root: Node) -> tuple[str, ...]:
+    """A node's words, with a mark where each group of them begins. So `(a + b) * c` differs from `a + b * c`."""
+    found, waiting = [], [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type in language.kinds.simplified and isinstance(simpler := language.simplify(node), Node):
+            waiting.append(simpler)
+        elif is_leaf(node):
+            found.append(word_of(node))
+        else:
+            children = own_children(language, node)
+            if len(children) > 1 or node.type in ("tuple", "expression_list", "call", "call_expression"):
+                found.append("(")
+            waiting += reversed(children)
+    return tuple(found)
 
 
 def word_of(leaf: Node) -> str:

@@ -2,9 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import NamedTuple
+
+from tree_sitter import Node
 
 from relay_cli.languages import syntax
 from relay_cli.languages.protocol import text_of
@@ -12,6 +15,7 @@ from relay_cli.languages.statements import Statement
 from relay_cli.languages.syntax import Source
 from relay_cli.proof import breaking, comparing, hunks, mutants, probes, undoing
 from relay_cli.proof.comparing import Changed, Comparison
+from relay_cli.proof.displacing import Displaced
 from relay_cli.proof.hunks import Hunk
 from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
 from relay_cli.proof.observations import MutationKind
@@ -57,8 +61,14 @@ def of(versions: Versions, has_time: Callable[[], bool]) -> Plan:
     planners = {path: _FilePlanner(plan, comparison, *parsed[path]) for path in comparison.reached}
     for one in comparison.changed:
         planners[one.new.source.path].changed.append(one)
-    for old in (*comparison.removed, *comparison.unwrapped):
-        planners[old.source.path].gone.append(old)
+    for old in comparison.unwrapped:
+        planners[old.source.path].unwrapped[old.function] = old
+    for each in comparison.displaced:
+        planners[each.new.source.path].displaced[each.new.function].append(each)
+    new_by_node = {(old.source.path, old.node.id): new for old, new in comparison.counterparts.items()}
+    for old in comparison.removed:
+        gap = _gap_left_by(old, new_by_node)
+        planners[gap.neighbour.source.path if gap else old.source.path].removed.append((old, gap))
     others = [path for path in (*versions.sources, *versions.data) if versions.changed[path].new]
     for path in others:
         if not has_time() or (path in parsed and path not in planners):
@@ -139,13 +149,46 @@ def _of_data(path: str, texts: Texts) -> Iterator[Mutation]:
         )
 
 
+class _Gap(NamedTuple):
+    """Where a removed statement stood."""
+
+    neighbour: Statement  # in the new code
+    is_before: bool
+
+
+def _with_decorators(statement: Statement) -> Node:
+    node = statement.node
+    return node.parent if statement.is_definition and node.parent and "decorated" in node.parent.type else node
+
+
+def _gap_left_by(old: Statement, new_by_node: Mapping[tuple[str, int], Statement]) -> _Gap | None:
+    """Find a neighbour that is still there. A guard or a call follows its function to a new name or file."""
+    path = old.source.path
+    holders = (new_by_node.get((path, each.node.id)) for each in old.holders() if each.is_definition)
+    holder = next(holders, None) if old.core.type.startswith(("if", "call", "await")) else None
+    for side in ("next_named_sibling", "prev_named_sibling"):
+        sibling = getattr(_with_decorators(old), side)
+        while sibling:
+            if neighbour := new_by_node.get((path, (sibling.child_by_field_name("definition") or sibling).id)):
+                if old.node.type == "decorator":
+                    is_still_there = text_of(old.node) in text_of(neighbour.node.parent).split("\n")
+                    return None if is_still_there else _Gap(neighbour, side.startswith("next"))
+                if neighbour.home == old.home or (holder and holder in neighbour.holders()):
+                    return _Gap(neighbour, side.startswith("next"))
+            sibling = getattr(sibling, side)
+    return None
+
+
 class _FilePlanner:
     """Plans one file in a language that Relay can parse."""
 
     def __init__(self, plan: Plan, comparison: Comparison, old: Source, new: Source) -> None:
         self._plan, self._comparison, self._old, self._new = plan, comparison, old, new
         self.changed: list[Changed] = []
-        self.gone: list[Statement] = []
+        self.removed: list[tuple[Statement, _Gap | None]] = []
+        self.unwrapped: dict[str | None, Statement] = {}  # these two by function
+        self.displaced: dict[str | None, list[Displaced]] = defaultdict(list)
+        self._edited, self._undone_hunks = undoing.EditedFile(old, new), set[tuple[int, int]]()
         self._probes: dict[Statement, int | None] = {}
         self._insertions: list[Mutant] = []
         self._entries: dict[str | None, int | None] = {}
@@ -165,9 +208,14 @@ class _FilePlanner:
                 self._add_statement(one, changed_lines)
         self._add_new_functions(plan.mutations[first:])
         self._add_rewrites()
-        for old in self.gone:
-            if old in self._comparison.removed:
-                self._add_removal(old)
+        self._add_imports()
+        for function, displaced in self.displaced.items():
+            self._add_displaced(function, displaced, changed_lines)
+        for old, gap in self.removed:
+            if gap:
+                self._add_removal(old, gap)
+            elif not old.is_definition and old.node.type != "decorator":
+                self._add_removed_branch(old)
         if self._insertions:
             plan.probed |= probes.probed(new, self._insertions, plan.probed)
 
@@ -191,10 +239,13 @@ class _FilePlanner:
                 about = undoing.excerpt(each.node.text or b"", 1)
                 self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)
         if not statement.is_definition or one.difference.edits:
-            own = [line + 1 for line in statement.lines if line + 1 in changed_lines]
-            context = (statement, *statement.holders())
-            is_out_of_reach = any(_OUT_OF_REACH.search(self._line_text(each.lines[0])) for each in context)
-            self._plan.spots.append(Spot(self._new.path, statement.function, own, shown, probe, is_out_of_reach))
+            self._add_spot(statement, [line + 1 for line in statement.lines if line + 1 in changed_lines])
+
+    def _add_spot(self, statement: Statement, lines: Sequence[int]) -> None:
+        shown, probe = self._line_text(statement.lines[0]), self._probe(statement)
+        context = (statement, *statement.holders())
+        is_out_of_reach = any(_OUT_OF_REACH.search(self._line_text(each.lines[0])) for each in context)
+        self._plan.spots.append(Spot(self._new.path, statement.function, lines, shown, probe, is_out_of_reach))
 
     def _decorates_old(self, decorator: Statement) -> bool:
         row = decorator.node.end_point.row
@@ -217,37 +268,53 @@ class _FilePlanner:
         """Undo whole each edit that is more than a small one, to see whether a test can tell it from the old code."""
         rewritten = [one.new for one in self.changed if one.replaces_code and one.difference.is_rewritten]
         lines = {line + 1 for each in rewritten if not (each.is_definition or each.only_tells) for line in each.lines}
-        unwrapped = {each.function: each for each in self.gone if each in self._comparison.unwrapped}
-        if not (lines or unwrapped):
+        if not (lines or self.unwrapped):
             return
-        for each in filter(None, undoing.EditedFile(self._old, self._new).mutations()):
-            head = unwrapped.get(each.function)
+        for each in filter(None, self._edited.mutations()):
+            head = self.unwrapped.get(each.function)
             if head and text_of(head.node).partition("\n")[0].strip() in each.old:
                 self._plan.mutations.append(replace(each, kind="removal", probe=self._entry(each.function)))
             elif lines.intersection(range(each.lines[0], each.lines[1] + 1)):
                 self._plan.mutations.append(replace(each, kind="rewrite", probe=self._entry(each.function)))
 
-    def _add_removal(self, old: Statement) -> None:
-        """Put a statement back beside a neighbour that is still there."""
-        node = (
-            old.node.parent
-            if old.is_definition and old.node.parent and "decorated" in old.node.parent.type
-            else old.node
-        )
-        counterparts = {
-            each.node.id: new for each, new in self._comparison.counterparts.items() if each.source is self._old
-        }
-        for side in ("next_named_sibling", "prev_named_sibling"):
-            sibling = getattr(node, side)
-            while sibling and not (
-                neighbour := counterparts.get((sibling.child_by_field_name("definition") or sibling).id)
-            ):
-                sibling = getattr(sibling, side)
-            if sibling and neighbour and neighbour.source is self._new and neighbour.owner == old.owner:
-                break
-        else:
+    def _add_imports(self) -> None:
+        """Undo an import that gives a name another meaning, unless the change has moved or renamed what it names."""
+        before = {each.name: (each, node) for each, node in self._old.imports.items()}
+        in_use = self._comparison.words[self._new.path, None]
+        for new, node in self._new.imports.items():
+            if new in self._old.imports or new.name not in before or new.name not in in_use:
+                continue
+            old, old_node = before[new.name]
+            if old in self._new.imports or {old.member, new.member} & self._comparison.renamed:
+                continue
+            if undone := self._edited.around(None, syntax.lines_of(old_node), syntax.lines_of(node)):
+                self._plan.mutations.append(
+                    replace(undone, kind="rewrite" if old.member == new.member else "small edit")
+                )
+                rows = syntax.lines_of(node)
+                self._plan.spots.append(Spot(self._new.path, None, [row + 1 for row in rows], self._line_text(rows[0])))
+
+    def _add_displaced(self, function: str | None, displaced: Sequence[Displaced], changed_lines: set[int]) -> None:
+        old_lines = {line for each in displaced for line in each.old.lines}
+        new_lines = {line for each in displaced for line in each.new.lines}
+        if not (undone := self._edited.around(function, old_lines, new_lines)):
             return
-        place, is_before = neighbour.node, side.startswith("next")
+        kind: MutationKind = "small edit" if any(each.is_small_edit for each in displaced) else "rewrite"
+        self._plan.mutations.append(replace(undone, kind=kind, probe=self._entry(function)))
+        for statement in {each.new: None for each in displaced if each.new not in self._probes}:
+            if own := [line + 1 for line in statement.lines if line + 1 in changed_lines]:
+                self._add_spot(statement, own)
+
+    def _add_removed_branch(self, old: Statement) -> None:
+        """A statement with no neighbour left comes back with its hunk. New code in the function may stand for it."""
+        if (undone := self._edited.around(old.function, old.lines, ())) and undone.lines not in self._undone_hunks:
+            self._undone_hunks.add(undone.lines)
+            kind: MutationKind = "rewrite" if old in self._comparison.reworked else "removal"
+            self._plan.mutations.append(replace(undone, kind=kind, probe=self._entry(old.function)))
+
+    def _add_removal(self, old: Statement, gap: _Gap) -> None:
+        """Put a statement back beside a neighbour that is still there."""
+        node, place, is_before = _with_decorators(old), gap.neighbour.node, gap.is_before
         if place.parent and place.parent.type == "decorated_definition" and node.type != "decorator":
             place = place.parent
         indent = self._new.text[place.start_byte - place.start_point.column : place.start_byte].decode(errors="replace")
@@ -258,13 +325,14 @@ class _FilePlanner:
         inserted = f"{text}\n{indent}" if is_before else f"\n{indent}{text}"
         row = place.start_point.row if is_before else place.end_point.row
         restored = self._restored(old, row, at, at, inserted, whole=True)
-        probe = None if old.is_definition or node.type == "decorator" else self._entry(old.function)
-        self._add("removal", old, (row + 1, row + 1), restored, undoing.excerpt(node.text or b""), "", probe)
+        probe = None if old.is_definition or node.type == "decorator" else self._entry(gap.neighbour.function)
+        here = replace(old, function=gap.neighbour.function, owner=gap.neighbour.owner)
+        self._add("removal", here, (row + 1, row + 1), restored, undoing.excerpt(node.text or b""), "", probe)
 
     def _restored(self, old: Statement, row: int, start: int, end: int, text: str, whole: bool = False) -> list[Mutant]:
         """An edit that brings old code back, with the imports and helpers that it needs."""
         edit, path = Mutant(self._new.path, start, end, text.encode()), self._new.path
-        rows = syntax.lines_of(old.node) if whole else old.lines
+        rows = syntax.lines_of(_with_decorators(old)) if whole else old.lines
         if old.source is not self._old:
             return [edit]
         needed = self._restorer.edits([Hunk(rows, (), row)], {})

@@ -50,6 +50,8 @@ def edits_for(statement: Statement, number: int) -> list[Mutant]:
         return around(node.start_byte, node.start_byte, "HIT; §") if is_simple and parent in _SEQUENCES else []
     if parent in _SEQUENCES and not node.type.endswith("_item"):
         return around(node.start_byte, node.start_byte, "HIT; §")
+    if parent == "labeled_statement":  # a label must stay on its loop
+        return []
     is_bare_body = node.type.endswith("_statement") and parent.endswith(("_statement", "else_clause"))
     return around(node.start_byte, node.end_byte, "{ HIT; § }") if is_bare_body and not rewriting.is_compiled else []
 

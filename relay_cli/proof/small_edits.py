@@ -9,13 +9,17 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from relay_cli.languages.protocol import Language, text_of
-from relay_cli.languages.statements import Statement, is_leaf, own_children, word_of
+from relay_cli.languages.statements import Statement, is_leaf, outline_of, own_children
 from relay_cli.languages.syntax import Source
 
 MOST = 3  # a statement with more has been rewritten
 _LITERAL = re.compile(r"integer|float|number|true|false|none|null|nil|regex|.*string.*|\w+_literal")
-_LISTS = ("argument_list", "arguments", "list", "array", "set", "tuple", "dictionary", "object", "array_expression")
-_WRAPPERS = re.compile(r"(boolean|binary|not|unary)_(operator|expression)|await(_expression)?")
+_LISTS = re.compile(
+    r"argument_list|arguments|list|array|set|tuple|dictionary|object|(array|generator)_expression|\w+_comprehension"
+)
+_ORDER_MATTERS = ("-", "/", "//", "%", "**", "<", "<=", ">", ">=", "in", "not in", "<<", ">>")
+_NAMES_SOMETHING_ELSE = ("function", "attribute", "property", "field")  # the grammars' fields
+_WRAPPERS = re.compile(r"(boolean|binary|not|unary)_(operator|expression)|await(_expression)?|tuple")
 _OPERATOR = re.compile(r"[-+*/%<>=!&|^?]+|and|or|not|in|not in|is|is not")
 _ALIKE = (
     {"==", "is", "==="},
@@ -44,18 +48,19 @@ class Names(NamedTuple):
     old: Collection[str]  # the words of the function as it was
     new: Collection[str]
     redefined: Collection[str]  # the functions whose parameters the change alters
+    renamed: Collection[str]  # the names that the change brings in or does away with
 
 
 def between(old: Statement, new: Statement, names: Names) -> Difference:
     assert new.source.language
     finder = _Finder(new.source.language, names, bool(_TELLS.match(text_of(new.core))), new.source)
     if new.core.type in new.source.language.kinds.containers and old.core.type == new.core.type:
-        return _of_bases(old.core, new.core)
+        return _of_bases(old.core, new.core, names)
     finder.compare(old.core, new.core)
     return Difference([], True) if len(finder.found.edits) > MOST else finder.found
 
 
-def _of_bases(old: Node, new: Node) -> Difference:
+def _of_bases(old: Node, new: Node, names: Names) -> Difference:
     """All that lies between a class's name and its body."""
 
     def bases(node: Node) -> tuple[int, int, str]:
@@ -65,9 +70,8 @@ def _of_bases(old: Node, new: Node) -> Difference:
         return start, end, (node.text or b"")[start - node.start_byte : end - node.start_byte].decode(errors="replace")
 
     def words(text: str) -> list[str]:
-        return re.findall(
-            r"\w+", re.sub(r"\bobject\b|(Generic|Protocol)\[.*?\]|\[.*?\]|<.*>|implements .*|#.*", "", text)
-        )
+        text = re.sub(r"\bobject\b|(Generic|Protocol)\[.*?\]|\[.*?\]|<.*>|implements .*|#.*", "", text)
+        return ["" if word in names.renamed else word for word in re.findall(r"\w+", text)]
 
     (_, _, before), (start, end, after) = bases(old), bases(new)
     return Difference([SmallEdit(start, end, before)] if words(before) != words(after) else [])
@@ -83,16 +87,34 @@ class _Finder:
         if self._words(old) == self._words(new):
             return
         before, after = own_children(self._language, old), own_children(self._language, new)
-        if is_leaf(old) and is_leaf(new):
+        if self._is_other_default(old, new) or self._is_regrouped(old, new):
+            self._add(old, new, text_of(old))
+        elif is_leaf(old) and is_leaf(new):
             self._compare_words(old, new)
         elif self._wraps(old, new) or self._wraps(new, old):
             self._add(old, new, f"({text_of(old)})")
-        elif old.type == new.type and new.type in _LISTS and len(before) != len(after):
+        elif old.type == new.type and _LISTS.fullmatch(new.type) and len(before) != len(after):
             self._compare_lists(old, new)
         elif old.type == new.type and len(before) == len(after) and not is_leaf(new):
             self._compare_children(before, after)
         else:
             self.found.is_rewritten = True
+
+    def _is_other_default(self, old: Node, new: Node) -> bool:
+        if new.parent is None or not re.search("default_parameter|required_parameter|t_pattern", new.parent.type):
+            return False
+        is_default = _field_of(new) in ("value", "right") and old.type != new.type
+        return is_default and not {*self._words(old), *self._words(new)} & {*self._names.renamed}
+
+    def _is_regrouped(self, old: Node, new: Node) -> bool:
+        """Whether an expression has the same parts, in other groups or in an order that matters."""
+        before, after = ([*map(self._words, own_children(self._language, node))] for node in (old, new))
+        if sorted(before) == sorted(after) and old.type == new.type and len(after) > 1:
+            is_positional = "argument" in new.type and not any("=" in words for words in after)
+            is_redefined = _callee(new) in self._names.redefined
+            return (is_positional and not is_redefined) or new.type == "slice" or after[1][-1] in _ORDER_MATTERS
+        is_same = [*map(text_of, self._leaves(old))] == [*map(text_of, self._leaves(new))]
+        return is_same and any(_WRAPPERS.fullmatch(node.type) for node in (old, new))
 
     def _compare_children(self, before: list[Node], after: list[Node]) -> None:
         """An operator counts only between operands that are the same, but for their names."""
@@ -112,14 +134,15 @@ class _Finder:
             is_text = "string" in old.type and "string" in new.type
             if is_text and (self._tells or _TEXT_FOR_PEOPLE.match(text_of(new.parent))):
                 return
-            is_respelt = _plain(before) == _plain(after) or (is_text and bool(re.search(r"\{.*\}", before + after)))
-            is_small = not is_respelt
+            is_small = _plain(before) != _plain(after)
         elif _OPERATOR.fullmatch(before) and _OPERATOR.fullmatch(after):
             is_small = not any({before, after} <= alike for alike in _ALIKE)
         else:  # one variable for another, where both were there before and still are
             is_constant = before.isupper() and after.isupper() and old.type == new.type
             is_small = old.type == new.type == "identifier" and before in names.new and after in names.old
             is_small = is_small or (is_constant and new.parent is not None and "." in text_of(new.parent))
+            if _field_of(new) in _NAMES_SOMETHING_ELSE and old.type == new.type:  # as `min` for `max`
+                is_small = is_small or not (before in names.renamed or after in names.renamed)
         if is_small:
             self._add(old, new, before)
         else:
@@ -128,11 +151,10 @@ class _Finder:
     def _compare_lists(self, old: Node, new: Node) -> None:
         before, after = ([*map(self._words, own_children(self._language, node))] for node in (old, new))
         tags = {tag for tag, *_ in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()} - {"equal"}
-        callee = re.findall(r"\w+", text_of(new.prev_named_sibling))[-1:] if "argument" in new.type else []
-        takes = self._parameters_of("".join(callee))
+        takes = self._parameters_of(_callee(new))
         if takes is not None and takes <= len(after) and before[: len(after)] == after:
             return  # JavaScript ignores the arguments that a function has no parameter for
-        if len(tags) == 1 and "replace" not in tags and not {*callee} & {*self._names.redefined}:
+        if len(tags) == 1 and "replace" not in tags and _callee(new) not in self._names.redefined:
             self._add(old, new, text_of(old))
         else:
             self.found.is_rewritten = True
@@ -169,7 +191,7 @@ class _Finder:
         return found
 
     def _words(self, node: Node) -> tuple[str, ...]:
-        return tuple(map(word_of, self._leaves(node)))
+        return outline_of(self._language, node)
 
     def _shape(self, node: Node) -> list[bool]:
         return [leaf.is_named for leaf in self._leaves(node)]
@@ -181,5 +203,18 @@ def shape_of(statement: Statement) -> tuple[str, ...]:
     return tuple("" if _LITERAL.fullmatch(leaf.type) or _OPERATOR.fullmatch(word) else word for leaf, word in pairs)
 
 
+def _callee(arguments: Node) -> str:
+    names = re.findall(r"\w+", text_of(arguments.prev_named_sibling)) if "argument" in arguments.type else []
+    return names[-1] if names else ""
+
+
+def _field_of(node: Node) -> str | None:
+    return node.parent.field_name_for_child(node.parent.children.index(node)) if node.parent else None
+
+
 def _plain(literal: str) -> str:
-    return re.sub(r"""^[a-zA-Z]?['"`]+|['"`]+$|\\|(?<=\d)_|\.0+$""", "", literal)
+    """A literal, less the ways of spelling it, and less the code that a template holds."""
+    if re.match(r"(?i)r?fr?['\"]|`", literal):
+        literal = re.sub(r"\$?\{[^{}]*\}", "{}", literal)
+    literal = literal.replace("\\\\", "\\")
+    return re.sub(r"""^[a-zA-Z]{0,2}['"`]+|['"`]+$|\\(?=['"`])|(?<=\d)_|\.0+$""", "", literal)

@@ -1,7 +1,7 @@
 """Cut the edits to a file's existing code into hunks, and undo each. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class EditedFile:
 
     def mutations(self) -> Iterator[Mutation | None]:
         """Yield the mutations, and None after any other step, so that the caller can stop at any time."""
-        for function, group in self._by_function().items():
+        for function, group in self._by_function.items():
             together = self._effect(group)
             yield None
             if not together.alters:
@@ -49,6 +49,16 @@ class EditedFile:
             if is_tangled and together.parses:
                 yield self._mutation(function, group, all_undone)
 
+    def around(self, function: str | None, old_lines: Collection[int], new_lines: Collection[int]) -> Mutation | None:
+        """Undo together the hunks that hold these lines, or else all of the function's."""
+        own = self._by_function.get(function, [])
+        near = [hunk for hunk in own if {*hunk.old} & {*old_lines} or {*hunk.new} & {*new_lines}]
+        for group in filter(None, (near, own)):
+            if self._effect(group).parses:
+                return self._mutation(function, group, self._mutants(group, {}))
+        return None
+
+    @cached_property
     def _by_function(self) -> dict[str | None, list[Hunk]]:
         old, new = self._old, self._new
         old_names = {definition.name for definition in old.definitions}

@@ -31,6 +31,29 @@ EDITS = [
     ("py", "", "if a < b or c: c.x = 1", ["statement", "always", "part", "part", "boundary"]),
     ("py", "", "while a: a -= 1", ["never"]),
     ("py", "", "d = h(a)", ["value"]),
+    ("py", "h(min(a, b))", "h(max(a, b))", ["small edit"]),
+    ("py", "h(a.start)", "h(a.end)", ["small edit"]),
+    ("py", "h(a - b)", "h(b - a)", ["small edit"]),
+    ("py", "h(a, b)", "h(b, a)", ["small edit"]),
+    ("py", "h(a[1:])", "h(a[:1])", ["small edit"]),
+    ("py", "h((a + b) * c)", "h(a + b * c)", ["small edit"]),
+    ("py", "h(f'/u/{a}')", "h(f'/v/{a}')", ["small edit"]),
+    ("py", "h(r'a\\.{3}')", "h(r'a.{3}')", ["small edit"]),
+    ("py", "h([x for x in a if x])", "h([x for x in a])", ["small edit"]),
+    ("py", "def k(n=None): h(n)", "def k(n=[]): h(n)", ["small edit"]),
+    ("py", "try: h()\n    except (A, B): k()", "try: h()\n    except A: k()", ["small edit"]),
+    ("py", "try: h()\n    except A: raise", "try: h()\n    except A: pass", ["removal"]),
+    ("py", "if a: h()\n    else: k()", "if a: h()", ["removal"]),
+    ("py", "if a: h()\n    elif b: k()", "if a: h()", ["removal"]),
+    ("py", "if a:\n        h()\n        k()", "if a:\n        h()\n    k()", ["small edit"]),
+    ("py", "if a: h()\n    else: k()", "if a: k()\n    else: h()", ["small edit"]),
+    ("py", "check(a)\n    save(a)", "save(a)\n    check(a)", ["small edit"]),
+    ("py", "a = a.strip()\n    h()", "h()\n    k()", ["removal", "statement"]),
+    ("py", "", "log.append(a)", ["statement"]),
+    ("py", "b = a + 1\n    c = a + 2", "c = a + 2\n    b = a + 1", ["rewrite"]),
+    ("py", "if a: return 1\n    else: h()", "if a: return 1\n    h()", []),
+    ("ts", "if (a) {\n    h();\n    k();\n  }", "if (a) {\n    h();\n  }\n  k();", ["small edit"]),
+    ("go", "if a > 0 {\n\t\th()\n\t} else {\n\t\tk()\n\t}", "if a > 0 {\n\t\th()\n\t}", ["removal"]),
     ("ts", "h(a === b);", "h(a !== b);", ["small edit"]),
     ("ts", "f(1, 2, 3);", "f(1, 2);", []),
     ("ts", "await h(a);", "h(a);", ["small edit"]),
@@ -67,10 +90,62 @@ def test_moved_code_needs_no_test_but_an_edit_made_on_the_way_does(world):
     assert (found.kind, found.lines) == ("small edit", (2, 2))
 
 
+@pytest.mark.parametrize("path", ["a.py", "b.py"])
+def test_guard_is_put_back_in_a_function_with_a_new_name_or_file(world, path):
+    guarded = "def f(a):\n    if a < 0:\n        raise E()\n    return h(a) * 2\n"
+    new = "def g(a):\n    return h(a) * 2\n"
+    (found,) = planned(world, {"a.py": guarded}, {"a.py": None} | {path: new})
+    assert found.function == "g" and found.mutants[0].apply(new.encode()).decode() == guarded.replace("f(", "g(")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("if a:\n        if b: h()", "if a and b: h()"),
+        ("if a: return 0\n    if b: return 0", "if a or b: return 0"),
+        ("if a: return 1\n    else: return 2", "return 1 if a else 2"),
+        ("if a: return 1\n    return 2", "return 1 if a else 2"),
+        (
+            "if a:\n        h()\n        k()\n    else:\n        m()\n        k()",
+            "if a:\n        h()\n    else:\n        m()\n    k()",
+        ),
+        ("if a in b: c = b[a]", "c = b.get(a)"),
+        ("x = open(a)\n    h(x)\n    x.close()", "with open(a) as x:\n        h(x)"),
+        ("if not a:\n        return\n    h()", "if a:\n        h()"),
+    ],
+)
+def test_what_a_refactor_says_in_another_way_is_not_removed(world, old, new):
+    found = planned(world, {"a.py": PY.format(old)}, {"a.py": PY.format(new)})
+    assert found and "removal" not in [each.kind for each in found]
+
+
+def test_renamed_base_class_is_no_edit(world):
+    old = "class Base:\n    x = 1\nclass A(Base):\n    y = 2\n"
+    assert planned(world, {"a.py": old}, {"a.py": old.replace("Base", "Root")}) == []
+
+
+def test_return_of_nothing_at_the_end_needs_no_test(world):
+    new = "def f(a):\n    if a:\n        return 1\n"
+    assert planned(world, {"a.py": f"{new}    else:\n        return None\n"}, {"a.py": new}) == []
+
+
+def test_removed_setting_is_put_back(world):
+    (found,) = planned(world, {"settings.py": "A = 1\nSECURE = True\n"}, {"settings.py": "A = 1\n"})
+    assert (found.kind, found.old) == ("removal", "SECURE = True")
+
+
+def test_probe_leaves_a_label_on_its_loop(world):
+    new = TS.format("rows: for (const row of a) { continue rows; }")
+    plan = plans.of(versions_of(world, {"a.ts": TS.format("")}, {"a.ts": new}), lambda: True)
+    assert b"rows: for (" in plan.probed["a.ts"]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("from auth import login\n@login\ndef f(): ...\n", "def f(): ...\n"),
+        ("from m import floor as r\nx = r(1)\n", "from m import ceil as r\nx = r(1)\n"),
+        ("x = 1\n@app.get('/a')\ndef f(): ...\n", "x = 1\n"),
         ("@route\ndef f(): ...\n", "@route\n@public\ndef f(): ...\n"),
         ("class A:\n    x = 1\n    def __eq__(self, other):\n        return True\n", "class A:\n    x = 1\n"),
         ("class A(B):\n    needs = [Login]\n    x = 1\n", "class A(B):\n    x = 1\n"),
