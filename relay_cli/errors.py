@@ -27,6 +27,10 @@ class Waiting(RelayError):
     exit_code = 3
 
 
+class Declined(RelayError):
+    """A person said no, so the work stops without having failed."""
+
+
 class NoSuchProject(RelayError):
     """No project has the name that was given."""
 

@@ -22,6 +22,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def span(seconds: float) -> str:
+    """Write a length of time in its one fitting unit: "40 s", "12 min", "9 h" or "3 days"."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{int(seconds)} s"
+
+
 def dollars(amount: float) -> str:
     """Format money to the cent, or finer where that would show nothing."""
     return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"

@@ -79,6 +79,8 @@ def answer_program(program: Program, name: str | None, text: str, approve: bool 
         if not (is_approved or name):  # a rejection is final, and the words may have been meant for another question
             reject = f'relay answer {program.slug} --id {asked["id"]} "REASON"'
             raise RelayError(f"only {asked['id']} waits. To reject it, name it", reject)
+        if not is_approved:
+            mailbox.check_body(text, "the reason")
         contract, news = planning.judge(program, asked["id"], is_approved, None if is_approved else text)
         return [f"{contract.ref} is {contract.status}.", *news]
     if is_approved:

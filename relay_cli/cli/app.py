@@ -167,7 +167,7 @@ def main() -> NoReturn:
         if os.environ.get("RELAY_DEBUG") == "1":
             raise
         problem = _explain(error)
-        notice(f"{'waiting' if isinstance(problem, Waiting) else 'error'}: {problem}")
+        notice(f"{'waiting' if problem.exit_code == Waiting.exit_code else 'error'}: {problem}")
         code = problem.exit_code
     sys.exit(code if isinstance(code, int) else 0)
 

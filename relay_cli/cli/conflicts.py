@@ -3,10 +3,12 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 import typer
 
+from relay_cli.checkouts import commands
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
@@ -14,9 +16,11 @@ from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.projects import combined_checks, known_conflicts
 from relay_cli.projects import conflicts as finding
-from relay_cli.text import counted, listed
+from relay_cli.text import counted, listed, quoted
 
 app = typer.Typer()
+
+CAUSE_LINES = 15  # from the end of a failed check's log
 
 
 @app.command()
@@ -40,11 +44,17 @@ def conflicts(
         known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=True)
     slugs = [slug for group in groups for slug in group.projects]
     found = [known_conflicts.view(each) for group in groups for each in group.conflicts]
+    for conflict in found:
+        conflict["cause"] = conflict["log"] and commands.tail(conflict["log"], CAUSE_LINES).strip()
     if as_json:
         emit_json({"projects": slugs, "conflicts": found, "checked": [asdict(each) for each in checked]})
     else:
         for conflict in found:
-            say(conflict["text"] + (f"\n  log: {conflict['log']}" if conflict["log"] else ""))
+            say(conflict["text"])
+            if conflict["cause"]:
+                say(indent(quoted(conflict["cause"]), "  "))
+            if conflict["log"]:
+                say(f"  log: {conflict['log']}")
         if not found:
             say(f"No conflicts in {counted(len(slugs), 'project')} with commits to merge.")
         for each in checked:

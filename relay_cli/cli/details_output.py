@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from relay_cli.cli.output import say
 from relay_cli.projects.questions import RELAYED
 from relay_cli.text import counted, listed, one_line
-from relay_cli.views.model import ChangeView
+from relay_cli.views.model import ChangeView, Json
 
 FILES_SHOWN = 15
 
@@ -16,11 +16,14 @@ def show(change: ChangeView) -> None:
             say("\n".join([f"\n  {heading}", *(f"    {one_line(line, 200)}" for line in lines)]))
 
 
+def _file(file: Json) -> str:
+    name = f"{file['renamed_from']} → {file['path']}" if "renamed_from" in file else file["path"]
+    return f"{name} (binary)" if file["added"] is None else f"{name} +{file['added']} -{file['removed']}"
+
+
 def _sections(change: ChangeView) -> Iterator[tuple[str, list[str]]]:
     if files := change["files"]:
-        lines = [
-            f"{f['path']} " + ("(binary)" if f["added"] is None else f"+{f['added']} -{f['removed']}") for f in files
-        ]
+        lines = list(map(_file, files))
         more = [f"and {len(files) - FILES_SHOWN} more"] * (len(files) > FILES_SHOWN)
         yield (
             f"Changed: {counted(len(files), 'file')} in {counted(len(change['commits']), 'commit')}",

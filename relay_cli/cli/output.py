@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from relay_cli.text import plain
+from relay_cli.text import plain, span
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Cell = str | tuple[str, str]  # text, or text and its style
@@ -63,8 +63,7 @@ def local_time(stamp: str) -> str:
 
 def age(stamp: str) -> str:
     """Return how long ago that was: "40 s", or "12 min"."""
-    seconds = int(time.time() - datetime.fromisoformat(stamp).timestamp())
-    return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min"
+    return span(time.time() - datetime.fromisoformat(stamp).timestamp())
 
 
 def has_terminal() -> bool:

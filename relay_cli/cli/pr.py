@@ -1,5 +1,6 @@
 """`relay pr`."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -8,9 +9,12 @@ from relay_cli import forges
 from relay_cli.actions import handlers
 from relay_cli.cli import options, watch
 from relay_cli.cli.options import ProjectOption
-from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
+from relay_cli.errors import UsageError
 from relay_cli.projects import catalog
 from relay_cli.projects.records import Project
+from relay_cli.store import caller
+from relay_cli.text import one_line
 
 app = typer.Typer(help="Open a project's pull request, and see it through.\n\nExample: relay pr open --draft")
 app.add_typer(watch.app, name="watch")
@@ -35,12 +39,36 @@ def push(project: ProjectOption = None, as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def rebase(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+def rebase(
+    everything: Annotated[bool, typer.Option("--all", help="Every idle project, with its checks run again.")] = False,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Bring the branch up to date, and push it if its review still holds and its checks pass."""
+    if everything and project:
+        raise UsageError("give a project or --all, not both", "relay pr rebase --all")
+    if everything:
+        return _rebase_all(as_json)
     found = catalog.find_active(project)
     if opened := handlers.on_pull_request("rebase", found.slug, notice):
         return _show(found, opened, as_json)
     return emit_json({"branch": found.manifest.branch, "pushed": False}) if as_json else None
+
+
+def _rebase_all(as_json: bool) -> None:
+    from relay_cli.actions import updating  # with every gate, which `relay pr watch` must not wait for
+
+    caller.require_person("rebase every project")
+    updates = updating.update_all(notice)
+    handlers.revive_watcher(notice)
+    if as_json:
+        emit_json([asdict(each) for each in updates])
+    elif updates:
+        rows = ([u.slug, u.branch, u.checks, "yes" if u.pushed else "no", one_line(u.note, 300)] for u in updates)
+        table(("PROJECT", "BRANCH", "CHECKS", "PUSHED", "NOTE"), rows)
+    else:
+        say("There are no projects.")
+    raise typer.Exit(1 if any(each.has_failed for each in updates) else 0)
 
 
 @app.command()

@@ -24,7 +24,8 @@ def list_(program: ProgramArgument, as_json: JsonOption = False) -> None:
     active = views.view(records.find(program))["active"]
     if as_json:
         return emit_json(active)
-    rows = [[item[key] or "" for key in ("id", "project", "agent", "session", "phase", "warning")] for item in active]
+    cells = ((i["id"], i["project"], i["agent"], views.worker(i), i["phase"], i["warning"]) for i in active)
+    rows = [[cell or "" for cell in row] for row in cells]
     return table(("ITEM", "PROJECT", "AGENT", "SESSION", "PHASE", ""), rows) if rows else say("There are no workers.")
 
 

@@ -86,7 +86,7 @@ def _answer_flow(
 
     if (run := log.find(run_id)) is None:
         raise RelayError(f"there is no run {run_id}", "relay flow runs")
-    left = open_questions.left_by_run(run) if run.status == "failed" else open_questions.of_run(run)
+    left = open_questions.left_by_run(run) if run.status in ("failed", "declined") else open_questions.of_run(run)
     if run.status == "failed" and not left:
         raise RelayError(f"{run.run_id} has stopped: {run.error}", f"relay resume {run.run_id}")
     asked = answering.choose(left, run.run_id, name, approve=False)

@@ -41,12 +41,16 @@ def runs(
     rows = ([f"{'  ' * (run['depth'] - 1)}{'└ ' * bool(run['depth'])}{_name(run)}", *_facts(run)] for run in tree)
     table(("RUN", "KIND", "STATUS", "TIME", "TOKENS IN", "OUT"), rows)
     tops = [run for run in tree if not run["depth"]]
-    for top in tops:
-        if top["error"]:
-            say(f"\n{_name(top)} {top['status']}: {one_line(top['error'].splitlines()[0], 300)}")
+    for run in tree:
+        if run["error"] and (run["log"] or not run["depth"]):
+            say(f"\n{_name(run)} {run['status']}: {one_line(run['error'].splitlines()[0], 300)}")
+        if run["log"]:
+            say(f"  log: {run['log']}")
     if unknown := sum(run["unknown_usage_count"] for run in tops):
         notice(f"{counted(unknown, 'run')} reported no usage, which the totals leave out.")
-    return say(f"\n{len(tree):,} runs, {trees.tokens(tops, 'input')} tokens in, {trees.tokens(tops, 'output')} out")
+    return say(
+        f"\n{counted(len(tree), 'run')}, {trees.tokens(tops, 'input')} tokens in, {trees.tokens(tops, 'output')} out"
+    )
 
 
 def _of_project(forest: Forest, name: str) -> list[View]:

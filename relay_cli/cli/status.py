@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,11 +10,12 @@ import typer
 from relay_cli.cli import details_output
 from relay_cli.cli.options import SlugArgument, complete_slug_or_program, program_named
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
-from relay_cli.overview import waiting
+from relay_cli.overview import finished, waiting
+from relay_cli.overview.finished import FinishedChange
 from relay_cli.overview.waiting import WaitingItem
 from relay_cli.projects import activity, catalog
 from relay_cli.sessions import presence
-from relay_cli.text import one_line
+from relay_cli.text import counted, one_line
 from relay_cli.views import summary
 from relay_cli.views.model import ChangeView, Json, ProjectView
 
@@ -57,27 +59,57 @@ def _show(slug: str | None, everything: bool, as_json: bool) -> None:
     for problem in (*found.damaged, *damaged):
         notice(f"warning: {problem}")
     needs = waiting.gather(_newest_first(found.active), programs)
+    queue = finished.gather(found.active, programs)
     if as_json:
-        return emit_json({"active": found.active, "archived": found.archived, "waiting": needs})
-    return _show_all(_newest_first(found.active) + _newest_first(found.archived), needs)
+        return emit_json({"active": found.active, "archived": found.archived, "waiting": needs, "finished": queue})
+    return _show_all(_newest_first(found.active) + _newest_first(found.archived), needs, queue)
 
 
 def _newest_first(projects: list[ProjectView]) -> list[ProjectView]:
     return sorted(projects, key=lambda view: view["updated"], reverse=True)
 
 
-def _show_all(projects: list[ProjectView], needs: list[WaitingItem]) -> None:
-    if projects:
-        table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, projects))
-    elif not needs:
+def _show_all(projects: list[ProjectView], needs: list[WaitingItem], queue: list[FinishedChange]) -> None:
+    if not (projects or needs):
         say('No projects yet. In a repository, start one with: relay "Add retry logic"')
-    if conflicts := summary.conflicts(projects):
-        say("\n  ".join(["\nConflicts, as `relay conflicts` last found them", *conflicts]))
     if needs:
-        say("\nWaiting on you" if projects else "Waiting on you")
+        say("Waiting on you")
     for need in needs:
         first = one_line(need["text"].split("\n")[0], 200)
-        say(f"  {one_line(need['subject'], 100)}: {first}\n    {need['command']}")
+        more = f" (all of it: relay status {need['subject']})" if _is_cut(need, first) else ""
+        say(f"  {one_line(need['subject'], 100)}: {first}{more}\n    {need['command']}")
+    if queue:
+        say("\nFinished" if needs else "Finished")
+        table(("PROJECT", "REPOSITORY", "AGE", "VERDICT", "FINDINGS", "TO READ", "BASE"), map(_finished_row, queue))
+    # A finished project has a row here only for what the queue does not say.
+    idle = {entry["slug"] for entry in queue}
+    rest = [v for v in projects if v["slug"] not in idle or v["pr"] or v["unread"] or v["session"] != "gone"]
+    if rest:
+        if needs or queue:
+            say()
+        table(("PROJECT", "PROGRESS", "AGENT", "SESSION", "PULL REQUEST"), map(_row, rest))
+    if conflicts := summary.conflicts(projects):
+        say("\n  ".join(["\nConflicts, as `relay conflicts` last found them", *conflicts]))
+
+
+def _is_cut(need: WaitingItem, shown: str) -> bool:
+    return need["page"].startswith(("/projects/", "/programs/")) and shown != one_line(need["text"])
+
+
+def _finished_row(entry: FinishedChange) -> list[Cell]:
+    findings, lines, behind = entry["open_findings"], entry["lines_to_read"], entry["behind"]
+    base = "unknown" if behind is None else f"{behind:,} behind" if behind else "up to date"
+    if entry["unblocks"]:
+        base += f", unblocks {entry['unblocks']}"
+    return [
+        (entry["slug"], "bold"),
+        Path(entry["repo"]).name,
+        age(entry["finished"]) if entry["finished"] else "",
+        (entry["verdict"], "green" if entry["verdict"] == "proved" else "yellow"),
+        "no review" if findings is None else f"{findings:,} open",
+        "unknown" if lines is None else counted(lines, "line"),
+        ("merged", "dim") if entry["has_merged"] else base,
+    ]
 
 
 def _row(view: ProjectView) -> list[Cell]:

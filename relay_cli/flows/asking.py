@@ -1,13 +1,15 @@
 """Ask steps."""
 
+import hashlib
 import json
 import math
 import sys
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
-from relay_cli.errors import RelayError, Waiting
+from relay_cli.errors import Declined, RelayError, Waiting
 from relay_cli.flows import approvals, templates, work
 from relay_cli.flows.definition import Flow
 from relay_cli.flows.kinds import Ask, FlowQuestion, FromValue, Questions
@@ -26,7 +28,9 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
     """
     questions, again = _questions(step, job), f"relay resume {job.span.workflow_id}"
     (questions_file := job.result_file.with_suffix(".asks")).unlink(missing_ok=True)
-    still_open = {"step": step.id, "asked": job.span.run_id, "questions": [q.model_dump() for q in questions]}
+    fields = [question.model_dump() for question in questions]
+    asked = hashlib.sha256(ascii((job.key, job.fingerprint, fields)).encode()).hexdigest()[:20]
+    still_open = {"step": step.id, "asked": asked, "questions": fields}
     with _ONE_AT_A_TIME:
         if job.cancelled.is_set():
             raise KeyboardInterrupt
@@ -42,7 +46,7 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
             if len(answers) == len(questions):
                 is_refused = any(answers[q.id] is False for q in questions if q.kind == "confirm")
                 if is_refused and approvals.stops_at_no(job.flow, step, questions):
-                    raise BadAnswer(
+                    raise Declined(
                         "the answer was no, so the run stops here", f"{again} --answer {questions[0].id}=yes"
                     )
                 handoff = work.conform({question.id: answers[question.id] for question in questions}, step.output)
@@ -51,7 +55,8 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
                 return Done(handoff)
         except RelayError as error:  # a slip of the person's is no failure of the step's
             records.write_json(questions_file, still_open)
-            raise BadAnswer(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
+            kind = Declined if isinstance(error, Declined) else BadAnswer
+            raise kind(f"step {job.key}: {error.message}", error.fix or f"{again} --answer K=V") from None
     records.write_json(questions_file, still_open)
     missing = ", ".join(question.id for question in questions if question.id not in answers)
     partly = f" it takes all its answers at once, and lacks {missing}" if mine else ""
@@ -84,8 +89,24 @@ def check_defaults(questions: list[FlowQuestion]) -> None:
             raise RelayError(f"the default of {error.message}") from None
 
 
-class BadAnswer(RelayError):
-    """The run stays where it is."""
+def check_answers(fields: Iterable[Mapping[str, Any]], given: Mapping[str, str]) -> None:
+    """Raise unless each of a waiting step's questions can take its answer."""
+    for question in map(FlowQuestion.model_validate, fields):
+        _parse(question, given.get(question.id, ""))
+
+
+def preselected(field: Mapping[str, Any]) -> list[str]:
+    """Return the choices that a waiting question's default stands for."""
+    default = _default(FlowQuestion.model_validate(field))
+    if isinstance(default, bool):
+        return ["yes" if default else "no"]
+    return default if isinstance(default, list) else [default]
+
+
+class BadAnswer(Waiting):
+    """The answer is refused, and the run waits for another."""
+
+    exit_code = RelayError.exit_code
 
 
 def _questions(step: Ask, job: StepJob) -> list[FlowQuestion]:
@@ -104,6 +125,8 @@ def _default(question: FlowQuestion) -> Any:
 
 def _parse(question: FlowQuestion, value: Any) -> Any:
     kind, word = question.kind, str(value).strip()
+    if not word and kind in ("confirm", "number", "select") and question.default not in (None, value):
+        return _default(question)
     if kind == "confirm":
         if word.lower() not in (*_YES, *_NO):
             raise RelayError(f"{question.id}: {word!r} is neither yes nor no")
@@ -117,12 +140,16 @@ def _parse(question: FlowQuestion, value: Any) -> Any:
             raise RelayError(f"{question.id}: {word!r} is not a number")
         return number
     if kind == "multiselect":
-        return [
-            _option(question, str(each).strip())
-            for each in (value if isinstance(value, list) else word.split(","))
-            if str(each).strip()
-        ]
+        return [_option(question, str(each).strip()) for each in _choices(value) if str(each).strip()]
     return _option(question, word) if kind == "select" else str(value)
+
+
+def _choices(value: Any) -> list[Any]:
+    """Read a list, or words between commas. An option that holds a comma needs a list in JSON."""
+    with suppress(ValueError):
+        if isinstance(listed := json.loads(value) if isinstance(value, str) else value, list):
+            return listed
+    return str(value).split(",")
 
 
 def _option(question: FlowQuestion, word: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relay_cli.errors import RelayError, Waiting
+from relay_cli.errors import Declined, RelayError, Waiting
 from relay_cli.flows import asking, deliveries, prompts, routing, scripts, templates
 from relay_cli.flows.definition import Flow, Scope
 from relay_cli.flows.kinds import ABORT, CONTINUE, Ask, CommandStep, Deliver, Loop, Parallel, Prompt, Step, TerminalStep
@@ -107,8 +107,10 @@ class Engine:
             for branch in step.branches if isinstance(step, Parallel) else ():
                 place.ended[branch], self.steps[branch] = end, end.status
         elif isinstance(step, TerminalStep):
-            with log.span(key, step.kind, self._root.workflow_id, self._root.run_id):
+            with log.span(key, step.kind, self._root.workflow_id, self._root.run_id) as span:
                 self.steps[key] = "succeeded"
+                if step.exit_code:
+                    span.status, span.error = "failed", step.message or f"exit code {step.exit_code}"
             raise Ended(step)
         elif isinstance(step, Parallel | Loop):
             inner = replace(place, is_caught=place.is_caught or step.on_fail != ABORT)
@@ -199,7 +201,7 @@ class Engine:
                 "fingerprint": fingerprint,
                 "read": read,
                 "stamp": os.urandom(8).hex(),
-                **asdict(self._execute(step, key)),
+                **asdict(self._execute(step, key, fingerprint)),
             }
             logs.append(self._dir / "journal.jsonl", entry)
             end = routing.ending(step, entry["stamp"], entry["error"], entry["code"])
@@ -208,16 +210,26 @@ class Engine:
             self._causes.pop(key, None)
         return replace(end, error=end.error and f"step {key} failed: {end.error}")
 
-    def _execute(self, step: Step, key: str) -> Done:
+    def _execute(self, step: Step, key: str, fingerprint: str) -> Done:
         if self._cancelled.is_set():
             raise KeyboardInterrupt
         self._report(f"▶ {key}")
         began = time.monotonic()
         with log.span(key, step.kind, self._root.workflow_id, self._root.run_id) as span:
-            job = StepJob(self._flow, key, self.values, self._start_dir, self._dir, span, self._report, self._cancelled)
+            job = StepJob(
+                self._flow,
+                key,
+                self.values,
+                self._start_dir,
+                self._dir,
+                span,
+                self._report,
+                self._cancelled,
+                fingerprint,
+            )
             try:
                 done = self._do(step, job)
-            except (Waiting, asking.BadAnswer):
+            except (Waiting, Declined):
                 raise
             except RelayError as error:
                 done, self._causes[key] = Done(has_output=False, error=error.message), type(error)

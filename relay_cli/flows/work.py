@@ -26,6 +26,7 @@ class StepJob:
     span: Run
     report: Progress
     cancelled: threading.Event
+    fingerprint: str  # of the step's definition, and of the executions before it
 
     @property
     def result_file(self) -> Path:

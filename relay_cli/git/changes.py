@@ -51,20 +51,16 @@ def renames(repo: Path, old: str, new: str) -> dict[str, str]:
     return dict(zip(fields[1::3], fields[2::3], strict=False))
 
 
-def line_counts(repo: Path, old: str, new: str) -> list[dict[str, Any]]:
+def line_counts(repo: Path, old: str, new: str, finds_renames: bool = False) -> list[dict[str, Any]]:
     """List each changed file with the lines added and removed, which are None for a binary one."""
-    rows = (
-        row.split("\t", 2)
-        for row in split_paths(git(repo, "diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new))
-    )
-    return [
-        {
-            "path": path,
-            "added": None if added == "-" else int(added),
-            "removed": None if removed == "-" else int(removed),
-        }
-        for added, removed, path in rows
-    ]
+    option = "--find-renames" if finds_renames else "--no-renames"
+    fields, found = iter(split_paths(git(repo, "diff-tree", "-r", "-z", "--numstat", option, old, new))), []
+    for row in fields:
+        added, removed, path = row.split("\t", 2)
+        names = {"path": path} if path else {"renamed_from": next(fields), "path": next(fields)}
+        counts = {"added": None if added == "-" else int(added), "removed": None if removed == "-" else int(removed)}
+        found.append({**names, **counts})
+    return found
 
 
 def _edits(repo: Path, old: str, new: str, *pathspecs: str) -> list[str]:

@@ -27,6 +27,8 @@ def of_project(view: ProjectView) -> list[OpenQuestion]:
 
 
 def of_program(view: ProgramView) -> list[OpenQuestion]:
+    if view["status"] in ("completed", "abandoned"):
+        return []
     slug = view["slug"]
     found = [_question(slug, each["id"], each["question"]) for each in view["decisions"] if each["answer"] is None]
     if view["status"] == "pending-approval":
@@ -43,10 +45,10 @@ def of_run(run: log.Run) -> list[OpenQuestion]:
 
 def left_by_run(run: log.Run) -> list[OpenQuestion]:
     """Return what a run has asked and cannot get past. One that stopped at a no can still be given a yes."""
-    found = []
-    for step in log.questions(run):
+    found, steps = [], log.questions(run)
+    for step in steps:
         text = "\n".join(field["label"] or field["id"] for field in step["questions"])
-        question = _question(run.run_id, step["step"], text)
+        question = _question(run.run_id, step["step"], f"{step['step']}: {text}" if len(steps) > 1 else text)
         question["fields"] = step["questions"]
         if len(step["questions"]) > 1:
             pairs = " ".join(f"--answer {field['id']}=..." for field in step["questions"])

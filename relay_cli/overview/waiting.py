@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from relay_cli.errors import RelayError
-from relay_cli.overview import questions
+from relay_cli.overview import dependents, questions
 from relay_cli.overview.questions import OpenQuestion
 from relay_cli.programs.view_model import ProgramView
 from relay_cli.runs import log
@@ -55,7 +55,8 @@ def gather(projects: Sequence[ProjectView], programs: Sequence[ProgramView]) -> 
     ]
     found += [entry for view in programs for entry in of_program(view)]
     found += [*_of_sessions(), *_of_flows(), *_of_reviews()]
-    return sorted(found, key=lambda entry: _MOST_PRESSING_FIRST.index(entry["kind"]))
+    unblocks = dependents.count(projects, programs)
+    return sorted(found, key=lambda entry: (_MOST_PRESSING_FIRST.index(entry["kind"]), -unblocks[entry["subject"]]))
 
 
 def of_project(view: ProjectView) -> list[WaitingItem]:
@@ -138,7 +139,7 @@ def _of_reviews() -> Iterator[WaitingItem]:
 
     for review, record in read_each(reviews.every(), lambda review: (review, review.require()))[0]:
         if record.awaits_user:
-            text = "a draft of your review was not submitted when Relay last looked"
+            text = "a draft of your review was not submitted when Relay last looked. `relay review list` looks again"
             yield _entry("draft", text, f"{record.url}/files", str(review.pull), f"/reviews/{review.address}")
 
 

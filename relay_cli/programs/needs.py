@@ -22,7 +22,7 @@ def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collec
     Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub.
     """
     slug, found = plan.slug, []
-    for decision in plan.open_decisions:
+    for decision in () if plan.status in model.ENDED else plan.open_decisions:
         command = f'relay program decision resolve {slug} {decision.id} "ANSWER"'
         found.append(
             LeadNeed(decision.id, f"decision {decision.id} is the person's to make: {decision.question}", command)

@@ -18,6 +18,7 @@ from relay_cli.programs.records import PlanEdit, Program, digest
 from relay_cli.projects import settings, watches
 from relay_cli.store import caller, files
 from relay_cli.store.clock import stamp
+from relay_cli.text import quoted
 
 
 def authority(program: Program) -> str:
@@ -91,6 +92,9 @@ def judge(program: Program, ref: str, approve: bool, reason: str | None) -> tupl
             raise RelayError(f"{program.contract_file(contract)} was changed after it was published: publish it again")
         contract.status, contract.reason = "approved" if approve else "rejected", reason
         edit.events.append(f"{ref} {contract.status}, {by}{f': {reason}' if reason else ''}")
+        if not approve and caller.session() != program.slug:
+            words = f"The contract {ref} was rejected, {by}:\n{quoted(reason or '')}\nPublish a new version."
+            mailbox.post(program.slug, mailbox.RELAY, words)
         return contract, contracts.rebind(program, edit, contract) if approve else []
 
 

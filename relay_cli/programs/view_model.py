@@ -28,6 +28,7 @@ class ItemView(TypedDict):
     warning: str | None
     phase: str | None
     session: str | None
+    launched: bool | None
     pr: Json | None
     watch: Json | None
 

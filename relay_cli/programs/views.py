@@ -46,6 +46,11 @@ def view(program: Program) -> ProgramView:
     }
 
 
+def worker(item: ItemView) -> str | None:
+    """Say in a word what an item's worker is doing."""
+    return "not launched" if item["session"] == "gone" and not item["launched"] else item["session"]
+
+
 def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -> ItemView:
     seen = child.view if child else {}
     if child:
@@ -77,6 +82,7 @@ def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -
         "warning": child.warning if child else None,
         "phase": seen.get("phase"),
         "session": seen.get("session"),
+        "launched": seen.get("launched"),
         "pr": seen.get("pr"),
         "watch": seen.get("watch"),
     }

@@ -20,7 +20,10 @@ def of(snapshot: PullSnapshot) -> list[str]:
     elif snapshot.checks_state == "pending":
         found.append("checks have not finished")
     if threads := open_threads(snapshot):
-        places = [f"{thread.comments[0].author} on {one_line(thread.path, 80)}:{thread.line}" for thread in threads]
+        places = [
+            f"{thread.comments[0].author} on {one_line(thread.path, 80)}:{thread.line or ''}".removesuffix(":")
+            for thread in threads
+        ]
         found.append(f"{counted(len(threads), 'thread')} unresolved ({listed(places, 4)})")
     latest = {review.author: review.verdict for review in snapshot.reviews if review.verdict != "COMMENTED"}
     if asking := [

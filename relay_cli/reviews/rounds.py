@@ -181,7 +181,8 @@ def _discussion(snapshot: PullSnapshot) -> str:
         parts += ["# Reviews and comments", *said]
     for thread in snapshot.threads:
         parts.append(
-            f"# Thread on {thread.path!r}, line {thread.line}{' (resolved)' if thread.resolved else ' (unresolved)'}"
+            f"# Thread on {thread.path!r}{f', line {thread.line}' if thread.line else ''}"
+            f"{' (resolved)' if thread.resolved else ' (unresolved)'}"
         )
         parts += [wrote(comment.author, comment.body) for comment in thread.comments]
     return "\n\n".join(parts) + "\n"

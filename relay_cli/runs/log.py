@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli.config.models import Record
-from relay_cli.errors import RelayError, Waiting
+from relay_cli.errors import Declined, RelayError, Waiting
 from relay_cli.runs.outlines import RunOutline
 from relay_cli.store import clock, files, locks, paths, records
+
+TRACEBACK = "traceback.log"
 
 
 class Run(Record):
@@ -23,7 +25,7 @@ class Run(Record):
     project: str | None = None
     model: str | None = None  # as Relay asked for it
     conversation: str | None = None
-    status: str = "running"  # then ok, failed, waiting or interrupted
+    status: str = "running"  # then ok, failed, declined, waiting or interrupted
     error: str | None = None
     started: str
     ended: str | None = None
@@ -85,8 +87,12 @@ def span(
         except Waiting:
             run.status = "waiting"
             raise
+        except RelayError as error:
+            run.status, run.error = "declined" if isinstance(error, Declined) else "failed", str(error)
+            raise
         except Exception as error:
-            run.status, run.error = "failed", str(error)
+            run.status, run.error = "failed", f"{type(error).__name__}: {error}".removesuffix(": ")
+            _keep_traceback(run_id, error)
             raise
         except BaseException:
             run.status = "interrupted"
@@ -98,6 +104,13 @@ def span(
             if _needs_person(run) or kind == "flow":
                 _index_waiting(run_id)
             save(run)
+
+
+def _keep_traceback(run_id: str, error: Exception) -> None:
+    import traceback
+
+    with suppress(RelayError, OSError):  # a full disk must not hide the error itself
+        files.write_text(folder(run_id) / TRACEBACK, "".join(traceback.format_exception(error)))
 
 
 def save(run: Run) -> None:

@@ -4,9 +4,10 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
-from relay_cli.runs import usage
+from relay_cli.runs import log, usage
 from relay_cli.runs.log import Run
 
 View = dict[str, Any]
@@ -49,19 +50,28 @@ class Forest:
             "run_count": len(family),
             "unknown_usage_count": sum(member.is_usage_unknown for member in family),
             "project": self.project_of(run),
+            "log": str(path) if run.status == "failed" and (path := self.log_of(run)) else None,
         }
 
     def _as_it_stands(self, run: Run) -> View:
         """Correct what a record cannot know: how long it has been running, and that its question was answered."""
         if run.status == "running":
             return {"seconds": run.seconds or round(time.time() - datetime.fromisoformat(run.started).timestamp())}
-        if run.status == "waiting" and (parent := self._runs.get(run.parent_run_id or "")):
-            later = (
-                each for each in self._children[parent.run_id] if each.name == run.name and each.run_id > run.run_id
-            )
-            if parent.status == "ok" or any(later):
-                return {"status": "answered"}
+        parent = self._runs.get(run.parent_run_id or "")
+        if run.status == "waiting" and parent and (parent.status == "ok" or self._ran_again(run)):
+            return {"status": "answered"}
         return {}
+
+    def _ran_again(self, run: Run) -> bool:
+        return any(each.name == run.name and each.run_id > run.run_id for each in self._children[run.parent_run_id])
+
+    def log_of(self, run: Run) -> Path | None:
+        """Return the file that says more of how a run went: its traceback, its script's output or its agent's."""
+        places = [log.folder(run.run_id) / name for name in (log.TRACEBACK, "stderr.log", "output.jsonl")]
+        parent = self._runs.get(run.parent_run_id or "")
+        if parent and parent.folder and not self._ran_again(run):  # a step keeps only its last log
+            places.append(Path(parent.folder, "logs", f"{run.name}.log"))
+        return next((path for path in places if path.is_file() and path.stat().st_size), None)
 
     def project_of(self, run: Run) -> str | None:
         """Return the slug of the project that a run worked on."""

@@ -9,28 +9,33 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
+from relay_cli.views import history
 from relay_cli.views.model import ChangeView, Json
 from relay_cli.workflow import kept_checks, phases, proving, review_file, waivers
 
 
 def view(project: Project) -> ChangeView | None:
-    """None for a project whose worktree or base is gone."""
-    if project.is_archived:
+    """None for a project whose commits, worktree or base are gone."""
+    if not project.repo.is_dir():
         return None
     try:
-        state, present = project.state(), workspace.change(project)
-        tree = _tree(project, present)
-        verdict = proving.known(project, state, present)
+        state = project.state()
+        present = history.change(project, state)
+        dirty = worktrees.uncommitted(project.worktree) if _has_checkout(project) else []
+        is_past = project.is_archived or (not dirty and history.has_merged(project, present))
+        tree = present.tree if is_past else _tree(project, present)
+        verdict = (proving.as_it_stood if is_past else proving.known)(project, state, present)
         return {
             "base": present.base,
             "head": present.head,
             "tree": tree,
+            "is_past": is_past,
             "commits": _commits(project, present.head, present.base),
-            "files": changes.line_counts(project.repo, present.base, tree),
-            "uncommitted": worktrees.uncommitted(project.worktree) if workspace.has_checkout(project) else [],
-            "unpushed": _unpushed(project, present),
-            "checks": _checks(project, state, tree),
-            "review": _review(project, state, present),
+            "files": changes.line_counts(project.repo, present.base, tree, finds_renames=True),
+            "uncommitted": dirty,
+            "unpushed": [] if is_past else _unpushed(project, present),
+            "checks": _checks(project, state, tree, is_past),
+            "review": review(project, state, present),
             "proof": verdict.view() if verdict else None,
             "waivers": _waivers(project, state, present),
             "answers": [
@@ -38,8 +43,8 @@ def view(project: Project) -> ChangeView | None:
                 | {"rewritten": approvals.rewritten_since(project, each)}
                 for each in state.answered
             ],
-            "dropped_checks": check_history.dropped(project, state, tree),
-            "checks_to_keep": kept_checks.offer(project, state),
+            "dropped_checks": [] if is_past else check_history.dropped(project, state, tree),
+            "checks_to_keep": None if project.is_archived else kept_checks.offer(project, state),
             "amendments": [amendment.model_dump() for amendment in state.amendments],
         }
     except RelayError:
@@ -79,6 +84,10 @@ def _tree(project: Project, present: Change) -> str:
     return worktrees.working_tree(project.repo, project.worktree) if workspace.has_checkout(project) else present.tree
 
 
+def _has_checkout(project: Project) -> bool:
+    return not project.is_archived and workspace.has_checkout(project)
+
+
 def _commits(project: Project, head: str, *left_out: str) -> list[Json]:
     lines = git(project.repo, "log", "--reverse", "--format=%H %s", head, "--not", *left_out).split("\n")
     return [{"commit": line.partition(" ")[0], "subject": line.partition(" ")[2]} for line in lines if line]
@@ -90,10 +99,12 @@ def _unpushed(project: Project, present: Change) -> list[Json]:
     return _commits(project, present.head, present.base, *filter(None, [pushed]))
 
 
-def _checks(project: Project, state: State, tree: str) -> list[Json]:
+def _checks(project: Project, state: State, tree: str, is_past: bool) -> list[Json]:
     found = []
     for entry in checks.plan(project, tree):
         result = checks.result_of(state, entry.run, tree)
+        if is_past and result is None:  # it may not have been a check at the time
+            continue
         outcome = checks.describe(result) if result else "not run on this tree" if entry.applies else "skipped"
         found.append(
             {
@@ -106,7 +117,7 @@ def _checks(project: Project, state: State, tree: str) -> list[Json]:
     return found
 
 
-def _review(project: Project, state: State, present: Change) -> Json | None:
+def review(project: Project, state: State, present: Change) -> Json | None:
     """None before any review. `by` is the agent that Relay ran, and None for one that the author's agent reported."""
     evidence = state.evidence
     try:

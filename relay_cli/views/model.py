@@ -52,6 +52,7 @@ class ProjectView(TypedDict):
     pause_after: list[str]
     hold: str | None
     deferred: bool
+    has_merged: bool
     pr: Json | None
     watch: Json | None
     conflicts: list[Json]
@@ -63,6 +64,7 @@ class ChangeView(TypedDict):
     base: str
     head: str
     tree: str  # with what is not committed
+    is_past: bool  # it has merged or was archived, and is shown as it stood
     commits: list[Json]
     files: list[Json]
     uncommitted: list[str]

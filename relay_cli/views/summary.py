@@ -12,7 +12,7 @@ from relay_cli.projects.watches import Watch
 from relay_cli.sessions import presence, registry
 from relay_cli.store import locks
 from relay_cli.store.clock import stamp
-from relay_cli.text import counted
+from relay_cli.text import counted, listed
 from relay_cli.views.model import Json, Need, ProjectView
 
 
@@ -38,9 +38,14 @@ class _Index:
 
 def view(project: Project, state: State | None = None, index: _Index | None = None) -> ProjectView:
     manifest, slug, state = project.manifest, project.slug, state or project.state()
-    _mark_lapsed(project, state)
     seen = presence.view(slug, slug in index.live, slug in index.mail) if index else presence.view(slug)
     watch = watches.read(slug) if index is None or slug in index.watched else None
+    has_merged = _has_merged(project, state, watch)
+    if not has_merged:
+        _mark_lapsed(project, state)
+    if watch and watch.seen and watch.seen.approved and not (has_merged or watch.hold):
+        watch.hold = findings_hold(project, state)
+        watch.seen.ready &= not watch.hold
     doing = activity.latest(project) if slug in (index.busy if index else activity.busy()) else None
     stored, phase = state.model_dump(include={"phases", "pr"}), state.phase
     session = "working" if doing and seen["session"] == "gone" else seen["session"]
@@ -81,11 +86,12 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         pause_after=manifest.pause_after,
         hold=manifest.hold,
         deferred=state.deferred,
+        has_merged=has_merged,
         pr=stored["pr"] if state.pr and state.pr.number else None,
         watch=watch_view(watch) if watch else None,
         conflicts=(index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
         questions=asked,
-        waiting=[] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
+        waiting=[] if manifest.archived else _waiting(project, state, session, seen["unread"], watch),
     )
 
 
@@ -93,6 +99,8 @@ def standing(view: ProjectView) -> str:
     """Say in a word where the project of a view is."""
     if view["archived"]:
         return "archived"
+    if view["has_merged"]:
+        return "merged"
     return "watching" if view["adopted"] and view["adopted"]["only_watches"] else view["phase"] or "done"
 
 
@@ -107,6 +115,34 @@ def adoption(view: ProjectView) -> str | None:
 def conflicts(projects: list[ProjectView]) -> list[str]:
     """Return each known conflict of these projects once, in words."""
     return list(dict.fromkeys(each["text"] for view in projects for each in view["conflicts"]))
+
+
+def findings_hold(project: Project, state: State) -> str | None:
+    """Say which findings of Relay's own review stand against a merge, unless a person has waived the review."""
+    if project.is_archived or not state.evidence.last_reviewed:
+        return None
+    from relay_cli.findings.model import blockers
+    from relay_cli.projects import workspace
+    from relay_cli.workflow import phases, review_file, waivers  # with every gate, and `relay status` may need none
+
+    with suppress(RelayError):
+        ids = [finding.id for finding in blockers(review_file.written_findings(project))]
+        if ids and not waivers.find(project, state, phases.get(project, "review"), workspace.change(project)):
+            return f"{counted(len(ids), 'open finding')} ({listed(ids)})"
+    return None
+
+
+def _has_merged(project: Project, state: State, watch: Watch | None) -> bool:
+    """Whether the forge has said so, or else git, of a project that had finished."""
+    if watch and watch.seen and watch.seen.state == "merged":
+        return True
+    if project.is_archived or state.phase or not state.evidence.changes():
+        return False
+    from relay_cli.views import history
+
+    with suppress(RelayError):
+        return history.has_merged(project, history.change(project, state))
+    return False
 
 
 def _mark_lapsed(project: Project, state: State) -> None:
@@ -155,17 +191,21 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     return found
 
 
-def _waiting(
-    project: Project, state: State, phase: str | None, session: str, unread: int, watch: Watch | None
-) -> list[Need]:
+def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[Need]:
     """Return what the user has to do for the project to move, each with its command or link."""
-    slug, owner = project.slug, project.manifest.owner
+    slug, owner, phase = project.slug, project.manifest.owner, state.phase
     has_lead = project.manifest.questions_to and registry.is_live(project.manifest.questions_to)
     asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
     if session == "gone" and rebases.in_progress(project.worktree):
         way = parents.of(project).rebase_command(project)
-        needs.append(("rebase", "its worktree is in the middle of a rebase", f"{way} --continue, or --abort"))
+        needs.append(
+            (
+                "rebase",
+                f"its worktree is in the middle of a rebase. To give that up: {way} --abort",
+                f"{way} --continue",
+            )
+        )
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
     stop = state.stopped if phase or unread else None  # with nothing left to do, it no longer matters

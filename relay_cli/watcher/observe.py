@@ -24,6 +24,7 @@ from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
 from relay_cli.text import listed, one_line, plain
+from relay_cli.views import summary
 from relay_cli.watcher import journal
 from relay_cli.workflow import briefs
 
@@ -55,7 +56,8 @@ def observe(
         since = known.head_since if known.head_since and known.seen and known.seen.head == snapshot.head else clock()
         found = attention.assess(snapshot, user.load().trusted_reviewers, clock() - since)
         hold = project.state().hold
-        if hold or stacked_on(project):  # merging it now would lose a change, or be out of order
+        # Merging it now would lose a change, be out of order, or bring in a known fault.
+        if hold or stacked_on(project) or (found.ready and summary.findings_hold(project, project.state())):
             found = replace(found, ready=False)
         digests.write(project.slug, pull_of(known), snapshot, found)
         with watches.edit(project.slug, known) as watch:

@@ -51,6 +51,12 @@ def known(project: Project, state: State, present: Change) -> Verdict | None:
     return _verdict(project, state, stored)
 
 
+def as_it_stood(project: Project, state: State, change: Change) -> Verdict | None:
+    """The verdict on a change that has merged or was archived, whatever the checks and settings have become."""
+    stored = _stored(project, change)
+    return _verdict(project, state, stored) if stored else None
+
+
 def prove(project: Project, report: Progress, retries: bool = False) -> Verdict:
     """Do whatever of the proof is missing for the committed change. With `retries`, also what was not tried."""
     present = workspace.change(project)

@@ -132,6 +132,8 @@ def reopen(project: Project, phase: Phase, why: str | None = None) -> None:
         is_rework = phase.edits_code and not any(p.edits_code and p.name == state.phase for p in (phase, *later))
         for each in (phase, *(each for each in later if each.repeats_on_rework or not is_rework)):
             state.of(each.name).status = "pending"
+            if each is phase or not each.evidence:  # any other waiver lapses with the change
+                state.evidence.waivers = [given for given in state.evidence.waivers if given.phase != each.name]
         state.rework = why
     project.log("reopened", f"{phase.name} reopened", phase=phase.name)
 

@@ -258,7 +258,7 @@ CONFIRM = (
 def test_no_ends_the_run_and_a_new_answer_resumes_it(world):
     result = run(world, CONFIRM.format("", ""), "--answer", "go=no", code=1)
     assert ran(world) == [] and "--answer go=yes" in result.stderr
-    assert "test failed: step ok: the answer was no" in world.relay("runs", run_id(result)).stdout
+    assert "test declined: step ok: the answer was no" in world.relay("runs", run_id(result)).stdout
     world.relay("resume", run_id(result), "--answer", "go=yes")
     assert ran(world) == ["publish"] and "the answer was no" not in world.relay("runs", run_id(result)).stdout
     for options in ((', on_no="continue"', ""), ("", ', env={"GO": {"from": "ok.go"}}')):
@@ -337,3 +337,25 @@ def test_answer_from_an_agent_is_shown_as_relayed(world):
     run_id = flows.run_id(flows.run(world, '"q": step.ask(questions=[{"id": "ok", "kind": "confirm"}])', code=3))
     world.relay("resume", run_id, "--answer", "ok=yes", env={"CLAUDECODE": "1"})
     assert "(relayed by an agent)" in world.relay("runs", run_id).stdout
+
+
+def test_slip_keeps_the_run_waiting_and_a_no_is_not_a_failure(world):
+    fields = [{"id": "count", "kind": "number"}, {"id": "tags", "kind": "multiselect", "options": ["a, b", "c"]}]
+    steps = f'"form": step.ask(questions={fields}), ' + CONFIRM.format(', depends_on="form"', "")
+    result = run(world, steps, code=3)
+    name, tags = run_id(result), ("--answer", 'tags=["a, b"]')
+    assert "error: step form: count" in world.relay("answer", name, "--answer", "count=", *tags, code=1).stderr
+    assert [need["kind"] for need in world.json()["waiting"]] == ["question"]
+    world.relay("answer", name, "--answer", "count=2", *tags, code=3)
+    assert flows.handoff(world, result, "form") == {"count": 2, "tags": ["a, b"]}
+    world.relay("answer", name, "no", code=1)
+    assert world.json("runs")[0]["status"] == "declined" and world.json()["waiting"] == []
+
+
+def test_runs_shows_which_step_failed_and_where_its_log_is(world):
+    steps = """"a": step.script(run="echo the cause; echo bye; exit 2", on_fail="end"),
+        "end": step.terminal(message="Gave up", exit_code=1)"""
+    name = run_id(run(world, steps, code=1))
+    _, script, end = world.json("runs", name)["runs"]
+    assert (script["status"], end["status"], end["error"]) == ("failed", "failed", "Gave up")
+    assert "the cause" in (world.repo / script["log"]).read_text() and script["log"] in world.relay("runs", name).stdout

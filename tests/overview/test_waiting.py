@@ -44,7 +44,8 @@ def test_team_member_at_a_dialog_is_listed(world):
 def test_most_pressing_comes_first_and_a_parent_restarts_its_own(world):
     def project(slug, kind, parent=None):
         need = {"kind": kind, "text": "", "command": ""}
-        return {"slug": slug, "parent": parent, "waiting": [need], "questions": []}
+        place = {"repo": "r", "branch": slug, "base_branch": "main", "has_merged": False}
+        return {"slug": slug, "parent": parent, "waiting": [need], "questions": [], **place}
 
     views = [project("a", "stopped"), project("b", "rebase"), project("c", "stopped", "a"), project("d", "question")]
     with timeline(world):
