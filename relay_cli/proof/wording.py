@@ -88,7 +88,7 @@ def report(seen: Sequence[Observation]) -> Report:
         notes=[sentence for is_proof, sentence in sentences if not is_proof],
         not_tried=[_not_tried(fact) for fact in judge.gaps(seen) if fact not in in_doubts],
         lines=accounted,
-        leads=[f"{fact.path}:{fact.lines[0]}: every test passes {_breakage(fact)}" for fact in survivors],
+        leads=[f"{fact.path}:{fact.lines[0]}: every test passes {breakage(fact)}" for fact in survivors],
         interface=[_interface(fact) for fact in of_type(facts.Interface, seen)],
     )
 
@@ -154,7 +154,7 @@ def _question(fact: Observation) -> tuple[str, str]:
                 remedy = "Put it back, add a test that fails with it there, or explain why it had to go"
             elif fact.kind == "result":
                 remedy = "Have a test compare the result with what it should be, or explain why none need"
-            return f"Every test still passes {_breakage(fact)}.", remedy
+            return f"Every test still passes {breakage(fact)}.", remedy
         case facts.FileLines():
             count = sum(len(spot.lines) for spot in fact.ran)
             where = f" of {fact.ran[0].function}()" if fact.ran[0].function else ""
@@ -171,7 +171,7 @@ def _question(fact: Observation) -> tuple[str, str]:
     raise ValueError(f"{fact.fact} raises no doubt")
 
 
-def _breakage(fact: Broken) -> str:
+def breakage(fact: Broken) -> str:
     name, part = f"{fact.function}()" if fact.function else "", f"`{fact.old}`"
     return {
         "small edit": f"with this edit{name and ' to '}{name} undone",
