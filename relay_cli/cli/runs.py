@@ -33,7 +33,7 @@ def runs(
     if key is None:
         return show_roots(None, as_json)
     forest = _forest()
-    tree = forest.tree(key) or ((run := log.find(key)) and forest.tree(run.run_id))
+    tree = forest.tree(key) or ((found := log.find(key)) and forest.tree(found.run_id))
     tree = tree or _of_project(forest, key)
     whole = trees.workflow(tree)
     if as_json:

@@ -14,10 +14,13 @@ from relay_cli import terminals
 from relay_cli.actions import answering, handlers, telling
 from relay_cli.actions.answering import Next
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.overview.questions import PLAN
+from relay_cli.flows import asking
+from relay_cli.overview.questions import PLAN, of_run
 from relay_cli.programs import records as programs
 from relay_cli.projects import approvals, catalog, workspace
 from relay_cli.projects.records import Project
+from relay_cli.reviews import records as reviews
+from relay_cli.reviews import upkeep
 from relay_cli.runs import log
 from relay_cli.sessions import launcher, launches, registry
 from relay_cli.text import silent
@@ -52,14 +55,36 @@ def _answer(form: Form) -> str:
         if form["shown"] != present:
             raise RelayError("This has changed since it was first shown, so nothing was approved. Look again first.")
     if pairs:
-        _in_background("answer", subject, "--id", name, *(f"--answer={pair}" for pair in pairs))
-        return "Answered. The flow goes on."
+        return _answer_flow(subject, name, pairs)
     text = form["text"].strip() or "Approved." * is_approved
     if not name.isdecimal():
         return " ".join(answering.answer_program(programs.find(subject), name, text, is_approved))
     project = catalog.find_active(subject)
     answered, step = answering.answer(project, text, int(name), is_approved, seen)
     return f"{f'Sent back to {answered.phase}' if answered.is_sent_back else 'Answered'}. {_carry_on(project, step)}"
+
+
+def _answer_flow(run_id: str, step: str, pairs: list[str]) -> str:
+    run = log.load(run_id)
+    fields = [field for each in (of_run(run) if run else ()) if each["id"] == step for field in each["fields"]]
+    if not fields:
+        raise RelayError(_STALE)
+    asking.check_answers(fields, dict(pair.split("=", 1) for pair in pairs))
+    try:
+        _in_background("answer", run_id, "--id", step, *(f"--answer={pair}" for pair in pairs))
+    except RelayError:
+        if (run := log.load(run_id)) and run.status == "declined":
+            return "Answered. The flow stops here."
+        raise
+    return "Answered. The flow goes on."
+
+
+def _catch_up(form: Form) -> str:
+    """Ask GitHub what has become of each draft of a review."""
+    for review in reviews.every():
+        with suppress(RelayError):  # the page then says what was last seen
+            upkeep.catch_up(review)
+    return ""
 
 
 def fingerprint(subject: str, question_id: str) -> str:
@@ -144,12 +169,14 @@ def _in_background(*arguments: str) -> None:
         with suppress(subprocess.TimeoutExpired):
             if child.wait(STARTING_SECONDS) not in (0, Waiting.exit_code):
                 said.seek(0)
-                raise RelayError(said.read().decode(errors="replace").rpartition("error: ")[2].strip()[:1000])
+                error = said.read().decode(errors="replace").rpartition("error: ")[2]
+                raise RelayError(error.partition("\n  run: ")[0].strip()[:1000])
         threading.Thread(target=child.wait, daemon=True).start()
 
 
 _ACTS: dict[str, Callable[[Form], str]] = {
     "answer": _answer,
+    "catch-up": _catch_up,
     "tell": _tell,
     "waive": _waive,
     "resume": _resume,

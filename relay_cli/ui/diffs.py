@@ -11,9 +11,11 @@ from markupsafe import Markup, escape
 
 from relay_cli.git.run import attempt, git
 from relay_cli.text import plain
+from relay_cli.ui import evidence
+from relay_cli.ui.evidence import Evidence
 
 COLOURED_LIMIT = 300_000  # bytes; colouring more takes seconds
-LINE_LIMIT = 2000
+COLOURED_LINE = 2000  # characters
 
 View = Mapping[str, Any]
 
@@ -25,17 +27,23 @@ class Line:
     new: int | None
     code: Markup
     is_untested: bool = False
+    evidence: Evidence | None = None
     notes: list[tuple[str, str, str]] = field(default_factory=list)  # each a state, a label and a text
 
 
 def lines(repo: Path, old: str, new: str, path: str, change: View) -> list[Line]:
     """`old` and `new` are trees, and `change` is the project's view from `details`."""
-    found = [Line(*row) for row in _rows(repo, old, new, path)]
+    old_path = next(file.get("renamed_from", path) for file in change["files"] if file["path"] == path)
+    found = [Line(*row) for row in _rows(repo, old, new, old_path, path)]
     by_number = {line.new: line for line in found if line.new}
+    if change["proof"] and path not in change["uncommitted"]:  # the proof's numbers are those of the commit
+        for number, seen in evidence.of_file(change["proof"], path).items():
+            if number in by_number:
+                by_number[number].evidence = seen
     for finding in (change["review"] or {}).get("findings", ()):
         if finding["path"] == path and finding["status"] == "open" and found:
             label = f"{finding['id']} {finding['severity']}" + (
-                "" if finding["line"] in by_number else f", line {finding['line']}"
+                "" if finding["line"] in (None, *by_number) else f", line {finding['line']}"
             )
             by_number.get(finding["line"], found[0]).notes.append((finding["severity"], label, finding["summary"]))
     for doubt in (change["proof"] or {}).get("doubts", ()):
@@ -53,20 +61,20 @@ def _within(by_number: Mapping[int, Line], spans: Sequence[Sequence[int]]) -> li
 
 
 @lru_cache(maxsize=200)  # a live page is drawn again at every event
-def _rows(repo: Path, old: str, new: str, path: str) -> list[tuple[str, int | None, int | None, Markup]]:
-    patch = git(repo, "diff-tree", "-r", "-p", "--no-renames", old, new, "--", f":(literal){path}")
-    return list(
-        _parse(
-            patch, *(_coloured(path, attempt(repo, "cat-file", "blob", f"{tree}:{path}").data) for tree in (old, new))
-        )
-    )
+def _rows(repo: Path, old: str, new: str, old_path: str, path: str) -> list[tuple[str, int | None, int | None, Markup]]:
+    sides = (f"{old}:{old_path}", f"{new}:{path}")
+    if old_path == path:
+        patch = git(repo, "diff-tree", "-r", "-p", "--no-renames", old, new, "--", f":(literal){path}")
+    else:
+        patch = git(repo, "diff-tree", "-r", "-p", "-M", old, new, "--", f":(literal){old_path}", f":(literal){path}")
+    return list(_parse(patch, *(_coloured(path, attempt(repo, "cat-file", "blob", side).data) for side in sides)))
 
 
 def _parse(
     patch: str, before: list[Markup], after: list[Markup]
 ) -> Iterator[tuple[str, int | None, int | None, Markup]]:
     def code(side: list[Markup], number: int, row: str) -> Markup:
-        return side[number - 1] if number <= len(side) and len(row) < LINE_LIMIT else escape(plain(row[1:LINE_LIMIT]))
+        return side[number - 1] if number <= len(side) and len(row) < COLOURED_LINE else escape(plain(row[1:]))
 
     old = new = None
     for row in patch.encode(errors="replace").decode().split("\n"):

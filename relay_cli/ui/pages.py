@@ -8,10 +8,11 @@ from typing import Any
 
 from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
-from relay_cli.overview import questions, waiting
+from relay_cli.overview import finished, questions, waiting
 from relay_cli.overview.waiting import read_each
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
+from relay_cli.programs.model import ENDED
 from relay_cli.programs.records import Program
 from relay_cli.programs.view_model import ItemView
 from relay_cli.projects import catalog
@@ -23,12 +24,14 @@ from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
 from relay_cli.store import files
 from relay_cli.teams import post, roster
+from relay_cli.text import plain
 from relay_cli.ui import drawing
 from relay_cli.ui.drawing import Box
 from relay_cli.views import summary
 
 View = dict[str, Any]
 SHOWN = 50  # of a long list, until the user asks for all
+LOG_SHOWN = 2 << 20  # bytes
 
 
 class NotFound(RelayError):
@@ -54,6 +57,7 @@ def overview(show_all: bool) -> View:
         **found,
         "waiting": (needs := waiting.gather(projects, found["programs"])),
         "waiting_count": len(needs),
+        "finished": finished.gather(projects, found["programs"]),
         "lanes": lanes,
         "conflicts": summary.conflicts(projects),
         "projects": [view for view in projects if view["workflow"] != STACK],
@@ -94,6 +98,7 @@ def program(slug: str, show_all: bool) -> View:
         "needs": waiting.of_program(view),
         "goal": document(found.dir, "goal.md"),
         "contracts": [(each, document(found.dir, f"contracts/{each['ref']}.md")) for each in view["contracts"]],
+        "has_ended": view["status"] in ENDED,
         "graph": drawing.lay_out(boxes, arrows),
     }
 
@@ -116,6 +121,17 @@ def run(key: str, show_all: bool) -> View:
     return {**trees.workflow(tree), "asked": asked, "graphs": [_graph(top, tree) for top in tree if top["outline"]]}
 
 
+def run_log(run_id: str) -> str:
+    """Return the end of a failed run's log."""
+    if not (tree := forest()[0].tree(run_id)) or not tree[0]["log"]:
+        raise NotFound("This run has no log.")
+    path = Path(tree[0]["log"])
+    with within(path.parent, path.name).open("rb") as file:
+        start = file.seek(max(0, path.stat().st_size - LOG_SHOWN))
+        text = plain(file.read().decode(errors="replace"))
+    return f"(The start is in {path})\n{text}" if start else text
+
+
 def teams(show_all: bool) -> View:
     found, damaged = _teams()
     for view in found:
@@ -136,8 +152,9 @@ def _graph(top: View, tree: list[View]) -> drawing.Drawing:
     ]
     statuses, arrows = dict(steps), {(e["source"], e["target"]): e["label"] for e in top["outline"]["edges"]}
     boxes: list[Box] = []
+    is_over = top["status"] == "ok" or (top["status"] == "failed" and tree[-1]["kind"] == "terminal")
     for node in (node["id"] for node in top["outline"]["nodes"]):
-        rest = "not taken" if top["status"] == "ok" or _is_passed_over(node, arrows, statuses, boxes) else "to come"
+        rest = "not taken" if is_over or _is_passed_over(node, arrows, statuses, boxes) else "to come"
         boxes.append(Box(node, node, statuses.get(node, rest), None))
     for (fan, join), label in list(arrows.items()):
         if label == "all complete":  # draw it from the branches, which it comes after

@@ -26,6 +26,7 @@ from relay_cli.views.model import ChangeView
 T = TypeVar("T")
 View = dict[str, Any]
 OPEN_LINES, OPEN_FILES = 1000, 25  # of a diff; the files past these are folded, and loaded when they are opened
+OPEN_CHARACTERS = 500_000  # of one file
 
 
 def page(slug: str, show_all: bool) -> View:
@@ -42,7 +43,9 @@ def page(slug: str, show_all: bool) -> View:
     review = judged["review"]
     latest = {result.run: result for result in state.evidence.checks if not result.on_base}.values()
     current = {check["run"] for check in change["checks"] if check["passed"] is not None} if change else None
-    names = ("task.md", "requirements.md", "plan.md", "verification.md", "pr.md")
+    ran = {result.run for result in latest}
+    due = [each["run"] for each in change["checks"] if each["outcome"] != "skipped"] if change else []
+    names = ("requirements.md", "plan.md", "verification.md", "pr.md")
     return {
         "project": view,
         "program": pool_of(found) and found.manifest.parent,
@@ -52,6 +55,8 @@ def page(slug: str, show_all: bool) -> View:
         "change": change,
         "files": _files(found, change) if change else [],
         "phases": [_phase(name, phase, events, waived.get(name)) for name, phase in view["phases"].items()],
+        "task": document(found.dir, "task.md"),
+        "never_run": [run for run in due if run not in ran],
         "documents": {name: text for name in names if (text := document(found.dir, name))},
         "review": review,
         "findings": review["findings"] if change and review else written or [],
@@ -83,13 +88,16 @@ def _find(slug: str) -> Project:
 
 def _files(project: Project, change: ChangeView) -> list[View]:
     blobs, room, found = trees.differences(project.repo, change["base"], change["tree"]), OPEN_LINES, []
+    proved = (change["proof"] or {}).get("tally")
     notes = [*(change["review"] or {}).get("findings", ()), *(change["proof"] or {}).get("doubts", ())]
     for place, file in enumerate(change["files"]):
         size, own = (file["added"] or 0) + (file["removed"] or 0), [n for n in notes if n["path"] == file["path"]]
         is_open = size <= room and place < OPEN_FILES
         room -= size * is_open
         lines = diffs.lines(project.repo, change["base"], change["tree"], file["path"], change) if is_open else None
-        version = hashlib.sha256(ascii((file["path"], blobs.get(file["path"]), own)).encode()).hexdigest()[:12]
+        if lines and sum(len(line.code) for line in lines) > OPEN_CHARACTERS:
+            lines = None
+        version = hashlib.sha256(ascii((file["path"], blobs.get(file["path"]), own, proved)).encode()).hexdigest()[:12]
         has_notes = any(note.get("status") == "open" or note.get("open") for note in own)
         found.append(file | {"lines": lines, "version": version, "has_notes": has_notes})
     return found

@@ -1,31 +1,39 @@
 """Templates. Everything is escaped, and Markdown gives no HTML, image or link."""
 
 import re
+import time
 import zlib
 from collections import Counter
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from relay_cli.flows import asking
+from relay_cli.programs import views as program_views
 from relay_cli.runs import trees
 from relay_cli.sessions import presence
 from relay_cli.stacks import views as stack_views
-from relay_cli.text import dollars, plain
+from relay_cli.text import counted, dollars, plain, span
 from relay_cli.ui import acts, drawing
 from relay_cli.views import summary
 
 # Each state has a mark and is written out, so that colour is never the only sign.
 _TONES = {
-    ("good", "✓"): "done merged ok passed approved completed fixed addressed skipped resolved proved answered",
-    ("busy", "●"): "in-progress working running dispatched active in-review",
-    ("calm", "○"): "idle unknown",
+    (
+        "good",
+        "✓",
+    ): "done merged ok passed approved completed fixed addressed skipped resolved proved answered guarded caught",
+    ("busy", "●"): "in-progress working running dispatched active in-review run",
+    ("calm", "○"): "idle unknown declined inert",
     ("next", "▶"): "ready",
     ("warn", "!"): "blocked dialog waiting held question decision approval attention feedback pending-approval "
-    "important open flaky hold waived not-tried outdated limit draft not-committed conflict",
-    ("bad", "✕"): "failed interrupted rejected stuck critical closed altered",
+    "important open flaky hold waived not-tried outdated limit draft not-committed conflict "
+    "explained partly-proved not-proved marked untried",
+    ("bad", "✕"): "failed interrupted rejected stuck critical closed altered in-doubt untested not-run missed",
 }
 _LOOKS = {state: look for look, states in _TONES.items() for state in states.split()}
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
@@ -57,6 +65,17 @@ def _mark(text: str) -> str:
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
+def _advice(text: str) -> list[tuple[str, bool]]:
+    """Split advice into its parts, each with whether it is a command that runs as it stands."""
+    parts = re.split(r"([,;] (?:or|then): |, (?=(?:or|which|unless|after|as|in) ))", text)
+    return [(part, bool(re.match(r"(relay|git|GIT_EDITOR=true) ", part))) for part in parts]
+
+
+def _document_named(text: str) -> str | None:
+    found = re.search(r"\b(requirements|plan|verification|pr)\.md\b", text)
+    return found[0] if found else None
+
+
 def _duration(seconds: float) -> str:
     minutes = int(seconds // 60)
     if minutes >= 60:
@@ -81,8 +100,14 @@ _TEMPLATES.filters |= {
     "adoption": summary.adoption,
     "layer_standing": stack_views.standing,
     "duration": _duration,
+    "age": lambda stamp: span(time.time() - datetime.fromisoformat(stamp).timestamp()),
+    "worker": program_views.worker,
+    "counted": counted,
+    "preselected": asking.preselected,
+    "advice": _advice,
+    "document_named": _document_named,
     "number": "{:,}".format,
-    "look": lambda state: _LOOKS.get(str(state).lower(), ("calm", "○")),
+    "look": lambda state: _LOOKS.get(str(state).lower().replace(" ", "-"), ("calm", "○")),
     "words": lambda state: presence.WORDS.get(str(state), str(state).replace("-", " ")),
 }
 _TEMPLATES.tests["web_address"] = lambda text: bool(re.match(r"https?://", str(text)))

@@ -40,6 +40,7 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
                 count = pages.waiting_count()
             counts.clear()
             context["waiting_count"] = counts[token] = count
+            context["is_read_only"] = writing is None
             name = "problem.html" if "problem" in context else template
             return HTMLResponse(rendering.render(name, {**context, "token": token, "path": request.url.path}), status)
 
@@ -58,12 +59,18 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
         spent = "This address has been used. Press Enter where `relay ui` runs, for a new one."
         return PlainTextResponse(secret) if secret else PlainTextResponse(spent, 403)
 
+    async def may_act(request: Request) -> Response:
+        return PlainTextResponse("yes")  # `Keys` lets no other request come this far
+
     async def lost(request: Request, error: Exception) -> Response:
-        context = {"problem": "There is nothing at this address.", "token": changes.token(), "path": ""}
+        context: dict[str, Any] = {"problem": "There is nothing at this address.", "token": changes.token(), "path": ""}
+        context |= {"is_read_only": writing is None}
         return HTMLResponse(rendering.render("problem.html", context), 404)
 
     routes = [
         Route("/unlock", unlock, methods=["POST"]),
+        Route("/may-act", may_act, methods=["POST"]),
+        Route("/logs/{run_id}", _log),
         Route("/act/{name}", _act, methods=["POST"]),
         Route("/projects/{slug}/diff", _diff),
         Route("/projects/{slug}/pictures/{name}", _picture),
@@ -102,7 +109,7 @@ async def _act(request: Request) -> Response:
             await run_in_threadpool(acts.perform, request.path_params["name"], await _fields(request))
         )
     except (RelayError, OSError) as error:
-        return PlainTextResponse(str(error), 409)
+        return PlainTextResponse(getattr(error, "message", str(error)), 409)
 
 
 def _diff(request: Request) -> Response:
@@ -111,6 +118,13 @@ def _diff(request: Request) -> Response:
     except RelayError as error:
         return PlainTextResponse(error.message, 404)
     return HTMLResponse(rendering.render("diff.html", context))
+
+
+def _log(request: Request) -> Response:
+    try:
+        return PlainTextResponse(pages.run_log(request.path_params["run_id"]))
+    except (RelayError, OSError) as error:
+        return PlainTextResponse(str(error), 404)
 
 
 def _picture(request: Request) -> Response:

@@ -1,5 +1,6 @@
 """Bare `relay` lists all that waits on the person, whichever feature it comes from."""
 
+from relay_cli.mail import mailbox
 from relay_cli.overview import waiting
 from relay_cli.teams import roster
 from tests.rig import flows
@@ -50,3 +51,18 @@ def test_most_pressing_comes_first_and_a_parent_restarts_its_own(world):
     views = [project("a", "stopped"), project("b", "rebase"), project("c", "stopped", "a"), project("d", "question")]
     with timeline(world):
         assert [need["subject"] for need in waiting.gather(views, [])] == ["d", "b", "a"]
+
+
+def test_rejected_contract_reaches_the_lead_and_an_abandoned_program_asks_nothing(world):
+    lead = Lead(world)
+    lead("contract publish", "api", "--file", "-", stdin="GET /cart")
+    lead.add()
+    lead.begin()("decision open", "Cards only?")
+    world.relay("answer", "shop", "--id", "api@v1", "It lacks paging")
+    with timeline(world):
+        assert any(
+            "api@v1 was rejected" in each["body"] and "paging" in each["body"] for each in mailbox.unshown("shop")
+        )
+    assert ("decision", "shop") in listed(world)
+    lead("abandon")
+    assert listed(world) == []

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.rig import flows
 from tests.rig.lead import Lead
 from tests.rig.model import Shell
+from tests.rig.reviewer import Reviewing, finding
 from tests.rig.web import STEPS, Server, chromium
 from tests.rig.world import wait_until
 
@@ -17,14 +18,19 @@ pytestmark = pytest.mark.browser
 QUICK = ("--workflow", "quick")
 
 
+def serve(world):
+    """Start the server at a person's terminal. Returns that, and the address which it shows."""
+    pane = world.terminal("env", "-u", "TMUX", "relay", "ui", "--no-open")  # so that it launches headless
+    pane.wait_for("Ctrl-C")
+    return pane, re.search(r"http://\S+#code=[\w-]{24}", pane.screen().replace("\n", ""))[0]
+
+
 @pytest.fixture
 def page(world):
     """A browser that has opened the address which a person's terminal shows."""
-    pane = world.terminal("env", "-u", "TMUX", "relay", "ui", "--no-open")  # so that it launches headless
-    pane.wait_for("Ctrl-C")
     with chromium() as browser:
-        opened = browser.new_page(viewport={"width": 1200, "height": 700})
-        opened.address = re.search(r"http://\S+#code=[\w-]{24}", pane.screen().replace("\n", ""))[0]
+        opened = browser.new_context(viewport={"width": 1200, "height": 700}).new_page()
+        opened.terminal, opened.address = serve(world)
         opened.origin = opened.address.partition("/?")[0]
         opened.goto(opened.address)
         expect(opened.locator("body")).to_have_class("can-act")
@@ -94,7 +100,7 @@ def test_approval_is_of_what_was_shown_and_send_back_never_approves(world, page)
     expect(page.locator("#said")).to_contain_text("Sent back to plan")
     expect(page.locator("#needs form")).to_have_count(0)
     project.relay("phase", "done", "plan", code=3)
-    expect(page.locator("#needs form")).to_have_count(1)
+    expect(page.get_by_role("link", name="Read plan.md")).to_have_attribute("href", "/projects/task#document-plan.md")
     project.write("plan.md", "Drop the table.")
     expect(page.locator("#documents")).to_contain_text("Drop the table.")
     page.get_by_role("button", name="Approve").click()
@@ -104,9 +110,10 @@ def test_approval_is_of_what_was_shown_and_send_back_never_approves(world, page)
     wait_until(lambda: not project.status()["questions"])
 
     lead = Lead(world)
-    lead("item add", "Cart")
+    lead("item add", "Cart", "--body", "It keeps the items")
     lead("submit")
     page.goto(page.origin)
+    expect(page.locator(".need", has_text="Read the plan")).to_contain_text("It keeps the items")
     shown = page.locator("input[name=shown]")
     first = shown.input_value()
     lead("item add", "Drop the table")
@@ -126,9 +133,9 @@ def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
     code = page.locator("[data-path='client.py']")
     assert code.locator(".added.untested .k").text_content() == "return" and "Why one?" in code.text_content()
     assert "Every test still passes" in page.inner_text("#proof") and "Never nothing" in page.inner_text("#commits")
-    page.locator("[data-path='big.txt'] summary").click()
+    page.locator("[data-path='big.txt'] > summary").click()
     expect(page.locator("[data-path='big.txt'] .added")).to_have_count(20_000)
-    page.locator("[data-path='big.txt'] summary").click()
+    page.locator("[data-path='big.txt'] > summary").click()
 
     send(page.locator("#phases"), "Waive review", "I read it")
     expect(page.locator("#phases li", has_text="review")).to_contain_text("waived")
@@ -136,6 +143,7 @@ def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
 
     code.locator(".added button").click()
     page.keyboard.type("Return None here")
+    page.reload()
     head = project.commit({"more.txt": "x"})
     expect(page.locator("#change")).to_have_attribute("data-head", head)
     shown = [each.split() for each in page.locator("#phases li").all_inner_texts()]
@@ -179,7 +187,7 @@ def test_only_the_tab_with_the_secret_can_act(world, page):
     late = page.request.post(
         f"{page.origin}/act/answer", data=form | {"once": "b"}, headers=allowed | {"origin": page.origin}
     )
-    assert (late.status, late.text()) == (409, "task has no open question 1\n  run: relay status task")
+    assert (late.status, late.text()) == (409, "task has no open question 1")
     page.goto(f"{page.origin}/nowhere")
     page.get_by_role("link", name="Back to the overview").click()
 
@@ -187,3 +195,85 @@ def test_only_the_tab_with_the_secret_can_act(world, page):
         pane = world.terminal("relay", "ui", "--no-open", env=env | {"RELAY_HOME": str(world.root / next(iter(env)))})
         pane.wait_for("to read only")
     assert "#code" not in Server(world, env={"RELAY_HOME": str(world.root / "piped")}).url
+
+
+ROUNDS = """
+"again": step.loop(max_iterations=3, until={"from": "ask", "when": {"size": "stop"}}, body={"ask": step.ask(questions=[
+    {"id": "size", "kind": "select", "options": ["small", "stop"], "default": "small"},
+    {"id": "tags", "kind": "multiselect", "options": ["a, b", "c"], "default": ["a, b"]},
+    {"id": "count", "kind": "number", "default": 4},
+    {"id": "note", "kind": "text"},
+])}),
+"both": step.parallel(branches=["left", "right"], depends_on="again"),
+"left": step.ask(questions=[{"id": "ok", "kind": "confirm", "label": "Approve?"}], on_no="stop"),
+"right": step.ask(questions=[{"id": "ok", "kind": "confirm", "label": "Approve?"}], on_no="stop"),
+"""
+
+
+def test_a_form_goes_with_its_question_and_a_secret_with_its_server(world, page):
+    result = flows.run(world, ROUNDS, code=3)
+    page.get_by_label("note").fill("First round")
+    page.get_by_label("count").fill("")
+    first = page.locator(".need form").get_attribute("id")
+    send(page, "Answer")
+    expect(page.locator(f".need form:not(#{first})")).to_be_visible()
+    assert flows.handoff(world, result, "ask") == {"size": "small", "tags": ["a, b"], "count": 4, "note": "First round"}
+    expect(page.get_by_label("note")).to_have_value("")
+    expect(page.locator("#said")).to_contain_text("The flow goes on")
+    page.get_by_label("note").fill("Too late")
+    world.relay("answer", flows.run_id(result), "--answer", "size=stop", "--answer", "note=x", code=3)
+    expect(page.locator(".need p")).to_have_text(["left: Approve?", "right: Approve?"])
+    expect(page.locator("#said")).to_contain_text("this was not sent:\nToo late")
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#said")).to_be_hidden()
+    page.locator(".need select").first.select_option("no")
+    send(page.locator(".need").first, "Answer")
+    wait_until(lambda: world.json("flow", "runs")[0]["status"] == "declined")
+
+    review = Reviewing(world)
+    review.round(finding(2, "Two is wrong"))
+    expect(page.locator("#waiting")).to_contain_text("was not submitted")
+    review.pull.submit(review.draft)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#reviews")).to_contain_text("You submitted its draft")
+
+    page.terminal.keys("C-c")
+    expect(page.locator("#stale")).to_be_visible()
+    address = serve(world)[1]
+    expect(page.locator("#cannot-act")).to_contain_text("This tab only reads")
+    expect(page.locator("#cannot-act")).to_be_visible()
+    page.context.new_page().goto(address)
+    expect(page.locator("#cannot-act")).to_be_hidden()
+
+
+def test_page_leads_to_the_lines_to_read_and_keeps_the_readers_place(world, page):
+    world.land({"old.md": "A line that stays.\n" * 5})
+    project = world.new("Task", *QUICK)
+    project.git("mv", "old.md", "new.md")
+    long = "".join(f"line {number}\n" for number in range(1500))
+    project.commit({"client.py": "def fetch(send):\n    return send() or 1\n", "long.md": f"{'w' * 3000}end\n{long}"})
+    project.advance("review")
+    page.goto(f"{page.origin}/projects/task")
+    expect(page.locator("#to-read a")).to_have_text(["client.py:2"])
+    expect(page.locator("[data-path='new.md'] > summary")).to_contain_text("old.md → new.md +0 −0")
+    page.keyboard.press("n")
+    line = page.locator(".visited")
+    expect(line).to_be_in_viewport()
+    line.locator("summary").click()
+    expect(line.get_by_text("Every test passed").first).to_be_visible()
+
+    page.locator("#phases textarea").fill("I read it")
+    project.review({"line": None, "severity": "suggestion"})
+    project.relay("phase", "done", "review")
+    expect(page.locator("#phases button")).to_have_text("Waive validate")
+    expect(page.locator("#phases textarea")).to_have_value("")
+    expect(page.locator("#said")).to_contain_text("I read it")
+    assert "None" not in page.inner_text("#change")
+
+    page.locator("[data-path='long.md'] > summary").click()
+    expect(page.locator("[data-path='long.md'] [data-line='1']")).to_contain_text("wend")
+    place = page.locator("[data-path='long.md'] [data-line='100']")
+    place.evaluate("line => line.scrollIntoView()")
+    project.commit({"above.md": "new\n" * 30, "long.md": f"short\n{long}last\n"})
+    expect(page.locator("[data-path='long.md'] .added")).to_have_count(1502)
+    assert abs(place.bounding_box()["y"]) < 2

@@ -76,10 +76,13 @@ def test_pages_show_the_work(site, page):
     page.goto(site.server.url)
     assert page.url == f"{site.server.origin}/"
     sections = page.locator("main > section").evaluate_all("all => all.map(each => each.id)")
-    assert sections == ["waiting", "programs", "projects", "stacks", "reviews"]
+    assert sections == ["waiting", "finished", "programs", "projects", "stacks", "reviews"]
     shows(page, ".need:first-child", "question", "Should refunds", 'relay answer export "TEXT"')
     shows(page, "#waiting", "Take cards only", "relay answer shop --id d1", f"relay answer {site.flow}")
-    shows(page, f".need:has(a[href='{site.pull.url}'])", "ready to merge", "retries")
+    shows(page, ".need:has(a[href='/projects/retries'])", "hold the merge of #1: 1 open finding (F1)")
+    assert "ready to merge" not in page.inner_text("main") and "gone" not in page.inner_text("#lane-dispatched")
+    shows(page, "#finished", "Product catalogue", "0 open", "1 line", "up to date")
+    shows(page, "header", "These pages only read.")
     shows(page, "#waiting", "stuck", "relay program resume shop")
     shows(page, "#lane-dispatched", "Order emails")
     shows(page, "#lane-in-review", "Product catalogue", "#4")
@@ -93,7 +96,7 @@ def test_pages_show_the_work(site, page):
     shows(page, "#goal strong", "order")
     shows(page, "#contracts", "api@v1", "approved", "GET /cart")
     shows(page, "#decisions", "open", "Take cards only")
-    shows(page, "#item-w5", "dispatched", "claude", "implement")
+    shows(page, "#item-w5", "dispatched", "claude", "not launched", "implement")
     first, left, right, last, _ = (boxes(page)[f"w{number}"] for number in range(1, 6))
     assert (first[0], last[0]) == ("in review", "blocked") and page.locator(".arrow").count() == 4
     assert first[1] < left[1] == right[1] < last[1] and left[2] != right[2]
@@ -105,11 +108,12 @@ def test_pages_show_the_work(site, page):
     shows(page, "#documents strong, #documents td, #documents ol", "twice", "503", "Wrap fetch in a loop")
     shows(page, "#findings", "important", "The delay never grows")
     shows(page, "#checks", "python3 test_client.py", "case 78 passed case 79 passed")
-    shows(page, ".facts", "#1", "ready to merge")
+    shows(page, ".facts", "#1", "hold: 1 open finding")
     visit("/projects/payments")
     shows(page, "#stack [aria-current]", "Build payments", "this layer")
     visit("/projects/add-billing")
     shows(page, "#stack", "Build invoices", "Build payments", "on main")
+    shows(page, ".facts", "#2", "#3")
 
     visit(f"/runs/{site.flow}")
     assert {name: box[0] for name, box in boxes(page).items()} == {

@@ -2,51 +2,73 @@
 "use strict";
 
 const said = document.getElementById("said");
-const tray = document.getElementById("tray");
 const tabs = new BroadcastChannel("relay");
 
 function say(words, isError) {
-  Object.assign(said, { textContent: words, className: isError ? "bad" : "good", hidden: false });
+  said.firstElementChild.textContent = words;
+  Object.assign(said, { className: isError ? "bad" : "good", hidden: !words });
   clearTimeout(say.timer);
-  if (!isError) say.timer = setTimeout(() => (said.hidden = true), 6000);
+  if (!isError) say.timer = setTimeout(() => say(""), 6000);
 }
+said.lastElementChild.onclick = () => say("");
+addEventListener("keydown", ({ key }) => key === "Escape" && say(""));
 
-function unlock(secret) {
-  if (!secret) return;
-  sessionStorage.setItem("secret", secret);
-  document.body.classList.add("can-act");
-}
-
-async function post(address, fields) {
-  const headers = { "x-relay-secret": sessionStorage.getItem("secret") ?? "" };
-  const response = await fetch(address, { method: "POST", headers, body: JSON.stringify(fields) });
+async function post(address, fields, secret = sessionStorage.getItem("secret")) {
+  const request = { method: "POST", headers: { "x-relay-secret": secret ?? "" }, body: JSON.stringify(fields) };
+  const response = await fetch(address, request).catch(() => Promise.reject(new Error("The server does not answer. Try again when it is back.")));
   const text = await response.text();
-  if (!response.ok) throw new Error(text);
+  if (!response.ok) throw Object.assign(new Error(text), { status: response.status });
   return text;
+}
+
+// A secret dies with its server, so a tab keeps one only while the server knows it.
+async function trySecret(secret) {
+  try {
+    await post("/may-act", {}, secret);
+    sessionStorage.setItem("secret", secret);
+    document.body.classList.add("can-act");
+    catchUp();
+  } catch (error) {
+    if (!error.status || sessionStorage.getItem("secret") !== secret) return;
+    sessionStorage.removeItem("secret");
+    document.body.classList.remove("can-act");
+  }
+}
+
+// A tab with no secret asks the open ones, which only pages of this very origin can hear.
+async function findSecret() {
+  if (sessionStorage.getItem("secret")) await trySecret(sessionStorage.getItem("secret"));
+  if (!sessionStorage.getItem("secret")) tabs.postMessage("");
+}
+
+function shareSecret() {
+  if (sessionStorage.getItem("secret")) tabs.postMessage(sessionStorage.getItem("secret"));
 }
 
 function takeCode() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (!code) return;
   history.replaceState(null, "", location.pathname + location.search);
-  post("/unlock", { code }).then(unlock, (error) => say(error.message, true));
+  post("/unlock", { code }).then(trySecret).then(shareSecret, (error) => say(error.message, true));
 }
 
-// A new tab asks the open ones, which only pages of this very origin can hear.
-tabs.onmessage = ({ data }) => (data ? unlock(data) : sessionStorage.getItem("secret") && tabs.postMessage(sessionStorage.getItem("secret")));
-if (sessionStorage.getItem("secret")) unlock(sessionStorage.getItem("secret"));
-else tabs.postMessage("");
+function catchUp() {
+  if (!document.getElementById("catch-up") || !sessionStorage.getItem("secret")) return;
+  post("/act/catch-up", { once: crypto.randomUUID() }).catch(() => {}); // the page says what was last seen
+}
+
+tabs.onmessage = ({ data }) => (data ? data !== sessionStorage.getItem("secret") && trySecret(data) : shareSecret());
 addEventListener("hashchange", takeCode);
+addEventListener("restarted", findSecret);
+addEventListener("focus", catchUp);
+findSecret();
 takeCode();
 
 function fieldsOf(form, submitter) {
-  const data = new FormData(form, submitter);
-  const fields = Object.fromEntries([...data.keys()].map((name) => [name, data.getAll(name).filter(Boolean).join(",")]));
+  const fields = Object.fromEntries(new FormData(form, submitter));
+  for (const list of form.querySelectorAll("select[multiple]")) fields[list.name] = JSON.stringify([...list.selectedOptions].map((each) => each.value));
   if (form.elements.shown?.firstShown) fields.shown = form.elements.shown.firstShown;
-  if (form !== tray) return fields;
-  const comments = [...form.querySelectorAll("li textarea")].filter((each) => each.value.trim());
-  const text = [fields.text, ...comments.map((each) => `At ${each.dataset.place}: ${each.value}`)].filter(Boolean).join("\n\n");
-  return { ...fields, text, head: form.dataset.head ?? document.getElementById("change").dataset.head };
+  return { ...fields, ...form.ownFields?.() };
 }
 
 document.addEventListener("submit", async (event) => {
@@ -58,25 +80,12 @@ document.addEventListener("submit", async (event) => {
   try {
     say(await post(`/act/${form.dataset.act}`, { ...fieldsOf(form, event.submitter), once: form.once }));
     form.reset();
-    form.querySelector("ol")?.replaceChildren();
     form.once = undefined;
   } catch (error) {
     say(error.message, true);
+    if (error.status === 403) findSecret();
+    if (error.status === 409) form.dispatchEvent(new Event("refused"));
   }
-  delete form.dataset.head;
   delete form.elements.shown?.firstShown;
   form.isSending = false;
-});
-
-// Comments on lines gather in the tray, outside the part of the page that is redrawn.
-document.addEventListener("click", ({ target }) => {
-  if (!target.matches(".diff button") || !document.body.classList.contains("can-act")) return;
-  const place = `${target.closest("[data-path]").dataset.path}:${target.textContent}${target.closest(".removed") ? " (a removed line)" : ""}`;
-  const label = Object.assign(document.createElement("label"), { textContent: place });
-  const field = label.appendChild(document.createElement("textarea"));
-  field.dataset.place = place;
-  tray.dataset.head ??= document.getElementById("change").dataset.head;
-  tray.querySelector("ol").appendChild(document.createElement("li")).append(label);
-  tray.querySelector("details").open = true;
-  field.focus({ preventScroll: true });
 });
