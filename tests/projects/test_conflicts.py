@@ -35,11 +35,12 @@ def test_each_pair_and_file_is_named_and_status_remembers(world):
 
 @pytest.mark.slow
 def test_failing_check_is_narrowed_to_the_pair(world):
-    world.land({".relay.toml": "checks = ['! (test -e a.txt && test -e c.txt)']\n"})
+    world.land({".relay.toml": "checks = ['echo Too many; ! (test -e a.txt && test -e c.txt)']\n"})
     start(world, a={"a.txt": "a"}, b={"b.txt": "b"}, c={"c.txt": "c"}, d={"b.txt": "d", "c.txt": "c"})
     result = world.json("conflicts", "--checks", code=1)
     assert [each["projects"] for each in result["conflicts"] if each["check"]] == [["a", "c"], ["a", "d"]]
     assert result["conflicts"][0]["projects"] == ["b", "d"], "so d was checked in a combination without b"
+    assert "Too many" in result["conflicts"][1]["cause"]
     assert "relay-scratch" not in world.git("worktree", "list")
     assert "a and c fail together" in world.relay("status").stdout
 

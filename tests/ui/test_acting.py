@@ -162,6 +162,10 @@ def test_change_is_read_waived_commented_on_stopped_and_resumed(world, page):
     wait_until(lambda: project.status()["session"] == "gone")
     page.get_by_role("button", name="Resume").click()
     wait_until(lambda: project.status()["session"] == "working")
+    world.relay("stop", "task")
+    project.relay("ask", "Which?")
+    send(page.locator("#needs"), "Answer", "This")  # the agent that this starts does not finish
+    expect(page.locator("#needs form")).to_have_count(0, timeout=15_000)
 
 
 def test_only_the_tab_with_the_secret_can_act(world, page):
