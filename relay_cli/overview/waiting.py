@@ -139,7 +139,7 @@ def _of_reviews() -> Iterator[WaitingItem]:
 
     for review, record in read_each(reviews.every(), lambda review: (review, review.require()))[0]:
         if record.awaits_user:
-            text = "a draft of your review was not submitted when Relay last looked. `relay review list` looks again"
+            text = "a draft of your review was not submitted when Relay last looked"
             yield _entry("draft", text, f"{record.url}/files", str(review.pull), f"/reviews/{review.address}")
 
 
