@@ -54,7 +54,7 @@ def _fail_if_skipped(report):
 @pytest.fixture
 def world(request, tmp_path_factory):
     with World(tmp_path_factory.mktemp("w")) as made:  # a short name, as sockets go in it
-        if request.node.get_closest_marker("opencode"):
-            agents.install_opencode(made.home, made.model.url)
+        if request.node.get_closest_marker("acp"):
+            agents.install_over_acp(made.home, made.model.url)
         made.changes_code = not request.node.get_closest_marker("unproved")
         yield made

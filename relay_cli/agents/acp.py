@@ -11,6 +11,9 @@ from relay_cli.agents import arguments, faults
 from relay_cli.agents.protocol import AgentCommand, Event, Launch, RunReport
 from relay_cli.config.user import ACP_TIMEOUT
 
+_NEEDS_SIGN_IN = -32000
+_FOLDERS = "--include-directories"
+
 
 @dataclass(frozen=True)
 class BridgeRequest:
@@ -24,6 +27,7 @@ class BridgeRequest:
     may_use_own_tools: bool
     server: Sequence[str]  # the command that serves the caller's tools
     served_tools: Sequence[str]
+    folders: Sequence[str]  # that it may write to, besides the one that it starts in
 
 
 @dataclass
@@ -34,6 +38,7 @@ class AcpAgent:
     install_command: str
     timeout: float = ACP_TIMEOUT
     variables: Sequence[str] = ()
+    folder_option: str | None = None  # opens another folder to its file tools, where the protocol's way does not
     modes: Sequence[str] = ("auto", "prompt")
     efforts: Sequence[str] = ()
     honours: Collection[str] = ()
@@ -60,8 +65,11 @@ class AcpAgent:
         return []
 
     def headless(self, launch: Launch) -> AgentCommand:
+        folders = [str(folder) for folder in launch.writable if folder.is_dir()]
+        opening = [f"{self.folder_option}={folder}" for folder in folders if self.folder_option]
         job = BridgeRequest(
-            command=[*self.command, *launch.arguments],
+            folders=folders,
+            command=[*self.command, *opening, *launch.arguments],
             timeout=self.timeout,
             prompt="\n\n".join(filter(None, (launch.context, arguments.prompt_input(launch)))),
             resume=launch.conversation if launch.resume else None,
@@ -90,8 +98,12 @@ class AcpAgent:
                 report.usage_reported, report.input_tokens, report.output_tokens = True, read, written
             case {"cost_usd": cost}:
                 report.cost_usd = cost
+            case {"error": message, "code": code} if code == _NEEDS_SIGN_IN:
+                report.error = f"{self.title} is not signed in ({message}). Start `{self.program}` once, and sign in"
             case {"error": message}:
-                report.error, report.fault = f"{self.title}: {message}", faults.of_message(message)
+                # Gemini CLI gives the HTTP status as the code, and 500 for any error that has none.
+                status = code if 400 <= (code := line.get("code", 0)) < 600 and code != 500 else None
+                report.error, report.fault = f"{self.title}: {message}", faults.of_message(message, status)
             case {"finished": True}:
                 report.finished = True
 
@@ -113,8 +125,8 @@ class AcpAgent:
 
 KNOWN = (
     AcpAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
-    AcpAgent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli"),
-    AcpAgent("qwen", "Qwen Code", ("qwen", "--acp"), "npm install -g @qwen-code/qwen-code"),
+    AcpAgent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli", folder_option=_FOLDERS),
+    AcpAgent("qwen", "Qwen Code", ("qwen", "--acp"), "npm install -g @qwen-code/qwen-code", folder_option=_FOLDERS),
     AcpAgent("goose", "Goose", ("goose", "acp"), "brew install block-goose-cli"),
     AcpAgent("cursor", "Cursor", ("cursor-agent", "acp"), "brew install --cask cursor-cli"),
 )

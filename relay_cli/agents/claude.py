@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -155,7 +156,7 @@ def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
     elif line.get("type") == "rate_limit_event":
         limit = line["rate_limit_info"]  # it is "rejected" too while paid extra usage carries the run on
         is_reached = limit["status"] == "rejected" and not limit.get("isUsingOverage")
-        report.fault = Fault("limit", limit.get("resetsAt")) if is_reached else None
+        report.fault = _limit(limit) if is_reached else None
     elif line.get("type") == "stream_event" and not line.get("parent_tool_use_id"):
         if (delta := line["event"].get("delta", {})).get("type") == "text_delta":
             yield Event("text_delta", delta["text"])
@@ -227,6 +228,20 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 def has_conversation(conversation: str) -> bool:
     return any(home().glob(f"projects/*/{glob.escape(conversation)}.jsonl"))
+
+
+def _limit(info: dict[str, Any]) -> Fault:
+    family = re.fullmatch(r"seven_day_(opus|sonnet|haiku)", info.get("rateLimitType") or "")
+    return Fault("limit", info.get("resetsAt"), family[1] if family else None)
+
+
+def limit_reached(conversation: str, since: float) -> Fault | None:
+    for path in home().glob(f"projects/*/{glob.escape(conversation)}.jsonl"):
+        for _, entry in transcripts.newest_first(path, since):
+            if entry.get("type") in ("assistant", "user") and not entry.get("isSidechain"):
+                is_stopped = entry.get("apiError") == "usage_limit_reached"
+                return _limit(entry.get("quotaLimits") or {}) if is_stopped else None
+    return None
 
 
 def observe(conversation: str, since: float) -> ObservedState | None:

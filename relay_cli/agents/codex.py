@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -230,21 +231,8 @@ def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
 
 def _fault(message: str) -> Fault | None:
     """Classify a failed turn. Codex gives only the sentence that it would show a person."""
-    if "hit your usage limit" in message:
-        return Fault("limit", _reset_time(message))
-    if re.search(r"at capacity|high demand|rate limit", message, re.IGNORECASE):
-        return Fault("passing")
-    status = re.search(r"status:? (\d{3})\b", message)
-    return faults.of_status(int(status[1]) if status else None, message)
-
-
-def _reset_time(message: str) -> float | None:
-    """Read "try again at 10:47 AM", which is local time. On another day, "Jan 2nd, 2027" comes before the time."""
-    found = re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)
-    if not found:
-        return None
-    day = f"{found[1]} {found[2]}" if found[1] else f"{datetime.now():%b %d %Y}"
-    return datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp()
+    fault, model = faults.of_message(message), re.search(r"usage limit for (\S+?)\. Switch to another model", message)
+    return fault._replace(model=model[1].lower()) if fault and model else fault
 
 
 def conclude(launch: Launch, report: RunReport) -> None:
@@ -322,6 +310,17 @@ def _transcripts_of(conversation: str) -> Iterator[Path]:
 
 def has_conversation(conversation: str) -> bool:
     return any(_transcripts_of(conversation))
+
+
+def limit_reached(conversation: str, since: float) -> Fault | None:
+    for path in islice(_transcripts_of(conversation), 1):
+        for _, entry in transcripts.newest_first(path, since):
+            match entry:
+                case {"payload": {"type": "task_complete", "error": {"message": message}}}:
+                    return _fault(message)
+                case {"payload": {"type": "task_started"}}:
+                    break
+    return None
 
 
 def observe(conversation: str, since: float) -> ObservedState | None:

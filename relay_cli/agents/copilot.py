@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -136,10 +138,7 @@ def read(line: dict[str, Any], report: RunReport) -> Iterator[Event]:
             text = data.get("result", {}).get("content") or error.get("message", "")
             yield Event("tool_result", text, call_id=data["toolCallId"])
         case "session.error" if not from_subagent:
-            status = data.get("statusCode")  # it has retried a 429 by now, without a word
-            is_spent = status == 402 or data.get("errorType") == "quota"
-            report.error = data["message"]
-            report.fault = Fault("limit") if is_spent else faults.of_status(status, data["message"])
+            report.error, report.fault = data["message"], _fault(data)
         case "result":
             report.finished, report.conversation = True, line["sessionId"]
 
@@ -184,6 +183,24 @@ def find_conversation(launch: Launch, since: float) -> str | None:
 
 def has_conversation(conversation: str) -> bool:
     return _transcript(conversation).is_file()
+
+
+def _fault(error: dict[str, Any]) -> Fault | None:
+    """A session's or a week's limit has the same type as a burst of requests, which Copilot has retried by now."""
+    status, message = error.get("statusCode"), error["message"]
+    resets = faults.reset_time(message)
+    is_long = re.search(r"(?i)weekly|session (rate )?limit|user_global", f"{error.get('errorCode')} {message}")
+    is_long_wait = error.get("errorType") == "rate_limit" and (is_long or (resets or 0) > time.time() + 300)
+    if status == 402 or error.get("errorType") == "quota" or is_long_wait:
+        return Fault("limit", resets)
+    return faults.of_status(status, message)
+
+
+def limit_reached(conversation: str, since: float) -> Fault | None:
+    for _, entry in transcripts.newest_first(_transcript(conversation), since):
+        if entry.get("type") in ("session.error", "user.message") and "agentId" not in entry:
+            return _fault(entry["data"]) if entry["type"] == "session.error" else None
+    return None
 
 
 def observe(conversation: str, since: float) -> ObservedState | None:

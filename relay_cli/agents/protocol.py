@@ -82,6 +82,7 @@ class Fault(NamedTuple):
 
     kind: Literal["passing", "limit"]  # worth trying again in a moment; or the account's usage limit
     resets: float | None = None  # when the limit ends, where the program says
+    model: str | None = None  # a word in the names of the models that the limit is for, if it is not for all
 
 
 class Usage(NamedTuple):
@@ -190,6 +191,9 @@ class InteractiveAgent(AgentAdapter, Protocol):
 
     def find_conversation(self, launch: Launch, since: float) -> str | None:
         """Return the id that the agent chose for a launch made at `since`, even with hooks off."""
+
+    def limit_reached(self, conversation: str, since: float) -> Fault | None:
+        """Return the usage limit at which an interactive conversation's last turn stopped, if that was since then."""
 
     def observe(self, conversation: str, since: float) -> ObservedState | None:
         """Return its latest change of state, if there has been one since then."""

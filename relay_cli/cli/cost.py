@@ -89,7 +89,7 @@ def limits(
     """
     for name in agents.known() if clear else ():
         usage_limits.clear(name)
-    reached = list(filter(None, map(usage_limits.on, agents.known())))
+    reached = [limit for name in agents.known() for limit in usage_limits.every(name)]
     if as_json:
         return emit_json([limit.model_dump() | {"until": stamp(limit.until)} for limit in reached])
     return say("\n".join(f"{limit}: {limit.message}" for limit in reached) or "No agent is held back.")

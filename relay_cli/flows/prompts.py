@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from relay_cli import agents
-from relay_cli.agents.protocol import Launch
+from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
@@ -61,6 +61,9 @@ class _PromptJob(AgentJob):
     prompt: str
     scratch: Path
     conversation: str | None = None  # in which a reply was refused
+
+    def model_of(self, agent: AgentAdapter) -> str | None:
+        return self.step.model
 
     def launch(self) -> Launch:
         prompt = self.prompt

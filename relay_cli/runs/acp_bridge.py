@@ -24,6 +24,7 @@ from relay_cli.hook import events
 T = TypeVar("T")
 _MOST_TURNS = 5
 _RENEW_SECONDS = 30
+_NO_SUCH_METHOD = -32601
 _LONGEST_LINE = 64 << 20  # a tool's whole output may come as one message
 
 
@@ -43,6 +44,7 @@ class Listener:
         self.announced: set[str] = set()
         self.refusals: list[str] = []  # the guard's reasons, which the protocol's answer has no room for
         self.list_sessions: Callable[[], Awaitable[object]] | None = None  # if the agent can
+        self.end_turn: Callable[[], Awaitable[object]] | None = None
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         self.heard = time.monotonic()
@@ -67,7 +69,10 @@ class Listener:
             self.refusals.append(reason)
         elif not (self.job.may_use_own_tools or self._is_served(call)):
             emit(refused=(reason := call.get("title") or "a tool"))
+        call["is_refused"] = bool(reason)  # Gemini CLI never reports the end of such a call
         await self._renew_connection()
+        if self.refusals and self.end_turn:  # Gemini CLI and Qwen Code would go on without knowing why
+            await self.end_turn()
         wanted = "reject_once" if reason else "allow_once"  # never "always", which would end the asking
         if chosen := next((option.option_id for option in options if option.kind == wanted), None):
             return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen))
@@ -82,7 +87,8 @@ class Listener:
         """Wait for a reply, for as long as the agent sends updates or runs a tool."""
         task, self.heard = asyncio.ensure_future(request), time.monotonic()
         while not (await asyncio.wait([task], timeout=min(1, self.job.timeout)))[0]:
-            if not self.calls and time.monotonic() - self.heard > self.job.timeout:
+            is_at_work = any(not call.get("is_refused") for call in self.calls.values())
+            if not is_at_work and time.monotonic() - self.heard > self.job.timeout:
                 task.cancel()
                 raise RelayError(f"it said nothing for {self.job.timeout:g} s when asked to {what}")
         return task.result()
@@ -119,7 +125,9 @@ class Listener:
             emit(event={"kind": "tool_call", "text": text, "tool": tool, "call_id": call_id})
 
     def _is_served(self, call: dict[str, Any]) -> bool:
-        return not _command(call) and _name(call) in served_names(self.job.served_tools)
+        titles = {f"{tool} (relay MCP Server)" for tool in self.job.served_tools}  # Gemini CLI's and Qwen Code's
+        is_titled = call.get("kind") == "other" and str(call.get("title")).partition(":")[0] in titles
+        return is_titled or (not _command(call) and _name(call) in served_names(self.job.served_tools))
 
 
 def _name(call: dict[str, Any]) -> str:
@@ -145,11 +153,17 @@ async def _open(agent: acp.Agent, listener: Listener) -> str:
     """Start or resume the conversation, choose the model, and return the conversation's id."""
     job, me = listener.job, schema.Implementation(name="relay", version=__version__)
     greeting = await listener.answer(agent.initialize(acp.PROTOCOL_VERSION, client_info=me), "start")
+    if greeting.protocol_version != acp.PROTOCOL_VERSION:
+        raise RelayError(
+            f"it speaks version {greeting.protocol_version} of the protocol, and Relay {acp.PROTOCOL_VERSION}"
+        )
     able = greeting.agent_capabilities or schema.AgentCapabilities()
     can_resume = able.session_capabilities and able.session_capabilities.resume
     if able.session_capabilities and able.session_capabilities.list:
         listener.list_sessions = partial(agent.list_sessions, cwd=os.getcwd())
     place: dict[str, Any] = {"cwd": os.getcwd(), "mcp_servers": []}
+    if able.session_capabilities and able.session_capabilities.additional_directories:
+        place["additional_directories"] = list(job.folders)
     if job.server:
         server = schema.McpServerStdio(name="relay", command=job.server[0], args=list(job.server[1:]), env=[])
         place["mcp_servers"] = [server]
@@ -163,12 +177,20 @@ async def _open(agent: acp.Agent, listener: Listener) -> str:
     if can_resume or able.load_session:
         emit(conversation=conversation)
     if job.model:
-        option = next((each for each in opened.config_options or () if each.category == "model"), None)
-        if option is None:
-            raise RelayError("it offers no choice of model: pass its own flag with --agent-arg")
-        chosen = agent.set_config_option(config_id=option.id, session_id=conversation, value=job.model)
-        await listener.answer(chosen, "change the model")
+        await listener.answer(_choose_model(agent, opened, conversation, job.model), "change the model")
     return str(conversation)
+
+
+async def _choose_model(agent: acp.Agent, opened: Any, conversation: str, model: str) -> None:
+    if option := next((each for each in opened.config_options or () if each.category == "model"), None):
+        await agent.set_config_option(config_id=option.id, session_id=conversation, value=model)
+        return
+    try:  # Gemini CLI has only this older request, which the library has dropped
+        await cast(Any, agent)._conn.send_request("session/set_model", {"sessionId": conversation, "modelId": model})
+    except acp.RequestError as error:
+        if error.code != _NO_SUCH_METHOD:
+            raise
+        raise RelayError("it offers no choice of model: pass its own flag with --agent-arg") from None
 
 
 async def _work(agent: acp.Agent, listener: Listener, conversation: str) -> None:
@@ -176,7 +198,12 @@ async def _work(agent: acp.Agent, listener: Listener, conversation: str) -> None
     text = listener.job.prompt
     for _ in range(_MOST_TURNS):
         asked = agent.prompt(session_id=conversation, prompt=[schema.TextContentBlock(type="text", text=text)])
-        reply = await listener.answer(asked, "work")
+        try:
+            reply = await listener.answer(asked, "work")
+        except acp.RequestError:
+            if not listener.refusals:
+                raise
+            reply = schema.PromptResponse(stop_reason="cancelled")  # some report a turn that Relay ended as an error
         listener.end_text()
         if not listener.refusals:
             break
@@ -199,7 +226,7 @@ async def _run(job: BridgeRequest) -> None:
     async with spawn as (connection, _):
         agent = cast(acp.Agent, connection)
         conversation = await _open(agent, listener)
-        listener.is_prompting = True
+        listener.is_prompting, listener.end_turn = True, partial(agent.cancel, session_id=conversation)
         try:
             await _work(agent, listener, conversation)
         except (asyncio.CancelledError, RelayError):
@@ -212,8 +239,12 @@ async def _run(job: BridgeRequest) -> None:
 def main() -> None:
     try:
         asyncio.run(_run(BridgeRequest(**json.load(sys.stdin))))
-    except (RelayError, acp.RequestError) as error:
+    except RelayError as error:
         emit(error=str(error))
+    except acp.RequestError as error:  # whose own message may be no more than "Internal error"
+        details = error.data.get("details") or error.data.get("message") if isinstance(error.data, dict) else error.data
+        more = details if isinstance(details, str) else json.dumps(error.data) if error.data else ""
+        emit(error=f"{error}: {more}" if more not in str(error) else str(error), code=error.code)
     except (ConnectionError, asyncio.CancelledError):
         sys.exit(1)  # the runner quotes what the agent wrote to stderr
 

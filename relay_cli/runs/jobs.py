@@ -64,6 +64,10 @@ class AgentJob(ABC):
     def launch(self) -> Launch:
         """Return how to start `agent`, with the `refusal` in its prompt if there is one."""
 
+    def model_of(self, agent: AgentAdapter) -> str | None:
+        """Return the model that `launch` would ask of an agent, since a usage limit may be for one model."""
+        return None
+
     def on_event(self, event: Event) -> None:  # noqa: B027
         """Hear of something that the agent did."""
 
@@ -138,7 +142,7 @@ class AgentJob(ABC):
                 begun, faults = {agent.name: outcome.conversation}, 0
             said = one_line(outcome.error or "", 200)
             if outcome.fault.kind == "limit":
-                limits.note(agent.name, agent.title, outcome.fault.resets, said)
+                limits.note(agent, outcome.fault, self.model_of(agent), said)
             elif faults < len(PAUSES) and time.time() + PAUSES[faults] < deadline:
                 self.say(f"{agent.title} met a passing fault, so trying again in {PAUSES[faults]} s: {said}")
                 self._pause(PAUSES[faults])
@@ -161,7 +165,7 @@ class AgentJob(ABC):
         while True:
             reached: list[Limit] = []
             for agent in candidates:
-                if not (limit := limits.on(agent.name)):
+                if not (limit := limits.on(agent.name, self.model_of(agent))):
                     if reached:
                         self.say(f"going on with {agent.title} because of {reached[0]}")
                     return agent

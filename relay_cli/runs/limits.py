@@ -2,8 +2,11 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
+from relay_cli.agents.protocol import AgentAdapter, Fault
 from relay_cli.config import user
 from relay_cli.config.models import Record
 from relay_cli.store import paths, records
@@ -19,32 +22,49 @@ class Limit(Record):
     until: float
     is_reset_known: bool
     message: str  # the agent's own
+    model: str | None = None  # a word in the names of the models that it is for; None if it is for all
+    holds_default: bool = True  # whether it is for the model that the agent takes when it is given none
+
+    def holds(self, model: str | None) -> bool:
+        return self.model is None or (self.model in model.lower() if model else self.holds_default)
 
     def __str__(self) -> str:
         is_today = time.localtime(self.until)[:3] == time.localtime()[:3]
         when = time.strftime("%H:%M" if is_today else "%b %d, %H:%M", time.localtime(self.until))
-        return f"{self.title}'s limit, {'until' if self.is_reset_known else 'to be tried again at'} {when}"
+        which = f"{self.title}'s limit" + (f" on {self.model}" if self.model else "")
+        return f"{which}, {'until' if self.is_reset_known else 'to be tried again at'} {when}"
 
 
-def note(agent: str, title: str, resets: float | None, message: str) -> None:
-    now = time.time()
+def note(agent: AgentAdapter, fault: Fault, model: str | None, message: str) -> Limit:
+    """`model` is what the stopped run asked for. A name of the user's own may not show which model it stands for."""
+    now, resets = time.time(), fault.resets
     until = now + UNKNOWN_RESET if resets is None else resets if resets > now else now + LATE_RESET
-    records.write(
-        _file(agent), Limit(agent=agent, title=title, until=until, is_reset_known=bool(resets), message=message)
-    )
+    limit = Limit(agent=agent.name, title=agent.title, until=until, is_reset_known=bool(resets), message=message)
+    if fault.model:
+        limit.model = fault.model if not model or fault.model in model.lower() else model.lower()
+        limit.holds_default = not model
+    name = agent.name + (f"@{quote(limit.model, safe='')}" if limit.model else "")
+    records.write(paths.limits() / f"{name}.json", limit)
+    return limit
 
 
-def on(agent: str) -> Limit | None:
-    """Return the limit that holds the agent back now."""
-    try:
-        limit = records.read(_file(agent), Limit)
-    except records.Damaged:
-        return None  # the agent will say it again
-    return limit if limit and limit.until > time.time() else None
+def every(agent: str) -> list[Limit]:
+    """Return the agent's limits that have not ended, the latest to end first."""
+    found = []
+    for path in _files(agent):
+        with suppress(records.Damaged):  # the agent will say it again
+            found.append(records.read(path, Limit))
+    return sorted((limit for limit in found if limit and limit.until > time.time()), key=lambda limit: -limit.until)
+
+
+def on(agent: str, model: str | None = None) -> Limit | None:
+    """Return the limit that holds back a run of the agent with this model, or with its default."""
+    return next((limit for limit in every(agent) if limit.holds(model)), None)
 
 
 def clear(agent: str) -> None:
-    _file(agent).unlink(missing_ok=True)
+    for path in _files(agent):
+        path.unlink(missing_ok=True)
 
 
 def set_wait(chosen: bool | None) -> None:
@@ -59,5 +79,5 @@ def should_wait(chosen: bool | None = None) -> bool:
     return next((answer for answer in answers if answer is not None), os.isatty(0) and os.isatty(2))
 
 
-def _file(agent: str) -> Path:
-    return paths.limits() / f"{agent}.json"
+def _files(agent: str) -> list[Path]:
+    return [path for path in paths.limits().glob("*.json") if path.stem.partition("@")[0] == agent]

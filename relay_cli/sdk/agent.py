@@ -125,6 +125,9 @@ class _SdkJob(jobs.AgentJob):
     prepared: protocol.Launch
     forward: Callable[[protocol.Event], None]
 
+    def model_of(self, agent: protocol.AgentAdapter) -> str | None:
+        return self.prepared.model
+
     def launch(self) -> protocol.Launch:
         return self.prepared
 

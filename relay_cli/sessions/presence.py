@@ -60,6 +60,15 @@ def wake_pending(address: str) -> str | None:
     return None if session and session.headless else reason
 
 
+def limit(address: str) -> str | None:
+    """Describe the usage limit at which a live session has stopped."""
+    return files.read_text(limit_file(address))
+
+
+def limit_file(address: str) -> Path:
+    return paths.session_dir(address) / "limit"
+
+
 def wake_reason_file(address: str) -> Path:
     return paths.session_dir(address) / "pending"
 

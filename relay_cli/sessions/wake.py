@@ -13,6 +13,7 @@ from relay_cli.errors import RelayError
 from relay_cli.hook import activity, waiter
 from relay_cli.mail import mailbox
 from relay_cli.sessions import presence
+from relay_cli.sessions.limited import LimitWatch
 from relay_cli.store import files
 from relay_cli.terminals.protocol import Tab
 
@@ -64,6 +65,7 @@ class Waker:
         self._state: activity.State = "unknown"
         self._since = self._began
         self._start = _StartWatch(address, agent, self._began, bool(launch.prompt), self._screen)
+        self._limit = LimitWatch(address, agent, launch.model)
         self._interrupted = False
         self._next_look = self._next_try = self._next_search = 0.0
         self._woken_at, self._woken_for = 0.0, 0
@@ -85,6 +87,8 @@ class Waker:
         if now >= self._next_look:
             self._next_look = now + LOOK_SECONDS
             self._look()
+            self._read_events()
+            self._limit.look(self._conversation, self._since if self._state == "idle" else None)
         if not (newest := self._mail.unshown()):
             self._next_try = 0
             self._explain(None)
@@ -145,6 +149,8 @@ class Waker:
     def _wake(self, newest: int) -> str | None:
         """Do what can be done for the mail, and say what is still in its way."""
         self._read_events()
+        if self._limit.limit:
+            return f"it waits for {self._limit.limit}"
         if self._state == "dialog":
             return "a dialog is open"
         if self._state == "working":

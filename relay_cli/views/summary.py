@@ -208,6 +208,8 @@ def _waiting(project: Project, state: State, session: str, unread: int, watch: W
         )
     if session == "dialog":
         needs.append(("dialog", f"its agent is {presence.dialog(slug)}", f"relay attach {slug}"))
+    if session == "idle" and (limit := presence.limit(slug)):
+        needs.append(("limit", f"its agent waits for {limit}, and is woken then", "relay limits"))
     stop = state.stopped if phase or unread else None  # with nothing left to do, it no longer matters
     if stop and stop.phase == phase and session == "gone" and not needs:
         needs.append((stop.kind, stop.text, stop.command))

@@ -96,7 +96,7 @@ class ProjectJob(jobs.AgentJob):
             launch = launches.prepare(project.slug, agent, self._folder, text, {"RELAY_PHASE": self.label})
         else:
             launch = access.launch(project, agent, text, RELAY_PHASE=self.label)
-        launch = agent_choices.apply(launch, self._choice())
+        launch = agent_choices.apply(launch, self._choice(self.agent))
         if not launch.conversation:  # Copilot names its own only at the end, too late to count what the run uses
             launch = replace(launch, conversation=agent.new_conversation())
         left = budgets.left(project)
@@ -151,13 +151,16 @@ class ProjectJob(jobs.AgentJob):
         self._project.log("waiting", waiting, phase=self.label)
         _set_stop(self._project, "limit", f"it was stopped while {waiting}", f"{self._resume} --wait")  # if killed
 
-    def _choice(self) -> Choice:
-        stored = choices.of(self._project, self.agent, self.label)
-        return agent_choices.combine([self._override.choice, stored] if self.agent is self.first else [stored])
+    def model_of(self, agent: AgentAdapter) -> str | None:
+        return self._choice(agent).model
+
+    def _choice(self, agent: AgentAdapter) -> Choice:
+        stored = choices.of(self._project, agent, self.label)
+        return agent_choices.combine([self._override.choice, stored] if agent is self.first else [stored])
 
     def _fix(self) -> str:
         """Return the command to go on with after a failed run, which may have been given a wrong model."""
-        outcome, model = self.outcomes[-1], self._choice().model
+        outcome, model = self.outcomes[-1], self._choice(self.agent).model
         if outcome.fault or not model or model not in (outcome.error or ""):
             return self._resume
         if self.agent.name == self._project.manifest.agent and choices.of(self._project, self.agent).model == model:

@@ -1,4 +1,4 @@
-"""The real OpenCode, over the Agent Client Protocol: what the contract suite does not ask of every agent."""
+"""The real agents, over the Agent Client Protocol: what the contract suite does not ask of every agent."""
 
 import json
 import sys
@@ -11,11 +11,11 @@ from relay_cli.runs import runner
 from relay_cli.sdk import create_agent
 from tests.agents.test_agents import Bench
 from tests.rig import author, wire
-from tests.rig.model import Fail, Say, Shell
+from tests.rig.model import Call, Fail, Say, Shell
 from tests.rig.world import wait_until
 from tests.sdk.test_sdk import events_of
 
-pytestmark = [pytest.mark.agent, pytest.mark.opencode]
+pytestmark = [pytest.mark.agent, pytest.mark.acp]
 
 
 @pytest.fixture
@@ -119,3 +119,48 @@ def test_an_sdk_agent_is_refused_its_own_tools(bench):
     bench.model.script = lambda request: Say("Refused.") if request.results else Shell("touch ~/made")
     assert events_of(create_agent("opencode").run("Go"))[-1]["type"] == "done"
     assert bench.model.requests and not (bench.home / "made").exists()
+
+
+@pytest.mark.parametrize("agent", ["gemini", "qwen"])
+def test_its_own_file_tool_writes_in_the_projects_folder(world, agent):
+    project = world.new("Task", "--agent", agent)
+
+    def script(first):
+        yield Call("write_file", {"file_path": str(project.dir / "requirements.md"), "content": "1. It retries.\n"})
+
+    world.model.play(script)
+    project.relay("phase", "run", "clarify")
+    assert (project.dir / "requirements.md").read_text() == "1. It retries.\n"
+
+
+def test_gemini_that_is_not_signed_in_says_so(world, bench):
+    program = world.home / "bin/gemini"
+    program.write_text(program.read_text().replace("GEMINI_API_KEY", "UNUSED"))
+    assert "Gemini CLI is not signed in" in bench.run(agents.get("gemini"), "go").error
+
+
+def test_gemini_that_goes_silent_after_a_refused_tool_is_stopped(world, bench):
+    world.configure(acp={"Mine": {"command": ["gemini", "--acp"], "timeout": 15}})
+    ended = threading.Event()
+    bench.model.script = lambda request: ended.wait(60) and Say("Late.") if request.results else Shell("touch made")
+    outcome = bench.run(agents.get("mine"), "go", mode="prompt")
+    ended.set()
+    assert "said nothing for 15 s when asked to work" in outcome.error
+
+
+REPLIER = "import json, sys\nfor line in sys.stdin: print(json.dumps({{'jsonrpc': '2.0', 'id': json.loads(line)['id'], **{}}}), flush=True)"
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "fault"),
+    [
+        ({"result": {"protocolVersion": 9}}, "speaks version 9", None),
+        ({"error": {"code": -32603, "message": "Internal error", "data": {"details": "Quota exceeded"}}}, "Quota", "limit"),
+        ({"error": {"code": 503, "message": "Try later"}}, "Try later", "passing"),
+        ({"error": {"code": 500, "message": "No such model"}}, "No such model", None),
+    ],
+)  # fmt: skip
+def test_an_errors_code_and_data_decide_what_follows(world, bench, reply, error, fault):
+    world.configure(acp={"Mine": {"command": [sys.executable, "-c", REPLIER.format(reply)]}})
+    outcome = bench.run(agents.get("mine"), "go")
+    assert error in outcome.error and (outcome.fault and outcome.fault.kind) == fault

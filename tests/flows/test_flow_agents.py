@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.rig import author
-from tests.rig.agents import contract
+from tests.rig.agents import OVER_ACP, contract
 from tests.rig.flows import folder, handoff, run, run_id
 from tests.rig.model import INPUT_TOKENS, Fail, Say, Shell
 from tests.rig.world import write
@@ -36,7 +36,7 @@ def test_prompt_step(world, agent):
         handoff(world, result, "d") == {"text": "right"} and "right" in (folder(world, result) / "d.json").read_text()
     )
     assert world.model.requests[0].body["model"] == model.removeprefix("scripted/")
-    if agent == "opencode":  # it counts only its last reply
+    if agent in OVER_ACP:  # these do not agree on what they count
         assert "unknown tokens in, unknown out" in world.relay("runs", run_id(result)).stdout
     else:
         assert "300 tokens in" in result.stderr

@@ -22,23 +22,27 @@ _PROGRAMS = {
     "codex": "@openai/codex-*/vendor/*/bin/codex",
     "copilot": "@github/copilot-*/copilot",
 }
-_OVER_ACP = {"opencode": "opencode-*-*/bin/opencode"}
+OVER_ACP = {
+    "opencode": "opencode-*-*/bin/opencode",
+    "gemini": "@google/gemini-cli/bundle/gemini.js",
+    "qwen": "@qwen-code/qwen-code/cli.js",
+}
 
 
 def contract(argument, value=str, acp=False):
     """Make a test part of the suite that every real agent passes. `argument` gets `value` of each agent's name.
 
-    `acp` adds OpenCode, for a test that needs no terminal, no hooks and no count of tokens.
+    `acp` adds those that speak the Agent Client Protocol, for a test that needs no terminal, hooks or count of tokens.
     """
     marks = [pytest.mark.agent, pytest.mark.contract]
     cases = [pytest.param(value(name), id=name, marks=marks) for name in _PROGRAMS]
-    cases += [pytest.param(value("opencode"), id="opencode", marks=[*marks, pytest.mark.opencode])] * acp
+    cases += [pytest.param(value(name), id=name, marks=[*marks, pytest.mark.acp]) for name in OVER_ACP if acp]
     return pytest.mark.parametrize(argument, cases)
 
 
 @cache
 def program(name):
-    found = sorted(MODULES.glob((_PROGRAMS | _OVER_ACP)[name]))
+    found = sorted(MODULES.glob((_PROGRAMS | OVER_ACP)[name]))
     assert found, f"the pinned {name} is not in {MODULES}: run `make test`"
     return found[0]
 
@@ -53,7 +57,29 @@ def install(home, model_url, trusted):
     return _claude(home, model_url, folders) | _codex(home, model_url, folders) | _copilot(home, model_url, folders)
 
 
-def install_opencode(home, url):
+def install_over_acp(home, url):
+    """Add the agents that speak the protocol, with their telemetry and update checks off."""
+    _opencode(home, url)
+    quiet = {
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "tools": {"useRipgrep": False},
+    }
+    reaching = {
+        "gemini": ("gemini-api-key", "gemini-2.5-pro", f"GEMINI_API_KEY={KEY} GOOGLE_GEMINI_BASE_URL={url}"),
+        "qwen": ("anthropic", "usual", f"ANTHROPIC_API_KEY={KEY} ANTHROPIC_BASE_URL={url}"),
+    }
+    for name, (kind, model, variables) in reaching.items():
+        settings = quiet | {"security": {"auth": {"selectedType": kind}}, "model": {"name": model}}
+        _write(home / f".{name}" / "settings.json", json.dumps(settings))
+        _write(
+            home / "bin" / name, f'#!/bin/sh\nexport {variables}\nexec node {shlex.quote(str(program(name)))} "$@"\n'
+        )
+        (home / "bin" / name).chmod(0o755)
+
+
+def _opencode(home, url):
     """Add OpenCode to a home. It asks before each command, and reaches for nothing but the scripted model."""
     model = {"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 1, "output": 0}}
     models = {"usual": model, "other": model}

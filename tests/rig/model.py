@@ -1,4 +1,4 @@
-"""A scripted model on loopback, which the real agent programs take for Anthropic's or OpenAI's.
+"""A scripted model on loopback, which the real agent programs take for Anthropic's, OpenAI's or Google's.
 
 A script turns a `Request` into the next step. It is a plain function (`model.script = fn`), or a generator that is
 started once for each conversation (`model.play(fn)`):
@@ -10,6 +10,7 @@ started once for each conversation (`model.play(fn)`):
 """
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -111,7 +112,10 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         except (ValueError, ConnectionError):
             return  # the agent was killed while it sent this
-        if self.path.partition("?")[0] not in ("/v1/messages", "/v1/responses"):
+        path = self.path.partition("?")[0]
+        if gemini := re.fullmatch(r"/v1beta/models/(.+):(streamG|g)enerateContent", path):
+            body |= {"model": gemini[1], "stream": gemini[2] != "g"}
+        elif path not in ("/v1/messages", "/v1/responses"):
             self.send_error(404)
             return
         status, content_type, text, headers = self.server.model._answer(self.headers, body)

@@ -82,7 +82,7 @@ class Heard:
 
 
 _OWN_WORDS = re.compile(
-    r"<(system-reminder|system_reminder|system_notification|current_datetime|environment_context|subagent_notification)>"
+    r"<(system-reminder|system_reminder|system_notification|current_datetime|environment_context|session_context|subagent_notification)>"
     r".*?</\1>",
     re.DOTALL,
 )
@@ -101,11 +101,15 @@ text(output);
 def read(headers, body):
     if "input" in body:
         agent, items = "codex", _responses_items(body)
+    elif "contents" in body:
+        agent, items = "gemini", _gemini_items(body)
+    elif "You are Qwen Code" in str(body.get("system")):
+        agent, items = "qwen", _messages_items({"messages": body["messages"][2:]})  # it opens with a made-up exchange
     else:
         named = re.search("claude(?=-cli)|opencode", headers["user-agent"])
         agent, items = named[0] if named else "copilot", _messages_items(body)
     said = [item for item in body.get("input", ()) if item["type"] != "additional_tools"]
-    text = "\n".join(_strings([*(body.get(key) for key in ("system", "instructions", "messages")), said]))
+    text = "\n".join(_strings([*(body.get(key) for key in ("system", "instructions", "messages", "contents")), said]))
     request = Request(agent, text, [*_direct_tools(body), *_script_tools(body)], body=body)
     heard = Heard(request)
     calls, partial, opening = {}, "", []
@@ -152,6 +156,17 @@ def _messages_items(body):
                 yield message["role"], None, block["text"]
 
 
+def _gemini_items(body):
+    for message in body["contents"]:
+        for part in message["parts"]:
+            if call := part.get("functionCall"):
+                yield "call", call["id"], Call(call["name"], call["args"])
+            elif result := part.get("functionResponse"):
+                yield "result", result["id"], "\n".join(_strings(result["response"]))
+            elif "text" in part:
+                yield "user" if message["role"] == "user" else "assistant", None, part["text"]
+
+
 def _responses_items(body):
     for item in body["input"]:
         if item["type"] == "function_call":
@@ -186,7 +201,7 @@ def _offered(body):
     added = [tool for item in body.get("input", ()) if item["type"] == "additional_tools" for tool in item["tools"]]
     for tool in [*(body.get("tools") or []), *added]:
         prefix = f"{tool['name']}." if tool.get("type") == "namespace" and tool["name"] != "functions" else ""
-        for inner in tool.get("tools", [tool]):
+        for inner in tool.get("tools") or tool.get("functionDeclarations", [tool]):
             yield prefix + (inner.get("name") or inner["type"]), inner.get("description", "")
 
 
@@ -222,6 +237,10 @@ def _as_call(agent, step):
             return Call("bash", {"command": command, "description": "Run a command", "initial_wait": 600})
         case "opencode", Shell(command):
             return Call("bash", {"command": command, "description": "Run a command", "timeout": 600_000})
+        case "gemini", Shell(command):
+            return Call("run_shell_command", {"command": command})
+        case "qwen", Shell(command):
+            return Call("run_shell_command", {"command": command, "is_background": False, "timeout": 600_000})
         case "claude", Subagent(prompt):
             return Call("Agent", {"description": "Do one task", "prompt": prompt, "run_in_background": False})
         case "copilot", Subagent(prompt):
@@ -255,6 +274,11 @@ def reply(agent, body, step, call_id, counted=True):
         }
         return step.status, "application/json", json.dumps(error)
     usage = {"input_tokens": INPUT_TOKENS * counted, "output_tokens": OUTPUT_TOKENS * counted}
+    if agent == "gemini":
+        answer = json.dumps(_candidate(_as_call(agent, step), call_id, usage))
+        return (
+            (200, "text/event-stream", f"data: {answer}\n\n") if body["stream"] else (200, "application/json", answer)
+        )
     if agent == "codex":
         events = _responses_events(_as_codex_call(body, step, call_id), call_id, usage)
     else:
@@ -265,6 +289,18 @@ def reply(agent, body, step, call_id, counted=True):
         events = _messages_events(message)
     stream = "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
     return 200, "text/event-stream", stream
+
+
+def _candidate(step, call_id, usage):
+    is_text = isinstance(step, Say)
+    part = (
+        {"text": step.text} if is_text else {"functionCall": {"id": call_id, "name": step.tool, "args": step.arguments}}
+    )
+    counts = {"promptTokenCount": usage["input_tokens"], "candidatesTokenCount": usage["output_tokens"]}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": counts,
+    }
 
 
 def _message(step, call_id, usage, model):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from relay_cli import agents
+from relay_cli.agents import codex
 from relay_cli.agents.protocol import Fault, Launch, RunReport
 from relay_cli.runs import jobs, limits
 from relay_cli.runs.runner import Outcome
@@ -92,7 +93,7 @@ def test_refused_work_is_done_again_with_the_reason_until_the_attempts_are_used(
 
 @pytest.mark.parametrize("resets", [None, 1])
 def test_a_reset_that_is_unknown_or_past_still_pauses(resets):
-    limits.note("codex", "Codex", resets, "")
+    limits.note(codex, Fault("limit", resets), None, "")
     assert limits.on("codex").until > time.time()
 
 

@@ -23,7 +23,7 @@ from relay_cli.sdk import (
     subagent,
 )
 from tests.rig import wire
-from tests.rig.agents import contract
+from tests.rig.agents import OVER_ACP, contract
 from tests.rig.model import Call, Fail, Say, Shell
 from tests.rig.world import wait_until
 
@@ -60,7 +60,7 @@ def test_agent_has_its_tools_and_no_shell(world, program):
     def script(first):
         assert "Be exact." in first.text and "Look up a city." in str(first.body)
         own = {"Bash", "bash", "exec_command", "Write", "edit", "Read", "view"} & set(first.tools)
-        assert program == "opencode" or not own, first.tools
+        assert program in OVER_ACP or not own, first.tools
         assert not [tool for tool in first.tools if tool.endswith("spawn_agent")]
         assert "2024" in (yield use(first, "population", city="Oslo", year=2024)).last
         assert "KeyError" in (yield use(first, "population", city="Atlantis")).last
@@ -72,7 +72,7 @@ def test_agent_has_its_tools_and_no_shell(world, program):
     events = events_of(create_agent(program, "Be exact.", [population, builtin.calculator]).run("Go"))
     assert [event["type"] for event in events[:2] + events[-2:]] == ["tool_call", "tool_result", "token", "done"]
     assert (events[1]["name"], events[1]["result"], events[3]["is_error"]) == ("population", '{"Oslo":2024}', True)
-    counted = None if program == "opencode" else world.model.input_tokens
+    counted = None if program in OVER_ACP else world.model.input_tokens
     assert (events[-1]["output"], events[-1]["usage"]["input_tokens"]) == ("Forty-two.", counted)
 
 
