@@ -10,6 +10,7 @@ from typing import Any
 from relay_cli.agents import arguments, faults
 from relay_cli.agents.protocol import AgentCommand, Event, Launch, RunReport
 from relay_cli.config.user import ACP_TIMEOUT
+from relay_cli.store import paths
 
 _NEEDS_SIGN_IN = -32000
 _FOLDERS = "--include-directories"
@@ -27,6 +28,7 @@ class BridgeRequest:
     may_use_own_tools: bool
     server: Sequence[str]  # the command that serves the caller's tools
     served_tools: Sequence[str]
+    stops_when_refused: bool
     folders: Sequence[str]  # that it may write to, besides the one that it starts in
 
 
@@ -38,6 +40,8 @@ class AcpAgent:
     install_command: str
     timeout: float = ACP_TIMEOUT
     variables: Sequence[str] = ()
+    stops_when_refused: bool = False  # it ends its turn then, so Relay need not in order to say why
+    allow_option: str | None = None  # allows a served tool, where a request for permission does not name it
     folder_option: str | None = None  # opens another folder to its file tools, where the protocol's way does not
     modes: Sequence[str] = ("auto", "prompt")
     efforts: Sequence[str] = ()
@@ -67,8 +71,11 @@ class AcpAgent:
     def headless(self, launch: Launch) -> AgentCommand:
         folders = [str(folder) for folder in launch.writable if folder.is_dir()]
         opening = [f"{self.folder_option}={folder}" for folder in folders if self.folder_option]
+        served = launch.served.tools if launch.served and self.allow_option else ()
+        opening += [f"{self.allow_option}=mcp__relay__{tool}" for tool in served]
         job = BridgeRequest(
             folders=folders,
+            stops_when_refused=self.stops_when_refused,
             command=[*self.command, *opening, *launch.arguments],
             timeout=self.timeout,
             prompt="\n\n".join(filter(None, (launch.context, arguments.prompt_input(launch)))),
@@ -79,7 +86,9 @@ class AcpAgent:
             served_tools=launch.served.tools if launch.served else (),
         )
         argv = [sys.executable, "-P", "-m", "relay_cli.runs.acp_bridge"]
-        return AgentCommand(argv, dict(launch.env), json.dumps(asdict(job)))
+        # Gemini CLI loads tools only in a folder that is trusted. This one is Relay's own, and holds nothing.
+        trust = {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if launch.cwd == paths.sdk_folder() else {}
+        return AgentCommand(argv, {**launch.env, **trust}, json.dumps(asdict(job)))
 
     def read(self, line: dict[str, Any], report: RunReport) -> Iterator[Event]:
         match line:
@@ -124,9 +133,16 @@ class AcpAgent:
 
 
 KNOWN = (
-    AcpAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
+    AcpAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai", stops_when_refused=True),
     AcpAgent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli", folder_option=_FOLDERS),
-    AcpAgent("qwen", "Qwen Code", ("qwen", "--acp"), "npm install -g @qwen-code/qwen-code", folder_option=_FOLDERS),
+    AcpAgent(
+        "qwen",
+        "Qwen Code",
+        ("qwen", "--acp"),
+        "npm install -g @qwen-code/qwen-code",
+        folder_option=_FOLDERS,
+        allow_option="--allowed-tools",
+    ),
     AcpAgent("goose", "Goose", ("goose", "acp"), "brew install block-goose-cli"),
     AcpAgent("cursor", "Cursor", ("cursor-agent", "acp"), "brew install --cask cursor-cli"),
 )

@@ -19,6 +19,7 @@ _BRANCHES = frozenset(
     ("if_statement", "elif_clause", "else_clause", "except_clause", "finally_clause", "catch_clause", "decorator")
 ) | {"if_expression", "expression_case", "type_case", "default_case", "communication_case"}
 _LAYOUT = frozenset((",", ";", ":", "(", ")", "{", "}", "\n", "else"))
+_ALIAS = re.compile(r"_?[A-Z]\w*[a-z]\w* = (\w+\.)?([A-Z][a-z]\w*|list|dict|tuple|set|type)\[")
 _ONLY_TELLS = re.compile(
     r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warnings|console|debug|tracing)(\.|::|\()"
     r"(?!(append|push|add|extend|insert|pop|clear)\()"  # a list may be called `log` or `warnings`
@@ -69,6 +70,11 @@ class Statement:
     def only_tells(self) -> bool:
         """Whether it writes to a log."""
         return bool(_ONLY_TELLS.match(text_of(self.node)))
+
+    @property
+    def names_a_type(self) -> bool:
+        """Whether it is an alias for annotations, such as `Rows = Sequence[Row]`."""
+        return self.function is None and bool(_ALIAS.match(text_of(self.node)))
 
     @property
     def is_definition(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from relay_cli.git import trees
 from relay_cli.git.run import query
+from relay_cli.proof import judge
 from relay_cli.proof.store import Results
 from relay_cli.proof.versions import Versions
 
@@ -32,12 +33,14 @@ def usable(versions: Versions, results: Results) -> Earlier | None:
     """`results` are of the same code. They hold if they are whole, and no line of a test has gone or changed."""
     if not (results.report and results.report.is_final and results.tree) or results.tree == versions.new:
         return None
+    if any(gap.part == "changed tests" for gap in judge.gaps(results.report.observations)):
+        return None
     counts = query(versions.repo, "diff-tree", "-r", "-z", "--numstat", results.tree, versions.new)
     if not counts:  # git has pruned that tree
         return None
     rows = [row.split("\t", 2) for row in counts.split("\0") if row]
     rows = [row for row in rows if not _is_prose(versions, row[2])]
-    if not rows or not versions.new_test_files() or any(removed != "0" for _, removed, _ in rows):
+    if not rows or any(removed != "0" for _, removed, _ in rows):
         return None
     files = [path for _, _, path in rows]
     return Earlier(results, files) if all(_only_gains_tests(versions, results.tree, path) for path in files) else None

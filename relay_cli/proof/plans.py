@@ -204,7 +204,9 @@ class _FilePlanner:
         plan.lines[new.path], changed_lines = lines, set(lines)
         first = len(plan.mutations)
         for one in self.changed:
-            if not one.new.only_tells and (one.difference.is_rewritten or one.difference.edits):
+            if not (one.new.only_tells or one.new.names_a_type) and (
+                one.difference.is_rewritten or one.difference.edits
+            ):
                 self._add_statement(one, changed_lines)
         self._add_new_functions(plan.mutations[first:])
         self._add_rewrites()
@@ -212,6 +214,8 @@ class _FilePlanner:
         for function, displaced in self.displaced.items():
             self._add_displaced(function, displaced, changed_lines)
         for old, gap in self.removed:
+            if _is_for_another_platform(old):
+                continue
             if gap:
                 self._add_removal(old, gap)
             elif not old.is_definition and old.node.type != "decorator":
@@ -267,7 +271,8 @@ class _FilePlanner:
     def _add_rewrites(self) -> None:
         """Undo whole each edit that is more than a small one, to see whether a test can tell it from the old code."""
         rewritten = [one.new for one in self.changed if one.replaces_code and one.difference.is_rewritten]
-        lines = {line + 1 for each in rewritten if not (each.is_definition or each.only_tells) for line in each.lines}
+        rewritten = [each for each in rewritten if not (each.is_definition or each.only_tells or each.names_a_type)]
+        lines = {line + 1 for each in rewritten for line in each.lines}
         if not (lines or self.unwrapped):
             return
         for each in filter(None, self._edited.mutations()):
@@ -380,6 +385,11 @@ class _FilePlanner:
 
     def _line_text(self, row: int) -> str:
         return undoing.excerpt(self._new.lines[row]) if row < len(self._new.lines) else ""
+
+
+def _is_for_another_platform(statement: Statement) -> bool:
+    heads = (text_of(each.node).partition("\n")[0] for each in (statement, *statement.holders()))
+    return any(re.match(r"(el)?if .*sys\.version_info|except \(?(Import|ModuleNotFound)Error", head) for head in heads)
 
 
 def _span(statement: Statement) -> tuple[int, int]:

@@ -102,7 +102,7 @@ class _Series:
     def _experiment(self, change: Changed) -> list[Observation]:
         lab = self.lab
         with self._timed("new code", "Running the new tests on the new code"):
-            seen = new_code.run(lab, is_known=self.earlier is not None)
+            seen = new_code.run(lab, self.earlier and self.earlier.files)
         if lab.held_back:
             part: Literal["change", "some tests"] = "change" if judge.of_type(NoTests, seen) else "some tests"
             seen = [fact for fact in seen if not isinstance(fact, NoTests)]
@@ -114,7 +114,7 @@ class _Series:
             seen.append(Unconfined(limit=lab.pool.confinement))
         if change.what != "tests":
             with self._timed("old code", "Running the new tests on the old code"):
-                seen += self._step("old code", lambda: old_code.run(lab))
+                seen += self._step("old code", lambda: old_code.run(lab, self.earlier))
         if self.earlier and "old tests" in self.earlier.results.steps:
             self.kept.steps.setdefault("old tests", self.earlier.results.steps["old tests"])
         if lab.versions.new_code_old_tests:

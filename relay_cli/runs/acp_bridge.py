@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import signal
 import sys
@@ -71,7 +72,7 @@ class Listener:
             emit(refused=(reason := call.get("title") or "a tool"))
         call["is_refused"] = bool(reason)  # Gemini CLI never reports the end of such a call
         await self._renew_connection()
-        if self.refusals and self.end_turn:  # Gemini CLI and Qwen Code would go on without knowing why
+        if self.refusals and self.end_turn and not self.job.stops_when_refused:
             await self.end_turn()
         wanted = "reject_once" if reason else "allow_once"  # never "always", which would end the asking
         if chosen := next((option.option_id for option in options if option.kind == wanted), None):
@@ -125,13 +126,21 @@ class Listener:
             emit(event={"kind": "tool_call", "text": text, "tool": tool, "call_id": call_id})
 
     def _is_served(self, call: dict[str, Any]) -> bool:
-        titles = {f"{tool} (relay MCP Server)" for tool in self.job.served_tools}  # Gemini CLI's and Qwen Code's
-        is_titled = call.get("kind") == "other" and str(call.get("title")).partition(":")[0] in titles
-        return is_titled or (not _command(call) and _name(call) in served_names(self.job.served_tools))
+        return not _command(call) and _name(call) in served_names(self.job.served_tools)
 
 
 def _name(call: dict[str, Any]) -> str:
-    return str(call.get("name") or call.get("title") or call.get("kind") or "tool")
+    """Gemini CLI and Qwen Code title a call by its arguments, and give the tool's name beside that."""
+    extra = call.get("field_meta") or {}
+    if served := extra.get("gemini-cli", {}).get("mcp"):
+        return f"mcp__{served['server_name']}__{served['tool_name']}"
+    if (
+        titled := re.match(r"(\w+) \((\w+) MCP Server\)", call.get("title") or "")
+        if call.get("kind") == "other"
+        else None
+    ):
+        return f"mcp__{titled[2]}__{titled[1]}"
+    return str(extra.get("toolName") or call.get("name") or call.get("title") or call.get("kind") or "tool")
 
 
 def _command(call: dict[str, Any]) -> str | None:
@@ -169,8 +178,7 @@ async def _open(agent: acp.Agent, listener: Listener) -> str:
         place["mcp_servers"] = [server]
     opened: Any
     if conversation := job.resume:
-        resume = agent.resume_session if can_resume else agent.load_session
-        opened = await listener.answer(resume(session_id=conversation, **place), "resume")
+        opened = await listener.answer(_resume(agent, bool(can_resume), session_id=conversation, **place), "resume")
     else:
         opened = await listener.answer(agent.new_session(**place), "open a conversation")
         conversation = opened.session_id
@@ -179,6 +187,15 @@ async def _open(agent: acp.Agent, listener: Listener) -> str:
     if job.model:
         await listener.answer(_choose_model(agent, opened, conversation, job.model), "change the model")
     return str(conversation)
+
+
+async def _resume(agent: acp.Agent, can_resume: bool, **which: Any) -> Any:
+    try:
+        return await (agent.resume_session if can_resume else agent.load_session)(**which)
+    except acp.RequestError as error:
+        if error.code != _NO_SUCH_METHOD or not can_resume:
+            raise
+        return await agent.load_session(**which)  # Qwen Code offers to resume, and cannot
 
 
 async def _choose_model(agent: acp.Agent, opened: Any, conversation: str, model: str) -> None:

@@ -49,7 +49,11 @@ async def served(tools: Sequence[Tool], call: Caller, folder: Path) -> AsyncIter
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         tool = by_name.get(params.name)
         text, failed = await call(tool, params.arguments or {}) if tool else (f"there is no tool {params.name}", True)
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+        result = types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+        # Gemini CLI parses a result that has no structure, and then refuses one that is a number or a list.
+        if (client := context.session.client_params) and "gemini" in client.client_info.name:
+            result.structured_content = {"result": text}
+        return result
 
     async def serve_one(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         server, lines = (

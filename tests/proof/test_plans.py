@@ -156,6 +156,11 @@ def test_what_a_framework_reads_is_put_back_though_nothing_names_it(world, old, 
     assert Source("a.py", found.mutants[0].apply(new.encode())).meaning == Source("a.py", old.encode()).meaning
 
 
+def test_type_alias_and_branch_for_an_old_python_get_no_mutant(world):
+    old = "import sys\nif sys.version_info < (3, 8):\n    patch()\nRows = List[int]\nx = 1\n"
+    assert planned(world, {"a.py": old}, {"a.py": "Rows = Sequence[int]\nx = 1\n"}) == []
+
+
 def test_data_comes_after_the_code(world):
     old = {"a.html": "a\nb\nc\nd\ne\n", "gone.html": "x", "z.py": "x = 1\n"}
     new = {"a.html": "a\nif B\nc\nd\ne\n", "b.csv": "1\n", "c.png": b"\0", "package.json": "{}", "z.py": "x = 2\n"}

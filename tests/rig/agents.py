@@ -72,6 +72,9 @@ def install_over_acp(home, url):
     }
     for name, (kind, model, variables) in reaching.items():
         settings = quiet | {"security": {"auth": {"selectedType": kind}}, "model": {"name": model}}
+        if name == "qwen":
+            models = [{"id": each, "envKey": "ANTHROPIC_API_KEY", "baseUrl": url} for each in (model, "other-model")]
+            settings["modelProviders"] = {"anthropic": models}
         _write(home / f".{name}" / "settings.json", json.dumps(settings))
         _write(
             home / "bin" / name, f'#!/bin/sh\nexport {variables}\nexec node {shlex.quote(str(program(name)))} "$@"\n'

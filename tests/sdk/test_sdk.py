@@ -40,7 +40,9 @@ def signed_in(world):
 
 
 def use(request, name, **arguments):
-    return Call(next(tool for tool in request.tools if tool.endswith(name)), arguments)
+    found = [tool for tool in request.tools if tool.endswith(name)]
+    assert found, request.tools
+    return Call(found[0], arguments)
 
 
 def events_of(stream):
@@ -58,6 +60,8 @@ async def population(city: str, year: int = 2000) -> dict[str, int]:
 @contract("program", acp=True)
 def test_agent_has_its_tools_and_no_shell(world, program):
     def script(first):
+        if program == "qwen":  # which offers a tool only once it has been searched for
+            first = yield Call("tool_search", {"query": "select:mcp__relay__population,mcp__relay__calculator"})
         assert "Be exact." in first.text and "Look up a city." in str(first.body)
         own = {"Bash", "bash", "exec_command", "Write", "edit", "Read", "view"} & set(first.tools)
         assert program in OVER_ACP or not own, first.tools
@@ -70,6 +74,7 @@ def test_agent_has_its_tools_and_no_shell(world, program):
 
     world.model.play(script)
     events = events_of(create_agent(program, "Be exact.", [population, builtin.calculator]).run("Go"))
+    events = [event for event in events if event.get("name") != "tool_search"]
     assert [event["type"] for event in events[:2] + events[-2:]] == ["tool_call", "tool_result", "token", "done"]
     assert (events[1]["name"], events[1]["result"], events[3]["is_error"]) == ("population", '{"Oslo":2024}', True)
     counted = None if program in OVER_ACP else world.model.input_tokens

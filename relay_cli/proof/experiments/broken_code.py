@@ -61,7 +61,8 @@ class Breaker:
         mutation, versions = self._every[number], self._lab.versions
         near = versions.tests_near(mutation.path) or ()
         if (found := self._reachers(number, only)) is None:
-            return [Reacher(file, "") for file in near if only is None or file in only]
+            is_far = mutation.is_data and mutation.path not in versions.loaded_data  # no test is likelier than another
+            return [] if is_far else [Reacher(file, "") for file in near if only is None or file in only]
         name = (mutation.function or "").rpartition(".")[2].strip("_'").lower()
         stem, cases = PurePosixPath(mutation.path).stem.strip("_"), dict[str, int]()
 
@@ -116,7 +117,10 @@ class Breaker:
             self._logs[number] = outcome.log
 
     def _needs_own_run(self, number: int) -> bool:
-        return self._every[number].kind in _CAN_CANCEL_OUT and self._reachers(number, self._everything) is None
+        mutation = self._every[number]
+        is_only_reported = mutation.is_data and mutation.path not in self._lab.versions.loaded_data
+        is_untraced = self._reachers(number, self._everything) is None
+        return mutation.kind in _CAN_CANCEL_OUT and is_untraced and not is_only_reported
 
     def _alone(self, numbers: Sequence[int]) -> None:
         self._in_parallel(partial(self._in_process, number, self._everything) for number in numbers)

@@ -15,9 +15,9 @@ from relay_cli.sandboxes import refusals
 _INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".sh", ".bash", ".rb", ".php", ".pl", ".lua")
 
 
-def run(lab: Lab, is_known: bool) -> list[Observation]:
-    """The changed tests are enough where the others have passed: in an earlier proof, or in a plain worktree."""
-    only = lab.versions.new_test_files() if is_known or (lab.has_passed and not _ignored_files(lab)) else None
+def run(lab: Lab, added: TestFiles) -> list[Observation]:
+    """Run no more than has not passed: the files `added` since an earlier proof, or the changed tests after a check."""
+    only = added or (lab.versions.new_test_files() if lab.has_passed and not _ignored_files(lab) else None)
     if only and lab.sound(only).is_clean and not lab.sound(only).named("passed"):
         only = None
     seen = _judge(lab, new := lab.sound(only), only)

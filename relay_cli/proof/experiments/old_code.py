@@ -1,17 +1,30 @@
 """At least one new test must fail on the old code."""
 
+from relay_cli.proof import judge
+from relay_cli.proof.earlier import Earlier
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.names import is_written
 from relay_cli.proof.observations import NotTried, Observation, OldCode
 from relay_cli.proof.scenarios import Scenario, TestFiles
 
 
-def run(lab: Lab) -> list[Observation]:
+def run(lab: Lab, earlier: Earlier | None) -> list[Observation]:
+    known = judge.of_type(OldCode, earlier.results.steps.get("old code", ())) if earlier else []
+    if earlier and known:
+        added = _try(lab, earlier.files)
+        return [_together(known[0], added) if isinstance(added, OldCode) else added]
     only = lab.versions.new_test_files()
     found = _try(lab, only)
     if isinstance(found, OldCode) and not (found.failed or found.failed_commands or found.needs_new_code):
         found = _try(lab, None)  # the doubt will be about every test, and this rules out a fluke
     return [found]
+
+
+def _together(known: OldCode, added: OldCode) -> OldCode:
+    """A file that no longer loads on the old code leaves its tests' results as they were."""
+    lists = ("failed", "passed", "unable", "failed_commands", "skipped")
+    both = {name: sorted({*getattr(known, name), *getattr(added, name)}) for name in lists}
+    return added.model_copy(update={**both, "needs_new_code": known.needs_new_code or added.needs_new_code})
 
 
 def _try(lab: Lab, only: TestFiles) -> OldCode | NotTried:

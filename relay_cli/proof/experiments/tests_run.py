@@ -17,6 +17,7 @@ def run(lab: Lab, new: Result, only: TestFiles, explained: Sequence[str]) -> lis
     """`explained` are the tests that are known to be skipped for lack of a server."""
     versions = lab.versions
     changed = [path for path in versions.tests if versions.changed[path].new and versions.roles.holds_tests(path)]
+    changed = [path for path in changed if only is None or path in only]
     named = {case.file for case in new.cases}
     unrun = _not_run(lab, new, only, [path for path in changed if path not in named])
     if not new.cases and unrun == changed:
