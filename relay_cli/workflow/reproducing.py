@@ -94,6 +94,11 @@ def refuse_rewriting(project: Project, findings: Sequence[Finding]) -> None:
     for finding in findings:
         known, seen = evidence.reproductions.get(finding.id), evidence.seen_open.get(finding.id)
         is_reviewers = evidence.replacements.get(finding.id) == asked_for(finding)
+        if not known and not is_reviewers and (untried := evidence.replacements.get(finding.id)):
+            raise RelayError(
+                f"review.json: only a reviewer can replace the command of {finding.id}. Put back "
+                f"`{untried[0] or untried[1]}`, and say in its reason why you think it mistaken"
+            )
         if known and seen and reproductions.is_rewritten(finding, known) and not is_reviewers:
             raise RelayError(
                 f"review.json: only a reviewer can replace the command of {finding.id}. Put back `{known.what}`, "

@@ -126,3 +126,18 @@ def test_compare_works_from_an_agents_own_shell(world, agent):
     project.relay("phase", "run", "implement")
     seen = json.loads((project.dir / "seen.json").read_text())  # so the second call set nothing up, and did not warn
     assert seen["result"] == "differs" and seen["after"]["output"] == seen["before"]["output"] + "X = 1\n"
+
+
+@pytest.mark.slow
+def test_an_implementer_cannot_drop_a_command_that_the_gate_has_not_tried_yet(world):
+    world.land(UNPROVED | {"shop.py": GUARDED})
+    project = world.new("Loosen", "--workflow", "quick").advance("review", {"shop.py": LOOSE})
+    found = {"command": "grep assert shop.py"}
+    project.review(found)
+    project.relay("phase", "reopen", "implement")
+    project.commit({"shop.py": f"{LOOSE}NAME = 'Corner shop'\n"})
+    project.review({"status": "fixed"})
+    assert "Put back `grep assert shop.py`" in project.relay("phase", "done", "implement", code=1).stderr
+    project.review(found | {"status": "fixed"})
+    project.relay("phase", "done", "implement")
+    assert "It is marked fixed, but" in project.relay("phase", "done", "review", code=1).stderr

@@ -70,6 +70,7 @@ class ReviewPhase(Phase):
             raise Outdated(f"this repository has {assigned.agent} review each change", "relay phase run review")
         if problems := rules.violations(record.findings, state.evidence.seen_open):
             raise RelayError(f"review.json: {'; '.join(problems)}")
+        self._note_commands(project, record)
         unproved = reproducing.reproduce(project, record.findings, present, report)
         self._record(project, record)
         if unproved:
@@ -122,8 +123,12 @@ class ReviewPhase(Phase):
     def remember(self, project: Project) -> None:
         with suppress(RelayError):  # with no valid review there is nothing to remember
             review_file.record_findings(project, record := review_file.read(project))
-            if (state := project.state()).phase == self.name and state.of(self.name).status == "in-progress":
-                reproducing.note_replacements(project, record.findings)
+            self._note_commands(project, record)
+
+    def _note_commands(self, project: Project, record: ReviewRecord) -> None:
+        """Take the commands for the reviewer's own, if it is the reviewer's turn."""
+        if (state := project.state()).phase == self.name and state.of(self.name).status == "in-progress":
+            reproducing.note_replacements(project, record.findings)
 
     def section(self, project: Project, state: State, present: Change) -> list[str]:
         record = state.evidence.review
