@@ -8,6 +8,7 @@ import importlib.util
 import os
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 FOLDER = os.environ.get("RELAY_DATA", "")
@@ -28,13 +29,27 @@ def redirect_django(conf: Any) -> None:
     conf.Settings.__init__ = read_and_replace
 
 
+def throwaway_file(asked: str) -> str:
+    """Return the file that stands in for a database. The first that is opened is also the one in DATABASE_URL.
+
+    Alembic opens the one in alembic.ini, even where the application reads that variable.
+    """
+    named = os.path.join(FOLDER, "app.sqlite3")
+    if os.path.realpath(asked) == os.path.realpath(named):
+        return named
+    file = os.path.join(FOLDER, re.sub(r"\W", "_", os.path.basename(asked)))
+    with suppress(FileExistsError):
+        os.symlink(file, named)
+    return file
+
+
 def redirect_sqlalchemy(sqlalchemy: Any) -> None:
     def connect(dialect: Any, record: object, arguments: "list[Any]", options: "dict[str, Any]") -> None:
         if dialect.name != "sqlite":
             print(f"Relay can make no throwaway {dialect.name} database: have it read DATABASE_URL", flush=True)
             os._exit(1)  # the application could catch an exception, and connect in another way
         if arguments[0] != ":memory:":
-            arguments[0] = os.path.join(FOLDER, re.sub(r"\W", "_", os.path.basename(str(arguments[0]))))
+            arguments[0] = throwaway_file(str(arguments[0]))
             options.pop("uri", None)
 
     importlib.import_module("sqlalchemy.event").listen(sqlalchemy.engine.Engine, "do_connect", connect)
