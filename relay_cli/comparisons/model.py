@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from relay_cli import credentials
 from relay_cli.config.models import Record
 from relay_cli.text import one_line
 
 Result = Literal["same", "differs", "varies"]
 KEPT_CHARACTERS = 1500
+_SEARCHED_CHARACTERS = 25_000  # a private key is known only by its heading, which may be far from what is kept
 
 
 class Outcome(Record):
@@ -36,10 +38,14 @@ class Outcome(Record):
         return f"{self.ending}: {one_line(lines[0 if self.status else -1], 200)}".removesuffix(": ")
 
     def shortened(self) -> "Outcome":
-        """Return it with only as much output as a record should hold."""
-        if len(self.output) <= KEPT_CHARACTERS:
-            return self
-        kept = f"{self.output[:KEPT_CHARACTERS]}…" if self.status else f"…{self.output[-KEPT_CHARACTERS:]}"
+        """Return it with only as much output as a record should hold. Secrets go first, as a part of one is missed."""
+        searched = self.output[:_SEARCHED_CHARACTERS] if self.status else self.output[-_SEARCHED_CHARACTERS:]
+        kept = credentials.hide(searched)
+        if len(kept) > KEPT_CHARACTERS and self.status:
+            mark = credentials.HIDDEN if credentials.HIDDEN in kept else ""  # the screenshot may still show it
+            kept = f"{kept[:KEPT_CHARACTERS]}…{mark}"
+        elif len(kept) > KEPT_CHARACTERS:
+            kept = f"…{kept[-KEPT_CHARACTERS:]}"
         return self.model_copy(update={"output": kept})
 
 

@@ -15,7 +15,7 @@ _PNG = b"\x89PNG"
 
 def upload(project: Project, report: Progress) -> bool:
     """Attach those that the pull request lacks, and return whether any is new. Without one, it shows the text."""
-    shown = [each for each in _outcomes(project) if credentials.hide(each.output) == each.output]
+    shown = [each for each in _outcomes(project) if credentials.HIDDEN not in credentials.hide(each.output)]
     names = {Path(each.picture).name for each in shown if each.picture} - project.state().uploaded.keys()
     if not names or (pull := hosting.pull_of(project)) is None:
         return False
