@@ -1,5 +1,6 @@
 """Tell a difference between two sides from output that varies by itself. No I/O."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher, unified_diff
@@ -9,7 +10,9 @@ from relay_cli.comparisons.model import Comparison, Outcome, Result
 
 _NOT_STARTED = re.compile(
     r"^(ModuleNotFoundError|ImportError): |^\S*python[\d.]*: (No module named|can't open file)"
-    r"|^  File \"(<string>|<stdin>|/.*)\", line \d+\n.*\n.*\n(Syntax|Indentation)Error: "
+    r"|^  File \"(<string>|<stdin>|/.*)\", line \d+\n(.*\n){1,2}(Syntax|Indentation|Tab)Error: "
+    r"|^SyntaxError: .*\n +at (wrapSafe|makeContextifyScript|new Script|\w*[cC]ompile\w+|ModuleLoader\.\w+) \(node:"
+    r"|\ACould not find '.*'\n\Z"
     r"|^Error( \[\w+\])?: Cannot find (module|package) |^npm (error|ERR!) Missing script"
     r"|^ERROR: (file or directory )?not found: |^=* ?no tests ran in |Interrupted: \d+ errors? during collection"
     r"|^make: \*\*\* No rule to make target |^\S*sh: (\d+: |line \d+: )?(cd: |cannot open |[Ss]yntax error)"
@@ -17,6 +20,28 @@ _NOT_STARTED = re.compile(
     r"|^relay: the (sandbox could not be set up|application did not start)",
     re.M,
 )
+# How long pytest, unittest, Cargo and Go say that their tests took. It is so coarse that it can repeat by chance.
+_TESTS_TIME = re.compile(
+    r"^([= ]*\d+ (?:passed|failed|skipped).* in |Ran \d+ tests? in |test result: .* finished in |ok  \t\S+\t)"
+    r"\d+\.\d+s(?: \([\d:]+\))?",
+    re.M,
+)
+# Unicode has a sign for each control character. Tabs, line feeds and the parts of a terminal's escapes need none.
+_SIGNS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\a\x1b"}
+
+
+class Transcriber:
+    """Turns output into text that keeps each difference of its bytes, apart from a terminal's escapes."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+
+    def __call__(self, piece: bytes) -> bytes:
+        return self._decoder.decode(piece).translate(_SIGNS).encode()
+
+    def rest(self) -> str:
+        """Return the last bytes, if they are only the start of a character."""
+        return self._decoder.decode(b"", final=True)
 
 
 def has_started(code: int | None, output: str) -> bool:
@@ -28,6 +53,10 @@ def without_own_names(output: str, checkout: Path, holder: Path, port: str) -> s
     """Take out what names the side that a command ran on: its folders and its port."""
     output = output.replace(f"{checkout}/", "").replace(str(checkout), ".").replace(str(holder), "<scratch>")
     return re.sub(rf"(?i)(localhost:|127\.0\.0\.1:|0\.0\.0\.0:|\bport[ :=]+){port}\b", r"\1<port>", output)
+
+
+def without_tests_time(output: str) -> str:
+    return _TESTS_TIME.sub(r"\1<time>", output)
 
 
 def are_alike(one: Outcome, other: Outcome) -> bool:

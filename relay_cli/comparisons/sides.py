@@ -78,10 +78,13 @@ class Side:
         checkout, log = self._place.checkout, self._place.notes.with_name("run.log")
         env = starting.environment(checkout, self._layout) | dict(trial.variables)
         log.unlink(missing_ok=True)
-        ran = commands.run(checkout, command, env, log, trial.timeout, lambda line: None)
+        transcriber = differences.Transcriber()
+        ran = commands.run(checkout, command, env, log, trial.timeout, lambda line: None, transcriber)
         if not self._request.has_network and not ran.passed and (lines := refusals.servers(ran.output)):
             self._request.report(f"warning: only a server that the command starts can be reached: {lines[0]}")
-        output = self._neutral(ran.output)
+        output = differences.without_tests_time(self._neutral(ran.output + transcriber.rest()))
+        if "\n[Relay left out " in output:
+            self._request.report("warning: the output is so long that its middle is not compared")
         started = differences.has_started(ran.code, output)
         return Outcome(exit_code=ran.code, output=output, seconds=ran.seconds, started=started)
 

@@ -57,3 +57,10 @@ def test_uncommitted_work_is_compared_in_checkouts_that_stay_warm_and_harm_nothi
 
     world.relay("gc")
     assert "Making a clean checkout" in world.relay("compare", "--", "true").stderr
+
+
+def test_line_ends_and_bytes_that_are_not_text_are_differences(world):
+    world.land({"export.sh": r"printf 'a\r\n\377\n\303'"})
+    write(world.repo, {"export.sh": r"printf 'a\n\376\n\304'"})
+    seen = json.loads(world.relay("compare", "--json", "--", "sh", "export.sh", code=1).stdout)
+    assert (seen["before"]["output"], seen["after"]["output"]) == ("a␍\n\\xff\n\\xc3", "a\n\\xfe\n\\xc4")

@@ -1,10 +1,13 @@
 """The rules of a comparison, and of finding an application, as tables."""
 
+import base64
+import random
 from pathlib import Path
 
 import pytest
 
-from relay_cli.apps import detection, visit
+from relay_cli import credentials
+from relay_cli.apps import detection, throwaway, visit
 from relay_cli.comparisons import differences
 from relay_cli.comparisons.model import Outcome
 from relay_cli.config.repo import AppConfig
@@ -42,6 +45,10 @@ def test_a_difference_is_told_from_what_varies_by_itself(before, after, result):
         (2, "python3: can't open file 'f1.py': [Errno 2] No such file or directory", False),
         (1, "Traceback (most recent call last):\nModuleNotFoundError: No module named 'shp'", False),
         (1, '  File "<string>", line 1\n    print(\n         ^\nSyntaxError: never closed', False),
+        (1, '  File "<string>", line 1\n    x=1\nIndentationError: unexpected indent', False),
+        (1, "SyntaxError: Unexpected identifier 'b'\n    at makeContextifyScript (node:internal/vm:185:14)", False),
+        (1, "SyntaxError: Unexpected end of JSON input\n    at JSON.parse (<anonymous>)", True),
+        (1, "Could not find 'f1.test.js'\n", False),
         (1, "Error: Cannot find module './shop'", False),
         (4, "ERROR: file or directory not found: test_f1.py", False),
         (1, "Traceback (most recent call last):\nValueError: percent", True),
@@ -87,3 +94,26 @@ def test_a_test_that_carries_several_criteria_is_pointed_out_however_it_is_spelt
         claims, {"tests.test_shop.test_happy": "passed", "tests.test_shop.test_sad": "passed"}
     )
     assert shared == {"1": "the same test also carries 2", "2": "the same test also carries 1"}
+
+
+def test_a_private_key_is_hidden_before_its_heading_is_cut_off():
+    data = base64.encodebytes(random.Random(1).randbytes(1300)).decode()
+    output = f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{data}"
+    kept = Outcome(exit_code=1, output=output, seconds=1).shortened().output
+    assert credentials.HIDDEN in kept and not any(line in kept for line in data.splitlines()[:-1])
+    page = Outcome(exit_code=0, status=200, output="A book\n" * 300 + output, seconds=1)
+    assert page.shortened().output.endswith(credentials.HIDDEN)
+
+
+@pytest.mark.parametrize("line", ["=== 2 passed, 1 skipped in {} ===", "Ran 2 tests in {}", "ok  \tshop\t{}"])
+def test_the_time_that_tests_took_is_taken_out_and_other_times_stay(line):
+    output = f"It retries in 0.5s\n{line}\n"
+    assert differences.without_tests_time(output.format("0.02s")) == output.format("<time>")
+
+
+def test_the_database_that_alembic_migrates_is_the_one_in_database_url(tmp_path, monkeypatch):
+    monkeypatch.setattr(throwaway, "FOLDER", str(tmp_path))
+    Path(throwaway.throwaway_file("/real/shop.db")).write_text("migrated")
+    assert Path(throwaway.throwaway_file(f"{tmp_path}/app.sqlite3")).read_text() == "migrated"
+    other = Path(throwaway.throwaway_file("/real/jobs.db"))
+    assert other.parent == tmp_path and not other.exists()
