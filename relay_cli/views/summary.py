@@ -136,8 +136,10 @@ def _has_merged(project: Project, state: State, watch: Watch | None) -> bool:
     """Whether the forge has said so, or else git, of a project that had finished."""
     if watch and watch.seen and watch.seen.state == "merged":
         return True
-    if project.is_archived or state.phase or not state.evidence.changes():
+    if state.phase or not state.evidence.changes():
         return False
+    if project.is_archived:
+        return bool(project.manifest.saved and project.manifest.saved.branch_is_spent)
     from relay_cli.views import history
 
     with suppress(RelayError):

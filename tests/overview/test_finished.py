@@ -39,7 +39,7 @@ def test_queue_puts_first_what_unblocks_then_the_quickest_and_keeps_merged_work(
     world.relay("gc")
     for change in (merged, proved.status()["change"]):
         assert (change["files"], change["proof"], change["is_past"]) == (before["files"], before["proof"], True)
-    assert proved.status()["archived"]
+    assert proved.status()["archived"] and proved.status()["has_merged"]
 
 
 @pytest.mark.unproved
