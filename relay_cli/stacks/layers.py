@@ -60,9 +60,15 @@ def find_open(stack: Stack, name: str) -> str:
     return name
 
 
+def continue_or_abort(stack: Stack, giving_up: str = "to give it up") -> str:
+    """Return an error's `fix` for a sync that has stopped: two whole commands, one a line."""
+    sync = f"relay stack sync {stack.slug}"
+    return f"{sync} --continue\n  or, {giving_up}: {sync} --abort"
+
+
 def refuse_halfway(stack: Stack) -> None:
     if stack.read().move:
-        raise RelayError("a sync has stopped halfway", f"relay stack sync {stack.slug} --continue, or --abort")
+        raise RelayError("a sync has stopped halfway", continue_or_abort(stack))
 
 
 def drop(stack: Stack, name: str, report: Progress) -> Project:

@@ -15,6 +15,7 @@ from relay_cli.projects.records import Project
 from relay_cli.pulls import rebasing
 from relay_cli.sessions import presence
 from relay_cli.stacks import lineage
+from relay_cli.stacks.layers import continue_or_abort
 from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Move, Position, Stack
 from relay_cli.stacks.survey import Survey
@@ -28,7 +29,7 @@ class RebaseConflict(RelayError):
         skill = skills.path(agents.get(layer.manifest.agent), "rebase")
         super().__init__(
             f"{layer.slug} conflicts in {listed(files)}. Resolve that in {layer.worktree} as {skill} says",
-            f"relay stack sync {stack.slug} --continue, or --abort",
+            continue_or_abort(stack),
         )
         self.layer = layer
 
@@ -97,7 +98,7 @@ def settle(stack: Stack, go_on: bool, report: Progress) -> None:
         elif not (move.conflicts or go_on):
             raise RelayError(
                 f"{layer.worktree} is in a rebase that was cut short, and has been worked in since",
-                f"relay stack sync {stack.slug} --continue, or --abort, which saves that work under a ref",
+                continue_or_abort(stack, "to give it up and save that work under a ref"),
             )
         elif not (go_on and _proceed(layer, report)):
             raise _stop(stack, layer, move)

@@ -207,6 +207,7 @@ def test_conflict_stops_and_is_aborted_or_continued(world):
     tips, heads = stack.tips(), stack.heads()
     said = stack.sync(code=1)
     assert "three conflicts in three.md" in said and "rebase/SKILL.md" in said and stack.tips() != tips
+    assert f"relay stack sync {STACK} --continue\n" in said and f"relay stack sync {STACK} --abort\n" in said
     assert "three has stopped at a conflict in three.md" in world.relay("stack", "status", STACK).stdout
     (wake,) = wakes(world)
     assert "three conflicts in three.md" in wake and wakes(world) == []
