@@ -1,11 +1,12 @@
 """Bring every idle project up to date with its base, and check it again."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from relay_cli.errors import RelayError
 from relay_cli.git import rebases, worktrees
-from relay_cli.projects import activity, catalog, checks, merged, workspace
+from relay_cli.projects import activity, catalog, checks, merged, watches, workspace
 from relay_cli.projects.records import Project
 from relay_cli.pulls import rebasing
 from relay_cli.sessions import registry
@@ -29,13 +30,31 @@ class Update:
 def update_all(report: Progress) -> list[Update]:
     """A project that fails stops no other, and one that conflicts is put back as it was."""
     updates = []
-    for slug in catalog.slugs("active"):
+    for slug in _bases_first():
         updates.append(update := Update(slug))
         try:
             _update(catalog.get(slug), update, lambda line: report(f"{updates[-1].slug}: {line}"))
         except (RelayError, OSError) as error:
             update.note, update.has_failed = getattr(error, "message", str(error)), True
     return updates
+
+
+def _bases_first() -> list[str]:
+    """Return the active projects' slugs, each after the project whose branch is its base."""
+    slugs, owners, bases = catalog.slugs("active"), {}, {}
+    for slug in slugs:
+        with suppress(RelayError, OSError):  # its own row will say what is wrong
+            project = catalog.get(slug)
+            owners[project.repo, project.manifest.branch] = slug
+            bases[slug] = project.repo, project.manifest.base_branch
+
+    def depth(slug: str) -> int:
+        chain = [slug]
+        while chain[-1] in bases and (below := owners.get(bases[chain[-1]])) and below not in chain:
+            chain.append(below)
+        return len(chain)
+
+    return sorted(slugs, key=depth)
 
 
 def _update(project: Project, update: Update, report: Progress) -> None:
@@ -81,6 +100,8 @@ def _why_left(project: Project, report: Progress) -> str | None:
         return "its agent is running"
     if adopted and (adopted.only_watches or adopted.strangers):
         return "Relay only watches it"
+    if (watch := watches.read(project.slug)) and watch.seen and watch.seen.state == "closed":
+        return "its pull request is closed"
     if project.is_in_users_checkout:
         return "it is in your own checkout"
     if rebases.in_progress(folder := workspace.require(project)):

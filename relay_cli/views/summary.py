@@ -135,7 +135,7 @@ def findings_hold(project: Project, state: State) -> str | None:
 def _has_merged(project: Project, state: State, watch: Watch | None) -> bool:
     """Whether the forge has said so, or else git, of a project that had finished."""
     if watch and watch.seen and watch.seen.state == "merged":
-        return True
+        return project.is_archived or not _has_later_commits(project, state, watch.seen.head)
     if state.phase or not state.evidence.changes():
         return False
     if project.is_archived:
@@ -144,6 +144,17 @@ def _has_merged(project: Project, state: State, watch: Watch | None) -> bool:
 
     with suppress(RelayError):
         return history.has_merged(project, history.change(project, state))
+    return False
+
+
+def _has_later_commits(project: Project, state: State, merged_head: str) -> bool:
+    """Whether the branch has gone on since its last push, with work that the merge did not take."""
+    from relay_cli.views import history
+
+    with suppress(RelayError):
+        made = history.change(project, state)
+        if state.published and made.head not in (made.base, merged_head, state.published.head):
+            return not history.has_merged(project, made)
     return False
 
 

@@ -93,6 +93,33 @@ def test_rebase_all_updates_the_idle_and_leaves_the_rest_as_they_were(world):
     assert "clean up to date passed no" in shown and "in notes.md. To resolve it: relay pr rebase clash" in shown
 
 
+@pytest.mark.unproved
+def test_rebase_all_moves_a_base_before_what_stands_on_it_and_leaves_a_closed_pull_request(world):
+    closed, pull = finish(world, "closed")
+    pull.close()
+    world.relay("pr", "watch", "tick", "closed")
+    below = world.new("Task", "--name", "below")
+    below.commit({"below.md": "below\n"})
+    above = world.new("Task", "--name", "above", "--base", below.status()["branch"])
+    above.commit({"above.md": "above\n"})
+    world.land({"notes.md": "theirs\n"})
+    updates = {each["slug"]: each["branch"] for each in world.json("pr", "rebase", "--all")}
+    assert updates == {"below": "rebased", "above": "rebased", "closed": "left"}
+    assert above.git("rev-parse", "HEAD^") == below.git("rev-parse", "HEAD")
+    assert closed.status()["phase"] is None
+
+
+@pytest.mark.unproved
+def test_commit_after_the_merge_is_not_shown_as_merged(world):
+    project, pull = finish(world, "task")
+    pull.merge()
+    world.relay("pr", "watch", "tick", "task")
+    assert project.status()["has_merged"]
+    project.commit({"later.md": "later\n"})
+    assert (project.status()["has_merged"], project.status()["phase"]) == (False, "review")
+    assert world.json()["finished"] == []
+
+
 def test_an_item_unblocks_all_that_depend_on_it_however_indirectly():
     needs = {"w1": [], "w2": ["w1"], "w3": ["w1", "w2"], "w4": ["w3"], "w5": ["w1"]}
     items = [{"id": name, "depends_on": on, "project": None, "status": "pending"} for name, on in needs.items()]
