@@ -40,9 +40,10 @@ def test_an_issue_is_delivered_commented_on_fixed_and_merged(world, repo):
     comments = [{"path": "client.py", "new_position": 1, "body": "Why three?"}]
     repo.call("POST", "/pulls/2/reviews", event="REQUEST_CHANGES", body="Nearly.", comments=comments, by="alice")
     repo.call("POST", f"/statuses/{pull['head']['sha']}", context="lint", state="failure", description="No docstring")
+    repo.call("POST", f"/statuses/{pull['head']['sha']}", context="size", state="warning", description="Rather long")
     project.relay("pr", "watch", "tick", project.slug)
     digest = project.relay("pr", "watch", "digest", project.slug).stdout
-    assert "Why three?" in digest and "No docstring" in digest
+    assert "Why three?" in digest and "No docstring" in digest and "Rather long" not in digest
     assert "cannot rerun a check on Gitea" in project.relay("pr", "rerun", "lint", code=1).stderr
 
     fix(project, {"client.py": f"# Retries.\n{author.CODE}"})

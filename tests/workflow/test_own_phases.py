@@ -17,7 +17,7 @@ prompt = "Sketch it."
 gate = { file = "design.md" }
 [phases.migrations]
 skill = ".relay/skills/migrations"
-gate = { run = "test -f migration.sql" }
+gate = { run = "test -f UPGRADING.md" }
 [phases.sign-off]
 gate = { approval = true }
 """
@@ -44,8 +44,8 @@ def test_each_gate_holds_lapses_and_shows_in_the_pull_request(world):
     project.commit({"a.txt": "a"})
     brief = project.relay("phase", "done", "implement").stdout
     assert "Write it." in (project.dir / author.field(brief, "Skill")).read_text()
-    assert "`test -f migration.sql` failed" in project.relay("phase", "done", "migrations", code=1).stderr
-    project.commit({"migration.sql": "x"})
+    assert "`test -f UPGRADING.md` failed" in project.relay("phase", "done", "migrations", code=1).stderr
+    project.commit({"UPGRADING.md": "x"})
     project.relay("phase", "done", "migrations")
     project.review()
     project.relay("phase", "done", "review")
@@ -54,7 +54,7 @@ def test_each_gate_holds_lapses_and_shows_in_the_pull_request(world):
     assert "only a person" in project.relay("answer", project.slug, "--approve", env=agent, code=1).stderr
     world.relay("answer", project.slug, "--approve")
     body = project.publish().body
-    for line in ("**sign-off:** approved by a person", "`test -f migration.sql` passed", "`design.md` was written"):
+    for line in ("**sign-off:** approved by a person", "`test -f UPGRADING.md` passed", "`design.md` was written"):
         assert line in body
 
     def due():
@@ -78,7 +78,7 @@ def test_headless_run_waits_for_the_approval_and_takes_feedback_back_to_implemen
             return author.commit("Explain", f"# Outages are brief.\n{author.CODE}")
         if phase == "design":
             return author.put(author.field(brief, "Write"), "A loop.")
-        migrate = "touch migration.sql && git add -A && git commit -q --allow-empty -m Migrate"
+        migrate = "touch UPGRADING.md && git add -A && git commit -q --allow-empty -m Migrate"
         return migrate if phase == "migrations" else author.work(brief)
 
     world.model.play(author.headless(work))
