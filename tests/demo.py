@@ -44,7 +44,10 @@ COMMENTARY = {
     ("clarify", 1): "The agent turns the sentence into criteria that can be checked, and a short plan.",
     ("implement", 1): "It commits the retry, with a test that calls fetch() and asserts nothing. Relay experiments.",
     ("implement", 2): "The test was green, but it passes on the old code too. The agent writes a real one.",
-    ("review", 1): "Now the test fails on the old code. A fresh reviewer suspects a fault; Relay tries it on both sides.",
+    (
+        "review",
+        1,
+    ): "Now the test fails on the old code. A fresh reviewer suspects a fault; Relay tries it on both sides.",
     ("implement", 3): "The command passes on the old code and fails on the new. The agent mends it, and adds a test.",
     ("review", 2): "The reviewer calls it fixed. Relay runs the command again before it agrees.",
     ("open-pr", 1): "The agent describes the change. Relay adds the evidence and opens it.",
