@@ -65,6 +65,8 @@ def compare(work: Work, base: str | None, trial: Trial, report: Progress, confir
     commit = _base(work, base)
     if repository.tree_of(checkout.repo, commit) == work.tree:
         report(f"warning: the work does not differ from its base, {commit[:10]}. Choose another with --base")
+    else:
+        report(f"Before is {commit[:10]}, where this work left its base")
     if trial.page and not work.app:
         raise RelayError(NO_APPLICATION)
     if str(checkout.folder) in (trial.command or ""):

@@ -31,6 +31,7 @@ def test_uncommitted_work_is_compared_in_checkouts_that_stay_warm_and_harm_nothi
     first = world.relay("compare", "--", "python3", "-c", "from shop import discount; print(discount(10, 150))", code=1)
     assert "AssertionError: percent" in first.stdout and "-5.0" in first.stdout and "They differ." in first.stdout
     assert "Making a clean checkout" in first.stderr
+    assert f"Before is {world.git('rev-parse', 'origin/main')[:10]}" in first.stderr
 
     later = world.relay("compare", "--", f"pwd; echo $HOME; rm shop.py; touch {world.home}/escaped; true")
     assert "The same." in later.stdout and "Making" not in later.stderr

@@ -25,4 +25,4 @@ def figures(world):
         versions = versions_of(world, old, new)
         began = time.monotonic()
         assert versions.changes_behaviour and len(plans.of(versions, lambda: True).mutations) >= 1000
-        yield Figure(f"cutting {name}", time.monotonic() - began, 2, unit="s")
+        yield Figure(f"planning the mutants of {name}", time.monotonic() - began, 2, unit="s")
