@@ -22,8 +22,8 @@ def relay(clone, *args):
 
 
 def checks(clone):
-    made = relay(clone, "new", "Try the checks", "--name", "unseen", "--no-launch", "--yes", "--json")
-    return made if "error" in made else relay(clone, "check", "unseen", "--yes", "--json")
+    made = relay(clone, "new", "Try the checks", "--no-launch", "--yes", "--json")
+    return made if "error" in made else relay(clone, "check", made["slug"], "--yes", "--json")
 
 
 def last_fix(clone):

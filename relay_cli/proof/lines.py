@@ -26,15 +26,20 @@ class Line(Record):
 def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list[Line]:
     """`doubted` are the observations that raise a doubt."""
     tried: dict[tuple[str, int], list[Broken]] = defaultdict(list)
+    emptied: dict[str, list[Broken]] = defaultdict(list)
     for fact in seen:
         if isinstance(fact, Broken):
+            if fact.kind == "emptied" and fact.function:
+                emptied[fact.path].append(fact)
             for number in range(fact.lines[0], fact.lines[1] + 1):
                 tried[fact.path, number].append(fact)
     in_doubt, found = set(map(id, doubted)), []
     for file in (fact for fact in seen if isinstance(fact, FileLines)):
         spots = {number: spot for spot in file.ran for number in spot.lines}
+        whole = _of_emptied_functions(file, emptied[file.path])
         for number in file.changed:
             spot, own = spots.get(number), [each for each in tried[file.path, number] if each.kind != "removal"]
+            own = own or whole.get(number, [])
             state = "untried" if file.is_unread else _state(spot, own, in_doubt)
             tests = {"tests": spot.tests, "test_count": spot.test_count} if spot else {}
             found.append(Line.model_validate({"path": file.path, "line": number, "state": state, **tests}))
@@ -42,6 +47,20 @@ def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list
         if isinstance(fact, Broken) and fact.kind == "removal" and fact.outcome == "missed":
             found.append(Line(path=fact.path, line=fact.lines[0], state="untested", is_removal=True))
     return sorted(found, key=lambda line: (line.path, line.line))
+
+
+def _of_emptied_functions(file: FileLines, emptied: Sequence[Broken]) -> dict[int, list[Broken]]:
+    """By line. Unnoticed, an emptied function speaks for all its statements; noticed, only for its sole one."""
+    spots: dict[str | None, list[Ran]] = defaultdict(list)
+    for spot in file.ran:
+        spots[spot.function].append(spot)
+    return {
+        number: [fact]
+        for fact in emptied
+        if fact.outcome == "missed" or len(spots[fact.function]) == 1
+        for spot in spots[fact.function]
+        for number in spot.lines
+    }
 
 
 def _state(spot: Ran | None, tried: Sequence[Broken], in_doubt: set[int]) -> State:

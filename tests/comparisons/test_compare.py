@@ -51,7 +51,7 @@ def test_uncommitted_work_is_compared_in_checkouts_that_stay_warm_and_harm_nothi
     slow = world.spawn("compare", "--", "sleep", "600")
     sleeping = wait_until(lambda: [p for p in psutil.Process(slow.pid).children(True) if is_sleep(p)])
     second = world.spawn("compare", "--", "true")
-    assert "Waiting for another comparison" in second.stdout.readline()
+    assert any("Waiting for another comparison" in line for line in second.stdout)
     slow.send_signal(signal.SIGINT)
     assert (slow.wait(30), second.wait(30)) == (130, 0)
     wait_until(lambda: not any(map(is_sleep, sleeping)))

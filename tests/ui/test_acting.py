@@ -272,6 +272,7 @@ def test_page_leads_to_the_lines_to_read_and_keeps_the_readers_place(world, page
     expect(page.locator("#phases button")).to_have_text("Waive validate")
     expect(page.locator("#phases textarea")).to_have_value("")
     expect(page.locator("#said")).to_contain_text("I read it")
+    expect(line).to_have_count(1)
     assert "None" not in page.inner_text("#change")
 
     page.locator("[data-path='long.md'] > summary").click()

@@ -79,7 +79,7 @@ def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
     for _ in range(2):
         assert "did not acknowledge" in world.relay("resume", project.slug, "--headless", code=1).stderr
         assert "did not acknowledge 1 message" in world.relay().stdout
-    world.relay(*world.relay().stdout.split("if it is done: relay ")[1].split())
+    world.relay(*world.relay().stdout.split("if it is done: relay ")[1].splitlines()[0].split())
     assert "1 message" not in world.relay().stdout
 
 

@@ -57,7 +57,7 @@ def test_a_limit_holds_back_others_until_a_fallback_or_a_wait_gets_past_it(world
     project, asked = world.new(TASK, "--pause-after", "plan", "--model", "sonnet"), len(world.model.requests)
     world.model.play(author.headless())
 
-    world.configure(fallback=["codex"])
+    world.configure(fallback=["codex"], agents={"plan": "claude"})  # so that plan has a run of its own
     assert "going on with Codex CLI" in project.relay(*CLARIFY).stderr
     assert {(each.agent, "sonnet" in each.body["model"]) for each in world.model.requests[asked:]} == {("codex", False)}
     assert "clarify (add-retry-logic)" in world.relay("runs").stdout
@@ -68,7 +68,7 @@ def test_a_limit_holds_back_others_until_a_fallback_or_a_wait_gets_past_it(world
         wait_until(lambda: (project.status()["activity"] or {}).get("kind") == "waiting")
         return process
 
-    world.configure(fallback=[], agents={"plan": "claude"})  # so that plan has a run of its own
+    world.configure(fallback=[], agents={"plan": "claude"})
     (killed := waiting()).kill()
     killed.wait()
     assert project.status()["activity"] is None and needs(project)[0][0] == "limit"

@@ -55,6 +55,7 @@ function update(fresh) {
   if (wasAtEnd && main.querySelector(".follows")) scrollTo(0, document.documentElement.scrollHeight);
   else if (anchor && scrollY > 0) scrollBy(0, anchor.getBoundingClientRect().top - top);
   main.querySelectorAll(".file[open]").forEach(loadDiff);
+  if (visit.last?.matches("#main a.place")) markPlace(visit.last);
 }
 
 async function read(address, statuses = [200]) {

@@ -23,15 +23,22 @@ async function loadDiff(file) {
   await body.loading;
 }
 
+// Mark the lines that a link leads to, and return them.
+function markPlace(link) {
+  const { first, last } = link.dataset;
+  const all = document.getElementById(link.hash.slice(1))?.querySelectorAll("[data-line]") ?? [];
+  const lines = [...all].filter(({ dataset }) => +dataset.line >= +first && +dataset.line <= +last);
+  for (const line of document.querySelectorAll(".visited")) line.classList.remove("visited");
+  for (const line of lines) line.classList.add("visited");
+  return lines;
+}
+
 async function visit(link) {
   const file = document.getElementById(link.hash.slice(1));
   if (!file) return say("That file is not in the diff.");
   file.open = true;
   await loadDiff(file);
-  const { first, last } = link.dataset;
-  const lines = [...file.querySelectorAll("[data-line]")].filter(({ dataset }) => +dataset.line >= +first && +dataset.line <= +last);
-  for (const line of document.querySelectorAll(".visited")) line.classList.remove("visited");
-  for (const line of lines) line.classList.add("visited");
+  const lines = markPlace(link);
   (lines[0] ?? file).scrollIntoView({ block: lines.length ? "center" : "start" });
   visit.last = link;
 }
