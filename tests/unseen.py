@@ -58,7 +58,8 @@ def main(listed):
     is_false_pass = False
     for line in filter(str.strip, Path(listed).read_text().splitlines()):
         found = attempt(*line.split(maxsplit=1))
-        is_false_pass |= found.get("without_tests", {}).get("verdict") in ("proved", "partly proved")
+        bare = found.get("without_tests", {})
+        is_false_pass |= bool(bare.get("holds")) and any(each["state"] != "inert" for each in bare["lines"])
         print(json.dumps(found), flush=True)
     sys.exit(is_false_pass)
 

@@ -10,7 +10,10 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import attempt
 from relay_cli.proof.roles import Role, Roles
 
-_TESTS_SOMETHING = re.compile(rb"(?i)\b(test|assert|expect|describe|should|mock|fixture|unittest|pytest|it\s*[(.])")
+_TESTS_SOMETHING = re.compile(
+    rb"(?i)\b(test|assert|expect|describe|should|mock|fixture|unittest|pytest|it\s*[(.]|t\.(ok|is|same|\w*equal)\()"
+    rb"|['\"](tape?|ava|uvu|zora|chai|qunit|vitest)['\"/]"
+)
 _GENERATED = re.compile(
     rb"(?im)^\W*(.*@generated\b|(this (file|code) (is|was|has been) |code )?"
     rb"(auto(matically)?[- ]?)?generated (by|from|file)\b"

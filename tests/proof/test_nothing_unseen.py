@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from relay_cli.git import changes
+from relay_cli.proof import misnamed
+from relay_cli.proof.roles import Roles
 from tests.proof.sample import (
     BASE,
     CODE,
@@ -172,6 +175,14 @@ def test_mended_machine_is_noticed(world, prove):
 def test_code_that_is_named_like_a_test_is_tried_as_code(prove, path):
     proof = prove(base={path: "def bucket(x):\n    return x % 2\n"}, **{path: "def bucket(x):\n    return x % 3\n"})
     assert kinds(proof) == ["unproved", "untested"]
+
+
+@pytest.mark.parametrize(
+    "text", ["t('adds', t => t.equal(add(1), 2))", "import it from 'ava'", "const { suite } = require('uvu')"]
+)
+def test_a_test_that_never_says_so_is_still_a_test(world, text):
+    change = changes.of(world.repo, world.commit({"test.js": text}), "origin/main")
+    assert misnamed.find(world.repo, change, Roles()) == {}
 
 
 def test_document_that_the_code_reads_is_tried_as_data(prove):
