@@ -40,7 +40,7 @@ def parse_reference(text: str) -> Reference | None:
     """Return the issue or pull request that a URL points to, if it is on a known forge."""
     if not (match := re.fullmatch(_PAGE, text.strip(), re.ASCII | re.IGNORECASE)):
         return None
-    found = (forge.parse_reference(match["host"].lower(), match["path"]) for forge in forges.ALL)
+    found = (forge.parse_reference(match["host"].lower(), match["path"]) for forge in forges.every())
     return next(filter(None, found), None)
 
 
