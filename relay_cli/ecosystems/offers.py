@@ -99,7 +99,7 @@ def not_run(files: Files, commands: Sequence[str]) -> list[NotRun]:
         words = step.values if step.kind == "test" else _briefly(step.values)
         command = one_line(re.sub(r"\$UNKNOWN\S*", "…", " ".join(words)), 80)
         found.setdefault(command, NotRun(command, step.script.source, step.script.withheld))
-    return list(found.values())
+    return [*found.values(), *(NotRun("every step", path, "not readable as YAML") for path in ci.unreadable(files))]
 
 
 def described(left: Sequence[NotRun], code: Callable[[str], str] = str) -> list[str]:

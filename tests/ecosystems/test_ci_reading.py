@@ -170,6 +170,12 @@ def test_step_that_may_deploy_or_reach_a_server_is_never_run(files, left):
     assert found.installs == Detected(PYTHON).installs
 
 
+@pytest.mark.parametrize("path", [WORKFLOW, ".gitlab-ci.yml", ".pre-commit-config.yaml"])
+def test_a_file_that_is_not_yaml_is_named(path):
+    assert Detected(PYTHON | {path: "jobs:\n\ttest: a\n"}).left == {"every step": "not readable as YAML"}
+    assert Detected(PYTHON | {path: "---\n# jobs:\n"}).left == {}
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -12,7 +12,7 @@ from relay_cli.ecosystems.ci import model
 from relay_cli.ecosystems.ci.model import UNKNOWN, Script, items, table, texts
 from relay_cli.ecosystems.protocol import Files
 
-_WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
+WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _SECRET = re.compile(r"secrets[.\[](?!\W*(GITHUB_TOKEN|\w*(CODECOV|COVERALLS)))", re.IGNORECASE)
 _NOT_FOR_PULLS = re.compile(
@@ -45,7 +45,7 @@ Values = Mapping[str, str]  # by expression: "matrix.os", "inputs.name", "env.CI
 
 
 def scripts(files: Files) -> Iterator[Script]:
-    for path in sorted(filter(_WORKFLOW.fullmatch, files.paths)):
+    for path in sorted(filter(WORKFLOW.fullmatch, files.paths)):
         workflow = model.parse_yaml(files.read(path))
         if _runs_on_pulls(workflow.get("on")):
             yield from _of_workflow(files, path, workflow, {}, _MOST_NESTED)

@@ -228,3 +228,10 @@ def _values_of(arguments: Sequence[str], *options: str) -> list[str]:
         elif is_taking:
             found.append(word)
     return found
+
+
+def unreadable(files: Files) -> list[str]:
+    """The CI files that say something, but not in YAML that Relay can read."""
+    paths = [path for path in files.paths if github.WORKFLOW.fullmatch(path) or path in (gitlab.FILE, pre_commit.FILE)]
+    written = [path for path in sorted(paths) if re.search(r"(?m)^\s*\w", files.read(path))]
+    return [path for path in written if not model.parse_yaml(files.read(path))]
