@@ -10,10 +10,8 @@ from relay_cli.ecosystems.jvm import SUFFIXES
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import junit
 from relay_cli.runners.places import from_root, is_written_since
-from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, message_of
+from relay_cli.runners.protocol import Case, CheckRun, Obstacles, RunnerReport, message_of, obstacle_in
 from relay_cli.runners.sources import Sources
-
-Obstacles = Sequence[tuple[str, str, str]]  # a pattern in the output, the reason, and the remedy
 
 _BUILD_FAILED = r"Compilation (failed|failure|error)|: \*\*\* \[|ninja: build stopped|: error CS"
 _COMPILER_ERRORS = (
@@ -68,10 +66,9 @@ def reading(
     """Add what did not compile, and what kept the tests from running. A package's own check must name a test."""
     if unbuilt := _unbuilt(run, packages, output):
         return RunnerReport([*(cases or ()), *unbuilt])
-    found = (Obstacle(reason, remedy) for pattern, reason, remedy in obstacles if re.search(pattern, output, re.M))
     has_failure = any(case.status == "failed" for case in cases or ())
     is_own = _is_own(run, packages)
-    obstacle = None if has_failure else next(found, None)
+    obstacle = None if has_failure else obstacle_in(output, obstacles)
     return RunnerReport([] if cases is None and is_own else cases, obstacle, is_local=is_own and bool(cases))
 
 

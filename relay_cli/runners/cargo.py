@@ -12,7 +12,7 @@ from relay_cli.ecosystems.ci.model import parse_toml, table
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_stale_copy
-from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Status, message_of
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, Status, message_of, obstacle_in
 
 ecosystem = "cargo"
 
@@ -59,10 +59,11 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     if not packages:
         return RunnerReport()
     has_built = bool(re.search(r"(?m)^ +Finished .* target\(s\) in |^test result: ", output))
-    found = (Obstacle(reason, remedy) for pattern, reason, remedy in _OBSTACLES if re.search(pattern, output, re.M))
     elsewhere = next(_loaded_from_elsewhere(run, packages, output), None)
     cases = _cases(run, packages, output) if has_built else _unbuilt(run, packages, output)
-    return RunnerReport(cases, None if has_built else next(found, None), has_built and not elsewhere, elsewhere)
+    return RunnerReport(
+        cases, None if has_built else obstacle_in(output, _OBSTACLES), has_built and not elsewhere, elsewhere
+    )
 
 
 def _cases(run: CheckRun, packages: Sequence[Package], output: str) -> list[Case] | None:

@@ -11,7 +11,16 @@ from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.go import activate, directives
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_in_checkout, is_stale_copy
-from relay_cli.runners.protocol import MESSAGE_LIMIT, Case, CheckRun, Obstacle, RunnerReport, Status, message_of
+from relay_cli.runners.protocol import (
+    MESSAGE_LIMIT,
+    Case,
+    CheckRun,
+    Obstacle,
+    RunnerReport,
+    Status,
+    message_of,
+    obstacle_in,
+)
 from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "go"
@@ -167,9 +176,8 @@ def _obstacle(packages: Sequence[Package], said: str) -> Obstacle | None:
     own = tuple(f"{module}/" for package in packages for module in package.names)
     if any(f"{path}/".startswith(own) for path in missing):
         return None  # a broken import of the repository's own code is a failure like any other
-    for pattern, reason, remedy in _OBSTACLES:
-        if re.search(pattern, said, re.MULTILINE):
-            return Obstacle(reason, remedy)
+    if obstacle := obstacle_in(said, _OBSTACLES):
+        return obstacle
     if missing:
         return Obstacle(f"no module in go.mod provides {missing[0]}", f"Run `go get {missing[0]}`")
     return None

@@ -95,6 +95,15 @@ class Obstacle(NamedTuple):
     is_lack_of_tests: bool = False  # the runner worked, and found no test or skipped them all
 
 
+Obstacles = Sequence[tuple[str, str, str]]  # a pattern in the output, the reason, and the remedy
+
+
+def obstacle_in(output: str, known: Obstacles) -> Obstacle | None:
+    """The first of them that the output shows."""
+    found = (Obstacle(reason, remedy) for pattern, reason, remedy in known if re.search(pattern, output, re.M))
+    return next(found, None)
+
+
 @dataclass(frozen=True)
 class RunnerReport:
     """What a finished run showed. Everything is empty where the runner took no part."""
