@@ -27,7 +27,7 @@ from relay_cli.config.repo import RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.sandboxes import refusals
 from relay_cli.store import paths
-from relay_cli.text import Progress
+from relay_cli.text import Progress, silent
 
 TIMEOUT = 300
 _SET_UP_NEWS = ("Making a clean", "Waiting for", "Setting up", "warning")
@@ -79,7 +79,7 @@ class Side:
         env = starting.environment(checkout, self._layout) | dict(trial.variables)
         log.unlink(missing_ok=True)
         transcriber = differences.Transcriber()
-        ran = commands.run(checkout, command, env, log, trial.timeout, lambda line: None, transcriber)
+        ran = commands.run(checkout, command, env, log, trial.timeout, silent, transcriber)
         if not self._request.has_network and not ran.passed and (lines := refusals.servers(ran.output)):
             self._request.report(f"warning: only a server that the command starts can be reached: {lines[0]}")
         output = differences.without_tests_time(self._neutral(ran.output + transcriber.rest()))

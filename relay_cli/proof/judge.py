@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from relay_cli.proof.lines import NOTICED
 from relay_cli.proof.model import Extent, Kind, digest, doubt_id
 from relay_cli.proof.observations import (
     Breaks,
@@ -31,7 +32,7 @@ LEFTOVERS = {
     "conflict marker": "A conflict marker is still here.",
     "breakpoint": "A breakpoint is still here.",
 }
-_RESULTS = ("caught", "exit code", "missed")
+RESULTS = (*NOTICED, "missed")
 _OWN_ANSWERS = ("not built", "timed out", "out of memory", "not code")  # a correct change can give these, and no more
 _MAY_SETTLE = ("stateful", "maybe network")  # tests left out for these causes might answer a doubt
 _SETTLED = ("not built", "too large", "not code", "not run")  # another try would give the same
@@ -78,12 +79,12 @@ def gaps(seen: Sequence[Observation]) -> list[NotTried]:
 
     One that does not build or end is no gap beside another of the same function that gave a result.
     """
-    judged = {(fact.path, fact.function) for fact in of_type(Broken, seen) if fact.outcome in _RESULTS}
+    judged = {(fact.path, fact.function) for fact in of_type(Broken, seen) if fact.outcome in RESULTS}
     unsettled: dict[str, list[Broken]] = defaultdict(list)
     for fact in of_type(Broken, seen):
         is_spare = fact.kind not in ("small edit", "undone") and (fact.path, fact.function) in judged
         is_spare = is_spare or (fact.kind in ("removal", "rewrite") and fact.outcome == "not built")
-        if fact.outcome not in _RESULTS and not (is_spare and fact.outcome in (*_OWN_ANSWERS, "crashed")):
+        if fact.outcome not in RESULTS and not (is_spare and fact.outcome in (*_OWN_ANSWERS, "crashed")):
             unsettled[fact.outcome].append(fact)
     return of_type(NotTried, seen) + [
         NotTried.model_validate(
@@ -105,7 +106,7 @@ def extent(seen: Sequence[Observation]) -> Extent:
         return "nothing to prove"
     if of_type(NoTests, seen):
         return "no tests"
-    outcomes = {fact.outcome for fact in of_type(Broken, seen) if fact.outcome in _RESULTS}
+    outcomes = {fact.outcome for fact in of_type(Broken, seen) if fact.outcome in RESULTS}
     if any(spot.is_reached is False for file in of_type(FileLines, seen) for spot in file.ran):
         return "partly proved"
     has_proof = "caught" in outcomes or any(fact.failed for fact in of_type(OldCode, seen))
@@ -177,7 +178,7 @@ def _in_the_way(seen: Sequence[Observation], change: Changed, is_questioned: boo
     """Yield the gaps that must not pass without a person's word."""
     if change.what == "inert":
         return
-    is_noticed = any(fact.outcome in ("caught", "exit code") for fact in of_type(Broken, seen))
+    is_noticed = any(fact.outcome in NOTICED for fact in of_type(Broken, seen))
     is_noticed |= any(old.failed or old.failed_commands for old in of_type(OldCode, seen))
     is_unseen = change.what == "code" and not (is_noticed or is_questioned)
     for fact in gaps(seen):

@@ -119,9 +119,9 @@ class Lab:
         with self._lock:
             if key not in self.sound_runs:
                 self.sound_runs[key] = result = self._run_sound(only)
-                files = {
-                    case.file for case in result.cases if case.file in self.versions.all_test_files(self.versions.new)
-                }
+                files = {case.file for case in result.cases}.intersection(
+                    self.versions.all_test_files(self.versions.new)
+                )
                 result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
 

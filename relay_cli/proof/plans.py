@@ -120,7 +120,7 @@ def _of_unparsed(versions: Versions, path: str) -> list[Mutation]:
     if new.meaning == old.meaning:
         return []
     if old.text:
-        return [each for each in undoing.EditedFile(old, new).mutations() if each]
+        return list(undoing.EditedFile(old, new).mutations())
     if any(pair.old.meaning == new.meaning != pair.new.meaning for pair in versions.parsed.values()):
         return []  # it has only moved
     emptied = [Mutant(path, 0, len(new.text), b"")]
@@ -275,7 +275,7 @@ class _FilePlanner:
         lines = {line + 1 for each in rewritten for line in each.lines}
         if not (lines or self.unwrapped):
             return
-        for each in filter(None, self._edited.mutations()):
+        for each in self._edited.mutations():
             head = self.unwrapped.get(each.function)
             if head and text_of(head.node).partition("\n")[0].strip() in each.old:
                 self._plan.mutations.append(replace(each, kind="removal", probe=self._entry(each.function)))

@@ -131,7 +131,7 @@ class _Series:
         left: dict[Cause, Sequence[str]] = {
             "no time": list(plan.unread),
             "too large": versions.too_large,
-            "not code": [path for path in versions.others if path not in (*plan.lines, *plan.unread)],
+            "not code": [path for path in versions.others if path not in plan.lines and path not in plan.unread],
         }
         seen: list[Observation] = [
             NotTried(part="files", cause=c, names=[*paths[:4]], count=len(paths)) for c, paths in left.items() if paths

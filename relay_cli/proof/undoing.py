@@ -28,11 +28,9 @@ class EditedFile:
         self._definitions = {definition.name: definition for definition in new.definitions}
         self._restorer = Restorer(new.language, old, new) if new.language else None
 
-    def mutations(self) -> Iterator[Mutation | None]:
-        """Yield the mutations, and None after any other step, so that the caller can stop at any time."""
+    def mutations(self) -> Iterator[Mutation]:
         for function, group in self._by_function.items():
             together = self._effect(group)
-            yield None
             if not together.alters:
                 continue
             all_undone, is_tangled = self._mutants(group, {}), False
@@ -43,8 +41,6 @@ class EditedFile:
                 if effect.parses and effect.alters:
                     own = self._mutants([hunk], variables) if len(group) > 1 else []
                     yield self._mutation(function, [hunk], [*own, *all_undone])
-                else:
-                    yield None
             # A hunk that opens a block cannot be undone without the one that closes it.
             if is_tangled and together.parses:
                 yield self._mutation(function, group, all_undone)

@@ -242,7 +242,7 @@ def _of_mutants(seen: Sequence[Observation]) -> Iterator[tuple[bool, str]]:
 
 
 def _count_mutants(seen: Sequence[Observation]) -> int:
-    judged = sum(fact.outcome in (*lines.NOTICED, "missed") for fact in of_type(Broken, seen))
+    judged = sum(fact.outcome in judge.RESULTS for fact in of_type(Broken, seen))
     return judged + sum(fact.count for fact in judge.gaps(seen) if fact.part == "pieces")
 
 
