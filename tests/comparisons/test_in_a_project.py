@@ -117,14 +117,17 @@ def test_compare_works_from_an_agents_own_shell(world, agent):
     agents.trust_codex_hooks(world.home)
     project = world.new("Loosen", "--workflow", "quick", "--agent", agent)
     compare = "relay compare --json -- cat client.py"
-    command = f"echo 'X = 1' >> client.py; {compare} > /dev/null; {compare} > {project.dir}/seen.json 2>&1"
+    seen_file, said_file = project.dir / "seen.json", project.dir / "said.txt"
+    command = f"echo 'X = 1' >> client.py; {compare} > /dev/null; {compare} > {seen_file} 2> {said_file}"
 
     def script(request):
         yield Shell(f"{command}; git commit -qam Edit")
 
     world.model.play(script)
     project.relay("phase", "run", "implement")
-    seen = json.loads((project.dir / "seen.json").read_text())  # so the second call set nothing up, and did not warn
+    # The second call set nothing up, and did not warn.
+    assert re.fullmatch(r"Before is \w+, where this work left its base\n", said_file.read_text())
+    seen = json.loads(seen_file.read_text())
     assert seen["result"] == "differs" and seen["after"]["output"] == seen["before"]["output"] + "X = 1\n"
 
 
