@@ -15,8 +15,8 @@ from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.checks import linters, planning
 from relay_cli.checks.planning import Planned
-from relay_cli.checks.scratch_runs import Finished, Pool, Task
-from relay_cli.proof import misnamed, plans, probes
+from relay_cli.checks.scratch_runs import NOTES, Finished, Pool, Task
+from relay_cli.proof import misnamed, plans, probes, switches
 from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.plans import Plan
 from relay_cli.proof.request import Request
@@ -59,6 +59,7 @@ class Lab:
         self.sound_runs: dict[tuple[str, ...] | None, Result] = {}
         self.unready: Unready | None = None
         self.runs = 0
+        self.can_switch = False  # whether a runner can go from one mutant to the next
         self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
         self._memory = 0
         self._takes_probes = True
@@ -128,7 +129,8 @@ class Lab:
     def _run_sound(self, only: TestFiles) -> Result:
         """Run with the probes in place. A failure must repeat without them to count."""
         plain, probed = Scenario("new-code", self.versions.new, only), self.plan.probed if self._takes_probes else {}
-        first = result = self._run(replace(plain, edits=probed, variables={"RELAY_PROBES": "1"}), is_sound=True)
+        first = result = self._run(replace(plain, edits=probed, variables={"RELAY_PROBES": NOTES}), is_sound=True)
+        self.can_switch |= switches.OFFER in first.notes
         known = {name for earlier in self.sound_runs.values() for name in earlier.failures}
         for _ in range(2 if probed else 1):
             if (result.mishap or result.failures - known) and not result.is_unfinished:

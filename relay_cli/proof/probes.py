@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from relay_cli.checks.scratch_runs import NOTES
 from relay_cli.languages import syntax
 from relay_cli.languages.statements import Statement
 from relay_cli.languages.syntax import Definition, Source
-from relay_cli.proof import breaking, mutants
+from relay_cli.proof import breaking, mutants, switches
 from relay_cli.proof.mutants import Mutant
 
 FILE = "probes"  # among a run's notes. A line has a probe's number, a tab, and what is known of the running test
@@ -32,11 +33,7 @@ def edits_for(statement: Statement, number: int) -> list[Mutant]:
     assert statement.source.language
     rewriting, node, path = statement.source.language.rewriting, statement.node, statement.source.path
     hit, parent = rewriting.hit.replace("§", str(number)), node.parent.type if node.parent else ""
-
-    def around(start: int, end: int, template: str) -> list[Mutant]:
-        front, _, back = template.replace("HIT", hit).partition("§")
-        return [Mutant(path, start, start, front.encode()), Mutant(path, end, end, back.encode())]
-
+    around = partial(_around, path, hit)
     if statement.is_definition or any("const fn" in " ".join(each.words) for each in statement.holders()):
         return []
     if (condition := breaking.condition_of(statement.core)) and parent != "arrow_function":
@@ -63,11 +60,7 @@ def on_entry(source: Source, function: Definition, number: int) -> list[Mutant]:
         return []
     hit, path = language.rewriting.hit.replace("§", str(number)), source.path
     if body.type not in _SEQUENCES:  # an arrow function's expression
-        front, _, back = language.rewriting.probed_value.replace("HIT", hit).partition("§")
-        return [
-            Mutant(path, *(body.start_byte,) * 2, front.encode()),
-            Mutant(path, *(body.end_byte,) * 2, back.encode()),
-        ]
+        return _around(path, hit, body.start_byte, body.end_byte, language.rewriting.probed_value)
     if language.rewriting.has_braces:
         return [Mutant(path, body.start_byte + 1, body.start_byte + 1, f" {hit}; ".encode())]
     first = next((each for each in body.named_children if any(syntax.words_of(language, each))), None)
@@ -76,6 +69,11 @@ def on_entry(source: Source, function: Definition, number: int) -> list[Mutant]:
     indent = source.text[first.start_byte - first.start_point.column : first.start_byte]
     line = hit.encode() + (b"\n" + indent if indent.isspace() else b"; ")
     return [Mutant(path, first.start_byte, first.start_byte, line)]
+
+
+def _around(path: str, hit: str, start: int, end: int, template: str) -> list[Mutant]:
+    front, _, back = template.replace("HIT", hit).partition("§")
+    return [Mutant(path, start, start, front.encode()), Mutant(path, end, end, back.encode())]
 
 
 def probed(source: Source, insertions: Sequence[Mutant], is_taken: Collection[str]) -> dict[str, bytes]:
@@ -97,8 +95,7 @@ def probed(source: Source, insertions: Sequence[Mutant], is_taken: Collection[st
             start = node.start_byte
             break
     text = mutants.applied(source.text, [Mutant(source.path, start, start, support.encode()), *insertions])
-    is_typed = source.path.endswith(("ts", "tsx")) and not text.startswith(b"#!")
-    return {source.path: b"// @ts-nocheck\n" + text if is_typed else text}
+    return {source.path: switches.unchecked(source.path, text)}
 
 
 def _with_notes(text: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """A pytest plugin that judges many mutants for one start-up: it collects the tests, and then forks for each mutant.
 
 It runs in the repository's own Python, so it keeps to what Python 3.6 has. It reads `mutants.json` in the folder that
-RELAY_FORKS names, and adds a line to `forked` there for each mutant of which it is sure. Relay gives the others a fresh
+RELAY_FORKS names, and adds a line to `judged` there for each mutant of which it is sure. Relay gives the others a fresh
 process.
 """
 
@@ -47,7 +47,7 @@ def pytest_runtestloop(session: "Any") -> "bool | None":
         said = "failed: {failed}: {message}".format(**result) if result and "failed" in result else "no test fails"
         print(f"\n{mutant['title']}: {said if result else 'left to a fresh process'}", flush=True)
         if result:
-            with open(os.path.join(FOLDER, "forked"), "a", encoding="utf-8") as file:
+            with open(os.path.join(FOLDER, "judged"), "a", encoding="utf-8") as file:
                 file.write(json.dumps({"number": mutant["number"], **result}) + "\n")
     return True
 

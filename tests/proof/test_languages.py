@@ -1,9 +1,11 @@
 """The experiments hold with each language's real runner."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from tests.proof.sample import facts
 from tests.rig import toolchains
 from tests.rig.world import SAMPLE
 
@@ -124,3 +126,62 @@ def test_inverted_filter_whose_test_only_asks_for_a_result_is_doubted(world):
     (doubt,) = world.json("prove", "--yes", code=1)["doubts"]
     assert doubt["text"] == "Every test still passes when paid() returns something else."
     assert doubt["shown"] == ["+ return orders.filter((order) => !order.isPaid);"]
+
+
+SWITCHED = """\
+export function fee(n) {
+  "use strict";
+  if (n > 10 && n !== 13) return 0;
+  return n * 2;
+}
+export const twice = (n) => n * 2;
+const cache = new Map();
+export function cached(n) {
+  if (!cache.has(n)) {
+    cache.set(n, n + 1);
+  }
+  return cache.get(n);
+}
+export function unchecked(n) {
+  return n - 1;
+}
+function rate() {
+  return 3;
+}
+export const RATE = rate();
+"""
+SWITCHED_TESTS = """\
+let runs = 0, hasBegun = false;
+it('fee', () => assert.deepEqual([w.fee(11), w.fee(2)], [0, 4]));
+it('twice', () => assert.equal(w.twice(2), 4));
+it('fills the cache', () => { hasBegun = true; w.cached(1); });
+it('reads the cache', () => assert.equal(w.cached(1), 2));
+it('needs an earlier test', () => { w.unchecked(1); assert.ok(hasBegun); });
+it('passes every other time', () => { w.unchecked(1); assert.ok(++runs % 2); });
+it('rate', () => assert.equal(w.RATE, 3));
+"""
+# Each takes away what the runner would need to go from one mutant to the next.
+NO_SWITCHES = {
+    "mocha": {".mocharc.json": '{"parallel": true, "jobs": 2}'},
+    "vitest": {"vitest.config.js": "export default { test: { isolate: false } };\n"},
+}
+
+
+@pytest.mark.parametrize("name", NO_SWITCHES)
+@pytest.mark.slow
+def test_switches_and_fresh_processes_agree(world, name):
+    language = LANGUAGES[name]
+    world.land(dict.fromkeys(SAMPLE) | language["files"] | {"lib.js": "", ".gitignore": "node_modules\n"})
+    world.git("switch", "-c", "topic")
+    world.commit({"lib.js": SWITCHED, "test/lib.test.js": language["tests"][1] + SWITCHED_TESTS})
+    switched = facts(world.json("prove", "--yes", code=1), "broken")
+    world.commit(NO_SWITCHES[name])
+    fresh = [fact for fact in facts(world.json("prove", code=1), "broken") if fact["path"] == "lib.js"]
+    results = [[(fact["lines"], fact["kind"], fact["outcome"]) for fact in each] for each in (switched, fresh)]
+    assert results[0] == results[1]
+
+    def caught_by_switch(found):
+        return {fact["function"] for fact in found if Path(fact["log"]).name.startswith("switches")}
+
+    assert caught_by_switch(switched) >= {"fee", "twice"} and not caught_by_switch(fresh)
+    assert {fact["outcome"] for fact in switched if fact["function"] == "unchecked"} == {"missed"}

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from relay_cli.proof import judge
-from relay_cli.proof.experiments import forked_code, one_mutant
+from relay_cli.proof.experiments import one_mutant, one_start
 from relay_cli.proof.experiments.one_mutant import Outcome
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.mutants import Mutant, Mutation, applied
@@ -20,7 +20,7 @@ from relay_cli.proof.scenarios import Scenario, TestFiles
 
 FIRST_TESTS, FIRST_FILES = 40, 3  # the likeliest, which a mutant gets to itself
 MOST_ROUNDS = 3  # of survivors together
-WORTH_A_CORE = 40  # mutants, for which a second pytest is worth its start-up
+WORTH_A_CORE = 40  # mutants, for which a second runner is worth its start-up
 _CAN_CANCEL_OUT = ("small edit", "removal", "undone", "emptied")  # undone together, they are the old code, which works
 
 
@@ -78,27 +78,36 @@ class Breaker:
         """Give each mutant these tests, less those that it has passed."""
         left = {n: [test for test in tests if not self._has_passed(n, test)] for n, tests in wanted.items()}
         left = {number: tests for number, tests in left.items() if tests and number in self._open}
-        forkable = [
-            n for n in left if self._every[n].probe is not None and forked_code.can_fork(self._every[n], left[n])
-        ]
-        shares = max(1, min(self._lab.pool.size, len(forkable) // WORTH_A_CORE))
-        groups = [{number: left[number] for number in forkable[share::shares]} for share in range(shares)]
-        self._in_parallel(partial(self._in_forks, group) for group in groups if group)
-        fresh = {n: tests for n, tests in left.items() if n in self._open and not self._has_passed(n, tests[0])}
+        forkable = {n: tests for n, tests in left.items() if one_start.can_fork(self._every[n], tests)}
+        survivors = self._in_one_start(one_start.in_forks, forkable)
+        for number in survivors:
+            self._passed[number].update(left[number])
+        switchable = {n: tests for n, tests in left.items() if one_start.can_switch(self._lab, self._every[n], tests)}
+        if most_files and len(switchable) > 1:  # a survivor is not sure, so not where this is its last try
+            survivors += self._in_one_start(one_start.with_switches, switchable)
+        fresh = {n: tests for n, tests in left.items() if n in self._open and n not in survivors}
         files = {n: sorted(list(dict.fromkeys(test.file for test in tests))[:most_files]) for n, tests in fresh.items()}
         self._in_parallel(partial(self._in_process, number, only) for number, only in files.items())
 
     def _has_passed(self, number: int, test: Reacher) -> bool:
         return bool({test, Reacher(test.file, "")} & self._passed[number])
 
-    def _in_forks(self, wanted: Mapping[int, Sequence[Reacher]]) -> None:
-        self._lab.request.report(f"Breaking the change in {len(wanted)} ways")
-        for number, result in forked_code.run(self._lab, {n: (self._every[n], t) for n, t in wanted.items()}).items():
-            if result.failed is None:
-                self._passed[number].update(wanted[number])
-                self._logs[number] = result.log
-            else:
-                self._close([number], one_mutant.of_fork(self._lab, result))
+    def _in_one_start(self, run: one_start.Way, wanted: Mapping[int, Sequence[Reacher]]) -> list[int]:
+        """Close the mutants that a test notices, and return those that passed theirs."""
+        lab, numbers, survivors = self._lab, list(wanted), list[int]()
+
+        def judge_share(share: Sequence[int]) -> None:
+            lab.request.report(f"Breaking the change in {len(share)} ways")
+            for number, result in run(lab, {n: (self._every[n], wanted[n]) for n in share}).items():
+                if result.failed is None:
+                    survivors.append(number)
+                    self._logs[number] = result.log
+                else:
+                    self._close([number], one_mutant.of_one_start(lab, result))
+
+        shares = max(1, min(lab.pool.size, len(numbers) // WORTH_A_CORE))
+        self._in_parallel(partial(judge_share, numbers[first::shares]) for first in range(shares) if numbers)
+        return survivors
 
     def _in_process(self, number: int, only: TestFiles) -> None:
         mutation, lab = self._every[number], self._lab

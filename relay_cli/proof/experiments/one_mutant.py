@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from relay_cli.proof.experiments.forked_code import Forked
+from relay_cli.proof.experiments.one_start import Judged
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.mutants import Mutation
 from relay_cli.proof.observations import MutantOutcome
@@ -37,7 +37,7 @@ def run(lab: Lab, mutation: Mutation, only: TestFiles) -> Outcome:
     return outcome
 
 
-def of_fork(lab: Lab, result: Forked) -> Outcome:
+def of_one_start(lab: Lab, result: Judged) -> Outcome:
     if not result.message:
         return Outcome("timed out", log=result.log)
     if _UNDEFINED.match(result.message):

@@ -4,6 +4,7 @@ const fs = require("fs");
 const path = require("path");
 const { addOptions, dropFlags } = require("./options.cjs");
 const { selection, claim, save } = require("./report.cjs");
+const switches = require("./switches.cjs");
 
 const { leftOut, mayStop, pastLoadErrors } = selection();
 const results = [];
@@ -74,12 +75,48 @@ function watchTests({ prototype }) {
   };
 }
 
+// In place of its one run, have Mocha run each mutant's tests.
+function judgeMutants({ prototype }) {
+  const { run } = prototype;
+
+  function firstFailure(instance, number, tests) {
+    const titles = new Set(tests.map(({ title }) => title));
+    process.env.RELAY_MUTANT = number;
+    instance.options.grep = Object.assign(/./, { test: (title) => titles.has(title) });
+    return new Promise((resolve) => {
+      let failure;
+      const runner = run.call(instance, () => resolve(failure));
+      runner.on("fail", (test, error) => {
+        failure ||= { title: test.fullTitle(), error };
+        runner.abort();
+      });
+    });
+  }
+
+  // The runs share one process. So a test must fail again by itself, after it has passed twice on the sound code.
+  async function sureFailure(instance, number, tests) {
+    const failure = await firstFailure(instance, number, tests);
+    const alone = (on) => firstFailure(instance, on, [failure]);
+    return failure && !(await alone("")) && !(await alone("")) && alone(number);
+  }
+
+  prototype.run = function () {
+    prototype.run = run; // for a Mocha that the tests themselves make
+    this.options.invert = false;
+    this.cleanReferencesAfterRun(false).reporter(class {});
+    switches.judge((number, tests) => sureFailure(this, number, tests)).finally(() => process.exit());
+  };
+}
+
 function mocha(folder) {
   dropFlags(/^(--watch|-w)$/);
   if (mayStop) addOptions("--bail");
   const Mocha = require(folder);
   watchLoading(Mocha);
   watchTests(Mocha.Runner);
+  if (!Mocha.prototype.cleanReferencesAfterRun) return; // before 7.2, a test can run only once
+  switches.offer();
+  if (switches.areWanted) judgeMutants(Mocha);
 }
 
 module.exports = mocha;

@@ -35,4 +35,4 @@ function save(results) {
 const { writeFileSync } = fs; // tests may replace these two
 const { stringify } = JSON;
 
-module.exports = { selection, claim, save };
+module.exports = { selection, claim, describe, save };

@@ -6,8 +6,10 @@ const path = require("path");
 const { pathToFileURL } = require("url");
 const { hasOption, addOptions, dropFlags } = require("./options.cjs");
 const { selection, claim, save } = require("./report.cjs");
+const switches = require("./switches.cjs");
 
 const STATUSES = { pass: "passed", fail: "failed" };
+const FIRST_FILES = 3;
 
 function* resultsOf(file, task, titles) {
   const status = STATUSES[task.result?.state] || "pending";
@@ -25,6 +27,31 @@ function reportersFile(folder) {
   return candidates.find((file) => /^const ReportersMap\b/m.test(fs.readFileSync(file, "utf8")));
 }
 
+// In place of its one run, have Vitest run each mutant's files. Each run has new workers, and only the build is kept.
+function judgeMutants(running) {
+  const { runFiles } = running;
+
+  async function failures(number, specs) {
+    for (const { project } of specs) project.config.env = { ...project.config.env, RELAY_MUTANT: number };
+    await runFiles.call(running, specs, false);
+    const files = running.state.getFiles(specs.map(({ moduleId }) => moduleId));
+    const results = files.flatMap((file) => [...resultsOf(file.filepath, file, [])]);
+    return results.filter(({ status, fullName }) => status === "failed" && fullName);
+  }
+
+  running.runFiles = async (found) => {
+    const every = found.filter(({ pool }) => pool !== "typescript");
+    const known = new Set((await failures("", every)).map(({ fullName }) => fullName));
+    await switches.judge(async (number, tests) => {
+      const likeliest = [...new Set(tests.map(({ file }) => file))].slice(0, FIRST_FILES);
+      const specs = every.filter(({ moduleId }) => likeliest.some((file) => moduleId.endsWith(`/${file}`)));
+      const failed = specs.length && (await failures(number, specs)).find(({ fullName }) => !known.has(fullName));
+      return failed && { title: failed.fullName, error: failed.error };
+    });
+    process.exit();
+  };
+}
+
 // Each reporter is handed the running Vitest.
 function watchResults(exported) {
   let state;
@@ -32,7 +59,12 @@ function watchResults(exported) {
   for (const { prototype } of Object.values(exported).filter((each) => each?.prototype?.onInit)) {
     const { onInit } = prototype;
     prototype.onInit = function (running) {
-      if (!state) process.on("exit", report);
+      if (!state) {
+        process.on("exit", report);
+        const canSwitch = running.getModuleSpecifications && running.projects.every(({ config }) => config.isolate); // from 3.0
+        if (canSwitch) switches.offer();
+        if (canSwitch && switches.areWanted) judgeMutants(running);
+      }
       state ||= running.state;
       return onInit.apply(this, arguments);
     };
@@ -44,6 +76,7 @@ function vitest(folder) {
   claim();
   dropFlags(/^(--watch(=.*)?|-w)$/);
   if (!hasOption(/^--run(=.*)?$/)) addOptions("--run"); // which also overrules the commands `watch` and `dev`
+  if (switches.areWanted) dropFlags(/^--coverage(\.enabled)?(=.*)?$/);
   const { only } = selection();
   if (only.length) {
     // Vitest refuses an option that is given twice, and would take a file for the value of a bare one before it.
