@@ -21,7 +21,7 @@ _BRANCHES = frozenset(
 _LAYOUT = frozenset((",", ";", ":", "(", ")", "{", "}", "\n", "else"))
 _ALIAS = re.compile(r"_?[A-Z]\w*[a-z]\w* = (\w+\.)?([A-Z][a-z]\w*|list|dict|tuple|set|type)\[")
 _ONLY_TELLS = re.compile(
-    r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warnings|console|debug|tracing)(\.|::|\()"
+    r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warn|warnings|console|debug|tracing)(\.|::|\()"
     r"(?!(append|push|add|extend|insert|pop|clear)\()"  # a list may be called `log` or `warnings`
     r"|(print|fmt\.Print\w*)\(.*(stderr|Stderr)|(trace|debug|info|warn|error|eprintln|debug_assert\w*)!",
     re.IGNORECASE | re.DOTALL,

@@ -72,6 +72,7 @@ def compare(sources: Sources, has_time: Callable[[], bool]) -> Comparison:
                 names |= dict.fromkeys((each.new for each in found.changed[count:]), words)
     arrived = [each.new for each in found.changed]
     gone = _take_out_moves(found, gone)
+    found.changed = [one for one in found.changed if one.old or not _is_needless_return(one.new)]
     _pair_renamed_functions(found)
     found.renamed |= {name for name, count in gained.items() if abs(count) > 1}  # where it is set, and where it is used
     redefined = {name for each in found.changed if each.old and each.new.is_definition for name in each.new.words[:4]}

@@ -20,6 +20,7 @@ from relay_cli.proof.hunks import Hunk
 from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
 from relay_cli.proof.observations import MutationKind
 from relay_cli.proof.restoring import Restorer
+from relay_cli.proof.small_edits import SmallEdit
 from relay_cli.proof.versions import Texts, Versions
 
 MOST_DATA_HUNKS = 10  # of one file; more are undone together
@@ -211,6 +212,7 @@ class _FilePlanner:
         self._add_new_functions(plan.mutations[first:])
         self._add_rewrites()
         self._add_imports()
+        self._add_removed_imports()
         for function, displaced in self.displaced.items():
             self._add_displaced(function, displaced, changed_lines)
         for old, gap in self.removed:
@@ -229,11 +231,8 @@ class _FilePlanner:
         for edit in one.difference.edits:
             assert one.old
             undone = self._restored(one.old, statement.node.start_point.row, edit.start, edit.end, edit.old)
-            row = self._new.text.count(b"\n", 0, edit.start)
-            before = self._new.text[self._offsets[row] : edit.start].decode(errors="replace") + edit.old
-            before += self._new.text[edit.end :].partition(b"\n")[0].decode(errors="replace")
-            words = undoing.excerpt(before.encode()), self._line_text(row)
-            self._add("small edit", statement, (row + 1, row + 1), undone, *words, probe)
+            row, before, after = self._shown(edit, changed_lines)
+            self._add("small edit", statement, (row + 1, row + 1), undone, before, after, probe)
         if statement.node.type == "decorator" and not one.old and self._decorates_old(statement):
             dropped = [Mutant(self._new.path, statement.node.start_byte, statement.node.end_byte, b"")]
             self._add("small edit", statement, _span(statement), dropped, "", shown, probe)
@@ -244,6 +243,18 @@ class _FilePlanner:
                 self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)
         if not statement.is_definition or one.difference.edits:
             self._add_spot(statement, [line + 1 for line in statement.lines if line + 1 in changed_lines])
+
+    def _shown(self, edit: SmallEdit, changed_lines: set[int]) -> tuple[int, str, str]:
+        """Return the row of an edit, with its lines before and after. A list may be long, so leave out what stayed."""
+        text = self._new.text
+        rows = range(text.count(b"\n", 0, edit.start), text.count(b"\n", 0, edit.end) + 1)
+        before = text[self._offsets[rows[0]] : edit.start] + edit.old.encode() + text[edit.end :].partition(b"\n")[0]
+        old, new = (
+            [line.strip() for line in lines] for lines in (before.split(b"\n"), self._new.lines[rows[0] : rows.stop])
+        )
+        gone, come = ([line for line in one if line not in other] for one, other in ((old, new), (new, old)))
+        row = next((row for row in rows if row + 1 in changed_lines), rows[0])
+        return row, undoing.excerpt(b"\n".join(gone)), undoing.excerpt(b"\n".join(come))
 
     def _add_spot(self, statement: Statement, lines: Sequence[int]) -> None:
         shown, probe = self._line_text(statement.lines[0]), self._probe(statement)
@@ -298,6 +309,17 @@ class _FilePlanner:
                 )
                 rows = syntax.lines_of(node)
                 self._plan.spots.append(Spot(self._new.path, None, [row + 1 for row in rows], self._line_text(rows[0])))
+
+    def _add_removed_imports(self) -> None:
+        """Put back an import that was there for its side effects: it has no name, or a linter was told to leave it."""
+        in_use = set(self._old.meaning.split())
+        kept = {each.module for each in self._new.imports}
+        for old, node in self._old.imports.items():
+            rows = syntax.lines_of(node)
+            is_excused = b"noqa" in self._old.lines[rows[0]] and old.name not in in_use
+            if (is_excused or not (old.name or old.member)) and old.module not in kept and self._new.text:
+                undone = self._edited.around(None, rows, ())
+                self._plan.mutations += [replace(undone, kind="removal")] if undone else []
 
     def _add_displaced(self, function: str | None, displaced: Sequence[Displaced], changed_lines: set[int]) -> None:
         old_lines = {line for each in displaced for line in each.old.lines}

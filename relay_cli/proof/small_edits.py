@@ -87,7 +87,12 @@ class _Finder:
         if self._words(old) == self._words(new):
             return
         before, after = own_children(self._language, old), own_children(self._language, new)
-        if self._is_other_default(old, new) or self._is_regrouped(old, new):
+        if _is_async(old) != _is_async(new) and old.type == new.type and new.type in self._language.kinds.functions:
+            if "await" not in text_of(new):  # else it could not be otherwise
+                end = new.children[1].start_byte if _is_async(new) else new.start_byte
+                self.found.edits.append(SmallEdit(new.start_byte, end, "async " if _is_async(old) else ""))
+            self.found.is_rewritten = True
+        elif self._is_other_default(old, new) or self._is_regrouped(old, new):
             self._add(old, new, text_of(old))
         elif is_leaf(old) and is_leaf(new):
             self._compare_words(old, new)
@@ -201,6 +206,10 @@ def shape_of(statement: Statement) -> tuple[str, ...]:
     """What stays the same when only its operators and constants change."""
     pairs = zip(statement.leaves, statement.words, strict=True)
     return tuple("" if _LITERAL.fullmatch(leaf.type) or _OPERATOR.fullmatch(word) else word for leaf, word in pairs)
+
+
+def _is_async(function: Node) -> bool:
+    return bool(function.children) and function.children[0].type == "async"
 
 
 def _callee(arguments: Node) -> str:

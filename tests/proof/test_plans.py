@@ -32,6 +32,10 @@ EDITS = [
     ("py", "", "while a: a -= 1", ["never"]),
     ("py", "", "d = h(a)", ["value"]),
     ("py", "h(min(a, b))", "h(max(a, b))", ["small edit"]),
+    ("py", "warn('old')", "warn('old', stacklevel=2)", []),
+    ("py", "async def k(): h()", "def k(): h()", ["small edit"]),
+    ("py", "def k(): h()", "async def k(): h()", ["small edit"]),
+    ("ts", "async function k() { h(); }", "function k() { h(); }", ["small edit"]),
     ("py", "h(a.start)", "h(a.end)", ["small edit"]),
     ("py", "h(a - b)", "h(b - a)", ["small edit"]),
     ("py", "h(a, b)", "h(b, a)", ["small edit"]),
@@ -127,6 +131,26 @@ def test_renamed_base_class_is_no_edit(world):
 def test_return_of_nothing_at_the_end_needs_no_test(world):
     new = "def f(a):\n    if a:\n        return 1\n"
     assert planned(world, {"a.py": f"{new}    else:\n        return None\n"}, {"a.py": new}) == []
+    assert planned(world, {"b.py": new}, {"b.py": f"{new}    return None\n"}) == []
+
+
+def test_edit_to_a_long_list_is_shown_on_its_own_line(world):
+    old = "def f(a):\n    h(\n        a,\n        2,\n    )\n"
+    (found,) = planned(world, {"a.py": old}, {"a.py": old.replace("2,", "2,\n        safe=True,")})
+    assert (found.lines, found.old, found.new) == ((5, 5), "", "safe=True,")
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "kinds"),
+    [
+        ("a.js", "import './polyfill.js';", ["removal"]),
+        ("a.py", "import shop.signals  # noqa: F401", ["removal"]),
+        ("a.py", "import os", []),
+    ],
+)
+def test_removed_import_is_put_back_if_it_was_there_for_its_side_effects(world, path, line, kinds):
+    found = planned(world, {path: f"{line}\nh(1)\n"}, {path: "h(1)\n"})
+    assert [(each.kind, each.old) for each in found] == [(kind, line.replace("  ", " ")) for kind in kinds]
 
 
 def test_removed_setting_is_put_back(world):

@@ -1,5 +1,6 @@
 """The new tests must pass on the new code, in a clean checkout. Where they do not, find out why."""
 
+import os
 import re
 
 from relay_cli.checkouts import ignored
@@ -154,5 +155,6 @@ def _cannot_run(problem: str, remedy: str, new: Result, lab: Lab | None = None) 
 
 def _ignored_files(lab: Lab) -> list[str]:
     """The ignored files in the worktree that a clean checkout lacks, and that no tool is known to make."""
-    copied, kept = set(lab.copied_files()), ignored.sort(lab.request.checkout.folder).kept
+    copied, folder = set(lab.copied_files()), lab.request.checkout.folder
+    kept = (name for name in ignored.sort(folder).kept if not os.path.isfile(folder / name / ".git"))  # less worktrees
     return [name for name in kept if name not in copied and not re.match(r"\.(husky|relay)/|.*version\.py$", name)][:50]
