@@ -10,6 +10,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from relay_cli.languages import syntax
@@ -27,7 +28,7 @@ def relay(clone, *args):
 
 
 def checks(clone):
-    made = relay(clone, "new", "Try the checks", "--no-launch", "--yes", "--json")
+    made = relay(clone, "new", f"Try the checks at {time.time():.0f}", "--no-launch", "--yes", "--json")
     return made if "error" in made else relay(clone, "check", made["slug"], "--yes", "--json")
 
 

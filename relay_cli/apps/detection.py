@@ -1,6 +1,5 @@
 """Tell from a tree's files how its application is migrated and started."""
 
-import json
 import posixpath
 import re
 import shlex
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from relay_cli.checkouts import layout
 from relay_cli.checkouts.layout import in_folder
 from relay_cli.config.repo import FILE, AppConfig
+from relay_cli.ecosystems import node_scripts
 from relay_cli.ecosystems.protocol import Files, Package, join
 
 _NO_APPLICATION = re.compile(r"(^|/)(tests?|examples?|docs?|demo)/")
@@ -77,13 +77,10 @@ def _flask_app(files: Files) -> str | None:
 def _script(files: Files, packages: Sequence[Package]) -> str | None:
     managers = {package.folder: package.manager for package in packages if package.ecosystem == "node"}
     for folder, manager in (managers or {"": "npm"}).items():
-        try:
-            scripts = dict(json.loads(files.read(join(folder, "package.json")))["scripts"])
-        except (ValueError, KeyError, TypeError):
-            continue
+        scripts = node_scripts.of(files, folder)
         if name := next((name for name in ("dev", "start") if name in scripts), None):
             port = f"{' --' if manager == 'npm' else ''} --port $RELAY_PORT"
-            return in_folder(folder, f"{manager} run {name}{port if _IGNORES_PORT.match(str(scripts[name])) else ''}")
+            return in_folder(folder, f"{manager} run {name}{port if _IGNORES_PORT.match(scripts[name]) else ''}")
     return None
 
 

@@ -20,7 +20,7 @@ from relay_cli.checkouts.layout import Layout, holds
 from relay_cli.checks.planning import Planned
 from relay_cli.ecosystems.protocol import Linter, Package, join
 from relay_cli.git.run import git_dir
-from relay_cli.runners import junit, tap
+from relay_cli.runners import junit, node_modules, tap
 from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
 from relay_cli.text import Progress
 
@@ -142,7 +142,7 @@ def _lint(setting: CheckSetting, entry: Planned, linter: Linter, env: Mapping[st
     missing = Obstacle(f"{''.join(lacks.groups(''))} is not installed", "Install it") if lacks else None
     if gone := _NO_SCRIPT.search(ran.output):
         missing = Obstacle(f"there is no script or target named {gone[1]}", "Put it back")
-    return judge(ran, [RunnerReport(obstacle=missing)])
+    return judge(ran, [RunnerReport(obstacle=missing or node_modules.wrong_version(ran.output))])
 
 
 def _is_text(path: Path) -> bool:

@@ -167,8 +167,17 @@ def outline_of(language: Language, root: Node) -> tuple[str, ...]:
 
 
 def word_of(leaf: Node) -> str:
+    if any(child.type in ("interpolation", "template_substitution") for child in leaf.children):
+        return _without_layout(leaf)
     text = text_of(leaf)
     return '"' + text.lstrip("uU")[1:-1] if leaf.type == "string" and text.lstrip("uU")[:1] in "'\"" else text
+
+
+def _without_layout(node: Node) -> str:
+    """Return a string with code in it, less the spaces that a formatter may put into that code."""
+    if not node.children or node.type in ("string_content", "format_specifier"):
+        return text_of(node)
+    return "".join(map(_without_layout, node.children))
 
 
 def is_leaf(node: Node) -> bool:

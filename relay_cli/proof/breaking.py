@@ -1,7 +1,7 @@
 """The few mutants that tell whether tests guard a new statement. No I/O."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -30,14 +30,15 @@ class Break(NamedTuple):
     replacement: str
 
 
-def of(statement: Statement) -> list[Break]:
-    """The most telling first."""
+def of(statement: Statement, changed_rows: Collection[int]) -> list[Break]:
+    """The most telling first. The parts of a long statement that lie on unchanged rows are left alone."""
     assert statement.source.language
     if statement.is_definition or statement.only_tells:
         return []
     rewriting = statement.source.language.rewriting
     found = [*_of_effect(statement, rewriting), *_of_conditions(statement, rewriting), *_of_boundaries(statement)]
-    return found[:MOST_OF_ONE]
+    own = [each for each in found if any(row in changed_rows for row in syntax.lines_of(each.node))]
+    return (own or found)[:MOST_OF_ONE]
 
 
 def _of_effect(statement: Statement, rewriting: Rewriting) -> Iterator[Break]:

@@ -51,8 +51,13 @@ def of(
             for first, second in pairwise(block):
                 if first[1].node.start_byte > second[1].node.start_byte:
                     both_act = all(old.core.type.startswith(("call", "await", "if")) for old, _ in (first, second))
-                    found += (Displaced(old, new, both_act) for old, new in (first, second))
+                    is_small = both_act and (home not in reworked or bool(_names(first[1]) & _names(second[1])))
+                    found += (Displaced(old, new, is_small) for old, new in (first, second))
     return found
+
+
+def _names(statement: Statement) -> set[str]:
+    return {text_of(leaf) for leaf in statement.leaves if leaf.type == "identifier"}
 
 
 def _place(statement: Statement) -> _Place:

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from relay_cli.git import trees
-from relay_cli.git.run import query
+from relay_cli.git import changes, trees
+from relay_cli.git.run import resolve
 from relay_cli.proof import judge
 from relay_cli.proof.store import Results
 from relay_cli.proof.versions import Versions
@@ -35,14 +35,13 @@ def usable(versions: Versions, results: Results) -> Earlier | None:
         return None
     if any(gap.part == "changed tests" for gap in judge.gaps(results.report.observations)):
         return None
-    counts = query(versions.repo, "diff-tree", "-r", "-z", "--numstat", results.tree, versions.new)
-    if not counts:  # git has pruned that tree
+    if not resolve(versions.repo, f"{results.tree}^{{tree}}"):  # git has pruned it
         return None
-    rows = [row.split("\t", 2) for row in counts.split("\0") if row]
-    rows = [row for row in rows if not _is_prose(versions, row[2])]
-    if not rows or any(removed != "0" for _, removed, _ in rows):
+    rows = changes.line_counts(versions.repo, results.tree, versions.new)
+    rows = [row for row in rows if not _is_prose(versions, row["path"])]
+    if not rows or any(row["removed"] != 0 for row in rows):
         return None
-    files = [path for _, _, path in rows]
+    files = [row["path"] for row in rows]
     return Earlier(results, files) if all(_only_gains_tests(versions, results.tree, path) for path in files) else None
 
 

@@ -13,7 +13,7 @@ _MANIFEST = re.compile(
     r"(package|composer|deno|jsr|[jt]sconfig[\w.-]*)\.jsonc?|(pyproject|Cargo)\.toml|setup\.(py|cfg)|MANIFEST\.in"
     r"|[\w.-]*(requirements|constraints)[\w.-]*\.(txt|in)|Pipfile|go\.(mod|work)|(pnpm-workspace|pubspec)\.yaml"
     r"|Gemfile|.*\.(gemspec|csproj|gradle|gradle\.kts)|pom\.xml|gradle\.properties|CMakeLists\.txt|VERSION(\.txt)?"
-    r"|(GNUm|[Mm])akefile|\.?[Jj]ustfile|Dockerfile.*"
+    r"|(GNUm|[Mm])akefile|\.?[Jj]ustfile|Dockerfile.*|meson\.build"
 )
 _VERSION_LINE = re.compile(rb"""(?m)^[ \t]*(\w+\.)?version\s*[=:]?\s*['"]?v?\d[\w.+-]*['"]?,?\s*$""")
 _OWN_VERSIONS = (("project",), ("package",), ("tool", "poetry"), ("workspace", "package"), ())

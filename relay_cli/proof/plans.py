@@ -25,6 +25,9 @@ from relay_cli.proof.versions import Texts, Versions
 
 MOST_DATA_HUNKS = 10  # of one file; more are undone together
 _FIRST = ("small edit", "removal", "undone", "emptied", "result", "statement", "never", "always", "part")
+# An edit that only adds imports, or only drops some. Whether the code needs them is the compiler's to say.
+_IMPORTS = r"(?:(?:# ?include \S+|(?:import|using|use) [\w.\\* ]+;) ?)+"
+_ONLY_IMPORTS = re.compile(rf"-> {_IMPORTS}|{_IMPORTS}->")
 # Code that no test is expected to reach
 _OUT_OF_REACH = re.compile(
     r"pragma: no ?cover|(istanbul|[cv]8) ignore|NotImplemented|unreachable|assert_never|__name__ ==|def __repr__"
@@ -121,7 +124,8 @@ def _of_unparsed(versions: Versions, path: str) -> list[Mutation]:
     if new.meaning == old.meaning:
         return []
     if old.text:
-        return list(undoing.EditedFile(old, new).mutations())
+        found = undoing.EditedFile(old, new).mutations()
+        return [each for each in found if not _ONLY_IMPORTS.fullmatch(each.content)]
     if any(pair.old.meaning == new.meaning != pair.new.meaning for pair in versions.parsed.values()):
         return []  # it has only moved
     emptied = [Mutant(path, 0, len(new.text), b"")]
@@ -237,7 +241,7 @@ class _FilePlanner:
             dropped = [Mutant(self._new.path, statement.node.start_byte, statement.node.end_byte, b"")]
             self._add("small edit", statement, _span(statement), dropped, "", shown, probe)
         elif one.difference.is_rewritten:
-            for each in breaking.of(statement):
+            for each in breaking.of(statement, {row for row in statement.lines if row + 1 in changed_lines}):
                 mutant = Mutant(self._new.path, each.node.start_byte, each.node.end_byte, each.replacement.encode())
                 about = undoing.excerpt(each.node.text or b"", 1)
                 self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)

@@ -35,9 +35,9 @@ _ABOUT = (
     r"(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CONTRIBUTING|CHANGELOG|CHANGES|HISTORY|NEWS|SECURITY"
     rf"|CODE_OF_CONDUCT|CODEOWNERS|AGENTS|CLAUDE)([-_][A-Za-z0-9_-]+)?({_PROSE}|\.txt)?"
 )
-_SIDE_FOLDERS = re.compile(r"(docs?|examples|samples|demos|bench(es|marks?)?)/")
+_SIDE_FOLDERS = re.compile(r"(docs?|examples?|samples|demos|bench(es|marks?)?|performance)/")
 _INERT_AT_TOP = re.compile(
-    rf"({_SIDE_FOLDERS.pattern}|changelog\.d/|LICENSES/).*|[^/]*{_PROSE}|(?i:{_ABOUT})"
+    rf"({_SIDE_FOLDERS.pattern}|changelog\.d/|newsfragments/|releasenotes/|LICENSES/).*|[^/]*{_PROSE}|(?i:{_ABOUT})"
     r"|Jenkinsfile|CITATION\.cff|(mkdocs|codecov|azure-pipelines|appveyor)\.ya?ml|renovate\.json5?|\.relay\.toml",
     re.DOTALL,
 )
@@ -48,7 +48,7 @@ _INERT_NAME = re.compile(
     r"|\.(editorconfig|git(ignore|attributes|keep|-blame-ignore-revs)|mailmap|flake8|pylintrc|(eslint|prettier)ignore)"
     r"|\.(eslintrc|prettierrc|stylelintrc|markdownlint|golangci|gitlab-ci|travis|readthedocs|codecov)(\.\w+)?"
     r"|\.pre-commit-config\.yaml|(eslint|prettier|stylelint|commitlint)\.config\.\w+|biome\.jsonc?"
-    r"|\.?(ruff|rustfmt|clippy)\.toml|\.?mypy\.ini"
+    r"|\.?(ruff|rustfmt|clippy)\.toml|\.?mypy\.ini|\.clang-(format|tidy)|\.bumpversion\.\w+|\.release-please-manifest\.json"
 )
 _TOOL_FOLDERS = re.compile(
     r"\.(github|gitlab|gitea|forgejo|circleci|buildkite|vscode|idea|devcontainer|husky|changeset)/"

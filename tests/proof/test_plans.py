@@ -42,6 +42,10 @@ EDITS = [
     ("py", "h(a[1:])", "h(a[:1])", ["small edit"]),
     ("py", "h((a + b) * c)", "h(a + b * c)", ["small edit"]),
     ("py", "h(f'/u/{a}')", "h(f'/v/{a}')", ["small edit"]),
+    ("py", "h(f'{a+1:{b}} x')", "h(f'{a + 1:{b}} x')", []),
+    ("py", "h(f'{a} x')", "h(f'{a}x')", ["small edit"]),
+    ("ts", "h(`${a+1} x`);", "h(`${ a + 1 } x`);", []),
+    ("ts", "h(`${a} x`);", "h(`${a}x`);", ["small edit"]),
     ("py", "h(r'a\\.{3}')", "h(r'a.{3}')", ["small edit"]),
     ("py", "h([x for x in a if x])", "h([x for x in a])", ["small edit"]),
     ("py", "def k(n=None): h(n)", "def k(n=[]): h(n)", ["small edit"]),
@@ -52,6 +56,10 @@ EDITS = [
     ("py", "if a:\n        h()\n        k()", "if a:\n        h()\n    k()", ["small edit"]),
     ("py", "if a: h()\n    else: k()", "if a: k()\n    else: h()", ["small edit"]),
     ("py", "check(a)\n    save(a)", "save(a)\n    check(a)", ["small edit"]),
+    ("py", "check(a)\n    save(a)", "save(a)\n    check(a)\n    k()", ["small edit", "statement", "rewrite"]),
+    ("py", "h(a)\n    k(b)", "k(b)\n    h(a)\n    m()", ["statement", "rewrite", "rewrite"]),
+    ("py", "if (a > 0 and\n        h(b)): k()", "if (a > 0 and\n        h(b) - m(c)): k()", ["small edit"]),
+    ("py", "if (a > 0 and\n        h(b)): k()", "if (a > 0 and\n        b[c].x): k()", ["never", "part", "rewrite"]),
     ("py", "a = a.strip()\n    h()", "h()\n    k()", ["removal", "statement"]),
     ("py", "", "log.append(a)", ["statement"]),
     ("py", "b = a + 1\n    c = a + 2", "c = a + 2\n    b = a + 1", ["rewrite"]),
@@ -151,6 +159,13 @@ def test_edit_to_a_long_list_is_shown_on_its_own_line(world):
 def test_removed_import_is_put_back_if_it_was_there_for_its_side_effects(world, path, line, kinds):
     found = planned(world, {path: f"{line}\nh(1)\n"}, {path: "h(1)\n"})
     assert [(each.kind, each.old) for each in found] == [(kind, line.replace("  ", " ")) for kind in kinds]
+
+
+@pytest.mark.parametrize(("path", "line"), [("a.c", "#include <errno.h>"), ("A.java", "import java.util.*;")])
+def test_import_needs_no_test_of_its_own_in_a_language_that_is_not_parsed(world, path, line):
+    old = "int a = 1;\nint b = 2;\n"
+    (found,) = planned(world, {path: old}, {path: f"{line}\n{old.replace('2', '3')}"})
+    assert found.new == "int b = 3;"
 
 
 def test_removed_setting_is_put_back(world):
