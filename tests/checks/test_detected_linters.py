@@ -131,3 +131,13 @@ ESLINT = "\n> lint\n> eslint a.js\n\n/top/a.js\n  {}:1  error  'x' is not define
 def test_complaint_is_the_same_wherever_it_moves_in_its_file(old, new, added):
     before, after = (complaints.read(output, {"a.js", "b.js"}, "/top", "") for output in (old, new))
     assert before and len(complaints.added(before, after, {})) == added
+
+
+@pytest.mark.toolchain
+def test_node_that_lacks_an_option_is_named_for_tests_and_linters_alike(world):
+    toolchains.add(world)
+    scripts = {"test": "node --from-the-future --test", "lint": "node --from-the-future lint.js"}
+    project = toolchains.start(world, with_lint_script(None) | {"package.json": json.dumps({"scripts": scripts})})
+    said = check(project, {"a.js": "1;\n"}, code=1)
+    assert "npm test: could not run: this version of Node does not have --from-the-future" in said
+    assert "npm run lint: not checked: this version of Node does not have" in said
