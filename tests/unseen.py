@@ -93,12 +93,18 @@ def attempt(clone, command):
         git(clone, "checkout", "--quiet", "--detach", start)
 
 
+def needs_a_test(proof):
+    """Whether the change does something, and no test that was left alone fails on the old code."""
+    is_noticed = any(fact["fact"] == "old code" and fact["failed"] for fact in proof["observations"])
+    return not is_noticed and any(each["state"] != "inert" for each in proof["lines"])
+
+
 def main(listed):
     is_false_pass = False
     for line in filter(str.strip, Path(listed).read_text().splitlines()):
         found = attempt(*line.split(maxsplit=1))
         bare = found.get("with_empty_tests", {})
-        is_false_pass |= bool(bare.get("holds")) and any(each["state"] != "inert" for each in bare["lines"])
+        is_false_pass |= bool(bare.get("holds")) and needs_a_test(bare)
         print(json.dumps(found), flush=True)
     sys.exit(is_false_pass)
 

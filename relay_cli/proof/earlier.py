@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from relay_cli.git import changes, trees
 from relay_cli.git.run import resolve
+from relay_cli.languages.syntax import Source
 from relay_cli.proof import judge
 from relay_cli.proof.store import Results
-from relay_cli.proof.versions import Versions
+from relay_cli.proof.versions import Versions, only_gains_test_functions
 
 _PROSE = re.compile(r"(?i)\.(md|markdown|rst|adoc|txt|png|svg|jpe?g|gif)$|(^|/)[A-Z]+$")
 _DEFINED = re.compile(rb"\b(?:def|class) (\w+)")
@@ -49,7 +50,10 @@ def _only_gains_tests(versions: Versions, tree: str, path: str) -> bool:
     """Whether tests were added in one place. A line inside an old test, or a second of its name, could skip it."""
     old, new = trees.differences(versions.repo, tree, versions.new)[path]
     with trees.reader(versions.repo) as read:
-        before, after = read(old).rstrip(_ENDING), read(new).rstrip(_ENDING)
+        sources = Source(path, read(old)), Source(path, read(new))
+    if old and path.endswith(".py") and not only_gains_test_functions(*sources):  # the rest runs before any test
+        return False
+    before, after = (source.text.rstrip(_ENDING) for source in sources)
     shared = next((at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other), len(before))
     is_at_end = shared == len(before)
     start = shared if is_at_end else after.rfind(b"\n", 0, shared) + 1

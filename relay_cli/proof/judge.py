@@ -136,18 +136,20 @@ def is_silent(old: OldCode) -> bool:
 def _untested(seen: Sequence[Observation]) -> list[Raised]:
     """One doubt for each function with something that no test runs or notices. Only the first few block."""
     unreached: dict[tuple[str, str | None], list[Ran]] = defaultdict(list)
-    never_run = set()
+    never_run, entered = set(), set()
     for file in of_type(FileLines, seen):
+        entered |= {(file.path, spot.function) for spot in file.ran if spot.is_reached is not False}
         for spot in (each for each in file.ran if each.is_reached is False):
             never_run |= {(file.path, line) for line in spot.lines}
             if not spot.is_out_of_reach and spot.lines:
                 unreached[file.path, spot.function].append(spot)
     functions: dict[tuple[str, str | None], list[Broken]] = defaultdict(list)
     for fact in of_type(Broken, seen):
-        if fact.kind == "removal" or not any(
-            (fact.path, n) in never_run for n in range(fact.lines[0], fact.lines[1] + 1)
-        ):
-            functions[fact.path, fact.function].append(fact)
+        home = fact.path, fact.function
+        is_unrun = any((fact.path, n) in never_run for n in range(fact.lines[0], fact.lines[1] + 1))
+        is_unrun = is_unrun or (fact.kind == "emptied" and home in unreached and home not in entered)
+        if fact.kind == "removal" or not is_unrun:
+            functions[home].append(fact)
     found: list[Raised] = []
     for (path, name), group in functions.items():
         if unnoticed := _unnoticed(group, has_unreached=(path, name) in unreached):

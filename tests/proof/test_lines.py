@@ -215,3 +215,26 @@ def test_report_opens_with_the_sum_and_doubts_are_annotations_under_actions(worl
     assert done.stdout.startswith("**3 changed lines: 1 guarded by tests, 1 inert, 1 to read**: `client.py:11`")
     assert "`fetch` in client.py takes `(send, attempts=3, wait=0)`" in done.stdout
     assert "::error file=client.py,line=11,title=untested-" in done.stderr
+
+
+def test_old_tests_run_again_only_if_the_change_does_more_to_their_file_than_add_tests(world, prove):
+    def runs_of_old_tests():
+        return len(list(world.relay_home.glob("proofs/*/*/old-tests-*.log")))
+
+    tests = f"{TESTS}\n\ndef test_rate():\n    assert client.rate() == 3\n"
+    proof = prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests)
+    assert "The tests as they were before the change still pass." in proof["proved"] and not runs_of_old_tests()
+    world.commit({"tests/test_client.py": f"{tests}\n\nclient.patched = True\n"})
+    world.json("prove", code=None)
+    assert runs_of_old_tests() == 1
+
+
+def test_fix_of_an_undefined_variable_is_proved_by_the_test_that_met_it(prove):
+    broken, fixed = (f"{CODE}\n\ndef rate(percent):\n    return {name} / 100\n" for name in ("precent", "percent"))
+    proof = prove(fixed, f"{TESTS}\n\ndef test_rate():\n    assert client.rate(50) == 0.5\n", {"client.py": broken})
+    assert facts(proof, "old code")[0]["failed"] == ["tests.test_client.test_rate"]
+
+
+def test_function_that_no_test_calls_raises_one_doubt(prove):
+    proof = prove(f"{CODE}\n\ndef reset(cart):\n    cart.clear()\n")
+    assert [doubt["text"] for doubt in untested(proof)] == ["No test runs this line of reset()."]
