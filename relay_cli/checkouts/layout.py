@@ -1,7 +1,6 @@
 """What a git tree holds that can be installed or checked."""
 
 import shlex
-import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -83,8 +82,8 @@ def of_files(files: Files) -> Layout:
         offered = entry_points.find(files, folder)
         if any(package.ecosystem == "python" and package.folder == folder for package in packages):
             offered = [entry for entry in offered if not entry.has_own_environment]  # its commands are run directly
-        if not shutil.which("just") and any(package.checks for package in packages if package.folder == folder):
-            offered = [entry for entry in offered if entry.program != "just"]  # for many, a justfile is optional
+        if any(package.checks for package in packages if package.folder == folder):
+            offered = [entry for entry in offered if not entry.is_optional]
         entries += sorted(offered, key=lambda entry: not entry.runs_tests)[:1]
     manifests = {path: files.read(path) for package in packages for path in package.manifests}
     layout = Layout(files.paths, packages, entries, manifests)

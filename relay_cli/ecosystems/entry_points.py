@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,6 +40,11 @@ class EntryPoint(NamedTuple):
         return (
             bool(re.search(r"(?<![\w.])(venv|env|\.env|virtualenv)/bin/", self.script)) and "-m venv" not in self.script
         )
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether it is a justfile on a machine without just. Its commands are then run directly."""
+        return self.program == "just" and not shutil.which("just")
 
     @property
     def uses_containers(self) -> bool:

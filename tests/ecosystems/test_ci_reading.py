@@ -268,3 +268,15 @@ def test_no_ci_file_keeps_the_tests_from_being_found(document, steps):
     files |= {".gitlab-ci.yml": json.dumps({"a": document}), "tox.ini": str(document), "noxfile.py": str(document)}
     files |= {".pre-commit-config.yaml": json.dumps({"repos": [{"hooks": steps}, document]})}
     assert "pytest" in Detected(PYTHON | files).checks
+
+
+@pytest.mark.parametrize(
+    ("files", "recipe"),
+    [
+        (PYTHON, "django-admin test --settings=tests.settings"),
+        ({"go.mod": "module w\n", "w_test.go": ""}, "go test -race ./..."),
+    ],
+)
+def test_recipe_that_ci_runs_is_run_directly_where_just_is_missing(monkeypatch, files, recipe):
+    monkeypatch.setenv("PATH", "")
+    assert Detected(files | workflow("just test") | {"justfile": f"test:\n    {recipe}\n"}).checks == [recipe]

@@ -143,7 +143,9 @@ def is_run_by_entry_point(files: Files, step: Step, folder: str) -> bool:
     calls = [command.split() for command in step.through]
     if not calls or step.script.folder != folder or any(call[0] not in entry_points.FILES for call in calls):
         return False
-    entries = (entry for entry in entry_points.find(files, folder) if not entry.has_own_environment)
+    entries = (
+        entry for entry in entry_points.find(files, folder) if not (entry.has_own_environment or entry.is_optional)
+    )
     return any(entry.program == calls[0][0] and {*entry.targets} & {*calls[0]} for entry in entries)
 
 
