@@ -1,7 +1,8 @@
 """Prove each of a clone's last commits that change source against its parent, and plant a fault in some.
 
 python -m tests.replay CLONE [COUNT] prints a JSON line for each proof. The clone's checkout is moved, so use a spare one.
-A plant is a branch that no test takes, put in a function that the commit changed. `pointed_at` says whether a doubt names it.
+A plant is a fault that every test passes, on a line that the commit changed: a new branch, or a condition that lets one more
+case through. `pointed_at` says whether a doubt names it, or it is among the lines to read.
 """
 
 import json
@@ -15,13 +16,13 @@ from pathlib import Path
 from relay_cli.proof.roles import Roles
 from tests.rig.world import RELAY
 
-PLANT_EVERY = 3
-PLANTS = {
-    ".py": "{0}if __debug__ is None:\n{0}    raise SystemExit(3)\n",
-    ".js": "{0}if (Date.now() === 7) {{\n{0}  throw new Error();\n{0}}}\n",
-    ".ts": "{0}if (Date.now() === 7) {{\n{0}  throw new Error();\n{0}}}\n",
-    ".go": '{0}if len([]int{{}}) == 7 {{\n{0}\tpanic("")\n{0}}}\n',
-    ".rs": "{0}if line!() == 0 {{\n{0}    panic!();\n{0}}}\n",
+SHARE_PLANTED = 0.4
+# For each language, a condition that is false in every test, and a branch under it
+NEVER = {
+    ".py": ("__debug__ is None", "if {1}:\n{0}    raise SystemExit(3)\n"),
+    **dict.fromkeys((".js", ".ts"), ("Date.now() === 7", "if ({1}) {{\n{0}  throw new Error();\n{0}}}\n")),
+    ".go": ("len([]int{}) == 7", 'if {1} {{\n{0}\tpanic("")\n{0}}}\n'),
+    ".rs": ("line!() == 0", "if {1} {{\n{0}    panic!();\n{0}}}\n"),
 }
 
 
@@ -41,21 +42,42 @@ def prove(clone, base):
     return {"total": round(time.monotonic() - began, 1), "cpu": round(cpu() - used, 1)} | result
 
 
-def plant(clone, proof):
-    """Commit a fault in front of a guarded statement, and return where it is."""
-    for line in (each for each in proof.get("lines", ()) if each["state"] == "guarded"):
-        path = Path(clone, line["path"])
-        lines = path.read_text().splitlines(keepends=True)
-        if path.suffix in PLANTS and (indent := re.match(r"(\s+)(return|if) ", lines[line["line"] - 1])):
-            lines.insert(line["line"] - 1, PLANTS[path.suffix].format(indent[1]))
-            path.write_text("".join(lines))
-            git(clone, "commit", "--quiet", "--no-verify", "--all", "--message=Plant a fault")
-            return line["path"], line["line"]
+def with_fault(suffix, line, widens):
+    never, branch = NEVER[suffix]
+    if widens and (head := re.match(r"\s+if (?!let |.*[;{].)" + (r"\(" if suffix in (".js", ".ts") else ""), line)):
+        return "condition", f"{head[0]}{never} {'or' if suffix == '.py' else '||'} {line[head.end() :]}"
+    if indent := re.match(r"(\s+)(return|if) ", line):
+        return "branch", indent[1] + branch.format(indent[1], never) + line
     return None
 
 
+def plant(clone, proof, widens):
+    """Commit a fault on a guarded line, and return its kind and place."""
+    found = []
+    for line in (each for each in proof.get("lines", ()) if each["state"] == "guarded"):
+        path = Path(clone, line["path"])
+        lines = path.read_text().splitlines(keepends=True)
+        if path.suffix in NEVER and (fault := with_fault(path.suffix, lines[line["line"] - 1], widens)):
+            lines[line["line"] - 1] = fault[1]
+            found.append((fault[0], line["path"], line["line"], "".join(lines)))
+    if not found:
+        return None
+    kind, path, number, text = max(found, key=lambda each: each[0] == "condition")
+    Path(clone, path).write_text(text)
+    git(clone, "commit", "--quiet", "--no-verify", "--all", "--message=Plant a fault")
+    return kind, path, number
+
+
+def pointed_at(proof, kind, path, number):
+    planted = {number} if kind == "condition" else {number, number + 1}
+    named = {first for doubt in proof.get("doubts", ()) if doubt["path"] == path for first, _ in doubt["lines"]}
+    places = (each for each in proof.get("to_read", ()) if each["path"] == path)
+    to_read = {line for each in places for line in range(each["first"], each["last"] + 1)}
+    return "doubt" if planted & named else "to read" if planted & to_read else None
+
+
 def replay(clone, count):
-    start, roles, done = git(clone, "rev-parse", "HEAD"), Roles(), 0
+    start, roles, done, plants = git(clone, "rev-parse", "HEAD"), Roles(), 0, 0
     try:
         for commit in git(clone, "rev-list", "--first-parent", "--min-parents=1", start).split():
             if not any(
@@ -66,11 +88,10 @@ def replay(clone, count):
             git(clone, "checkout", "--quiet", "--detach", commit)
             about, proof = {"commit": git(clone, "log", "-1", "--format=%h %s")}, prove(clone, f"{commit}^")
             print(json.dumps(about | proof), flush=True)
-            if done % PLANT_EVERY == 0 and (place := plant(clone, proof)):
-                proof = prove(clone, f"{commit}^")
-                named = [(doubt["path"], first) for doubt in proof.get("doubts", ()) for first, _ in doubt["lines"]]
-                is_found = any(path == place[0] and 0 <= first - place[1] <= 1 for path, first in named)
-                print(json.dumps(about | {"planted": place, "pointed_at": is_found} | proof), flush=True)
+            if plants < SHARE_PLANTED * count and (place := plant(clone, proof, widens=plants % 2 == 0)):
+                proof, plants = prove(clone, f"{commit}^"), plants + 1
+                found = {"planted": place, "pointed_at": pointed_at(proof, *place)}
+                print(json.dumps(about | found | proof), flush=True)
             if (done := done + 1) == count:
                 break
     finally:
