@@ -239,6 +239,8 @@ def _sort_removals(
     missing = set(gone)
     rewritten = {one.old for one in found.changed if one.difference.is_rewritten}
     hoisted = {(each.new.home, each.new.outline) for each in found.displaced}
+    edited = {one.old for one in found.changed if one.old}
+    kept = {(each.home, each.outline) for each in found.counterparts.values()}
     emptied = {each for each in gone if all(inner in missing for inner in held[each])}
     for each in gone:
         if each.parent in emptied or each.only_tells or additions.choose_as(each) or _is_needless_return(each):
@@ -260,7 +262,8 @@ def _sort_removals(
         else:
             is_busy = any(not inner.only_tells for inner in inside) or not inside
             is_replaced = each in replaced or (each.home, each.outline) in hoisted or additions.stand_for(each)
-            is_needed = is_busy and not is_replaced and _is_used(each, found)
+            is_merged = each.parent in edited and (each.home, each.outline) in kept  # with its twin in another branch
+            is_needed = is_busy and not (is_replaced or is_merged) and _is_used(each, found)
         if is_needed:
             found.removed.append(each)
 

@@ -127,11 +127,12 @@ class _Finder:
             self.found.is_rewritten = True
             return
         is_alike = all(self._shape(one) == self._shape(other) for one, other in zip(before, after, strict=True))
-        for one, other in zip(before, after, strict=True):
-            if one.is_named or is_alike:
-                self.compare(one, other)
-            elif text_of(one) != text_of(other):
-                self.found.is_rewritten = True
+        pairs = list(zip(before, after, strict=True))
+        if not is_alike and any(not one.is_named and text_of(one) != text_of(other) for one, other in pairs):
+            self.found.is_rewritten = True
+            return
+        for one, other in pairs:
+            self.compare(one, other)
 
     def _compare_words(self, old: Node, new: Node) -> None:
         before, after, names = text_of(old), text_of(new), self._names

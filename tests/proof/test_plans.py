@@ -67,6 +67,7 @@ EDITS = [
     ("ts", "if (a) {\n    h();\n    k();\n  }", "if (a) {\n    h();\n  }\n  k();", ["small edit"]),
     ("go", "if a > 0 {\n\t\th()\n\t} else {\n\t\tk()\n\t}", "if a > 0 {\n\t\th()\n\t}", ["removal"]),
     ("ts", "h(a === b);", "h(a !== b);", ["small edit"]),
+    ("ts", "h(a === 1);", "h(a !== 1 && b !== 1);", ["statement", "rewrite"]),
     ("ts", "f(1, 2, 3);", "f(1, 2);", []),
     ("ts", "await h(a);", "h(a);", ["small edit"]),
     ("ts", "if (!a) throw new E();", "", ["removal"]),
@@ -120,6 +121,10 @@ def test_guard_is_put_back_in_a_function_with_a_new_name_or_file(world, path):
         (
             "if a:\n        h()\n        k()\n    else:\n        m()\n        k()",
             "if a:\n        h()\n    else:\n        m()\n    k()",
+        ),
+        (
+            "if a:\n        h()\n        k()\n        return 1\n    k()\n    return 1",
+            "if not a:\n        raise E()\n    h()\n    k()\n    return 1",
         ),
         ("if a in b: c = b[a]", "c = b.get(a)"),
         ("x = open(a)\n    h(x)\n    x.close()", "with open(a) as x:\n        h(x)"),
