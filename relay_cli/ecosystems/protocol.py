@@ -11,7 +11,8 @@ _NOT_PACKAGES = frozenset(
     (
         *("node_modules", "vendor", "vendored", "third_party", "testdata", "fixture", "fixtures", "test", "tests"),
         *("example", "examples", "sample", "samples", "demo", "demos", "playground", "template", "templates"),
-        *("doc", "docs", "bench", "benches", "benchmark", "benchmarks", "fuzz"),
+        *("doc", "docs", "bench", "benches", "benchmark", "benchmarks", "test-apps", "test-crates"),
+        *("fuzz", "fuzzer", "fuzzers", "fuzzing", "afl-fuzz", "afl", "hfuzz"),
     )
 )
 

@@ -20,7 +20,8 @@ _ACTS = re.compile(
     r"|update_expression|(raise|throw|break|continue|delete|inc|dec|send|defer|go)_statement|try_expression"
 )
 _DOES_NOTHING = re.compile(
-    r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*)?[;}\s]*", re.S
+    r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*|(Self|Default)::default\(\))?[;}\s]*",
+    re.S,
 )
 
 
@@ -72,8 +73,17 @@ def _can_be_left_out(statement: Statement) -> bool:
 
 
 def _is_in_open_loop(statement: Statement) -> bool:
-    heads = (" ".join(each.words) for each in statement.holders() if each.function == statement.function)
-    return any(re.match(r"(while|loop|do)\b|for\b(?!.*(\b(range|in|of)\b|\+\+|--|\+=))", head) for head in heads)
+    return any(re.match(r"(while|loop|do)\b|for\b(?!.*(\b(range|in|of)\b|\+\+|--|\+=))", h) for h in _heads(statement))
+
+
+def _ends_endless_loop(statement: Statement) -> bool:
+    is_endless = any(re.fullmatch(r"while (True|true|1)|loop|for", head) for head in _heads(statement))
+    return is_endless and bool(re.search(r"\b(break|return)\b", text_of(statement.node)))
+
+
+def _heads(statement: Statement) -> list[str]:
+    holders = (each for each in statement.holders() if each.function == statement.function)
+    return [" ".join(each.words) for each in holders if each.node.type != "labeled_statement"]
 
 
 def _of_conditions(statement: Statement, rewriting: Rewriting) -> Iterator[Break]:
@@ -81,10 +91,10 @@ def _of_conditions(statement: Statement, rewriting: Rewriting) -> Iterator[Break
         if not (condition := condition_of(node)):
             continue
         operator = text_of(condition.child_by_field_name("operator"))
-        is_loop, is_in_loop = not re.match("if|elif|conditional|ternary", node.type), _is_in_open_loop(statement)
+        is_loop = not re.match("if|elif|conditional|ternary", node.type)
         never = Break("never", condition, rewriting.never.replace("§", text_of(condition)))
         always = Break("always", condition, rewriting.always.replace("§", text_of(condition)))
-        if is_loop or is_in_loop:
+        if is_loop or _ends_endless_loop(statement):
             yield never if is_loop else always
         elif operator in ("and", "&&", "or", "||"):
             is_and = operator in ("and", "&&")

@@ -198,6 +198,7 @@ class _Additions:
 
     def __init__(self, changed: Sequence[Changed], arrived: Sequence[Statement]) -> None:
         self._words = _words_of(arrived)
+        self._file_wide = {(each.source.path, name) for each in arrived if not each.owner for name in _declared(each)}
         self._forms = {_form(one.new) for one in changed if not one.old}
         self._fresh_words: dict[object, set[str]] = defaultdict(set)  # these two by home
         self._conditions: dict[object, set[tuple[str, ...]]] = defaultdict(set)
@@ -217,7 +218,8 @@ class _Additions:
         return _form(head) in self._forms or _has_moved(last, self._words)
 
     def stand_for(self, old: Statement) -> bool:
-        if _has_moved(old, self._words):
+        is_hoisted = old.function and any((old.source.path, name) in self._file_wide for name in _declared(old))
+        if is_hoisted or _has_moved(old, self._words):
             return True
         if old.core.type.startswith(("call", "await")):
             return bool({"with", "using"} & self._words and {"close", "release"} & {*old.words})
@@ -312,11 +314,15 @@ def _is_called_unseen(definition: Statement) -> bool:
     return bool(definition.owner) and bool(is_special or ("super" in text and text.count("\n") > 1))
 
 
+def _declared(statement: Statement) -> list[str]:
+    assert statement.source.language
+    return [*statement.source.language.declared(statement.node)]
+
+
 def _is_used(old: Statement, found: Comparison) -> bool:
     """False for a variable, a field or a setting that nothing in its file mentions any more."""
-    assert old.source.language
     target = old.core.child_by_field_name("left")
-    names = [*old.source.language.declared(old.node)] or re.findall(r"\w+$", text_of(target))
+    names = _declared(old) or re.findall(r"\w+$", text_of(target))
     if not names or (old.owner and not old.function):  # a framework reads a class's attributes
         return old.function is not None or old.owner is not None or old.core.type.startswith(("call", "if"))
     if not old.owner and _SETTINGS.search(old.source.path) and not {*names} & found.renamed:

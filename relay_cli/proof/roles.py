@@ -35,7 +35,7 @@ _ABOUT = (
     r"(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CONTRIBUTING|CHANGELOG|CHANGES|HISTORY|NEWS|SECURITY"
     rf"|CODE_OF_CONDUCT|CODEOWNERS|AGENTS|CLAUDE)([-_][A-Za-z0-9_-]+)?({_PROSE}|\.txt)?"
 )
-_SIDE_FOLDERS = re.compile(r"(docs?|examples?|samples|demos|bench(es|marks?)?|performance)/")
+_SIDE_FOLDERS = re.compile(r"(docs?|examples?|samples|demos|bench(es|marks?)?|performance|(afl-)?fuzz(ers?|ing)?)/")
 _INERT_AT_TOP = re.compile(
     rf"({_SIDE_FOLDERS.pattern}|changelog\.d/|newsfragments/|releasenotes/|LICENSES/).*|[^/]*{_PROSE}|(?i:{_ABOUT})"
     r"|Jenkinsfile|CITATION\.cff|(mkdocs|codecov|azure-pipelines|appveyor)\.ya?ml|renovate\.json5?|\.relay\.toml",
@@ -105,6 +105,10 @@ class Roles:
         """Whether a file passes for documentation only by where it lies, and code may read it."""
         is_about = re.fullmatch(rf"(?i){_ABOUT}|\.relay\.toml", path.rpartition("/")[2])
         return self.of(path) == "inert" and bool(_INERT_AT_TOP.fullmatch(path)) and not is_about
+
+    def is_aside(self, path: str) -> bool:
+        """Whether a file is code among the docs, examples or benchmarks."""
+        return bool(_SIDE_FOLDERS.match(path)) and self.of(path) == "other" and self._is_code(path)
 
     def is_in_unproved_id(self, path: str) -> bool:
         """Whether an `unproved` doubt's id hashes this file. Users have put ids in commits, so this must not change."""

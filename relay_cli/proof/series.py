@@ -146,6 +146,12 @@ class _Series:
             seen.append(NotTried(part="pieces", cause="no time", count=len(waiting), names=names[:4]))
         broken = [found[number] for number in sorted(found)]
         lines = reached_lines.run(lab, self.earlier, broken, waiting)
+        # An example or a benchmark needs no test, once it is seen that no test depends on it.
+        unused = {fact.path for fact in broken if versions.roles.is_aside(fact.path)}
+        unused -= {fact.path for fact in broken if fact.outcome != "missed"} | {each.path for each in waiting}
+        unused -= versions.loaded_data
+        broken = [fact for fact in broken if fact.path not in unused]
+        lines = [file.model_copy(update={"ran": []}) if file.path in unused else file for file in lines]
         return [*seen, *broken, *lines, *interface.changes(versions.parsed)]
 
     def _judge_mutations(self, is_silent: bool) -> dict[int, Broken]:

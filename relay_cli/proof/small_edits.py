@@ -140,6 +140,12 @@ class _Finder:
             is_text = "string" in old.type and "string" in new.type
             if is_text and (self._tells or _TEXT_FOR_PEOPLE.match(text_of(new.parent))):
                 return
+            if (
+                "string" not in (old.type, new.type)
+                and _number(before) is not None
+                and _number(before) == _number(after)
+            ):
+                return
             is_small = _plain(before) != _plain(after)
         elif _OPERATOR.fullmatch(before) and _OPERATOR.fullmatch(after):
             is_small = not any({before, after} <= alike for alike in _ALIKE)
@@ -220,6 +226,16 @@ def _callee(arguments: Node) -> str:
 
 def _field_of(node: Node) -> str | None:
     return node.parent.field_name_for_child(node.parent.children.index(node)) if node.parent else None
+
+
+def _number(literal: str) -> int | None:
+    """The value of a whole number in any base. Beside a number, a letter in single quotes is one too."""
+    if len(literal) == 3 and literal[0] == "'":
+        return ord(literal[1])
+    try:
+        return int(literal, 0)
+    except ValueError:
+        return None
 
 
 def _plain(literal: str) -> str:

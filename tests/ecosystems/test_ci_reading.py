@@ -280,3 +280,8 @@ def test_no_ci_file_keeps_the_tests_from_being_found(document, steps):
 def test_recipe_that_ci_runs_is_run_directly_where_just_is_missing(monkeypatch, files, recipe):
     monkeypatch.setenv("PATH", "")
     assert Detected(files | workflow("just test") | {"justfile": f"test:\n    {recipe}\n"}).checks == [recipe]
+
+
+def test_fuzzers_and_sample_crates_get_no_check():
+    crates = {f"{folder}Cargo.toml": "[package]\n" for folder in ("", "afl-fuzz/", "test-apps/a/", "macros/")}
+    assert Detected(crates).checks == ["cargo test", "cd macros && cargo test"]

@@ -238,3 +238,9 @@ def test_fix_of_an_undefined_variable_is_proved_by_the_test_that_met_it(prove):
 def test_function_that_no_test_calls_raises_one_doubt(prove):
     proof = prove(f"{CODE}\n\ndef reset(cart):\n    cart.clear()\n")
     assert [doubt["text"] for doubt in untested(proof)] == ["No test runs this line of reset()."]
+
+
+def test_benchmark_that_no_test_depends_on_is_inert(prove):
+    tests = f"{TESTS}\n\ndef test_rate():\n    assert client.rate() == 3\n"
+    proof = prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests, **{"benchmarks/speed.py": "import client\n"})
+    assert (proof["verdict"], proof["doubts"], proof["to_read"]) == ("proved", [], [])

@@ -73,9 +73,16 @@ EDITS = [
     ("ts", "if (!a) throw new E();", "", ["removal"]),
     ("ts", "const c = h(a);", "const c: T = h(a);", []),
     ("ts", "", "if (a) return [b]; else h();", ["result", "statement", "never", "always"]),
+    ("go", "h('{')", "h(0x7b)", []),
+    ("py", "h(255)", "h(0xFF)", []),
+    ("py", "h('1')", "h(49)", ["small edit"]),
+    ("py", "while a: h()", "while a:\n        h()\n        if b or c: k()", ["always", "part", "part"]),
+    ("py", "while True: h()", "while True:\n        h()\n        if b or c: break", ["always"]),
+    ("go", "loop:\n\tfor range c {\n\t}", "loop:\n\tfor range c {\n\t\th()\n\t}", ["statement"]),
     ("go", "h(a + 1)", "h(a - 1)", ["small edit"]),
     ("go", "if a < 0 {\n\t\treturn 0\n\t}", "", ["removal"]),
     ("go", "", "if a > b {\n\t\ta++\n\t}", ["statement", "never", "always", "boundary"]),
+    ("rs", "", "fn new() -> Self { Self::default() }", []),
     ("rs", "h(a, true);", "h(a, false);", ["small edit"]),
     ("rs", "", "if a == b {\n        return 0;\n    }", ["statement", "never", "always"]),
 ]
@@ -171,6 +178,12 @@ def test_import_needs_no_test_of_its_own_in_a_language_that_is_not_parsed(world,
     old = "int a = 1;\nint b = 2;\n"
     (found,) = planned(world, {path: old}, {path: f"{line}\n{old.replace('2', '3')}"})
     assert found.new == "int b = 3;"
+
+
+def test_variable_that_moves_to_the_top_of_its_file_is_not_removed(world):
+    old = "function f(a) {\n  var parse = load('p');\n  return parse(a);\n}\n"
+    new = "var parse = require('./p');\nfunction f(a) {\n  return parse(a);\n}\n"
+    assert "removal" not in [each.kind for each in planned(world, {"a.js": old}, {"a.js": new})]
 
 
 def test_removed_setting_is_put_back(world):

@@ -15,7 +15,7 @@ PATHS = {
     "inert": """README.md DESIGN.md LICENSE LICENSE-MIT docs/a.png uv.lock index.d.ts
         packages/a/CHANGELOG.md .github/workflows/ci.yml .editorconfig eslint.config.mjs web/pnpm-lock.yaml
         releasenotes/notes/a.yaml newsfragments/12.bugfix .clang-format .bumpversion.cfg""",
-    "other": """docs/conf.py examples/a.js bench/a.rs example/a.c performance/a.py
+    "other": """docs/conf.py examples/a.js bench/a.rs example/a.c performance/a.py fuzz/src/a.rs
         shop/templates/a.html shop/templates/README.md shop/prompt.md shop/history.md rates.csv history.json
         db/1.sql settings.yaml .env package.json requirements.txt setup.py Makefile a_pb2.py a.min.js a.zig""",
 }
