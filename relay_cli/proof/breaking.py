@@ -13,14 +13,15 @@ from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof.mutants import Mutant
 from relay_cli.proof.observations import MutationKind
 
-MOST_OF_ONE = 4  # statement
+MOST_OF_ONE = 6  # statement
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _ACTS = re.compile(
     r"call(_expression)?|await(_expression)?|yield(_expression)?|augmented_assignment\w*|compound_assignment_expr"
     r"|update_expression|(raise|throw|break|continue|delete|inc|dec|send|defer|go)_statement|try_expression"
 )
 _DOES_NOTHING = re.compile(
-    r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*|(Self|Default)::default\(\))?[;}\s]*",
+    r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*|(Self|Default)::default\(\))?"
+    r"[;}\s]*",
     re.S,
 )
 
@@ -99,10 +100,16 @@ def _of_conditions(statement: Statement, rewriting: Rewriting) -> Iterator[Break
         elif operator in ("and", "&&", "or", "||"):
             is_and = operator in ("and", "&&")
             yield never if is_and else always
-            for part in filter(None, map(condition.child_by_field_name, ("right", "left"))):
+            for part in _parts(condition, operator):
                 yield Break("part", part, (rewriting.always if is_and else rewriting.never).replace("§", text_of(part)))
         else:
             yield from (never, always)
+
+
+def _parts(condition: Node, operator: str) -> Iterator[Node]:
+    """Yield c, b and a of `a or b or c`."""
+    for part in filter(None, map(condition.child_by_field_name, ("right", "left"))):
+        yield from _parts(part, operator) if text_of(part.child_by_field_name("operator")) == operator else [part]
 
 
 def condition_of(node: Node) -> Node | None:

@@ -136,8 +136,10 @@ def is_silent(old: OldCode) -> bool:
 def _untested(seen: Sequence[Observation]) -> list[Raised]:
     """One doubt for each function with something that no test runs or notices. Only the first few block."""
     unreached: dict[tuple[str, str | None], list[Ran]] = defaultdict(list)
-    never_run, entered = set(), set()
+    never_run, entered, with_spots, out_of_reach = set(), set(), set(), set()
     for file in of_type(FileLines, seen):
+        out_of_reach |= {(file.path, line) for spot in file.ran if spot.is_out_of_reach for line in spot.lines}
+        with_spots |= {(file.path, spot.function) for spot in file.ran}
         entered |= {(file.path, spot.function) for spot in file.ran if spot.is_reached is not False}
         for spot in (each for each in file.ran if each.is_reached is False):
             never_run |= {(file.path, line) for line in spot.lines}
@@ -147,7 +149,9 @@ def _untested(seen: Sequence[Observation]) -> list[Raised]:
     for fact in of_type(Broken, seen):
         home = fact.path, fact.function
         is_unrun = any((fact.path, n) in never_run for n in range(fact.lines[0], fact.lines[1] + 1))
-        is_unrun = is_unrun or (fact.kind == "emptied" and home in unreached and home not in entered)
+        is_unrun = is_unrun or (fact.kind == "emptied" and home in with_spots and home not in entered)
+        if fact.outcome == "missed" and fact.kind in ("never", "always") and (fact.path, fact.lines[0]) in out_of_reach:
+            continue
         if fact.kind == "removal" or not is_unrun:
             functions[home].append(fact)
     found: list[Raised] = []

@@ -34,6 +34,7 @@ _OUT_OF_REACH = re.compile(
     r"|except \(?(ImportError|ModuleNotFoundError|KeyboardInterrupt)|sys\.(version_info|platform)|os\.name"
     r"|process\.platform|runtime\.GOOS|\berr != nil|require\.main"
 )
+_FOR_ONE_PLATFORM = re.compile(r"_(windows|darwin|linux|\w*bsd|solaris|plan9|android|ios|js|wasm|arm64|amd64)\.go$")
 
 
 @dataclass(frozen=True)
@@ -231,24 +232,24 @@ class _FilePlanner:
 
     def _add_statement(self, one: Changed, changed_lines: set[int]) -> None:
         statement, probe = one.new, self._probe(one.new)
-        shown = self._line_text(statement.lines[0])
+        shown, rows = self._line_text(statement.lines[0]), {row for row in statement.lines if row + 1 in changed_lines}
         for edit in one.difference.edits:
             assert one.old
-            undone = self._restored(one.old, statement.node.start_point.row, edit.start, edit.end, edit.old)
-            row, before, after = self._shown(edit, changed_lines)
+            undone = self._restored(one.old, statement.node.start_point.row, edit.start, edit.end, edit.code)
+            row, before, after = self._shown(edit, rows)
             self._add("small edit", statement, (row + 1, row + 1), undone, before, after, probe)
         if statement.node.type == "decorator" and not one.old and self._decorates_old(statement):
             dropped = [Mutant(self._new.path, statement.node.start_byte, statement.node.end_byte, b"")]
             self._add("small edit", statement, _span(statement), dropped, "", shown, probe)
         elif one.difference.is_rewritten:
-            for each in breaking.of(statement, {row for row in statement.lines if row + 1 in changed_lines}):
+            for each in breaking.of(statement, rows):
                 mutant = Mutant(self._new.path, each.node.start_byte, each.node.end_byte, each.replacement.encode())
                 about = undoing.excerpt(each.node.text or b"", 1)
                 self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)
         if not statement.is_definition or one.difference.edits:
             self._add_spot(statement, [line + 1 for line in statement.lines if line + 1 in changed_lines])
 
-    def _shown(self, edit: SmallEdit, changed_lines: set[int]) -> tuple[int, str, str]:
+    def _shown(self, edit: SmallEdit, changed_rows: set[int]) -> tuple[int, str, str]:
         """Return the row of an edit, with its lines before and after. A list may be long, so leave out what stayed."""
         text = self._new.text
         rows = range(text.count(b"\n", 0, edit.start), text.count(b"\n", 0, edit.end) + 1)
@@ -257,13 +258,14 @@ class _FilePlanner:
             [line.strip() for line in lines] for lines in (before.split(b"\n"), self._new.lines[rows[0] : rows.stop])
         )
         gone, come = ([line for line in one if line not in other] for one, other in ((old, new), (new, old)))
-        row = next((row for row in rows if row + 1 in changed_lines), rows[0])
+        row = next((row for row in rows if row in changed_rows), rows[0])
         return row, undoing.excerpt(b"\n".join(gone)), undoing.excerpt(b"\n".join(come))
 
     def _add_spot(self, statement: Statement, lines: Sequence[int]) -> None:
         shown, probe = self._line_text(statement.lines[0]), self._probe(statement)
         context = (statement, *statement.holders())
         is_out_of_reach = any(_OUT_OF_REACH.search(self._line_text(each.lines[0])) for each in context)
+        is_out_of_reach = is_out_of_reach or bool(_FOR_ONE_PLATFORM.search(self._new.path))
         self._plan.spots.append(Spot(self._new.path, statement.function, lines, shown, probe, is_out_of_reach))
 
     def _decorates_old(self, decorator: Statement) -> bool:

@@ -36,6 +36,11 @@ class SmallEdit(NamedTuple):
     start: int  # in the new file
     end: int
     old: str
+    needs_brackets: bool = False  # to mean the same in its new place
+
+    @property
+    def code(self) -> str:
+        return f"({self.old})" if self.needs_brackets else self.old
 
 
 @dataclass
@@ -97,7 +102,7 @@ class _Finder:
         elif is_leaf(old) and is_leaf(new):
             self._compare_words(old, new)
         elif self._wraps(old, new) or self._wraps(new, old):
-            self._add(old, new, f"({text_of(old)})")
+            self.found.edits.append(SmallEdit(new.start_byte, new.end_byte, text_of(old), needs_brackets=True))
         elif old.type == new.type and _LISTS.fullmatch(new.type) and len(before) != len(after):
             self._compare_lists(old, new)
         elif old.type == new.type and len(before) == len(after) and not is_leaf(new):

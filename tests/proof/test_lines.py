@@ -244,3 +244,18 @@ def test_benchmark_that_no_test_depends_on_is_inert(prove):
     tests = f"{TESTS}\n\ndef test_rate():\n    assert client.rate() == 3\n"
     proof = prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests, **{"benchmarks/speed.py": "import client\n"})
     assert (proof["verdict"], proof["doubts"], proof["to_read"]) == ("proved", [], [])
+
+
+def test_code_for_another_python_is_to_read_but_raises_no_doubt_of_its_own(prove):
+    proof = prove(f"{CODE}\n\nimport sys\nif sys.version_info >= (4,):\n    def reset(cart):\n        cart.clear()\n")
+    assert kinds(proof) == ["unproved"] and proof["to_read"]
+
+
+def test_old_tests_that_meet_one_changed_signature_share_a_doubt(prove):
+    def files(more):
+        tests = "".join(f"\n\ndef test_{name}():\n    assert client.rate({more}) == 3\n" for name in "ab")
+        return f"{CODE}\n\ndef rate({more and 'unused'}):\n    return 3\n", TESTS + tests
+
+    old = dict(zip(("client.py", "tests/test_client.py"), files("1"), strict=True))
+    (doubt,) = (each for each in prove(*files(""), old)["doubts"] if each["kind"] == "breaks")
+    assert doubt["tests"] == ["tests.test_client.test_a", "tests.test_client.test_b"]

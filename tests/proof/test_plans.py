@@ -73,6 +73,7 @@ EDITS = [
     ("ts", "if (!a) throw new E();", "", ["removal"]),
     ("ts", "const c = h(a);", "const c: T = h(a);", []),
     ("ts", "", "if (a) return [b]; else h();", ["result", "statement", "never", "always"]),
+    ("py", "", "if a or b or c: h()", ["statement", "always", "part", "part", "part"]),
     ("go", "h('{')", "h(0x7b)", []),
     ("py", "h(255)", "h(0xFF)", []),
     ("py", "h('1')", "h(49)", ["small edit"]),
@@ -184,6 +185,16 @@ def test_variable_that_moves_to_the_top_of_its_file_is_not_removed(world):
     old = "function f(a) {\n  var parse = load('p');\n  return parse(a);\n}\n"
     new = "var parse = require('./p');\nfunction f(a) {\n  return parse(a);\n}\n"
     assert "removal" not in [each.kind for each in planned(world, {"a.js": old}, {"a.js": new})]
+
+
+def test_doubt_quotes_the_old_condition_as_it_was_written(world):
+    (found,) = planned(world, {"a.py": PY.format("if a == 1: h()")}, {"a.py": PY.format("if b and a == 1: h()")})
+    assert (found.old, found.new) == ("if a == 1: h()", "if b and a == 1: h()")
+
+
+def test_go_file_for_one_platform_is_out_of_reach(world):
+    plan = plans.of(versions_of(world, {"a.go": "package p\n"}, {"a_windows.go": GO.format("h()")}), lambda: True)
+    assert plan.spots and all(spot.is_out_of_reach for spot in plan.spots)
 
 
 def test_removed_setting_is_put_back(world):

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from typing import Literal
 
 from relay_cli.proof.lab import Lab
@@ -32,7 +33,7 @@ def run(lab: Lab) -> list[Observation]:
         old, broken = again, (old.failures & again.failures) - base.failures - new.failures
         if old.mishap and not (broken or base.mishap):
             broken = {listed(versions.edited_test_files)}
-    found: list[Observation] = [_breaks(lab, old, names) for names in _groups(sorted(broken))]
+    found: list[Observation] = [_breaks(lab, old, names) for names in _groups(sorted(broken), _lacking(old))]
     return [*(found or _passing(lab, old, new)), *_switched_off(lab, old, new)]
 
 
@@ -105,11 +106,17 @@ def _switched_off(lab: Lab, old: Result, new: Result) -> list[Observation]:
     return found
 
 
-def _groups(names: list[str]) -> list[list[str]]:
-    """The cases of one test together, and everything past the first few tests in one last group."""
+def _lacking(old: Result) -> dict[str, str]:
+    """By test, the error of each that could not run, as when it calls a function that has other parameters now."""
+    failed = (case for case in old.cases if case.status == "failed" and case.cause != "ran" and case.message)
+    return {case.name: case.message.partition("\n")[0] for case in failed}
+
+
+def _groups(names: list[str], errors: Mapping[str, str] | None = None) -> list[list[str]]:
+    """The cases of one test together, as are the tests with one error. All past the first few are one last group."""
     tests: dict[str, list[str]] = {}
     for name in names:
-        tests.setdefault(re.sub(r"\[.*", "", name), []).append(name)
+        tests.setdefault((errors or {}).get(name) or re.sub(r"\[.*", "", name), []).append(name)
     groups = list(tests.values())
     if rest := [name for group in groups[TESTS_NAMED:] for name in group]:
         return [*groups[:TESTS_NAMED], rest]
