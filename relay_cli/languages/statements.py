@@ -21,9 +21,9 @@ _BRANCHES = frozenset(
 _LAYOUT = frozenset((",", ";", ":", "(", ")", "{", "}", "\n", "else"))
 _ALIAS = re.compile(r"_?[A-Z]\w*[a-z]\w* = (\w+\.)?([A-Z][a-z]\w*|list|dict|tuple|set|type)\[")
 _ONLY_TELLS = re.compile(
-    r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warn|warnings|console|debug|tracing)(\.|::|\()"
+    r"(await )?((self|this|cls)\.)?_*(log|logger|logging|slog|warnings|console|debug|tracing)(\.|::|\()"
     r"(?!(append|push|add|extend|insert|pop|clear)\()"  # a list may be called `log` or `warnings`
-    r"|(print|fmt\.Print\w*)\(.*(stderr|Stderr)|(trace|debug|info|warn|error|eprintln|debug_assert\w*)!",
+    r"|warn\(|(print|fmt\.Print\w*)\(.*(stderr|Stderr)|(trace|debug|info|warn|error|eprintln|debug_assert\w*)!",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -175,7 +175,8 @@ def word_of(leaf: Node) -> str:
 
 def _without_layout(node: Node) -> str:
     """Return a string with code in it, less the spaces that a formatter may put into that code."""
-    if not node.children or node.type in ("string_content", "format_specifier"):
+    prints_its_code = any(child.type == "=" for child in node.children) and node.type == "interpolation"
+    if not node.children or prints_its_code or node.type in ("string_content", "format_specifier"):
         return text_of(node)
     return "".join(map(_without_layout, node.children))
 

@@ -19,6 +19,7 @@ _ACTS = re.compile(
     r"call(_expression)?|await(_expression)?|yield(_expression)?|augmented_assignment\w*|compound_assignment_expr"
     r"|update_expression|(raise|throw|break|continue|delete|inc|dec|send|defer|go)_statement|try_expression"
 )
+_ENDLESS, _EXIT = re.compile(r"while (True|true|1)|loop|for"), re.compile(r"\b(?:break|return)\b")
 _DOES_NOTHING = re.compile(
     r"[{\s]*(return( (None|nil|undefined|false|0|\"\"))?|raise NotImplementedError.*|(Self|Default)::default\(\))?"
     r"[;}\s]*",
@@ -74,17 +75,20 @@ def _can_be_left_out(statement: Statement) -> bool:
 
 
 def _is_in_open_loop(statement: Statement) -> bool:
-    return any(re.match(r"(while|loop|do)\b|for\b(?!.*(\b(range|in|of)\b|\+\+|--|\+=))", h) for h in _heads(statement))
+    heads = (" ".join(each.words) for each in _holders(statement))
+    return any(re.match(r"(while|loop|do)\b|for\b(?!.*(\b(range|in|of)\b|\+\+|--|\+=))", head) for head in heads)
 
 
 def _ends_endless_loop(statement: Statement) -> bool:
-    is_endless = any(re.fullmatch(r"while (True|true|1)|loop|for", head) for head in _heads(statement))
-    return is_endless and bool(re.search(r"\b(break|return)\b", text_of(statement.node)))
+    """Whether it holds the only ways out of a loop that has no condition."""
+    loops = (each for each in _holders(statement) if _ENDLESS.fullmatch(" ".join(each.words)))
+    exits = len(_EXIT.findall(text_of(statement.node)))
+    return any(exits == len(_EXIT.findall(text_of(loop.node))) for loop in loops)
 
 
-def _heads(statement: Statement) -> list[str]:
+def _holders(statement: Statement) -> list[Statement]:
     holders = (each for each in statement.holders() if each.function == statement.function)
-    return [" ".join(each.words) for each in holders if each.node.type != "labeled_statement"]
+    return [each for each in holders if each.node.type != "labeled_statement"]
 
 
 def _of_conditions(statement: Statement, rewriting: Rewriting) -> Iterator[Break]:

@@ -72,7 +72,7 @@ def compare(sources: Sources, has_time: Callable[[], bool]) -> Comparison:
                 names |= dict.fromkeys((each.new for each in found.changed[count:]), words)
     arrived = [each.new for each in found.changed]
     gone = _take_out_moves(found, gone)
-    found.changed = [one for one in found.changed if one.old or not _is_needless_return(one.new)]
+    found.changed = [one for one in found.changed if one.replaces_code or not _is_needless_return(one.new)]
     _pair_renamed_functions(found)
     found.renamed |= {name for name, count in gained.items() if abs(count) > 1}  # where it is set, and where it is used
     redefined = {name for each in found.changed if each.old and each.new.is_definition for name in each.new.words[:4]}
@@ -198,7 +198,8 @@ class _Additions:
 
     def __init__(self, changed: Sequence[Changed], arrived: Sequence[Statement]) -> None:
         self._words = _words_of(arrived)
-        self._file_wide = {(each.source.path, name) for each in arrived if not each.owner for name in _declared(each)}
+        imports = (each for each in arrived if not each.owner and "require" in each.words)
+        self._required = {(each.source.path, name) for each in imports for name in _declared(each)}
         self._forms = {_form(one.new) for one in changed if not one.old}
         self._fresh_words: dict[object, set[str]] = defaultdict(set)  # these two by home
         self._conditions: dict[object, set[tuple[str, ...]]] = defaultdict(set)
@@ -218,8 +219,8 @@ class _Additions:
         return _form(head) in self._forms or _has_moved(last, self._words)
 
     def stand_for(self, old: Statement) -> bool:
-        is_hoisted = old.function and any((old.source.path, name) in self._file_wide for name in _declared(old))
-        if is_hoisted or _has_moved(old, self._words):
+        is_required_instead = any((old.source.path, name) in self._required for name in _declared(old))
+        if is_required_instead or _has_moved(old, self._words):
             return True
         if old.core.type.startswith(("call", "await")):
             return bool({"with", "using"} & self._words and {"close", "release"} & {*old.words})
@@ -241,7 +242,9 @@ def _sort_removals(
     missing = set(gone)
     rewritten = {one.old for one in found.changed if one.difference.is_rewritten}
     hoisted = {(each.new.home, each.new.outline) for each in found.displaced}
-    edited = {one.old for one in found.changed if one.old}
+    pairs = found.counterparts.items()
+    turned = {one.old for one in found.changed if one.old and one.old.core.type.startswith("if")}
+    turned -= {old.parent for old, new in pairs if old.parent and found.counterparts.get(old.parent) is new.parent}
     kept = {(each.home, each.outline) for each in found.counterparts.values()}
     emptied = {each for each in gone if all(inner in missing for inner in held[each])}
     for each in gone:
@@ -264,7 +267,7 @@ def _sort_removals(
         else:
             is_busy = any(not inner.only_tells for inner in inside) or not inside
             is_replaced = each in replaced or (each.home, each.outline) in hoisted or additions.stand_for(each)
-            is_merged = each.parent in edited and (each.home, each.outline) in kept  # with its twin in another branch
+            is_merged = each.parent in turned and (each.home, each.outline) in kept  # with its twin in another branch
             is_needed = is_busy and not (is_replaced or is_merged) and _is_used(each, found)
         if is_needed:
             found.removed.append(each)

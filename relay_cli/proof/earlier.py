@@ -6,9 +6,9 @@ from typing import NamedTuple
 from relay_cli.git import changes, trees
 from relay_cli.git.run import resolve
 from relay_cli.languages.syntax import Source
-from relay_cli.proof import judge
+from relay_cli.proof import judge, undoing
 from relay_cli.proof.store import Results
-from relay_cli.proof.versions import Versions, only_gains_test_functions
+from relay_cli.proof.versions import Versions
 
 _PROSE = re.compile(r"(?i)\.(md|markdown|rst|adoc|txt|png|svg|jpe?g|gif)$|(^|/)[A-Z]+$")
 _DEFINED = re.compile(rb"\b(?:def|class) (\w+)")
@@ -51,7 +51,7 @@ def _only_gains_tests(versions: Versions, tree: str, path: str) -> bool:
     old, new = trees.differences(versions.repo, tree, versions.new)[path]
     with trees.reader(versions.repo) as read:
         sources = Source(path, read(old)), Source(path, read(new))
-    if old and path.endswith(".py") and not only_gains_test_functions(*sources):  # the rest runs before any test
+    if old and path.endswith(".py") and not _only_gains_test_functions(*sources):  # the rest runs before any test
         return False
     before, after = (source.text.rstrip(_ENDING) for source in sources)
     shared = next((at for at, (one, other) in enumerate(zip(before, after, strict=False)) if one != other), len(before))
@@ -63,6 +63,15 @@ def _only_gains_tests(versions: Versions, tree: str, path: str) -> bool:
     may_hide = {*_DEFINED.findall(added)} & {*_DEFINED.findall(before)}
     is_one_insertion = after.endswith(before[start:]) and bool(is_at_end or starts_test)
     return versions.roles.holds_tests(path) and is_one_insertion and not (may_skip or may_hide)
+
+
+def _only_gains_test_functions(old: Source, new: Source) -> bool:
+    added = [each for each in undoing.only_in(new, old) if re.search(r"(^|\.)test\w*$", each.name)]
+    rows = {row for each in added if each.is_function for row in each.lines}
+    rest = Source(new.path, b"".join(line for row, line in enumerate(new.lines) if row not in rows))
+    is_same_code = rest.meaning == old.meaning and not rest.has_error
+    gained = {each.name for each in new.imports.keys() - old.imports.keys()}
+    return is_same_code and old.imports.keys() <= new.imports.keys() and gained.isdisjoint(["", *old.meaning.split()])
 
 
 def _is_prose(versions: Versions, path: str) -> bool:

@@ -70,9 +70,11 @@ def _state(spot: Ran | None, tried: Sequence[Broken], in_doubt: set[int]) -> Sta
         return "not run"
     if missed := [each for each in tried if each.outcome == "missed"]:
         return "untested" if in_doubt.intersection(map(id, missed)) else "marked"
+    if spot.is_waiting:  # the budget ran out before each of its mutants was judged
+        return "untried"
     if any(each.outcome in NOTICED for each in tried):
         return "guarded"
-    return "run" if spot.is_reached and not spot.is_waiting else "untried"
+    return "run" if spot.is_reached else "untried"
 
 
 def to_read(lines: Sequence[Line]) -> list[tuple[str, int, int]]:

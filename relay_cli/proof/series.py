@@ -9,7 +9,7 @@ from typing import Literal
 from relay_cli.proof import interface, judge
 from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.earlier import Earlier
-from relay_cli.proof.experiments import new_code, old_code, old_tests, reached_lines
+from relay_cli.proof.experiments import new_code, old_code, old_tests, reached_lines, side_files
 from relay_cli.proof.experiments.broken_code import Breaker
 from relay_cli.proof.experiments.one_mutant import Outcome
 from relay_cli.proof.lab import Lab
@@ -146,12 +146,7 @@ class _Series:
             seen.append(NotTried(part="pieces", cause="no time", count=len(waiting), names=names[:4]))
         broken = [found[number] for number in sorted(found)]
         lines = reached_lines.run(lab, self.earlier, broken, waiting)
-        # An example or a benchmark needs no test, once it is seen that no test depends on it.
-        unused = {fact.path for fact in broken if versions.roles.is_aside(fact.path)}
-        unused -= {fact.path for fact in broken if fact.outcome != "missed"} | {each.path for each in waiting}
-        unused -= versions.loaded_data
-        broken = [fact for fact in broken if fact.path not in unused]
-        lines = [file.model_copy(update={"ran": []}) if file.path in unused else file for file in lines]
+        broken, lines = side_files.run(lab, broken, lines)
         return [*seen, *broken, *lines, *interface.changes(versions.parsed)]
 
     def _judge_mutations(self, is_silent: bool) -> dict[int, Broken]:

@@ -1,10 +1,12 @@
 """Put many mutants into one JavaScript or TypeScript file, each behind a switch that is set at run time. No I/O."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
 from tree_sitter import Node
 
+from relay_cli.languages.protocol import field_text, text_of
 from relay_cli.languages.syntax import Source
 from relay_cli.proof.mutants import Mutant, applied
 
@@ -24,6 +26,18 @@ def body_around(source: Source, mutant: Mutant) -> Node | None:
                 return body
         node = node.parent
     return None
+
+
+def acts_outside(body: Node) -> bool:
+    """Whether a statement calls or sets something that is not one of the function's own variables."""
+    nodes = [body]
+    for node in nodes:
+        nodes += node.named_children
+    own = {field_text(node, "name") for node in nodes if node.type == "variable_declarator"}
+    acts = (
+        text_of(node) for node in nodes if node.type == "expression_statement" and node.children[0].type != "string"
+    )
+    return any(re.split(r"[^\w$]", text.lstrip("+-"))[0] not in own for text in acts)
 
 
 def switched(source: Source, mutants: Mapping[int, Mutant]) -> bytes:

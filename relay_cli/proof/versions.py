@@ -12,7 +12,7 @@ from relay_cli.git import trees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import tree_of
 from relay_cli.languages.syntax import Source
-from relay_cli.proof import behaviour, manifests, misnamed, undoing
+from relay_cli.proof import behaviour, manifests, misnamed
 from relay_cli.proof.behaviour import Pair, Sources
 from relay_cli.proof.roles import Role, Roles
 
@@ -172,12 +172,6 @@ class Versions:
             return None
         return trees.edit(self.repo, self.new, files, inline | settings)
 
-    @cached_property
-    def only_gains_tests(self) -> bool:
-        """Whether the changed test files are as they were, but for new test functions and imports."""
-        pairs = [_pair(path, texts) for path, texts in self._read(self.old_test_files() or ()).items()]
-        return bool(pairs) and all(only_gains_test_functions(*pair) for pair in pairs)
-
     def old_test_files(self) -> list[str] | None:
         """Return the changed test files that the old side has. None if there are none, or others may be affected."""
         return [path for path in self._separate_tests if self.changed[path].old] or None
@@ -260,15 +254,6 @@ class Versions:
 
     def _recipes(self, tree: str) -> dict[tuple[str, str], str]:
         return {(entry.folder, entry.program): entry.recipe for entry in layout.of_tree(self.repo, tree).entry_points}
-
-
-def only_gains_test_functions(old: Source, new: Source) -> bool:
-    added = [each for each in undoing.only_in(new, old) if re.search(r"(^|\.)(test|Test(?!Main))\w*$", each.name)]
-    rows = {row for each in added if each.is_function for row in each.lines}
-    rest = Source(new.path, b"".join(line for row, line in enumerate(new.lines) if row not in rows))
-    is_same_code = bool(old.language) and rest.meaning == old.meaning and not rest.has_error
-    gained = {each.name for each in new.imports.keys() - old.imports.keys()}
-    return is_same_code and old.imports.keys() <= new.imports.keys() and gained.isdisjoint(["", *old.meaning.split()])
 
 
 def _pair(path: str, texts: Texts) -> Pair:

@@ -2,15 +2,17 @@
 
 import pytest
 
-from relay_cli.proof import criteria, judge, wording
+from relay_cli.proof import criteria, judge, lines, wording
 from relay_cli.proof.observations import (
     Breaks,
     Broken,
     Changed,
+    FileLines,
     Leftover,
     NoTests,
     NotTried,
     OldCode,
+    Ran,
     SwitchedOff,
     Unclean,
 )
@@ -84,3 +86,11 @@ def test_id_of_a_break_is_tied_to_the_change_and_that_of_a_lasting_cause_is_not(
 def test_criterion_is_not_ticked_without_a_result_on_the_old_code(fact):
     before = judge.on_old_code([CODE, fact])
     assert criteria.judge_tests(criteria.Claim(tests=["t"]), {"t": "passed"}, before)[0] == "unconfirmed"
+
+
+def test_line_with_a_mutant_that_the_budget_did_not_reach_is_not_called_guarded():
+    def state(is_waiting):
+        file = FileLines(path="a.py", changed=[1], ran=[Ran(lines=[1], is_reached=True, is_waiting=is_waiting)])
+        return lines.account([mutant("caught"), file], [])[0].state
+
+    assert (state(False), state(True)) == ("guarded", "untried")

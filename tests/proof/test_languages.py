@@ -145,6 +145,13 @@ export function cached(n) {
 export function unchecked(n) {
   return n - 1;
 }
+const items = [];
+export const add = (item) => items.push(item);
+export function reset() {
+  items.splice(0);
+}
+export const made = (n) => n + 1;
+export const counted = (n) => n + 2;
 function rate() {
   return 3;
 }
@@ -158,6 +165,8 @@ it('fills the cache', () => { hasBegun = true; w.cached(1); });
 it('reads the cache', () => assert.equal(w.cached(1), 2));
 it('needs an earlier test', () => { w.unchecked(1); assert.ok(hasBegun); });
 it('passes every other time', () => { w.unchecked(1); assert.ok(++runs % 2); });
+it('resets', () => { w.reset(); assert.equal(w.add(1), 1); });
+it('leaves a folder', async () => { (await import('node:fs')).mkdirSync('out'); w.made(1); w.counted(1); });
 it('rate', () => assert.equal(w.RATE, 3));
 """
 # Each takes away what the runner would need to go from one mutant to the next.
@@ -184,4 +193,4 @@ def test_switches_and_fresh_processes_agree(world, name):
         return {fact["function"] for fact in found if Path(fact["log"]).name.startswith("switches")}
 
     assert caught_by_switch(switched) >= {"fee", "twice"} and not caught_by_switch(fresh)
-    assert {fact["outcome"] for fact in switched if fact["function"] == "unchecked"} == {"missed"}
+    assert {fact["outcome"] for fact in switched if fact["function"] in ("unchecked", "reset", "counted")} == {"missed"}

@@ -217,16 +217,15 @@ def test_report_opens_with_the_sum_and_doubts_are_annotations_under_actions(worl
     assert "::error file=client.py,line=11,title=untested-" in done.stderr
 
 
-def test_old_tests_run_again_only_if_the_change_does_more_to_their_file_than_add_tests(world, prove):
+def test_later_commit_that_adds_more_than_tests_to_a_test_file_is_tried_anew(world, prove):
     def runs_of_old_tests():
         return len(list(world.relay_home.glob("proofs/*/*/old-tests-*.log")))
 
     tests = f"{TESTS}\n\ndef test_rate():\n    assert client.rate() == 3\n"
-    proof = prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests)
-    assert "The tests as they were before the change still pass." in proof["proved"] and not runs_of_old_tests()
+    prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests)
     world.commit({"tests/test_client.py": f"{tests}\n\nclient.patched = True\n"})
     world.json("prove", code=None)
-    assert runs_of_old_tests() == 1
+    assert runs_of_old_tests() == 2
 
 
 def test_fix_of_an_undefined_variable_is_proved_by_the_test_that_met_it(prove):
@@ -259,3 +258,11 @@ def test_old_tests_that_meet_one_changed_signature_share_a_doubt(prove):
     old = dict(zip(("client.py", "tests/test_client.py"), files("1"), strict=True))
     (doubt,) = (each for each in prove(*files(""), old)["doubts"] if each["kind"] == "breaks")
     assert doubt["tests"] == ["tests.test_client.test_a", "tests.test_client.test_b"]
+
+
+def test_code_in_a_folder_named_as_for_benchmarks_is_source_if_a_test_loads_it(prove):
+    code = "def bonus(score):\n    return 1 if score >= 50 else 0\n"
+    tests = f"{TESTS}\n\ndef test_bonus():\n    from performance.review import bonus\n    assert bonus(90) == 1\n"
+    base = {"performance/review.py": code, "tests/test_client.py": tests}
+    proof = prove(base=base, **{"performance/review.py": code.replace(">=", ">")})
+    assert [doubt["path"] for doubt in untested(proof)] == ["performance/review.py"] and not proof["holds"]

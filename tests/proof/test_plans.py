@@ -32,6 +32,14 @@ EDITS = [
     ("py", "", "while a: a -= 1", ["never"]),
     ("py", "", "d = h(a)", ["value"]),
     ("py", "h(min(a, b))", "h(max(a, b))", ["small edit"]),
+    ("py", "self.warn(a)", "", ["removal"]),
+    ("py", "h(f'{a = }')", "h(f'{a=}')", ["statement"]),
+    (
+        "py",
+        "while True:\n        if a: break",
+        "while True:\n        if a: break\n        if b or c: return",
+        ["always", "part", "part"],
+    ),
     ("py", "warn('old')", "warn('old', stacklevel=2)", []),
     ("py", "async def k(): h()", "def k(): h()", ["small edit"]),
     ("py", "def k(): h()", "async def k(): h()", ["small edit"]),
@@ -195,6 +203,23 @@ def test_doubt_quotes_the_old_condition_as_it_was_written(world):
 def test_go_file_for_one_platform_is_out_of_reach(world):
     plan = plans.of(versions_of(world, {"a.go": "package p\n"}, {"a_windows.go": GO.format("h()")}), lambda: True)
     assert plan.spots and all(spot.is_out_of_reach for spot in plan.spots)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def f(a, c):\n    c.flush()\n    c.write(a)\n    c.flush()\n", "def f(a, c, z=1):\n    c.flush()\n    c.write(a)\n"),
+        ("def f(a, c):\n    if a > 1:\n        c.save()\n        return 1\n    c.save()\n", "def f(a, c):\n    if a >= 1:\n        return 1\n    c.save()\n"),
+        ("def f(x):\n    limit = x.real\n    return limit\n", "limit = 50\ndef f(x):\n    return limit\n"),
+    ],
+)  # fmt: skip
+def test_removal_is_not_hidden_by_a_like_statement_elsewhere(world, old, new):
+    assert "removal" in [each.kind for each in planned(world, {"a.py": old}, {"a.py": new})]
+
+
+def test_return_of_nothing_in_place_of_an_error_is_a_change(world):
+    start = "def f(a):\n    if a:\n        return 1\n"
+    assert planned(world, {"a.py": f"{start}    raise E(a)\n"}, {"a.py": f"{start}    return None\n"})
 
 
 def test_removed_setting_is_put_back(world):

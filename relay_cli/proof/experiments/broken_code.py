@@ -84,7 +84,8 @@ class Breaker:
             self._passed[number].update(left[number])
         switchable = {n: tests for n, tests in left.items() if one_start.can_switch(self._lab, self._every[n], tests)}
         if most_files and len(switchable) > 1:  # a survivor is not sure, so not where this is its last try
-            survivors += self._in_one_start(one_start.with_switches, switchable)
+            unsure = self._in_one_start(one_start.with_switches, switchable)
+            survivors += [number for number in unsure if self._every[number].kind not in _CAN_CANCEL_OUT]
         fresh = {n: tests for n, tests in left.items() if n in self._open and n not in survivors}
         files = {n: sorted(list(dict.fromkeys(test.file for test in tests))[:most_files]) for n, tests in fresh.items()}
         self._in_parallel(partial(self._in_process, number, only) for number, only in files.items())

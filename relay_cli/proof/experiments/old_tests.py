@@ -18,8 +18,6 @@ def run(lab: Lab) -> list[Observation]:
     versions, only = lab.versions, lab.versions.old_test_files()
     if (tree := versions.new_code_old_tests) is None:
         return []
-    if versions.only_gains_tests and (passed := _passed_already(lab)):
-        return [OldTestsPass(count=passed)]
     new = lab.sound(versions.new_test_files() if only else None)
     scenario = Scenario("old-tests", tree, only)
     old = new if new.mishap else lab.run(scenario)
@@ -35,16 +33,6 @@ def run(lab: Lab) -> list[Observation]:
             broken = {listed(versions.edited_test_files)}
     found: list[Observation] = [_breaks(lab, old, names) for names in _groups(sorted(broken), _lacking(old))]
     return [*(found or _passing(lab, old, new)), *_switched_off(lab, old, new)]
-
-
-def _passed_already(lab: Lab) -> int:
-    """Count the old tests that passed beside the new ones. 0 if any test of the changed files failed."""
-    versions = lab.versions
-    new = lab.sound(None if lab.has_run(None) else versions.new_test_files())
-    own = [case for case in new.cases if case.file in (versions.old_test_files() or ())]
-    if new.mishap or any(case.status == "failed" for case in own):
-        return 0
-    return sum(case.status == "passed" and is_written(case.name, versions.old_test_text) for case in own)
 
 
 def _passing(lab: Lab, old: Result, new: Result) -> list[Observation]:

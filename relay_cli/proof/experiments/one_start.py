@@ -34,9 +34,11 @@ def can_fork(mutation: Mutation, tests: Sequence[Reacher]) -> bool:
 
 
 def can_switch(lab: Lab, mutation: Mutation, tests: Sequence[Reacher]) -> bool:
+    """Not where it may leave out an effect. A broken `reset()` would fail on what earlier runs left, and only then."""
     if not (lab.can_switch and _is_plain(mutation, tests)):
         return False
-    return switches.body_around(lab.versions.parsed[mutation.path].new, mutation.mutants[0]) is not None
+    body = switches.body_around(lab.versions.parsed[mutation.path].new, mutation.mutants[0])
+    return body is not None and (mutation.kind == "result" or not switches.acts_outside(body))
 
 
 def _is_plain(mutation: Mutation, tests: Sequence[Reacher]) -> bool:

@@ -27,14 +27,16 @@ def run(lab: Lab, earlier: Earlier | None, broken: Sequence[Broken], waiting: Se
         if fact.outcome in NOTICED and fact.kind not in ("rewrite", "removal")
     }
     pending = {(each.path, each.function) for each in waiting}
+    pending_lines = {(each.path, line) for each in waiting for line in range(each.lines[0], each.lines[1] + 1)}
     spots: dict[str, list[Ran]] = defaultdict(list)
     blind = set()
     for spot in plan.spots:
         old = before.get((spot.path, *spot.lines), Ran(lines=[], is_reached=False))
         reachers = _reachers(lab, spot.probe)
         tests = list(dict.fromkeys([*old.tests, *filter(None, reachers)]))
-        is_waiting = (spot.path, spot.function) in pending
-        is_sure = spot.probe is not None and is_whole and old.is_reached is not None and not is_waiting
+        is_waiting = any((spot.path, line) in pending_lines for line in spot.lines)
+        is_sure = spot.probe is not None and is_whole and old.is_reached is not None
+        is_sure = is_sure and (spot.path, spot.function) not in pending
         is_reached = True if reachers or old.is_reached else False if is_sure else None
         if is_reached is False and any((spot.path, line) in noticed for line in spot.lines):
             blind.add(spot.path)

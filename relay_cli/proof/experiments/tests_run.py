@@ -22,7 +22,7 @@ def run(lab: Lab, new: Result, only: TestFiles, explained: Sequence[str]) -> lis
     unrun = _not_run(lab, new, only, [path for path in changed if path not in named])
     if not new.cases and unrun == changed:
         every = versions.all_test_files(versions.new)
-        if every and _passes_when_spoilt(lab, new, only, every):
+        if every and passes_when_spoilt(lab, new, only, every):
             return [NotTried(part="change", cause="runs no test", names=every[:4], is_lasting=True, log=new.log)]
     unrun += [name for path in changed if path in named for name in _left_out(lab, new, path)]
     found = [NotTried(part="changed tests", cause="not run", names=unrun[:50], log=new.log)] if unrun else []
@@ -36,13 +36,13 @@ def run(lab: Lab, new: Result, only: TestFiles, explained: Sequence[str]) -> lis
 
 
 def _not_run(lab: Lab, new: Result, only: TestFiles, paths: list[str]) -> list[str]:
-    if not paths or _passes_when_spoilt(lab, new, only, paths):
+    if not paths or passes_when_spoilt(lab, new, only, paths):
         return paths
     alone = paths[:_MOST_SPOILT_ALONE] if len(paths) > 1 else []
-    return [path for path in alone if _passes_when_spoilt(lab, new, only, [path])]
+    return [path for path in alone if passes_when_spoilt(lab, new, only, [path])]
 
 
-def _passes_when_spoilt(lab: Lab, new: Result, only: TestFiles, paths: Sequence[str]) -> bool:
+def passes_when_spoilt(lab: Lab, new: Result, only: TestFiles, paths: Sequence[str]) -> bool:
     spoilt = lab.run(Scenario("spoilt-tests", lab.versions.new, only, dict.fromkeys(paths, _SPOILT)))
     is_same = spoilt.failures <= new.failures and spoilt.exits_cleanly == new.exits_cleanly
     return is_same and not spoilt.mishap and len(spoilt.cases) == len(new.cases)

@@ -94,17 +94,21 @@ function judgeMutants({ prototype }) {
   }
 
   // The runs share one process. So a test must fail again by itself, after it has passed twice on the sound code.
-  async function sureFailure(instance, number, tests) {
-    const failure = await firstFailure(instance, number, tests);
-    const alone = (on) => firstFailure(instance, on, [failure]);
-    return failure && !(await alone("")) && !(await alone("")) && alone(number);
+  async function judge(instance) {
+    for (const mutant of switches.mutants()) {
+      const failure = await firstFailure(instance, mutant.number, mutant.tests);
+      const alone = (on) => firstFailure(instance, on, [failure]);
+      if (!failure || (!(await alone("")) && !(await alone("")) && (await alone(mutant.number)))) {
+        switches.record(mutant, failure);
+      }
+    }
   }
 
   prototype.run = function () {
     prototype.run = run; // for a Mocha that the tests themselves make
     this.options.invert = false;
     this.cleanReferencesAfterRun(false).reporter(class {});
-    switches.judge((number, tests) => sureFailure(this, number, tests)).finally(() => process.exit());
+    judge(this).finally(() => process.exit());
   };
 }
 

@@ -13,16 +13,19 @@ function offer() {
   if (process.env.RELAY_PROBES) appendFileSync(path.join(process.env.RELAY_PROBES, "switches"), "");
 }
 
-// `failureOf(number, tests)` gives a test that fails only with that mutant on, as { title, error }, or nothing.
-// A test is { file, title }.
-async function judge(failureOf) {
-  for (const { number, title, tests } of JSON.parse(fs.readFileSync(path.join(folder, "mutants.json"), "utf8"))) {
-    const places = tests.map((id) => /^(.*?)::(.*)$/.exec(id));
-    const failure = await failureOf(String(number), places.map(([, file, title]) => ({ file, title })));
-    const said = failure ? { failed: failure.title, message: describe(failure.error) } : { passed: tests };
-    console.log(`\n${title}: ${failure ? `failed: ${said.failed}: ${said.message}` : "no test fails"}`);
-    appendFileSync(path.join(folder, "judged"), `${JSON.stringify({ number, ...said })}\n`);
-  }
+// Each has its `number`, and its `tests` as { id, file, title }.
+function mutants() {
+  return JSON.parse(fs.readFileSync(path.join(folder, "mutants.json"), "utf8")).map((mutant) => {
+    const tests = mutant.tests.map((id) => /^(.*?)::(.*)$/.exec(id)).map(([id, file, title]) => ({ id, file, title }));
+    return { ...mutant, tests };
+  });
 }
 
-module.exports = { areWanted: Boolean(folder), offer, judge };
+// `failure` is { title, error }, or nothing if each test passed. Relay gives a mutant with no record a fresh process.
+function record({ number, title, tests }, failure) {
+  const said = failure ? { failed: failure.title, message: describe(failure.error) } : { passed: tests.map(({ id }) => id) };
+  console.log(`\n${title}: ${failure ? `failed: ${said.failed}: ${said.message}` : "no test fails"}`);
+  appendFileSync(path.join(folder, "judged"), `${JSON.stringify({ number, ...said })}\n`);
+}
+
+module.exports = { areWanted: Boolean(folder), offer, mutants, record };

@@ -36,18 +36,24 @@ function judgeMutants(running) {
     await runFiles.call(running, specs, false);
     const files = running.state.getFiles(specs.map(({ moduleId }) => moduleId));
     const results = files.flatMap((file) => [...resultsOf(file.filepath, file, [])]);
-    return results.filter(({ status, fullName }) => status === "failed" && fullName);
+    return results.filter(({ status }) => status === "failed");
   }
 
+  // The runs share one checkout. So none may write a snapshot, and a test must still pass on the sound code at the end.
   running.runFiles = async (found) => {
     const every = found.filter(({ pool }) => pool !== "typescript");
-    const known = new Set((await failures("", every)).map(({ fullName }) => fullName));
-    await switches.judge(async (number, tests) => {
-      const likeliest = [...new Set(tests.map(({ file }) => file))].slice(0, FIRST_FILES);
+    for (const { config } of [running, ...running.projects]) config.snapshotOptions.updateSnapshot = "none";
+    const tried = new Map();
+    for (const mutant of switches.mutants()) {
+      const likeliest = [...new Set(mutant.tests.map(({ file }) => file))].slice(0, FIRST_FILES);
       const specs = every.filter(({ moduleId }) => likeliest.some((file) => moduleId.endsWith(`/${file}`)));
-      const failed = specs.length && (await failures(number, specs)).find(({ fullName }) => !known.has(fullName));
-      return failed && { title: failed.fullName, error: failed.error };
-    });
+      if (specs.length) tried.set(mutant, await failures(String(mutant.number), specs));
+    }
+    const unsound = await failures("", every);
+    for (const [mutant, failed] of tried) {
+      const own = failed.find(({ fullName }) => fullName && !unsound.some((test) => ["", fullName].includes(test.fullName)));
+      if (own || !failed.length) switches.record(mutant, own && { title: own.fullName, error: own.error });
+    }
     process.exit();
   };
 }
