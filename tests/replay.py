@@ -16,7 +16,7 @@ from pathlib import Path
 from relay_cli.proof.roles import Roles
 from tests.rig.world import RELAY
 
-SHARE_PLANTED = 0.4
+SHARE_PLANTED = 0.5
 # For each language, a condition that is false in every test, and a branch under it
 NEVER = {
     ".py": ("__debug__ is None", "if {1}:\n{0}    raise SystemExit(3)\n"),
