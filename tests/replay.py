@@ -46,15 +46,15 @@ def with_fault(suffix, line, widens):
     never, branch = NEVER[suffix]
     if widens and (head := re.match(r"\s+if (?!let |.*[;{].)" + (r"\(" if suffix in (".js", ".ts") else ""), line)):
         return "condition", f"{head[0]}{never} {'or' if suffix == '.py' else '||'} {line[head.end() :]}"
-    if indent := re.match(r"(\s+)(return|if) ", line):
+    if indent := re.match(r"(\s+)(return|if|raise|throw|var|const|let|[\w.]+ :?=) ", line):
         return "branch", indent[1] + branch.format(indent[1], never) + line
     return None
 
 
 def plant(clone, proof, widens):
-    """Commit a fault on a guarded line, and return its kind and place."""
+    """Commit a fault on a line that tests run, and return its kind and place."""
     found = []
-    for line in (each for each in proof.get("lines", ()) if each["state"] == "guarded"):
+    for line in (each for each in proof.get("lines", ()) if each["state"] in ("guarded", "run")):
         path = Path(clone, line["path"])
         lines = path.read_text().splitlines(keepends=True)
         if path.suffix in NEVER and (fault := with_fault(path.suffix, lines[line["line"] - 1], widens)):

@@ -243,6 +243,7 @@ def _sort_removals(
     rewritten = {one.old for one in found.changed if one.difference.is_rewritten}
     hoisted = {(each.new.home, each.new.outline) for each in found.displaced}
     pairs = found.counterparts.items()
+    # The branches that kept none of their statements, as when a condition is turned round
     turned = {one.old for one in found.changed if one.old and one.old.core.type.startswith("if")}
     turned -= {old.parent for old, new in pairs if old.parent and found.counterparts.get(old.parent) is new.parent}
     kept = {(each.home, each.outline) for each in found.counterparts.values()}

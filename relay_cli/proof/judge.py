@@ -136,24 +136,13 @@ def is_silent(old: OldCode) -> bool:
 def _untested(seen: Sequence[Observation]) -> list[Raised]:
     """One doubt for each function with something that no test runs or notices. Only the first few block."""
     unreached: dict[tuple[str, str | None], list[Ran]] = defaultdict(list)
-    never_run, entered, with_spots, out_of_reach = set(), set(), set(), set()
     for file in of_type(FileLines, seen):
-        out_of_reach |= {(file.path, line) for spot in file.ran if spot.is_out_of_reach for line in spot.lines}
-        with_spots |= {(file.path, spot.function) for spot in file.ran}
-        entered |= {(file.path, spot.function) for spot in file.ran if spot.is_reached is not False}
-        for spot in (each for each in file.ran if each.is_reached is False):
-            never_run |= {(file.path, line) for line in spot.lines}
-            if not spot.is_out_of_reach and spot.lines:
+        for spot in file.ran:
+            if spot.is_reached is False and not spot.is_out_of_reach and spot.lines:
                 unreached[file.path, spot.function].append(spot)
     functions: dict[tuple[str, str | None], list[Broken]] = defaultdict(list)
-    for fact in of_type(Broken, seen):
-        home = fact.path, fact.function
-        is_unrun = any((fact.path, n) in never_run for n in range(fact.lines[0], fact.lines[1] + 1))
-        is_unrun = is_unrun or (fact.kind == "emptied" and home in with_spots and home not in entered)
-        if fact.outcome == "missed" and fact.kind in ("never", "always") and (fact.path, fact.lines[0]) in out_of_reach:
-            continue
-        if fact.kind == "removal" or not is_unrun:
-            functions[home].append(fact)
+    for fact in _within_reach(seen):
+        functions[fact.path, fact.function].append(fact)
     found: list[Raised] = []
     for (path, name), group in functions.items():
         if unnoticed := _unnoticed(group, has_unreached=(path, name) in unreached):
@@ -164,6 +153,23 @@ def _untested(seen: Sequence[Observation]) -> list[Raised]:
         found.append(Raised("untested", fingerprint, [FileLines(path=path, changed=[], ran=spots)]))
     blocking = [doubt for doubt in found if doubt.blocks][MOST_BLOCKING:]
     return [replace(doubt, blocks=False) if doubt in blocking else doubt for doubt in found]
+
+
+def _within_reach(seen: Sequence[Observation]) -> Iterator[Broken]:
+    """Yield the mutants, less those in code that no test runs and those that force a choice of platform."""
+    spots = [(file.path, spot) for file in of_type(FileLines, seen) for spot in file.ran]
+    never_run = {(path, line) for path, spot in spots if spot.is_reached is False for line in spot.lines}
+    out_of_reach = {(path, line) for path, spot in spots if spot.is_out_of_reach for line in spot.lines}
+    never_called = {(path, spot.function) for path, spot in spots}
+    never_called -= {(path, spot.function) for path, spot in spots if spot.is_reached is not False}
+    for fact in of_type(Broken, seen):
+        places = [(fact.path, line) for line in range(fact.lines[0], fact.lines[1] + 1)]
+        if fact.kind == "emptied" and (fact.path, fact.function) in never_called:
+            continue
+        if fact.kind in ("never", "always") and fact.outcome == "missed" and places[0] in out_of_reach:
+            continue
+        if fact.kind == "removal" or never_run.isdisjoint(places):
+            yield fact
 
 
 def _unnoticed(function: Sequence[Broken], has_unreached: bool) -> list[Broken]:
