@@ -167,9 +167,9 @@ def outline_of(language: Language, root: Node) -> tuple[str, ...]:
 
 
 def word_of(leaf: Node) -> str:
-    if any(child.type in ("interpolation", "template_substitution") for child in leaf.children):
-        return _without_layout(leaf)
     text = text_of(leaf)
+    if "{" in text and any(child.type in ("interpolation", "template_substitution") for child in leaf.children):
+        return _without_layout(leaf)
     return '"' + text.lstrip("uU")[1:-1] if leaf.type == "string" and text.lstrip("uU")[:1] in "'\"" else text
 
 

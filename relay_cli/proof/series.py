@@ -146,7 +146,7 @@ class _Series:
             seen.append(NotTried(part="pieces", cause="no time", count=len(waiting), names=names[:4]))
         broken = [found[number] for number in sorted(found)]
         lines = reached_lines.run(lab, self.earlier, broken, waiting)
-        broken, lines = side_files.run(lab, broken, lines)
+        broken, lines = side_files.run(lab, self.earlier, broken, lines)
         return [*seen, *broken, *lines, *interface.changes(versions.parsed)]
 
     def _judge_mutations(self, is_silent: bool) -> dict[int, Broken]:

@@ -239,10 +239,11 @@ def test_function_that_no_test_calls_raises_one_doubt(prove):
     assert [doubt["text"] for doubt in untested(proof)] == ["No test runs this line of reset()."]
 
 
-def test_benchmark_that_no_test_depends_on_is_inert(prove):
+def test_benchmark_that_no_test_depends_on_is_inert(world, prove):
     tests = f"{TESTS}\n\ndef test_rate():\n    assert client.rate() == 3\n"
     proof = prove(f"{CODE}\n\ndef rate():\n    return 3\n", tests, **{"benchmarks/speed.py": "import client\n"})
     assert (proof["verdict"], proof["doubts"], proof["to_read"]) == ("proved", [], [])
+    assert not list(world.relay_home.glob("proofs/*/*/spoilt-*.log"))
 
 
 def test_code_for_another_python_is_to_read_but_raises_no_doubt_of_its_own(prove):
@@ -260,9 +261,11 @@ def test_old_tests_that_meet_one_changed_signature_share_a_doubt(prove):
     assert doubt["tests"] == ["tests.test_client.test_a", "tests.test_client.test_b"]
 
 
-def test_code_in_a_folder_named_as_for_benchmarks_is_source_if_a_test_loads_it(prove):
+def test_code_in_a_folder_named_as_for_benchmarks_is_source_if_a_test_loads_it(world, prove):
     code = "def bonus(score):\n    return 1 if score >= 50 else 0\n"
     tests = f"{TESTS}\n\ndef test_bonus():\n    from performance.review import bonus\n    assert bonus(90) == 1\n"
     base = {"performance/review.py": code, "tests/test_client.py": tests}
     proof = prove(base=base, **{"performance/review.py": code.replace(">=", ">")})
     assert [doubt["path"] for doubt in untested(proof)] == ["performance/review.py"] and not proof["holds"]
+    world.commit({"tests/test_more.py": "def test_more():\n    assert 1\n"})
+    assert [doubt["path"] for doubt in untested(world.json("prove", code=1))] == ["performance/review.py"]
