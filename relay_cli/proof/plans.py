@@ -1,6 +1,7 @@
 """Work out which lines a change touches, where to put probes, and what to undo or break. No I/O."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -252,13 +253,14 @@ class _FilePlanner:
     def _shown(self, edit: SmallEdit, changed_rows: set[int]) -> tuple[int, str, str]:
         """Return the row of an edit, with its lines before and after. A list may be long, so leave out what stayed."""
         text = self._new.text
-        rows = range(text.count(b"\n", 0, edit.start), text.count(b"\n", 0, edit.end) + 1)
-        before = text[self._offsets[rows[0]] : edit.start] + edit.old.encode() + text[edit.end :].partition(b"\n")[0]
+        first, last = (bisect_right(self._offsets, at, hi=len(self._new.lines)) - 1 for at in (edit.start, edit.end))
+        rows, rest = range(first, last + 1), text[edit.end : self._offsets[last + 1]].removesuffix(b"\n")
+        before = text[self._offsets[first] : edit.start] + edit.old.encode() + rest
         old, new = (
-            [line.strip() for line in lines] for lines in (before.split(b"\n"), self._new.lines[rows[0] : rows.stop])
+            [line.strip() for line in lines] for lines in (before.split(b"\n"), self._new.lines[first : last + 1])
         )
         gone, come = ([line for line in one if line not in other] for one, other in ((old, new), (new, old)))
-        row = next((row for row in rows if row in changed_rows), rows[0])
+        row = next((row for row in rows if row in changed_rows), first)
         return row, undoing.excerpt(b"\n".join(gone)), undoing.excerpt(b"\n".join(come))
 
     def _add_spot(self, statement: Statement, lines: Sequence[int]) -> None:
@@ -318,11 +320,10 @@ class _FilePlanner:
 
     def _add_removed_imports(self) -> None:
         """Put back an import that was there for its side effects: it has no name, or a linter was told to leave it."""
-        in_use = set(self._old.meaning.split())
         kept = {each.module for each in self._new.imports}
         for old, node in self._old.imports.items():
             rows = syntax.lines_of(node)
-            is_excused = b"noqa" in self._old.lines[rows[0]] and old.name not in in_use
+            is_excused = b"noqa" in self._old.lines[rows[0]] and old.name not in self._old.meaning.split()
             if (is_excused or not (old.name or old.member)) and old.module not in kept and self._new.text:
                 undone = self._edited.around(None, rows, ())
                 self._plan.mutations += [replace(undone, kind="removal")] if undone else []
