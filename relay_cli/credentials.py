@@ -24,12 +24,10 @@ _DETECTORS = (
     *("OpenAIDetector", "PypiTokenDetector", "SendGridDetector", "SlackDetector", "StripeDetector"),
     *("DiscordBotTokenDetector", "SquareOAuthDetector"),
 )
-_DUMMY = re.compile(
-    r"example|dummy|sample|placeholder|fake|redacted|changeme|your[-_]|_test_|(.)\1{5}|abcdef|123456", re.I
-)
+_DUMMY = r"(?i)example|dummy|sample|placeholder|fake|redacted|changeme|your[-_]|_test_|(.)\1{5}|abcdef|123456"
 _WORTH_READING = re.compile(r"[\w+/=-]{20}|://[^/\s]+:[^/\s]+@")
 # A telling name, and what gives it a value: `=`, `: str =`, `"] =`, `", "`, `=>`, `>` or, as for an option, a space
-_ASSIGNED = re.compile(
+_ASSIGNED = (
     r"""(?i)(?:secret|token|passw(?:or)?d|(?:api|access|private)[-_]?key|authorization|bearer|\bbasic|-u \w+)"""
     r"""\w*(?:: ?\w+ (?==))?["'\]]{0,2}(?:\s*[:=>]+\s*|, (?=["'])| )["']?(?:bearer |basic |token )?([\w+/=-]{20,})"""
 )
@@ -81,7 +79,7 @@ def _private_keys(text: str) -> Iterator[list[str]]:
         first, *rest = _KEY_HEADER.sub("", block).replace("\\n", " ").split("\n")
         lines = [first, *(line for line in rest if re.search(r"\w\w", line))]
         # OpenSSH's first line is padding, the same in every key, and so passes for a dummy.
-        data = [each for each in _KEY_DATA.findall(" ".join(lines)) if not _DUMMY.search(each)]
+        data = [each for each in _KEY_DATA.findall(" ".join(lines)) if not re.search(_DUMMY, each)]
         if data and _KEY_DATA.search(" ".join(lines[:2])):
             yield data
 
@@ -96,9 +94,9 @@ def _tokens(line: str) -> list[tuple[str, str]]:
             found += [(detector.secret_type, each) for each in [each for each in whole if value in each] or [value]]
     found = [(kind, value) for kind, value in found if not _is_inside_data(kind, value, line)]
     if not found:
-        guesses = (match[1] for pattern in (_ASSIGNED, _IN_URL) for match in pattern.finditer(line))
+        guesses = (match[1] for pattern in (_ASSIGNED, _IN_URL) for match in re.finditer(pattern, line))
         found = [("password or key", value) for value in guesses if _looks_random(value)]
-    return [(kind, secret) for kind, secret in dict.fromkeys(found) if not _DUMMY.search(secret)]
+    return [(kind, secret) for kind, secret in dict.fromkeys(found) if not re.search(_DUMMY, secret)]
 
 
 def _is_inside_data(kind: str, value: str, line: str) -> bool:

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+from copy import copy
 from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
@@ -75,7 +76,10 @@ class LazyGroup(TyperGroup):
         if cmd_name not in _HOMES:
             return None
         heading, module = _HOMES[cmd_name]
-        group = typer.main.get_group(import_module(f"relay_cli.cli.{module}").app)
+        commands = copy(import_module(f"relay_cli.cli.{module}").app)
+        if own := [each for each in commands.registered_commands if (each.name or each.callback.__name__) == cmd_name]:
+            commands.registered_commands = own  # typer takes a millisecond or two to build each
+        group = typer.main.get_group(commands)
         command: Any = group.commands.get(cmd_name, group)
         command.name, command.rich_help_panel = cmd_name, heading
         return command

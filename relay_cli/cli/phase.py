@@ -88,7 +88,7 @@ def run(
 def _run_for(project: Project) -> Phase | None:
     """Return the one phase that this agent was started for, when Relay is the router."""
     name = os.environ.get("RELAY_PHASE") if os.environ.get("RELAY_PROJECT") == project.slug else None
-    return next((phase for phase in phases.of(project) if phase.name == name), None) if name else None
+    return phases.get(project, name) if name and name in project.state().order else None
 
 
 def _to_steer(name: str | None) -> Project:

@@ -23,6 +23,7 @@ from relay_cli.config import user, workflows
 from relay_cli.config.choices import Choice
 from relay_cli.errors import UsageError, Waiting
 from relay_cli.forges import remotes
+from relay_cli.git import repository
 from relay_cli.projects import budgets, catalog, choices, create, from_issue, upstream, workspace
 from relay_cli.projects.records import Project
 from relay_cli.runs import limits
@@ -84,7 +85,8 @@ def new(
     _warn_of_flags(words or [])
     can_ask = options.can_ask_person() and not yes
     if can_ask or issue is not None:  # an issue's number is looked up in the repository that this settles on
-        upstream.settle(Path.cwd(), notice, partial(typer.confirm, default=None, err=True) if can_ask else None)
+        ask = partial(typer.confirm, default=None, err=True) if can_ask else None
+        upstream.choose_remotes(repository.locate(Path.cwd()), Path.cwd(), notice, ask)
     if issue is not None or task.lstrip().startswith("http"):
         spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
     remembered = {"choices": {chosen.name: choice} if choice != Choice() else {}, "wait": wait, "budget": limit}

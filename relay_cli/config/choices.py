@@ -1,12 +1,10 @@
 """Which agent, model and effort do a piece of work, as settings and records hold that."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, StringConstraints, model_serializer, model_validator
+from pydantic import Field, model_serializer, model_validator
 
-from relay_cli.config.models import Record, Strict
-
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+from relay_cli.config.models import Record, Strict, Text
 
 
 class Choice(Record):
@@ -20,9 +18,9 @@ class Choice(Record):
 class Assignment(Strict):
     """One phase's entry under `agents`, in either settings file. A plain string names the agent."""
 
-    agent: _Name | None = Field(default=None, description="The agent. A plain string in place of the table means this.")
-    model: _Name | None = Field(default=None, description="The model.")
-    effort: _Name | None = Field(default=None, description="The level of reasoning effort.")
+    agent: Text | None = Field(default=None, description="The agent. A plain string in place of the table means this.")
+    model: Text | None = Field(default=None, description="The model.")
+    effort: Text | None = Field(default=None, description="The level of reasoning effort.")
 
     @model_validator(mode="wrap")
     @classmethod

@@ -1,11 +1,18 @@
 """The base classes of stored records and of settings that people write."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
 from relay_cli.text import suggestion
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[
+    list[Text],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
+]
 
 
 class Record(BaseModel):
@@ -28,9 +35,10 @@ class Strict(Record):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
             if key not in known:
-                raise ValueError(f"unknown key {key}: {cls.hint(str(key), known)}")
+                raise ValueError(f"unknown key {key}: {suggestion(str(key), known)}")
         return data
 
-    @classmethod
-    def hint(cls, key: str, known: list[str]) -> str:
-        return suggestion(key, known)
+
+def check_inside(path: str) -> None:
+    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"{path} is outside the repository")

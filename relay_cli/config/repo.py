@@ -4,52 +4,22 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from relay_cli.config import workflows
 from relay_cli.config.choices import Assignment
-from relay_cli.config.models import Strict
+from relay_cli.config.models import Strict, Text, Texts, check_inside
+from relay_cli.config.own_phases import OwnPhase
 from relay_cli.config.workflows import Workflow
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 FILE = ".relay.toml"
-_RELAYS_FILES = (
-    "manifest.json",
-    "state.json",
-    "events.jsonl",
-    "activity.jsonl",
-    "task.md",
-    "setup.log",
-    "proof.json",
-    "challenge",
-    "challenge.json",
-    "checks",
-    "skills",
-    "kept",
-    "scripts",
-    "pictures",
-    "reproductions",
-)
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[
-    list[Text],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
-]
 
 
-class _Table(Strict):
-    @classmethod
-    def hint(cls, key: str, known: list[str]) -> str:
-        is_misplaced = cls is not RepoConfig and key in RepoConfig.model_fields
-        return "move it above the first [table]" if is_misplaced else super().hint(key, known)
-
-
-class Check(_Table):
+class Check(Strict):
     run: Text = Field(description="The shell command.")
     timeout: float = Field(3600, gt=0, description="Seconds after which it is ended.")
     retries: int = Field(0, ge=0, description="How often to try again after a failure.")
@@ -58,7 +28,7 @@ class Check(_Table):
     stateful: bool = Field(default=False, description="It uses something shared, such as a database.")
 
 
-class ProofConfig(_Table):
+class ProofConfig(Strict):
     mode: Annotated[Literal["enforce", "report", "off"], BeforeValidator(lambda mode: str(mode).lower())] = Field(
         default="enforce", description="enforce, report or off."
     )
@@ -72,7 +42,7 @@ class ProofConfig(_Table):
     not_secrets: Texts = Field(default_factory=list, description="Ids of doubts that are no secret.")
 
 
-class WorktreeConfig(_Table):
+class WorktreeConfig(Strict):
     copy_: Texts = Field(default_factory=list, alias="copy", description="Ignored files to copy from your checkout.")
     setup: Texts = Field(default_factory=list, description="Commands that replace Relay's own preparation.")
     dir: Text | None = Field(default=None, description="Where new worktrees go.")
@@ -86,48 +56,16 @@ class WorktreeConfig(_Table):
     @classmethod
     def _inside(cls, patterns: list[str]) -> list[str]:
         for pattern in patterns:
-            _check_inside(pattern)
+            check_inside(pattern)
         return patterns
 
 
-class AppConfig(_Table):
+class AppConfig(Strict):
     run: Text | None = Field(default=None, description="The command that serves it on $RELAY_PORT.")
     seed: Texts = Field(default_factory=list, description="Commands that fill its throwaway database.")
 
 
-class Gate(_Table):
-    run: Text | None = Field(default=None, description="A command that must pass.")
-    file: Text | None = Field(default=None, description="A file to write in the project's folder.")
-    approval: bool = Field(default=False, description="A person must approve.")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> "Gate":
-        if sum(map(bool, (self.run, self.file, self.approval))) != 1:
-            raise ValueError('give exactly one of run = "COMMAND", file = "NAME" and approval = true')
-        if self.file and (not re.fullmatch(r"\w[\w .-]*", self.file) or self.file.lower() in _RELAYS_FILES):
-            raise ValueError(f"file: {self.file} must be a plain name of your own, such as design.md")
-        return self
-
-
-class OwnPhase(_Table):
-    """A phase that a repository defines."""
-
-    skill: Text | None = Field(default=None, description="An Agent Skill's folder.")
-    prompt: Text | None = Field(default=None, description="Instructions, in place of a skill.")
-    gate: Gate | None = Field(default=None, description="What must hold for the phase to end.")
-
-    @model_validator(mode="after")
-    def _complete(self) -> "OwnPhase":
-        if self.skill and self.prompt:
-            raise ValueError("give skill or prompt, not both")
-        if not (self.skill or self.prompt or self.gate):
-            raise ValueError("give it a skill, a prompt or a gate")
-        if self.skill:
-            _check_inside(self.skill)
-        return self
-
-
-class RepoConfig(_Table):
+class RepoConfig(Strict):
     workflow: Text = Field(default=workflows.DEFAULT, description="The default workflow.")
     workflows: dict[str, list[Text]] = Field(default_factory=dict, description="Your workflows: lists of phases.")
     phases: dict[str, OwnPhase] = Field(default_factory=dict, description="Your own phases.")
@@ -181,11 +119,6 @@ class RepoConfig(_Table):
             raise RelayError(f"{what} ends in one pull request, so its workflow cannot be {name or self.workflow}")
 
 
-def _check_inside(path: str) -> None:
-    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
-        raise ValueError(f"{path} is outside the repository")
-
-
 @contextmanager
 def _at_key(key: str) -> Iterator[None]:
     """Within a validator, name the key that an error is about."""
@@ -200,3 +133,8 @@ def parse(text: str, source: object) -> RepoConfig:
         return records.validate(RepoConfig, tomllib.loads(text), source)
     except tomllib.TOMLDecodeError as error:
         raise RelayError(f"{source} is not valid TOML: {error}") from None
+    except records.Damaged as error:
+        unknown = re.match(r".*?: unknown key (\w+)(?=: )", error.message)
+        if unknown and unknown[1] in RepoConfig.model_fields:  # in TOML, all that follows a table's heading is in it
+            raise records.Damaged(f"{unknown[0]}: move it above the first [table]") from None
+        raise

@@ -2,12 +2,12 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from relay_cli.config.choices import Assignment
-from relay_cli.config.models import Record
+from relay_cli.config.models import Record, upgraded_by
 from relay_cli.config.upgrade import upgrade_config
 from relay_cli.store import paths, records
 
@@ -42,6 +42,8 @@ class ForgeSetting(Record):
 
 
 class Config(Record):
+    _upgrade = upgraded_by(upgrade_config)
+
     branch_prefix: str = Field(default="relay/", description="How the names of new branches start.")
     default_agent: str = Field(default="claude", description="The agent to use without --agent.")
     agents: dict[str, Assignment] = Field(default_factory=dict, description="Who does each phase.")
@@ -66,11 +68,6 @@ class Config(Record):
     team_max_depth: int = Field(3, ge=0, description="How deep members may spawn members.")
     team_max_members: int = Field(16, ge=1, description="The most members in a team.")
     team_messages_per_minute: int = Field(20, ge=1, description="The most messages that a member may send in a minute.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _upgrade(cls, data: dict[str, Any]) -> dict[str, Any]:
-        return upgrade_config(data)
 
 
 def path() -> Path:

@@ -25,14 +25,14 @@ def repository_of(repo_dir: Path, remote: str) -> Repository | None:
     return _parse_remote(configured) or _parse_remote(query(repo_dir, "remote", "get-url", "--", remote))
 
 
-def destination(repo_dir: Path) -> Destination | None:
+def destination(repo_dir: Path, chosen: remotes.Remotes | None = None) -> Destination | None:
     """Return where this clone's branches are pushed and its pull requests open, or None for plain git."""
-    chosen = remotes.choose(repo_dir)
+    chosen = chosen or remotes.choose(repo_dir)
     push_remote = chosen.push
     if push_remote is None or (fetched := repository_of(repo_dir, push_remote)) is None:
         return None
     source = _parse_remote(query(repo_dir, "config", "--get-all", f"remote.{push_remote}.pushurl")) or fetched
-    upstream = repository_of(repo_dir, chosen.base) if chosen.base else None
+    upstream = repository_of(repo_dir, chosen.base) if chosen.base and chosen.base != push_remote else None
     return Destination(upstream if upstream and upstream.host == source.host else fetched, source)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.git import worktrees
-from relay_cli.git.repository import Repo, refs, split_paths
+from relay_cli.git.repository import Repo, refs, split_settings
 from relay_cli.git.run import attempt, git, query
 from relay_cli.text import Progress
 
@@ -48,13 +48,11 @@ def export(git_dir: Path, tree: str, names: Collection[str], folder: Path, index
 
 
 def _copy_settings(repo: Repo, path: Path) -> None:
-    listing = query(repo.root, "config", "-z", "--get-regexp", _COPIED_SETTINGS) or ""
     settings = list(_OWN_SETTINGS)
-    for entry in split_paths(listing):
-        key, has_value, value = entry.partition("\n")
+    for key, value in split_settings(query(repo.root, "config", "-z", "--get-regexp", _COPIED_SETTINGS)):
         if key.startswith("remote.") and key.endswith(".url"):
             settings.append((f"{key.removesuffix('.url')}.pushurl", os.devnull))
-        settings.append((key, value if has_value else "true"))
+        settings.append((key, value))
     with (path / ".git/config").open("ab") as file:
         file.writelines(os.fsencode(_as_config(key, value)) for key, value in settings)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from relay_cli.git import changes, trees
-from relay_cli.git.run import common_dir, git
+from relay_cli.git.run import common_dir, git, scratch_index
 from relay_cli.git.trees import Entry
 
 _MARK = b"\0GITCRYPT\0"
@@ -35,8 +35,7 @@ def encrypt(worktree: Path, tree: str, filters: Mapping[str, str]) -> str:
 
 
 def _filters(worktree: Path, commit: str, paths: Sequence[str]) -> dict[str, str]:
-    with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+    with scratch_index() as env:
         git(worktree, "read-tree", commit, env=env)
         listing = "".join(f"{path}\0" for path in paths)
         fields = git(worktree, "check-attr", "--cached", "-z", "--stdin", "filter", env=env, stdin=listing).split("\0")

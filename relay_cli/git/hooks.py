@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from relay_cli.git.repository import Repo, split_paths
+from relay_cli.git.repository import Repo, split_paths, split_settings
 from relay_cli.git.run import attempt, git, query
 from relay_cli.store.locks import is_held, locked
 from relay_cli.text import Progress, listed
@@ -155,9 +155,8 @@ def _restore_config(repo: Repo, saved: Path, report: Progress) -> list[str]:
 
 def _entries(config: Path) -> dict[str, list[str]]:
     entries: dict[str, list[str]] = {}
-    for entry in split_paths(git(config.parent, "config", "-z", "--list", "--file", str(config))):
-        key, has_value, value = entry.partition("\n")
-        entries.setdefault(key, []).append(value if has_value else "true")
+    for key, value in split_settings(git(config.parent, "config", "-z", "--list", "--file", str(config))):
+        entries.setdefault(key, []).append(value)
     return entries
 
 

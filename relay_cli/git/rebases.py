@@ -1,5 +1,6 @@
 """Rebase the branch that a worktree has checked out, and lose nothing of its change."""
 
+import os
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ _PLAIN = (
     *("--no-autosquash", "--no-fork-point", "--no-rerere-autoupdate"),
 )
 _BY_LIST = ("--interactive", "--force-rebase", "--empty=drop")
+_STATE_FOLDERS = ("rebase-merge", "rebase-apply")
 _SEARCHED = 50  # of a branch's first commits, for those that its base has squashed
 
 
@@ -46,8 +48,7 @@ def onto(worktree: Path, base: str, since: str, report: Progress, holding: int |
         steps = _picks(line)
     before = Change(fork, tip, tree_of(worktree, line[-1] if line else fork))
     is_one_commit = len(history) == 1 and history[0].parents == [since]
-    added = (_added_under_one if is_one_commit else _added_paths)(worktree, tip, base, since)
-    with untracked.protected(worktree, added, report):
+    with untracked.protected(worktree, _added_paths(worktree, tip, base, since, not is_one_commit), report):
         if not _run(worktree, tip, base, since, steps, report, holding):
             return False
         _require_same_change(worktree, before, base, report)
@@ -90,7 +91,7 @@ def undo(worktree: Path, branch: str, report: Progress) -> None:
     unlock_ref(locate(worktree), f"refs/heads/{branch}")
     snapshots.save_before_overwriting(worktree, report)
     git(worktree, "checkout", "--quiet", "--force", branch, "--")
-    for name in ("rebase-merge", "rebase-apply"):
+    for name in _STATE_FOLDERS:
         shutil.rmtree(admin / name, ignore_errors=True)
     for name in ("REBASE_HEAD", "CHERRY_PICK_HEAD", "MERGE_MSG"):
         (admin / name).unlink(missing_ok=True)
@@ -107,9 +108,9 @@ def has_later_work(worktree: Path) -> bool:
     return any(path.exists() and path.stat().st_mtime_ns > stopped for path in edited)
 
 
-def in_progress(worktree: Path) -> bool:
+def in_progress(worktree: Path | str) -> bool:
     admin = git_dir(worktree)
-    return admin is not None and any((admin / name).exists() for name in ("rebase-merge", "rebase-apply"))
+    return admin is not None and any(os.access(f"{admin}/{name}", os.F_OK) for name in _STATE_FOLDERS)
 
 
 def conflicts(worktree: Path) -> list[str]:
@@ -152,22 +153,15 @@ def _last_squashed(worktree: Path, fork: str, commits: Sequence[str], base: str)
     return found
 
 
-def _added_paths(worktree: Path, tip: str, base: str, since: str) -> set[str]:
-    """Return the paths that the base adds, or that a replayed commit does, less those known to be tracked."""
-    added = ("-z", "--name-only", "--no-renames", "--diff-filter=A")
-    by_commits = split_paths(git(worktree, "log", "--no-show-signature", "--format=", *added, tip, f"^{since}"))
-    differences = trees.differences(worktree, tip, base)
-    tracked = {path for path, (at_tip, _) in differences.items() if at_tip}
-    tracked |= {path for path, (_, at_tip) in trees.differences(worktree, since, tip).items() if at_tip}
-    return {*differences, *by_commits} - tracked
-
-
-def _added_under_one(worktree: Path, tip: str, base: str, since: str) -> set[str]:
-    """Like `_added_paths` for a single commit, from differences that git has been asked for already."""
+def _added_paths(worktree: Path, tip: str, base: str, since: str, has_several_commits: bool = False) -> set[str]:
+    """Return the paths that `tip` lacks, and that the base has or a replayed commit adds on the way."""
     own, by_base = trees.differences(worktree, since, tip), trees.differences(worktree, since, base)
-    added = {path for path, entries in by_base.items() if not entries.old and path not in own}
-    removed = {path for path, entries in own.items() if not entries.new}
-    return added | {path for path in removed if path not in by_base or by_base[path].new}
+    found = {path for path, entries in by_base.items() if not entries.old}
+    found |= {path for path in own if path not in by_base or by_base[path].new}
+    if has_several_commits:
+        added = ("--no-show-signature", "--format=", "-z", "--name-only", "--no-renames", "--diff-filter=A")
+        found.update(split_paths(git(worktree, "log", *added, tip, f"^{since}")))
+    return found - {path for path, entries in own.items() if entries.new}
 
 
 def _require_same_change(worktree: Path, before: Change, base: str, report: Progress) -> None:

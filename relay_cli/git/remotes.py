@@ -2,12 +2,11 @@
 
 import os
 import re
-import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import commit_of, file_at, is_ancestor
+from relay_cli.git.repository import commit_of, file_at, is_ancestor, split_settings
 from relay_cli.git.run import NETWORK_TIMEOUT, GitResult, attempt, git, query
 from relay_cli.store import files
 from relay_cli.text import listed, plain, quoted
@@ -25,6 +24,7 @@ class Unreachable(RelayError):
 class Remotes(NamedTuple):
     base: str | None  # where the trunk lives
     push: str | None  # where branches go; another one in a fork
+    own: str | None  # the user's own, which is usually `origin`
     set_by: str | None = None  # the setting that names the base; None for a guess
 
 
@@ -41,7 +41,7 @@ def choose(repo: Path) -> Remotes:
     names = names_in(repo)
     if len(names) <= 1:
         only = names[0] if names else None
-        return Remotes(only, only)
+        return Remotes(only, only, only)
     settings = _settings(repo, r"^(remote\.|relay\.remote$)")
     if base := settings.get(SETTING):
         set_by: str | None = SETTING
@@ -55,7 +55,8 @@ def choose(repo: Path) -> Remotes:
         message = f"{set_by} names the remote {base}, but {repo} has only {listed(names)}"
         raise RelayError(message, f"git config {SETTING} NAME")
     preferred = (settings.get("remote.pushdefault"), "origin", "fork")
-    return Remotes(base, next((name for name in preferred if name in names), base), set_by)
+    push = next((name for name in preferred if name in names), base)
+    return Remotes(base, push, "origin" if "origin" in names else push, set_by)
 
 
 def names_in(repo: Path) -> list[str]:
@@ -63,12 +64,13 @@ def names_in(repo: Path) -> list[str]:
 
 
 def _settings(repo: Path, pattern: str) -> dict[str, str]:
-    lines = (query(repo, "config", "--get-regexp", pattern) or "").splitlines()
-    return {key: value for key, _, value in (line.partition(" ") for line in lines)}
+    return dict(split_settings(query(repo, "config", "-z", "--get-regexp", pattern)))
 
 
 def _in_repository_settings(repo: Path) -> str | None:
     """Return `remote` from the user's own `.relay.toml`. The trunk's cannot be read until the base is chosen."""
+    import tomllib
+
     pushed = (file_at(repo, tracking_ref("origin", name), ".relay.toml") for name in ("HEAD", "main", "master"))
     text = files.read_text(repo / ".relay.toml") or next(filter(None, pushed), "")
     try:

@@ -159,3 +159,9 @@ def file_at(repo: Path, revision: str, path: str) -> str | None:
 def split_paths(listing: str) -> list[str]:
     """Split the output of a command run with `-z`."""
     return [path for path in listing.split("\0") if path]
+
+
+def split_settings(listing: str | None) -> list[tuple[str, str]]:
+    """Split the output of `git config -z` into keys and values."""
+    entries = (entry.partition("\n") for entry in split_paths(listing or ""))
+    return [(key, value if has_value else "true") for key, has_value, value in entries]

@@ -1,6 +1,5 @@
 """Compare trees file by file, and make new ones, without a worktree."""
 
-import os
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.git.repository import split_paths
-from relay_cli.git.run import attempt, blob_reader, compare, git
+from relay_cli.git.run import attempt, blob_reader, compare, git, scratch_index
 
 _MOST_ARGUMENTS = 100  # the system limits the length of a command
 
@@ -74,8 +73,7 @@ def edit(repo: Path, tree: str, entries: Mapping[str, Entry | None], contents: M
     if not wanted:
         return tree
     lines = (f"{e.mode} {e.blob}\t{path}\0" if e else f"0 {'0' * len(tree)}\t{path}\0" for path, e in wanted.items())
-    with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+    with scratch_index() as env:
         git(repo, "read-tree", tree, env=env)
         git(repo, "update-index", "--replace", "-z", "--index-info", env=env, stdin="".join(lines))
         return git(repo, "write-tree", env=env)

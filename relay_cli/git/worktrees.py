@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,10 +17,11 @@ from relay_cli.git.repository import (
     locate,
     made_a_commit,
     split_paths,
+    split_settings,
     tree_of,
     unlock_ref,
 )
-from relay_cli.git.run import GitResult, attempt, common_dir, git, git_dir, query
+from relay_cli.git.run import GitResult, attempt, common_dir, git, git_dir, query, scratch_index
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -109,7 +109,7 @@ def overlooked_edits(path: Path) -> list[str]:
     """Return the edited files that `git status` leaves out because of `--skip-worktree` or `--assume-unchanged`."""
     if not (flags := overlooked(path)):
         return []
-    with _scratch_index(path, flags) as env:
+    with _index_copy(path, flags) as env:
         edited = split_paths(git(path, "ls-files", "-z", "--modified", env=env))
     return [name for name in edited if name in flags]
 
@@ -118,16 +118,15 @@ def working_tree(repo: Path, path: Path, despite: Mapping[str, str] | None = Non
     """Return the hash of the tree that committing everything would give, `despite` these files being overlooked."""
     if not (despite or uncommitted(path)) and (head := head_of(repo, path)):
         return tree_of(repo, head)
-    with _scratch_index(path, despite or {}) as env:
+    with _index_copy(path, despite or {}) as env:
         git(path, "add", "--all", "--sparse", env=env)
         return git(path, "write-tree", env=env)
 
 
 @contextmanager
-def _scratch_index(path: Path, flags: Mapping[str, str]) -> Iterator[dict[str, str]]:
+def _index_copy(path: Path, flags: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """Yield the variables for a copy of the index, without these files' flags."""
-    with tempfile.TemporaryDirectory(prefix="relay-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+    with scratch_index() as env:
         index = git(path, "rev-parse", "--path-format=absolute", "--git-path", "index")
         shutil.copy2(index, env["GIT_INDEX_FILE"])  # its cached times spare hashing every file
         if flags:  # entered anew, they have neither flags nor cached times
@@ -254,8 +253,7 @@ def update_submodules(repo: Repo, path: Path, report: Progress) -> None:
     if result.ok:
         return
     # Offline, the main checkout's copies will do.
-    for entry in split_paths(query(path, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$") or ""):
-        key, folder = entry.split("\n", 1)
+    for key, folder in split_settings(query(path, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")):
         if (repo.root / folder / ".git").exists():
             source = f"{key.removesuffix('.path')}.url={repo.root / folder}"
             local = ("-c", "protocol.file.allow=always", "-c", source, "submodule", "update", "--quiet", "--", folder)

@@ -41,8 +41,8 @@ class Work:
 def find(folder: Path, reference: str | None, base: str | Base | None, report: Progress) -> Work:
     """Find the work that a branch's name, a pull request's number or URL, or else the current branch, stands for."""
     repo = repository.locate(folder)
-    upstream.settle(folder, report)
-    chosen, target = remotes.choose(repo.root), forge_remotes.destination(repo.root)
+    chosen = upstream.choose_remotes(repo, folder, report)
+    target = forge_remotes.destination(repo.root, chosen)
     branch = reference or repository.current_branch(folder)
     if branch is None:
         raise RelayError("no branch is checked out here: name one", "relay adopt BRANCH")

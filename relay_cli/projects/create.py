@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from relay_cli import agents
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.config import user, workflows
-from relay_cli.config.repo import OwnPhase
+from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
-from relay_cli.git import bases, remotes, repository, worktrees
+from relay_cli.git import bases, repository, worktrees
 from relay_cli.git.bases import Base
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, query
@@ -70,13 +70,12 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
     agents.mode_of(agents.get(spec.agent or config.default_agent), config)
     _check(spec)
     repo = repository.locate(folder)
-    upstream.settle(folder, report)
-    remote = remotes.choose(repo.root).base
+    chosen = upstream.choose_remotes(repo, folder, report)
     with locked(repo.lock):
-        trunk = bases.trunk(repo.root, remote, folder)
+        trunk = bases.trunk(repo.root, chosen.base, folder)
         base = spec.base or trunk
         if isinstance(base, str):
-            base = bases.named(repo.root, remote, folder, base, trunk)
+            base = bases.named(repo.root, chosen.base, folder, base, trunk)
     recipe = read_recipe(repo, spec, trunk)
     repo_settings = recipe.settings
 
@@ -102,7 +101,7 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
             _undo(project, repo)
             raise
         report(f"Created {project.slug} on {project.manifest.branch}, from {base.description}")
-        upstream.announce(repo.root, report)
+        upstream.announce(repo.root, chosen, report)
         workspace.set_up(project, repo_settings, report, confirm)
         with project.edit_manifest() as manifest:
             manifest.status = "active"
@@ -224,11 +223,11 @@ def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
     """Write a new project's folder, which appears whole, by one rename."""
     config = recipe.settings.config
     manifest.agent = agents.get(spec.agent or user.load().default_agent).name
-    manifest.trunk, manifest.opens_in = recipe.settings.branch, upstream.address(Path(manifest.repo))
-    manifest.workflow = spec.workflow or config.workflow
+    manifest.trunk, manifest.workflow = recipe.settings.branch, spec.workflow or config.workflow
     if manifest.workflow in config.workflows:
         manifest.order, manifest.own_phases = list(recipe.order), recipe.own_phases
     draft = Project(catalog.status_dir("active") / ".new", manifest)
+    manifest.opens_in = upstream.address(draft)
     shutil.rmtree(draft.dir, ignore_errors=True)
     files.write_text(draft.dir / "task.md", f"# Task\n\n{spec.task.strip()}\n")
     records.write(draft.dir / "manifest.json", manifest)

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 
-from relay_cli.config.repo import OwnPhase
+from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import split_paths
 from relay_cli.git.run import attempt, query

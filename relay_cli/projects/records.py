@@ -7,28 +7,29 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from relay_cli.config import workflows
 from relay_cli.config.choices import Choice
 from relay_cli.config.models import Record, upgraded_by
-from relay_cli.config.repo import OwnPhase
+from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.findings.model import Finding, SeenFinding
 from relay_cli.findings.reproductions import Reproduction
-from relay_cli.forges.model import Destination
 from relay_cli.git import remotes
 from relay_cli.git.changes import Change
 from relay_cli.git.remotes import Remotes
 from relay_cli.projects import upgrade
-from relay_cli.proof.criteria import Pairing
-from relay_cli.proof.model import Explanation
+from relay_cli.proof.reasons import Explanation, Pairing
 from relay_cli.store import files, logs, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.records import Damaged
 from relay_cli.text import dollars
+
+if TYPE_CHECKING:
+    from relay_cli.forges.model import Destination
 
 REPAIR = "relay doctor --fix"
 QuestionKind = Literal["ask", "pause", "rounds", "base", "wakes", "budget", "approval", "doubt", "challenge", "network"]
@@ -313,11 +314,13 @@ class Project:
         return self.shares_remotes_with.remotes if self.shares_remotes_with else remotes.choose(self.repo)
 
     @cached_property
-    def destination(self) -> Destination | None:
+    def destination(self) -> "Destination | None":
         """Where its remotes would have a pull request open. None for plain git."""
         from relay_cli.forges.remotes import destination  # which loads every forge, and `relay status` needs none
 
-        return self.shares_remotes_with.destination if self.shares_remotes_with else destination(self.repo)
+        return (
+            self.shares_remotes_with.destination if self.shares_remotes_with else destination(self.repo, self.remotes)
+        )
 
     @property
     def is_in_users_checkout(self) -> bool:

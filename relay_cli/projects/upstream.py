@@ -5,55 +5,57 @@ from pathlib import Path
 
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes
-from relay_cli.git import bases, remotes, repository
+from relay_cli.git import bases, remotes
+from relay_cli.git.remotes import Remotes
 from relay_cli.git.repository import Repo
 from relay_cli.git.run import attempt, git, query
+from relay_cli.projects.records import Project
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
 
 
-def settle(folder: Path, report: Progress, ask: Callable[[str], bool] | None = None) -> None:
+def choose_remotes(repo: Repo, folder: Path, report: Progress, ask: Callable[[str], bool] | None = None) -> Remotes:
     """Choose the base remote, skipping one with an unrelated history. With `ask`, the user confirms it once."""
-    repo = repository.locate(folder)
     chosen = remotes.choose(repo.root)
-    base, own = chosen.base, _own_remote(repo.root)
+    base, own = chosen.base, chosen.own
     if base is None or own is None or base == own:
-        return
+        return chosen
+    agreed = f"remote.{base}.relay-agreed"
     if _are_unrelated(repo, base, own, folder):
         problem = f"{base} has no history in common with {own}"
         if chosen.set_by:
             raise RelayError(f"{problem}, but {chosen.set_by} names it", _way_to(own))
         git(repo.root, "config", remotes.SETTING, own)
         report(f"{problem}, so projects start from {own}. That is saved as {remotes.SETTING} in git's settings")
-        return
-    agreed = f"remote.{base}.relay-agreed"
-    if not ask or chosen.set_by == remotes.SETTING or query(repo.root, "config", agreed):
-        return
-    if where := _elsewhere(repo.root):
+    elif not ask or chosen.set_by == remotes.SETTING or query(repo.root, "config", agreed):
+        return chosen
+    elif where := _elsewhere(repo.root, chosen):
         is_wanted = ask(f"Pull requests from here would open in {where}. Is that right? (No keeps them in {own})")
         git(repo.root, "config", *((agreed, "true") if is_wanted else (remotes.SETTING, own)))
+    return remotes.choose(repo.root)
 
 
-def announce(repo: Path, report: Progress) -> None:
+def announce(repo: Path, chosen: Remotes, report: Progress) -> None:
     """Say where a new project's pull request will open, if that is not the user's own remote."""
-    if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
-        report(f"Its pull request will open in {where}. To use {own} instead, run: {_way_to(own)}")
+    if where := _elsewhere(repo, chosen):
+        report(f"Its pull request will open in {where}. To use {chosen.own} instead, run: {_way_to(chosen.own)}")
 
 
-def address(repo: Path) -> str | None:
-    """Return the repository that a pull request from here would open in, as `host/owner/name`."""
-    target = forge_remotes.destination(repo)
+def address(project: Project) -> str | None:
+    """Return the repository that the project's pull request would open in, as `host/owner/name`."""
+    target = project.destination
     return f"{target.repository.host}/{target.repository.full_name}".lower() if target else None
 
 
-def refuse_if_changed(repo: Path, at_creation: str | None) -> None:
+def refuse_if_changed(project: Project) -> None:
     """Raise if a remote added since the project began would get its pull request only because of its name."""
-    if not at_creation or remotes.choose(repo).set_by or address(repo) == at_creation:
+    chosen, at_creation = project.remotes, project.manifest.opens_in
+    if not at_creation or chosen.set_by or address(project) == at_creation:
         return
-    if (where := _elsewhere(repo)) and (own := _own_remote(repo)):
+    if where := _elsewhere(project.repo, chosen):
         raise RelayError(
             f"this project began in {at_creation}, but its pull request would now open in {where}. The user must say",
-            f"{_way_to(own)}, or: {_way_to(remotes.choose(repo).base)}",
+            f"{_way_to(chosen.own)}, or: {_way_to(chosen.base)}",
         )
 
 
@@ -61,14 +63,10 @@ def _way_to(remote: str | None) -> str:
     return f"git config {remotes.SETTING} {remote}"
 
 
-def _own_remote(repo: Path) -> str | None:
-    return "origin" if "origin" in remotes.names_in(repo) else remotes.choose(repo).push
-
-
-def _elsewhere(repo: Path) -> str | None:
+def _elsewhere(repo: Path, chosen: Remotes) -> str | None:
     """Describe where pull requests open, or return None if that is the user's own remote."""
-    base, own = remotes.choose(repo).base, _own_remote(repo)
-    if own is None or base == own or (target := forge_remotes.destination(repo)) is None:
+    base, own = chosen.base, chosen.own
+    if own is None or base == own or (target := forge_remotes.destination(repo, chosen)) is None:
         return None
     ours = forge_remotes.repository_of(repo, own)
     if ours == target.repository:

@@ -7,8 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from relay_cli.comparisons.model import Comparison
-from relay_cli.config.models import Record, Strict
-from relay_cli.config.repo import Text, Texts
+from relay_cli.config.models import Record, Strict, Text, Texts
 from relay_cli.errors import RelayError
 from relay_cli.store import records
 from relay_cli.text import listed
@@ -43,20 +42,6 @@ class Criterion(Record):
     compared: Comparison | None = None  # what its command or page showed
     claim: str | None = None  # a hash of its text and its entry, if that names evidence
     is_confirmed: bool = False  # a reviewer agrees that this evidence shows it
-
-
-class Pairing(Record):
-    """A reviewer's judgement of whether a criterion's evidence shows it."""
-
-    holds: bool
-    reason: str | None = None
-    claim: str | None = None  # the `Criterion.claim` that was judged, which Relay fills in
-
-    @model_validator(mode="after")
-    def _has_reason(self) -> "Pairing":
-        if not (self.holds or (self.reason or "").strip()):
-            raise ValueError("reason: rejecting a pairing needs one")
-        return self
 
 
 def claims(data: Mapping[str, Any], source: object, numbers: Collection[str]) -> dict[str, Claim]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from relay_cli.config.repo import ProofConfig
 from relay_cli.errors import RelayError
-from relay_cli.proof.model import PERSONS_KINDS, Explanation, Report
+from relay_cli.proof.model import PERSONS_KINDS, Report
+from relay_cli.proof.reasons import Explanation
 from relay_cli.proof.store import Store
 from relay_cli.text import suggestion
 

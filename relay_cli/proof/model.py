@@ -8,6 +8,7 @@ from pydantic import Field
 from relay_cli.config.models import Record
 from relay_cli.proof.lines import Line
 from relay_cli.proof.observations import Observation
+from relay_cli.proof.reasons import Explanation
 
 Kind = Literal["untried", "unclean", "unproved", "breaks", "disabled", "untested", "secret", "leftover"]
 Extent = Literal["proved", "partly proved", "nothing to prove", "no tests"]
@@ -38,14 +39,6 @@ class Doubt(Record):
     @property
     def needs_network(self) -> bool:
         return self.cause in ("network", "maybe network", "stateful")
-
-
-class Explanation(Record):
-    reason: str
-    by: str  # "the agent", "a person", "a commit" or "the settings"
-    time: float = 0
-    is_reviewed: bool | None = None  # None where there has been no review
-    branch: str | None = None  # set where the doubt's id does not tell one change from another
 
 
 class Report(Record):

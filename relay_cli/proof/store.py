@@ -8,8 +8,9 @@ from pathlib import Path
 from pydantic import Field
 
 from relay_cli.config.models import Record
-from relay_cli.proof.model import Explanation, Report, digest
+from relay_cli.proof.model import Report, digest
 from relay_cli.proof.observations import Observation
+from relay_cli.proof.reasons import Explanation
 from relay_cli.store import locks, paths, records
 from relay_cli.text import Progress
 

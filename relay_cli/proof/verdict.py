@@ -10,7 +10,8 @@ from relay_cli.comparisons import showing
 from relay_cli.markdown import code, prose, text
 from relay_cli.proof.criteria import Criterion
 from relay_cli.proof.lines import TO_READ, to_read
-from relay_cli.proof.model import Doubt, Explanation, Extent, Report
+from relay_cli.proof.model import Doubt, Extent, Report
+from relay_cli.proof.reasons import Explanation
 from relay_cli.text import counted, listed
 
 DOUBTS_SHOWN, PLACES_SHOWN = 30, 12

@@ -93,7 +93,7 @@ def _find_open_pull(project: Project) -> PullRequest | None:
     if problem := hosting.missing_token(project):
         raise problem
     if (known := project.state().pr) is None:
-        upstream.refuse_if_changed(project.repo, project.manifest.opens_in)
+        upstream.refuse_if_changed(project)
     forge = forges.of(target.repository)
     pull = forge.find_pull(target, project.remote_branch, known.number if known else None)
     if pull is None or pull.state == "open":

@@ -91,7 +91,7 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         watch=watch_view(watch) if watch else None,
         conflicts=(index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
         questions=asked,
-        waiting=[] if manifest.archived else _waiting(project, state, session, seen["unread"], watch),
+        waiting=[] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
     )
 
 
@@ -136,7 +136,7 @@ def _has_merged(project: Project, state: State, watch: Watch | None) -> bool:
     """Whether the forge has said so, or else git, of a project that had finished."""
     if watch and watch.seen and watch.seen.state == "merged":
         return project.is_archived or not _has_later_commits(project, state, watch.seen.head)
-    if state.phase or not state.evidence.changes():
+    if not state.evidence.changes() or state.phase:
         return False
     if project.is_archived:
         return bool(project.manifest.saved and project.manifest.saved.branch_is_spent)
@@ -204,13 +204,15 @@ def listing(statuses: tuple[str, ...] = catalog.STATUSES) -> Listing:
     return found
 
 
-def _waiting(project: Project, state: State, session: str, unread: int, watch: Watch | None) -> list[Need]:
+def _waiting(
+    project: Project, state: State, phase: str | None, session: str, unread: int, watch: Watch | None
+) -> list[Need]:
     """Return what the user has to do for the project to move, each with its command or link."""
-    slug, owner, phase = project.slug, project.manifest.owner, state.phase
+    slug, owner = project.slug, project.manifest.owner
     has_lead = project.manifest.questions_to and registry.is_live(project.manifest.questions_to)
     asked = [question for question in state.open_questions if question.kind in questions.SPENDING or not has_lead]
     needs = [("question", question.text, questions.command(project, question, state)) for question in asked]
-    if session == "gone" and rebases.in_progress(project.worktree):
+    if session == "gone" and rebases.in_progress(project.manifest.worktree):
         way = parents.of(project).rebase_command(project)
         needs.append(
             (

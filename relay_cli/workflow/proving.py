@@ -10,7 +10,8 @@ from relay_cli.projects import access, check_status, checks, questions, settings
 from relay_cli.projects.records import Project, State
 from relay_cli.proof import explanations, judge, prover
 from relay_cli.proof.criteria import Criterion
-from relay_cli.proof.model import Explanation, Report
+from relay_cli.proof.model import Report
+from relay_cli.proof.reasons import Explanation
 from relay_cli.proof.request import ENGINE, Request, conditions
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.verdict import Verdict, describe, with_remedy

@@ -17,7 +17,7 @@ from relay_cli.git.repository import commit_of, split_paths
 from relay_cli.git.run import query
 from relay_cli.projects import workspace
 from relay_cli.projects.records import REQUIREMENTS, Evidence, Project, ReviewRecord
-from relay_cli.proof.criteria import Pairing
+from relay_cli.proof.reasons import Pairing
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.versions import Versions
 from relay_cli.store import records

@@ -21,9 +21,12 @@ def of(project: Project, state: State | None = None) -> list[Phase]:
 
 
 def get(project: Project, name: str) -> Phase:
-    every = {phase.name: phase for phase in of(project)}
-    workflows.check_phase(name, list(every))
-    return every[name]
+    """Return one of a project's phases, without loading the others' code where that can be helped."""
+    state = project.state()
+    workflows.check_phase(name, state.order)
+    if name in project.manifest.own_phases:
+        return of(project, state)[state.order.index(name)]
+    return _built_in(project.manifest.workflow, name)
 
 
 @cache

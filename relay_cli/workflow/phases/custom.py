@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.agents.protocol import AgentAdapter
-from relay_cli.config.repo import OwnPhase
+from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
