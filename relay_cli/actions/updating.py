@@ -100,7 +100,7 @@ def _why_left(project: Project, report: Progress) -> str | None:
         return "its agent is running"
     if adopted and (adopted.only_watches or adopted.strangers):
         return "Relay only watches it"
-    if (watch := watches.read(project.slug)) and watch.seen and watch.seen.state == "closed":
+    if watches.last_state(project.slug) == "closed":
         return "its pull request is closed"
     if project.is_in_users_checkout:
         return "it is in your own checkout"

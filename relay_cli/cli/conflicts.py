@@ -12,7 +12,6 @@ from relay_cli.checkouts import commands
 from relay_cli.cli import options
 from relay_cli.cli.options import YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.projects import combined_checks, known_conflicts
 from relay_cli.projects import conflicts as finding
@@ -33,10 +32,7 @@ def conflicts(
 
     Example: relay conflicts --checks
     """
-    try:
-        repo = repository.locate(Path.cwd()).root
-    except RelayError:  # outside a repository, every one is meant
-        repo = None
+    repo = here.root if (here := repository.find(Path.cwd())) else None  # outside a repository, every one is meant
     groups, checked = list(finding.find(repo, notice)), []
     known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=False)
     if checks:

@@ -218,7 +218,7 @@ def _show_queue(view: ProgramView) -> None:
     for lane in ("ready", "active", "blocked"):
         lines = [f"{lane.capitalize()}:{'' if view[lane] else ' none'}"]
         for item in view[lane]:
-            doing = [item["status"], item["phase"], views.worker(item), item["pr"] and item["pr"]["url"]]
+            doing = [item["status"], item["phase"], presence.standing(item), item["pr"] and item["pr"]["url"]]
             doing += (item["watch"]["attention"] or [item["watch"]["summary"]]) if item["watch"] else []
             notes = [
                 *(doing if lane == "active" else ()),

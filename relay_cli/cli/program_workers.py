@@ -11,7 +11,7 @@ from relay_cli.cli import options
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
 from relay_cli.programs import children, patrols, planning, records, views, workers
-from relay_cli.sessions import tabs
+from relay_cli.sessions import presence, tabs
 from relay_cli.watcher.patrol import Patroller
 
 worker = typer.Typer(help="The agents that build the items.")
@@ -24,7 +24,7 @@ def list_(program: ProgramArgument, as_json: JsonOption = False) -> None:
     active = views.view(records.find(program))["active"]
     if as_json:
         return emit_json(active)
-    cells = ((i["id"], i["project"], i["agent"], views.worker(i), i["phase"], i["warning"]) for i in active)
+    cells = ((i["id"], i["project"], i["agent"], presence.standing(i), i["phase"], i["warning"]) for i in active)
     rows = [[cell or "" for cell in row] for row in cells]
     return table(("ITEM", "PROJECT", "AGENT", "SESSION", "PHASE", ""), rows) if rows else say("There are no workers.")
 

@@ -77,7 +77,7 @@ def show_roots(kind: str | None, as_json: bool) -> None:
 def _forest() -> Forest:
     found, damaged = log.load_all()
     for problem in damaged:
-        notice(f"warning: {problem.message}")
+        notice(f"warning: {problem}")
     return Forest(found)
 
 

@@ -7,6 +7,7 @@ import typer
 
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.reviews import reference, voice
+from relay_cli.store import paths
 from relay_cli.text import counted
 
 app = typer.Typer(help="The profile that makes comments sound like you.\n\nExample: relay voice samples acme/widgets")
@@ -17,9 +18,9 @@ def show(as_json: JsonOption = False) -> None:
     """Print the profile, and where it is kept."""
     profile = voice.profile()
     if as_json:
-        return emit_json({"path": str(voice.file()), "profile": profile})
+        return emit_json({"path": str(paths.voice()), "profile": profile})
     return say(
-        f"From {voice.file()}:\n\n{profile}" if profile else f"No profile at {voice.file()}: be plain and brief."
+        f"From {paths.voice()}:\n\n{profile}" if profile else f"No profile at {paths.voice()}: be plain and brief."
     )
 
 

@@ -13,10 +13,10 @@ from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
 from relay_cli.pulls import digests
-from relay_cli.store import caller, logs
+from relay_cli.store import caller, logs, paths
 from relay_cli.store.clock import stamp
 from relay_cli.views import summary
-from relay_cli.watcher import journal, process
+from relay_cli.watcher import process
 
 app = typer.Typer(help="Follow a pull request to its merge.\n\nExample: relay pr watch start add-retry --fix")
 
@@ -138,7 +138,7 @@ def _table(found: list[dict[str, Any]]) -> None:
 
 
 def _follow(slug: str | None, as_json: bool) -> None:
-    entries, offset = logs.read_from(journal.file(), 0)
+    entries, offset = logs.read_from(paths.watcher_journal(), 0)
     entries, absent = entries[-20:], 0
     while True:
         for entry in entries:
@@ -152,5 +152,5 @@ def _follow(slug: str | None, as_json: bool) -> None:
         if absent > (20 if absent and process.is_wanted() else 1):  # it is away for a moment when it is replaced
             return
         time.sleep(process.TICK_SECONDS)
-        rotated = not journal.file().exists() or journal.file().stat().st_size < offset
-        entries, offset = logs.read_from(journal.file(), 0 if rotated else offset)
+        rotated = not paths.watcher_journal().exists() or paths.watcher_journal().stat().st_size < offset
+        entries, offset = logs.read_from(paths.watcher_journal(), 0 if rotated else offset)

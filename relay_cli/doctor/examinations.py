@@ -16,7 +16,7 @@ from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes
-from relay_cli.git import rebases, remotes, repository, worktrees
+from relay_cli.git import rebases, repository, worktrees
 from relay_cli.git.run import require_version
 from relay_cli.projects import archive, catalog, moves, rebuild, settings, workspace
 from relay_cli.projects.records import REPAIR, Project
@@ -119,17 +119,13 @@ def _terminal() -> Iterator[Diagnosis]:
 
 def _token() -> Iterator[Diagnosis]:
     host = forges.USUAL_HOST
-    try:
-        root = repository.locate(Path.cwd()).root
-    except RelayError:
-        if not forges.at(host).serves(host):  # outside a repository, the usual host is the one to try
-            return
-    else:
-        remote = remotes.choose(root).base
-        if not (found := remote and forge_remotes.repository_of(root, remote)):
+    if repo := repository.find(Path.cwd()):
+        if not (found := forge_remotes.of_base(repo.root)):
             yield Diagnosis("token", "ok", "not needed: this repository has no remote on a known forge")
             return
         host = found.host
+    elif not forges.at(host).serves(host):  # outside a repository, the usual host is the one to try
+        return
     try:
         yield Diagnosis("token", "ok", f"signed in to {host} as {forges.at(host).current_user(host)}")
     except RelayError as error:
@@ -157,7 +153,7 @@ def _records(report: Progress) -> Iterator[Diagnosis]:
 def _trouble(project: Project, report: Progress) -> Diagnosis | None:
     slug, status = project.slug, project.manifest.status
     project.state()
-    if not project.repo.is_dir() and (here := _repository_here()) and moves.belongs_to(project, here):
+    if not project.repo.is_dir() and (here := repository.find(Path.cwd())) and moves.belongs_to(project, here):
         follow = partial(moves.follow_repository, project, here)
         return Diagnosis(slug, "error", f"its repository has moved to {here.root}", REPAIR, follow)
     if project.is_archived or registry.is_live(slug):
@@ -186,10 +182,3 @@ def _trouble(project: Project, report: Progress) -> Diagnosis | None:
         remake = partial(workspace.ensure, project, report, nobody_to_ask)
         return Diagnosis(slug, "warning", "its worktree is missing or half made", f"relay resume {slug}", remake)
     return None
-
-
-def _repository_here() -> repository.Repo | None:
-    try:
-        return repository.locate(Path.cwd())
-    except RelayError:
-        return None

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from relay_cli.forges.model import Repository
+from relay_cli.forges.model import PullId, PullRequest, Repository
 from relay_cli.forges.plain import PlainGit
 
 if TYPE_CHECKING:
@@ -37,3 +37,12 @@ def at(host: str | None) -> Forge:
 def of(repository: Repository) -> Forge:
     """Return the forge that hosts a repository."""
     return at(repository.host)
+
+
+def get_pull(pull: PullId) -> PullRequest:
+    return of(pull.repository).get_pull(pull.repository, pull.number)
+
+
+def update_pull(pull: PullId, **changes: Any) -> PullRequest:
+    """Change a pull request, as `Forge.update_pull` does."""
+    return of(pull.repository).update_pull(pull.repository, pull.number, **changes)

@@ -93,6 +93,16 @@ def naming(what: str, repository: Repository) -> Iterator[None]:
         raise ForgeError(f"{what} is not on {repository.host}, or the token has no access", status=404) from None
 
 
+@contextmanager
+def unless_hidden() -> Iterator[None]:
+    """Leave the block quietly if what it asks for is missing, or the token may not read it."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.transient or error.status not in (403, 404):
+            raise
+
+
 def _reason(status: int, body: str | bytes) -> str:
     """Return why a request failed. GitHub lists the causes in `errors`; Gitea's 404 has only internals there."""
     try:

@@ -25,6 +25,12 @@ def repository_of(repo_dir: Path, remote: str) -> Repository | None:
     return _parse_remote(configured) or _parse_remote(query(repo_dir, "remote", "get-url", "--", remote))
 
 
+def of_base(repo_dir: Path) -> Repository | None:
+    """Return the repository that holds a clone's trunk, or None if that is not on a known forge."""
+    remote = remotes.choose(repo_dir).base
+    return repository_of(repo_dir, remote) if remote else None
+
+
 def destination(repo_dir: Path, chosen: remotes.Remotes | None = None) -> Destination | None:
     """Return where this clone's branches are pushed and its pull requests open, or None for plain git."""
     chosen = chosen or remotes.choose(repo_dir)

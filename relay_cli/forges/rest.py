@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from relay_cli.forges import errors, retries
-from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.sites import Site
 
 if TYPE_CHECKING:
@@ -46,12 +45,9 @@ class Api(ABC):
 
     def get_if_allowed(self, path: str) -> Any:
         """Return what is at a path, or None if it is missing or the token may not read it."""
-        try:
+        with errors.unless_hidden():
             return self.get(path)
-        except ForgeError as error:
-            if error.transient or error.status not in (403, 404):
-                raise
-            return None
+        return None
 
     def read(self, path: str, params: Json) -> tuple[Any, Mapping[str, str]]:
         def send() -> tuple[Any, Mapping[str, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from relay_cli.errors import RelayError
 from relay_cli.git import remotes
 from relay_cli.git.remotes import Unreachable, tracking_ref
-from relay_cli.git.repository import commit_of, current_branch, is_ancestor
+from relay_cli.git.repository import commit_of, current_branch, is_ancestor, tip_of
 from relay_cli.git.run import query
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
@@ -45,7 +45,7 @@ def named(repo: Path, remote: str | None, here: Path, name: str, default: Base) 
         with suppress(Unreachable):  # offline, or not a branch there
             remotes.fetch(repo, remote, branch)
         theirs = commit_of(repo, tracking_ref(remote, branch))
-    ours = commit_of(repo, f"refs/heads/{name}")
+    ours = tip_of(repo, name)
     if theirs and (not ours or is_ancestor(repo, ours, theirs)):
         return Base(branch, theirs, f"{remote}/{branch}")
     if ours:

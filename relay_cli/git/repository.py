@@ -48,6 +48,14 @@ def locate(folder: Path) -> Repo:
     return Repo(common, common)
 
 
+def find(folder: Path) -> Repo | None:
+    """Return the repository that holds a folder, if there is one."""
+    try:
+        return locate(folder)
+    except RelayError:
+        return None
+
+
 def hide(repo: Repo, pattern: str) -> None:
     """Keep something out of `git status` without touching a tracked file."""
     exclude = repo.common_dir / "info" / "exclude"
@@ -85,6 +93,11 @@ def commit_of(repo: Path, revision: str) -> str | None:
     if re.fullmatch(r"refs/(heads|remotes)(/\w[\w-]*(\.\w+)*)+", revision) and (commit := ref_on_disk(repo, revision)):
         return commit
     return resolve(repo, f"{revision}^{{commit}}")
+
+
+def tip_of(repo: Path, branch: str) -> str | None:
+    """Return the commit of a local branch, if there is such a branch."""
+    return commit_of(repo, f"refs/heads/{branch}")
 
 
 def tree_of(repo: Path, revision: str) -> str:
@@ -129,7 +142,7 @@ def ref_on_disk(checkout: Path, ref: str) -> str | None:
 def head_of(repo: Path, worktree: Path) -> str | None:
     """Return a worktree's commit."""
     branch = current_branch(worktree)
-    return commit_of(repo, f"refs/heads/{branch}") if branch else commit_of(worktree, "HEAD")
+    return tip_of(repo, branch) if branch else commit_of(worktree, "HEAD")
 
 
 def refs(repo: Path, *prefixes: str) -> dict[str, str]:

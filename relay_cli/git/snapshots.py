@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import Repo, commit_of, current_branch, locate, tree_of, unlock_ref
+from relay_cli.git.repository import Repo, commit_of, current_branch, locate, tip_of, tree_of, unlock_ref
 from relay_cli.git.run import attempt, git, query
 from relay_cli.text import Progress
 
@@ -65,7 +65,7 @@ def save_before_overwriting(worktree: Path, report: Progress) -> None:
 
 def lay_out(worktree: Path, branch: str, snapshot: SavedWork, report: Progress) -> bool:
     """Put a snapshot into a fresh worktree. False if the branch has moved since, in a way that conflicts with it."""
-    tip = commit_of(worktree, f"refs/heads/{branch}") or snapshot.tip
+    tip = tip_of(worktree, branch) or snapshot.tip
     files, index = snapshot.files, snapshot.index
     if tip != snapshot.tip:
         replayed = changes.replay(worktree, Change(snapshot.head, files, tree_of(worktree, files)), tip)

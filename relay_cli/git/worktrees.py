@@ -11,13 +11,13 @@ from pathlib import Path
 from relay_cli.errors import RelayError
 from relay_cli.git.repository import (
     Repo,
-    commit_of,
     head_of,
     hide,
     locate,
     made_a_commit,
     split_paths,
     split_settings,
+    tip_of,
     tree_of,
     unlock_ref,
 )
@@ -173,7 +173,7 @@ def _check_out(repo: Repo, path: Path, commit: str, branch: str | None, lock: in
             what = ["--detach", "--", str(path), commit]
         else:
             unlock_ref(repo, f"refs/heads/{branch}")
-            exists = commit_of(repo.root, f"refs/heads/{branch}")
+            exists = tip_of(repo.root, branch)
             what = ["--", str(path), branch] if exists else ["--no-track", "-b", branch, "--", str(path), commit]
         if (repo.common_dir / "git-crypt" / "keys").is_dir():
             result = _add_with_keys(repo, path, what, env, lock)

@@ -65,7 +65,7 @@ def check_body(body: str, what: str = "the message") -> None:
 
 
 def addresses() -> list[str]:
-    return _names(paths.mail())
+    return files.names_in(paths.mail())
 
 
 def new_id() -> str:
@@ -89,7 +89,7 @@ def arrivals(address: str, seen: set[str]) -> list[Message]:
 
 
 def count(address: str) -> int:
-    return len(_names(folder(address) / "new"))
+    return len(files.names_in(folder(address) / "new"))
 
 
 def history(address: str, skip: set[str] | None = None) -> list[Message]:
@@ -105,12 +105,12 @@ def acknowledge(address: str, message_id: str, sender: str | None = None) -> Non
     with locked(box / "lock"):
         if sender:
             start = _name(sender, message_id)
-        candidates = [start] if (box / "new" / start).exists() else _names(box / "new")
+        candidates = [start] if (box / "new" / start).exists() else files.names_in(box / "new")
         matches = [name for name in candidates if name.startswith((start, f"{message_id}.json"))]
         if matches:
             oldest = min(matches, key=lambda name: (_read(box / "new" / name) or {}).get("seq", 0))
             (box / "new" / oldest).rename(paths.make_dir(box / "done") / oldest)
-        elif not any(name.startswith(start) for name in _names(box / "done")):
+        elif not any(name.startswith(start) for name in files.names_in(box / "done")):
             raise RelayError(f"there is no message {message_id} in this inbox", "relay inbox")
 
 
@@ -181,16 +181,9 @@ def _name(sender: str, message_id: str) -> str:
     return f"{_digest(message_id)}-{_digest(sender.lower())[:8]}.json"
 
 
-def _names(place: Path) -> list[str]:
-    try:
-        return [name for name in os.listdir(place) if name[0] != "."]
-    except FileNotFoundError:
-        return []
-
-
 def _read_all(place: Path, skip: set[str] | None = None) -> list[Message]:
     found = []
-    for name in _names(place):
+    for name in files.names_in(place):
         if (skip is None or name not in skip) and (message := _read(place / name)):
             found.append(message)
             if skip is not None:

@@ -65,6 +65,7 @@ def _entry(view: ProjectView, unblocks: int) -> FinishedChange:
 
 
 def _add_evidence(entry: FinishedChange) -> None:
+    from relay_cli.projects import workspace
     from relay_cli.views import details, history  # with every gate, and `relay status` may need none
     from relay_cli.workflow import proving
 
@@ -80,5 +81,5 @@ def _add_evidence(entry: FinishedChange) -> None:
         entry["lines_to_read"] = sum((file["added"] or 0) + (file["removed"] or 0) for file in files)
     if review := details.review(project, state, change):
         entry["open_findings"] = sum(finding["status"] == "open" for finding in review["findings"])
-    if not entry["has_merged"] and (base := history.base_commit(project)):
+    if not entry["has_merged"] and (base := workspace.base_commit(project)):
         entry["behind"] = int(git(project.repo, "rev-list", "--count", f"{change.head}..{base}"))

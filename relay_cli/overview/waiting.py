@@ -3,22 +3,17 @@
 `relay status` must stay quick, so a feature is imported only when it has something on disk.
 """
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
-from relay_cli.errors import RelayError
 from relay_cli.overview import dependents, questions
 from relay_cli.overview.questions import OpenQuestion
 from relay_cli.programs.view_model import ProgramView
 from relay_cli.runs import log
 from relay_cli.sessions import presence, registry
-from relay_cli.store import paths
+from relay_cli.store import files, paths
+from relay_cli.store.records import read_each
 from relay_cli.views.model import Need, ProjectView
 
-T = TypeVar("T")
-V = TypeVar("V")
 _MOST_PRESSING_FIRST = (
     "question",
     "decision",
@@ -83,27 +78,16 @@ def of_program(view: ProgramView) -> list[WaitingItem]:
 
 def active_programs() -> tuple[list[ProgramView], list[str]]:
     """Return the views of the active programs, and a warning for each that is damaged."""
-    if not _has_entries(paths.programs() / "active"):
+    if not files.names_in(paths.programs() / "active"):
         return [], []
     from relay_cli.programs import records, views
 
     return read_each(records.slugs("active"), lambda slug: views.view(records.Program(slug)))
 
 
-def read_each(names: Iterable[T], read: Callable[[T], V]) -> tuple[list[V], list[str]]:
-    """Return what could be read, and a warning for each record that is damaged."""
-    found, damaged = [], []
-    for name in names:
-        try:
-            found.append(read(name))
-        except (RelayError, OSError) as error:
-            damaged.append(str(error))
-    return found, damaged
-
-
 def _of_sessions() -> Iterator[WaitingItem]:
     """Yield an entry for each team member and each reviewer that is at a dialog."""
-    if not (_has_entries(paths.teams()) or _has_entries(paths.reviews())):
+    if not (files.names_in(paths.teams()) or files.names_in(paths.reviews())):
         return
     if not (held := {address for address in registry.live() if presence.state(address, live=True) == "dialog"}):
         return
@@ -122,7 +106,7 @@ def _of_sessions() -> Iterator[WaitingItem]:
 
 
 def _of_flows() -> Iterator[WaitingItem]:
-    for run in reversed(log.waiting() if _has_entries(paths.runs()) else []):
+    for run in reversed(log.waiting() if paths.runs().is_dir() else []):
         if run.kind == "flow":
             command, page, asked = f"relay resume {run.run_id}", f"/runs/{run.run_id}", questions.of_run(run)
             yield from (_entry("question", each["text"], each["command"], run.name, page, each) for each in asked)
@@ -133,7 +117,7 @@ def _of_flows() -> Iterator[WaitingItem]:
 
 
 def _of_reviews() -> Iterator[WaitingItem]:
-    if not _has_entries(paths.reviews()):
+    if not files.names_in(paths.reviews()):
         return
     from relay_cli.reviews import records as reviews
 
@@ -147,11 +131,3 @@ def _entry(
     kind: str, text: str, command: str, subject: str, page: str, question: OpenQuestion | None = None
 ) -> WaitingItem:
     return WaitingItem(kind=kind, text=text, command=command, subject=subject, page=page, question=question)
-
-
-def _has_entries(folder: Path) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return any(entries)
-    except FileNotFoundError:
-        return False

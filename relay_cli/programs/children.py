@@ -60,7 +60,7 @@ def fate(item: Item, report: Progress) -> str:
     """Return merged, closed, open or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
     if pull := hosting.pull_of(project):
-        return forges.of(pull.repository).get_pull(pull.repository, pull.number).state
+        return forges.get_pull(pull).state
     state = project.state()
     if project.is_archived and (saved := project.manifest.saved) and saved.branch_is_spent and state.published:
         return "merged"

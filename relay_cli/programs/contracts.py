@@ -70,7 +70,7 @@ def _tell_worker(program: Program, edit: PlanEdit, item: Item, old: Contract, ne
     if (project := catalog.lookup(item.project)) is None:
         return ""
     change = f"Meet the contract {new.ref}, which replaces {old.ref}."
-    if (watch := watches.read(project.slug)) and watch.seen and watch.seen.state == "merged":
+    if watches.last_state(project.slug) == "merged":
         return f", but has just merged, so {model.follow_up(edit.plan, item, change).id} follows it up"
     task, heading = project.text("task.md"), f"## Contract {new.ref}, in place of {old.ref}"
     if heading not in task:

@@ -54,7 +54,7 @@ def withdraw_wake(slug: str) -> None:
 
 def active() -> list[str]:
     found = []
-    for path in sorted(_file("x").parent.glob("*.json")):
+    for path in sorted(paths.patrols().glob("*.json")):
         with suppress(RelayError):  # `relay program status` names a damaged one
             found += [path.stem] * read(path.stem).active
     return found

@@ -101,15 +101,11 @@ def judge(program: Program, ref: str, approve: bool, reason: str | None) -> tupl
 def add_item(program: Program, **fields: Any) -> Item:
     authority(program)
     with program.edit() as edit:
-        return append_item(edit, **fields)
-
-
-def append_item(edit: PlanEdit, **fields: Any) -> Item:
-    plan = edit.plan
-    item = Item(id=f"w{len(plan.items) + 1}", title="", repo=plan.repo, agent=plan.agent, workflow="")
-    plan.items.append(item)
-    _set(plan, item, fields)
-    edit.events.append(f"added {item.id}: {item.title}")
+        plan = edit.plan
+        item = Item(id=f"w{len(plan.items) + 1}", title="", repo=plan.repo, agent=plan.agent, workflow="")
+        plan.items.append(item)
+        _set(plan, item, fields)
+        edit.events.append(f"added {item.id}: {item.title}")
     return item
 
 

@@ -1,7 +1,6 @@
 """Programs on disk, in `programs/{active,archived}/<slug>/`. Only commands write there."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -114,11 +113,7 @@ def create(folder: Path, goal: str, name: str | None, agent_name: str | None) ->
 
 
 def slugs(status: str) -> list[str]:
-    return (
-        sorted(name for name in os.listdir(_status_dir(status)) if name[0] != ".")
-        if _status_dir(status).is_dir()
-        else []
-    )
+    return files.names_in(_status_dir(status))
 
 
 def find(name: str) -> Program:

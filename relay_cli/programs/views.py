@@ -46,11 +46,6 @@ def view(program: Program) -> ProgramView:
     }
 
 
-def worker(item: ItemView) -> str | None:
-    """Say in a word what an item's worker is doing."""
-    return "not launched" if item["session"] == "gone" and not item["launched"] else item["session"]
-
-
 def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -> ItemView:
     seen = child.view if child else {}
     if child:

@@ -41,9 +41,9 @@ def checkout(project: Project) -> Checkout:
 
 def require_trust(project: Project) -> None:
     """Raise if the branch holds other people's work, and the user has not agreed to run that."""
-    if (adopted := project.manifest.adopted) and adopted.strangers:
+    if project.strangers:
         raise RelayError(
-            f"{project.slug} holds work by {listed(adopted.strangers)}, which runs here only once the user agrees",
+            f"{project.slug} holds work by {listed(project.strangers)}, which runs here only once the user agrees",
             f"as a person who has read it: relay adopt {project.manifest.branch} --trust",
         )
 

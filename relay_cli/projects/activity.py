@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from relay_cli.projects.records import Project
@@ -24,7 +23,7 @@ def recording(project: Project, phase: str) -> Iterator[Callable[[str, str, str]
         entry = {"phase": phase, "agent": agent, "kind": kind, "text": one_line(plain(text[:2000]), 200)}
         logs.append(project.dir / FILE, {**entry, "at": time.time()}, durable=False)
 
-    lock = _locks() / f"{project.slug}.{os.urandom(4).hex()}"  # one each, since a run may start another
+    lock = paths.activity() / f"{project.slug}.{os.urandom(4).hex()}"  # one each, since a run may start another
     with locks.locked(lock):
         try:
             yield note
@@ -34,7 +33,7 @@ def recording(project: Project, phase: str) -> Iterator[Callable[[str, str, str]
 
 def busy() -> set[str]:
     """Return the slugs of the projects that have a headless run."""
-    return {lock.stem for lock in _locks().glob("*") if locks.is_held(lock)}
+    return {lock.stem for lock in paths.activity().glob("*") if locks.is_held(lock)}
 
 
 def latest(project: Project) -> dict[str, Any] | None:
@@ -55,7 +54,3 @@ def follow(project: Project) -> Iterator[dict[str, Any]]:
         if not is_live:
             return
         time.sleep(0.2)
-
-
-def _locks() -> Path:
-    return paths.activity()

@@ -11,7 +11,7 @@ from relay_cli.forges import remotes as forge_remotes
 from relay_cli.forges.model import Destination, PullRequest
 from relay_cli.git import bases, remotes, repository, worktrees
 from relay_cli.git.bases import Base
-from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.repository import Repo, commit_of, tip_of
 from relay_cli.git.run import git, query
 from relay_cli.projects import catalog, create, hosting, moves, naming, places, upstream
 from relay_cli.projects.create import ProjectSpec
@@ -49,7 +49,7 @@ def find(folder: Path, reference: str | None, base: str | Base | None, report: P
     pull = _named_pull(repo, target, reference) if reference else None
     if pull:
         branch = pull.head_branch
-    elif not commit_of(repo.root, f"refs/heads/{branch}"):
+    elif not tip_of(repo.root, branch):
         branch = branch.removeprefix(f"{chosen.push}/")
     if not create.is_branch_name(repo, branch):
         raise RelayError(f"{branch!r} is not a branch, nor a pull request's number or URL", "git branch --all")
@@ -122,7 +122,7 @@ def project_of(work: Work) -> Project | None:
 def _named_pull(repo: Repo, target: Destination | None, reference: str) -> PullRequest | None:
     """Return the pull request that a number or URL names, provided that this clone can push to it."""
     link = forge_remotes.parse_reference(reference)
-    is_number = reference.removeprefix("#").isdecimal() and not commit_of(repo.root, f"refs/heads/{reference}")
+    is_number = reference.removeprefix("#").isdecimal() and not tip_of(repo.root, reference)
     if not (link or is_number):
         return None
     if link and link.kind == "issue":
@@ -157,7 +157,7 @@ def _tip(repo: Repo, remote: str | None, branch: str, report: Progress) -> str:
     if remote:
         with suppress(remotes.Unreachable):  # offline, or never pushed
             remotes.fetch(repo.root, remote, branch)
-    ours = commit_of(repo.root, f"refs/heads/{branch}")
+    ours = tip_of(repo.root, branch)
     theirs = commit_of(repo.root, remotes.tracking_ref(remote, branch)) if remote else None
     if ours and theirs and not remotes.was_local(repo.root, branch, theirs, ours):
         report(f"warning: {remote}/{branch} has commits that {branch} lacks. Take them in before it is pushed")
@@ -193,7 +193,7 @@ def _record(work: Work, spec: ProjectSpec, strangers: list[str], only_watches: b
         )
         manifest.status, manifest.worktree = "active", str(worktrees.on_branch(repo.root, branch) or home)
         manifest.adopted = Adopted(home=str(home), skipped=done_by_hand, strangers=strangers, only_watches=only_watches)
-        if not commit_of(repo.root, f"refs/heads/{branch}"):
+        if not tip_of(repo.root, branch):
             git(repo.root, "branch", "--no-track", "--", branch, work.tip)
         git(repo.root, "update-ref", moves.adoption_ref(slug), work.tip)
         project = create.write(manifest, spec, recipe)

@@ -76,8 +76,7 @@ def restore(project: Project, report: Progress, confirm: Confirm) -> Project:
         repo, saved, found = repository.locate(project.repo), project.manifest.saved, settings.of(project)
         workspace.recover_branch(project, report)
         moves.follow_adopted(project)
-        adopted = project.manifest.adopted
-        if has_own_worktree := not (project.is_in_users_checkout or (adopted and adopted.strangers)):
+        if has_own_worktree := not (project.is_in_users_checkout or project.strangers):
             _bring_back_worktree(project, repo, report)
             workspace.copy_ignored(project, found)
         elif saved and _holds_more_than_its_tip(project, saved):

@@ -35,10 +35,8 @@ def check(budget: Budget | None, agent: AgentAdapter) -> None:
 
 
 def set_to(project: Project, budget: Budget | None) -> None:
-    with project.edit_manifest() as manifest:
-        manifest.budget = budget
+    _store(project, budget)
     questions.withdraw(project, "budget")
-    project.log("budget", f"the budget is {budget or NONE}")
 
 
 def left(project: Project) -> Budget | None:
@@ -67,6 +65,10 @@ def apply_answer(project: Project, text: str) -> None:
             raise UsageError(f'{error.message}. Or answer "yes". Until then {project.slug} stays stopped') from None
     elif budget:
         budget = Budget(amount=_spent(holder, budget).amount + budget.amount, unit=budget.unit)
+    _store(holder, budget)
+
+
+def _store(holder: Project, budget: Budget | None) -> None:
     with holder.edit_manifest() as manifest:
         manifest.budget = budget
     holder.log("budget", f"the budget is {budget or NONE}")

@@ -36,7 +36,7 @@ def run(group: Group, report: Progress, confirm: Confirm) -> Checked:
     """
     checked = Checked()
     for slug, project in group.projects.items():
-        if (adopted := project.manifest.adopted) and adopted.strangers:
+        if project.strangers:
             checked.left_out[slug] = "you have not agreed to run its code"
         elif any(list(conflict.tips) == [slug] for conflict in group.conflicts):
             checked.left_out[slug] = f"it conflicts with {group.trunk}"

@@ -36,7 +36,11 @@ def find(repo: Path | None, report: Progress) -> Iterator[Group]:
     """Merge the commits of each open project, in one repository or in all, with the trunk and with the others."""
     by_repo = defaultdict(list)
     for project in catalog.readable():
-        if repo in (None, project.repo) and project.repo.is_dir() and not _has_ended(project):
+        if (
+            repo in (None, project.repo)
+            and project.repo.is_dir()
+            and watches.last_state(project.slug) in (None, "open")
+        ):
             by_repo[project.repo].append(moves.follow(project))
     for root, projects in by_repo.items():
         base_of = {project.remote_branch: project.manifest.base_branch for project in projects}
@@ -51,11 +55,6 @@ def find(repo: Path | None, report: Progress) -> Iterator[Group]:
                 report(f"warning: left out {', '.join(each.slug for each in bound)}: the base {trunk} is gone")
 
 
-def _has_ended(project: Project) -> bool:
-    watch = watches.read(project.slug)
-    return bool(watch and watch.seen and watch.seen.state != "open")
-
-
 def _bound_for(base: str, base_of: dict[str, str]) -> str:
     """Follow a base that is another project's branch down to one that is not."""
     for _ in base_of:
@@ -65,17 +64,13 @@ def _bound_for(base: str, base_of: dict[str, str]) -> str:
 
 def _compare(group: Group, projects: Sequence[Project]) -> Group:
     repo, trunk = group.repo, group.trunk_tip
-    present = [(p, tip) for p in projects if (tip := repository.commit_of(repo, f"refs/heads/{p.manifest.branch}"))]
+    present = [(p, tip) for p in projects if (tip := repository.tip_of(repo, p.manifest.branch))]
     touched, with_trunk = {}, {}
     for (project, tip), merge in zip(present, merges.of_pairs(repo, [(trunk, tip) for _, tip in present]), strict=True):
         if files := {*changes.paths(repo, trunk, merge.tree), *merge.conflicts}:
             slug = project.slug
-            group.projects[slug], group.tips[slug], touched[slug], with_trunk[slug] = (
-                project,
-                tip,
-                files,
-                merge.conflicts,
-            )
+            group.projects[slug], group.tips[slug] = project, tip
+            touched[slug], with_trunk[slug] = files, merge.conflicts
             if not merge.is_clean:
                 group.conflicts.append(group.conflict([slug], merge.conflicts))
     # One's file may be the other's folder.

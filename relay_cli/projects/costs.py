@@ -61,7 +61,7 @@ def gather(projects: dict[str, Project], only: Collection[str] | None, report: P
     """Return all that was spent, or what the projects named in `only` spent."""
     runs, damaged = log.load_all()
     for problem in damaged:
-        report(f"warning: not counted: {problem.message}")
+        report(f"warning: not counted: {problem}")
     timelines = {slug: project.timeline() for slug, project in projects.items() if only is None or slug in only}
     found = list(_headless(Forest(runs), timelines, only))
     headless = {run.conversation for run in runs}

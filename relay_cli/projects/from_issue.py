@@ -8,7 +8,7 @@ from relay_cli.errors import RelayError
 from relay_cli.forges import remotes as forge_remotes
 from relay_cli.forges.model import Repository
 from relay_cli.forges.snapshots import Comment
-from relay_cli.git import remotes, repository
+from relay_cli.git import repository
 from relay_cli.projects.create import ProjectSpec
 from relay_cli.text import Progress, counted, quoted
 
@@ -56,8 +56,6 @@ def _locate(folder: Path, reference: str) -> tuple[Repository, int]:
         return found.repository, found.number
     if not reference.removeprefix("#").isdecimal():
         raise RelayError(f"{reference!r} is neither an issue's number nor its URL on a known forge")
-    root = repository.locate(folder).root
-    remote = remotes.choose(root).base
-    if not (remote and (home := forge_remotes.repository_of(root, remote))):
+    if not (home := forge_remotes.of_base(repository.locate(folder).root)):
         raise RelayError("this repository has no remote on a known forge to find the issue in: give the issue's URL")
     return home, int(reference.removeprefix("#"))

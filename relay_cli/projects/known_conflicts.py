@@ -28,15 +28,15 @@ class Conflict(Record):
     found: str = Field(default_factory=stamp)
 
 
-class Known(Record):
+class KnownConflicts(Record):
     conflicts: list[Conflict] = Field(default_factory=list)
 
 
 def save(repo: Path | None, found: Sequence[Conflict], ran_checks: bool) -> None:
     """Replace what is known of one repository, or of all. A failed check that was not run again stays known."""
-    if _read() is None:
-        _file().unlink(missing_ok=True)
-    with records.update(_file(), Known, Known()) as known:
+    if records.read_unless_damaged(paths.conflicts(), KnownConflicts) is None:
+        paths.conflicts().unlink(missing_ok=True)
+    with records.update(paths.conflicts(), KnownConflicts, KnownConflicts()) as known:
         kept = [
             each
             for each in known.conflicts
@@ -48,7 +48,8 @@ def save(repo: Path | None, found: Sequence[Conflict], ran_checks: bool) -> None
 def by_slug() -> dict[str, list[dict[str, Any]]]:
     """Return the known conflicts among active projects, under each project that they involve."""
     found = defaultdict(list)
-    for conflict in filter(_is_open, (_read() or Known()).conflicts):
+    known = records.read_unless_damaged(paths.conflicts(), KnownConflicts)
+    for conflict in filter(_is_open, known.conflicts if known else ()):
         shown = view(conflict)
         for slug in conflict.tips:
             found[slug].append(shown)
@@ -84,14 +85,3 @@ def _has_moved(conflict: Conflict) -> bool:
         for slug, branch in conflict.branches.items()
     }
     return any(now[slug] not in (None, tip) for slug, tip in conflict.tips.items())
-
-
-def _read() -> Known | None:
-    try:
-        return records.read(_file(), Known)
-    except records.Damaged:  # it can be made again
-        return None
-
-
-def _file() -> Path:
-    return paths.conflicts()

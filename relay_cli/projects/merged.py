@@ -9,7 +9,7 @@ from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes, repository, worktrees
 from relay_cli.git.remotes import Unreachable
-from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.repository import commit_of, is_ancestor, tip_of
 from relay_cli.git.run import git
 from relay_cli.projects import hosting, moves, workspace
 from relay_cli.projects.records import Project
@@ -67,7 +67,7 @@ def merge_status(project: Project, report: Progress) -> MergeStatus:
 
 def branch_tip(project: Project) -> str | None:
     """Return the commit of the project's branch, or of its worktree if the branch is gone."""
-    tip = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
+    tip = tip_of(project.repo, project.manifest.branch)
     if project.manifest.adopted and not tip:  # its checkout may be the user's, and on any branch by now
         published = project.state().published
         return commit_of(project.repo, published.head if published else moves.adoption_ref(project.slug))
@@ -91,7 +91,7 @@ def _merged_head(project: Project, report: Progress) -> str | None:
         return None
     forge = forges.of(known.repository)
     try:
-        pull = forge.get_pull(known.repository, known.number)
+        pull = forges.get_pull(known)
     except RelayError as error:
         report(f"Judging {project.slug} without {forge.title}: {error.message}")
         return None

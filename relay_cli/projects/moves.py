@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from relay_cli.git import rebases, repository, worktrees
-from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.repository import Repo, commit_of, tip_of
 from relay_cli.git.run import attempt, query
 from relay_cli.projects.records import Project
 from relay_cli.store import files
@@ -98,7 +98,7 @@ def _follow_worktree(project: Project) -> None:
 def follow_branch(project: Project) -> None:
     """Find the project's branch under its new name, whether or not any worktree has it."""
     old = project.manifest.branch
-    if commit_of(project.repo, f"refs/heads/{old}") or (new := _new_name(project)) is None:
+    if tip_of(project.repo, old) or (new := _new_name(project)) is None:
         return
     state = project.state()
     with project.edit_manifest() as manifest:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
-from relay_cli.git.repository import split_paths
-from relay_cli.git.run import attempt, query
+from relay_cli.git import trees
 from relay_cli.projects.settings import Settings
 
 Files = dict[str, tuple[bytes, bool]]  # by path, each file's content and whether it is a program
@@ -42,13 +41,11 @@ def write(project_dir: Path, files: Files) -> None:
 
 
 def _on_trunk(found: Settings, folder: str) -> Files:
-    entries = (
-        e.split("\t", 1) for e in split_paths(query(found.repo, "ls-tree", "-rz", f"{found.trunk}:{folder}") or "")
-    )
+    entries = trees.files(found.repo, found.trunk, among=[folder])
     return {
-        name: (attempt(found.repo, "cat-file", "blob", about.split()[2]).data, about.startswith("100755"))
-        for about, name in entries
-        if about.startswith("100")
+        posixpath.relpath(name, folder): (trees.read(found.repo, entry), entry.mode == "100755")
+        for name, entry in entries.items()
+        if entry.is_file
     }
 
 

@@ -328,6 +328,11 @@ class Project:
         return self.manifest.adopted is not None and self.manifest.worktree != self.manifest.adopted.home
 
     @property
+    def strangers(self) -> list[str]:
+        """The other people whose work its branch holds, until the user agrees to run that."""
+        return self.manifest.adopted.strangers if self.manifest.adopted else []
+
+    @property
     def remote_branch(self) -> str:
         return self.manifest.remote_branch or self.manifest.branch
 

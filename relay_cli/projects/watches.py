@@ -1,6 +1,5 @@
 """Which pull requests are watched, and what was last seen of each, in `run/pr-watch/<slug>/watch.json`."""
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -55,16 +54,18 @@ class Watch(Record):
     person_acts: str = ""
 
 
-def root() -> Path:
-    return paths.watches()
-
-
 def file(slug: str) -> Path:
-    return root() / slug / "watch.json"
+    return paths.watches() / slug / "watch.json"
 
 
 def read(slug: str) -> Watch | None:
     return records.read(file(slug), Watch)
+
+
+def last_state(slug: str) -> str | None:
+    """Return whether a project's pull request was open, closed or merged when it was last read."""
+    watch = read(slug)
+    return watch.seen.state if watch and watch.seen else None
 
 
 def edit(slug: str, initial: Watch | None = None) -> AbstractContextManager[Watch]:
@@ -72,7 +73,7 @@ def edit(slug: str, initial: Watch | None = None) -> AbstractContextManager[Watc
 
 
 def slugs() -> list[str]:
-    return sorted(name for name in os.listdir(root()) if file(name).exists()) if root().is_dir() else []
+    return [name for name in files.names_in(paths.watches()) if file(name).exists()]
 
 
 def active() -> Iterator[Watch]:
@@ -111,7 +112,7 @@ def set_hold(slug: str, why: str | None) -> None:
 
 def signal_file() -> Path:
     """Return the file that changes whenever the watcher should look at its list again."""
-    return root() / ".changed"
+    return paths.watches() / ".changed"
 
 
 def notify_watcher() -> None:

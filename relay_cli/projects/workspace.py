@@ -11,7 +11,7 @@ from relay_cli.checkouts.preparation import Unready
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, hooks, rebases, remotes, repository, snapshots, worktrees
 from relay_cli.git.changes import Change
-from relay_cli.git.repository import Repo, commit_of
+from relay_cli.git.repository import Repo, commit_of, tip_of
 from relay_cli.git.run import about, git, query
 from relay_cli.projects import access, moves, settings
 from relay_cli.projects.records import Project
@@ -165,15 +165,17 @@ def base_ref(project: Project) -> str | None:
     return bases.known_ref(project.repo, project.remotes.base, project.manifest.base_branch)
 
 
+def base_commit(project: Project) -> str | None:
+    """Return the commit of the project's base, as last fetched."""
+    return bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch)
+
+
 def change(project: Project, head: str | None = None) -> Change:
     """Return what the project's worktree, or the commit `head`, adds to its base."""
     if project.manifest.adopted and not (head or has_checkout(project)):
-        head = commit_of(project.repo, f"refs/heads/{project.manifest.branch}")
+        head = tip_of(project.repo, project.manifest.branch)
     head = head or repository.head_of(project.repo, require(project)) or "HEAD"
-    base, start = (
-        bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch),
-        project.manifest.start_sha,
-    )
+    base, start = base_commit(project), project.manifest.start_sha
     if start != base and not (start and commit_of(project.repo, start)):  # it may have been pruned
         start = ""
     known = list(dict.fromkeys(filter(None, (base, start))))
@@ -229,7 +231,7 @@ def recover_branch(project: Project, report: Progress) -> None:
     """Follow a renamed branch. Bring a deleted one back from the archive, or at the last commit known of it."""
     moves.follow_branch(project)
     repo, branch = project.repo, project.manifest.branch
-    if commit_of(repo, f"refs/heads/{branch}"):
+    if tip_of(repo, branch):
         return
     repository.unlock_ref(repository.locate(repo), f"refs/heads/{branch}")
     if (saved := project.manifest.saved) and query(repo, "branch", "--no-track", "--", branch, saved.tip) == "":

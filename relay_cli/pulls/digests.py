@@ -7,7 +7,6 @@ from pydantic import Field
 
 from relay_cli import forges
 from relay_cli.config.models import Record
-from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.model import PullId
 from relay_cli.forges.snapshots import PullSnapshot
@@ -76,6 +75,7 @@ def find(slug: str, url: str, item_id: str) -> DigestItem | None:
 
 
 def write(slug: str, pull: PullId, snapshot: PullSnapshot, assessment: Assessment) -> Digest:
+    earlier = records.read_unless_damaged(folder(slug) / "digest.json", Digest)
     digest = Digest(
         slug=slug,
         url=snapshot.url,
@@ -86,7 +86,7 @@ def write(slug: str, pull: PullId, snapshot: PullSnapshot, assessment: Assessmen
         checks_state=snapshot.checks_state,
         ready=assessment.ready,
         written=stamp(),
-        items=_with_logs(pull, assessment.items, _earlier_items(slug)),
+        items=_with_logs(pull, assessment.items, earlier.items if earlier else []),
         for_person=assessment.for_person,
     )
     with locked(folder(slug) / ".digest.lock"):
@@ -148,14 +148,6 @@ def _attributed(quote: Quote) -> str:
     return f"{quote.author} wrote{'' if quote.open else ' (context only)'}:\n{quoted(quote.body.rstrip())}"
 
 
-def _earlier_items(slug: str) -> list[DigestItem]:
-    try:
-        previous = read(slug)
-    except RelayError:  # it is about to be replaced
-        return []
-    return previous.items if previous else []
-
-
 def _with_logs(pull: PullId, items: list[DigestItem], earlier: list[DigestItem]) -> list[DigestItem]:
     """Add each failed job's log, and each other app's report, unless an earlier digest has it."""
     items = [item.model_copy() for item in items]
@@ -189,10 +181,7 @@ def _with_logs(pull: PullId, items: list[DigestItem], earlier: list[DigestItem])
 
 def _record_shown(digest: Digest) -> None:
     path = folder(digest.slug) / "shown.json"
-    try:
-        shown = records.read(path, Shown)
-    except RelayError:
-        shown = None
+    shown = records.read_unless_damaged(path, Shown)
     present = {i.id: i.model_copy(update={"quotes": []}) for i in digest.items + digest.for_person if i.versions}
     earlier = shown.items if shown and shown.url == digest.url else {}
     if present.keys() - earlier.keys():

@@ -3,7 +3,7 @@
 from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.git import bases, changes, remotes
-from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.repository import commit_of, is_ancestor, tip_of
 from relay_cli.projects import hosting, merged, workspace
 from relay_cli.projects.records import Project
 from relay_cli.text import Progress
@@ -12,10 +12,10 @@ from relay_cli.text import Progress
 def leave_merged_base(project: Project, report: Progress) -> None:
     """Give up a base that has merged, if it was then deleted or the branch was moved onto the trunk."""
     repo, name, trunk = project.repo, project.manifest.base_branch, project.manifest.trunk
-    if trunk is None or trunk == name:
+    if trunk == name:
         return
     remote = project.remotes.base
-    is_deleted = not (remotes.tip(repo, remote, name) if remote else commit_of(repo, f"refs/heads/{name}"))
+    is_deleted = not (remotes.tip(repo, remote, name) if remote else tip_of(repo, name))
     is_moved = stands_on_trunk(project)
     if not (is_deleted or is_moved):
         return
@@ -55,7 +55,6 @@ def stands_on_trunk(project: Project) -> bool:
 
 def _retarget(project: Project, old: str, new: str) -> None:
     if known := hosting.pull_of(project):
-        forge = forges.of(known.repository)
-        pull = forge.get_pull(known.repository, known.number)
+        pull = forges.get_pull(known)
         if (pull.state, pull.base) == ("open", old):
-            forge.update_pull(known.repository, known.number, base=new)
+            forges.update_pull(known, base=new)

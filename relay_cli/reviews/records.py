@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -97,7 +97,7 @@ class PullReview:
     @property
     def dir(self) -> Path:
         repository = self.pull.repository
-        return root() / repository.host / repository.full_name.lower() / str(self.pull.number)
+        return paths.reviews() / repository.host / repository.full_name.lower() / str(self.pull.number)
 
     @property
     def address(self) -> str:
@@ -117,18 +117,12 @@ class PullReview:
     def save(self, record: ReviewState) -> None:
         records.write(self.dir / "review.json", record)
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
+    def alone(self) -> AbstractContextManager[int]:
         """Hold the review's lock. Publishing saves several times on its way, so one lock covers a whole command."""
-        with locked(paths.lock_file(self.address)):
-            yield
-
-
-def root() -> Path:
-    return paths.reviews()
+        return locked(paths.lock_file(self.address))
 
 
 def every() -> Iterator[PullReview]:
-    for path in sorted(root().glob("*/*/*/[0-9]*/review.json")):
-        host, owner, name, number = path.parent.relative_to(root()).parts
+    for path in sorted(paths.reviews().glob("*/*/*/[0-9]*/review.json")):
+        host, owner, name, number = path.parent.relative_to(paths.reviews()).parts
         yield PullReview(PullId(Repository(host, owner, name), int(number)))

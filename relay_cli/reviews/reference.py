@@ -66,11 +66,9 @@ def clone_of(wanted: Repository, folder: Path) -> tuple[Repo, str] | None:
 
 def _remotes(folder: Path) -> dict[str, Repository]:
     """Return the remotes on a forge: GitHub's first, and among those the one that pull requests go to."""
-    try:
-        root = repository.locate(folder).root
-    except RelayError:
+    if (repo := repository.find(folder)) is None:
         return {}
-    base = remotes.choose(root).base
+    root, base = repo.root, remotes.choose(repo.root).base
     names = sorted(remotes.names_in(root), key=lambda name: name != base)
     hosted = [(name, found) for name in names if (found := forge_remotes.repository_of(root, name))]
     return dict(sorted(hosted, key=lambda entry: not auth.is_github(entry[1].host)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 
 from relay_cli.forges.github import reviews
 from relay_cli.forges.model import Repository
@@ -11,12 +10,8 @@ from relay_cli.store import files, paths
 SAMPLES_EACH = 100
 
 
-def file() -> Path:
-    return paths.voice()
-
-
 def profile() -> str | None:
-    return (files.read_text(file()) or "").strip() or None
+    return (files.read_text(paths.voice()) or "").strip() or None
 
 
 def samples(repositories: Sequence[Repository]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -50,10 +49,7 @@ def note(agent: AgentAdapter, fault: Fault, model: str | None, message: str) -> 
 
 def every(agent: str) -> list[Limit]:
     """Return the agent's limits that have not ended, the latest to end first."""
-    found = []
-    for path in _files(agent):
-        with suppress(records.Damaged):  # the agent will say it again
-            found.append(records.read(path, Limit))
+    found = (records.read_unless_damaged(path, Limit) for path in _files(agent))
     return sorted((limit for limit in found if limit and limit.until > time.time()), key=lambda limit: -limit.until)
 
 

@@ -129,27 +129,21 @@ def load(run_id: str) -> Run | None:
 
 def find(prefix: str) -> Run | None:
     """Return the run with this id, or the only one whose id starts with it, leaving out that one's own steps."""
-    names = os.listdir(folder("")) if prefix and folder("").is_dir() else []
+    names = files.names_in(paths.runs()) if prefix else []
     matches = {name: run for name in names if name.startswith(prefix) and (run := load(name))}
     tops = [run for run in matches.values() if run.parent_run_id not in matches]
     return tops[0] if len(tops) == 1 else None
 
 
-def load_all() -> tuple[list[Run], list[RelayError]]:
-    """Return every run by the second it started, and the records that are damaged."""
-    runs, damaged = [], []
-    for path in sorted((paths.runs()).glob("*/run.json")):
-        try:
-            if run := load(path.parent.name):
-                runs.append(run)
-        except RelayError as error:
-            damaged.append(error)
-    return runs, damaged
+def load_all() -> tuple[list[Run], list[str]]:
+    """Return every run by the second it started, and a warning for each record that is damaged."""
+    runs, damaged = records.read_each(files.names_in(paths.runs()), load)
+    return [run for run in runs if run], damaged
 
 
 def waiting() -> list[Run]:
     """Return the runs that wait for a person, oldest first. A failed flow does until a later run of it has ended."""
-    if not _waiting_index().exists():
+    if not paths.waiting_runs().exists():
         with suppress(RelayError, OSError):  # a home that cannot be written is still listed, only more slowly
             _index_waiting()
     return _still_waiting(_may_be_waiting())
@@ -176,13 +170,9 @@ def _needs_person(run: Run) -> bool:
 
 def _may_be_waiting() -> list[Run]:
     """Read the runs that the index names. With no index, read them all."""
-    if (index := files.read_text(_waiting_index())) is None:
+    if (index := files.read_text(paths.waiting_runs())) is None:
         return load_all()[0]
-    found = []
-    for run_id in index.split():
-        with suppress(RelayError):  # `relay runs` names a damaged one
-            found.append(load(run_id))
-    return [run for run in found if run]
+    return [run for run in records.read_each(index.split(), load)[0] if run]  # `relay runs` names a damaged one
 
 
 def _index_waiting(*run_ids: str) -> None:
@@ -190,8 +180,4 @@ def _index_waiting(*run_ids: str) -> None:
     with locks.locked(paths.lock_file("waiting-runs")):
         runs = _may_be_waiting()
         kept = {run.run_id for run in (*_still_waiting(runs), *(run for run in runs if run.status == "running"))}
-        files.write_text(_waiting_index(), "".join(f"{name}\n" for name in sorted({*kept, *run_ids})))
-
-
-def _waiting_index() -> Path:
-    return paths.waiting_runs()
+        files.write_text(paths.waiting_runs(), "".join(f"{name}\n" for name in sorted({*kept, *run_ids})))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay_cli import agents, terminals
-from relay_cli.agents.protocol import AgentAdapter, AgentCommand, Launch, is_interactive
+from relay_cli.agents.protocol import AgentAdapter, AgentCommand, Launch
 from relay_cli.errors import RelayError
 from relay_cli.hook import activity
 from relay_cli.mail import mailbox
@@ -110,15 +110,7 @@ def conversation(address: str, agent: AgentAdapter) -> str | None:
     session = registry.read(address)
     if session is None or session.agent != agent.name:
         return None
-    # `/clear` begins another conversation, and only a hook tells of that.
-    starts = [event for event in logs.read(registry.events_file(address)) if event["event"] == "SessionStart"]
-    candidates = [*(event.get("conversation") for event in reversed(starts)), session.conversation]
-    if not any(candidates) and not session.headless and is_interactive(agent):
-        launched = Launch(
-            Path(session.cwd), "", agent.modes[0], paths.session_dir(address) / "scratch", context=session.context
-        )
-        candidates.append(agent.find_conversation(launched, session.started))
-    return next((known for known in candidates if known and agent.has_conversation(known)), None)
+    return next(filter(agent.has_conversation, reversed(history.of_launch(address, session, agent))), None)
 
 
 def note_headless(held: LiveSession, agent: AgentAdapter, cwd: Path) -> None:

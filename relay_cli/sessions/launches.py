@@ -15,7 +15,6 @@ from relay_cli import agents
 from relay_cli.agents.protocol import AgentAdapter, Launch
 from relay_cli.config import user
 from relay_cli.ecosystems import caches
-from relay_cli.errors import RelayError
 from relay_cli.git import remotes, repository
 from relay_cli.git.run import git_dir
 from relay_cli.store import files, paths, processes
@@ -86,9 +85,7 @@ def folders_to_work_in(cwd: Path) -> list[Path]:
     Codex's sandbox lets `git commit` through only with both git folders, and build tools need the cache.
     """
     cache = paths.make_dir(platformdirs.user_cache_path())
-    try:
-        repo = repository.locate(cwd)
-    except RelayError:
+    if (repo := repository.find(cwd)) is None:
         return [cache]
     own = next((found.resolve() for found in map(git_dir, (cwd, *cwd.parents)) if found), None)
     is_ours = own and own.is_relative_to(repo.common_dir)

@@ -79,9 +79,12 @@ def view(address: str, live: bool | None = None, has_mail: bool = True) -> dict[
     return {"session": now, "unread": unread, "wake_pending": pending}
 
 
+def standing(seen: Mapping[str, Any]) -> str:
+    """Return the state of a view's session, telling one that was never launched from one that has gone."""
+    return "not launched" if seen["session"] == "gone" and seen.get("launched") is False else seen["session"]
+
+
 def describe(seen: Mapping[str, Any]) -> str:
     mail = f", {seen['unread']} unread" if seen["unread"] else ""
     why = f" (not woken: {seen['wake_pending']})" if seen["wake_pending"] else ""
-    if seen["session"] == "gone" and seen.get("launched") is False:
-        return f"not launched{mail}"
-    return f"{WORDS.get(seen['session'], seen['session'])}{mail}{why}"
+    return f"{WORDS.get(seen['session'], standing(seen))}{mail}{why}"

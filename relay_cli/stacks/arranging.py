@@ -58,10 +58,9 @@ def restore(stack: Stack, name: str, report: Progress) -> None:
 def _reopen(layer: Project, report: Progress) -> None:
     if (known := hosting.pull_of(layer)) is None:
         return
-    forge = forges.of(known.repository)
-    if forge.get_pull(known.repository, known.number).state == "closed":
+    if forges.get_pull(known).state == "closed":
         try:
-            report(f"Reopened {forge.update_pull(known.repository, known.number, state='open').url}")
+            report(f"Reopened {forges.update_pull(known, state='open').url}")
         except ForgeError as error:
             if error.transient:
                 raise

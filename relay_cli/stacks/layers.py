@@ -79,10 +79,8 @@ def drop(stack: Stack, name: str, report: Progress) -> Project:
     with stack.alone():
         layer = catalog.get(find_open(stack, name))
         refuse_halfway(stack)
-        if (pull := hosting.pull_of(layer)) and forges.of(pull.repository).get_pull(
-            pull.repository, pull.number
-        ).state == "open":
-            report(f"Closed {forges.of(pull.repository).update_pull(pull.repository, pull.number, state='closed').url}")
+        if (pull := hosting.pull_of(layer)) and forges.get_pull(pull).state == "open":
+            report(f"Closed {forges.update_pull(pull, state='closed').url}")
         archive.archive(layer, report, force=True)
         order, carried = list(stack.parts()), stack.read().carried
         kept = {slug: has_merged and carried.get(slug) != layer.slug for slug, has_merged in stack.parts().items()}
@@ -98,7 +96,7 @@ def describe(stack: Stack) -> None:
     """Tell each open layer what it is based on, whether its pull request must wait, and how to list the stack."""
     target, layers = hosting.destination(stack.project), stack.open_layers()
     is_fork = target is not None and target.source != target.repository
-    rows = _rows(stack, forges.at(target.repository.host if target else None).pull_sign)
+    rows = _rows(stack, hosting.forge(stack.project).pull_sign)
     for below, layer in zip([None, *layers], layers, strict=False):
         lines = [
             f"1. **{row}** (this pull request)" if slug == layer.slug else f"1. {row}" for slug, row in rows.items()
@@ -127,9 +125,9 @@ def refresh_listings(stack: Stack) -> None:
         state, wanted = layer.state(), evidence.section(SECTION, layer.manifest.sections.get(SECTION, ""))
         if not state.published or wanted in state.published.evidence or not (known := hosting.pull_of(layer)):
             continue
-        pull = forges.of(known.repository).get_pull(known.repository, known.number)
+        pull = forges.get_pull(known)
         if (body := _relisted(pull.body, wanted)) != pull.body:
-            forges.of(known.repository).update_pull(known.repository, pull.number, body=body)
+            forges.update_pull(known, body=body)
         with layer.edit() as edited:
             if edited.published:
                 edited.published.evidence = _relisted(edited.published.evidence, wanted)

@@ -1,7 +1,6 @@
 """A stack is a project with `stack.json` beside its other records."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from pydantic import Field
@@ -95,10 +94,8 @@ class Stack:
     def is_busy(self) -> bool:
         return is_held(paths.lock_file(f"stack-{self.slug}"))
 
-    @contextmanager
-    def alone(self) -> Iterator[int]:
-        with locked(paths.lock_file(f"stack-{self.slug}")) as lock:
-            yield lock
+    def alone(self) -> AbstractContextManager[int]:
+        return locked(paths.lock_file(f"stack-{self.slug}"))
 
 
 def of(project: Project) -> Stack | None:

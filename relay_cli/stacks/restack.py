@@ -8,7 +8,7 @@ from relay_cli.agents import skills
 from relay_cli.checkouts.consent import nobody_to_ask
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, rebases, repository, snapshots, worktrees
-from relay_cli.git.repository import commit_of, is_ancestor
+from relay_cli.git.repository import is_ancestor, tip_of
 from relay_cli.git.run import git
 from relay_cli.projects import access, catalog, watches, workspace
 from relay_cli.projects.records import Project
@@ -203,7 +203,7 @@ def _finish(stack: Stack, layer: Project, move: Move, has_moved: bool) -> None:
 
 
 def _tip(layer: Project) -> str:
-    return commit_of(layer.repo, f"refs/heads/{layer.manifest.branch}") or ""
+    return tip_of(layer.repo, layer.manifest.branch) or ""
 
 
 def _stop(stack: Stack, layer: Project, move: Move) -> RebaseConflict:

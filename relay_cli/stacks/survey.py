@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from relay_cli import forges
 from relay_cli.errors import RelayError
-from relay_cli.forges.model import Destination, PullRequest
+from relay_cli.forges.model import Destination, PullId, PullRequest
 from relay_cli.git import bases, changes, remotes, repository
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.git.run import look_up
@@ -23,6 +24,11 @@ class Survey:
     pushed: dict[str, str] = field(default_factory=dict)  # each branch's commit on the remote
     pulls: dict[str, PullRequest] = field(default_factory=dict)  # by slug
 
+    def update_pull(self, slug: str, **changes: Any) -> None:
+        """Change a layer's pull request on the forge, and keep what that answers."""
+        assert self.target
+        self.pulls[slug] = forges.update_pull(PullId(self.target.repository, self.pulls[slug].number), **changes)
+
 
 def take(stack: Stack, report: Progress) -> Survey:
     """Record the layers that have merged, and reopen what GitHub closed. Raises where a person has to decide."""
@@ -34,7 +40,7 @@ def take(stack: Stack, report: Progress) -> Survey:
     found.target = hosting.destination(published[-1]) if published else None
     for layer in reversed(published):  # so that a child is never seen closed by a merge that is not seen
         if found.target and (known := layer.state().pr) and known.number:
-            found.pulls[layer.slug] = forges.of(found.target.repository).get_pull(found.target.repository, known.number)
+            found.pulls[layer.slug] = forges.get_pull(PullId(found.target.repository, known.number))
     if any(pull.state != "open" for pull in found.pulls.values()):  # perhaps only since the fetch
         found = replace(_fetch(stack, published, report), target=found.target, pulls=found.pulls)
     _record_merges(stack, layers, found, report)
@@ -147,7 +153,7 @@ def _offer_again(stack: Stack, layer: Project, pull: PullRequest, found: Survey,
         found.pushed[branch] = pull.head_sha
         for slug, above in found.pulls.items():
             if above.base == branch and above.state == "closed":
-                found.pulls[slug] = forge.update_pull(found.target.repository, above.number, state="open")
+                found.update_pull(slug, state="open")
     with layer.edit() as state:
         state.pr = None
     del found.pulls[layer.slug]
@@ -190,11 +196,8 @@ def _revive(stack: Stack, revival: Revival, found: Survey) -> None:
         below = stack.open_layers()[: slugs.index(revival.slug)][-1:]
         remotes.push(repo, remote, remotes.Update(revival.branch, revival.commit))
         if pull.state == "closed":
-            forges.of(found.target.repository).update_pull(found.target.repository, pull.number, state="open")
-        base = below[0].remote_branch if below else stack.base
-        found.pulls[revival.slug] = forges.of(found.target.repository).update_pull(
-            found.target.repository, pull.number, base=base
-        )
+            found.update_pull(revival.slug, state="open")
+        found.update_pull(revival.slug, base=below[0].remote_branch if below else stack.base)
     remotes.delete(repo, remote, revival.branch, revival.commit)
     with stack.edit() as record:
         record.revival = None

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, field
 
-from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.forges.errors import BaseLocked
 from relay_cli.git import repository
@@ -107,9 +106,8 @@ def _retarget(layer: Project, base: str, found: Survey, synced: Synced, report: 
     """Give the layer's pull request this base. False if the forge will not have that now."""
     if not ((pull := found.pulls.get(layer.slug)) and found.target and pull.base != base):
         return True
-    home = found.target.repository
     try:
-        found.pulls[layer.slug] = forges.of(home).update_pull(home, pull.number, base=base)
+        found.update_pull(layer.slug, base=base)
     except BaseLocked as error:  # pushed now, it would show the wrong commits
         synced.left[layer.slug] = error.message
         return False

@@ -29,6 +29,14 @@ def read_text(path: Path | str) -> str | None:
         return None
 
 
+def names_in(folder: Path) -> list[str]:
+    """Return what a folder holds, in order and less what is hidden. One that does not exist holds nothing."""
+    try:
+        return sorted(name for name in os.listdir(folder) if name[0] != ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
 def write_text(path: Path, text: str, mode: int | None = None) -> None:
     """Replace a file atomically, keeping its permissions. A link is followed: dotfile managers make them."""
     path = Path(os.path.realpath(path))

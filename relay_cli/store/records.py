@@ -1,7 +1,7 @@
 """JSON records: read them into a model, and change them under a lock."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -27,6 +27,8 @@ class Model(Protocol):
 
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+V = TypeVar("V")
 
 
 def read_json(path: Path | str) -> dict[str, Any] | None:
@@ -71,6 +73,25 @@ def read(path: Path | str, model: type[M]) -> M | None:
     if version > FORMAT:
         raise RelayError(f"{path} has format {version}, which a newer Relay wrote: upgrade Relay")
     return validate(model, data, path)
+
+
+def read_unless_damaged(path: Path, model: type[M]) -> M | None:
+    """Read a record that can be made again, so that a damaged one is as good as none."""
+    try:
+        return read(path, model)
+    except Damaged:
+        return None
+
+
+def read_each(names: Iterable[T], read: Callable[[T], V]) -> tuple[list[V], list[str]]:
+    """Return what could be read, and a warning for each record that is damaged."""
+    found, damaged = [], []
+    for name in names:
+        try:
+            found.append(read(name))
+        except (RelayError, OSError) as error:
+            damaged.append(str(error))
+    return found, damaged
 
 
 def write(path: Path, record: Model, mode: int | None = None) -> None:

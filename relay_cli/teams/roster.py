@@ -77,10 +77,7 @@ def of_folder(folder: Path) -> Team:
 
     All of a repository's worktrees share one team. Outside a repository, a folder has its own.
     """
-    try:
-        root = repository.locate(folder).root
-    except RelayError:
-        root = folder.resolve()
+    root = repo.root if (repo := repository.find(folder)) else folder.resolve()
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:24]
     return Team(f"{label}-{zlib.crc32(os.fsencode(root)):08x}", root)
 
@@ -91,7 +88,7 @@ def load(team_id: str) -> Team | None:
 
 
 def ids() -> list[str]:
-    return sorted(path.stem for path in _file("x").parent.glob("*.json"))
+    return sorted(path.stem for path in paths.teams().glob("*.json"))
 
 
 def current() -> Team:

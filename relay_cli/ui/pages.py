@@ -9,7 +9,6 @@ from typing import Any
 from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.overview import finished, questions, waiting
-from relay_cli.overview.waiting import read_each
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.model import ENDED
@@ -23,6 +22,7 @@ from relay_cli.runs.trees import Forest
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
 from relay_cli.store import files
+from relay_cli.store.records import read_each
 from relay_cli.teams import post, roster
 from relay_cli.text import plain
 from relay_cli.ui import drawing
@@ -105,7 +105,7 @@ def program(slug: str, show_all: bool) -> View:
 
 def forest() -> tuple[Forest, list[str]]:
     found, damaged = log.load_all()
-    return Forest(found), [problem.message for problem in damaged]
+    return Forest(found), damaged
 
 
 def runs(show_all: bool) -> View:

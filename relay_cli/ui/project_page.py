@@ -10,13 +10,13 @@ from relay_cli.checkouts import commands
 from relay_cli.errors import RelayError
 from relay_cli.git import trees
 from relay_cli.overview import waiting
-from relay_cli.overview.waiting import read_each
 from relay_cli.programs.parent import pool_of
 from relay_cli.projects import catalog, comparing, costs
 from relay_cli.projects.records import Project
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
 from relay_cli.store import records
+from relay_cli.store.records import read_each
 from relay_cli.text import silent
 from relay_cli.ui import acts, diffs
 from relay_cli.ui.pages import SHOWN, NotFound, document, within

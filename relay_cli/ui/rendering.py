@@ -13,7 +13,6 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from relay_cli.flows import asking
-from relay_cli.programs import views as program_views
 from relay_cli.runs import trees
 from relay_cli.sessions import presence
 from relay_cli.stacks import views as stack_views
@@ -101,7 +100,7 @@ _TEMPLATES.filters |= {
     "layer_standing": stack_views.standing,
     "duration": _duration,
     "age": lambda stamp: span(time.time() - datetime.fromisoformat(stamp).timestamp()),
-    "worker": program_views.worker,
+    "worker": presence.standing,
     "counted": counted,
     "preselected": asking.preselected,
     "advice": _advice,

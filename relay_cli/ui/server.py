@@ -5,7 +5,6 @@ import secrets
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
@@ -29,12 +28,12 @@ def run(port: int | None, may_act: bool, announce: Callable[[int, str, bool, New
     """
     with ExitStack() as held:
         with locks.locked(paths.lock_file("ui-start")):
-            key, last = _key(), records.read(_record(), Serving)
+            key, last = _key(), records.read(paths.ui_server(), Serving)
             if last and locks.is_held(paths.lock_file("ui")):
                 return announce(last.port, key, False, None)
             held.enter_context(locks.locked(paths.lock_file("ui")))
             listener = held.enter_context(_listen(port, last.port if last else 0))
-            records.write(_record(), serving := Serving(port=listener.getsockname()[1]))
+            records.write(paths.ui_server(), serving := Serving(port=listener.getsockname()[1]))
 
         import uvicorn
 
@@ -61,7 +60,3 @@ def _key() -> str:
     if not (key := (files.read_text(path) or "").strip()):
         files.write_text(path, key := secrets.token_urlsafe(24), mode=0o600)
     return key
-
-
-def _record() -> Path:
-    return paths.ui_server()

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from relay_cli.git import bases, changes
+from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import commit_of, is_ancestor
 from relay_cli.projects import workspace
@@ -25,12 +25,8 @@ def change(project: Project, state: State) -> Change:
 
 def has_merged(project: Project, made: Change) -> bool:
     """Whether the base, as last fetched, has taken the change in."""
-    base = base_commit(project)
+    base = workspace.base_commit(project)
     return bool(base and base != made.base != made.head and _has_merged(project.repo, made.head, base))
-
-
-def base_commit(project: Project) -> str | None:
-    return bases.known_commit(project.repo, project.remotes.base, project.manifest.base_branch)
 
 
 def _holds(repo: Path, tip: str, commit: str) -> bool:

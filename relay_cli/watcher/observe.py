@@ -20,6 +20,7 @@ from relay_cli.sessions import launches, registry, requests
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks.parent import stacked_on
 from relay_cli.stacks.records import Stack
+from relay_cli.store import paths
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 from relay_cli.terminals import notifications
@@ -49,7 +50,7 @@ def observe(
 
     `reader` is the session that asks, which needs no waking.
     """
-    with locked(watches.root() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
+    with locked(paths.watches() / project.slug / "read.lock"):  # so that an older read cannot overwrite a newer one
         snapshot = forges.at(known.host).snapshot(pull_of(known))
         known = watches.read(project.slug) or known
         snapshot = replace(snapshot, has_ci=snapshot.has_ci or known.had_checks or bool(snapshot.checks))
@@ -159,7 +160,7 @@ def _tell_agent(project: Project, watch: Watch, snapshot: PullSnapshot, found: A
             journal.note(project.slug, f"woke {address}: {what}")
         elif watch.fix:
             journal.note(project.slug, f"started a headless run: {what}")
-            launches.in_background(["resume", address, "--headless"], watches.root() / project.slug / "fix.log")
+            launches.in_background(["resume", address, "--headless"], paths.watches() / project.slug / "fix.log")
         else:
             journal.note(project.slug, f"no live session, so told the user: {what}")
             _notify(project, f"#{watch.number}: {what}. Run: relay resume {address}")

@@ -34,8 +34,8 @@ def is_wanted() -> bool:
 def ensure(restart: bool = False) -> None:
     """Have this Relay's watcher run, if there is anything to watch."""
     with locks.locked(paths.lock_file("watcher-start")):
-        if is_running() and (restart or files.read_text(_build_file()) != _build()):
-            _build_file().unlink(missing_ok=True)  # which tells it to leave
+        if is_running() and (restart or files.read_text(paths.watcher_build()) != _build()):
+            paths.watcher_build().unlink(missing_ok=True)  # which tells it to leave
             _wait(running=False)
         if not is_running() and is_wanted():
             launches.in_background(["pr", "watch", "serve"], paths.watcher_errors())
@@ -49,7 +49,7 @@ def serve() -> None:
     build, taken = _build(), RelayError("a watcher is running already")
     while True:
         with locks.locked(watches.process_lock(), busy=taken):
-            files.write_text(_build_file(), build)
+            files.write_text(paths.watcher_build(), build)
             journal.note("watcher", f"started, version {relay_cli.__version__}")
             why = _work(build)
             journal.note("watcher", f"stopped: {why}")
@@ -69,7 +69,7 @@ def _work(build: str) -> str:
     workers = [_Worker(Poller(time.time).step, over), _Worker(Patroller(time.time).step, over)]
     try:
         while not over.wait(TICK_SECONDS):
-            if not _build_file().exists():
+            if not paths.watcher_build().exists():
                 return "replaced"
             if _build() not in (build, ""):
                 time.sleep(3)  # let the installer finish
@@ -119,7 +119,7 @@ def _open_tab() -> None:
 
 def _wait(running: bool) -> None:
     deadline = time.monotonic() + TIMEOUT
-    while (is_running() and (not running or _build_file().exists())) != running and is_wanted():
+    while (is_running() and (not running or paths.watcher_build().exists())) != running and is_wanted():
         if time.monotonic() > deadline:
             raise RelayError(f"the watcher did not {'start' if running else 'stop'}: see {paths.watcher_errors()}")
         time.sleep(0.02)
@@ -137,7 +137,3 @@ def _identity(path: Path) -> str:
     except FileNotFoundError:
         return ""
     return f"{status.st_ino} {status.st_mtime_ns}"
-
-
-def _build_file() -> Path:
-    return paths.watcher_build()

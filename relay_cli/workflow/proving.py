@@ -193,10 +193,7 @@ def refuse_secrets(project: Project, state: State, present: Change) -> None:
 
 
 def _stored(project: Project, present: Change) -> Stored | None:
-    try:
-        stored = records.read(project.dir / "proof.json", Stored)
-    except records.Damaged:  # it can be made again
-        return None
+    stored = records.read_unless_damaged(project.dir / "proof.json", Stored)
     return stored if stored and changes.same(project.repo, stored.change, present) else None
 
 

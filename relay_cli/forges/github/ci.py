@@ -74,11 +74,7 @@ def _listed(client: GitHubApi, path: str, key: str, **params: str) -> list[Node]
     """Return every page of a list, or None if the token may not read it."""
     found: list[Node] = []
     for page in count(1):
-        try:
-            answer = client.rest("GET", path, params={**params, "per_page": 100, "page": page})
-        except ForgeError as error:
-            if error.transient or error.status not in (403, 404):
-                raise
+        if (answer := client.get_if_allowed(path, **params, per_page=100, page=page)) is None:
             return None
         found += answer[key]
         if len(found) >= answer["total_count"]:

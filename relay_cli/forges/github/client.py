@@ -57,6 +57,16 @@ class GitHubApi:
 
         return retries.read(send) if method == "GET" else send()
 
+    def get_if_allowed(self, path: str, **params: Any) -> Any:
+        """Return what is at a path, or None if it is missing or the token may not read it."""
+        with errors.unless_hidden():
+            return self.rest("GET", path, params=params)
+        return None
+
+    def mutate(self, mutation: str, **variables: str) -> None:
+        if problems := self.graphql(mutation, variables).errors:
+            raise ForgeError(f"{self.host} refused: {problems[0].get('message')}", status=200)
+
     def location(self, path: str) -> str:
         """Return the address that a download redirects to, without following it."""
         return str(retries.read(lambda: self._request("GET", path, None, redirects=True))[1].get("location", ""))

@@ -3,7 +3,7 @@
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import addresses, auth, ci, issues, jobs, pulls, watching
 from relay_cli.forges.github.client import GitHubApi
-from relay_cli.forges.model import Destination, PullId, PullRequest, Repository
+from relay_cli.forges.model import PullId, Repository
 
 
 class GitHub:
@@ -17,6 +17,7 @@ class GitHub:
     parse_repository = staticmethod(addresses.parse_repository)
     parse_reference = staticmethod(addresses.parse_reference)
 
+    find_pull = staticmethod(pulls.find_from)
     get_pull = staticmethod(pulls.get)
     open_pull = staticmethod(pulls.create_from)
     update_pull = staticmethod(pulls.update)
@@ -39,9 +40,6 @@ class GitHub:
 
     def files_url(self, repository: Repository, commit: str) -> str:
         return f"https://{repository.host}/{repository.full_name}/blob/{commit}"
-
-    def find_pull(self, target: Destination, branch: str, known: int | None = None) -> PullRequest | None:
-        return pulls.find_from(target, branch)
 
     def missing_token(self, host: str) -> RelayError | None:
         return None if auth.token(host) else auth.missing_token(host)

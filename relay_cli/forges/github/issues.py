@@ -4,7 +4,7 @@ from itertools import count
 
 from relay_cli.errors import RelayError
 from relay_cli.forges import rest
-from relay_cli.forges.errors import ForgeError, naming
+from relay_cli.forges.errors import naming
 from relay_cli.forges.github.client import GitHubApi
 from relay_cli.forges.model import Issue, PullId, Repository
 from relay_cli.forges.snapshots import Comment, Thread
@@ -44,6 +44,4 @@ def post_comment(pull: PullId, body: str, thread: Thread | None = None) -> str:
 
 
 def resolve_thread(pull: PullId, thread: Thread) -> None:
-    answer = GitHubApi(pull.repository.host).graphql(_RESOLVE, {"id": thread.id})
-    if answer.errors:
-        raise ForgeError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)
+    GitHubApi(pull.repository.host).mutate(_RESOLVE, id=thread.id)

@@ -3,7 +3,6 @@
 import time
 from urllib.parse import quote
 
-from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github.client import GitHubApi, api_url
 from relay_cli.forges.model import Repository
 
@@ -21,9 +20,5 @@ def can_write(client: GitHubApi, repository: Repository, login: str) -> bool:
 
 
 def _ask(client: GitHubApi, path: str) -> bool:
-    try:
-        return client.rest("GET", path)["permission"] in ("admin", "write")  # `maintain` comes as `write`
-    except ForgeError as error:
-        if error.transient or error.status not in (403, 404):
-            raise
-        return False  # GitHub tells only those who may push themselves
+    found = client.get_if_allowed(path)  # GitHub tells only those who may push themselves
+    return found is not None and found["permission"] in ("admin", "write")  # `maintain` comes as `write`

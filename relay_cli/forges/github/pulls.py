@@ -17,7 +17,7 @@ def as_named_now(target: Destination) -> Destination:
     return Destination(names[target.repository], names[target.source])
 
 
-def find_from(target: Destination, branch: str) -> PullRequest | None:
+def find_from(target: Destination, branch: str, known: int | None = None) -> PullRequest | None:
     """Find the pull request from a branch of the source, under the repository's old name or its new one."""
     found = find(target.repository, _head(target, branch), target.source)
     if found is None and (renamed := as_named_now(target)) != target:

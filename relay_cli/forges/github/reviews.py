@@ -28,9 +28,7 @@ def add_pending_reply(pull: PullId, review_id: int, thread_id: str, body: str) -
     review = client.rest("GET", f"{_path(pull)}/{review_id}")
     if review["state"] != "PENDING":
         raise ForgeError("the review was submitted meanwhile, so no reply was added", status=422)
-    answer = client.graphql(_REPLY, {"review": review["node_id"], "thread": thread_id, "body": body})
-    if answer.errors:
-        raise ForgeError(f"{pull.repository.host} refused: {answer.errors[0].get('message')}", status=200)
+    client.mutate(_REPLY, review=review["node_id"], thread=thread_id, body=body)
 
 
 def state_of(pull: PullId, review_id: int) -> str | None:

@@ -133,16 +133,8 @@ def _have_tests_written(project: Project, job: str, report: Progress) -> Challen
     with tempfile.TemporaryDirectory(prefix="relay-challenge-", ignore_cleanup_errors=True) as holder:
         folder = Path(holder).resolve() / "base"
         git(holder, "init", "--quiet", "base")  # a worktree would share the change's commits
-        git(
-            folder,
-            "fetch",
-            "--quiet",
-            "--depth=1",
-            "--no-tags",
-            "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack",
-            str(project.repo),
-            base,
-        )
+        any_commit = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack"
+        git(folder, "fetch", "--quiet", "--depth=1", "--no-tags", any_commit, str(project.repo), base)
         git(folder, "checkout", "--quiet", "--detach", base)
         agent_runs.run_agent(project, agent, job, "\n\n".join(prompt), report, folder=folder)
         touched = {

@@ -156,4 +156,4 @@ class ApprovalGate(Custom):
             return None
         if self.writer:
             return last if changes.same(project.repo, last.change, present) else None
-        return last if last.shown in (None, approvals.snapshot(project)) else None
+        return last if last.shown is None or last.shown == approvals.snapshot(project) else None
