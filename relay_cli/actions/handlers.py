@@ -4,6 +4,8 @@ import os
 from importlib import import_module
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from relay_cli import agents
 from relay_cli.errors import RelayError
 from relay_cli.projects import access
@@ -19,8 +21,10 @@ def _ensure_watcher(report: Progress, restart: bool) -> None:
 
 
 def _lazy(module: str, action: str) -> Handler:
+    """Return a handler whose result is JSON, so that it is the same here as through a launcher."""
+
     def handler(report: Progress, **arguments: Any) -> Any:
-        return getattr(import_module(f"relay_cli.actions.{module}"), action)(report, **arguments)
+        return to_jsonable_python(getattr(import_module(f"relay_cli.actions.{module}"), action)(report, **arguments))
 
     return handler
 

@@ -1,6 +1,5 @@
 """The actions on a pull request. They need the user's credentials, which a sandbox may not reach."""
 
-from dataclasses import asdict
 from typing import Any
 
 from relay_cli.errors import RelayError
@@ -30,15 +29,15 @@ def carry_out(report: Progress, step: str, slug: str, agent: str | None, **argum
         return _ON_THE_BRANCH[step](project, report, **arguments)
 
 
-def _open(project: Project, report: Progress, draft: bool) -> dict[str, Any]:
+def _open(project: Project, report: Progress, draft: bool) -> Opened:
     return _published(project, publishing.open_pull_request(project, report, draft))
 
 
-def _push(project: Project, report: Progress) -> dict[str, Any]:
+def _push(project: Project, report: Progress) -> Opened:
     return _published(project, publishing.push(project, report))
 
 
-def _rebase(project: Project, report: Progress) -> dict[str, Any] | None:
+def _rebase(project: Project, report: Progress) -> Opened | None:
     """Rebase the branch, and push it if it is published. Returns None where nothing was pushed."""
 
     moved = rebasing.rebase(project, report)
@@ -47,10 +46,10 @@ def _rebase(project: Project, report: Progress) -> dict[str, Any] | None:
     return _published(project, opened) if opened else None
 
 
-def _published(project: Project, opened: Opened) -> dict[str, Any]:
+def _published(project: Project, opened: Opened) -> Opened:
     if stack := stacks.holding(project):
         layers.refresh_listings(stack)
-    return asdict(opened)
+    return opened
 
 
 def _rerun(project: Project, check: str) -> str:
@@ -59,11 +58,11 @@ def _rerun(project: Project, check: str) -> str:
     return outcome
 
 
-def _reply(project: Project, item: str, body: str, resolve: bool) -> dict[str, Any]:
+def _reply(project: Project, item: str, body: str, resolve: bool) -> replies.Reply:
     sent = replies.reply(project.slug, hosting.require_pull(project), item, body, resolve)
     if sent.posted:
         project.log("replied", f"replied: {sent.url}")
-    return asdict(sent)
+    return sent
 
 
 def _read(project: Project, reader: str | None) -> None:

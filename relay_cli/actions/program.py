@@ -1,8 +1,5 @@
 """The actions on a program that make worktrees or start agents, and so are a launcher's to carry out."""
 
-from dataclasses import asdict
-from typing import Any
-
 from relay_cli import agents
 from relay_cli.actions import handlers
 from relay_cli.agents.protocol import AgentAdapter
@@ -32,12 +29,12 @@ def revive(report: Progress, slug: str) -> None:
     workers.revive(Program(slug), report)
 
 
-def tick(report: Progress, slug: str) -> dict[str, Any]:
-    return asdict(children.tick(Program(slug), report))
+def tick(report: Progress, slug: str) -> children.Ticked:
+    return children.tick(Program(slug), report)
 
 
-def change(report: Progress, slug: str, item: str, body: str, sender: str) -> dict[str, Any]:
-    return asdict(workers.request_change(Program(slug), item, body, sender, report))
+def change(report: Progress, slug: str, item: str, body: str, sender: str) -> workers.Routed:
+    return workers.request_change(Program(slug), item, body, sender, report)
 
 
 def cleanup(report: Progress, slug: str, item: str) -> None:

@@ -1,8 +1,5 @@
 """The actions on a stack that change other worktrees or start agents, and so are a launcher's to carry out."""
 
-from dataclasses import asdict
-from typing import Any
-
 from relay_cli.projects import create
 from relay_cli.stacks import arranging, layers, records, shipping
 from relay_cli.stacks import sync as syncing
@@ -36,8 +33,8 @@ def restore(report: Progress, slug: str, layer: str) -> None:
     arranging.restore(records.find(slug), layer, report)
 
 
-def sync(report: Progress, slug: str, go_on: bool, onto_newest: bool) -> dict[str, Any]:
-    return asdict(syncing.run(records.find(slug), report, go_on, onto_newest))
+def sync(report: Progress, slug: str, go_on: bool, onto_newest: bool) -> syncing.Synced:
+    return syncing.run(records.find(slug), report, go_on, onto_newest)
 
 
 def abort(report: Progress, slug: str) -> None:

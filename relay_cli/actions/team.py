@@ -1,17 +1,18 @@
 """The actions on a team that start or end a session, and so are a launcher's to carry out."""
 
 from pathlib import Path
-from typing import Any
 
 from relay_cli.teams import members, post, roster
 from relay_cli.text import Progress
 
 
-def spawn(report: Progress, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool) -> Any:
+def spawn(
+    report: Progress, root: str, by: str, name: str, agent: str, task: str, cwd: str, worktree: bool
+) -> roster.Member:
     team = roster.of_folder(Path(root))
-    return members.spawn(team, post.at(team, by), name, agent, task, Path(cwd), report, worktree).model_dump()
+    return members.spawn(team, post.at(team, by), name, agent, task, Path(cwd), report, worktree)
 
 
-def release(report: Progress, root: str, by: str, name: str) -> Any:
+def release(report: Progress, root: str, by: str, name: str) -> roster.Member:
     team = roster.of_folder(Path(root))
-    return members.release(team, post.at(team, by), name).model_dump()
+    return members.release(team, post.at(team, by), name)

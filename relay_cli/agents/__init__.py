@@ -22,6 +22,11 @@ def get(name: str) -> AgentAdapter:
     raise RelayError(f"unknown agent {name!r}: choose from {', '.join(available())}")
 
 
+def or_default(name: str | None) -> str:
+    """Return the name, or else that of the user's default agent."""
+    return name or user.load().default_agent
+
+
 def known() -> list[str]:
     """Return every name that stands for an agent, installed or not."""
     return list({**_AGENTS, **_over_acp()})

@@ -11,12 +11,10 @@ from relay_cli.actions import handlers
 from relay_cli.cli import options, start
 from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.options import DetachOption, HeadlessOption, TrustOption, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.config import user
+from relay_cli.cli.output import JsonOption, notice, say
 from relay_cli.errors import UsageError
 from relay_cli.projects import adopt as adoption
 from relay_cli.projects import choices, create, hosting, watches, workspace
-from relay_cli.views import summary
 
 app = typer.Typer()
 
@@ -32,15 +30,15 @@ def adopt(
         ),
     ] = None,
     task: Annotated[str, typer.Argument(help="What is still to do; - reads it from stdin.", show_default=False)] = "",
-    name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
+    name: options.NameOption = None,
     agent: AgentOption = None,
     model: ModelOption = None,
     effort: EffortOption = None,
-    workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
-    base: Annotated[str | None, typer.Option(metavar="REF", help="Its base, if not the default branch.")] = None,
+    workflow: options.WorkflowOption = None,
+    base: options.BaseOption = None,
     watch: Annotated[bool, typer.Option("--watch", help="Only follow its pull request.")] = False,
     trust: TrustOption = False,
-    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
+    no_launch: options.NoLaunchOption = False,
     headless: HeadlessOption = False,
     detach: DetachOption = False,
     yes: YesOption = False,
@@ -56,9 +54,9 @@ def adopt(
     if watch and task:
         raise UsageError("--watch only follows the pull request, so it takes no task")
     if not (watch or no_launch):
-        agents.require(agent or user.load().default_agent, for_terminal=not headless)
+        agents.require(agents.or_default(agent), for_terminal=not headless)
     spec = create.ProjectSpec(options.text_or_stdin(task, create.TASK_LIMIT // 2), name, agent, workflow)
-    chosen = agents.get(agent or user.load().default_agent)
+    chosen = agents.get(agents.or_default(agent))
     choice = choice_of(chosen, bool(agent), model, effort, None)
     found = adoption.find(Path.cwd(), (work or "").strip() or None, base, notice)
     project = adoption.adopt(found, spec, notice, partial(options.confirm_trust, trust=trust), watch)
@@ -70,16 +68,8 @@ def adopt(
     if watches.read(project.slug):
         handlers.revive_watcher(notice)
     if not watch:
-        workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
-    if detach:
-        start.start_in_tab(project, agent, False, as_json)
-    elif not (watch or no_launch):
-        if task == "-" and not headless:
-            start.take_back_the_terminal()
-        start.launch(project, agent, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
-    elif as_json:
-        emit_json(summary.view(project))
-    elif watch:
+        workspace.ensure(project, notice, options.confirm_setup(yes))
+    if watch and not as_json:
         say(f"Watching {found.pull and found.pull.url}. To put an agent on it: relay resume {project.slug}")
     else:
-        start.say_how_to_start(project)
+        start.begin(project, agent, watch or no_launch, headless, detach, as_json, has_used_stdin=task == "-")

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shlex
 import signal
 import sys
 from copy import copy
@@ -22,7 +21,7 @@ COMMANDS = {
     "Every day": {
         "new": "start",
         "status": "status",
-        "resume": "start",
+        "resume": "resume",
         "answer": "questions",
         "tell": "tell",
         "diff": "look",
@@ -179,18 +178,12 @@ def main() -> NoReturn:
 def _explain(error: Exception) -> RelayError:
     if isinstance(error, RelayError):
         if isinstance(error, NoSuchProject) and sys.argv[1] in _HOMES and sys.argv[2:3] == [error.name]:
-            as_task = shlex.join(["relay", "new", *sys.argv[1:]])
-            return RelayError(
-                f"{error.message}{'.' * (error.message[-1] != '?')} If that is a task: {as_task}", error.fix
-            )
+            return RelayError(f"{error.message}{'.' * (error.message[-1] != '?')} {guesses.if_a_task()}", error.fix)
         return error
     if isinstance(error, typer.TyperException):
         context = getattr(error, "ctx", None)
         if "extra argument" in error.format_message() and context and context.command_path.count(" ") == 1:
-            as_task = shlex.join(["relay", "new", *sys.argv[1:]])
-            return UsageError(
-                f"{error.format_message()}. If that is a task: {as_task}", f"{context.command_path} --help"
-            )
+            return UsageError(f"{error.format_message()}. {guesses.if_a_task()}", f"{context.command_path} --help")
         return UsageError(error.format_message(), f"{context.command_path if context else 'relay'} --help")
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""

@@ -1,6 +1,5 @@
 """`relay check`."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -11,6 +10,7 @@ from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog, checks, questions
 from relay_cli.store import caller
+from relay_cli.workflow import kept_checks
 
 app = typer.Typer()
 
@@ -50,10 +50,8 @@ def check(
         checks.declare_none(found, none)
     stream = notice if as_json else say
     if keep:
-        from relay_cli.workflow import kept_checks  # which loads the proof
-
         notice(f"Kept for this repository's later projects: {', '.join(kept_checks.keep(found, notice))}")
-    confirm = partial(options.confirm_setup, yes=yes) if prepare or yes else None
+    confirm = options.confirm_setup(yes) if prepare or yes else None
     results = checks.run_on_base(found, stream) if base else checks.run(found, stream, confirm=confirm)
     if as_json:
         emit_json({"passed": all(r.lets_pass for r in results), "checks": [r.model_dump() for r in results]})

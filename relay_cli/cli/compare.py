@@ -6,7 +6,6 @@ import shlex
 import stat
 import sys
 from contextlib import suppress
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -59,7 +58,7 @@ def compare(
         caller.require_person("allow set-up commands")
     work = present_work.find(catalog.find_active(project) if project else catalog.here())
     trial = Trial(line, page, stdin=b"" if page else _piped(), timeout=timeout)
-    seen = present_work.compare(work, base, trial, notice, partial(options.confirm_setup, yes=yes))
+    seen = present_work.compare(work, base, trial, notice, options.confirm_setup(yes))
     if not (seen.before.started or seen.after.started):
         raise RelayError(f"it could start on neither side, so nothing was compared:\n{seen.after.shortened().output}")
     if seen.before.exit_code is None and seen.after.exit_code is None:

@@ -1,7 +1,6 @@
 """`relay conflicts`."""
 
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from textwrap import indent
 from typing import Annotated
@@ -36,7 +35,7 @@ def conflicts(
     groups, checked = list(finding.find(repo, notice)), []
     known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=False)
     if checks:
-        checked = [combined_checks.run(group, notice, partial(options.confirm_setup, yes=yes)) for group in groups]
+        checked = [combined_checks.run(group, notice, options.confirm_setup(yes)) for group in groups]
         known_conflicts.save(repo, [each for group in groups for each in group.conflicts], ran_checks=True)
     slugs = [slug for group in groups for slug in group.projects]
     found = [known_conflicts.view(each) for group in groups for each in group.conflicts]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from relay_cli.cli.output import say
 from relay_cli.projects.questions import RELAYED
+from relay_cli.projects.records import Project
 from relay_cli.text import counted, listed, one_line
 from relay_cli.views.model import ChangeView, Json
 
@@ -14,6 +15,15 @@ def show(change: ChangeView) -> None:
     for heading, lines in _sections(change):
         if heading:
             say("\n".join([f"\n  {heading}", *(f"    {one_line(line, 200)}" for line in lines)]))
+
+
+def show_unpublished(project: Project) -> None:
+    """Tell the user where the branch and its description are, when there is no pull request."""
+    if sent := project.state().published:
+        say(f"Done. There is no remote on a known forge, so no pull request: {project.manifest.branch} is ready.\n")
+        say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")
+    else:
+        say(f"Every phase of {project.slug} is done. Its workflow opens no pull request.")
 
 
 def _file(file: Json) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
-from relay_cli.doctor import examinations as examinations
+from relay_cli.doctor import examinations
 
 app = typer.Typer()
 

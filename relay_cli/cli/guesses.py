@@ -1,6 +1,7 @@
 """Catch a guessed or mistyped command before it becomes a task and launches an agent."""
 
 import shlex
+import sys
 import unicodedata
 from collections.abc import Collection, Sequence
 
@@ -72,3 +73,8 @@ def refusal(words: Sequence[str], command: str | None) -> UsageError:
     if command is None:
         return UsageError(f"no command {typed}. For a task: relay new {typed}", "relay --help")
     return UsageError(f"no command {typed}: did you mean {command}? For a task: relay new {typed}", f"relay {command}")
+
+
+def if_a_task() -> str:
+    """Return the end of an error about a command line that may have been meant as a task."""
+    return f"If that is a task: {shlex.join(['relay', 'new', *sys.argv[1:]])}"

@@ -1,7 +1,6 @@
 """`relay init`."""
 
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +33,7 @@ def init(
     detected = first_settings.detect(Path.cwd())
     for package in detected.packages:
         notice(f"Found a {package.ecosystem} package in {package.folder or '.'}/, managed by {package.manager}")
-    unready, verdicts = first_settings.try_on_trunk(detected, notice, partial(options.confirm_setup, yes=yes))
+    unready, verdicts = first_settings.try_on_trunk(detected, notice, options.confirm_setup(yes))
     results = list(zip((entry.run for entry in detected.checks), verdicts, strict=True))
     if not as_json:
         say()

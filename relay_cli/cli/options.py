@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -86,6 +86,10 @@ BudgetOption = Annotated[
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Start the session in a tab, and return.")]
 AnswerOption = Annotated[list[str] | None, typer.Option("--answer", metavar="K=V", help="For an ask step of a flow.")]
 BranchOption = Annotated[str | None, typer.Option(metavar="NAME", help="The branch's whole name, with no prefix.")]
+WorkflowOption = Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")]
+BaseOption = Annotated[str | None, typer.Option(metavar="REF", help="Its base, if not the default branch.")]
+NameOption = Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")]
+NoLaunchOption = Annotated[bool, typer.Option("--no-launch", help="Only create the project.")]
 TrustOption = Annotated[bool, typer.Option("--trust", help="Agree to run other people's commits here.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Allow the commands that prepare a worktree.")]
 
@@ -114,15 +118,20 @@ def can_ask_person() -> bool:
     return has_terminal() and caller.is_person()  # an agent may have a terminal too
 
 
-def confirm_setup(commands: Sequence[str], yes: bool) -> bool:
-    if yes and not caller.is_person():
-        notice("warning: --yes does not count here: only a person can allow set-up commands")
-        return False
-    if yes or not can_ask_person():
-        return yes
-    shown = "\n".join(f"  {line if line.isprintable() else repr(line)}" for line in commands)
-    notice(f"To make each new worktree of this repository ready, Relay would run:\n{shown}")
-    return typer.confirm("Allow these commands?", err=True)
+def confirm_setup(yes: bool) -> Callable[[Sequence[str]], bool]:
+    """Return the way to get consent to a worktree's set-up commands: from --yes, or by asking."""
+
+    def confirm(commands: Sequence[str]) -> bool:
+        if yes and not caller.is_person():
+            notice("warning: --yes does not count here: only a person can allow set-up commands")
+            return False
+        if yes or not can_ask_person():
+            return yes
+        shown = "\n".join(f"  {line if line.isprintable() else repr(line)}" for line in commands)
+        notice(f"To make each new worktree of this repository ready, Relay would run:\n{shown}")
+        return typer.confirm("Allow these commands?", err=True)
+
+    return confirm
 
 
 def confirm_trust(whose: str, trust: bool) -> bool:

@@ -8,36 +8,43 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from relay_cli.text import plain, span
 
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Cell = str | tuple[str, str]  # text, or text and its style
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return plain(text).encode(errors="replace").decode()
 
 
 def say(text: str = "") -> None:
     """Print a command's result on stdout."""
-    print(_printable(text), flush=True)
+    print(printable(text), flush=True)
 
 
 def notice(text: str) -> None:
     """Print progress or a warning on stderr."""
-    print(_printable(text), file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def emit_json(data: Any) -> None:
     print(json.dumps(data, indent=2 if sys.stdout.isatty() else None, check_circular=False), flush=True)
 
 
+def emit(data: Any, words: str, as_json: bool) -> None:
+    """Print a command's result as JSON, or else in words."""
+    emit_json(data) if as_json else say(words)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
@@ -46,12 +53,19 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
         grid.add_column(column, overflow="fold")
     for row in rows:
         cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
-        grid.add_row(*(Text(_printable(text), style) for text, style in cells))
-    if sys.stdout.isatty():
-        Console().print(grid)
-    else:  # a pipe has no width to fold at
-        for line in Console(width=10_000).render_lines(grid, pad=False):
-            print("".join(segment.text for segment in line).rstrip())
+        grid.add_row(*(Text(printable(text), style) for text, style in cells))
+    draw(grid)
+
+
+def draw(*parts: "RenderableType") -> None:
+    from rich.console import Console
+
+    for part in parts:
+        if sys.stdout.isatty():
+            Console().print(part)
+        else:  # a pipe has no width to fold at
+            lines = Console(width=10_000).render_lines(part, pad=False)
+            print("\n".join("".join(segment.text for segment in line).rstrip() for line in lines))
 
 
 def local_time(stamp: str) -> str:

@@ -8,6 +8,7 @@ import typer
 from relay_cli import forges
 from relay_cli.actions import handlers
 from relay_cli.cli import options, watch
+from relay_cli.cli.details_output import show_unpublished
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.errors import UsageError
@@ -107,12 +108,3 @@ def _show(project: Project, opened: dict[str, Any], as_json: bool) -> None:
         say(f"{'Opened' if opened['created'] else 'Updated'} {opened['url']}")
     else:
         show_unpublished(project)
-
-
-def show_unpublished(project: Project) -> None:
-    """Tell the user where the branch and its description are, when there is no pull request."""
-    if sent := project.state().published:
-        say(f"Done. There is no remote on a known forge, so no pull request: {project.manifest.branch} is ready.\n")
-        say(f"{sent.title}\n\n{sent.description}\n\n{sent.evidence}")
-    else:
-        say(f"Every phase of {project.slug} is done. Its workflow opens no pull request.")

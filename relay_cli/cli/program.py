@@ -1,7 +1,6 @@
 """`relay program`: its lifecycle, its queue, and its lead."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +12,8 @@ from relay_cli.actions.program import restart
 from relay_cli.cli import options, program_plan, program_workers, ui
 from relay_cli.cli.agent_option import AgentOption
 from relay_cli.cli.options import DetachOption, YesOption
-from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
-from relay_cli.config import user
+from relay_cli.cli.output import JsonOption, emit, emit_json, local_time, notice, say, table
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
 from relay_cli.errors import RelayError
 from relay_cli.programs import lead, planning, records, views
 from relay_cli.programs.model import ENDED
@@ -56,13 +54,13 @@ def new(
     """Create a draft program, and launch its tech lead."""
     options.check_way(as_json, no_launch=no_launch, detach=detach)
     if not no_launch:
-        agents.require(agent or user.load().default_agent, for_terminal=True)
+        agents.require(agents.or_default(agent), for_terminal=True)
     text = options.text_or_stdin(goal, TEXT_LIMIT)
-    workspace.ask_ahead(Path.cwd(), partial(options.confirm_setup, yes=yes))
+    workspace.ask_ahead(Path.cwd(), options.confirm_setup(yes))
     program = records.create(Path.cwd(), text, name, agent)
     notice(f"Created the program {program.slug}")
     if no_launch:
-        return show(views.view(program), f"Launch its lead with: relay program resume {program.slug}", as_json)
+        return emit(views.view(program), f"Launch its lead with: relay program resume {program.slug}", as_json)
     return resume(program.slug, detach=detach, as_json=as_json)
 
 
@@ -83,7 +81,7 @@ def resume(
         lead.start_in_tab(program, fresh)
     if no_launch or registry.is_live(program.slug):
         where = f"The lead is running. Go to it with: relay attach {program.slug}"
-        return show(views.view(program), "The workers are running." if no_launch else where, as_json)
+        return emit(views.view(program), "The workers are running." if no_launch else where, as_json)
     with launcher.hold(program.slug, handlers.for_launcher()) as held:
         raise typer.Exit(1 if lead.run_agent(held, program, agent, fresh, notice) else 0)
 
@@ -91,7 +89,7 @@ def resume(
 def _mover(verb: str) -> Callable[..., None]:
     def command(name: ProgramArgument, as_json: JsonOption = False) -> None:
         plan = planning.move(program := records.find(name), verb)
-        show(views.view(program), f"{plan.slug} is {plan.status}.", as_json)
+        emit(views.view(program), f"{plan.slug} is {plan.status}.", as_json)
 
     return command
 
@@ -111,14 +109,14 @@ def update(
     """Change a program's goal or its caps."""
     program = records.find(name)
     planning.update(program, goal_file and options.file_or_stdin(goal_file, TEXT_LIMIT), max_building, max_open_prs)
-    show(views.view(program), f"Updated {program.slug}.", as_json)
+    emit(views.view(program), f"Updated {program.slug}.", as_json)
 
 
 @app.command()
 def dispatch(
     name: ProgramArgument,
     item: ItemArgument,
-    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
+    no_launch: options.NoLaunchOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Create a ready item's project, and start its worker in a tab. Doing it twice gives one worker."""
@@ -126,7 +124,7 @@ def dispatch(
     project = catalog.get(
         handlers.perform("program-dispatch", notice, slug=program.slug, item=item, launch=not no_launch)
     )
-    show(
+    emit(
         project_views.view(project),
         f"{item} is the project {project.slug}{'' if no_launch else ', and its worker is running'}.",
         as_json,
@@ -195,7 +193,7 @@ def list_(
 def history(name: ProgramArgument, as_json: JsonOption = False) -> None:
     """Show all that has happened to a program."""
     events = records.find(name).history()
-    show(events, "\n".join(f"{local_time(event['time'])}  {event['text']}" for event in events), as_json)
+    emit(events, "\n".join(f"{local_time(event['time'])}  {event['text']}" for event in events), as_json)
 
 
 @app.command("ui")

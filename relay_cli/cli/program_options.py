@@ -1,10 +1,9 @@
-"""Arguments and output that the `relay program` commands share."""
+"""Arguments that the `relay program` commands share."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from relay_cli.cli.output import emit_json, say
 from relay_cli.programs import records
 
 TEXT_LIMIT = 256 << 10
@@ -16,7 +15,3 @@ def _complete(incomplete: str) -> list[str]:
 
 ProgramArgument = Annotated[str, typer.Argument(metavar="PROGRAM", help="The program.", autocompletion=_complete)]
 ItemArgument = Annotated[str, typer.Argument(metavar="ITEM", help="w1, w2 and so on.")]
-
-
-def show(data: Any, words: str, as_json: bool) -> None:
-    emit_json(data) if as_json else say(words)

@@ -6,11 +6,13 @@ import typer
 
 from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption
 from relay_cli.cli.options import file_or_stdin
-from relay_cli.cli.output import JsonOption
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
+from relay_cli.cli.output import JsonOption, emit
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
+from relay_cli.config.models import fields_of
 from relay_cli.programs import contracts as versions
 from relay_cli.programs import planning, records
 from relay_cli.programs.model import Contract, Item
+from relay_cli.programs.view_model import ContractFields, DecisionView, ItemFields
 from relay_cli.projects import catalog
 
 contract = typer.Typer(help="Immutable agreements on interfaces and acceptance criteria.")
@@ -69,7 +71,7 @@ def show_contract(
     parts = [f"{view['ref']} ({standing}) binds {', '.join(view['items']) or 'no item'}.", view["text"].strip()]
     if view["against"]:
         parts.append(view["difference"] or f"It says the same as {view['against']}.")
-    show(view, "\n\n".join(parts), as_json)
+    emit(view, "\n\n".join(parts), as_json)
 
 
 @item.command()
@@ -134,7 +136,7 @@ def show_(program: ProgramArgument, item_id: ItemArgument, as_json: JsonOption =
     }
     lines = [f"{found.id}: {found.title}", *(f"{name}: {fact}" for name, fact in facts.items() if fact), ""]
     lines.append(found.body.rstrip() or "It has no assignment beyond its title.")
-    show(found.model_dump(exclude={"requests"}), "\n".join(lines), as_json)
+    emit(fields_of(ItemFields, found), "\n".join(lines), as_json)
 
 
 @item.command()
@@ -169,7 +171,7 @@ def open_(
 ) -> None:
     """Open a decision. What it concerns does not start until it is resolved."""
     opened = planning.open_decision(records.find(program), question, item_id)
-    show(opened.model_dump(), f"Opened {opened.id}.", as_json)
+    emit(fields_of(DecisionView, opened), f"Opened {opened.id}.", as_json)
 
 
 @decision.command()
@@ -181,7 +183,7 @@ def resolve(
 ) -> None:
     """Record the person's decision."""
     resolved = planning.resolve_decision(records.find(program), decision_id, answer)
-    show(resolved.model_dump(), f"Resolved {resolved.id}.", as_json)
+    emit(fields_of(DecisionView, resolved), f"Resolved {resolved.id}.", as_json)
 
 
 def _split(values: list[str] | None) -> list[str] | None:
@@ -190,8 +192,8 @@ def _split(values: list[str] | None) -> list[str] | None:
 
 def _show_contract(found: Contract, changes: list[str], as_json: bool) -> None:
     words = "\n".join([f"{found.ref} is {found.status} ({found.sha256[:12]}).", *changes])
-    show({**found.model_dump(), "ref": found.ref, "changes": changes}, words, as_json)
+    emit({**fields_of(ContractFields, found), "changes": changes}, words, as_json)
 
 
 def _show_item(found: Item, verb: str, as_json: bool) -> None:
-    show(found.model_dump(exclude={"requests"}), f"{verb} {found.id}: {found.title}", as_json)
+    emit(fields_of(ItemFields, found), f"{verb} {found.id}: {found.title}", as_json)

@@ -1,16 +1,17 @@
 """`relay program worker` and `patrol`."""
 
 import time
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from relay_cli.actions import handlers
 from relay_cli.cli import options
-from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument, show
+from relay_cli.cli.output import JsonOption, emit, emit_json, notice, say, table
+from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
+from relay_cli.config.models import fields_of
 from relay_cli.programs import children, patrols, planning, records, views, workers
+from relay_cli.programs.view_model import LeadNeedView
 from relay_cli.sessions import presence, tabs
 from relay_cli.watcher.patrol import Patroller
 
@@ -35,7 +36,7 @@ def start_worker(program: ProgramArgument, item: ItemArgument, as_json: JsonOpti
     planning.authority(found := records.find(program))
     children.project_of(found.read().item(item))
     slug = handlers.perform("program-dispatch", notice, slug=found.slug, item=item, launch=True)
-    show({"project": slug}, f"{slug} is running.", as_json)
+    emit({"project": slug}, f"{slug} is running.", as_json)
 
 
 @worker.command()
@@ -57,7 +58,7 @@ def request_change(
     routed = handlers.perform(
         "program-change", notice, slug=found.slug, item=item, body=text, sender=workers.sender(found)
     )
-    show(routed, routed["text"], as_json)
+    emit(routed, routed["text"], as_json)
 
 
 @worker.command()
@@ -65,7 +66,7 @@ def cleanup(program: ProgramArgument, item: ItemArgument, as_json: JsonOption = 
     """For a merged or cancelled item: stop its watch and worker, and archive its project. No work is lost."""
     planning.authority(found := records.find(program))
     handlers.perform("program-cleanup", notice, slug=found.slug, item=item)
-    show({"item": item, "cleaned": True}, f"Cleaned up {item}.", as_json)
+    emit({"item": item, "cleaned": True}, f"Cleaned up {item}.", as_json)
 
 
 @patrol.command("start")
@@ -91,11 +92,15 @@ def status(program: ProgramArgument, as_json: JsonOption = False) -> None:
     """Show whether the patrol runs."""
     seen = patrols.view(records.find(program).slug)
     state = "running" if seen["running"] else "wanted, but the watcher is not running" if seen["active"] else "stopped"
-    show(seen, f"The patrol is {state}; wakes so far: {seen['wakes']}. {seen['error'] or ''}".strip(), as_json)
+    emit(seen, f"The patrol is {state}; wakes so far: {seen['wakes']}. {seen['error'] or ''}".strip(), as_json)
 
 
 @patrol.command()
 def tick(program: ProgramArgument, as_json: JsonOption = False) -> None:
     """Look now, and wake the lead if it is due."""
     found = Patroller(time.time).look(records.find(program))
-    show([asdict(need) for need in found], "\n".join(need.text for need in found) or "All is quiet.", as_json)
+    emit(
+        [fields_of(LeadNeedView, need) for need in found],
+        "\n".join(need.text for need in found) or "All is quiet.",
+        as_json,
+    )

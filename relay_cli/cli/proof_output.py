@@ -4,11 +4,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from relay_cli.cli.output import notice
+from relay_cli.cli.output import draw, notice, printable
 from relay_cli.proof.model import PERSONS_KINDS, Doubt
 from relay_cli.proof.verdict import PLACES_SHOWN, Verdict
 from relay_cli.text import Progress, listed, plain
@@ -53,9 +52,7 @@ def show(verdict: Verdict, title: str) -> None:
         grid.add_row()
     for line in proof.proved:
         row("✓", "green", line)
-    for line in proof.notes:
-        row("·", "dim", line)
-    for line in (*proof.interface, *proof.leads[:PLACES_SHOWN]):
+    for line in (*proof.notes, *proof.interface, *proof.leads[:PLACES_SHOWN]):
         row("·", "dim", line)
     for line in proof.not_tried:
         row("○", "yellow", f"Not tried: {line[0].lower()}{line[1:]}")
@@ -89,13 +86,7 @@ def show(verdict: Verdict, title: str) -> None:
             )
     colour = {"in doubt": "red", "proved": "green", "nothing to prove": "green"}.get(verdict.word, "yellow")
     ending = [*map(_text, _how_to_explain(verdict)), _text(f"Verdict: {verdict.headline}.", f"bold {colour}")]
-    console = Console() if sys.stdout.isatty() else Console(width=10_000)
-    parts: list[Text | Table] = [Text.assemble(("Proof of ", "dim"), _text(title, "bold")), Text(), grid, Text()]
-    for part in (*parts, *ending):
-        if sys.stdout.isatty():
-            console.print(part)
-        else:  # a pipe has no width to fold at
-            print("\n".join("".join(s.text for s in line).rstrip() for line in console.render_lines(part, pad=False)))
+    draw(Text.assemble(("Proof of ", "dim"), _text(title, "bold")), Text(), grid, Text(), *ending)
 
 
 def annotate(verdict: Verdict) -> None:
@@ -127,4 +118,4 @@ def _heading(doubt: Doubt, colour: str) -> Text:
 
 
 def _text(words: str, style: str = "") -> Text:
-    return Text(plain(words).encode(errors="replace").decode(), style)
+    return Text(printable(words), style)

@@ -2,8 +2,6 @@
 
 import os
 import re
-import shlex
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +9,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.actions import branch_proof
-from relay_cli.cli import options, proof_output
+from relay_cli.cli import guesses, options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, say
 from relay_cli.errors import UsageError
@@ -55,8 +53,7 @@ def prove(
     while ids and words and re.fullmatch(r"[a-z]+-[0-9a-f]{6},?", words[0]):
         ids.append(words.pop(0).rstrip(","))
     if words and not ids:
-        as_task = shlex.join(["relay", "new", *sys.argv[1:]])
-        raise UsageError(f"a reason goes with --explain ID. If that is a task: {as_task}", "relay prove --help")
+        raise UsageError(f"a reason goes with --explain ID. {guesses.if_a_task()}", "relay prove --help")
     if markdown and as_json:
         raise UsageError("choose one of --markdown and --json")
     if yes:
@@ -75,7 +72,7 @@ def prove(
             verdict = proving.explain(found, ids, text, by_person, report) if ids else proving.by_hand(found, report)
             title = f"{found.slug} against {found.manifest.base_branch}"
         else:
-            run = partial(branch_proof.prove, Path.cwd(), base, report, partial(options.confirm_setup, yes=yes))
+            run = partial(branch_proof.prove, Path.cwd(), base, report, options.confirm_setup(yes))
             if ids:
                 branch_proof.explain(run(retries=False), ids, text, by_person)
             proved = run(retries=not ids)

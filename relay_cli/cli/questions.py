@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.actions import answering, handlers
-from relay_cli.cli import options
+from relay_cli.cli import flow, options
 from relay_cli.cli.options import AnswerOption, ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.cli.start import launch
@@ -82,8 +82,6 @@ def answer(
 def _answer_flow(
     run_id: str, name: str | None, words: str | None, pairs: list[str], approve: bool, as_json: bool
 ) -> None:
-    from relay_cli.cli import flow  # with the whole feature, which a project must not wait for
-
     if (run := log.find(run_id)) is None:
         raise RelayError(f"there is no run {run_id}", "relay flow runs")
     left = open_questions.left_by_run(run) if run.status in ("failed", "declined") else open_questions.of_run(run)

@@ -1,12 +1,12 @@
 """`relay run`."""
 
 import os
-import shlex
 import sys
 from typing import Annotated
 
 import typer
 
+from relay_cli.cli import guesses
 from relay_cli.errors import UsageError
 
 app = typer.Typer()
@@ -22,6 +22,5 @@ def run(
     Example: relay run triage.py --limit 5
     """
     if not os.path.isfile(script):
-        as_task = shlex.join(["relay", "new", *sys.argv[1:]])
-        raise UsageError(f"there is no script {script}. If that is a task: {as_task}", "relay run SCRIPT.py")
+        raise UsageError(f"there is no script {script}. {guesses.if_a_task()}", "relay run SCRIPT.py")
     os.execv(sys.executable, [sys.executable, os.path.abspath(script), *(arguments or ())])

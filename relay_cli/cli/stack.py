@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,6 +17,7 @@ from relay_cli.sessions import presence
 from relay_cli.stacks import arranging, records, views
 from relay_cli.text import one_line
 from relay_cli.views import summary
+from relay_cli.views.model import WatchView
 
 app = typer.Typer(help='Work on a stack of pull requests.\n\nExample: relay --workflow stack-ship "Add billing"')
 
@@ -37,7 +38,7 @@ def add(
     branch: options.BranchOption = None,
     before: BeforeOption = None,
     agent: AgentOption = None,
-    workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
+    workflow: options.WorkflowOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add a layer, by default on top: an ordinary project, with every gate."""
@@ -133,14 +134,14 @@ def adopt(
     ] = None,
     name: Annotated[str | None, typer.Option("--name", "-n", help="The stack's name.")] = None,
     agent: AgentOption = None,
-    base: Annotated[str | None, typer.Option(metavar="REF", help="Its base, if not the default branch.")] = None,
+    base: options.BaseOption = None,
     trust: options.TrustOption = False,
     yes: options.YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Make a stack of a chain of your own branches, with their pull requests. Each layer starts at review."""
     spec = create.ProjectSpec("", name, agent, base=base)
-    confirmations = partial(options.confirm_trust, trust=trust), partial(options.confirm_setup, yes=yes)
+    confirmations = partial(options.confirm_trust, trust=trust), options.confirm_setup(yes)
     stack = arranging.adopt_chain(Path.cwd(), branches or [], spec, notice, *confirmations)
     handlers.revive_watcher(notice)
     status(stack.slug, as_json)
@@ -173,7 +174,7 @@ def status(stack: StackArgument, as_json: JsonOption = False) -> None:
     return None
 
 
-def _open_pull(layer: views.LayerView) -> dict[str, Any] | None:
+def _open_pull(layer: views.LayerView) -> WatchView | None:
     """Return what was last seen of a layer's pull request, if that is open."""
     seen = layer["watch"]
     return seen if seen and seen["state"] == "open" and not (layer["merged"] or layer["inside"]) else None
@@ -185,7 +186,7 @@ def _row(layer: views.LayerView) -> list[str]:
         f"{'●' if layer['merged'] else '○'} {layer['slug']}",
         views.standing(layer),
         layer["pr"]["url"] if layer["pr"] else "",
-        seen["checks"] if seen else "",
+        (seen and seen["checks"]) or "",
         ("approved" if seen["approved"] else "not yet") if seen else "",
         "" if layer["session"] == "gone" else presence.describe(layer),
     ]

@@ -1,4 +1,4 @@
-"""`relay new` and `relay resume`."""
+"""`relay new`, and putting an agent on a project."""
 
 import os
 import re
@@ -16,19 +16,17 @@ from relay_cli.agents.protocol import is_interactive
 from relay_cli.cli import guesses, options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.app import command_names
-from relay_cli.cli.options import AnswerOption, DetachOption, HeadlessOption, YesOption
+from relay_cli.cli.details_output import show_unpublished
+from relay_cli.cli.options import DetachOption, HeadlessOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
-from relay_cli.cli.pr import show_unpublished
-from relay_cli.config import user, workflows
+from relay_cli.config import workflows
 from relay_cli.config.choices import Choice
 from relay_cli.errors import UsageError, Waiting
 from relay_cli.forges import remotes
 from relay_cli.git import repository
-from relay_cli.projects import budgets, catalog, choices, create, from_issue, upstream, workspace
+from relay_cli.projects import budgets, catalog, create, from_issue, upstream
 from relay_cli.projects.records import Project
-from relay_cli.runs import limits
-from relay_cli.sessions import launcher, launches, presence, registry
-from relay_cli.store import caller
+from relay_cli.sessions import launches, presence
 from relay_cli.views import summary
 
 app = typer.Typer()
@@ -43,7 +41,7 @@ def new(
             metavar="TASK", help="What to do, a .md or .txt file that says so, or - for stdin.", show_default=False
         ),
     ] = None,
-    name: Annotated[str | None, typer.Option("--name", "-n", help="The project's name.")] = None,
+    name: options.NameOption = None,
     branch: options.BranchOption = None,
     agent: AgentOption = None,
     model: ModelOption = None,
@@ -51,7 +49,7 @@ def new(
     agent_args: AgentArgOption = None,
     wait: options.WaitOption = None,
     budget: options.BudgetOption = None,
-    workflow: Annotated[str | None, typer.Option(help="One that `relay workflows` lists, such as quick.")] = None,
+    workflow: options.WorkflowOption = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="Start here, not from the default branch.")] = None,
     issue: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Take this issue as the task, and close it.")
@@ -59,7 +57,7 @@ def new(
     pause_after: Annotated[
         list[str] | None, typer.Option(metavar="PHASE", help="Wait for your go-ahead after this phase.")
     ] = None,
-    no_launch: Annotated[bool, typer.Option("--no-launch", help="Only create the project.")] = False,
+    no_launch: options.NoLaunchOption = False,
     headless: HeadlessOption = False,
     detach: DetachOption = False,
     yes: YesOption = False,
@@ -77,9 +75,9 @@ def new(
         _offer_if_pull_request(words[0])
     task = _task(words or [], is_bare=context.obj["is_bare"])
     if not no_launch:
-        agents.require(agent or user.load().default_agent, for_terminal=not headless)
+        agents.require(agents.or_default(agent), for_terminal=not headless)
     spec = create.ProjectSpec(task, name, agent, workflow, base, pause_after or (), branch=branch)
-    chosen = agents.get(agent or user.load().default_agent)
+    chosen = agents.get(agents.or_default(agent))
     choice = choice_of(chosen, bool(agent), model, effort, agent_args)
     budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
     _warn_of_flags(words or [])
@@ -91,75 +89,8 @@ def new(
         spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
     remembered = {"choices": {chosen.name: choice} if choice != Choice() else {}, "wait": wait, "budget": limit}
     spec = replace(spec, extra=spec.extra | remembered)
-    project = create.create(Path.cwd(), spec, notice, None if skip_setup else partial(options.confirm_setup, yes=yes))
-    if detach:
-        start_in_tab(project, None, False, as_json)
-    elif not no_launch:
-        if words == ["-"] and not headless:
-            take_back_the_terminal()
-        launch(project, headless=headless, yes=yes, as_json=as_json, skip_setup=True)
-    elif as_json:
-        _emit_view(project)
-    else:
-        say_how_to_start(project)
-
-
-@app.command()
-def resume(
-    slug: options.WorkArgument,
-    agent: AgentOption = None,
-    model: ModelOption = None,
-    effort: EffortOption = None,
-    agent_args: AgentArgOption = None,
-    wait: options.WaitOption = None,
-    budget: options.BudgetOption = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new conversation, at the same phase.")] = False,
-    headless: HeadlessOption = False,
-    detach: DetachOption = False,
-    yes: YesOption = False,
-    skip_setup: Annotated[bool, typer.Option("--skip-setup", help="Leave the worktree as it is.")] = False,
-    answers: AnswerOption = None,
-    rerun_from: Annotated[
-        str | None, typer.Option("--from", metavar="STEP", help="Of a flow: run this step, and all after it, again.")
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Go back to a project: the same conversation if it still exists, else the same phase. Or go on with a flow's run.
-
-    Example: relay resume add-retry --agent copilot
-    """
-    if answers or rerun_from or options.is_run(slug):
-        if model or effort or agent_args or budget:
-            raise UsageError("a flow's steps choose their own model and budget, in its file")
-        from relay_cli.cli import flow  # with the whole feature, which a project must not wait for
-
-        limits.set_wait(wait)
-        return flow.resume(slug, answers, as_json, rerun_from)
-    options.check_way(as_json, headless=headless, detach=detach)
-    if name := options.program_named(slug):
-        if model or effort or agent_args or budget or wait is not None:
-            raise UsageError(f"{name} is a program, whose items make their own choices", "relay program item update -h")
-        if headless:
-            raise UsageError(f"{name} is a program, whose lead needs a terminal", f"relay resume {name} --detach")
-        from relay_cli.cli import program  # likewise
-
-        return program.resume(name, agent, fresh, detach=detach, as_json=as_json)
-    project = catalog.find_active(slug)
-    chosen = agents.get(agent or project.manifest.agent)
-    choice = choice_of(chosen, bool(agent), model, effort, agent_args)
-    budgets.check(limit := None if budget is None else budgets.parse(budget), chosen)
-    if choice != Choice() or wait is not None or budget is not None:
-        if registry.is_live(project.slug):
-            raise launcher.already_live(project.slug)
-        if budget is not None:
-            caller.require_person("change a budget")
-            budgets.set_to(project, limit)
-        choices.remember(project, chosen, choice, wait)
-    if not detach:
-        return launch(project, agent, fresh, headless, yes, as_json, skip_setup)
-    if not (skip_setup or registry.is_live(project.slug)):
-        workspace.ensure(project, notice, partial(options.confirm_setup, yes=yes))
-    return start_in_tab(project, agent, fresh, as_json)
+    project = create.create(Path.cwd(), spec, notice, None if skip_setup else options.confirm_setup(yes))
+    begin(project, None, no_launch, headless, detach, as_json, has_used_stdin=words == ["-"])
 
 
 def _warn_of_flags(words: list[str]) -> None:
@@ -212,9 +143,27 @@ def _emit_view(project: Project) -> None:
     emit_json(summary.view(project))
 
 
-def say_how_to_start(project: Project) -> None:
-    say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
-    say(f"Or do the phases yourself, starting from: relay phase next -p {project.slug}")
+def begin(
+    project: Project,
+    agent: str | None,
+    no_launch: bool,
+    headless: bool,
+    detach: bool,
+    as_json: bool,
+    has_used_stdin: bool,
+) -> None:
+    """Put an agent on a project that has just been made ready, or say how to."""
+    if detach:
+        start_in_tab(project, agent, False, as_json)
+    elif not no_launch:
+        if has_used_stdin and not headless and sys.stderr.isatty():  # the agent needs the keyboard again
+            os.dup2(os.open(os.ttyname(2), os.O_RDWR), 0)
+        launch(project, agent, headless=headless, as_json=as_json, skip_setup=True)
+    elif as_json:
+        _emit_view(project)
+    else:
+        say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
+        say(f"Or do the phases yourself, starting from: relay phase next -p {project.slug}")
 
 
 def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool) -> None:
@@ -242,7 +191,7 @@ def launch(
     as_json: bool = False,
     skip_setup: bool = False,
 ) -> None:
-    confirm = None if skip_setup else partial(options.confirm_setup, yes=yes)
+    confirm = None if skip_setup else options.confirm_setup(yes)
     if not headless and not is_interactive(agent := agents.get(agent_name or project.manifest.agent)):
         notice(f"{agent.title} is headless only, so it runs headless.")
     elif not headless:
@@ -263,12 +212,3 @@ def launch(
         say(pull.url)
     else:
         show_unpublished(project)
-
-
-def take_back_the_terminal() -> None:
-    """Connect stdin to the terminal again.
-
-    The task used up stdin, and the agent needs the keyboard. Stderr is open on the same terminal.
-    """
-    if sys.stderr.isatty():
-        os.dup2(os.open(os.ttyname(2), os.O_RDWR), 0)

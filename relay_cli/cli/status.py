@@ -10,7 +10,7 @@ import typer
 from relay_cli.cli import details_output
 from relay_cli.cli.options import SlugArgument, complete_slug_or_program, program_named
 from relay_cli.cli.output import Cell, JsonOption, age, emit_json, keep_showing, local_time, notice, say, table
-from relay_cli.overview import finished, waiting
+from relay_cli.overview import dependents, finished, waiting
 from relay_cli.overview.finished import FinishedChange
 from relay_cli.overview.waiting import WaitingItem
 from relay_cli.projects import activity, catalog
@@ -58,8 +58,9 @@ def _show(slug: str | None, everything: bool, as_json: bool) -> None:
     programs, damaged = waiting.active_programs()
     for problem in (*found.damaged, *damaged):
         notice(f"warning: {problem}")
-    needs = waiting.gather(_newest_first(found.active), programs)
-    queue = finished.gather(found.active, programs)
+    unblocks = dependents.count(found.active, programs)
+    needs = waiting.gather(_newest_first(found.active), programs, unblocks)
+    queue = finished.gather(found.active, unblocks)
     if as_json:
         return emit_json({"active": found.active, "archived": found.archived, "waiting": needs, "finished": queue})
     return _show_all(_newest_first(found.active) + _newest_first(found.archived), needs, queue)

@@ -1,7 +1,6 @@
 """`relay archive`, `relay restore` and `relay gc`."""
 
 from dataclasses import asdict
-from functools import partial
 from itertools import chain
 from typing import Annotated
 
@@ -61,7 +60,7 @@ def restore(
     Example: relay restore add-retry
     """
     found = catalog.find(slug, ("archived", "active"))
-    project = archives.restore(found, notice, partial(options.confirm_setup, yes=yes))
+    project = archives.restore(found, notice, options.confirm_setup(yes))
     return emit_json(summary.view(project)) if as_json else say(f"{project.slug} is active, in {project.worktree}")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,6 +16,7 @@ from relay_cli.pulls import digests
 from relay_cli.store import caller, logs, paths
 from relay_cli.store.clock import stamp
 from relay_cli.views import summary
+from relay_cli.views.model import WatchView
 from relay_cli.watcher import process
 
 app = typer.Typer(help="Follow a pull request to its merge.\n\nExample: relay pr watch start add-retry --fix")
@@ -124,8 +125,8 @@ def _show(slug: str, as_json: bool) -> None:
     return None
 
 
-def _table(found: list[dict[str, Any]]) -> None:
-    def row(view: dict[str, Any]) -> list[str]:
+def _table(found: list[WatchView]) -> None:
+    def row(view: WatchView) -> list[str]:
         next_read = "not watched" if not view["active"] else local_time(view["next_read"] or stamp())
         return [view["slug"], view["url"], view["summary"], local_time(view["last_read"] or ""), next_read]
 

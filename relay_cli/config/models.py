@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
@@ -15,6 +15,9 @@ Texts = Annotated[
 ]
 
 
+View = TypeVar("View")
+
+
 class Record(BaseModel):
     """A model that keeps unknown keys. Its validator is built on first use, to keep start-up short."""
 
@@ -24,6 +27,11 @@ class Record(BaseModel):
 def upgraded_by(upgrade: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
     """Return a validator that passes a record's JSON through `upgrade` first."""
     return model_validator(mode="before")(lambda data: upgrade(dict(data)) if isinstance(data, dict) else data)
+
+
+def fields_of(keys: type[View], record: object) -> View:
+    """Return the attributes of a record that a `TypedDict` names, so that a view publishes no others."""
+    return cast(View, {key: getattr(record, key) for key in keys.__annotations__})
 
 
 class Strict(Record):

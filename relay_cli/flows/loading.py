@@ -55,7 +55,7 @@ def require_agents(flow: Flow) -> None:
     for step in flow.scope.everything():
         if isinstance(step, Prompt | Deliver):
             try:
-                agents.mode_of(agents.require(step.agent or user.load().default_agent), user.load())
+                agents.mode_of(agents.require(agents.or_default(step.agent)), user.load())
             except RelayError as error:
                 raise RelayError(f"step {step.id}: {error.message}", error.fix) from None
 
@@ -104,7 +104,7 @@ def _check(flow: Flow, step: Step) -> None:
         asking.check_defaults(step.questions)
     if not isinstance(step, Prompt | Deliver):
         return
-    agent = agents.get(step.agent or user.load().default_agent)
+    agent = agents.get(agents.or_default(step.agent))
     if isinstance(step, Deliver):
         if not step.cwd:  # another folder may not be there yet
             workflows.find(step.workflow, {each["name"]: () for each in settings.workflows_at(Path.cwd())})

@@ -25,7 +25,7 @@ class BudgetExceededError(RelayError):
 
 
 def run(step: Prompt, job: StepJob) -> Done:
-    agent = agents.require(step.agent or user.load().default_agent)
+    agent = agents.require(agents.or_default(step.agent))
     text = templates.render(templates.source(job.flow, step), job.values, step.context_from, job.run_dir)
     with tempfile.TemporaryDirectory(prefix="relay-step-") as scratch:
         prompting = _PromptJob(

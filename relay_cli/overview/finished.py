@@ -1,5 +1,6 @@
 """The finished changes, in the order in which a person should read them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypedDict
@@ -8,8 +9,6 @@ from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
 from relay_cli.git.run import git
-from relay_cli.overview import dependents
-from relay_cli.programs.view_model import ProgramView
 from relay_cli.projects import catalog
 from relay_cli.views.model import ProjectView
 
@@ -28,9 +27,8 @@ class FinishedChange(TypedDict):
     behind: int | None  # commits of its base, as last fetched
 
 
-def gather(projects: Sequence[ProjectView], programs: Sequence[ProgramView]) -> list[FinishedChange]:
+def gather(projects: Sequence[ProjectView], unblocks: Counter[str]) -> list[FinishedChange]:
     """List first what unblocks most, then what is quickest to judge. Merged work comes last."""
-    unblocks = dependents.count(projects, programs)
     found = [_entry(view, unblocks[view["slug"]]) for view in projects if _is_finished(view)]
     return sorted(found, key=_place)
 

@@ -3,9 +3,10 @@
 `relay status` must stay quick, so a feature is imported only when it has something on disk.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from relay_cli.overview import dependents, questions
+from relay_cli.overview import questions
 from relay_cli.overview.questions import OpenQuestion
 from relay_cli.programs.view_model import ProgramView
 from relay_cli.runs import log
@@ -39,8 +40,10 @@ class WaitingItem(Need):
     question: OpenQuestion | None  # which the page has a form for
 
 
-def gather(projects: Sequence[ProjectView], programs: Sequence[ProgramView]) -> list[WaitingItem]:
-    """List what waits, most pressing first, given the projects' and programs' views."""
+def gather(
+    projects: Sequence[ProjectView], programs: Sequence[ProgramView], unblocks: Counter[str]
+) -> list[WaitingItem]:
+    """List what waits, most pressing first, and then by how much other work each holds up: see `dependents`."""
     found = [
         entry
         for view in projects
@@ -50,7 +53,6 @@ def gather(projects: Sequence[ProjectView], programs: Sequence[ProgramView]) -> 
     ]
     found += [entry for view in programs for entry in of_program(view)]
     found += [*_of_sessions(), *_of_flows(), *_of_reviews()]
-    unblocks = dependents.count(projects, programs)
     return sorted(found, key=lambda entry: (_MOST_PRESSING_FIRST.index(entry["kind"]), -unblocks[entry["subject"]]))
 
 

@@ -3,11 +3,12 @@
 import difflib
 from collections.abc import Collection
 
+from relay_cli.config.models import fields_of
 from relay_cli.mail import mailbox
 from relay_cli.programs import model
 from relay_cli.programs.model import Contract, Item
 from relay_cli.programs.records import PlanEdit, Program
-from relay_cli.programs.view_model import ContractTextView, ContractView
+from relay_cli.programs.view_model import ContractFields, ContractTextView, ContractView
 from relay_cli.projects import catalog, watches
 from relay_cli.store import caller, files
 from relay_cli.text import quoted
@@ -17,15 +18,7 @@ DIFFERENCE_MAILED = 8000  # characters
 
 
 def outline(contract: Contract, altered: Collection[str]) -> ContractView:
-    return {
-        "name": contract.name,
-        "version": contract.version,
-        "sha256": contract.sha256,
-        "status": contract.status,
-        "reason": contract.reason,
-        "ref": contract.ref,
-        "altered": contract.ref in altered,
-    }
+    return {**fields_of(ContractFields, contract), "altered": contract.ref in altered}
 
 
 def view(program: Program, ref: str, against: str | None) -> ContractTextView:

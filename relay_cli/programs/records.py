@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay_cli import agents
-from relay_cli.config import user
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
@@ -89,7 +88,7 @@ def digest(data: bytes) -> str:
 def create(folder: Path, goal: str, name: str | None, agent_name: str | None) -> Program:
     if not goal.strip():
         raise RelayError("the goal is empty", 'relay program new "GOAL"')
-    agent, root = agents.get(agent_name or user.load().default_agent), repository.locate(folder).root
+    agent, root = agents.get(agents.or_default(agent_name)), repository.locate(folder).root
     title = naming.title_of(goal)
     with locked(paths.lock_file("projects")):  # a program and a project must not share an address
         for other in map(Program, slugs("active")):

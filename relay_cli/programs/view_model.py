@@ -2,10 +2,10 @@
 
 from typing import TypedDict
 
-from relay_cli.views.model import Json
+from relay_cli.views.model import Json, WatchView
 
 
-class ItemView(TypedDict):
+class ItemFields(TypedDict):
     id: str
     title: str
     body: str
@@ -22,6 +22,9 @@ class ItemView(TypedDict):
     project: str | None
     closed: bool
     cleaned: bool
+
+
+class ItemView(ItemFields):
     state: str  # the status, with ready or blocked in place of pending
     reasons: list[str]
     # Of its worker
@@ -30,7 +33,7 @@ class ItemView(TypedDict):
     session: str | None
     launched: bool | None
     pr: Json | None
-    watch: Json | None
+    watch: WatchView | None
 
 
 class DecisionView(TypedDict):
@@ -43,13 +46,16 @@ class DecisionView(TypedDict):
     is_relayed: bool
 
 
-class ContractView(TypedDict):
+class ContractFields(TypedDict):
     name: str
     version: int
     sha256: str
     status: str
     reason: str | None
     ref: str
+
+
+class ContractView(ContractFields):
     altered: bool
 
 
@@ -84,13 +90,16 @@ class LeadNeedView(TypedDict):
     command: str
 
 
-class ProgramView(TypedDict):
+class PlanFields(TypedDict):
     slug: str
     title: str
     repo: str
     agent: str
     status: str
     created: str
+
+
+class ProgramView(PlanFields):
     decisions: list[DecisionView]
     dir: str
     goal: str

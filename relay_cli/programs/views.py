@@ -1,10 +1,11 @@
 """A program as plain data. It reads files only: `tick` is what asks git and GitHub."""
 
+from relay_cli.config.models import fields_of
 from relay_cli.programs import children, contracts, model, needs, patrols, pools
 from relay_cli.programs.children import Child
-from relay_cli.programs.model import Decision, Item
+from relay_cli.programs.model import Item
 from relay_cli.programs.records import Program
-from relay_cli.programs.view_model import DecisionView, ItemView, LeadNeedView, ProgramView
+from relay_cli.programs.view_model import DecisionView, ItemFields, ItemView, LeadNeedView, PlanFields, ProgramView
 from relay_cli.sessions import presence
 
 
@@ -16,13 +17,8 @@ def view(program: Program) -> ProgramView:
     items = {item.id: _item(item, seen.get(item.id), reasons.get(item.id, []), item.id in ready) for item in plan.items}
     found = needs.of(plan, queue, seen)
     return {
-        "slug": plan.slug,
-        "title": plan.title,
-        "repo": plan.repo,
-        "agent": plan.agent,
-        "status": plan.status,
-        "created": plan.created,
-        "decisions": [_decision(decision) for decision in plan.decisions],
+        **fields_of(PlanFields, plan),
+        "decisions": [fields_of(DecisionView, decision) for decision in plan.decisions],
         "dir": str(program.dir),
         "goal": program.goal(),
         "lead": presence.view(program.slug),
@@ -41,8 +37,8 @@ def view(program: Program) -> ProgramView:
             "max_open_prs": pool.limit,
         },
         "patrol": patrols.view(program.slug),
-        "needs": [_need(need) for need in found],
-        "next_action": _need(needs.next_action(plan, found)),
+        "needs": [fields_of(LeadNeedView, need) for need in found],
+        "next_action": fields_of(LeadNeedView, needs.next_action(plan, found)),
     }
 
 
@@ -56,22 +52,7 @@ def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -
             *(f"asks: {question['text']}" for question in seen.get("questions", ())),
         ]
     return {
-        "id": item.id,
-        "title": item.title,
-        "body": item.body,
-        "priority": item.priority,
-        "depends_on": item.depends_on,
-        "contracts": item.contracts,
-        "repo": item.repo,
-        "agent": item.agent,
-        "model": item.model,
-        "effort": item.effort,
-        "workflow": item.workflow,
-        "status": item.status,
-        "blocked": item.blocked,
-        "project": item.project,
-        "closed": item.closed,
-        "cleaned": item.cleaned,
+        **fields_of(ItemFields, item),
         "state": item.status if item.status != "pending" else "ready" if is_ready else "blocked",
         "reasons": reasons,
         "warning": child.warning if child else None,
@@ -81,19 +62,3 @@ def _item(item: Item, child: Child | None, reasons: list[str], is_ready: bool) -
         "pr": seen.get("pr"),
         "watch": seen.get("watch"),
     }
-
-
-def _decision(decision: Decision) -> DecisionView:
-    return {
-        "id": decision.id,
-        "question": decision.question,
-        "item": decision.item,
-        "opened": decision.opened,
-        "answer": decision.answer,
-        "resolved": decision.resolved,
-        "is_relayed": decision.is_relayed,
-    }
-
-
-def _need(need: needs.LeadNeed) -> LeadNeedView:
-    return {"key": need.key, "text": need.text, "command": need.command}

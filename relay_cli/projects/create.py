@@ -222,7 +222,7 @@ def is_branch_name(repo: Repo, name: str) -> bool:
 def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
     """Write a new project's folder, which appears whole, by one rename."""
     config = recipe.settings.config
-    manifest.agent = agents.get(spec.agent or user.load().default_agent).name
+    manifest.agent = agents.get(agents.or_default(spec.agent)).name
     manifest.trunk, manifest.workflow = recipe.settings.branch, spec.workflow or config.workflow
     if manifest.workflow in config.workflows:
         manifest.order, manifest.own_phases = list(recipe.order), recipe.own_phases

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import pulls, reviews
@@ -12,16 +12,38 @@ from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import PullReview
 from relay_cli.sessions import presence, registry
 from relay_cli.text import listed
+from relay_cli.views.model import Json
 
 
-def view(review: PullReview) -> dict[str, Any]:
+class ReviewView(TypedDict):
+    pull: str
+    number: int
+    url: str
+    title: str
+    dir: str
+    checkout: str
+    address: str
+    session: str
+    rounds: list[Json]
+    findings: list[Json]
+    open: int
+    awaits_user: bool
+    outcome: str | None
+
+
+def view(review: PullReview) -> ReviewView:
     record = review.require()
     return {
-        **record.model_dump(include={"url", "title", "number", "checkout", "rounds", "findings"}),
         "pull": str(review.pull),
+        "number": record.number,
+        "url": record.url,
+        "title": record.title,
         "dir": str(review.dir),
+        "checkout": record.checkout,
         "address": review.address,
         "session": presence.state(review.address),
+        "rounds": [each.model_dump() for each in record.rounds],
+        "findings": [each.model_dump() for each in record.findings],
         "open": sum(finding.is_open for finding in record.findings),
         "awaits_user": record.awaits_user,
         "outcome": record.rounds[-1].outcome,

@@ -1,6 +1,7 @@
 """What each page shows, gathered from the features' own views."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from relay_cli.config.workflows import STACK
 from relay_cli.errors import RelayError
-from relay_cli.overview import finished, questions, waiting
+from relay_cli.overview import dependents, finished, questions, waiting
 from relay_cli.programs import records as programs
 from relay_cli.programs import views as program_views
 from relay_cli.programs.model import ENDED
@@ -30,7 +31,6 @@ from relay_cli.ui.drawing import Box
 from relay_cli.views import summary
 
 View = dict[str, Any]
-SHOWN = 50  # of a long list, until the user asks for all
 LOG_SHOWN = 2 << 20  # bytes
 
 
@@ -38,7 +38,7 @@ class NotFound(RelayError):
     """Nothing on disk has that name."""
 
 
-def overview(show_all: bool) -> View:
+def overview() -> View:
     listing = summary.listing(("active",))
     projects = sorted(listing.active, key=lambda view: view["updated"], reverse=True)
     found: View = {}
@@ -49,45 +49,45 @@ def overview(show_all: bool) -> View:
         stack_slugs, lambda slug: stack_views.view(stacks.Stack(catalog.get(slug)))
     )
     found["reviews"], damaged["reviews"] = read_each(reviews.every(), upkeep.view)
+    unblocks = dependents.count(projects, found["programs"])
     lanes = {
         lane: [(view, item) for view in found["programs"] for item in view["items"] if _lane(item) == lane]
         for lane in ("ready", "dispatched", "in-review", "blocked")
     }
     return {
         **found,
-        "waiting": (needs := waiting.gather(projects, found["programs"])),
+        "waiting": (needs := waiting.gather(projects, found["programs"], unblocks)),
         "waiting_count": len(needs),
-        "finished": finished.gather(projects, found["programs"]),
+        "finished": finished.gather(projects, unblocks),
         "lanes": lanes,
         "conflicts": summary.conflicts(projects),
         "projects": [view for view in projects if view["workflow"] != STACK],
         "archived": len(catalog.slugs("archived")),
         "damaged": damaged,
-        "most": None if show_all else SHOWN,
     }
 
 
 def waiting_count() -> int:
-    return len(waiting.gather(summary.listing(("active",)).active, waiting.active_programs()[0]))
+    return len(waiting.gather(summary.listing(("active",)).active, waiting.active_programs()[0], Counter()))
 
 
 def _lane(item: ItemView) -> str:
     return "blocked" if item["blocked"] and item["state"] in ("dispatched", "in-review") else item["state"]
 
 
-def archived(show_all: bool) -> View:
+def archived() -> View:
     listing = summary.listing(("archived",))
     projects = sorted(listing.archived, key=lambda view: view["archived"] or "", reverse=True)
-    return {"projects": projects, "damaged": listing.damaged, "most": None if show_all else SHOWN}
+    return {"projects": projects, "damaged": listing.damaged}
 
 
-def review(address: str, show_all: bool) -> View:
+def review(address: str) -> View:
     if found := next((each for each in reviews.every() if each.address == address), None):
         return {"review": upkeep.view(found)}
     raise NotFound("There is no such review.")
 
 
-def program(slug: str, show_all: bool) -> View:
+def program(slug: str) -> View:
     if not any(slug in programs.slugs(status) for status in catalog.STATUSES):
         raise NotFound(f"There is no program named {slug}.")
     view = program_views.view(found := Program(slug))
@@ -108,12 +108,12 @@ def forest() -> tuple[Forest, list[str]]:
     return Forest(found), damaged
 
 
-def runs(show_all: bool) -> View:
+def runs() -> View:
     found, damaged = forest()
-    return {"runs": [found.view(run) for run in found.roots()], "damaged": damaged, "most": None if show_all else SHOWN}
+    return {"runs": [found.view(run) for run in found.roots()], "damaged": damaged}
 
 
-def run(key: str, show_all: bool) -> View:
+def run(key: str) -> View:
     if not (tree := forest()[0].tree(key)):
         raise NotFound(f"There is no run or workflow with the id {key}.")
     top = log.load(tree[0]["run_id"])
@@ -132,13 +132,13 @@ def run_log(run_id: str) -> str:
     return f"(The start is in {path})\n{text}" if start else text
 
 
-def teams(show_all: bool) -> View:
+def teams() -> View:
     found, damaged = _teams()
     for view in found:
         team = roster.Team(view["team"], Path(view["root"]))
         said, view["damaged"] = read_each([team], lambda team: post.conversation(team, {}))
         view |= {"name": team.root.name, "messages": said[0] if said else []}
-    return {"teams": found, "damaged": damaged, "most": None if show_all else 4 * SHOWN}
+    return {"teams": found, "damaged": damaged}
 
 
 def _teams() -> tuple[list[View], list[str]]:

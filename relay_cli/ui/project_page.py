@@ -19,7 +19,7 @@ from relay_cli.store import records
 from relay_cli.store.records import read_each
 from relay_cli.text import silent
 from relay_cli.ui import acts, diffs
-from relay_cli.ui.pages import SHOWN, NotFound, document, within
+from relay_cli.ui.pages import NotFound, document, within
 from relay_cli.views import details, summary
 from relay_cli.views.model import ChangeView
 
@@ -29,7 +29,7 @@ OPEN_LINES, OPEN_FILES = 1000, 25  # of a diff; the files past these are folded,
 OPEN_CHARACTERS = 500_000  # of one file
 
 
-def page(slug: str, show_all: bool) -> View:
+def page(slug: str) -> View:
     found, damaged = _find(slug), dict[str, list[str]]()
 
     def part(name: str, read: Callable[[Project], T]) -> T | None:
@@ -64,7 +64,6 @@ def page(slug: str, show_all: bool) -> View:
         "stack": part("stack", _stack),
         "events": list(enumerate(events))[::-1],
         "damaged": damaged,
-        "most": None if show_all else SHOWN,
     }
 
 

@@ -21,6 +21,7 @@ from relay_cli.ui import acts, pages, project_page, rendering
 from relay_cli.ui.access import Keys, WriteAccess
 from relay_cli.ui.changes import Changes
 
+SHOWN = 50  # of a long list, until the user asks for all
 PAGE_LIMIT = 500
 FORM_LIMIT = 256 << 10
 
@@ -28,11 +29,11 @@ FORM_LIMIT = 256 << 10
 def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) -> ASGIApp:
     changes, counts = Changes(), dict[str, int]()  # of what waits, as of the last change
 
-    def page(path: str, template: str, view: Callable[..., dict[str, Any]]) -> Route:
+    def page(path: str, template: str, view: Callable[..., dict[str, Any]], most: int = SHOWN) -> Route:
         def endpoint(request: Request) -> Response:
             token = changes.token(request.url.path)  # before the reading, so that a change during it is not missed
             try:
-                context, status = view(**request.path_params, show_all="all" in request.query_params), 200
+                context, status = view(**request.path_params), 200
             except (RelayError, OSError) as error:
                 context, status = {"problem": str(error)}, 404 if isinstance(error, pages.NotFound) else 200
             count = context.get("waiting_count", counts.get(token))
@@ -41,6 +42,7 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
             counts.clear()
             context["waiting_count"] = counts[token] = count
             context["is_read_only"] = writing is None
+            context["most"] = None if "all" in request.query_params else most
             name = "problem.html" if "problem" in context else template
             return HTMLResponse(rendering.render(name, {**context, "token": token, "path": request.url.path}), status)
 
@@ -81,7 +83,7 @@ def build(browser_key: str, api_key: str, writing: WriteAccess | None = None) ->
         page("/projects/{slug}", "project.html", project_page.page),
         page("/runs", "runs.html", pages.runs),
         page("/runs/{key:path}", "run.html", pages.run),
-        page("/team", "team.html", pages.teams),
+        page("/team", "team.html", pages.teams, 4 * SHOWN),
         Route("/changes", token),
         Route("/v1/runs", _runs),
         Route("/v1/workflows/{key:path}", _workflow),

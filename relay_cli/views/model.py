@@ -13,7 +13,32 @@ class Need(TypedDict):
     command: str
 
 
-class ProjectView(TypedDict):
+class WatchFields(TypedDict):
+    slug: str
+    number: int
+    url: str
+    active: bool
+    fix: bool
+    error: str | None
+    wakes: int
+    hold: str | None
+
+
+class WatchView(WatchFields):
+    summary: str
+    next_read: str | None
+    # As last read
+    last_read: str | None
+    state: str | None
+    head: str | None
+    checks: str | None
+    approved: bool | None
+    ready: bool | None
+    attention: list[str]
+    for_person: list[str]
+
+
+class ManifestFields(TypedDict):
     slug: str
     title: str
     workflow: str
@@ -23,7 +48,6 @@ class ProjectView(TypedDict):
     archived: str | None
     issue: str | None
     parent: str | None
-    # Where it is
     repo: str
     branch: str
     remote_branch: str | None
@@ -31,13 +55,18 @@ class ProjectView(TypedDict):
     start_sha: str
     worktree: str
     subfolder: str | None
-    dir: str
     port: int | None
-    adopted: Json | None
     set_up: bool
     unready: str | None
-    # Who works on it
     agent: str
+    pause_after: list[str]
+    hold: str | None
+
+
+class ProjectView(ManifestFields):
+    dir: str
+    adopted: Json | None
+    # Who works on it
     choices: dict[str, Json]
     budget: Json | None
     session: str
@@ -49,12 +78,10 @@ class ProjectView(TypedDict):
     # How far it has come
     phase: str | None
     phases: dict[str, Json]
-    pause_after: list[str]
-    hold: str | None
     deferred: bool
     has_merged: bool
     pr: Json | None
-    watch: Json | None
+    watch: WatchView | None
     conflicts: list[Json]
     questions: list[Json]
     waiting: list[Need]

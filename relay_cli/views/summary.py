@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
 from relay_cli.git import rebases
 from relay_cli.mail import mailbox
@@ -13,7 +14,7 @@ from relay_cli.sessions import presence, registry
 from relay_cli.store import locks
 from relay_cli.store.clock import stamp
 from relay_cli.text import counted, listed
-from relay_cli.views.model import Json, Need, ProjectView
+from relay_cli.views.model import Json, ManifestFields, Need, ProjectView, WatchFields, WatchView
 
 
 @dataclass
@@ -50,49 +51,28 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
     stored, phase = state.model_dump(include={"phases", "pr"}), state.phase
     session = "working" if doing and seen["session"] == "gone" else seen["session"]
     asked = [{**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions]
-    return ProjectView(
-        slug=slug,
-        title=manifest.title,
-        workflow=manifest.workflow,
-        status=manifest.status,
-        created=manifest.created,
-        updated=manifest.updated,
-        archived=manifest.archived,
-        issue=manifest.issue,
-        parent=manifest.parent,
-        repo=manifest.repo,
-        branch=manifest.branch,
-        remote_branch=manifest.remote_branch,
-        base_branch=manifest.base_branch,
-        start_sha=manifest.start_sha,
-        worktree=manifest.worktree,
-        subfolder=manifest.subfolder,
-        dir=str(project.dir),
-        port=manifest.port,
-        adopted=manifest.adopted.model_dump() if manifest.adopted else None,
-        set_up=manifest.set_up,
-        unready=manifest.unready,
-        agent=manifest.agent,
-        choices={name: choice.model_dump() for name, choice in manifest.choices.items()},
-        budget=manifest.budget.model_dump() if manifest.budget else None,
-        session=seen["session"],
-        launched=slug in index.launched if index else registry.was_launched(slug),
-        unread=seen["unread"],
-        wake_pending=seen["wake_pending"],
-        activity=doing,
-        checking=check_status.read(project) if index is None or slug in index.checking else None,
-        phase=phase,
-        phases={name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
-        pause_after=manifest.pause_after,
-        hold=manifest.hold,
-        deferred=state.deferred,
-        has_merged=has_merged,
-        pr=stored["pr"] if state.pr and state.pr.number else None,
-        watch=watch_view(watch) if watch else None,
-        conflicts=(index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
-        questions=asked,
-        waiting=[] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
-    )
+    return {
+        **fields_of(ManifestFields, manifest),
+        "dir": str(project.dir),
+        "adopted": manifest.adopted.model_dump() if manifest.adopted else None,
+        "choices": {name: choice.model_dump() for name, choice in manifest.choices.items()},
+        "budget": manifest.budget.model_dump() if manifest.budget else None,
+        "session": seen["session"],
+        "launched": slug in index.launched if index else registry.was_launched(slug),
+        "unread": seen["unread"],
+        "wake_pending": seen["wake_pending"],
+        "activity": doing,
+        "checking": check_status.read(project) if index is None or slug in index.checking else None,
+        "phase": phase,
+        "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
+        "deferred": state.deferred,
+        "has_merged": has_merged,
+        "pr": stored["pr"] if state.pr and state.pr.number else None,
+        "watch": watch_view(watch) if watch else None,
+        "conflicts": (index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
+        "questions": asked,
+        "waiting": [] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
+    }
 
 
 def standing(view: ProjectView) -> str:
@@ -169,16 +149,20 @@ def _mark_lapsed(project: Project, state: State) -> None:
             state.of(phase).status = "pending"
 
 
-def watch_view(watch: Watch) -> Json:
+def watch_view(watch: Watch) -> WatchView:
     seen = watch.seen
     return {
-        **watch.model_dump(include={"slug", "number", "url", "active", "fix", "error", "wakes", "hold"}),
+        **fields_of(WatchFields, watch),
         "summary": watches.summary(watch),
-        **{key: seen and getattr(seen, key) for key in ("state", "head", "checks", "approved", "ready")},
+        "next_read": stamp(watch.next_read) if watch.active and watch.next_read else None,
+        "last_read": seen.time if seen else None,
+        "state": seen.state if seen else None,
+        "head": seen.head if seen else None,
+        "checks": seen.checks if seen else None,
+        "approved": seen.approved if seen else None,
+        "ready": seen.ready if seen else None,
         "attention": seen.attention if seen else [],
         "for_person": seen.for_person if seen else [],
-        "last_read": seen and seen.time,
-        "next_read": stamp(watch.next_read) if watch.active and watch.next_read else None,
     }
 
 

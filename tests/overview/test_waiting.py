@@ -1,5 +1,7 @@
 """Bare `relay` lists all that waits on the person, whichever feature it comes from."""
 
+from collections import Counter
+
 from relay_cli.mail import mailbox
 from relay_cli.overview import waiting
 from relay_cli.teams import roster
@@ -50,7 +52,7 @@ def test_most_pressing_comes_first_and_a_parent_restarts_its_own(world):
 
     views = [project("a", "stopped"), project("b", "rebase"), project("c", "stopped", "a"), project("d", "question")]
     with timeline(world):
-        assert [need["subject"] for need in waiting.gather(views, [])] == ["d", "b", "a"]
+        assert [need["subject"] for need in waiting.gather(views, [], Counter())] == ["d", "b", "a"]
 
 
 def test_rejected_contract_reaches_the_lead_and_an_abandoned_program_asks_nothing(world):
