@@ -1,21 +1,22 @@
-"""Answer a question of a project, a program or a flow, and get the work moving again."""
+"""Answer a question of a project, a program or a flow, or tell a project of a change, and get the work moving again."""
 
 import os
 from collections.abc import Sequence
 from typing import Literal
 
 from relay_cli.errors import RelayError
+from relay_cli.evidence import proving
 from relay_cli.mail import mailbox
 from relay_cli.overview import questions as open_questions
 from relay_cli.overview.questions import OpenQuestion
 from relay_cli.programs import planning, views
 from relay_cli.programs.records import Program
 from relay_cli.projects import approvals, budgets, questions, watches
-from relay_cli.projects.records import Project, Question
+from relay_cli.projects.records import Amendment, Project, Question
 from relay_cli.sessions import registry
 from relay_cli.store import caller
-from relay_cli.text import listed
-from relay_cli.workflow import proving
+from relay_cli.text import listed, quoted
+from relay_cli.workflow import amendments
 
 Next = Literal[
     "answer",  # another question is open
@@ -55,6 +56,23 @@ def answer(
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)
     return answered, _carry_on(project)
+
+
+def tell(project: Project, text: str) -> tuple[Amendment, Next]:
+    """Record the change and wake the project's agent. Returns the change, and what has to happen next."""
+    amendment, session = amendments.add(project, text, not caller.is_person()), registry.read(project.slug)
+    if caller.session() == project.slug:
+        return amendment, "continue"
+    if registry.is_live(project.slug):
+        if not (session and session.headless):  # a headless run finds it at its next gate
+            told = quoted(amendment.text[:4000])
+            mark = questions.RELAYED * amendment.is_relayed
+            words = f"The person has changed the requirements{mark}:\n{told}\nGo on with: relay phase next"
+            mailbox.post(project.slug, mailbox.RELAY, words, f"tell-{amendment.id}")
+        return amendment, "woken"
+    if project.state().open_questions:
+        return amendment, "answer"
+    return amendment, "launch" if session and session.headless else "resume"
 
 
 def choose(asked: Sequence[OpenQuestion], subject: str, name: str | None, approve: bool) -> OpenQuestion:

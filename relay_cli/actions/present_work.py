@@ -29,7 +29,7 @@ from relay_cli.text import Progress
 NO_APPLICATION = "Relay finds no application here: set `run` under [app] in .relay.toml"
 
 
-class Work(NamedTuple):
+class PresentWork(NamedTuple):
     project: Project | None
     checkout: Checkout
     settings: Settings
@@ -43,7 +43,7 @@ class Work(NamedTuple):
         return starting.environment(self.checkout, layout.of_tree(self.checkout.repo, self.tree))
 
 
-def find(project: Project | None) -> Work:
+def find(project: Project | None) -> PresentWork:
     """Return a project's work, or else that in the current folder."""
     if os.environ.get("RELAY_REVIEW") or any(re.fullmatch(r"review-pr-\d+", name) for name in Path.cwd().parts):
         raise RelayError("this is the review of someone else's pull request, which runs none of its code")
@@ -57,10 +57,10 @@ def find(project: Project | None) -> Work:
             raise RelayError("this branch has no commit yet", "git commit")
         top, found = Path(query(here, "rev-parse", "--show-toplevel") or repo.root), settings.as_last_fetched(repo)
         checkout = Checkout(repo.root, top, found.main, is_watched_by_agent=not caller.is_person())
-    return Work(project, checkout, found, worktrees.working_tree(checkout.repo, checkout.folder))
+    return PresentWork(project, checkout, found, worktrees.working_tree(checkout.repo, checkout.folder))
 
 
-def compare(work: Work, base: str | None, trial: Trial, report: Progress, confirm: Confirm) -> Comparison:
+def compare(work: PresentWork, base: str | None, trial: Trial, report: Progress, confirm: Confirm) -> Comparison:
     checkout, found, here = work.checkout, work.settings, Path.cwd()
     commit = _base(work, base)
     if repository.tree_of(checkout.repo, commit) == work.tree:
@@ -83,7 +83,7 @@ def compare(work: Work, base: str | None, trial: Trial, report: Progress, confir
         return both.compare(trial)
 
 
-def _base(work: Work, name: str | None) -> str:
+def _base(work: PresentWork, name: str | None) -> str:
     """Return the commit at which the work left its base, so that what landed there since is no difference."""
     if work.project and name is None:
         return workspace.change(work.project).base
@@ -92,7 +92,7 @@ def _base(work: Work, name: str | None) -> str:
     return changes.of(repo, repository.head_of(repo, folder) or tip, tip).base
 
 
-def serve(work: Work, app: App, report: Progress, ready: Callable[[str], None]) -> None:
+def serve(work: PresentWork, app: App, report: Progress, ready: Callable[[str], None]) -> None:
     port = work.project.manifest.port if work.project else None
     if not port or starting.is_listening(port):
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -105,7 +105,7 @@ def serve(work: Work, app: App, report: Progress, ready: Callable[[str], None]) 
     serving.serve(app, work.checkout, work.environment() | {"RELAY_PORT": str(port)}, report, ready)
 
 
-def become_shell(work: Work) -> None:
+def become_shell(work: PresentWork) -> None:
     env = work.environment()
     shell = env.get("SHELL") or "/bin/sh"
     os.chdir(work.checkout.folder)

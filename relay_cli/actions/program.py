@@ -29,11 +29,11 @@ def revive(report: Progress, slug: str) -> None:
     workers.revive(Program(slug), report)
 
 
-def tick(report: Progress, slug: str) -> children.Ticked:
+def tick(report: Progress, slug: str) -> children.TickResult:
     return children.tick(Program(slug), report)
 
 
-def change(report: Progress, slug: str, item: str, body: str, sender: str) -> workers.Routed:
+def change(report: Progress, slug: str, item: str, body: str, sender: str) -> workers.RoutedChange:
     return workers.request_change(Program(slug), item, body, sender, report)
 
 

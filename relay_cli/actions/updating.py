@@ -18,7 +18,7 @@ from relay_cli.workflow import publishing, transitions
 
 
 @dataclass
-class Update:
+class ProjectUpdate:
     slug: str
     branch: Literal["rebased", "up to date", "conflict", "left"] = "left"
     checks: Literal["passed", "failed", "not run"] = "not run"
@@ -27,11 +27,11 @@ class Update:
     has_failed: bool = False
 
 
-def update_all(report: Progress) -> list[Update]:
+def update_all(report: Progress) -> list[ProjectUpdate]:
     """A project that fails stops no other, and one that conflicts is put back as it was."""
     updates = []
     for slug in _bases_first():
-        updates.append(update := Update(slug))
+        updates.append(update := ProjectUpdate(slug))
         try:
             _update(catalog.get(slug), update, lambda line: report(f"{updates[-1].slug}: {line}"))
         except (RelayError, OSError) as error:
@@ -57,7 +57,7 @@ def _bases_first() -> list[str]:
     return sorted(slugs, key=depth)
 
 
-def _update(project: Project, update: Update, report: Progress) -> None:
+def _update(project: Project, update: ProjectUpdate, report: Progress) -> None:
     with locked(project.dir / ".pr.lock"):
         update.note = _why_left(project, report) or ""
         if update.note:
@@ -81,7 +81,7 @@ def _update(project: Project, update: Update, report: Progress) -> None:
             update.note = f"{due} is due: relay resume {project.slug}"
 
 
-def _rebase(project: Project, update: Update, report: Progress) -> None:
+def _rebase(project: Project, update: ProjectUpdate, report: Progress) -> None:
     try:
         update.branch = "rebased" if rebasing.rebase(project, report) else "up to date"
     except RelayError:

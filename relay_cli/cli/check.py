@@ -8,9 +8,9 @@ from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.errors import RelayError, UsageError
+from relay_cli.evidence import kept_checks
 from relay_cli.projects import catalog, checks, questions
 from relay_cli.store import caller
-from relay_cli.workflow import kept_checks
 
 app = typer.Typer()
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
-from relay_cli.cli.options import complete_slug
+from relay_cli.cli.options import complete_program, complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.programs import records as programs
 from relay_cli.projects import catalog, costs
@@ -20,7 +20,7 @@ _FIGURES = ("TOKENS IN", "OUT", "TIME", "MONEY")
 
 
 def complete_name(incomplete: str) -> list[str]:
-    return [*complete_slug(incomplete), *(slug for slug in programs.slugs("active") if slug.startswith(incomplete))]
+    return [*complete_slug(incomplete), *complete_program(incomplete)]
 
 
 def slug_of(name: str) -> str:

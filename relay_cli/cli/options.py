@@ -19,6 +19,10 @@ def complete_slug(incomplete: str) -> list[str]:
     return [slug for slug in catalog.slugs("active") if slug.startswith(incomplete)]
 
 
+def complete_program(incomplete: str) -> list[str]:
+    return [slug for slug in files.names_in(paths.programs() / "active") if slug.startswith(incomplete)]
+
+
 def complete_slug_or_program(incomplete: str) -> list[str]:
     return [*complete_slug(incomplete), *(slug for slug in _programs() if slug.startswith(incomplete))]
 
@@ -61,6 +65,10 @@ WorkArgument = Annotated[
         metavar="SLUG", help="A project, a program or a flow's run.", autocompletion=complete_slug_or_program
     ),
 ]
+ProgramArgument = Annotated[
+    str, typer.Argument(metavar="PROGRAM", help="The program.", autocompletion=complete_program)
+]
+ItemArgument = Annotated[str, typer.Argument(metavar="ITEM", help="w1, w2 and so on.")]
 ProjectOption = Annotated[
     str | None,
     typer.Option(

@@ -11,13 +11,12 @@ from relay_cli.actions import handlers
 from relay_cli.actions.program import restart
 from relay_cli.cli import options, program_plan, program_workers, ui
 from relay_cli.cli.agent_option import AgentOption
-from relay_cli.cli.options import DetachOption, YesOption
+from relay_cli.cli.options import DetachOption, ItemArgument, ProgramArgument, YesOption
 from relay_cli.cli.output import JsonOption, emit, emit_json, local_time, notice, say, table
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
 from relay_cli.errors import RelayError
 from relay_cli.programs import lead, planning, records, views
 from relay_cli.programs.model import ENDED
-from relay_cli.programs.records import Program
+from relay_cli.programs.records import TEXT_LIMIT, Program
 from relay_cli.programs.view_model import ProgramView
 from relay_cli.projects import catalog, workspace
 from relay_cli.sessions import launcher, presence, registry

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from relay_cli.cli.agent_option import AgentOption, EffortOption, ModelOption
-from relay_cli.cli.options import file_or_stdin
+from relay_cli.cli.options import ItemArgument, ProgramArgument, file_or_stdin
 from relay_cli.cli.output import JsonOption, emit
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
 from relay_cli.config.models import fields_of
 from relay_cli.programs import contracts as versions
 from relay_cli.programs import planning, records
 from relay_cli.programs.model import Contract, Item
+from relay_cli.programs.records import TEXT_LIMIT
 from relay_cli.programs.view_model import ContractFields, DecisionView, ItemFields
 from relay_cli.projects import catalog
 

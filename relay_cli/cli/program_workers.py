@@ -7,10 +7,11 @@ import typer
 
 from relay_cli.actions import handlers
 from relay_cli.cli import options
+from relay_cli.cli.options import ItemArgument, ProgramArgument
 from relay_cli.cli.output import JsonOption, emit, emit_json, notice, say, table
-from relay_cli.cli.program_options import TEXT_LIMIT, ItemArgument, ProgramArgument
 from relay_cli.config.models import fields_of
 from relay_cli.programs import children, patrols, planning, records, views, workers
+from relay_cli.programs.records import TEXT_LIMIT
 from relay_cli.programs.view_model import LeadNeedView
 from relay_cli.sessions import presence, tabs
 from relay_cli.watcher.patrol import Patroller

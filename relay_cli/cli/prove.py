@@ -13,11 +13,11 @@ from relay_cli.cli import guesses, options, proof_output
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, say
 from relay_cli.errors import UsageError
+from relay_cli.evidence import proving
 from relay_cli.git import repository
 from relay_cli.projects import catalog
 from relay_cli.proof import explanations
 from relay_cli.store import caller
-from relay_cli.workflow import proving
 
 app = typer.Typer()
 

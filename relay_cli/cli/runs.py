@@ -10,7 +10,7 @@ from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say,
 from relay_cli.errors import RelayError
 from relay_cli.projects import costs
 from relay_cli.runs import log, trees
-from relay_cli.runs.trees import Forest, View
+from relay_cli.runs.trees import Forest, RunView, TreeRow
 from relay_cli.text import counted, one_line
 
 app = typer.Typer()
@@ -53,7 +53,7 @@ def runs(
     )
 
 
-def _of_project(forest: Forest, name: str) -> list[View]:
+def _of_project(forest: Forest, name: str) -> list[TreeRow]:
     """Return the trees of a project's runs, and of its layers' or items', oldest first."""
     try:
         slugs = costs.family(slug_of(name), costs.all_projects())
@@ -75,13 +75,13 @@ def show_roots(kind: str | None, as_json: bool) -> None:
 
 
 def _forest() -> Forest:
-    found, damaged = log.load_all()
+    forest, damaged = trees.load()
     for problem in damaged:
         notice(f"warning: {problem}")
-    return Forest(found)
+    return forest
 
 
-def _name(run: View) -> str:
+def _name(run: RunView) -> str:
     """Name a run, and its project where no run above it does."""
     if run["is_relayed"]:
         return f"{run['name']} (relayed by an agent)"
@@ -89,6 +89,6 @@ def _name(run: View) -> str:
     return f"{run['name']} ({run['project']})" if is_alone else str(run["name"])
 
 
-def _facts(run: View) -> list[str]:
+def _facts(run: RunView) -> list[str]:
     tokens = trees.tokens([run], "input"), trees.tokens([run], "output")
     return [run["agent"] or run["kind"], run["status"], f"{run['seconds']:.1f} s", *tokens]

@@ -86,7 +86,7 @@ def new(
         ask = partial(typer.confirm, default=None, err=True) if can_ask else None
         upstream.choose_remotes(repository.locate(Path.cwd()), Path.cwd(), notice, ask)
     if issue is not None or task.lstrip().startswith("http"):
-        spec = from_issue.order_for(Path.cwd(), issue, spec, notice)
+        spec = from_issue.added_to(Path.cwd(), issue, spec, notice)
     remembered = {"choices": {chosen.name: choice} if choice != Choice() else {}, "wait": wait, "budget": limit}
     spec = replace(spec, extra=spec.extra | remembered)
     project = create.create(Path.cwd(), spec, notice, None if skip_setup else options.confirm_setup(yes))

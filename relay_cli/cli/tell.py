@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import terminals
-from relay_cli.actions import telling
+from relay_cli.actions import answering
 from relay_cli.cli import options, start
 from relay_cli.cli.options import DetachOption, HeadlessOption, SlugArgument
 from relay_cli.cli.output import JsonOption, emit_json, notice
@@ -32,7 +32,7 @@ def tell(
     """
     options.check_way(False, no_launch=no_launch, headless=headless, detach=detach)
     project = catalog.find_active(slug)
-    amendment, step = telling.tell(project, options.text_or_stdin(text, amendments.LIMIT))
+    amendment, step = answering.tell(project, options.text_or_stdin(text, amendments.LIMIT))
     notice(f"Recorded as {amendment.id}. {project.slug} is at {project.state().phase or 'its end'}.")
     if step == "answer":
         question = project.state().open_questions[0]

@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from relay_cli.errors import Declined, RelayError, Waiting
-from relay_cli.flows import approvals, templates, work
-from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Ask, FlowQuestion, FromValue, Questions
+from relay_cli.flows import templates, work
+from relay_cli.flows.definition import Flow, Scope
+from relay_cli.flows.kinds import Ask, CommandStep, FlowQuestion, FlowStep, FromValue, Loop, Questions
 from relay_cli.flows.work import Done, StepJob
 from relay_cli.store import caller, files, records
 from relay_cli.text import suggestion
@@ -45,7 +45,7 @@ def run(step: Ask, job: StepJob, given: dict[str, Any]) -> Done:
                 answers = {q.id: _default(q) for q in questions if q.default is not None} | answers
             if len(answers) == len(questions):
                 is_refused = any(answers[q.id] is False for q in questions if q.kind == "confirm")
-                if is_refused and approvals.stops_at_no(job.flow, step, questions):
+                if is_refused and _stops_at_no(job.flow, step, questions):
                     raise Declined(
                         "the answer was no, so the run stops here", f"{again} --answer {questions[0].id}=yes"
                     )
@@ -117,6 +117,32 @@ def _questions(step: Ask, job: StepJob) -> list[FlowQuestion]:
     questions = records.validate(Questions, {"questions": listed}, f"the handoff {step.questions.path}").questions
     check_defaults(questions)
     return questions
+
+
+def _stops_at_no(flow: Flow, step: Ask, questions: list[FlowQuestion]) -> bool:
+    """A lone confirm is a gate, unless the flow does something with its answer, or has nothing after it."""
+    if step.on_no or [question.kind for question in questions] != ["confirm"]:
+        return step.on_no == "stop"
+    is_read = step.artifact() or any(_reads(other, step.writes()) for other in flow.scope.everything())
+    return not is_read and _has_more(flow.scope, step)
+
+
+def _reads(step: FlowStep, handoff: str) -> bool:
+    if isinstance(step, Loop):
+        return step.until.parts[0] == handoff
+    return handoff in step.reads() or (isinstance(step, CommandStep) and f"handoffs/{handoff}.json" in str(step.run))
+
+
+def _has_more(scope: Scope, step: Ask) -> bool:
+    """Whether anything may run after the step. Another arm of a branch does not."""
+    if scope.steps.get(step.id) is not step:
+        return True  # it is in a loop, which may go round again
+
+    def is_in_an_arm(name: str) -> bool:
+        return bool(scope.routers[name]) or any(map(is_in_an_arm, scope.steps[name].depends_on))
+
+    later = scope.order[scope.order.index(step.id) + 1 :]
+    return any(scope.follows(name, step.id) or not is_in_an_arm(name) for name in later)
 
 
 def _default(question: FlowQuestion) -> Any:

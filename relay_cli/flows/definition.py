@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from relay_cli.errors import RelayError
-from relay_cli.flows.kinds import KINDS, Loop, Parallel, Step
+from relay_cli.flows.kinds import KINDS, FlowStep, Loop, Parallel
 from relay_cli.flows.step import Spec
 from relay_cli.runs.outlines import Edge, Node, RunOutline
 from relay_cli.store import records
@@ -20,7 +20,7 @@ from relay_cli.text import suggestion
 class Scope:
     """A flow's own steps, or a loop's body."""
 
-    steps: dict[str, Step]
+    steps: dict[str, FlowStep]
     order: list[str] = field(default_factory=list)  # every step after all that it waits for
     routers: dict[str, list[str]] = field(default_factory=dict)  # who can send the run to each step
     fans: dict[str, str] = field(default_factory=dict)  # each branch's parallel step
@@ -45,7 +45,7 @@ class Scope:
             edge += found
         return False
 
-    def everything(self) -> Iterator[Step]:
+    def everything(self) -> Iterator[FlowStep]:
         for name in self.order:
             yield self.steps[name]
             yield from self.bodies[name].everything() if name in self.bodies else ()
@@ -108,7 +108,7 @@ def _scope(specs: Mapping[str, Spec], loop: Loop | None) -> Scope:
     return scope
 
 
-def _step(name: str, spec: Spec, loop: Loop | None) -> Step:
+def _step(name: str, spec: Spec, loop: Loop | None) -> FlowStep:
     if not isinstance(spec, Spec):
         raise RelayError(f"step {name}: expected step.prompt(...), step.script(...) or the like")
     if loop and spec.kind in ("loop", "parallel"):
@@ -117,7 +117,7 @@ def _step(name: str, spec: Spec, loop: Loop | None) -> Step:
     return records.validate(KINDS[spec.kind], {**given, "id": name}, f"step {name}")
 
 
-def _check_case(kind: str, names: Iterable[tuple[Step, str | None]]) -> None:
+def _check_case(kind: str, names: Iterable[tuple[FlowStep, str | None]]) -> None:
     """Refuse two names that differ only in case. Each names a file, and on macOS the two would be one."""
     seen: dict[str, str] = {}
     for step, name in names:
@@ -187,7 +187,7 @@ def _in_order(scope: Scope, first: str | None) -> list[str]:
     return order
 
 
-def _require(step: Step, kind: str, name: str, known: Collection[str]) -> None:
+def _require(step: FlowStep, kind: str, name: str, known: Collection[str]) -> None:
     if name not in known:
         hint = suggestion(name, sorted(known)[:30]) if known else "there is none"
         raise RelayError(f"step {step.id}: unknown {kind} {name}: {hint}")

@@ -16,7 +16,18 @@ from pydantic import BaseModel
 from relay_cli.errors import Declined, RelayError, Waiting
 from relay_cli.flows import asking, deliveries, prompts, routing, scripts, templates
 from relay_cli.flows.definition import Flow, Scope
-from relay_cli.flows.kinds import ABORT, CONTINUE, Ask, CommandStep, Deliver, Loop, Parallel, Prompt, Step, TerminalStep
+from relay_cli.flows.kinds import (
+    ABORT,
+    CONTINUE,
+    Ask,
+    CommandStep,
+    Deliver,
+    FlowStep,
+    Loop,
+    Parallel,
+    Prompt,
+    TerminalStep,
+)
 from relay_cli.flows.routing import Ending
 from relay_cli.flows.work import Done, StepJob
 from relay_cli.runs import log
@@ -32,7 +43,7 @@ class Ended(Exception):
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Walk:
     """Where in the flow a walk is."""
 
     scope: Scope
@@ -81,21 +92,21 @@ class Engine:
         for file in (self._dir / "handoffs").glob("*.json"):  # the replay writes back those that still hold
             file.unlink()
         try:
-            failure = self._walk(_Place(self._flow.scope))
+            failure = self._walk(_Walk(self._flow.scope))
         finally:
             if self._answers:
                 self._report(f"warning: --answer {', '.join(self._answers)}: not asked for this time, and not kept")
         if failure:
             raise next(iter(self._causes.values()), RelayError)(failure, f"relay resume {self._root.run_id}")
 
-    def _walk(self, place: _Place) -> str | None:
+    def _walk(self, place: _Walk) -> str | None:
         """Run or replay the steps in order. Returns what aborted the walk, if anything did."""
         for name in place.scope.order:
             if name not in place.scope.fans and (end := self._visit(place, name)).then == ABORT:
                 return end.error
         return None
 
-    def _visit(self, place: _Place, name: str) -> Ending:
+    def _visit(self, place: _Walk, name: str) -> Ending:
         scope, key = place.scope, place.prefix + name
         step, before = (
             scope.steps[name],
@@ -120,7 +131,7 @@ class Engine:
         place.ended[name], self.steps[key] = end, end.status
         return end
 
-    def _group(self, step: Parallel | Loop, place: _Place, lineage: str) -> Ending:
+    def _group(self, step: Parallel | Loop, place: _Walk, lineage: str) -> Ending:
         with log.span(step.id, step.kind, self._root.workflow_id, self._root.run_id) as span:
             try:
                 end = self._fan_out(step, place) if isinstance(step, Parallel) else self._repeat(step, place, lineage)
@@ -131,7 +142,7 @@ class Engine:
                 return end
         raise terminal
 
-    def _fan_out(self, step: Parallel, place: _Place) -> Ending:
+    def _fan_out(self, step: Parallel, place: _Walk) -> Ending:
         """Run a parallel step's branches. A failure lets the other branches finish, so that their work is kept."""
         futures: dict[str, Future[Ending]] = {}
 
@@ -163,10 +174,10 @@ class Engine:
         is_complete = all(end.status != "failed" for end in ends)
         return Ending("succeeded", (is_complete and step.on_all_complete) or CONTINUE, stamp)
 
-    def _repeat(self, step: Loop, place: _Place, lineage: str) -> Ending:
+    def _repeat(self, step: Loop, place: _Walk, lineage: str) -> Ending:
         missing = ""
         for number in range(1, step.max_iterations + 1):
-            this = _Place(place.scope.bodies[step.id], {}, f"{step.id}[{number}].", lineage, place.is_caught)
+            this = _Walk(place.scope.bodies[step.id], {}, f"{step.id}[{number}].", lineage, place.is_caught)
             failure = self._walk(this)
             lineage = _hash(lineage, [end.stamp for end in this.ended.values()])
             if failure:
@@ -184,7 +195,7 @@ class Engine:
         self._report(f"✗ {problem}")
         return routing.ending(step, lineage, problem)
 
-    def _leaf(self, step: Step, key: str, lineage: str, is_caught: bool) -> Ending:
+    def _leaf(self, step: FlowStep, key: str, lineage: str, is_caught: bool) -> Ending:
         fingerprint, entry = _hash(lineage, self._identity(step)), self._journal.get(key)
         end = entry and routing.ending(step, entry["stamp"], entry["error"], entry["code"])
         # In a loop's body, or with several writers, a step can read a handoff from outside its lineage.
@@ -210,7 +221,7 @@ class Engine:
             self._causes.pop(key, None)
         return replace(end, error=end.error and f"step {key} failed: {end.error}")
 
-    def _execute(self, step: Step, key: str, fingerprint: str) -> Done:
+    def _execute(self, step: FlowStep, key: str, fingerprint: str) -> Done:
         if self._cancelled.is_set():
             raise KeyboardInterrupt
         self._report(f"▶ {key}")
@@ -239,7 +250,7 @@ class Engine:
         self._report(f"{'✗' if failure else '✓'} {key}: {failure or 'done'} ({time.monotonic() - began:.1f} s{tokens})")
         return done
 
-    def _do(self, step: Step, job: StepJob) -> Done:
+    def _do(self, step: FlowStep, job: StepJob) -> Done:
         if isinstance(step, CommandStep):
             return scripts.run(step, job)
         if isinstance(step, Prompt):
@@ -249,7 +260,7 @@ class Engine:
         assert isinstance(step, Deliver)
         return deliveries.run(step, job)
 
-    def _write_outputs(self, step: Step, entry: dict[str, Any]) -> None:
+    def _write_outputs(self, step: FlowStep, entry: dict[str, Any]) -> None:
         """Write a finished step's handoff and artifact.
 
         This comes after the journal, so that a step which is killed and runs again never meets its own output.
@@ -266,7 +277,7 @@ class Engine:
             shutil.copyfile(self._dir / "logs" / f"{entry['key']}.out", self._dir / artifact)
             logs.append(self._dir / "journal.jsonl", {"key": entry["key"], "placed": True})  # later steps may edit it
 
-    def _identity(self, step: Step) -> list[Any]:
+    def _identity(self, step: FlowStep) -> list[Any]:
         """Return all that a step's result depends on, apart from the steps before it."""
         text = templates.source(self._flow, step) if isinstance(step, Prompt) else None
         return [step.kind, step.model_dump(exclude_defaults=True), text]

@@ -86,7 +86,7 @@ def _kind_name(kind: type) -> str:
     return kind.__name__.removesuffix("Step").lower()
 
 
-class Step(Strict):
+class FlowStep(Strict):
     id: Name = Field(exclude=True)
     depends_on: Names = Field(default_factory=list, exclude=True)  # excluded: changing it does not outdate a result
     on_fail: str = Field(ABORT, exclude=True)
@@ -129,7 +129,7 @@ class Subagents(Strict):
     agents: Annotated[list[Subagent], BeforeValidator(_by_name)]
 
 
-class Prompt(Step):
+class Prompt(FlowStep):
     prompt_file: Text
     output: Output = Field(default_factory=Output)
     context_from: Names = Field(default_factory=list)
@@ -155,7 +155,7 @@ class Prompt(Step):
         return [*self.context_from, *(self.agents.parts[:1] if isinstance(self.agents, FromValue) else ())]
 
 
-class CommandStep(Step):
+class CommandStep(FlowStep):
     run: Annotated[Text | Words, _either(list | tuple, Words, Text)]
     env: dict[str, EnvValue] | None = None
     cwd: Text | None = None
@@ -185,7 +185,7 @@ class CommandStep(Step):
         return [source.parts[0] for source in self.sources() if source.parts[0] != "input"]
 
 
-class Script(CommandStep):
+class ScriptStep(CommandStep):
     output: Output = Field(default_factory=Output)
     max_retries: int = Field(0, ge=0, exclude=True)
 
@@ -198,7 +198,7 @@ class Branch(CommandStep):
         return self
 
 
-class Parallel(Step):
+class Parallel(FlowStep):
     branches: Names = Field(min_length=1)
     on_all_complete: str | None = None
 
@@ -218,7 +218,7 @@ class Until(FromValue):
     when: dict[str, Any] = Field(min_length=1)
 
 
-class Loop(Step):
+class Loop(FlowStep):
     body: dict[str, Any] = Field(min_length=1, exclude=True)
     until: Until
     max_iterations: int = Field(ge=1)
@@ -252,7 +252,7 @@ class Questions(Strict):
     questions: QuestionList
 
 
-class Ask(Step):
+class Ask(FlowStep):
     questions: Annotated[QuestionList | FromValue, _either(dict, FromValue, QuestionList)]
     name: Name | None = None
     on_no: Literal["stop", "continue"] | None = Field(None, exclude=True)
@@ -267,12 +267,12 @@ class Ask(Step):
         return self.output.handoff or self.name or self.id
 
 
-class TerminalStep(Step):
+class TerminalStep(FlowStep):
     message: str = ""
     exit_code: int = Field(0, ge=0, le=255)
 
 
-class Deliver(Step):
+class Deliver(FlowStep):
     task: Text
     context_from: Names = Field(default_factory=list)
     agent: str | None = None
@@ -286,6 +286,6 @@ class Deliver(Step):
         return self.id
 
 
-KINDS: dict[str, type[Step]] = {
-    _kind_name(kind): kind for kind in (Prompt, Script, Branch, Parallel, Loop, Ask, TerminalStep, Deliver)
+KINDS: dict[str, type[FlowStep]] = {
+    _kind_name(kind): kind for kind in (Prompt, ScriptStep, Branch, Parallel, Loop, Ask, TerminalStep, Deliver)
 }

@@ -15,7 +15,7 @@ from relay_cli.config import user, workflows
 from relay_cli.errors import RelayError
 from relay_cli.flows import asking, templates
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import Ask, CommandStep, Deliver, Prompt, Step
+from relay_cli.flows.kinds import Ask, CommandStep, Deliver, FlowStep, Prompt
 from relay_cli.projects import settings
 from relay_cli.store import files, records
 from relay_cli.text import suggestion
@@ -95,7 +95,7 @@ def kept_input(flow: Flow, stored: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _check(flow: Flow, step: Step) -> None:
+def _check(flow: Flow, step: FlowStep) -> None:
     if isinstance(step, CommandStep) and flow.input:
         for source in step.sources():
             if source.parts[0] == "input" and source.parts[1:] and source.parts[1] not in flow.input.model_fields:

@@ -15,7 +15,7 @@ from relay_cli.flows.kinds import FromValue, Prompt, Subagents
 from relay_cli.flows.work import Done, StepJob
 from relay_cli.runs import usage
 from relay_cli.runs.jobs import AgentJob, Refused
-from relay_cli.runs.runner import Outcome
+from relay_cli.runs.runner import RunOutcome
 from relay_cli.sessions import launches
 from relay_cli.store import files, records
 
@@ -88,12 +88,12 @@ class _PromptJob(AgentJob):
             only_basic_variables=True,
         )
 
-    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+    def run_once(self, launch: Launch, timeout: float | None) -> RunOutcome:
         outcome = super().run_once(launch, timeout)
         self._budget_left()
         return outcome
 
-    def parse_handoff(self, outcome: Outcome) -> Any:
+    def parse_handoff(self, outcome: RunOutcome) -> Any:
         try:
             return work.parse_handoff(outcome.output, self.step.output)
         except RelayError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relay_cli.flows.definition import Scope
-from relay_cli.flows.kinds import ABORT, CONTINUE, Branch, CommandStep, Parallel, Step
+from relay_cli.flows.kinds import ABORT, CONTINUE, Branch, CommandStep, FlowStep, Parallel
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Ending:
         return self.status == "succeeded" or (self.status == "failed" and self.then == CONTINUE)
 
 
-def ending(step: Step, stamp: str, error: str | None, code: int | None = None) -> Ending:
+def ending(step: FlowStep, stamp: str, error: str | None, code: int | None = None) -> Ending:
     """Return how a step ended. `code` is a command's exit code, if it had one."""
     route = (
         step.on_exit.get(str(code), step.on_exit.get("default"))

@@ -10,7 +10,7 @@ from typing import Any
 from relay_cli.agents.protocol import BASIC_VARIABLES, is_among
 from relay_cli.errors import RelayError
 from relay_cli.flows import templates, work
-from relay_cli.flows.kinds import CommandStep, FromValue, Output, Script
+from relay_cli.flows.kinds import CommandStep, FromValue, Output, ScriptStep
 from relay_cli.flows.work import Done, StepJob
 from relay_cli.store import files, outputs
 from relay_cli.store.processes import chunks, tethered
@@ -21,7 +21,7 @@ RESULT_KEPT = 20_000  # bytes from the end of each stream
 
 
 def run(step: CommandStep, job: StepJob) -> Done:
-    output, retries = (step.output, step.max_retries) if isinstance(step, Script) else (Output(), 0)
+    output, retries = (step.output, step.max_retries) if isinstance(step, ScriptStep) else (Output(), 0)
     is_captured = bool(output.handoff or output.artifact or output.model)
     for attempt in range(retries + 1):
         if attempt:

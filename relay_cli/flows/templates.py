@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from relay_cli.errors import RelayError
 from relay_cli.flows.definition import Flow
-from relay_cli.flows.kinds import CommandStep, Deliver, Prompt, Step
+from relay_cli.flows.kinds import CommandStep, Deliver, FlowStep, Prompt
 from relay_cli.store import files
 from relay_cli.text import suggestion
 
@@ -21,7 +21,7 @@ _HELPERS = {"json", "artifact"}
 _HANDLEBARS_OWN = ("log", "lookup")
 
 
-def source(flow: Flow, step: Step) -> str:
+def source(flow: Flow, step: FlowStep) -> str:
     """A step's template, or nothing for a kind that has none."""
     if not isinstance(step, Prompt):
         return step.task if isinstance(step, Deliver) else ""
@@ -35,7 +35,7 @@ def artifacts_in(template: str) -> list[str]:
     return re.findall(r"""\{\{[{~\s]*artifact\s+["']([^"']+)["']""", template)
 
 
-def inputs_of(flow: Flow, step: Step) -> list[str]:
+def inputs_of(flow: Flow, step: FlowStep) -> list[str]:
     """Return the fields of the input that a step names, in its template or its `env`."""
     tags = re.findall(r"(?<!\\)\{\{(?!~?!)(.*?)\}\}", source(flow, step), re.DOTALL)
     paths = [each.path for each in step.sources()] if isinstance(step, CommandStep) else []

@@ -148,5 +148,5 @@ def has_merged(repo: Path, tip: str, target: str) -> bool:
 
 
 def scratch_commit(repo: Path, tree: str, *parents: str, message: str = "Relay") -> str:
-    lineage = [word for parent in parents for word in ("-p", parent)]
-    return git(repo, "commit-tree", "--no-gpg-sign", "-m", message, *lineage, tree, env=_SCRATCH)
+    options = [word for parent in parents for word in ("-p", parent)]
+    return git(repo, "commit-tree", "--no-gpg-sign", "-m", message, *options, tree, env=_SCRATCH)

@@ -41,11 +41,7 @@ def latest(address: str) -> tuple[State, float]:
 
 
 def recent(address: str) -> list[dict[str, Any]]:
-    path = _file(address)
-    try:
-        return logs.read_from(path, max(0, os.stat(path).st_size - _RECENT_BYTES))[0]
-    except FileNotFoundError:
-        return []
+    return logs.read_end(_file(address), _RECENT_BYTES)
 
 
 def version(address: str) -> int:

@@ -63,9 +63,9 @@ def _entry(view: ProjectView, unblocks: int) -> FinishedChange:
 
 
 def _add_evidence(entry: FinishedChange) -> None:
+    from relay_cli.evidence import proving
     from relay_cli.projects import workspace
     from relay_cli.views import details, history  # with every gate, and `relay status` may need none
-    from relay_cli.workflow import proving
 
     project = catalog.get(entry["slug"])
     state = project.state()

@@ -8,7 +8,7 @@ from relay_cli import forges
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.programs import model, pools
-from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, Plan
+from relay_cli.programs.model import UNDER_WAY, Item, ItemStatus, ProgramPlan
 from relay_cli.programs.records import Program, digest
 from relay_cli.projects import catalog, hosting, merged
 from relay_cli.projects.records import Project
@@ -29,7 +29,7 @@ class Child:
 
 
 @dataclass
-class Ticked:
+class TickResult:
     changes: list[str] = field(default_factory=list)
     warnings: dict[str, str] = field(default_factory=dict)
 
@@ -40,7 +40,7 @@ def project_of(item: Item) -> Project:
     raise Missing(f"the project of {item.id} is missing" if item.project else f"{item.id} has not been dispatched")
 
 
-def look(plan: Plan) -> dict[str, Child]:
+def look(plan: ProgramPlan) -> dict[str, Child]:
     """Return the children of the items under way. Those that have published count as in review from here on."""
     found = {}
     for item in plan.items:
@@ -56,7 +56,7 @@ def look(plan: Plan) -> dict[str, Child]:
     return found
 
 
-def fate(item: Item, report: Progress) -> str:
+def pull_state(item: Item, report: Progress) -> str:
     """Return merged, closed, open or building. GitHub's word is final, where there is a pull request."""
     project = project_of(item)
     if pull := hosting.pull_of(project):
@@ -70,28 +70,28 @@ def fate(item: Item, report: Progress) -> str:
     )
 
 
-def tick(program: Program, report: Progress) -> Ticked:
+def tick(program: Program, report: Progress) -> TickResult:
     """Bring the plan up to date with what has happened to the items' projects.
 
     The network is asked before the lock is taken. Nothing is written if nothing has changed.
     """
-    ticked, fates = Ticked(), {}
+    ticked, states = TickResult(), {}
     for item in program.read().items:
         if item.status in UNDER_WAY:
             try:
-                fates[item.id] = fate(item, report)
+                states[item.id] = pull_state(item, report)
             except (RelayError, OSError) as error:
                 ticked.warnings[item.id] = str(error)
     with program.edit(even_ended=True) as edit:
         for item in list(edit.plan.items):
-            if item.id in fates and item.status in UNDER_WAY:
-                ticked.changes += record(edit.plan, item, fates[item.id])
+            if item.id in states and item.status in UNDER_WAY:
+                ticked.changes += record(edit.plan, item, states[item.id])
         edit.events.extend(ticked.changes)
     return ticked
 
 
-def record(plan: Plan, item: Item, now: str) -> list[str]:
-    """Bring an item and its slot in line with its fate, and say what changed."""
+def record(plan: ProgramPlan, item: Item, now: str) -> list[str]:
+    """Bring an item and its slot in line with its pull request's state, and say what changed."""
     if now == "building" or not item.project:
         return []
     status: ItemStatus = "merged" if now == "merged" else "in-review"
@@ -107,7 +107,7 @@ def record(plan: Plan, item: Item, now: str) -> list[str]:
     return [f"{item.id} {'was closed without merging' if item.closed else 'is in review'}"]
 
 
-def _follow_up_what_was_missed(plan: Plan, item: Item) -> list[str]:
+def _follow_up_what_was_missed(plan: ProgramPlan, item: Item) -> list[str]:
     """Make an item of the changes that were asked for, and that the merged pull request did not have yet."""
     project = project_of(item)
     if not (missed := [each.text for each in project.state().unpublished_amendments]):

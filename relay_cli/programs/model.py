@@ -75,7 +75,7 @@ class Decision(Record):
     is_relayed: bool = False  # an agent recorded the answer
 
 
-class Plan(Record):
+class ProgramPlan(Record):
     """The whole of `program.json`."""
 
     slug: str
@@ -124,7 +124,7 @@ class Queue:
     blocked: list[tuple[Item, list[str]]] = field(default_factory=list)
 
 
-def queue(plan: Plan, altered: Collection[str] = ()) -> Queue:
+def queue(plan: ProgramPlan, altered: Collection[str] = ()) -> Queue:
     """Sort the items into ready, active and blocked.
 
     `altered` holds the contracts whose files no longer match their hashes.
@@ -154,7 +154,7 @@ def _outdated(ref: str, newer: Contract) -> str:
     return f"contract {ref} has been replaced by {newer.ref}"
 
 
-def way_to_start(plan: Plan, item: Item, altered: Collection[str]) -> str | None:
+def way_to_start(plan: ProgramPlan, item: Item, altered: Collection[str]) -> str | None:
     """Return the command that deals with the first thing to keep a pending item from starting."""
     slug = plan.slug
     if plan.status != "active":
@@ -181,7 +181,7 @@ def way_to_start(plan: Plan, item: Item, altered: Collection[str]) -> str | None
     return f"relay program {'tick' if any(other.status in UNDER_WAY for other in others) else 'queue'} {slug}"
 
 
-def follow_up(plan: Plan, item: Item, body: str) -> Item:
+def follow_up(plan: ProgramPlan, item: Item, body: str) -> Item:
     """Add an item that makes a further change once this one has merged."""
     inherited = item.model_dump(include=INHERITED)
     successors = (plan.successor(ref) for ref in item.contracts)
@@ -194,12 +194,12 @@ def follow_up(plan: Plan, item: Item, body: str) -> Item:
     return plan.items[-1]
 
 
-def room_to_build(plan: Plan) -> int:
+def room_to_build(plan: ProgramPlan) -> int:
     """Return how many more items may be started. An item in review counts only toward the limit on pull requests."""
     return max(0, plan.max_building - sum(item.status == "dispatched" for item in plan.items))
 
 
-def move(plan: Plan, verb: str) -> None:
+def move(plan: ProgramPlan, verb: str) -> None:
     sources, target = MOVES[verb]
     if plan.status not in sources:
         raise RelayError(f"cannot {verb} {plan.slug}: it is {plan.status}, not {' or '.join(sources)}")
@@ -212,7 +212,7 @@ def move(plan: Plan, verb: str) -> None:
     plan.status = target
 
 
-def check_references(plan: Plan, item: Item) -> None:
+def check_references(plan: ProgramPlan, item: Item) -> None:
     item.depends_on = list(dict.fromkeys(plan.item(other).id for other in item.depends_on))
     item.contracts = list(dict.fromkeys(plan.contract(ref).ref for ref in item.contracts))
     try:

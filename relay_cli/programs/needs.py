@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relay_cli.programs import model
 from relay_cli.programs.children import Child
-from relay_cli.programs.model import Item, Plan, Queue
+from relay_cli.programs.model import Item, ProgramPlan, Queue
 from relay_cli.sessions import presence
 
 
@@ -16,7 +16,9 @@ class LeadNeed:
     command: str
 
 
-def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()) -> list[LeadNeed]:
+def of(
+    plan: ProgramPlan, queue: Queue, children: dict[str, Child], seen_merged: Collection[str] = ()
+) -> list[LeadNeed]:
     """List what the program needs of its lead.
 
     Most pressing first. `seen_merged` holds items that git says have merged, where there is no GitHub.
@@ -43,7 +45,7 @@ def of(plan: Plan, queue: Queue, children: dict[str, Child], seen_merged: Collec
     return found
 
 
-def next_action(plan: Plan, needs: list[LeadNeed]) -> LeadNeed:
+def next_action(plan: ProgramPlan, needs: list[LeadNeed]) -> LeadNeed:
     slug, waiting = plan.slug, [contract.ref for contract in plan.contracts if contract.status == "pending"]
     if plan.status in model.ENDED and not needs:
         return LeadNeed("", f"it is {plan.status}", "")

@@ -12,7 +12,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, contracts, model, patrols, pools
-from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, Plan
+from relay_cli.programs.model import UNDER_WAY, Contract, Decision, Item, ProgramPlan
 from relay_cli.programs.parent import pool_of
 from relay_cli.programs.records import PlanEdit, Program, digest
 from relay_cli.projects import settings, watches
@@ -31,7 +31,7 @@ def authority(program: Program) -> str:
     return "by the person" if caller.is_person() else "relayed by an agent"
 
 
-def move(program: Program, verb: str) -> Plan:
+def move(program: Program, verb: str) -> ProgramPlan:
     by = authority(program)
     with program.edit(even_ended=True) as edit:
         model.move(edit.plan, verb)
@@ -174,7 +174,7 @@ def resolve_decision(program: Program, decision_id: str, answer: str) -> Decisio
     return decision
 
 
-def _set(plan: Plan, item: Item, fields: dict[str, Any]) -> None:
+def _set(plan: ProgramPlan, item: Item, fields: dict[str, Any]) -> None:
     if fields.get("agent") and agents.get(fields["agent"]).name != item.agent:
         item.model = item.effort = None  # they were the other agent's
     for name, value in fields.items():

@@ -11,13 +11,14 @@ from relay_cli import agents
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
-from relay_cli.programs.model import ENDED, Contract, Plan
+from relay_cli.programs.model import ENDED, Contract, ProgramPlan
 from relay_cli.projects import catalog, naming
 from relay_cli.projects.questions import RELAYED
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
 
+TEXT_LIMIT = 256 << 10  # of a goal, a contract or a request
 NAME_LIMIT = 32  # leaves room for a worker's `-w123`
 
 
@@ -32,8 +33,8 @@ class Program:
         archived = _status_dir("archived") / self.slug
         return archived if archived.is_dir() else _status_dir("active") / self.slug
 
-    def read(self) -> Plan:
-        if (plan := records.read(self.dir / "program.json", Plan)) is None:
+    def read(self) -> ProgramPlan:
+        if (plan := records.read(self.dir / "program.json", ProgramPlan)) is None:
             raise RelayError(f"{self.dir / 'program.json'} is missing")
         return plan
 
@@ -69,7 +70,7 @@ class Program:
     def contract_file(self, contract: Contract) -> Path:
         return self.dir / "contracts" / f"{contract.ref}.md"
 
-    def altered(self, plan: Plan) -> list[str]:
+    def altered(self, plan: ProgramPlan) -> list[str]:
         """Return the contracts whose files are not what was published."""
         paths_of = ((contract, self.contract_file(contract)) for contract in plan.contracts)
         return [c.ref for c, path in paths_of if not path.is_file() or digest(path.read_bytes()) != c.sha256]
@@ -77,7 +78,7 @@ class Program:
 
 @dataclass(frozen=True)
 class PlanEdit:
-    plan: Plan
+    plan: ProgramPlan
     events: list[str]  # for the history
 
 
@@ -101,7 +102,7 @@ def create(folder: Path, goal: str, name: str | None, agent_name: str | None) ->
         slug = name or next(slug for slug in naming.variants(wanted, NAME_LIMIT) if slug not in used)
         draft = _status_dir("active") / ".new"
         shutil.rmtree(draft, ignore_errors=True)
-        plan = Plan(slug=slug, title=title, repo=str(root), agent=agent.name, created=stamp())
+        plan = ProgramPlan(slug=slug, title=title, repo=str(root), agent=agent.name, created=stamp())
         records.write(draft / "program.json", plan)
         files.write_text(draft / "goal.md", f"{goal.strip()}\n")
         files.write_text(draft / "history.md", f"- {plan.created} created\n")
@@ -126,7 +127,7 @@ def _status_dir(name: str) -> Path:
     return paths.programs() / name
 
 
-def _decision_log(plan: Plan) -> str:
+def _decision_log(plan: ProgramPlan) -> str:
     entries = (
         f"## {decision.id}, for {decision.item or 'the program'} ({decision.opened})\n\n{decision.question}\n\n"
         + (

@@ -10,7 +10,7 @@ from relay_cli.config.choices import Choice
 from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, model
-from relay_cli.programs.model import UNDER_WAY, Item, Plan
+from relay_cli.programs.model import UNDER_WAY, Item, ProgramPlan
 from relay_cli.programs.records import Program
 from relay_cli.projects import archive, catalog, create, hosting, watches, workspace
 from relay_cli.projects.questions import RELAYED
@@ -23,7 +23,7 @@ from relay_cli.workflow import amendments, drive
 
 
 @dataclass(frozen=True)
-class Routed:
+class RoutedChange:
     route: str  # worker, follow-up, or repeated
     item: str
     text: str
@@ -75,7 +75,7 @@ def revive(program: Program, report: Progress) -> None:
                 report(f"warning: {item.id}: {error}")
 
 
-def request_change(program: Program, item_id: str, body: str, sender: str, report: Progress) -> Routed:
+def request_change(program: Program, item_id: str, body: str, sender: str, report: Progress) -> RoutedChange:
     """Send a requested change to an item's worker, or make it a new item.
 
     An approval is for the code that was approved, so a change after it goes in a follow-up.
@@ -91,19 +91,21 @@ def request_change(program: Program, item_id: str, body: str, sender: str, repor
     with program.edit() as edit:
         item = edit.plan.item(item.id)
         if key in item.requests:
-            routed = Routed("repeated", item.requests[key], f"This request has gone to {item.requests[key]} already.")
+            routed = RoutedChange(
+                "repeated", item.requests[key], f"This request has gone to {item.requests[key]} already."
+            )
         elif stage in ("approved", "merged"):
             if stage == "merged":
                 edit.events.extend(children.record(edit.plan, item, "merged"))
             later = model.follow_up(edit.plan, item, body)
             edit.events.append(f"added {later.id}: {later.title}")
-            routed = Routed("follow-up", later.id, f"{item.id} is {stage}, so this is the follow-up {later.id}.")
+            routed = RoutedChange("follow-up", later.id, f"{item.id} is {stage}, so this is the follow-up {later.id}.")
         else:
             amendments.add(children.project_of(item), body, sender != mailbox.PERSON or not caller.is_person())
             text = f"A change to your item, which is now part of its task:\n\n{body}\n\nGo on with: relay phase next"
             mailbox.post(item.project or "", sender, text, f"change-{key}")
             edit.events.append(f"asked {item.id} for a change: {body[:200]}")
-            routed = Routed("worker", item.id, f"Sent to the worker of {item.id}.")
+            routed = RoutedChange("worker", item.id, f"Sent to the worker of {item.id}.")
         item.requests[key] = routed.item
     if stage == "merged" or routed.route == "worker":
         try:
@@ -138,7 +140,7 @@ def clean_up(program: Program, item_id: str, report: Progress) -> None:
             edit.events.append(f"cleaned up {item.id}")
 
 
-def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
+def _check_may_start(program: Program, plan: ProgramPlan, item: Item) -> None:
     children.look(plan)
     reasons = {other.id: why for other, why in model.queue(plan, program.altered(plan)).blocked}.get(item.id)
     if item.is_over or reasons:
@@ -150,7 +152,7 @@ def _check_may_start(program: Program, plan: Plan, item: Item) -> None:
         raise RelayError(f"{item.id} has to wait: {plan.max_building} items are being built, which is the limit", fix)
 
 
-def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Project:
+def _project(program: Program, plan: ProgramPlan, item: Item, report: Progress) -> Project:
     try:
         project = children.project_of(item)
     except children.Missing:
@@ -184,7 +186,7 @@ def _project(program: Program, plan: Plan, item: Item, report: Progress) -> Proj
     return project
 
 
-def _assignment(program: Program, plan: Plan, item: Item) -> str:
+def _assignment(program: Program, plan: ProgramPlan, item: Item) -> str:
     """Return the task for an item's worker.
 
     The contracts are copied in whole, so that the task stays true whatever becomes of the program.
@@ -211,7 +213,7 @@ def _stage(item: Item, report: Progress) -> str:
     if item.status == "merged":
         return "merged"
     if (pull := hosting.pull_of(children.project_of(item))) is None:
-        return children.fate(item, report)
+        return children.pull_state(item, report)
     seen = forges.of(pull.repository).snapshot(pull)
     return "approved" if seen.state == "open" and (seen.approved or seen.in_queue) else seen.state
 

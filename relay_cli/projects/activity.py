@@ -37,8 +37,7 @@ def busy() -> set[str]:
 
 
 def latest(project: Project) -> dict[str, Any] | None:
-    path = project.dir / FILE
-    entries, _ = logs.read_from(path, max(0, path.stat().st_size - _TAIL) if path.exists() else 0)
+    entries = logs.read_end(project.dir / FILE, _TAIL)
     return entries[-1] if entries else None
 
 

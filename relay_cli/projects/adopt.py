@@ -25,7 +25,7 @@ Trust = Callable[[str], bool]  # given whose work a branch holds, may its code r
 
 
 @dataclass(frozen=True)
-class Work:
+class FoundBranch:
     """A branch to adopt, as it was found."""
 
     repo: Repo
@@ -38,7 +38,7 @@ class Work:
     strangers: list[str]  # the other people whose work it holds
 
 
-def find(folder: Path, reference: str | None, base: str | Base | None, report: Progress) -> Work:
+def find(folder: Path, reference: str | None, base: str | Base | None, report: Progress) -> FoundBranch:
     """Find the work that a branch's name, a pull request's number or URL, or else the current branch, stands for."""
     repo = repository.locate(folder)
     chosen = upstream.choose_remotes(repo, folder, report)
@@ -67,10 +67,10 @@ def find(folder: Path, reference: str | None, base: str | Base | None, report: P
     fork = query(repo.root, "merge-base", tip, base.commit)
     if fork is None:
         raise RelayError(f"{branch} shares no commit with {base.branch}", "git fetch --unshallow, or give --base REF")
-    return Work(repo, branch, tip, trunk, base, fork, pull, _strangers(repo, target, pull, f"{fork}..{tip}"))
+    return FoundBranch(repo, branch, tip, trunk, base, fork, pull, _strangers(repo, target, pull, f"{fork}..{tip}"))
 
 
-def adopt(work: Work, spec: ProjectSpec, report: Progress, trust: Trust, only_watches: bool = False) -> Project:
+def adopt(work: FoundBranch, spec: ProjectSpec, report: Progress, trust: Trust, only_watches: bool = False) -> Project:
     """Record the work as a project, with `spec.task` as what is still to do. Adopting it again gives the same one.
 
     No checkout is changed, and none is made until an agent needs one.
@@ -97,7 +97,7 @@ def adopt(work: Work, spec: ProjectSpec, report: Progress, trust: Trust, only_wa
     return moves.follow(project)
 
 
-def require_commits(work: Work) -> None:
+def require_commits(work: FoundBranch) -> None:
     if work.fork == work.tip:
         message = f"{work.branch} has no commit that {work.base.branch} lacks: commit first, or give a task"
         raise RelayError(message, f'relay adopt {work.branch} "TASK"')
@@ -109,7 +109,7 @@ def require_trust(branch: str, strangers: list[str], trust: Trust) -> None:
         raise RelayError(message, "once you have read it, the same command with --trust")
 
 
-def project_of(work: Work) -> Project | None:
+def project_of(work: FoundBranch) -> Project | None:
     """Return the project that has adopted this branch already. Raises if Relay made the branch for a project."""
     for other in catalog.readable():
         if other.repo == work.repo.root and work.branch in (other.manifest.branch, other.remote_branch):
@@ -177,17 +177,19 @@ def _strangers(repo: Repo, target: Destination | None, pull: PullRequest | None,
     return others
 
 
-def _record(work: Work, spec: ProjectSpec, strangers: list[str], only_watches: bool, report: Progress) -> Project:
+def _record(
+    work: FoundBranch, spec: ProjectSpec, strangers: list[str], only_watches: bool, report: Progress
+) -> Project:
     repo, branch = work.repo, work.branch
     done_by_hand = ["clarify", "plan", *(() if spec.task.strip() else ("implement", "simplify"))]
     spec = replace(spec, task=_task(work, spec.task.strip()))
-    recipe = create.read_recipe(repo, spec, work.trunk)
-    recipe.settings.config.require_pull_request(spec.workflow, "an adopted branch")
+    workflow = create.read_workflow(repo, spec, work.trunk)
+    workflow.settings.config.require_pull_request(spec.workflow, "an adopted branch")
     with locked(paths.lock_file("projects")):
         if known := project_of(work):
             return known
         slug = create.slug_for(spec, naming.slug_of(branch.rpartition("/")[2]))
-        home = places.for_worktrees(repo, recipe.settings, work.tip, report) / f"adopted_{slug}"
+        home = places.for_worktrees(repo, workflow.settings, work.tip, report) / f"adopted_{slug}"
         manifest = create.new_manifest(
             repo, spec, slug, branch, home, replace(work.base, commit=work.fork), catalog.readable()
         )
@@ -196,13 +198,13 @@ def _record(work: Work, spec: ProjectSpec, strangers: list[str], only_watches: b
         if not tip_of(repo.root, branch):
             git(repo.root, "branch", "--no-track", "--", branch, work.tip)
         git(repo.root, "update-ref", moves.adoption_ref(slug), work.tip)
-        project = create.write(manifest, spec, recipe)
+        project = create.write(manifest, spec, workflow)
     count = int(git(repo.root, "rev-list", "--count", f"{work.fork}..{work.tip}"))
     report(f"Adopted {branch} as {slug}: {counted(count, 'commit')} on {work.base.branch}")
     return project
 
 
-def _task(work: Work, further: str) -> str:
+def _task(work: FoundBranch, further: str) -> str:
     span, pull = f"{work.fork}..{work.tip}", work.pull
     subjects = git(work.repo.root, "log", "--reverse", "--no-merges", "--format=%s", span).splitlines()
     messages = git(work.repo.root, "log", "--reverse", f"--max-count={COMMITS_LISTED}", "--format=%B", span).strip()
@@ -216,7 +218,7 @@ def _task(work: Work, further: str) -> str:
     return "\n\n".join(parts)
 
 
-def _link(project: Project, work: Work, pull: PullRequest) -> None:
+def _link(project: Project, work: FoundBranch, pull: PullRequest) -> None:
     """Record the pull request as the project's. Its title and description stay the person's, never to be replaced."""
     repo, head = project.repo, pull.head_sha
     if not remotes.was_local(repo, work.branch, head, work.tip):  # a push may replace only what the branch has held

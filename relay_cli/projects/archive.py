@@ -23,7 +23,7 @@ from relay_cli.text import Progress, counted, listed
 
 
 @dataclass(frozen=True)
-class Swept:
+class SweepResult:
     slug: str
     archived: bool  # or would be, on a dry run
     reason: str
@@ -117,7 +117,7 @@ def _set_aside(project: Project, saved: Saved, why: str, report: Progress) -> No
     report(f"{why}. To merge: git stash apply {aside}")
 
 
-def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
+def sweep(report: Progress, dry_run: bool) -> Iterator[SweepResult]:
     """Archive each project that has merged and holds nothing else. One that cannot be judged stops no other."""
     fetched = set()
     for slug in catalog.slugs("active"):
@@ -128,15 +128,15 @@ def sweep(report: Progress, dry_run: bool) -> Iterator[Swept]:
                 fetched.add(source)
             merge_status = merged.merge_status(project, report)
             if spared := _why_kept(project, merge_status):
-                yield Swept(slug, False, spared)
+                yield SweepResult(slug, False, spared)
                 continue
             if not dry_run:
                 archive(project, report, merge_status=merge_status)
             elif _has_own_worktree(project) and (losses := ignored.sort(project.worktree).losses()):
                 report(f"Would delete from {slug}: {losses}")
-            yield Swept(slug, True, "merged")
+            yield SweepResult(slug, True, "merged")
         except (RelayError, OSError) as error:
-            yield Swept(slug, False, str(error), has_failed=_is_half_archived(slug))
+            yield SweepResult(slug, False, str(error), has_failed=_is_half_archived(slug))
 
 
 def wasted_space() -> list[Path]:

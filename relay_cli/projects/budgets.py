@@ -76,7 +76,7 @@ def _store(holder: Project, budget: Budget | None) -> None:
 
 def _holder(project: Project) -> tuple[Project, Budget | None]:
     """Return the project whose budget applies, which for a layer may be its stack, and that budget."""
-    holder = next((each for each in choices.lineage(project) if each.manifest.budget), project)
+    holder = next((each for each in choices.with_parent(project) if each.manifest.budget), project)
     return holder, holder.manifest.budget
 
 

@@ -26,12 +26,14 @@ def assigned_agent(project: Project, phase: str) -> str | None:
 def of(project: Project, agent: AgentAdapter, phase: str | None = None) -> Choice:
     """Return how to start an agent: as the phase's settings say, else the project's flags, else its stack's."""
     assigned = [each.choice for each in assignments(project, phase) if choices.suits(agent, each)] if phase else []
-    return choices.combine([*assigned, *(each.manifest.choices.get(agent.name, Choice()) for each in lineage(project))])
+    return choices.combine(
+        [*assigned, *(each.manifest.choices.get(agent.name, Choice()) for each in with_parent(project))]
+    )
 
 
 def wait(project: Project) -> bool | None:
     """Return what --wait or --no-wait said for the project or its stack."""
-    return next((each.manifest.wait for each in lineage(project) if each.manifest.wait is not None), None)
+    return next((each.manifest.wait for each in with_parent(project) if each.manifest.wait is not None), None)
 
 
 def fallback(project: Project) -> list[str]:
@@ -39,7 +41,7 @@ def fallback(project: Project) -> list[str]:
     return user.load().fallback if named is None else named
 
 
-def lineage(project: Project) -> list[Project]:
+def with_parent(project: Project) -> list[Project]:
     """Return the project, and its stack if it is a layer."""
     return [project, *filter(None, [catalog.lookup(project.manifest.parent)])]
 

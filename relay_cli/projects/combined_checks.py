@@ -67,13 +67,13 @@ def _check(group: Group, members: list[str], commit: str, report: Progress, conf
         if unready := pool.open():
             fix = "relay conflicts --checks --yes" if unready.needs_consent else None
             raise RelayError(f"the combination cannot be checked without {unready.reason}", fix)
-        trials = _Trials(group, pool, report)
+        combinations = _Combinations(group, pool, report)
         for entry in planned:
-            rest, fails = members, partial(trials.fails, entry)
+            rest, fails = members, partial(combinations.fails, entry)
             while rest and fails(rest):
                 culprits = narrow(rest, fails)
                 conflict = group.conflict(sorted(culprits), check=entry.run)
-                conflict.log = str(trials.log(entry, culprits))
+                conflict.log = str(combinations.log(entry, culprits))
                 if all((known.tips, known.check) != (conflict.tips, entry.run) for known in group.conflicts):
                     group.conflicts.append(conflict)
                 rest = [slug for slug in rest if culprits and slug != culprits[-1]]  # another pair may fail too
@@ -91,7 +91,7 @@ def narrow(failing: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> li
 
 
 @dataclass
-class _Trials:
+class _Combinations:
     group: Group
     pool: Pool
     report: Progress

@@ -52,7 +52,7 @@ class ProjectSpec:
     branch: str | None = None  # the whole name, with no prefix added
 
 
-class Recipe(NamedTuple):
+class ChosenWorkflow(NamedTuple):
     """What the trunk says of a new project's workflow."""
 
     settings: settings.Settings
@@ -76,8 +76,8 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
         base = spec.base or trunk
         if isinstance(base, str):
             base = bases.named(repo.root, chosen.base, folder, base, trunk)
-    recipe = read_recipe(repo, spec, trunk)
-    repo_settings = recipe.settings
+    workflow = read_workflow(repo, spec, trunk)
+    repo_settings = workflow.settings
 
     subfolder = None if spec.extra.get("parent") else query(folder, "rev-parse", "--show-prefix") or None
 
@@ -90,7 +90,7 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
             prefix = config.branch_prefix if prefix is None else prefix
             manifest = _manifest(repo, spec, base, prefix, place, others, report)
             manifest.subfolder = subfolder
-            project = write(manifest, spec, recipe)
+            project = write(manifest, spec, workflow)
     with locked(paths.lock_file(f"project-{project.slug}")):
         project = catalog.load(project.dir)
         if project.manifest.status != "creating":
@@ -108,14 +108,14 @@ def create(folder: Path, spec: ProjectSpec, report: Progress, confirm: Confirm |
     return project
 
 
-def read_recipe(repo: Repo, spec: ProjectSpec, trunk: Base) -> Recipe:
+def read_workflow(repo: Repo, spec: ProjectSpec, trunk: Base) -> ChosenWorkflow:
     repo_settings = settings.read(repo.root, trunk.branch, trunk.commit)
     order = repo_settings.config.find_workflow(spec.workflow).phases
     for phase in spec.pause_after:
         workflows.check_phase(phase, order)
     own_phases = {name: phase for name, phase in repo_settings.config.phases.items() if name in order}
     skills = own_skills.read(repo_settings, own_phases)
-    return Recipe(repo_settings, order, own_phases, skills)
+    return ChosenWorkflow(repo_settings, order, own_phases, skills)
 
 
 def free_port(slug: str, taken: Collection[int | None]) -> int:
@@ -219,13 +219,13 @@ def is_branch_name(repo: Repo, name: str) -> bool:
     return is_plain and attempt(repo.root, "check-ref-format", f"refs/heads/{name}").ok
 
 
-def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
+def write(manifest: Manifest, spec: ProjectSpec, workflow: ChosenWorkflow) -> Project:
     """Write a new project's folder, which appears whole, by one rename."""
-    config = recipe.settings.config
+    config = workflow.settings.config
     manifest.agent = agents.get(agents.or_default(spec.agent)).name
-    manifest.trunk, manifest.workflow = recipe.settings.branch, spec.workflow or config.workflow
+    manifest.trunk, manifest.workflow = workflow.settings.branch, spec.workflow or config.workflow
     if manifest.workflow in config.workflows:
-        manifest.order, manifest.own_phases = list(recipe.order), recipe.own_phases
+        manifest.order, manifest.own_phases = list(workflow.order), workflow.own_phases
     draft = Project(catalog.status_dir("active") / ".new", manifest)
     manifest.opens_in = upstream.address(draft)
     shutil.rmtree(draft.dir, ignore_errors=True)
@@ -233,8 +233,8 @@ def write(manifest: Manifest, spec: ProjectSpec, recipe: Recipe) -> Project:
     records.write(draft.dir / "manifest.json", manifest)
     records.write(draft.dir / "state.json", draft.first_state())
     (draft.dir / "notes.md").touch()
-    files.write_text(draft.dir / settings.FIRST, recipe.settings.text)
-    own_skills.write(draft.dir, recipe.skills)
+    files.write_text(draft.dir / settings.FIRST, workflow.settings.text)
+    own_skills.write(draft.dir, workflow.skills)
     text = f"created on {manifest.branch} from {manifest.base_branch} at {manifest.start_sha[:10]}"
     draft.log("created", text, manifest=manifest.model_dump(exclude_defaults=True))  # to rebuild a damaged one from
     return Project(draft.dir.rename(draft.dir.with_name(manifest.slug)), manifest)

@@ -15,7 +15,7 @@ from relay_cli.text import Progress, counted, quoted
 COMMENTS_LIMIT = 60_000  # characters
 
 
-def order_for(folder: Path, reference: str | None, spec: ProjectSpec, report: Progress) -> ProjectSpec:
+def added_to(folder: Path, reference: str | None, spec: ProjectSpec, report: Progress) -> ProjectSpec:
     """Add an issue, named by number or URL, to the spec's task. With no `reference`, the task may be the URL."""
     if reference is None:
         link = len(spec.task.split()) == 1 and forge_remotes.parse_reference(spec.task.strip())

@@ -11,7 +11,7 @@ from relay_cli.errors import RelayError
 from relay_cli.store import files, paths, records
 
 
-class Seen(Record):
+class SeenPull(Record):
     """The last good read. A fault never replaces it."""
 
     time: str
@@ -35,7 +35,7 @@ class Watch(Record):
     url: str
     active: bool = False
     fix: bool = False  # with no live session, a headless run takes the work
-    seen: Seen | None = None
+    seen: SeenPull | None = None
     error: str | None = None
     hold: str | None = None  # why it should not be merged yet, whatever its checks and reviews say
     head_since: float = 0  # when the head was first seen

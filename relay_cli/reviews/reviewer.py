@@ -13,7 +13,7 @@ from relay_cli.errors import RelayError
 from relay_cli.reviews import drafts, ledger, rounds
 from relay_cli.reviews.records import PullReview, ReviewState
 from relay_cli.runs import jobs
-from relay_cli.runs.runner import Outcome
+from relay_cli.runs.runner import RunOutcome
 from relay_cli.sessions import launcher, launches
 from relay_cli.sessions.launcher import LiveSession
 from relay_cli.store import files, paths
@@ -101,13 +101,13 @@ class _ReviewJob(jobs.AgentJob):
             prompt += f"\n\nThe last attempt was refused, so mend this: {self.refusal}"
         return replace(launch, prompt=prompt, env={**launch.env, "RELAY_PHASE": SKILL})
 
-    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+    def run_once(self, launch: Launch, timeout: float | None) -> RunOutcome:
         self.say(f"running {self.agent.title}")
         outcome = super().run_once(launch, timeout)
         self.say(outcome.spent)
         return outcome
 
-    def apply_round(self, outcome: Outcome) -> str:
+    def apply_round(self, outcome: RunOutcome) -> str:
         try:
             ledger.apply_round(self.review, self.review.require())
         except RelayError as error:

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from relay_cli.errors import RelayError
 from relay_cli.forges.github import pulls, reviews
-from relay_cli.projects.archive import Swept
+from relay_cli.projects.archive import SweepResult
 from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import PullReview
 from relay_cli.sessions import presence, registry
@@ -62,22 +62,26 @@ def catch_up(review: PullReview) -> None:
             review.save(record)
 
 
-def sweep(dry_run: bool) -> Iterator[Swept]:
+def sweep(dry_run: bool) -> Iterator[SweepResult]:
     for review in records.every():
         name = f"the review of {review.pull}"
         try:
             record, state = review.require(), pulls.get(review.pull.repository, review.pull.number).state
             with review.alone(), checkouts.inert_git(record.host):
                 if state == "open" or registry.is_live(review.address):
-                    yield Swept(name, False, "still open" if state == "open" else f"{state}, but it has a live session")
+                    yield SweepResult(
+                        name, False, "still open" if state == "open" else f"{state}, but it has a live session"
+                    )
                 elif edited := checkouts.edits(Path(record.checkout), [past.head for past in record.rounds]):
-                    yield Swept(name, False, f"{state}, but its checkout has been edited: {', '.join(edited[:5])}")
+                    yield SweepResult(
+                        name, False, f"{state}, but its checkout has been edited: {', '.join(edited[:5])}"
+                    )
                 elif unseen := checkouts.unseen_work(Path(record.checkout)):
-                    yield Swept(name, False, f"{state}, but {record.checkout} holds {listed(unseen)}")
+                    yield SweepResult(name, False, f"{state}, but {record.checkout} holds {listed(unseen)}")
                 else:
                     if not dry_run:
                         checkouts.remove(review.pull, Path(record.clone), Path(record.checkout))
                         shutil.rmtree(review.dir)
-                    yield Swept(name, True, state)
+                    yield SweepResult(name, True, state)
         except (RelayError, OSError) as error:
-            yield Swept(name, False, getattr(error, "message", str(error)))
+            yield SweepResult(name, False, getattr(error, "message", str(error)))

@@ -13,7 +13,7 @@ from relay_cli.agents.protocol import AgentAdapter, Event, Launch
 from relay_cli.errors import RelayError
 from relay_cli.runs import limits, log, runner
 from relay_cli.runs.limits import Limit
-from relay_cli.runs.runner import Outcome
+from relay_cli.runs.runner import RunOutcome
 from relay_cli.text import Progress, one_line
 
 ATTEMPTS = 3  # at work that is refused
@@ -58,7 +58,7 @@ class AgentJob(ABC):
     agent: AgentAdapter = field(init=False)  # of the latest run, which may be a fallback
     run_id: str = field(init=False, default_factory=log.new_id)  # of the latest run
     refusal: str | None = field(init=False, default=None)  # why the latest work was refused
-    outcomes: list[Outcome] = field(init=False, default_factory=list)
+    outcomes: list[RunOutcome] = field(init=False, default_factory=list)
 
     @abstractmethod
     def launch(self) -> Launch:
@@ -77,7 +77,7 @@ class AgentJob(ABC):
     def say(self, line: str) -> None:
         self.report(f"{self.label}: {line}" if self.label else line)
 
-    def run_until_accepted(self, accept: Callable[[Outcome], Accepted]) -> Accepted:
+    def run_until_accepted(self, accept: Callable[[RunOutcome], Accepted]) -> Accepted:
         """Return what `accept` makes of a run. While it raises `Refused`, run again, up to `ATTEMPTS` in all."""
         for _ in range(ATTEMPTS - 1):
             try:
@@ -86,7 +86,7 @@ class AgentJob(ABC):
                 self.refusal = refusal.message
         return accept(self.run())
 
-    def run(self) -> Outcome:
+    def run(self) -> RunOutcome:
         """Return the outcome of a run that succeeded, or raise `RunFailed` or `LimitReached`."""
         retries = 0
         while not (outcome := self._run_through_faults()).ok:
@@ -97,7 +97,7 @@ class AgentJob(ABC):
             retries += 1
         return outcome
 
-    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+    def run_once(self, launch: Launch, timeout: float | None) -> RunOutcome:
         """Run `agent` one time. A subclass may do more before and after."""
         if self.outcomes:
             self.run_id = log.new_id()
@@ -118,7 +118,7 @@ class AgentJob(ABC):
             self.report(f"warning: {outcome.advice}")
         return outcome
 
-    def _run_through_faults(self) -> Outcome:
+    def _run_through_faults(self) -> RunOutcome:
         """Run until the work itself succeeds or fails: back off, hand over to another agent, or wait.
 
         An agent that was cut off in the middle of its work goes on in the same conversation.

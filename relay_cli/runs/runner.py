@@ -26,7 +26,7 @@ class OverBudget(Exception):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     run_id: str
     ok: bool
     output: str  # the agent's last words
@@ -60,7 +60,7 @@ def run(
     timeout: float | None = None,
     on_event: Callable[[Event], None] | None = None,
     cancelled: threading.Event | None = None,
-) -> Outcome:
+) -> RunOutcome:
     """Run one prompt to its end. A run that fails is an outcome.
 
     An exception from `on_event` ends the agent, and so does `cancelled`, which is Ctrl-C for a run in a thread.
@@ -84,7 +84,7 @@ def run(
             agent.conclude(launch, report)
             _take_usage(agent, report, record)
         record.status, record.error = "failed" if report.error else "ok", report.error
-    return Outcome(
+    return RunOutcome(
         run_id=record.run_id,
         ok=not report.error,
         output=report.output,

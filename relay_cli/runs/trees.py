@@ -5,12 +5,49 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
+from relay_cli.config.models import fields_of
 from relay_cli.runs import log, usage
 from relay_cli.runs.log import Run
 
-View = dict[str, Any]
+
+class RunFields(TypedDict):
+    run_id: str
+    workflow_id: str
+    parent_run_id: str | None
+    name: str
+    kind: str
+    agent: str | None
+    model: str | None
+    conversation: str | None
+    error: str | None
+    started: str
+    ended: str | None
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    usage_reported: bool
+    is_relayed: bool
+    folder: str | None
+
+
+class RunView(RunFields):
+    status: str
+    seconds: float
+    project: str | None
+    outline: Any  # the JSON of a `RunOutline`, or None
+    log: str | None
+    # With all the runs below it
+    total_input_tokens: int
+    total_output_tokens: int
+    total_cost_usd: float | None
+    run_count: int
+    unknown_usage_count: int
+
+
+class TreeRow(RunView):
+    depth: int
 
 
 class Forest:
@@ -28,22 +65,24 @@ class Forest:
         """Return all runs, newest first."""
         return sorted(self._runs.values(), key=lambda run: run.run_id, reverse=True)
 
-    def tree(self, key: str) -> list[View]:
+    def tree(self, key: str) -> list[TreeRow]:
         """Return a workflow's runs, or one run and all below it, depth first."""
         tops = [run for run in self._children[None] if run.workflow_id == key]
         tops = tops or ([self._runs[key]] if key in self._runs else [])
         return [row for top in tops for row in self.below(top)]
 
-    def below(self, top: Run) -> list[View]:
+    def below(self, top: Run) -> list[TreeRow]:
         """Return one run and all below it, depth first."""
-        return [self.view(run) | {"depth": depth} for depth, run in self._below(top, 0)]
+        return [{**self.view(run), "depth": depth} for depth, run in self._below(top, 0)]
 
-    def view(self, run: Run) -> View:
+    def view(self, run: Run) -> RunView:
         family = [member for _, member in self._below(run, 0)]
         spent = usage.total(family)
         return {
-            **run.model_dump(),
-            **self._as_it_stands(run),
+            **fields_of(RunFields, run),
+            "status": "answered" if self._was_answered(run) else run.status,
+            "seconds": (run.seconds or _age(run)) if run.status == "running" else run.seconds,
+            "outline": run.outline and run.outline.model_dump(),
             "total_input_tokens": spent.input_tokens,
             "total_output_tokens": spent.output_tokens,
             "total_cost_usd": spent.cost_usd and round(spent.cost_usd, 6),
@@ -53,14 +92,9 @@ class Forest:
             "log": str(path) if run.status == "failed" and (path := self.log_of(run)) else None,
         }
 
-    def _as_it_stands(self, run: Run) -> View:
-        """Correct what a record cannot know: how long it has been running, and that its question was answered."""
-        if run.status == "running":
-            return {"seconds": run.seconds or round(time.time() - datetime.fromisoformat(run.started).timestamp())}
+    def _was_answered(self, run: Run) -> bool:
         parent = self._runs.get(run.parent_run_id or "")
-        if run.status == "waiting" and parent and (parent.status == "ok" or self._ran_again(run)):
-            return {"status": "answered"}
-        return {}
+        return run.status == "waiting" and parent is not None and (parent.status == "ok" or self._ran_again(run))
 
     def _ran_again(self, run: Run) -> bool:
         return any(each.name == run.name and each.run_id > run.run_id for each in self._children[run.parent_run_id])
@@ -92,15 +126,25 @@ class Forest:
             yield from self._below(child, depth + 1)
 
 
-def workflow(tree: Sequence[View]) -> View:
+def _age(run: Run) -> int:
+    return round(time.time() - datetime.fromisoformat(run.started).timestamp())
+
+
+def load() -> tuple[Forest, list[str]]:
+    """Return every run, and a warning for each record that is damaged."""
+    runs, damaged = log.load_all()
+    return Forest(runs), damaged
+
+
+def workflow(tree: Sequence[RunView]) -> dict[str, Any]:
     spent = usage.total([usage.Total(run["input_tokens"], run["output_tokens"]) for run in tree])
     cost = {"runCount": len(tree), "inputTokens": spent.input_tokens, "outputTokens": spent.output_tokens}
     return {"runs": list(tree), "cost": cost}
 
 
-def tokens(tops: Sequence[View], way: Literal["input", "output"]) -> str:
+def tokens(tops: Sequence[RunView], way: Literal["input", "output"]) -> str:
     """Write the total of these runs and all below them. It ends in + if some did not report theirs."""
-    count = sum(run[f"total_{way}_tokens"] for run in tops)
+    count = sum(run["total_input_tokens"] if way == "input" else run["total_output_tokens"] for run in tops)
     if not any(run["unknown_usage_count"] for run in tops):
         return f"{count:,}"
     return f"{count:,}+" if count else "unknown"

@@ -183,14 +183,14 @@ def _launch(agent: Agent, program: protocol.AgentAdapter, prompt: str, scratch: 
     return replace(launch, context=agent.system, model=agent.model, stream=agent.stream)
 
 
-async def _in_thread(job: jobs.AgentJob) -> runner.Outcome:
+async def _in_thread(job: jobs.AgentJob) -> runner.RunOutcome:
     """Run an agent in a thread of its own.
 
     Parents that filled the shared pool would wait on their children for ever.
     """
     pool = ThreadPoolExecutor(1)
 
-    def guarded() -> runner.Outcome | None:
+    def guarded() -> runner.RunOutcome | None:
         try:
             return job.run()
         except KeyboardInterrupt:  # how the runner says that it was cancelled; it would stop the event loop

@@ -13,7 +13,7 @@ from relay_cli.git import repository
 from relay_cli.git.bases import Base
 from relay_cli.git.run import git, query
 from relay_cli.projects import adopt, archive, catalog, create, hosting, watches, workspace
-from relay_cli.projects.adopt import Trust, Work
+from relay_cli.projects.adopt import FoundBranch, Trust
 from relay_cli.projects.records import Project
 from relay_cli.stacks import layers, sync
 from relay_cli.stacks.records import Stack
@@ -115,7 +115,7 @@ def _skip_outline(stack: Stack) -> None:
         state.of("outline").status = "skipped"
 
 
-def _chain(folder: Path, names: Sequence[str], base: str | Base | None, report: Progress) -> list[Work]:
+def _chain(folder: Path, names: Sequence[str], base: str | Base | None, report: Progress) -> list[FoundBranch]:
     chain = [adopt.find(folder, names[0] if names else None, base, report)]
     if len(names) < 2 and (below := _branches_below(chain[0])):
         names, chain = [*below, chain[0].branch], [adopt.find(folder, below[0], base, report)]
@@ -131,7 +131,7 @@ def _chain(folder: Path, names: Sequence[str], base: str | Base | None, report: 
     return chain
 
 
-def _branches_below(top: Work) -> list[str]:
+def _branches_below(top: FoundBranch) -> list[str]:
     """Return the local branches whose tips lie between the trunk and this one's, bottom first."""
     root = top.repo.root
     since = top.trunk.commit if top.pull else top.fork  # a pull request's base is the branch below

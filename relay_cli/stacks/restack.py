@@ -87,7 +87,7 @@ def run(
     return left
 
 
-def settle(stack: Stack, go_on: bool, report: Progress) -> None:
+def end_last_rebase(stack: Stack, go_on: bool, report: Progress) -> None:
     """Deal with the rebase that the last sync began, whether it stopped at a conflict or was killed."""
     if (move := stack.read().move) is None:
         return

@@ -40,7 +40,7 @@ def run(
     """
     with stack.alone() as lock:
         _set_due(stack, True)  # until this one has got through
-        restack.settle(stack, go_on, report)
+        restack.end_last_rebase(stack, go_on, report)
         with lookahead.running(stack) as on_move:
             found = survey.take(stack, report)
             layers.describe(stack)

@@ -32,6 +32,14 @@ def read(path: Path | str) -> list[dict[str, Any]]:
     return read_from(path, 0)[0]
 
 
+def read_end(path: Path | str, size: int) -> list[dict[str, Any]]:
+    """Return the entries that are whole within the last `size` bytes."""
+    try:
+        return read_from(path, max(0, os.stat(path).st_size - size))[0]
+    except FileNotFoundError:
+        return []
+
+
 def read_from(path: Path | str, offset: int) -> tuple[list[dict[str, Any]], int]:
     """Return the complete entries after a byte offset, and the offset to go on from."""
     try:

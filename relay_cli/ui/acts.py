@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from relay_cli import terminals
-from relay_cli.actions import answering, handlers, telling
+from relay_cli.actions import answering, handlers
 from relay_cli.actions.answering import Next
 from relay_cli.errors import RelayError, Waiting
 from relay_cli.flows import asking
@@ -104,7 +104,7 @@ def _tell(form: Form) -> str:
     project = _unchanged(form)
     if len(form["text"].encode()) > amendments.LIMIT:
         raise RelayError("the comments are over 64 KB: send fewer at a time")
-    amendment, step = telling.tell(project, form["text"])
+    amendment, step = answering.tell(project, form["text"])
     return f"Sent as {amendment.id}. {_launch(project) if step == 'resume' else _carry_on(project, step)}"
 
 

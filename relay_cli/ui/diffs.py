@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from relay_cli.git.run import attempt, git
 from relay_cli.text import plain
 from relay_cli.ui import evidence
-from relay_cli.ui.evidence import Evidence
+from relay_cli.ui.evidence import LineEvidence
 
 COLOURED_LIMIT = 300_000  # bytes; colouring more takes seconds
 COLOURED_LINE = 2000  # characters
@@ -21,20 +21,20 @@ View = Mapping[str, Any]
 
 
 @dataclass
-class Line:
+class DiffLine:
     kind: str  # added, removed, same or gap
     old: int | None
     new: int | None
     code: Markup
     is_untested: bool = False
-    evidence: Evidence | None = None
+    evidence: LineEvidence | None = None
     notes: list[tuple[str, str, str]] = field(default_factory=list)  # each a state, a label and a text
 
 
-def lines(repo: Path, old: str, new: str, path: str, change: View) -> list[Line]:
+def lines(repo: Path, old: str, new: str, path: str, change: View) -> list[DiffLine]:
     """`old` and `new` are trees, and `change` is the project's view from `details`."""
     old_path = next(file.get("renamed_from", path) for file in change["files"] if file["path"] == path)
-    found = [Line(*row) for row in _rows(repo, old, new, old_path, path)]
+    found = [DiffLine(*row) for row in _rows(repo, old, new, old_path, path)]
     by_number = {line.new: line for line in found if line.new}
     if change["proof"] and path not in change["uncommitted"]:  # the proof's numbers are those of the commit
         for number, seen in evidence.of_file(change["proof"], path).items():
@@ -56,7 +56,7 @@ def lines(repo: Path, old: str, new: str, path: str, change: View) -> list[Line]
     return found
 
 
-def _within(by_number: Mapping[int, Line], spans: Sequence[Sequence[int]]) -> list[Line]:
+def _within(by_number: Mapping[int, DiffLine], spans: Sequence[Sequence[int]]) -> list[DiffLine]:
     return [by_number[number] for first, last in spans for number in range(first, last + 1) if number in by_number]
 
 

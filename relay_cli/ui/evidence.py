@@ -21,7 +21,7 @@ _MEANINGS = {
 
 
 @dataclass
-class Evidence:
+class LineEvidence:
     state: str
     meaning: str
     tests: list[str]
@@ -29,12 +29,12 @@ class Evidence:
     mutants: list[tuple[str, str]] = field(default_factory=list)  # each an outcome and a sentence
 
 
-def of_file(proof: Mapping[str, Any], path: str) -> dict[int, Evidence]:
+def of_file(proof: Mapping[str, Any], path: str) -> dict[int, LineEvidence]:
     """Return the evidence by line number, from a verdict's view."""
     found = {}
     for line in (each for each in proof["lines"] if each["path"] == path):
         meaning = "No test notices what was removed here." if line["is_removal"] else _MEANINGS[line["state"]]
-        found[line["line"]] = Evidence(line["state"], meaning, line["tests"], line["test_count"])
+        found[line["line"]] = LineEvidence(line["state"], meaning, line["tests"], line["test_count"])
     for fact in proof["observations"]:
         if fact["fact"] == "broken" and fact["path"] == path:
             mutant = Broken.model_validate(fact)

@@ -19,7 +19,6 @@ from relay_cli.projects import catalog
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep
 from relay_cli.runs import log, trees
-from relay_cli.runs.trees import Forest
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
 from relay_cli.store import files
@@ -103,18 +102,13 @@ def program(slug: str) -> View:
     }
 
 
-def forest() -> tuple[Forest, list[str]]:
-    found, damaged = log.load_all()
-    return Forest(found), damaged
-
-
 def runs() -> View:
-    found, damaged = forest()
+    found, damaged = trees.load()
     return {"runs": [found.view(run) for run in found.roots()], "damaged": damaged}
 
 
 def run(key: str) -> View:
-    if not (tree := forest()[0].tree(key)):
+    if not (tree := trees.load()[0].tree(key)):
         raise NotFound(f"There is no run or workflow with the id {key}.")
     top = log.load(tree[0]["run_id"])
     asked = questions.of_run(top) if top else []
@@ -123,7 +117,7 @@ def run(key: str) -> View:
 
 def run_log(run_id: str) -> str:
     """Return the end of a failed run's log."""
-    if not (tree := forest()[0].tree(run_id)) or not tree[0]["log"]:
+    if not (tree := trees.load()[0].tree(run_id)) or not tree[0]["log"]:
         raise NotFound("This run has no log.")
     path = Path(tree[0]["log"])
     with within(path.parent, path.name).open("rb") as file:
@@ -145,7 +139,7 @@ def _teams() -> tuple[list[View], list[str]]:
     return read_each(roster.ids(), lambda name: roster.view(roster.load(name) or roster.Team(name, Path())))
 
 
-def _graph(top: View, tree: list[View]) -> drawing.Drawing:
+def _graph(top: trees.RunView, tree: list[trees.TreeRow]) -> drawing.Drawing:
     """Return the whole outline, with the state of each step that has run. A loop's rounds share its boxes."""
     steps = [
         (re.sub(r"\[\d+\]", "", run["name"]), run["status"]) for run in tree if run["parent_run_id"] == top["run_id"]

@@ -143,7 +143,7 @@ def _runs(request: Request) -> Response:
             raise HTTPException(400, f"{name} must be a whole number")
         return int(text)
 
-    limit, offset, (forest, _) = max(1, min(number("limit", 50), PAGE_LIMIT)), number("offset", 0), pages.forest()
+    limit, offset, (forest, _) = max(1, min(number("limit", 50), PAGE_LIMIT)), number("offset", 0), trees.load()
     found = forest.roots() if request.query_params.get("roots") in ("true", "1") else forest.every()
     following = offset + limit if offset + limit < len(found) else None
     listed = [forest.view(run) for run in found[offset : offset + limit]]
@@ -151,5 +151,5 @@ def _runs(request: Request) -> Response:
 
 
 def _workflow(request: Request) -> Response:
-    tree = pages.forest()[0].tree(request.path_params["key"])
+    tree = trees.load()[0].tree(request.path_params["key"])
     return JSONResponse(trees.workflow(tree)) if tree else JSONResponse({"error": "no such workflow"}, 404)

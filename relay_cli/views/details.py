@@ -1,6 +1,7 @@
 """A project's change and its evidence as plain data, for `relay status SLUG`, `relay diff` and the page."""
 
 from relay_cli.errors import RelayError
+from relay_cli.evidence import kept_checks, proving, review_file
 from relay_cli.findings import reproductions, rules
 from relay_cli.findings.model import Finding
 from relay_cli.findings.reproductions import Reproduction
@@ -11,7 +12,7 @@ from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.views import history
 from relay_cli.views.model import ChangeView, Json
-from relay_cli.workflow import kept_checks, phases, proving, review_file, waivers
+from relay_cli.workflow import phases, waivers
 
 
 def view(project: Project) -> ChangeView | None:

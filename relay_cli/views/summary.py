@@ -101,9 +101,10 @@ def findings_hold(project: Project, state: State) -> str | None:
     """Say which findings of Relay's own review stand against a merge, unless a person has waived the review."""
     if project.is_archived or not state.evidence.last_reviewed:
         return None
+    from relay_cli.evidence import review_file
     from relay_cli.findings.model import blockers
     from relay_cli.projects import workspace
-    from relay_cli.workflow import phases, review_file, waivers  # with every gate, and `relay status` may need none
+    from relay_cli.workflow import phases, waivers  # with every gate, and `relay status` may need none
 
     with suppress(RelayError):
         ids = [finding.id for finding in blockers(review_file.written_findings(project))]

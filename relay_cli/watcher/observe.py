@@ -13,7 +13,7 @@ from relay_cli.programs import pools
 from relay_cli.programs.parent import pool_of
 from relay_cli.projects import questions, watches
 from relay_cli.projects.records import Project
-from relay_cli.projects.watches import Seen, Watch
+from relay_cli.projects.watches import SeenPull, Watch
 from relay_cli.pulls import attention, digests
 from relay_cli.pulls.attention import Assessment
 from relay_cli.sessions import launches, registry, requests
@@ -89,8 +89,8 @@ def observe(
     return Observation(snapshot, f"{snapshot.head} {now} {' '.join(keys)}")
 
 
-def _seen(snapshot: PullSnapshot, found: Assessment) -> Seen:
-    return Seen(
+def _seen(snapshot: PullSnapshot, found: Assessment) -> SeenPull:
+    return SeenPull(
         time=stamp(),
         state=snapshot.state,
         head=snapshot.head,

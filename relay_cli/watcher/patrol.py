@@ -8,7 +8,7 @@ from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.programs import children, model, needs, patrols, workers
 from relay_cli.programs.children import Child
-from relay_cli.programs.model import Plan
+from relay_cli.programs.model import ProgramPlan
 from relay_cli.programs.needs import LeadNeed
 from relay_cli.programs.patrols import Patrol
 from relay_cli.programs.records import Program
@@ -81,13 +81,13 @@ class Patroller:
             )
             journal.note(slug, f"woke the lead: {', '.join(sorted(keys)) or 'mail'}")
 
-    def _merged_on_plain_remote(self, plan: Plan, seen: dict[str, Child]) -> set[str]:
+    def _merged_on_plain_remote(self, plan: ProgramPlan, seen: dict[str, Child]) -> set[str]:
         """Return the items that git shows as merged on a plain remote, fetching once a pulse period."""
         if self._clock() - self._fetched.get(plan.slug, 0) >= user.load().watch_pulse_seconds:
             self._fetched[plan.slug], self._merged[plan.slug] = self._clock(), set()
             for item in plan.items:
                 if item.status == "in-review" and not seen[item.id].view.get("pr"):
                     with suppress(RelayError):
-                        if children.fate(item, silent) == "merged":
+                        if children.pull_state(item, silent) == "merged":
                             self._merged[plan.slug].add(item.id)
         return self._merged[plan.slug]

@@ -12,8 +12,12 @@ from relay_cli.forges.snapshots import Allowance
 from relay_cli.projects import catalog, watches
 from relay_cli.projects.watches import Watch
 from relay_cli.store.clock import stamp
-from relay_cli.watcher import journal, observe, schedule
+from relay_cli.watcher import journal, observe
 
+_PAUSES = (15, 15, 15, 15, 30, 30, 60)  # minutes until the next full read, by how many in a row found nothing new
+_LONGEST_BACK_OFF = 15 * 60
+RESERVE = 0.3  # the share of the hourly allowance that is left to the user's own tools
+_MAX_READ_COST = 10  # points
 OUTAGE_AFTER = 3  # reads in a row that fail, before the host is taken to be down
 
 
@@ -67,7 +71,7 @@ class Poller:
             pulse = forges.at(name).pulse(name, [observe.pull_of(watch) for watch in watched])
         except RelayError as error:
             host.pulse_failures += 1
-            host.next_pulse = self._clock() + schedule.back_off(host.pulse_failures, self._period)
+            host.next_pulse = self._next_try(host.pulse_failures)
             self._pause_if_host_wide(host, error)
             for watch in watched:
                 _set_error(watch.slug, error.message)
@@ -91,7 +95,7 @@ class Poller:
             problem = error if isinstance(error, RelayError) else RelayError(f"{type(error).__name__}: {error}")
             with watches.edit(watch.slug) as stored:
                 stored.failures += 1
-                stored.next_read = self._clock() + schedule.back_off(stored.failures, self._period)
+                stored.next_read = self._next_try(stored.failures)
             _set_error(watch.slug, problem.message)
             self._pause_if_host_wide(host, problem)
             return problem
@@ -100,13 +104,13 @@ class Poller:
             is_news = found.blockers != stored.blockers
             if (is_news or scheduled) and stored.next_read == watch.next_read:  # else a push has just asked for a read
                 stored.quiet_reads = 0 if is_news else stored.quiet_reads + 1
-                stored.next_read = self._clock() + schedule.pause_after(stored.quiet_reads)
+                stored.next_read = self._clock() + 60 * _PAUSES[min(stored.quiet_reads, len(_PAUSES) - 1)]
             stored.signature, stored.blockers, stored.failures = found.snapshot.signature, found.blockers, 0
         return None
 
     def _keep_reserve(self, name: str, host: _Host, allowance: Allowance) -> None:
         host.pauses = 0
-        if not schedule.may_spend(allowance.limit, allowance.remaining):
+        if allowance.remaining - _MAX_READ_COST < allowance.limit * RESERVE:
             forge, reset = forges.at(name), stamp(allowance.reset)
             reason = f"the rest of your {forge.title} allowance is left to you, until it resets at {reset}"
             self._pause(host, reason, allowance.reset)
@@ -117,8 +121,11 @@ class Poller:
 
     def _pause(self, host: _Host, reason: str, until: float | None = None) -> None:
         host.pauses += 1
-        host.paused_until = max(until or 0, self._clock() + schedule.back_off(host.pauses, self._period))
+        host.paused_until = max(until or 0, self._next_try(host.pauses))
         host.pause_reason = reason
+
+    def _next_try(self, failures: int) -> float:
+        return self._clock() + min(self._period * 2.0 ** min(failures - 1, 10), _LONGEST_BACK_OFF)
 
 
 def _set_error(slug: str, problem: str | None) -> None:

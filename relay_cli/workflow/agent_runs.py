@@ -18,7 +18,7 @@ from relay_cli.projects import access, activity, budgets, choices, workspace
 from relay_cli.projects.records import Project, Stop, StopKind
 from relay_cli.runs import jobs, log
 from relay_cli.runs.limits import Limit
-from relay_cli.runs.runner import Outcome
+from relay_cli.runs.runner import RunOutcome
 from relay_cli.sessions import launches
 from relay_cli.text import Progress
 from relay_cli.workflow import transitions
@@ -108,7 +108,7 @@ class ProjectJob(jobs.AgentJob):
             self.report(f"warning: {agent.title} reports no money, so the budget does not count this run")
         return replace(launch, max_budget_usd=left.amount)
 
-    def run(self) -> Outcome:
+    def run(self) -> RunOutcome:
         self.started = time.time()
         try:
             with activity.recording(self._project, self.label) as self._note:
@@ -119,7 +119,7 @@ class ProjectJob(jobs.AgentJob):
             budgets.left(self._project)  # a run that is stopped at the budget ends as if it had failed
             raise RelayError(f"{self.agent.title} failed in {self.label}: {error.message}", self._fix()) from None
 
-    def run_once(self, launch: Launch, timeout: float | None) -> Outcome:
+    def run_once(self, launch: Launch, timeout: float | None) -> RunOutcome:
         project, agent = self._project, self.agent
         running = f"running {agent.title}" + (f" on {launch.model}" if launch.model else "")
         forget_stop(project)

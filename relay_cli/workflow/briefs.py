@@ -8,6 +8,7 @@ from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config import workflows
 from relay_cli.errors import RelayError, Waiting
+from relay_cli.evidence.rounds import Rework
 from relay_cli.mail import mailbox
 from relay_cli.projects import choices
 from relay_cli.projects.records import Project
@@ -15,7 +16,7 @@ from relay_cli.projects.watches import Watch
 from relay_cli.store import caller
 from relay_cli.text import Progress, listed
 from relay_cli.workflow import transitions
-from relay_cli.workflow.phase import Phase, Rework
+from relay_cli.workflow.phase import Phase
 
 TASK_SHOWN = 4000
 TASK_REPEATED = 300

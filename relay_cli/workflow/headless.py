@@ -8,15 +8,17 @@ from relay_cli import agents
 from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError, Waiting
+from relay_cli.evidence import rounds
+from relay_cli.evidence.rounds import Rework
 from relay_cli.mail import mailbox
 from relay_cli.projects import questions
 from relay_cli.projects.records import Project
 from relay_cli.runs import jobs, log
 from relay_cli.store import files
 from relay_cli.text import Progress, counted
-from relay_cli.workflow import briefs, phases, rounds, transitions
+from relay_cli.workflow import briefs, phases, transitions
 from relay_cli.workflow.agent_runs import ProjectJob, agent_for, run_agent
-from relay_cli.workflow.phase import Phase, Rework
+from relay_cli.workflow.phase import Phase
 
 MOST_VISITS = 9  # of one phase, which later ones may keep outdating
 

@@ -11,17 +11,6 @@ from relay_cli.projects.records import Project, QuestionKind, State
 from relay_cli.text import Progress
 
 
-class Rework(RelayError):
-    """The phase found the change wanting, so the code must be worked on again. `headline` says why in short."""
-
-    def __init__(
-        self, message: str, fix: str | None = None, headline: str | None = None, counts_itself: bool = False
-    ) -> None:
-        super().__init__(message, fix)
-        self.headline = headline or message
-        self.counts_itself = counts_itself  # whoever raises it asks the person after too many rounds
-
-
 class Outdated(RelayError):
     """The phase's work is about an earlier change, so it must be done again. `advice` is for whoever does that."""
 

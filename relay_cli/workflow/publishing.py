@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from relay_cli import agents
 from relay_cli.errors import RelayError
+from relay_cli.evidence import pictures, proving
 from relay_cli.git.changes import Change
 from relay_cli.mail import mailbox
 from relay_cli.markdown import text
@@ -13,7 +14,7 @@ from relay_cli.projects.records import Project, State
 from relay_cli.pulls import description, evidence, publish, retargeting
 from relay_cli.pulls.publish import Opened, PendingPush
 from relay_cli.text import Progress, counted, quoted
-from relay_cli.workflow import phases, pictures, proving, transitions
+from relay_cli.workflow import phases, transitions
 from relay_cli.workflow.phase import Outdated, Phase
 
 

@@ -12,7 +12,7 @@ from relay_cli.errors import RelayError
 from relay_cli.mail import mailbox
 from relay_cli.programs import model, needs, pools
 from relay_cli.programs.children import Child
-from relay_cli.programs.model import Contract, Decision, Item, Plan
+from relay_cli.programs.model import Contract, Decision, Item, ProgramPlan
 
 REFS = ["api@v1", "api@v2"]
 quick = settings(max_examples=60)
@@ -40,7 +40,7 @@ def plans(draw):
         for index, item in enumerate(ids)
     ]
     verdicts = st.sampled_from(["approved", "approved", "pending", "rejected"])
-    return Plan(
+    return ProgramPlan(
         **dict.fromkeys(("slug", "title", "repo", "agent", "created"), "shop"),
         status=draw(st.sampled_from(["active"] * 4 + ["draft", "pending-approval", "held"])),
         max_building=draw(st.integers(1, 4)),

@@ -11,7 +11,7 @@ from relay_cli import agents
 from relay_cli.agents import codex
 from relay_cli.agents.protocol import Fault, Launch, RunReport
 from relay_cli.runs import jobs, limits
-from relay_cli.runs.runner import Outcome
+from relay_cli.runs.runner import RunOutcome
 
 BUSY, SPENT = Fault("passing"), Fault("limit", 4e9)
 LATE, BROKEN = "it did not finish", "cannot connect line 500 to line 429"
@@ -42,7 +42,7 @@ class Scripted(jobs.AgentJob):
         self.prompts.append(launch.prompt)
         met = next(self.faults, None)
         fault = met if isinstance(met, Fault) else None
-        return Outcome("id", not met, "", met and str(met), None, 0, 0, None, 0, fault=fault, timed_out=met == LATE)
+        return RunOutcome("id", not met, "", met and str(met), None, 0, 0, None, 0, fault=fault, timed_out=met == LATE)
 
 
 def play(faults, **options):

@@ -40,4 +40,4 @@ def test_damaged_record_hides_no_other():
     runs, damaged = log.load_all()
 
     assert [run.name for run in runs] == ["good"]
-    assert bad.run_id in damaged[0].message
+    assert bad.run_id in damaged[0]

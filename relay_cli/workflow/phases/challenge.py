@@ -12,6 +12,8 @@ from relay_cli.agents import setup, skills
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config.models import Record
 from relay_cli.errors import RelayError
+from relay_cli.evidence import proving, rounds
+from relay_cli.evidence.rounds import Rework
 from relay_cli.git import repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
@@ -23,8 +25,8 @@ from relay_cli.proof.names import is_written
 from relay_cli.proof.roles import Roles
 from relay_cli.store import files, records
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import agent_runs, proving, rounds
-from relay_cli.workflow.phase import Phase, Rework
+from relay_cli.workflow import agent_runs
+from relay_cli.workflow.phase import Phase
 
 QUESTIONS = "challenge-questions.json"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.config.own_phases import OwnPhase
 from relay_cli.errors import RelayError
+from relay_cli.evidence.rounds import Rework
 from relay_cli.git import changes
 from relay_cli.git.changes import Change
 from relay_cli.markdown import code, text
@@ -13,7 +14,7 @@ from relay_cli.projects import approvals, checks, own_skills, questions, workspa
 from relay_cli.projects.records import Project, Question, State
 from relay_cli.text import Progress, listed
 from relay_cli.workflow import facts
-from relay_cli.workflow.phase import Phase, Rework
+from relay_cli.workflow.phase import Phase
 
 
 def build(name: str, definition: OwnPhase, earlier: Sequence[Phase]) -> Phase:

@@ -2,11 +2,12 @@
 
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
+from relay_cli.evidence import criteria_file, reproducing, review_file
 from relay_cli.git import worktrees
 from relay_cli.projects import checks, questions, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import amendments, criteria_file, facts, reproducing, review_file
+from relay_cli.workflow import amendments, facts
 from relay_cli.workflow.phase import Phase
 
 

@@ -6,6 +6,8 @@ from relay_cli import agents
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.comparisons import showing
 from relay_cli.errors import RelayError
+from relay_cli.evidence import criteria_file, proving, reproducing, review_file, rounds
+from relay_cli.evidence.rounds import Rework
 from relay_cli.findings import reproductions, rules
 from relay_cli.findings.model import SEVERITIES, Finding, blockers, describe, place
 from relay_cli.findings.reproductions import Reproduction
@@ -16,8 +18,8 @@ from relay_cli.markdown import code, text
 from relay_cli.projects import questions, settings, workspace
 from relay_cli.projects.records import Project, ReviewRecord, State
 from relay_cli.text import Progress, counted, listed
-from relay_cli.workflow import criteria_file, facts, proving, reproducing, review_file, rounds, waivers
-from relay_cli.workflow.phase import Outdated, Phase, Rework
+from relay_cli.workflow import facts, waivers
+from relay_cli.workflow.phase import Outdated, Phase
 from relay_cli.workflow.phases import validate
 
 FINDINGS_SHOWN = 40

@@ -2,23 +2,16 @@
 
 from relay_cli.agents.protocol import AgentAdapter
 from relay_cli.errors import RelayError
+from relay_cli.evidence import kept_checks, proving, reproducing, review_file, rounds
+from relay_cli.evidence.rounds import Rework
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.projects import checks, hosting, questions, workspace
 from relay_cli.projects.records import Project, State
+from relay_cli.pulls import check_section
 from relay_cli.text import Progress, listed, silent
-from relay_cli.workflow import (
-    check_evidence,
-    facts,
-    kept_checks,
-    phases,
-    proving,
-    reproducing,
-    review_file,
-    rounds,
-    waivers,
-)
-from relay_cli.workflow.phase import Phase, Rework
+from relay_cli.workflow import facts, phases, waivers
+from relay_cli.workflow.phase import Phase
 
 
 class Validate(Phase):
@@ -95,7 +88,7 @@ class Validate(Phase):
             proving.require(project, report, is_a_round=is_headless)
 
     def summary_section(self, project: Project, state: State, present: Change) -> list[str]:
-        warnings = check_evidence.warnings(project, state, present)
+        warnings = check_section.warnings(project, state, present)
         if verdict := proving.known(project, state, present):
             return [*verdict.summary(hosting.files_url(project, present.head), state.uploaded), *warnings]
         why = "turned off." if proving.mode(project) == "off" else "not run on this change."
@@ -119,7 +112,7 @@ class Validate(Phase):
         return (proving.open_problems(verdict) or None) if verdict else "the change has not been proved"
 
     def section(self, project: Project, state: State, present: Change) -> list[str]:
-        return check_evidence.paragraphs(project, state, present)
+        return check_section.paragraphs(project, state, present)
 
     def before_rework(self, project: Project, report: Progress) -> None:
         """A failure that the change did not cause goes to the person, not round and round to implement."""

@@ -5,10 +5,10 @@ from pathlib import Path
 from relay_cli import credentials
 from relay_cli.comparisons.model import Outcome
 from relay_cli.errors import RelayError
+from relay_cli.evidence import proving
 from relay_cli.projects import comparing, hosting, workspace
 from relay_cli.projects.records import Project
 from relay_cli.text import Progress
-from relay_cli.workflow import proving
 
 _PNG = b"\x89PNG"
 

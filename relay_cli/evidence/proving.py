@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from relay_cli.config.models import Record, upgraded_by
 from relay_cli.errors import RelayError
+from relay_cli.evidence import criteria_file, rounds
+from relay_cli.evidence.rounds import Rework
 from relay_cli.git import changes, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.projects import access, check_status, checks, questions, settings, upgrade, workspace
@@ -17,11 +19,9 @@ from relay_cli.proof.roles import Roles
 from relay_cli.proof.verdict import Verdict, describe, with_remedy
 from relay_cli.store import records
 from relay_cli.text import Progress, counted, listed, silent
-from relay_cli.workflow import criteria_file, rounds
-from relay_cli.workflow.phase import Rework
 
 
-class Stored(Record):
+class StoredProof(Record):
     """`proof.json`, in the project's folder: the report that its gates and its pull request go by."""
 
     _upgrade = upgraded_by(upgrade.proof)
@@ -66,7 +66,9 @@ def prove(project: Project, report: Progress, retries: bool = False) -> Verdict:
         earlier = _stored(project, present)
         found = prover.prove(request(project, present, report, earlier.proof if earlier else None, retries))
     is_same = earlier and (earlier.proof.observations, earlier.proof.engine) == (found.observations, found.engine)
-    stored = earlier.model_copy(update={"proof": found}) if earlier and is_same else Stored(change=present, proof=found)
+    stored = (
+        earlier.model_copy(update={"proof": found}) if earlier and is_same else StoredProof(change=present, proof=found)
+    )
     if found.runs and not is_same:
         project.log("proved", f"ran {counted(found.runs, 'experiment')}: {counted(len(found.doubts), 'doubt')}")
     if (claims := criteria_file.fingerprint(project)) != stored.claims or criteria_file.may_change(stored.criteria):
@@ -186,14 +188,14 @@ def _record(project: Project, verdict: Verdict, given: dict[str, Explanation]) -
 def refuse_secrets(project: Project, state: State, present: Change) -> None:
     """Raise if a commit to be pushed holds a secret. Waiving a gate does not waive this."""
     doubts = prover.secret_doubts(project.repo, present, settings.of(project).config.proof.not_secrets)
-    if found := _verdict(project, state, Stored(change=present, proof=Report(doubts=doubts))).open:
+    if found := _verdict(project, state, StoredProof(change=present, proof=Report(doubts=doubts))).open:
         lines = "\n".join(map(with_remedy, found))
         waive = f'relay prove -p {project.slug} --explain {found[0].id} "REASON"'
         raise RelayError(f"nothing is pushed while this is open:\n{lines}", f"as a person, if it is no secret: {waive}")
 
 
-def _stored(project: Project, present: Change) -> Stored | None:
-    stored = records.read_unless_damaged(project.dir / "proof.json", Stored)
+def _stored(project: Project, present: Change) -> StoredProof | None:
+    stored = records.read_unless_damaged(project.dir / "proof.json", StoredProof)
     return stored if stored and changes.same(project.repo, stored.change, present) else None
 
 
@@ -213,7 +215,7 @@ def _conditions(project: Project, present: Change) -> str:
     return conditions(checks.plan(project, present.tree), settings.of(project).config)
 
 
-def _verdict(project: Project, state: State, stored: Stored) -> Verdict:
+def _verdict(project: Project, state: State, stored: StoredProof) -> Verdict:
     config, own = settings.of(project).config.proof, state.evidence.explanations
     given = explanations.that_hold(project.repo, stored.proof, config, project.manifest.branch, own)
     if (review := state.evidence.review) and review.explained is not None:

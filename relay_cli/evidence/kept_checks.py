@@ -4,13 +4,13 @@ from relay_cli.checkouts import consent
 from relay_cli.checkouts.consent import KeptChecks
 from relay_cli.checks.planning import NAMED
 from relay_cli.errors import RelayError
+from relay_cli.evidence import proving
 from relay_cli.projects import checks, settings, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.proof import judge
 from relay_cli.proof.observations import NotTried, TestsPass
 from relay_cli.proof.verdict import Verdict
 from relay_cli.text import Progress, listed
-from relay_cli.workflow import proving
 
 
 def keep(project: Project, report: Progress) -> list[str]:

@@ -1,12 +1,24 @@
-"""When the same matter has held a project up for too many rounds, stop and ask the person."""
+"""Send a change back for more work, and ask the person when the same matter has held it up for too many rounds."""
 
 from collections.abc import Iterable
 
+from relay_cli.errors import RelayError
 from relay_cli.projects import workspace
 from relay_cli.projects.records import Project, State
 
 # For each kind of matter: the round in which the person is asked
 LIMITS = {"review": 3, "checks": 3, "doubt": 2, "challenge": 2}
+
+
+class Rework(RelayError):
+    """A gate found the change wanting, so the code must be worked on again. `headline` says why in short."""
+
+    def __init__(
+        self, message: str, fix: str | None = None, headline: str | None = None, counts_itself: bool = False
+    ) -> None:
+        super().__init__(message, fix)
+        self.headline = headline or message
+        self.counts_itself = counts_itself  # whoever raises it asks the person after too many rounds
 
 
 def count(project: Project, kind: str, names: Iterable[str] = ("",)) -> list[str]:
