@@ -1,6 +1,5 @@
 """Rebase the branch that a worktree has checked out, and lose nothing of its change."""
 
-import os
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from relay_cli.errors import RelayError
 from relay_cli.git import changes, encryption, flattening, snapshots, trees, untracked, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.repository import current_branch, head_of, locate, split_paths, tree_of, unlock_ref
-from relay_cli.git.run import GitResult, attempt, git, git_dir, is_hash, query
+from relay_cli.git.run import GitResult, attempt, git, git_dir, git_dir_has, is_hash, query
 from relay_cli.text import Progress, listed, silent
 
 # Whatever the user's settings say: a rebase here moves one branch, and neither stashes, squashes nor stages.
@@ -79,7 +78,7 @@ def proceed(worktree: Path, report: Progress) -> bool:
 
 def is_merging(worktree: Path) -> bool:
     """Whether a rebase has stopped in a merge. Unless that is committed, git drops it if it changes no file."""
-    return (admin := git_dir(worktree)) is not None and (admin / "MERGE_HEAD").exists()
+    return git_dir_has(worktree, "MERGE_HEAD")
 
 
 def undo(worktree: Path, branch: str, report: Progress) -> None:
@@ -109,8 +108,7 @@ def has_later_work(worktree: Path) -> bool:
 
 
 def in_progress(worktree: Path | str) -> bool:
-    admin = git_dir(worktree)
-    return admin is not None and any(os.access(f"{admin}/{name}", os.F_OK) for name in _STATE_FOLDERS)
+    return git_dir_has(worktree, *_STATE_FOLDERS)
 
 
 def conflicts(worktree: Path) -> list[str]:

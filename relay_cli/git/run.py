@@ -186,16 +186,26 @@ def is_hash(text: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text))
 
 
-def git_dir(checkout: Path | str) -> Path | None:
+def git_dir(checkout: Path) -> Path | None:
     """Return a checkout's own folder in the repository."""
+    return Path(folder) if (folder := _git_dir(checkout)) else None
+
+
+def git_dir_has(checkout: Path | str, *names: str) -> bool:
+    """Whether `git_dir` holds any of these. It makes no `Path`, since a listing asks this of every project."""
+    folder = _git_dir(checkout)
+    return folder is not None and any(os.access(f"{folder}/{name}", os.F_OK) for name in names)
+
+
+def _git_dir(checkout: Path | str) -> str | None:
     try:
         with open(f"{checkout}/.git", "rb", buffering=0) as file:
             pointer = os.fsdecode(file.read()).removeprefix("gitdir:").strip()
     except IsADirectoryError:
-        return Path(checkout, ".git")
+        return f"{checkout}/.git"
     except OSError:
         return None
-    return Path(os.path.join(checkout, pointer)) if pointer else None
+    return os.path.join(checkout, pointer) if pointer else None
 
 
 def common_dir(checkout: Path) -> Path:

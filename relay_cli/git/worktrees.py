@@ -21,7 +21,7 @@ from relay_cli.git.repository import (
     tree_of,
     unlock_ref,
 )
-from relay_cli.git.run import GitResult, attempt, common_dir, git, git_dir, query, scratch_index
+from relay_cli.git.run import GitResult, attempt, common_dir, git, git_dir, git_dir_has, query, scratch_index
 from relay_cli.store.files import read_text
 from relay_cli.store.locks import locked
 from relay_cli.text import Progress
@@ -137,7 +137,7 @@ def _index_copy(path: Path, flags: Mapping[str, str]) -> Iterator[dict[str, str]
 
 
 def is_locked(path: Path) -> bool:
-    return (admin := git_dir(path)) is not None and (admin / "locked").exists()
+    return git_dir_has(path, "locked")
 
 
 def unlock_index(path: Path) -> None:

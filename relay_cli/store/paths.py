@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
+
+_path = lru_cache(Path)  # a listing asks for the same few places thousands of times
 
 
 def home() -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get("RELAY_HOME") or "~/.relay")))
+    return _path(os.path.abspath(os.path.expanduser(os.environ.get("RELAY_HOME") or "~/.relay")))
 
 
 def make_dir(path: Path) -> Path:
@@ -19,7 +22,7 @@ def make_dir(path: Path) -> Path:
 
 
 def _place(relative: str) -> Callable[[], Path]:
-    return lambda: home() / relative
+    return lambda: _path(home(), relative)
 
 
 # What lasts
