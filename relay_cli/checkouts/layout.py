@@ -12,8 +12,9 @@ from relay_cli.ecosystems import entry_points, offers
 from relay_cli.ecosystems.entry_points import EntryPoint
 from relay_cli.ecosystems.offers import Offer
 from relay_cli.ecosystems.protocol import Files, Package, join
-from relay_cli.git.repository import split_paths
-from relay_cli.git.run import blob_reader, git
+from relay_cli.git import trees
+from relay_cli.git.repository import tree_of
+from relay_cli.git.run import blob_reader
 
 
 class Layout(NamedTuple):
@@ -54,37 +55,48 @@ def holds(folder: str, path: str) -> bool:
     return f"{path}/".startswith(join(folder, ""))
 
 
+def of_tree(repo: Path, revision: str) -> Layout:
+    """`revision` is the hash of a tree or a commit."""
+    return _of_tree(repo, tree_of(repo, revision))
+
+
+def entries(repo: Path, revision: str) -> Mapping[str, trees.Entry]:
+    """Return a tree's files and links. Git lists each tree once."""
+    return _entries(repo, tree_of(repo, revision))
+
+
+_entries = lru_cache(maxsize=8)(trees.files)
+
+
 @lru_cache(maxsize=32)  # each gate asks several times, and a proof about several trees
-def of_tree(repo: Path, tree: str) -> Layout:
-    """`tree` is the hash of a tree or a commit."""
+def _of_tree(repo: Path, tree: str) -> Layout:
     with files_of(repo, tree) as files:
         return of_files(files)
 
 
 @contextmanager
-def files_of(repo: Path, tree: str) -> Iterator[Files]:
-    entries = (entry.split("\t", 1) for entry in split_paths(git(repo, "ls-tree", "-r", "-z", "--full-tree", tree)))
-    blobs = {path: about.split()[2] for about, path in entries if about.split()[1] == "blob"}
+def files_of(repo: Path, revision: str) -> Iterator[Files]:
+    known = entries(repo, revision)
     with blob_reader(repo) as blob:
 
         @cache
         def read(path: str) -> str:
-            return blob(blobs[path]).decode("utf-8-sig", "replace").replace("\r\n", "\n") if path in blobs else ""
+            return blob(known[path].blob).decode("utf-8-sig", "replace").replace("\r\n", "\n") if path in known else ""
 
-        yield Files(blobs.keys(), read)
+        yield Files(known.keys(), read)
 
 
 def of_files(files: Files) -> Layout:
     found = (package for ecosystem in ecosystems.ALL for package in ecosystem.packages(files))
     packages = sorted(found, key=lambda package: package.folder)
-    entries = []
+    chosen = []
     for folder in dict.fromkeys(["", *(package.folder for package in packages)]):
         offered = entry_points.find(files, folder)
         if any(package.ecosystem == "python" and package.folder == folder for package in packages):
             offered = [entry for entry in offered if not entry.has_own_environment]  # its commands are run directly
         if any(package.checks for package in packages if package.folder == folder):
             offered = [entry for entry in offered if not entry.is_optional]
-        entries += sorted(offered, key=lambda entry: not entry.runs_tests)[:1]
+        chosen += sorted(offered, key=lambda entry: not entry.runs_tests)[:1]
     manifests = {path: files.read(path) for package in packages for path in package.manifests}
-    layout = Layout(files.paths, packages, entries, manifests)
-    return layout._replace(offers=offers.offered(files, packages, entries, layout.entry_point_over))
+    layout = Layout(files.paths, packages, chosen, manifests)
+    return layout._replace(offers=offers.offered(files, packages, chosen, layout.entry_point_over))

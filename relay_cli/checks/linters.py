@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from relay_cli.checkouts import layout
 from relay_cli.checks import planning
 from relay_cli.ecosystems import entry_points, lint_commands
 from relay_cli.git import trees
@@ -48,7 +49,7 @@ def edits(repo: Path, tree: str, commands: Iterable[str]) -> dict[str, bytes]:
 
 @lru_cache(maxsize=64)
 def _edits(repo: Path, tree: str, commands: tuple[str, ...]) -> Mapping[str, bytes]:
-    files = {path: entry for path, entry in trees.files(repo, tree).items() if _may_hold_commands(path, entry)}
+    files = {path: entry for path, entry in layout.entries(repo, tree).items() if _may_hold_commands(path, entry)}
     words = _words(without(command) or "" for command in commands)
     if len(_texts) > _MOST_REMEMBERED:
         _texts.clear()

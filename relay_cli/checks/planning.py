@@ -16,7 +16,7 @@ from relay_cli.ecosystems.offers import NotRun
 from relay_cli.ecosystems.protocol import Linter, Migrations, Package
 
 DETECTED, NAMED, KEPT = "detected", "named by the agent", "kept for this repository"
-_OTHER_SOURCE = (".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".h", ".java", ".kt", ".php", ".rb", ".scala", ".swift")
+_SOURCE = (".dart", ".ex", ".swift", *(suffix for ecosystem in ecosystems.ALL for suffix in ecosystem.suffixes))
 _DEFINING = frozenset(
     (
         *(name for names in entry_points.FILES.values() for name in names),
@@ -165,14 +165,13 @@ def affected_folders(layout: Layout, changed: Collection[str], checked: Collecti
         found |= users
 
 
-def source_files(paths: Iterable[str]) -> list[str]:
-    suffixes = (*_OTHER_SOURCE, *(suffix for ecosystem in ecosystems.ALL for suffix in ecosystem.suffixes))
-    return [path for path in paths if path.endswith(suffixes)]
+def is_source(path: str) -> bool:
+    return path.endswith(_SOURCE)
 
 
 def uncovered(planned: Sequence[Planned], present: Layout, changed: Iterable[str]) -> list[str]:
     """The changed source files that no configured or detected check reaches."""
-    source = (path for path in source_files(changed) if path in present.paths)
+    source = (path for path in changed if is_source(path) and path in present.paths)
     return [path for path in source if not any(_covers(entry, present, path) for entry in planned if entry.applies)]
 
 

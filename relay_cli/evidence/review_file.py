@@ -135,7 +135,7 @@ def _may_be_fixed(project: Project, finding: SeenFinding, present: Change) -> bo
     if not finding.path:
         return bool(edits.others or edits.tests or edits.has_inline_tests)
     if own := edits.sources.get(finding.path):
-        return not set(own.old.split()) <= set(own.new.split())  # a comment may itself be the fault
+        return not set(own.old.text.split()) <= set(own.new.text.split())  # a comment may itself be the fault
     return finding.path in edits.changed
 
 

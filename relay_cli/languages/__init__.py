@@ -1,11 +1,11 @@
-"""The languages whose syntax Relay can read, each behind `protocol.Language`."""
+"""The languages whose syntax Relay can read, each a `protocol.Language`."""
 
 from posixpath import splitext
 
-from relay_cli.languages import go, javascript, python, rust, typescript
+from relay_cli.languages import go, javascript, python, rust
 from relay_cli.languages.protocol import Language
 
-ALL: tuple[Language, ...] = (python, javascript, typescript, go, rust)
+ALL = (python.LANGUAGE, javascript.JAVASCRIPT, javascript.TYPESCRIPT, go.LANGUAGE, rust.LANGUAGE)
 _BY_SUFFIX = {suffix: language for language in ALL for suffix in language.grammars}
 
 

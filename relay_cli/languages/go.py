@@ -1,15 +1,21 @@
 """Go's syntax."""
 
 import re
-from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
+from relay_cli.languages.protocol import (
+    VERSION,
+    Emptying,
+    Import,
+    Kinds,
+    Language,
+    Rewriting,
+    after_brace,
+    field_text,
+    text_of,
+)
 
-grammars: Mapping[str, str] = {".go": "tree_sitter_go:language"}
-checks_names = True
-has_inline_tests = False
 kinds = Kinds(
     functions=frozenset({"function_declaration", "method_declaration"}),
     imports=frozenset({"import_declaration"}),
@@ -26,7 +32,8 @@ var relayFolder, _ = relayos.Getwd()
 func relayHit(number int) bool {
     if _, isSeen := relaySeen.Load(number); !isSeen {
         relaySeen.Store(number, true)
-        if file, err := relayos.OpenFile("§", relayos.O_WRONLY|relayos.O_APPEND|relayos.O_CREATE, 0666); err == nil {
+        file, err := relayos.OpenFile("NOTES_FILE", relayos.O_WRONLY|relayos.O_APPEND|relayos.O_CREATE, 0666)
+        if err == nil {
             file.WriteString(relaystrconv.Itoa(number) + "\\t" + relayFolder + "/*\\n")
             file.Close()
         }
@@ -42,12 +49,8 @@ rewriting = Rewriting(
     hit="relayHit(§)",
     probed_value="(HIT || (§))",
     support=_PROBE,
-    is_compiled=True,
+    support_file="relay_probes.go",
 )
-
-
-def simplify(node: Node) -> Node | str | None:
-    return None
 
 
 def name_of(definition: Node) -> str:
@@ -77,10 +80,6 @@ def imported(node: Node) -> list[Import]:
     return found
 
 
-def exports_imports(path: str) -> bool:
-    return False
-
-
 def declared(statement: Node) -> dict[str, str]:
     if statement.type in kinds.functions:
         return {name_of(statement): text_of(statement)}
@@ -94,10 +93,20 @@ def declared(statement: Node) -> dict[str, str]:
     }
 
 
-def test_nodes(root: Node) -> list[Node]:
-    return []
-
-
 def _specs(declaration: Node) -> list[Node]:
     groups = (child.named_children if child.type.endswith("_list") else [child] for child in declaration.named_children)
     return [spec for group in groups for spec in group if spec.type != "comment"]
+
+
+LANGUAGE = Language(
+    grammars={".go": "tree_sitter_go:language"},
+    kinds=kinds,
+    rewriting=rewriting,
+    name_of=name_of,
+    empty=empty,
+    imported=imported,
+    declared=declared,
+    is_public=lambda parts, head, text: all(part[:1].isupper() for part in parts),
+    platform_files=re.compile(r"_(windows|darwin|linux|\w*bsd|solaris|plan9|android|ios|js|wasm|arm64|amd64)\.go$"),
+    is_compiled=True,
+)

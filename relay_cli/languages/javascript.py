@@ -1,20 +1,27 @@
-"""JavaScript's syntax."""
+"""JavaScript's syntax, and TypeScript's, which adds types to it."""
 
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
+from relay_cli.languages.protocol import (
+    VERSION,
+    Emptying,
+    Import,
+    Kinds,
+    Language,
+    Rewriting,
+    after_brace,
+    field_text,
+    text_of,
+)
 
 _NAME_HOLDERS = frozenset(
     {"export_statement", "assignment_expression", "pair", "field_definition", "public_field_definition"}
     | {"variable_declarator", "lexical_declaration", "variable_declaration"}
 )
 
-grammars: Mapping[str, str] = dict.fromkeys((".js", ".cjs", ".mjs", ".jsx"), "tree_sitter_javascript:language")
-checks_names = False
-has_inline_tests = False
 kinds = Kinds(
     functions=frozenset(
         {"function_declaration", "generator_function_declaration", "method_definition"}
@@ -43,7 +50,8 @@ function _relayHit(number) {
     const seen = (_relayHit.seen = _relayHit.seen || new Set());
     if (!seen.has(note)) {
       seen.add(note);
-      (process.getBuiltinModule ? process.getBuiltinModule("fs") : require("f" + "s")).appendFileSync("§", note);
+      const fs = process.getBuiltinModule ? process.getBuiltinModule("fs") : require("f" + "s");
+      fs.appendFileSync("NOTES_FILE", note);
     }
   } catch (error) {}
 }
@@ -63,10 +71,6 @@ rewriting = Rewriting(
 )
 
 
-def simplify(node: Node) -> Node | str | None:
-    return None
-
-
 def name_of(definition: Node) -> str:
     name, parent = field_text(definition, "name"), definition.parent
     if parent is None or parent.type not in _NAME_HOLDERS:
@@ -75,11 +79,7 @@ def name_of(definition: Node) -> str:
     return re.sub(r"^(module\.)?exports\.", "", text_of(next(filter(None, holders), None))) or name or "default"
 
 
-def empty(function: Node, body: Node, statements: list[Node]) -> Emptying | None:
-    return begin_with(body, "if (Math.random() < 1) return;")
-
-
-def begin_with(body: Node, statement: str) -> Emptying:
+def _begin_with(body: Node, statement: str) -> Emptying:
     if text_of(body).startswith("{"):
         return after_brace(body, [statement])
     return Emptying(body.start_byte, body.end_byte, [f"{{ {statement} }}"])  # an arrow function's expression
@@ -103,10 +103,6 @@ def imported(node: Node) -> list[Import]:
     return found
 
 
-def exports_imports(path: str) -> bool:
-    return False
-
-
 def declared(statement: Node) -> dict[str, str]:
     declaration = statement.child_by_field_name("declaration") or statement
     if declaration.type not in ("lexical_declaration", "variable_declaration"):
@@ -124,5 +120,41 @@ def declared(statement: Node) -> dict[str, str]:
     return found
 
 
-def test_nodes(root: Node) -> list[Node]:
-    return []
+def is_public(parts: list[str], head: bytes, text: bytes) -> bool:
+    is_exported = re.search(rb"\bexports?\b[^\n]*\b" + re.escape(parts[0].encode()) + rb"\b", text)
+    return bool(is_exported) and not head.startswith((b"private", b"protected"))
+
+
+JAVASCRIPT = Language(
+    grammars=dict.fromkeys((".js", ".cjs", ".mjs", ".jsx"), "tree_sitter_javascript:language"),
+    kinds=kinds,
+    rewriting=rewriting,
+    name_of=name_of,
+    empty=lambda function, body, statements: _begin_with(body, "if (Math.random() < 1) return;"),
+    imported=imported,
+    declared=declared,
+    is_public=is_public,
+    runs_in_node=True,
+)
+# It does not count as compiled, since most test runners only strip the types.
+TYPESCRIPT = replace(
+    JAVASCRIPT,
+    grammars={
+        **dict.fromkeys((".ts", ".cts", ".mts"), "tree_sitter_typescript:language_typescript"),
+        ".tsx": "tree_sitter_typescript:language_tsx",
+    },
+    kinds=replace(
+        kinds,
+        containers=kinds.containers | {"abstract_class_declaration"},
+        inert=kinds.inert
+        | {"type_annotation", "type_parameters", "type_arguments", "readonly", "accessibility_modifier"}
+        | {"interface_declaration", "type_alias_declaration", "function_signature", "method_signature"}
+        | {"ambient_declaration", "type_predicate_annotation", "asserts_annotation"},
+        wrappers=kinds.wrappers | {"required_parameter", "optional_parameter"},
+        simplified=frozenset({"as_expression", "satisfies_expression", "non_null_expression"}),
+    ),
+    rewriting=rewriting._replace(wrong=rewriting.wrong.replace("/*TYPE*/", ": any")),
+    simplify=lambda node: node.children[0],
+    # A bare `return` would not pass the type checker.
+    empty=lambda function, body, statements: _begin_with(body, "if (Math.random() < 1) return undefined as any;"),
+)

@@ -1,9 +1,9 @@
 """What Relay needs to know of a language's syntax tree."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -37,9 +37,8 @@ class Rewriting(NamedTuple):
     wrong: str  # another value of the same type; empty where the compiler leaves no general way
     hit: str  # notes that probe § ran, and is false
     probed_value: str  # has the value of §, after HIT
-    support: str  # what `hit` needs, given the file for its notes
-    has_braces: bool = True
-    is_compiled: bool = False
+    support: str = ""  # what `hit` needs. In either, NOTES_FILE stands for the file that takes the notes
+    support_file: str = ""  # holds the support for a whole package, where each file cannot have its own
 
 
 class Import(NamedTuple):
@@ -58,33 +57,25 @@ class Emptying(NamedTuple):
     replacements: list[str]  # best first
 
 
-class Language(Protocol):
+@dataclass(frozen=True, eq=False)
+class Language:
     grammars: Mapping[str, str]  # "module:function" for each suffix
     kinds: Kinds
     rewriting: Rewriting
-    checks_names: bool  # whether a name that is not defined stops the build
-    has_inline_tests: bool  # whether tests are kept inside source files
-
-    def simplify(self, node: Node) -> Node | str | None:
-        """Return the node or the word that means the same as one of `kinds.simplified`, if any does."""
-
-    def name_of(self, definition: Node) -> str:
-        """Return the name of a function or container. Empty if it has none."""
-
-    def empty(self, function: Node, body: Node, statements: list[Node]) -> Emptying | None:
-        """Make a function return at once. `statements` are those of its body that do something."""
-
-    def imported(self, node: Node) -> list[Import]:
-        """Return what one of `kinds.imports` brings in."""
-
-    def exports_imports(self, path: str) -> bool:
-        """Whether a file imports names for others to use."""
-
-    def declared(self, statement: Node) -> dict[str, str]:
-        """Return the names that a statement defines, each with the code that defines it."""
-
-    def test_nodes(self, root: Node) -> list[Node]:
-        """Return the tests inside a source file."""
+    name_of: Callable[[Node], str]  # a function or container; empty if it has no name
+    # Makes a function return at once, given its node, its body, and those of its statements that do something
+    empty: Callable[[Node, Node, list[Node]], Emptying | None]
+    imported: Callable[[Node], list[Import]]  # what one of `kinds.imports` brings in
+    declared: Callable[[Node], dict[str, str]]  # the names that a statement defines, each with its code
+    # Whether other modules may use a definition, given the parts of its name, its first line, and its file's text
+    is_public: Callable[[list[str], bytes, bytes], bool]
+    simplify: Callable[[Node], Node | str | None] = lambda node: None  # what means the same as a `kinds.simplified`
+    test_nodes: Callable[[Node], list[Node]] | None = None  # finds the tests, if they are kept inside source files
+    index_files: tuple[str, ...] = ()  # they import names for others to use
+    platform_files: re.Pattern[str] | None = None  # they are built for one platform only
+    has_braces: bool = True
+    is_compiled: bool = False  # so a name that is not defined stops the build
+    runs_in_node: bool = False
 
 
 def text_of(node: Node | None) -> str:

@@ -1,15 +1,11 @@
 """Python's syntax."""
 
 import re
-from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, field_text, text_of
+from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Language, Rewriting, field_text, text_of
 
-grammars: Mapping[str, str] = {".py": "tree_sitter_python:language"}
-checks_names = False
-has_inline_tests = False
 kinds = Kinds(
     functions=frozenset({"function_definition"}),
     containers=frozenset({"class_definition"}),
@@ -54,7 +50,7 @@ def make(open_file=os.open, write=os.write, close=os.close, environ=os.environ, 
             note = number, environ.get("PYTEST_CURRENT_TEST") or environ.get("RELAY_TEST") or ""
             if note not in seen:
                 seen.add(note)
-                file = open_file("§", FLAGS, 0o666)
+                file = open_file("NOTES_FILE", FLAGS, 0o666)
                 write(file, ("%d\\t%s\\n" % note).encode("utf-8", "replace"))
                 close(file)
         except Exception:
@@ -74,7 +70,6 @@ rewriting = Rewriting(
     hit="_relay_hit(§)",
     probed_value="(HIT or (§))",
     support=f'_relay_hit = (lambda names: exec({_PROBE!r}, names) or names["make"]())({{}})\n',
-    has_braces=False,
 )
 
 
@@ -113,10 +108,6 @@ def imported(node: Node) -> list[Import]:
     return found
 
 
-def exports_imports(path: str) -> bool:
-    return path.rpartition("/")[2] == "__init__.py"
-
-
 def declared(statement: Node) -> dict[str, str]:
     definition = statement.child_by_field_name("definition") or statement
     if definition.type in kinds.functions | kinds.containers:
@@ -126,10 +117,6 @@ def declared(statement: Node) -> dict[str, str]:
         if not re.search(r"[.\[]", target):
             return dict.fromkeys(re.findall(r"\w+", target), text_of(statement))
     return {}
-
-
-def test_nodes(root: Node) -> list[Node]:
-    return []
 
 
 def _as_path(module: str) -> str:
@@ -146,3 +133,18 @@ def _yields(body: Node) -> bool:
             return True
         waiting += (child for child in node.named_children if child.type != "function_definition")
     return False
+
+
+LANGUAGE = Language(
+    grammars={".py": "tree_sitter_python:language"},
+    kinds=kinds,
+    rewriting=rewriting,
+    name_of=name_of,
+    empty=empty,
+    imported=imported,
+    declared=declared,
+    is_public=lambda parts, head, text: True,
+    simplify=simplify,
+    index_files=("__init__.py",),
+    has_braces=False,
+)

@@ -1,17 +1,24 @@
 """Rust's syntax."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import VERSION, Emptying, Import, Kinds, Rewriting, after_brace, field_text, text_of
+from relay_cli.languages.protocol import (
+    VERSION,
+    Emptying,
+    Import,
+    Kinds,
+    Language,
+    Rewriting,
+    after_brace,
+    field_text,
+    text_of,
+)
 
 _TEST = re.compile(rb"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 
-grammars: Mapping[str, str] = {".rs": "tree_sitter_rust:language"}
-checks_names = True
-has_inline_tests = True
 kinds = Kinds(
     functions=frozenset({"function_item"}),
     containers=frozenset({"impl_item", "trait_item", "mod_item"}),
@@ -35,13 +42,7 @@ rewriting = Rewriting(
         '.map(|mut file| file.write_all(b"§\\t\\n")); }); false })'
     ),
     probed_value="HIT || { § }",
-    support="",
-    is_compiled=True,
 )
-
-
-def simplify(node: Node) -> Node | str | None:
-    return None
 
 
 def name_of(definition: Node) -> str:
@@ -65,10 +66,6 @@ def imported(node: Node) -> list[Import]:
         module = re.sub(r"^((crate|self|super)(::|$))+", "./", module).replace("::", "/")
         found.append(Import(alias or member, module, member, f"use {used};"))
     return [each for each in found if each.member != "*"]
-
-
-def exports_imports(path: str) -> bool:
-    return path.rpartition("/")[2] in ("lib.rs", "mod.rs")
 
 
 def declared(statement: Node) -> dict[str, str]:
@@ -100,3 +97,18 @@ def _paths(node: Node | None, prefix: str) -> Iterator[str]:
             yield from _paths(child, prefix)
     else:
         yield re.sub(r"::self\b", "", prefix + " ".join(text_of(node).split()))
+
+
+LANGUAGE = Language(
+    grammars={".rs": "tree_sitter_rust:language"},
+    kinds=kinds,
+    rewriting=rewriting,
+    name_of=name_of,
+    empty=empty,
+    imported=imported,
+    declared=declared,
+    is_public=lambda parts, head, text: head.startswith(b"pub "),
+    test_nodes=test_nodes,
+    index_files=("lib.rs", "mod.rs"),
+    is_compiled=True,
+)

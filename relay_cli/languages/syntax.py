@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
+from itertools import accumulate
 from posixpath import splitext
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ class Source:
     @property
     def meaning(self) -> str:
         """The source without comments, layout, annotations, imports and tests."""
-        return self._reading.meaning
+        return self._parsed.meaning
 
     @property
     def root(self) -> Node:
@@ -63,6 +64,11 @@ class Source:
     @cached_property
     def lines(self) -> list[bytes]:
         return self.text.splitlines(keepends=True)
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """The byte at which each line starts, and then the file's length."""
+        return [0, *accumulate(map(len, self.lines))]
 
     @cached_property
     def tokens(self) -> list[tokens.Word]:
@@ -80,7 +86,7 @@ class Source:
         kinds = self.language.kinds
         found: dict[str, Definition] = {}
         holders: list[Definition] = []
-        for node in self._reading.landmarks:
+        for node in self._parsed.landmarks:
             if node.type in kinds.imports or not (name := self.language.name_of(node)):
                 continue
             while holders and holders[-1].node.end_byte <= node.start_byte:
@@ -101,13 +107,13 @@ class Source:
         """What the file imports when it runs, each with its first statement."""
         if self.language is None:
             return {}
-        nodes = (node for node in reversed(self._reading.landmarks) if node.type in self.language.kinds.imports)
+        nodes = (node for node in reversed(self._parsed.landmarks) if node.type in self.language.kinds.imports)
         return {each: node for node in nodes for each in self.language.imported(node)}
 
     @cached_property
     def test_lines(self) -> set[int]:
         """The lines, from 0, of the tests inside the file."""
-        if self.language is None or not self.language.has_inline_tests:
+        if self.language is None or self.language.test_nodes is None:
             return set()
         return {line for node in self.language.test_nodes(self.root) for line in lines_of(node)}
 
@@ -119,6 +125,14 @@ class Source:
         tests = (line for number, line in enumerate(self.lines) if number in self.test_lines)
         return Split(b"".join(code), b"".join(tests))
 
+    def first_code(self, past_imports: bool) -> Node | None:
+        """Return the first statement that is neither a docstring nor a directive, which must stay in front."""
+        assert self.language
+        kinds = self.language.kinds
+        leading = kinds.preamble | kinds.imports if past_imports else kinds.preamble
+        nodes = (node for node in self.root.named_children if not node.is_extra and node.type not in leading)
+        return next((node for node in nodes if not _is_docstring(self.language, node)), None)
+
     def body_meaning(self, function: Definition) -> str:
         assert self.language
         return " ".join(words_of(self.language, function.node.child_by_field_name("body") or function.node))
@@ -129,22 +143,16 @@ class Source:
         return _parser(self.language.grammars[splitext(self.path)[1]]).parse(self.text)
 
     @cached_property
-    def _reading(self) -> _Parsed:
+    def _parsed(self) -> _Parsed:
         if self.language is None or not self.text:
             return _Parsed(" ".join(word.text for word in self.tokens), [])
         landmarks: list[Node] = []
         return _Parsed(" ".join(words_of(self.language, self.root, landmarks)), landmarks)
 
 
-def meaning(path: str, source: bytes) -> str:
-    """Return what a file does. Two files with the same meaning and the same imports do the same."""
-    return Source(path, source).meaning
-
-
 def words_of(language: Language, root: Node, landmarks: list[Node] | None = None) -> Iterator[str]:
     """Yield the words of a node's meaning, and add the imports and definitions on the way to `landmarks`."""
-    kinds, steps = language.kinds, _STEPS[language.kinds]
-    tests = {node.id for node in language.test_nodes(root)}
+    kinds, tests = language.kinds, test_ids(language, root)
     waiting: list[Node | str] = [root]
     while waiting:
         node = waiting.pop()
@@ -153,12 +161,12 @@ def words_of(language: Language, root: Node, landmarks: list[Node] | None = None
                 yield node
             continue
         kind = node.type
-        step = steps.get(kind) or steps.setdefault(kind, _step(language, kind))
-        if (tests and node.id in tests) or (step.is_statement and is_inert_statement(language, node)):
+        traits = _traits(language, kind)
+        if (tests and node.id in tests) or (traits.is_statement and is_inert_statement(language, node)):
             continue
-        if step.is_landmark and landmarks is not None:
+        if traits.is_landmark and landmarks is not None:
             landmarks.append(node)
-        if step.is_inert:
+        if traits.is_inert:
             continue
         if kind in kinds.simplified and (simpler := language.simplify(node)) is not None:
             waiting.append(simpler)
@@ -168,7 +176,7 @@ def words_of(language: Language, root: Node, landmarks: list[Node] | None = None
         elif kind in kinds.wrappers or node is root:
             waiting += [child for child in reversed(children) if child.type != "?"]
         else:
-            yield step.opening
+            yield traits.opening
             waiting.append(")")
             if "slice" in kind:
                 waiting += [text_of(child) if child.type == ":" else child for child in reversed(children)]
@@ -176,17 +184,24 @@ def words_of(language: Language, root: Node, landmarks: list[Node] | None = None
                 waiting += reversed(children)
 
 
+def test_ids(language: Language, root: Node) -> set[int]:
+    return {node.id for node in language.test_nodes(root)} if language.test_nodes else set()
+
+
 def is_inert_statement(language: Language, node: Node) -> bool:
-    if node.type == "expression_statement" and node.children[0].type in language.kinds.inert_expressions:
-        return True  # a docstring, or a directive
-    return bool(language.kinds.inert_text.match(node.text or b""))
+    return _is_docstring(language, node) or bool(language.kinds.inert_text.match(node.text or b""))
+
+
+def _is_docstring(language: Language, node: Node) -> bool:
+    """A directive such as "use strict" counts too."""
+    return node.type == "expression_statement" and node.children[0].type in language.kinds.inert_expressions
 
 
 def lines_of(node: Node) -> range:
     return range(node.start_point.row, node.end_point.row + 1)
 
 
-class _Step(NamedTuple):
+class _Traits(NamedTuple):
     """How to read one kind of node."""
 
     is_inert: bool
@@ -195,12 +210,10 @@ class _Step(NamedTuple):
     opening: str
 
 
-_STEPS: dict[object, dict[str, _Step]] = {language.kinds: {} for language in languages.ALL}
-
-
-def _step(language: Language, kind: str) -> _Step:
+@cache
+def _traits(language: Language, kind: str) -> _Traits:
     kinds = language.kinds
-    return _Step(
+    return _Traits(
         is_inert=kind in _PUNCTUATION | kinds.inert | kinds.imports or kind.endswith("comment"),
         is_statement=kind.endswith(_STATEMENTS),
         is_landmark=kind in kinds.imports | kinds.functions | kinds.containers,

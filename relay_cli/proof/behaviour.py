@@ -93,7 +93,7 @@ def _changes_imports(pair: Pair, moves: Sequence[Pair]) -> bool:
 
 
 def _imports_in_use(source: Source) -> set[Import]:
-    if source.language and source.language.exports_imports(source.path):
+    if source.language and posixpath.basename(source.path) in source.language.index_files:
         return set(source.imports)
     words = {"", *source.meaning.split()}
     return {each for each in source.imports if each.name in words}

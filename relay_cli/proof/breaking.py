@@ -15,6 +15,8 @@ from relay_cli.proof.observations import MutationKind
 
 MOST_OF_ONE = 6  # statement
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_COMPARISONS = ("comparison_operator", "binary_expression")
+_NO_RESULT = ("self", "this", "None", "undefined", "NotImplemented")
 _ACTS = re.compile(
     r"call(_expression)?|await(_expression)?|yield(_expression)?|augmented_assignment\w*|compound_assignment_expr"
     r"|update_expression|(raise|throw|break|continue|delete|inc|dec|send|defer|go)_statement|try_expression"
@@ -30,15 +32,18 @@ _DOES_NOTHING = re.compile(
 class Break(NamedTuple):
     kind: MutationKind
     node: Node  # what it gets wrong
-    replacement: str
+    template: str  # what takes its place, with § for the node itself
+
+    def mutant(self, path: str) -> Mutant:
+        replacement = self.template.replace("§", text_of(self.node))
+        return Mutant(path, self.node.start_byte, self.node.end_byte, replacement.encode())
 
 
 def of(statement: Statement, changed_rows: Collection[int]) -> list[Break]:
     """The most telling first. The parts of a long statement that lie on unchanged rows are left alone."""
-    assert statement.source.language
-    if statement.is_definition or statement.only_tells:
+    if statement.is_definition or statement.only_logs:
         return []
-    rewriting = statement.source.language.rewriting
+    rewriting = statement.language.rewriting
     found = [*_of_effect(statement, rewriting), *_of_conditions(statement, rewriting), *_of_boundaries(statement)]
     own = [each for each in found if any(row in changed_rows for row in syntax.lines_of(each.node))]
     return (own or found)[:MOST_OF_ONE]
@@ -51,22 +56,19 @@ def _of_effect(statement: Statement, rewriting: Rewriting) -> Iterator[Break]:
     is_assignment = core.type.startswith("assignment") and value is not None
     if is_value or core.type == "return_statement":
         result = node if is_value else next((each for each in core.named_children if not each.is_extra), None)
-        if (
-            result
-            and rewriting.wrong
-            and text_of(result) not in ("self", "this", "None", "undefined", "NotImplemented")
-        ):
-            yield Break("result", result, rewriting.wrong.replace("§", text_of(result)))
+        if result and rewriting.wrong and text_of(result) not in _NO_RESULT:
+            yield Break("result", result, rewriting.wrong)
         elif statement.parent and not statement.parent.is_definition and _can_be_left_out(statement):
-            yield Break("statement", node, rewriting.left_out.replace("§", text_of(node)))
+            yield Break("statement", node, rewriting.left_out)
     elif node.type == "decorator":
         yield Break("value", node, "")
     elif is_assignment and value and rewriting.wrong and re.fullmatch(r"\w+", text_of(target)):
         if not re.search(r"getLogger|^lambda\b|\byield\b", text_of(value)) and value.type != "assignment":
-            yield Break("value", value, rewriting.wrong.replace("§", text_of(value)))
+            yield Break("value", value, rewriting.wrong)
     elif _can_be_left_out(statement) and (is_assignment or _ACTS.fullmatch(core.type) or "return_" in core.type):
         is_required = re.match(r"super\((?!\)\.)|(module\.)?exports\b", text_of(node))
-        yield from () if is_required else [Break("statement", node, rewriting.left_out.replace("§", text_of(node)))]
+        if not is_required:
+            yield Break("statement", node, rewriting.left_out)
 
 
 def _can_be_left_out(statement: Statement) -> bool:
@@ -97,15 +99,15 @@ def _of_conditions(statement: Statement, rewriting: Rewriting) -> Iterator[Break
             continue
         operator = text_of(condition.child_by_field_name("operator"))
         is_loop = not re.match("if|elif|conditional|ternary", node.type)
-        never = Break("never", condition, rewriting.never.replace("§", text_of(condition)))
-        always = Break("always", condition, rewriting.always.replace("§", text_of(condition)))
+        never = Break("never", condition, rewriting.never)
+        always = Break("always", condition, rewriting.always)
         if is_loop or _ends_endless_loop(statement):
             yield never if is_loop else always
         elif operator in ("and", "&&", "or", "||"):
             is_and = operator in ("and", "&&")
             yield never if is_and else always
             for part in _parts(condition, operator):
-                yield Break("part", part, (rewriting.always if is_and else rewriting.never).replace("§", text_of(part)))
+                yield Break("part", part, rewriting.always if is_and else rewriting.never)
         else:
             yield from (never, always)
 
@@ -127,14 +129,10 @@ def condition_of(node: Node) -> Node | None:
 
 
 def _of_boundaries(statement: Statement) -> Iterator[Break]:
-    for leaf in statement.leaves:
-        is_comparison = leaf.parent is not None and leaf.parent.type in ("comparison_operator", "binary_expression")
-        if (
-            is_comparison
-            and (other := _BOUNDARIES.get(text_of(leaf)))
-            and not text_of(statement.core).startswith("assert")
-        ):
-            yield Break("boundary", leaf, other)
+    for leaf, word in zip(statement.leaves, statement.words, strict=True):
+        is_comparison = word in _BOUNDARIES and leaf.parent and leaf.parent.type in _COMPARISONS
+        if is_comparison and not text_of(statement.core).startswith("assert"):
+            yield Break("boundary", leaf, _BOUNDARIES[word])
 
 
 def emptying(source: Source, function: Definition) -> list[Mutant]:

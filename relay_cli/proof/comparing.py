@@ -22,7 +22,7 @@ _SETTINGS = re.compile(r"(^|/)(settings|config|conf)(/|\.py$)")
 
 
 @dataclass
-class Changed:
+class ChangedStatement:
     """A statement that is not as it was."""
 
     new: Statement
@@ -32,8 +32,8 @@ class Changed:
 
 
 @dataclass
-class Comparison:
-    changed: list[Changed] = field(default_factory=list)
+class StatementChanges:
+    changed: list[ChangedStatement] = field(default_factory=list)
     removed: list[Statement] = field(default_factory=list)  # whole, and with nothing in their place
     unwrapped: list[Statement] = field(default_factory=list)  # heads that are gone, though what they held is there
     displaced: list[Displaced] = field(default_factory=list)
@@ -44,8 +44,8 @@ class Comparison:
     reached: list[str] = field(default_factory=list)  # the files that were read in time
 
 
-def compare(sources: Sources, has_time: Callable[[], bool]) -> Comparison:
-    found, gone, replaced = Comparison(), list[Statement](), set[Statement]()
+def compare(sources: Sources, has_time: Callable[[], bool]) -> StatementChanges:
+    found, gone, replaced = StatementChanges(), list[Statement](), set[Statement]()
     names: dict[Statement, tuple[set[str], set[str]]] = {}
     held: dict[Statement, list[Statement]] = defaultdict(list)
     gained = Counter[str]()
@@ -71,7 +71,7 @@ def compare(sources: Sources, has_time: Callable[[], bool]) -> Comparison:
                 words = _words_of(before[owner]), _words_of(after[owner])
                 names |= dict.fromkeys((each.new for each in found.changed[count:]), words)
     arrived = [each.new for each in found.changed]
-    gone = _take_out_moves(found, gone)
+    gone = gone and _take_out_moves(found, gone)
     found.changed = [one for one in found.changed if one.replaces_code or not _is_needless_return(one.new)]
     _pair_renamed_functions(found)
     found.renamed |= {name for name, count in gained.items() if abs(count) > 1}  # where it is set, and where it is used
@@ -81,7 +81,8 @@ def compare(sources: Sources, has_time: Callable[[], bool]) -> Comparison:
             one.difference = small_edits.between(one.old, one.new, Names(*names[one.new], redefined, found.renamed))
     grown, edited = {one.new.home for one in found.changed if not one.old}, {one.new for one in found.changed}
     found.displaced = displacing.of(found.counterparts, grown | {each.home for each in gone}, edited)
-    _sort_removals(found, gone, replaced, held, _Additions(found.changed, arrived))
+    if gone:
+        _sort_removals(found, gone, replaced, held, _Additions(found.changed, arrived))
     for each in found.removed:
         if each.home in grown or (each.parent and found.counterparts.get(each.parent) in edited):
             found.reworked.add(each)
@@ -92,7 +93,7 @@ def _names_in(source: Source) -> set[str]:
     return {each.name.rpartition(".")[2] for each in source.definitions} | {each.name for each in source.imports}
 
 
-def _pair_renamed_functions(found: Comparison) -> None:
+def _pair_renamed_functions(found: StatementChanges) -> None:
     """A function that is gone has a new name, if a new one holds its statements."""
     fresh = {one.new for one in found.changed if not one.old and one.new.is_definition}
     for old, new in list(found.counterparts.items()):
@@ -112,7 +113,7 @@ def _words_of(every: Sequence[Statement]) -> set[str]:
 
 
 def _align(
-    found: Comparison, replaced: set[Statement], old: Sequence[Statement], new: Sequence[Statement]
+    found: StatementChanges, replaced: set[Statement], old: Sequence[Statement], new: Sequence[Statement]
 ) -> Iterator[Statement]:
     """Add the statements of one function that differ, and yield the old ones that have no counterpart."""
     left, right = ([" ".join(each.outline).encode(errors="replace") for each in side] for side in (old, new))
@@ -123,9 +124,9 @@ def _align(
             if partner := _most_alike(each, removed):
                 removed.remove(partner)
                 found.counterparts[partner] = each
-                found.changed.append(Changed(each, partner, replaces_code=True))
+                found.changed.append(ChangedStatement(each, partner, replaces_code=True))
             else:
-                unpaired.append(Changed(each))
+                unpaired.append(ChangedStatement(each))
         for one in unpaired:
             one.replaces_code = bool(removed)
         found.changed += unpaired
@@ -143,15 +144,15 @@ def _most_alike(new: Statement, candidates: Sequence[Statement]) -> Statement | 
             return float(_name(old) == _name(new))
         return SequenceMatcher(None, old.words[:200], new.words[:200]).ratio()
 
-    best = max(candidates[:_MOST_PAIRED], key=likeness, default=None)
-    return best if best and likeness(best) >= 0.5 else None
+    alike = {old: score for old in candidates[:_MOST_PAIRED] if (score := likeness(old)) >= 0.5}
+    return max(alike, key=alike.__getitem__, default=None)
 
 
 def _name(definition: Statement) -> str:
     return next((text_of(leaf) for leaf in definition.leaves if leaf.type.endswith("identifier")), "")
 
 
-def _take_out_moves(found: Comparison, gone: list[Statement]) -> list[Statement]:
+def _take_out_moves(found: StatementChanges, gone: list[Statement]) -> list[Statement]:
     """Drop what only moved, and pair what moved with a small edit. Returns the old statements that are left."""
     by_words, by_shape = defaultdict(list), defaultdict(list)
     for each in gone:
@@ -196,10 +197,10 @@ def _name_of_decorated(decorator: Statement) -> str:
 class _Additions:
     """What the new code has that may stand for a statement that is gone."""
 
-    def __init__(self, changed: Sequence[Changed], arrived: Sequence[Statement]) -> None:
+    def __init__(self, changed: Sequence[ChangedStatement], arrived: Sequence[Statement]) -> None:
         self._words = _words_of(arrived)
         imports = (each for each in arrived if not each.owner and "require" in each.words)
-        self._required = {(each.source.path, name) for each in imports for name in _declared(each)}
+        self._required = {(each.source.path, name) for each in imports for name in each.language.declared(each.node)}
         self._forms = {_form(one.new) for one in changed if not one.old}
         self._fresh_words: dict[object, set[str]] = defaultdict(set)  # these two by home
         self._conditions: dict[object, set[tuple[str, ...]]] = defaultdict(set)
@@ -219,7 +220,7 @@ class _Additions:
         return _form(head) in self._forms or _has_moved(last, self._words)
 
     def stand_for(self, old: Statement) -> bool:
-        is_required_instead = any((old.source.path, name) in self._required for name in _declared(old))
+        is_required_instead = any((old.source.path, name) in self._required for name in old.language.declared(old.node))
         if is_required_instead or _has_moved(old, self._words):
             return True
         if old.core.type.startswith(("call", "await")):
@@ -232,7 +233,7 @@ class _Additions:
 
 
 def _sort_removals(
-    found: Comparison,
+    found: StatementChanges,
     gone: Sequence[Statement],
     replaced: set[Statement],
     held: dict[Statement, list[Statement]],
@@ -249,7 +250,7 @@ def _sort_removals(
     kept = {(each.home, each.outline) for each in found.counterparts.values()}
     emptied = {each for each in gone if all(inner in missing for inner in held[each])}
     for each in gone:
-        if each.parent in emptied or each.only_tells or additions.choose_as(each) or _is_needless_return(each):
+        if each.parent in emptied or each.only_logs or additions.choose_as(each) or _is_needless_return(each):
             continue
         if each.parent and each.parent in missing and additions.choose_as(each.parent):
             continue
@@ -266,7 +267,7 @@ def _sort_removals(
         elif each.core.type.startswith("if") and inside and displacing.LEAVES.match(text_of(inside[-1].core)):
             is_needed = not additions.guard_as(each, inside[-1])
         else:
-            is_busy = any(not inner.only_tells for inner in inside) or not inside
+            is_busy = any(not inner.only_logs for inner in inside) or not inside
             is_replaced = each in replaced or (each.home, each.outline) in hoisted or additions.stand_for(each)
             is_merged = each.parent in turned and (each.home, each.outline) in kept  # with its twin in another branch
             is_needed = is_busy and not (is_replaced or is_merged) and _is_used(each, found)
@@ -283,7 +284,6 @@ def _is_needless_return(statement: Statement) -> bool:
 
 def _conditions(statement: Statement) -> set[tuple[str, ...]]:
     """What it tests, with `a and not b` as `a` and `b`."""
-    assert statement.source.language
     found, waiting = set(), list(filter(None, map(breaking.condition_of, statement.own_nodes())))
     while waiting:
         node = waiting.pop()
@@ -291,7 +291,7 @@ def _conditions(statement: Statement) -> set[tuple[str, ...]]:
         if is_joined or node.type in ("not_operator", "parenthesized_expression"):
             waiting += node.named_children
         else:
-            found.add(statements.outline_of(statement.source.language, node))
+            found.add(statements.own_words(statement.language, node).outline)
     return found
 
 
@@ -318,15 +318,10 @@ def _is_called_unseen(definition: Statement) -> bool:
     return bool(definition.owner) and bool(is_special or ("super" in text and text.count("\n") > 1))
 
 
-def _declared(statement: Statement) -> list[str]:
-    assert statement.source.language
-    return [*statement.source.language.declared(statement.node)]
-
-
-def _is_used(old: Statement, found: Comparison) -> bool:
+def _is_used(old: Statement, found: StatementChanges) -> bool:
     """False for a variable, a field or a setting that nothing in its file mentions any more."""
     target = old.core.child_by_field_name("left")
-    names = _declared(old) or re.findall(r"\w+$", text_of(target))
+    names = [*old.language.declared(old.node)] or re.findall(r"\w+$", text_of(target))
     if not names or (old.owner and not old.function):  # a framework reads a class's attributes
         return old.function is not None or old.owner is not None or old.core.type.startswith(("call", "if"))
     if not old.owner and _SETTINGS.search(old.source.path) and not {*names} & found.renamed:

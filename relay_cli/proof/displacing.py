@@ -20,7 +20,7 @@ class Displaced(NamedTuple):
     is_small_edit: bool  # nothing else in its function makes up for it
 
 
-class _Place(NamedTuple):
+class _Branch(NamedTuple):
     holder: Statement | None
     is_in_else: bool
 
@@ -31,7 +31,7 @@ def of(
     """`reworked` are the homes that have gained or lost statements, and `edited` the new statements that differ."""
     homes = defaultdict(list)
     for old, new in counterparts.items():
-        if old.home == new.home and not (old.is_definition or old.only_tells or old.node.type == "decorator"):
+        if old.home == new.home and not (old.is_definition or old.only_logs or old.node.type == "decorator"):
             homes[old.home].append((old, new))
     found = []
     for home, pairs in homes.items():
@@ -39,7 +39,7 @@ def of(
         is_in_order = all(one.node.start_byte < other.node.start_byte for (_, one), (_, other) in pairwise(pairs))
         blocks = defaultdict(list)
         for old, new in pairs:
-            was, now = _place(old), _place(new)
+            was, now = _branch_of(old), _branch_of(new)
             holder = counterparts.get(was.holder) if was.holder else None
             if (holder, was.is_in_else) == now:
                 blocks[now].append((old, new))
@@ -60,16 +60,16 @@ def _names(statement: Statement) -> set[str]:
     return {text_of(leaf) for leaf in statement.leaves if leaf.type == "identifier"}
 
 
-def _place(statement: Statement) -> _Place:
+def _branch_of(statement: Statement) -> _Branch:
     """An `else` behind a branch that leaves is the same as none."""
     holder = statement.parent
     if holder is None:
-        return _Place(None, False)
+        return _Branch(None, False)
     branches = holder.core.children_by_field_name("alternative")
     if not branches or statement.node.start_byte < branches[0].start_byte:
-        return _Place(holder, False)
+        return _Branch(holder, False)
     earlier = [each.child_by_field_name("consequence") for each in (holder.core, *branches[:-1])]
-    return _place(holder) if all(map(_leaves, earlier)) else _Place(holder, True)
+    return _branch_of(holder) if all(map(_leaves, earlier)) else _Branch(holder, True)
 
 
 def _leaves(branch: Node | None) -> bool:

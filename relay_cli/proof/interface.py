@@ -42,14 +42,7 @@ def _is_public(source: Source, definition: Definition) -> bool:
     parts, head = definition.name.split("."), source.lines[definition.node.start_point.row].lstrip()
     if any(re.match(r"_(?!_\w+__$)|#", part) for part in parts) or definition.name.endswith("'"):
         return False
-    if source.path.endswith(".go"):
-        return all(part[:1].isupper() for part in parts)
-    if source.path.endswith(".rs"):
-        return head.startswith(b"pub ")
-    if source.path.endswith(".py"):
-        return True
-    is_exported = re.search(rb"\bexports?\b[^\n]*\b" + re.escape(parts[0].encode()) + rb"\b", source.text)
-    return bool(is_exported) and not head.startswith((b"private", b"protected"))
+    return source.language is not None and source.language.is_public(parts, head, source.text)
 
 
 def _parameters(source: Source, definition: Definition) -> list[str]:

@@ -18,7 +18,7 @@ from relay_cli.checks.planning import Planned
 from relay_cli.checks.scratch_runs import NOTES, Finished, Pool, Task
 from relay_cli.proof import misnamed, plans, probes, switches
 from relay_cli.proof.budget import TimeBudget
-from relay_cli.proof.plans import Plan
+from relay_cli.proof.plans import ProofPlan
 from relay_cli.proof.request import Request
 from relay_cli.proof.roles import Roles
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles, result_of
@@ -105,7 +105,7 @@ class Lab:
         return [name for name in names if not re.search(r"(^|/)(node_modules|\.?venv|target|vendor)/", name)]
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> ProofPlan:
         return plans.of(self.versions, self.budget.has_time)
 
     def has_run(self, only: TestFiles) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-WITH_TEST_SETTINGS = ("package.json", "pyproject.toml", "setup.cfg")
 _RUNNER_KEYS = ("jest", "mocha", "ava", "vitest")  # in package.json
 _MANIFEST = re.compile(
     r"(package|composer|deno|jsr|[jt]sconfig[\w.-]*)\.jsonc?|(pyproject|Cargo)\.toml|setup\.(py|cfg)|MANIFEST\.in"
@@ -33,8 +32,12 @@ def differ_only_in_version(path: str, old: bytes, new: bytes) -> bool:
     return False
 
 
-def test_settings(name: str, data: bytes) -> object:
-    text = data.decode("utf-8-sig", "replace")
+def may_hold_test_settings(path: str) -> bool:
+    return path.rpartition("/")[2] in ("package.json", "pyproject.toml", "setup.cfg")
+
+
+def test_settings(path: str, data: bytes) -> object:
+    name, text = path.rpartition("/")[2], data.decode("utf-8-sig", "replace")
     with suppress(ValueError, AttributeError):
         if name == "package.json":
             manifest = json.loads(text)
@@ -45,11 +48,11 @@ def test_settings(name: str, data: bytes) -> object:
     return text.partition("[tool:pytest]")[2].partition("\n[")[0]
 
 
-def with_test_settings(name: str, manifest: bytes, source: bytes) -> bytes:
+def with_test_settings(path: str, manifest: bytes, source: bytes) -> bytes:
     """Return a manifest with another's test settings. Only a package.json can keep the rest of its own."""
     keys = ("scripts", *_RUNNER_KEYS)
     with suppress(ValueError, AttributeError):
-        if name == "package.json":
+        if path.endswith("package.json"):
             theirs: Mapping[str, Any] = json.loads(source)
             kept = {key: value for key, value in json.loads(manifest).items() if key not in keys}
             return json.dumps(kept | {key: theirs[key] for key in keys if key in theirs}, indent=2).encode() + b"\n"

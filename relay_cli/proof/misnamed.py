@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Collection
 from pathlib import Path
 
+from relay_cli.checkouts import layout
 from relay_cli.checks import planning
 from relay_cli.git import trees
 from relay_cli.git.changes import Change
@@ -27,7 +29,7 @@ def find(repo: Path, change: Change, roles: Roles) -> dict[str, Role]:
     changed = trees.differences(repo, change.base, change.tree)
     found: dict[str, Role] = {}
     with trees.reader(repo) as read:
-        attributes = read(trees.files(repo, change.base).get(".gitattributes")).decode(errors="replace")
+        attributes = read(layout.entries(repo, change.base).get(".gitattributes")).decode(errors="replace")
         generated = re.findall(r"(?m)^([^#\s]\S*)\s.*(?<![-!])\blinguist-generated(?:=true)?(?:\s|$)", attributes)
         for path, entries in changed.items():
             if roles.of(path) in ("source", "other"):
@@ -41,17 +43,20 @@ def find(repo: Path, change: Change, roles: Roles) -> dict[str, Role]:
             has_no_suffix = "." not in posixpath.basename(path) and roles.of(path) == "other"
             if has_no_suffix and read(entries.new or entries.old).startswith(b"#!"):
                 found[path] = "source"
-    if documents := list(filter(roles.may_be_data, changed)):
-        quoted = named_in_code(repo, change.tree, {posixpath.basename(path) for path in documents}, roles)
-        found |= {path: "other" for path in documents if posixpath.basename(path) in quoted}
-    return found
+    documents = list(filter(roles.may_be_data, changed))
+    return found | dict.fromkeys(named_in_code(repo, change.tree, documents, roles), "other")
 
 
-def named_in_code(repo: Path, tree: str, names: set[str], roles: Roles) -> set[str]:
-    """Return the file names that end a string somewhere in the source code."""
-    if not names:
-        return set()
-    patterns = "\n".join(f"{name}{quote}" for name in names for quote in "'\"" if "\n" not in name)
-    rows = attempt(repo, "grep", "-I", "-o", "-z", "--fixed-strings", "-f", "-", tree, "--", stdin=patterns).out
-    matches = (row.removeprefix(f"{tree}:").partition("\0") for row in rows.split("\n"))
-    return {text[:-1] for path, _, text in matches if planning.source_files([path]) and roles.of(path) == "source"}
+def named_in_code(repo: Path, tree: str, paths: Collection[str], roles: Roles) -> list[str]:
+    """Return the files whose names end a string somewhere in the source code."""
+    names = {posixpath.basename(path) for path in paths}
+    patterns = [f"{name}{quote}" for name in names for quote in "'\"" if "\n" not in name]
+    matches = search(repo, tree, "--fixed-strings", patterns) if patterns else []
+    named = {text[:-1] for path, text in matches if planning.is_source(path) and roles.of(path) == "source"}
+    return [path for path in paths if posixpath.basename(path) in named]
+
+
+def search(repo: Path, tree: str, syntax: str, patterns: Collection[str]) -> list[tuple[str, str]]:
+    """Return each match in a tree's text files, after its file. `syntax` is git's option for the kind of pattern."""
+    rows = attempt(repo, "grep", "-I", "-o", "-z", syntax, "-f", "-", tree, "--", stdin="\n".join(patterns)).out
+    return re.findall(rf"{tree}:([^\0]*)\0(.*)", rows)

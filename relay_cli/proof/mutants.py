@@ -55,8 +55,7 @@ def applied(text: bytes, mutants: Iterable[Mutant]) -> bytes:
 def joined(text: bytes, mutants: Sequence[Mutant]) -> Mutant:
     """One mutant that does what these do together."""
     start, end = min(each.start for each in mutants), max(each.end for each in mutants)
-    whole = applied(text, mutants)
-    return Mutant(mutants[0].path, start, end, whole[start : len(whole) - len(text) + end])
+    return Mutant(mutants[0].path, start, end, applied(text[:end], mutants)[start:])
 
 
 def risk_of(code: bytes) -> int:

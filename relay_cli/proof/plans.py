@@ -1,11 +1,12 @@
 """Work out which lines a change touches, where to put probes, and what to undo or break. No I/O."""
 
+import gc
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -15,16 +16,16 @@ from relay_cli.languages.protocol import text_of
 from relay_cli.languages.statements import Statement
 from relay_cli.languages.syntax import Source
 from relay_cli.proof import breaking, comparing, hunks, mutants, probes, undoing
-from relay_cli.proof.comparing import Changed, Comparison
+from relay_cli.proof.behaviour import Pair
+from relay_cli.proof.comparing import ChangedStatement, StatementChanges
 from relay_cli.proof.displacing import Displaced
 from relay_cli.proof.hunks import Hunk
-from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
+from relay_cli.proof.mutants import Mutant, Mutation, risk_of
 from relay_cli.proof.observations import MutationKind
 from relay_cli.proof.restoring import Restorer
 from relay_cli.proof.small_edits import SmallEdit
-from relay_cli.proof.versions import Texts, Versions
+from relay_cli.proof.versions import Versions
 
-MOST_DATA_HUNKS = 10  # of one file; more are undone together
 _FIRST = ("small edit", "removal", "undone", "emptied", "result", "statement", "never", "always", "part")
 # An edit that only adds imports, or only drops some. Whether the code needs them is the compiler's to say.
 _IMPORTS = r"(?:(?:# ?include \S+|(?:import|using|use) [\w.\\* ]+;) ?)+"
@@ -35,7 +36,6 @@ _OUT_OF_REACH = re.compile(
     r"|except \(?(ImportError|ModuleNotFoundError|KeyboardInterrupt)|sys\.(version_info|platform)|os\.name"
     r"|process\.platform|runtime\.GOOS|\berr != nil|require\.main"
 )
-_FOR_ONE_PLATFORM = re.compile(r"_(windows|darwin|linux|\w*bsd|solaris|plan9|android|ios|js|wasm|arm64|amd64)\.go$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Spot:
 
 
 @dataclass
-class Plan:
+class ProofPlan:
     mutations: list[Mutation] = field(default_factory=list)  # one of each function before a second of any
     spots: list[Spot] = field(default_factory=list)
     lines: dict[str, list[int]] = field(default_factory=dict)  # by path: every changed line that is not in a test
@@ -60,9 +60,20 @@ class Plan:
     probes: int = 0  # how many there are
 
 
-def of(versions: Versions, has_time: Callable[[], bool]) -> Plan:
-    plan = Plan()
-    parsed = {path: pair for path, pair in versions.parsed.items() if pair.new.language}
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Nearly every node lives until the plan is made, so a search for garbage would only go over them again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collector()
+def of(versions: Versions, has_time: Callable[[], bool]) -> ProofPlan:
+    plan = ProofPlan()
+    parsed = {path: pair for path, pair in versions.sources.items() if pair.new.language}
     comparison = comparing.compare(parsed, has_time)
     planners = {path: _FilePlanner(plan, comparison, *parsed[path]) for path in comparison.reached}
     for one in comparison.changed:
@@ -78,15 +89,15 @@ def of(versions: Versions, has_time: Callable[[], bool]) -> Plan:
     others = [path for path in (*versions.sources, *versions.data) if versions.changed[path].new]
     for path in others:
         if not has_time() or (path in parsed and path not in planners):
-            plan.unread[path] = _changed_lines(versions.sources.get(path) or versions.data[path])
+            plan.unread[path] = _changed_lines(*(versions.sources.get(path) or versions.data[path]))
         elif path in planners:
             planners[path].add()
         elif path in versions.data:
-            _add_edits(plan, path, versions.data[path], list(_of_data(path, versions.data[path])))
+            _add_edits(plan, versions.data[path], list(undoing.of_data(*versions.data[path])))
         else:
-            _add_edits(plan, path, versions.sources[path], _of_unparsed(versions, path))
-    for path, texts in versions.not_written_by_hand.items():
-        plan.lines[path] = _changed_lines(texts)
+            _add_edits(plan, versions.sources[path], _of_unparsed(versions, path))
+    for path, pair in versions.not_written_by_hand.items():
+        plan.lines[path] = _changed_lines(*pair)
     plan.mutations = _ranked(plan.mutations)
     return plan
 
@@ -104,56 +115,30 @@ def _ranked(found: Sequence[Mutation]) -> list[Mutation]:
     return [each for one in rounds.values() for each in sorted(one, key=rank)]
 
 
-def _hunks(texts: Texts) -> list[Hunk]:
-    old, new = texts.old.splitlines(keepends=True), texts.new.splitlines(keepends=True)
-    return hunks.between(old, range(len(old)), new, range(len(new)))
+def _changed_lines(old: Source, new: Source) -> list[int]:
+    found = hunks.between(old.lines, range(len(old.lines)), new.lines, range(len(new.lines)))
+    return [number + 1 for hunk in found for number in hunk.new if new.lines[number].strip()]
 
 
-def _changed_lines(texts: Texts) -> list[int]:
-    lines = texts.new.splitlines()
-    return [number + 1 for hunk in _hunks(texts) for number in hunk.new if lines[number].strip()]
-
-
-def _add_edits(plan: Plan, path: str, texts: Texts, found: Sequence[Mutation]) -> None:
-    plan.lines[path] = changed = _changed_lines(texts)
+def _add_edits(plan: ProofPlan, pair: Pair, found: Sequence[Mutation]) -> None:
+    path = pair.new.path
+    plan.lines[path] = changed = _changed_lines(*pair)
     plan.mutations += found
     for each in found:
         plan.spots.append(Spot(path, None, [n for n in changed if each.lines[0] <= n <= each.lines[1]], each.new))
 
 
 def _of_unparsed(versions: Versions, path: str) -> list[Mutation]:
-    old, new = versions.parsed[path]
+    old, new = versions.sources[path]
     if new.meaning == old.meaning:
         return []
     if old.text:
         found = undoing.EditedFile(old, new).mutations()
         return [each for each in found if not _ONLY_IMPORTS.fullmatch(each.content)]
-    if any(pair.old.meaning == new.meaning != pair.new.meaning for pair in versions.parsed.values()):
+    if any(pair.old.meaning == new.meaning != pair.new.meaning for pair in versions.sources.values()):
         return []  # it has only moved
     emptied = [Mutant(path, 0, len(new.text), b"")]
     return [Mutation(path, None, (1, len(new.lines)), emptied, "emptied", new.meaning, risk_of(new.text), is_new=True)]
-
-
-def _of_data(path: str, texts: Texts) -> Iterator[Mutation]:
-    old, new = texts.old.splitlines(keepends=True), texts.new.splitlines(keepends=True)
-    offsets, found = [0, *accumulate(map(len, new))], _hunks(texts)
-    for group in [found] if len(found) > MOST_DATA_HUNKS else [[hunk] for hunk in found]:
-        edits = [Mutant(path, offsets[e.start], offsets[e.stop], e.text) for e in hunks.undoing(group, old)]
-        numbers = [number for hunk in group for number in hunk.new] or [max(0, min(group[0].at, len(new) - 1))]
-        before, after = b"".join(old[n] for h in group for n in h.old), b"".join(new[n] for h in group for n in h.new)
-        yield Mutation(
-            path,
-            None,
-            (numbers[0] + 1, numbers[-1] + 1),
-            [mutants.joined(texts.new, edits)],
-            "undone" if old else "emptied",
-            content_of(before, after),
-            risk_of(before + after),
-            old=undoing.excerpt(before),
-            new=undoing.excerpt(after),
-            is_new=not old,
-            is_data=True,
-        )
 
 
 class _Gap(NamedTuple):
@@ -189,9 +174,9 @@ def _gap_left_by(old: Statement, new_by_node: Mapping[tuple[str, int], Statement
 class _FilePlanner:
     """Plans one file in a language that Relay can parse."""
 
-    def __init__(self, plan: Plan, comparison: Comparison, old: Source, new: Source) -> None:
+    def __init__(self, plan: ProofPlan, comparison: StatementChanges, old: Source, new: Source) -> None:
         self._plan, self._comparison, self._old, self._new = plan, comparison, old, new
-        self.changed: list[Changed] = []
+        self.changed: list[ChangedStatement] = []
         self.removed: list[tuple[Statement, _Gap | None]] = []
         self.unwrapped: dict[str | None, Statement] = {}  # these two by function
         self.displaced: dict[str | None, list[Displaced]] = defaultdict(list)
@@ -201,19 +186,17 @@ class _FilePlanner:
         self._entries: dict[str | None, int | None] = {}
         self._definitions = {each.name: each for each in new.definitions if each.is_function}
         self._old_names = {each.name for each in old.definitions}
-        self._offsets = [0, *accumulate(map(len, new.lines))]
         assert new.language
         self._restorer = Restorer(new.language, old, new)
 
     def add(self) -> None:
         plan, new = self._plan, self._new
-        lines = [n for n in _changed_lines(Texts(self._old.text, new.text)) if n - 1 not in new.test_lines]
+        lines = [n for n in _changed_lines(self._old, new) if n - 1 not in new.test_lines]
         plan.lines[new.path], changed_lines = lines, set(lines)
         first = len(plan.mutations)
         for one in self.changed:
-            if not (one.new.only_tells or one.new.names_a_type) and (
-                one.difference.is_rewritten or one.difference.edits
-            ):
+            differs = one.difference.is_rewritten or one.difference.edits
+            if differs and not (one.new.only_logs or one.new.names_a_type):
                 self._add_statement(one, changed_lines)
         self._add_new_functions(plan.mutations[first:])
         self._add_rewrites()
@@ -231,7 +214,7 @@ class _FilePlanner:
         if self._insertions:
             plan.probed |= probes.probed(new, self._insertions, plan.probed)
 
-    def _add_statement(self, one: Changed, changed_lines: set[int]) -> None:
+    def _add_statement(self, one: ChangedStatement, changed_lines: set[int]) -> None:
         statement, probe = one.new, self._probe(one.new)
         shown, rows = self._line_text(statement.lines[0]), {row for row in statement.lines if row + 1 in changed_lines}
         for edit in one.difference.edits:
@@ -244,8 +227,7 @@ class _FilePlanner:
             self._add("small edit", statement, _span(statement), dropped, "", shown, probe)
         elif one.difference.is_rewritten:
             for each in breaking.of(statement, rows):
-                mutant = Mutant(self._new.path, each.node.start_byte, each.node.end_byte, each.replacement.encode())
-                about = undoing.excerpt(each.node.text or b"", 1)
+                mutant, about = each.mutant(self._new.path), undoing.excerpt(each.node.text or b"", 1)
                 self._add(each.kind, statement, _span(statement), [mutant], about, shown, probe)
         if not statement.is_definition or one.difference.edits:
             self._add_spot(statement, [line + 1 for line in statement.lines if line + 1 in changed_lines])
@@ -253,9 +235,11 @@ class _FilePlanner:
     def _shown(self, edit: SmallEdit, changed_rows: set[int]) -> tuple[int, str, str]:
         """Return the row of an edit, with its lines before and after. A list may be long, so leave out what stayed."""
         text = self._new.text
-        first, last = (bisect_right(self._offsets, at, hi=len(self._new.lines)) - 1 for at in (edit.start, edit.end))
-        rows, rest = range(first, last + 1), text[edit.end : self._offsets[last + 1]].removesuffix(b"\n")
-        before = text[self._offsets[first] : edit.start] + edit.old.encode() + rest
+        first, last = (
+            bisect_right(self._new.offsets, at, hi=len(self._new.lines)) - 1 for at in (edit.start, edit.end)
+        )
+        rows, rest = range(first, last + 1), text[edit.end : self._new.offsets[last + 1]].removesuffix(b"\n")
+        before = text[self._new.offsets[first] : edit.start] + edit.old.encode() + rest
         old, new = (
             [line.strip() for line in lines] for lines in (before.split(b"\n"), self._new.lines[first : last + 1])
         )
@@ -267,7 +251,8 @@ class _FilePlanner:
         shown, probe = self._line_text(statement.lines[0]), self._probe(statement)
         context = (statement, *statement.holders())
         is_out_of_reach = any(_OUT_OF_REACH.search(self._line_text(each.lines[0])) for each in context)
-        is_out_of_reach = is_out_of_reach or bool(_FOR_ONE_PLATFORM.search(self._new.path))
+        if platform_files := statement.language.platform_files:
+            is_out_of_reach |= bool(platform_files.search(self._new.path))
         self._plan.spots.append(Spot(self._new.path, statement.function, lines, shown, probe, is_out_of_reach))
 
     def _decorates_old(self, decorator: Statement) -> bool:
@@ -278,7 +263,7 @@ class _FilePlanner:
     def _add_new_functions(self, found: Sequence[Mutation]) -> None:
         """One that has no result to replace is made to do nothing."""
         with_result = {each.function for each in found if each.kind == "result"}
-        written = {one.new.function for one in self.changed if one.difference.is_rewritten and not one.new.only_tells}
+        written = {one.new.function for one in self.changed if one.difference.is_rewritten and not one.new.only_logs}
         for function in undoing.only_in(self._new, self._old):
             if function.is_function and function.name in written - with_result:
                 span, head = (function.node.start_point.row + 1,) * 2, self._line_text(function.node.start_point.row)
@@ -290,7 +275,7 @@ class _FilePlanner:
     def _add_rewrites(self) -> None:
         """Undo whole each edit that is more than a small one, to see whether a test can tell it from the old code."""
         rewritten = [one.new for one in self.changed if one.replaces_code and one.difference.is_rewritten]
-        rewritten = [each for each in rewritten if not (each.is_definition or each.only_tells or each.names_a_type)]
+        rewritten = [each for each in rewritten if not (each.is_definition or each.only_logs or each.names_a_type)]
         lines = {line + 1 for each in rewritten for line in each.lines}
         if not (lines or self.unwrapped):
             return
@@ -365,13 +350,12 @@ class _FilePlanner:
 
     def _restored(self, old: Statement, row: int, start: int, end: int, text: str, whole: bool = False) -> list[Mutant]:
         """An edit that brings old code back, with the imports and helpers that it needs."""
-        edit, path = Mutant(self._new.path, start, end, text.encode()), self._new.path
+        edit = Mutant(self._new.path, start, end, text.encode())
         rows = syntax.lines_of(_with_decorators(old)) if whole else old.lines
         if old.source is not self._old:
             return [edit]
         needed = self._restorer.edits([Hunk(rows, (), row)], {})
-        edits = [Mutant(path, self._offsets[each.start], self._offsets[each.stop], each.text) for each in needed]
-        edits = [each for each in edits if not start < each.start < end]
+        edits = [each for each in undoing.in_bytes(self._new, needed) if not start < each.start < end]
         return [mutants.joined(self._new.text, [*edits, edit]), edit] if edits else [edit]
 
     def _add(
@@ -386,11 +370,9 @@ class _FilePlanner:
     ) -> None:
         content = f"{kind} {' '.join(statement.words)} {old}"
         is_new = statement.function is not None and statement.function not in self._old_names
-        function = statement.function or statement.owner
-        mutation = Mutation(
-            self._new.path, function, lines, ways, kind, content, risk_of(new.encode()), old, new, is_new
-        )
-        self._plan.mutations.append(replace(mutation, probe=probe))
+        function, risk = statement.function or statement.owner, risk_of(new.encode())
+        mutation = Mutation(self._new.path, function, lines, ways, kind, content, risk, old, new, is_new, probe=probe)
+        self._plan.mutations.append(mutation)
 
     def _probe(self, statement: Statement) -> int | None:
         """A statement that has no place for a probe goes by its function's."""

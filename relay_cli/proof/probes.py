@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from relay_cli.checks.scratch_runs import NOTES
 from relay_cli.languages import syntax
+from relay_cli.languages.protocol import Language
 from relay_cli.languages.statements import Statement
 from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof import breaking, mutants, switches
@@ -30,10 +31,9 @@ Reach = Mapping[int, Sequence[Reacher]]
 
 def edits_for(statement: Statement, number: int) -> list[Mutant]:
     """The insertions that note when a statement runs. None if it has no place for one."""
-    assert statement.source.language
-    rewriting, node, path = statement.source.language.rewriting, statement.node, statement.source.path
-    hit, parent = rewriting.hit.replace("§", str(number)), node.parent.type if node.parent else ""
-    around = partial(_around, path, hit)
+    language, rewriting, node = statement.language, statement.language.rewriting, statement.node
+    parent = node.parent.type if node.parent else ""
+    around = partial(_around, statement.source.path, _hit(language, number))
     if statement.is_definition or any("const fn" in " ".join(each.words) for each in statement.holders()):
         return []
     if (condition := breaking.condition_of(statement.core)) and parent != "arrow_function":
@@ -42,7 +42,7 @@ def edits_for(statement: Statement, number: int) -> list[Mutant]:
         return around(node.start_byte, node.end_byte, rewriting.probed_value)
     if node.type == "match_arm" and (value := node.child_by_field_name("value")):
         return around(value.start_byte, value.end_byte, "{ HIT; § }")
-    if not rewriting.has_braces:  # nothing can stand in front of a compound statement
+    if not language.has_braces:  # nothing can stand in front of a compound statement
         is_simple = not any(child.type == ":" for child in node.children)
         return around(node.start_byte, node.start_byte, "HIT; §") if is_simple and parent in _SEQUENCES else []
     if parent in _SEQUENCES and not node.type.endswith("_item"):
@@ -50,7 +50,7 @@ def edits_for(statement: Statement, number: int) -> list[Mutant]:
     if parent == "labeled_statement":  # a label must stay on its loop
         return []
     is_bare_body = node.type.endswith("_statement") and parent.endswith(("_statement", "else_clause"))
-    return around(node.start_byte, node.end_byte, "{ HIT; § }") if is_bare_body and not rewriting.is_compiled else []
+    return around(node.start_byte, node.end_byte, "{ HIT; § }") if is_bare_body and not language.is_compiled else []
 
 
 def on_entry(source: Source, function: Definition, number: int) -> list[Mutant]:
@@ -58,10 +58,10 @@ def on_entry(source: Source, function: Definition, number: int) -> list[Mutant]:
     language, body = source.language, function.node.child_by_field_name("body")
     if language is None or body is None or b"const fn" in (function.node.text or b"")[:40]:
         return []
-    hit, path = language.rewriting.hit.replace("§", str(number)), source.path
+    hit, path = _hit(language, number), source.path
     if body.type not in _SEQUENCES:  # an arrow function's expression
         return _around(path, hit, body.start_byte, body.end_byte, language.rewriting.probed_value)
-    if language.rewriting.has_braces:
+    if language.has_braces:
         return [Mutant(path, body.start_byte + 1, body.start_byte + 1, f" {hit}; ".encode())]
     first = next((each for each in body.named_children if any(syntax.words_of(language, each))), None)
     if first is None:
@@ -69,6 +69,10 @@ def on_entry(source: Source, function: Definition, number: int) -> list[Mutant]:
     indent = source.text[first.start_byte - first.start_point.column : first.start_byte]
     line = hit.encode() + (b"\n" + indent if indent.isspace() else b"; ")
     return [Mutant(path, first.start_byte, first.start_byte, line)]
+
+
+def _hit(language: Language, number: int) -> str:
+    return language.rewriting.hit.replace("§", str(number)).replace("NOTES_FILE", f"{NOTES}/{FILE}")
 
 
 def _around(path: str, hit: str, start: int, end: int, template: str) -> list[Mutant]:
@@ -79,27 +83,16 @@ def _around(path: str, hit: str, start: int, end: int, template: str) -> list[Mu
 def probed(source: Source, insertions: Sequence[Mutant], is_taken: Collection[str]) -> dict[str, bytes]:
     """The files to write so that a source file notes its probes."""
     assert source.language
-    rewriting, kinds = source.language.rewriting, source.language.kinds
-    support = rewriting.support.replace("§", f"{NOTES}/{FILE}")
-    if package := re.search(rb"(?m)^package \w+", source.text) if source.path.endswith(".go") else None:
-        beside = posixpath.join(posixpath.dirname(source.path), "relay_probes.go")
-        own = {} if beside in is_taken else {beside: package[0] + support.encode()}
+    rewriting = source.language.rewriting
+    support = rewriting.support.replace("NOTES_FILE", f"{NOTES}/{FILE}").encode()
+    if rewriting.support_file:
+        beside = posixpath.join(posixpath.dirname(source.path), rewriting.support_file)
+        package = re.search(rb"(?m)^package \w+", source.text)
+        own = {beside: package[0] + support} if package and beside not in is_taken else {}
         return own | {source.path: mutants.applied(source.text, insertions)}
-    if rewriting.is_compiled:
-        named = (Mutant(each.path, each.start, each.end, _with_notes(each.replacement)) for each in insertions)
-        return {source.path: mutants.applied(source.text, named)}
-    start = 0
-    for node in source.root.named_children:
-        is_directive = node.type == "expression_statement" and node.children[0].type in kinds.inert_expressions
-        if not (node.is_extra or is_directive or node.type in kinds.preamble):
-            start = node.start_byte
-            break
-    text = mutants.applied(source.text, [Mutant(source.path, start, start, support.encode()), *insertions])
+    start = first.start_byte if (first := source.first_code(past_imports=False)) else 0
+    text = mutants.applied(source.text, [Mutant(source.path, start, start, support), *insertions])
     return {source.path: switches.unchecked(source.path, text)}
-
-
-def _with_notes(text: bytes) -> bytes:
-    return text.replace(b"NOTES_FILE", f"{NOTES}/{FILE}".encode())
 
 
 def read(notes: str, folder: str, paths: Collection[str], test_files: Sequence[str]) -> dict[int, list[Reacher]]:

@@ -104,12 +104,8 @@ class Restorer:
     @cached_property
     def _import_line(self) -> int:
         """The line after the imports with which the new file begins."""
-        kinds = self._language.kinds
-        for node in self._new.root.named_children:
-            is_docstring = node.type == "expression_statement" and node.children[0].type in kinds.inert_expressions
-            if not (node.is_extra or is_docstring or node.type in kinds.preamble | kinds.imports):
-                return node.start_point.row
-        return len(self._new.lines)
+        first = self._new.first_code(past_imports=True)
+        return first.start_point.row if first else len(self._new.lines)
 
     def _statement_on(self, number: int) -> Node | None:
         """Return the statement that begins a line of the old file."""

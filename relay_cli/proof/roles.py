@@ -128,9 +128,8 @@ class Roles:
         return self._matched.get(path, False)
 
     def _is_code(self, path: str) -> bool:
-        return bool(planning.source_files([path])) or (
-            path.endswith((".sh", ".bash", ".pl", ".lua")) and path not in self.scripts
-        )
+        is_script = path.endswith((".sh", ".bash", ".pl", ".lua"))
+        return planning.is_source(path) or (is_script and path not in self.scripts)
 
 
 def _is_in_test_folder(path: str) -> bool:

@@ -147,7 +147,7 @@ class _Series:
         broken = [found[number] for number in sorted(found)]
         lines = reached_lines.run(lab, self.earlier, broken, waiting)
         broken, lines = side_files.run(lab, self.earlier, broken, lines)
-        return [*seen, *broken, *lines, *interface.changes(versions.parsed)]
+        return [*seen, *broken, *lines, *interface.changes(versions.sources)]
 
     def _judge_mutations(self, is_silent: bool) -> dict[int, Broken]:
         """Those that gave no result last time go last."""

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from relay_cli.languages.protocol import Language, text_of
-from relay_cli.languages.statements import Statement, is_leaf, outline_of, own_children
-from relay_cli.languages.syntax import Source
+from relay_cli.languages.protocol import text_of
+from relay_cli.languages.statements import Statement, is_leaf, own_children, own_words
 
 MOST = 3  # a statement with more has been rewritten
 _LITERAL = re.compile(r"integer|float|number|true|false|none|null|nil|regex|.*string.*|\w+_literal")
@@ -21,12 +20,9 @@ _ORDER_MATTERS = ("-", "/", "//", "%", "**", "<", "<=", ">", ">=", "in", "not in
 _NAMES_SOMETHING_ELSE = ("function", "attribute", "property", "field")  # the grammars' fields
 _WRAPPERS = re.compile(r"(boolean|binary|not|unary)_(operator|expression)|await(_expression)?|tuple")
 _OPERATOR = re.compile(r"[-+*/%<>=!&|^?]+|and|or|not|in|not in|is|is not")
-_ALIKE = (
-    {"==", "is", "==="},
-    {"!=", "is not", "!=="},
-    {"=", ":="},
-)  # one is nearly always put for another as a tidy-up
-_TELLS = re.compile(
+# One of these is nearly always put for another as a tidy-up.
+_ALIKE = ({"==", "is", "==="}, {"!=", "is not", "!=="}, {"=", ":="})
+_REPORTS_A_FAULT = re.compile(
     r"raise |throw |assert |.*(\b(panic|Errorf|errors\.New|expect|warn\w*|bail|ensure)!?\(|Error\()", re.S
 )
 _TEXT_FOR_PEOPLE = re.compile(r"\W*(help|help_text|description|epilog|doc|message|msg|verbose_name\w*)\W*[=:]")
@@ -57,10 +53,9 @@ class Names(NamedTuple):
 
 
 def between(old: Statement, new: Statement, names: Names) -> Difference:
-    assert new.source.language
-    finder = _Finder(new.source.language, names, bool(_TELLS.match(text_of(new.core))), new.source)
-    if new.core.type in new.source.language.kinds.containers and old.core.type == new.core.type:
+    if new.core.type in new.language.kinds.containers and old.core.type == new.core.type:
         return _of_bases(old.core, new.core, names)
+    finder = _Finder(new, names)
     finder.compare(old.core, new.core)
     return Difference([], True) if len(finder.found.edits) > MOST else finder.found
 
@@ -83,8 +78,9 @@ def _of_bases(old: Node, new: Node, names: Names) -> Difference:
 
 
 class _Finder:
-    def __init__(self, language: Language, names: Names, tells: bool, source: Source) -> None:
-        self._language, self._names, self._tells, self._source = language, names, tells, source
+    def __init__(self, new: Statement, names: Names) -> None:
+        self._language, self._source, self._names = new.language, new.source, names
+        self._is_message = bool(_REPORTS_A_FAULT.match(text_of(new.core)))
         self.found = Difference()
 
     def compare(self, old: Node, new: Node) -> None:
@@ -98,11 +94,11 @@ class _Finder:
                 self.found.edits.append(SmallEdit(new.start_byte, end, "async " if _is_async(old) else ""))
             self.found.is_rewritten = True
         elif self._is_other_default(old, new) or self._is_regrouped(old, new):
-            self._add(old, new, text_of(old))
+            self._add(old, new)
         elif is_leaf(old) and is_leaf(new):
             self._compare_words(old, new)
         elif self._wraps(old, new) or self._wraps(new, old):
-            self.found.edits.append(SmallEdit(new.start_byte, new.end_byte, text_of(old), needs_brackets=True))
+            self._add(old, new, needs_brackets=True)
         elif old.type == new.type and _LISTS.fullmatch(new.type) and len(before) != len(after):
             self._compare_lists(old, new)
         elif old.type == new.type and len(before) == len(after) and not is_leaf(new):
@@ -123,17 +119,17 @@ class _Finder:
             is_positional = "argument" in new.type and not any("=" in words for words in after)
             is_redefined = _callee(new) in self._names.redefined
             return (is_positional and not is_redefined) or new.type == "slice" or after[1][-1] in _ORDER_MATTERS
-        is_same = [*map(text_of, self._leaves(old))] == [*map(text_of, self._leaves(new))]
-        return is_same and any(_WRAPPERS.fullmatch(node.type) for node in (old, new))
+        is_wrapper = any(_WRAPPERS.fullmatch(node.type) for node in (old, new))
+        return is_wrapper and [*map(text_of, self._leaves(old))] == [*map(text_of, self._leaves(new))]
 
     def _compare_children(self, before: list[Node], after: list[Node]) -> None:
         """An operator counts only between operands that are the same, but for their names."""
         if sorted(map(self._words, before)) == sorted(map(self._words, after)):  # only their order differs
             self.found.is_rewritten = True
             return
-        is_alike = all(self._shape(one) == self._shape(other) for one, other in zip(before, after, strict=True))
         pairs = list(zip(before, after, strict=True))
-        if not is_alike and any(not one.is_named and text_of(one) != text_of(other) for one, other in pairs):
+        has_other_operator = any(not one.is_named and text_of(one) != text_of(other) for one, other in pairs)
+        if has_other_operator and any(self._shape(one) != self._shape(other) for one, other in pairs):
             self.found.is_rewritten = True
             return
         for one, other in pairs:
@@ -143,13 +139,10 @@ class _Finder:
         before, after, names = text_of(old), text_of(new), self._names
         if _LITERAL.fullmatch(old.type) and _LITERAL.fullmatch(new.type):
             is_text = "string" in old.type and "string" in new.type
-            if is_text and (self._tells or _TEXT_FOR_PEOPLE.match(text_of(new.parent))):
+            if is_text and (self._is_message or _TEXT_FOR_PEOPLE.match(text_of(new.parent))):
                 return
-            if (
-                "string" not in (old.type, new.type)
-                and _number(before) is not None
-                and _number(before) == _number(after)
-            ):
+            is_same_number = _number(before) is not None and _number(before) == _number(after)
+            if is_same_number and "string" not in (old.type, new.type):
                 return
             is_small = _plain(before) != _plain(after)
         elif _OPERATOR.fullmatch(before) and _OPERATOR.fullmatch(after):
@@ -161,7 +154,7 @@ class _Finder:
             if _field_of(new) in _NAMES_SOMETHING_ELSE and old.type == new.type:  # as `min` for `max`
                 is_small = is_small or not (before in names.renamed or after in names.renamed)
         if is_small:
-            self._add(old, new, before)
+            self._add(old, new)
         else:
             self.found.is_rewritten = True
 
@@ -172,7 +165,7 @@ class _Finder:
         if takes is not None and takes <= len(after) and before[: len(after)] == after:
             return  # JavaScript ignores the arguments that a function has no parameter for
         if len(tags) == 1 and "replace" not in tags and _callee(new) not in self._names.redefined:
-            self._add(old, new, text_of(old))
+            self._add(old, new)
         else:
             self.found.is_rewritten = True
 
@@ -187,11 +180,11 @@ class _Finder:
 
     def _wraps(self, outer: Node, inner: Node) -> bool:
         """Whether `outer` is `inner` with something joined to it, as `a and b` or `not a` is."""
-        parts = [self._bare(child) for child in own_children(self._language, outer)]
+        parts = map(self._bare, own_children(self._language, outer))
         return bool(_WRAPPERS.fullmatch(outer.type)) and self._words(inner) in map(self._words, parts)
 
-    def _add(self, old: Node, new: Node, text: str) -> None:
-        self.found.edits.append(SmallEdit(new.start_byte, new.end_byte, text))
+    def _add(self, old: Node, new: Node, needs_brackets: bool = False) -> None:
+        self.found.edits.append(SmallEdit(new.start_byte, new.end_byte, text_of(old), needs_brackets))
 
     def _bare(self, node: Node) -> Node:
         while node.type == "parenthesized_expression" and len(node.named_children) == 1:
@@ -208,7 +201,7 @@ class _Finder:
         return found
 
     def _words(self, node: Node) -> tuple[str, ...]:
-        return outline_of(self._language, node)
+        return own_words(self._language, node).outline
 
     def _shape(self, node: Node) -> list[bool]:
         return [leaf.is_named for leaf in self._leaves(node)]

@@ -16,7 +16,7 @@ _SWITCH = b"globalThis.process.env.RELAY_MUTANT"
 
 def body_around(source: Source, mutant: Mutant) -> Node | None:
     """Return the body of the innermost function that holds the whole mutant."""
-    if source.language is None or source.path.endswith((".py", ".go", ".rs")):
+    if source.language is None or not source.language.runs_in_node:
         return None
     node = source.root.descendant_for_byte_range(mutant.start, mutant.end)
     while node:

@@ -1,18 +1,21 @@
 """Cut the edits to a file's existing code into hunks, and undo each. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from relay_cli.languages.excerpts import Excerpts
 from relay_cli.languages.syntax import Definition, Source
 from relay_cli.proof import hunks
 from relay_cli.proof.hunks import Edit, Hunk
-from relay_cli.proof.mutants import Mutant, Mutation, content_of, risk_of
+from relay_cli.proof.mutants import Mutant, Mutation, content_of, joined, risk_of
 from relay_cli.proof.restoring import Removed, Restorer
 from relay_cli.text import one_line
+
+MOST_DATA_HUNKS = 10  # of one file; more are undone together
 
 
 class _Effect(NamedTuple):
@@ -40,10 +43,10 @@ class EditedFile:
                 is_tangled = is_tangled or not effect.parses
                 if effect.parses and effect.alters:
                     own = self._mutants([hunk], variables) if len(group) > 1 else []
-                    yield self._mutation(function, [hunk], [*own, *all_undone])
+                    yield _mutation(self._old, self._new, function, [hunk], [*own, *all_undone])
             # A hunk that opens a block cannot be undone without the one that closes it.
             if is_tangled and together.parses:
-                yield self._mutation(function, group, all_undone)
+                yield _mutation(self._old, self._new, function, group, all_undone)
 
     def around(self, function: str | None, old_lines: Collection[int], new_lines: Collection[int]) -> Mutation | None:
         """Undo together the hunks that hold these lines, or else all of the function's."""
@@ -51,7 +54,7 @@ class EditedFile:
         near = [hunk for hunk in own if {*hunk.old} & {*old_lines} or {*hunk.new} & {*new_lines}]
         for group in filter(None, (near, own)):
             if self._effect(group).parses:
-                return self._mutation(function, group, self._mutants(group, {}))
+                return _mutation(self._old, self._new, function, group, self._mutants(group, {}))
         return None
 
     @cached_property
@@ -99,47 +102,39 @@ class EditedFile:
     def _mutants(self, group: Sequence[Hunk], variables: Mapping[str, list[Removed]]) -> list[Mutant]:
         edits = list(hunks.undoing(group, self._old.lines))
         restored = self._restorer.edits(group, variables) if self._restorer else []
-        found = [self._mutant([*restored, *edits])]
-        if restored and self._new.language and self._new.language.checks_names:  # the name may be in another file now
-            found.append(self._mutant(edits))
+        found = [_mutant(self._new, [*restored, *edits])]
+        if restored and self._new.language and self._new.language.is_compiled:  # the name may be in another file now
+            found.append(_mutant(self._new, edits))
         return found
 
-    def _mutant(self, edits: Sequence[Edit]) -> Mutant:
-        text, offsets = self._new.text, self._offsets
-        ordered = sorted(edits, key=lambda edit: (edit.start, edit.stop))
-        start = end = offsets[ordered[0].start]
-        parts, lacks_newline = [], not text.endswith(b"\n")
-        for edit in ordered:
-            parts.append(text[end : offsets[edit.start]])
-            if lacks_newline and edit.text and offsets[edit.start] == len(text):
-                parts.append(b"\n")
-                lacks_newline = False
-            parts.append(edit.text)
-            end = offsets[edit.stop]
-        return Mutant(self._new.path, start, end, b"".join(parts))
 
-    def _mutation(self, function: str | None, group: Sequence[Hunk], mutants: Sequence[Mutant]) -> Mutation:
-        lines = self._new.lines
-        written = [number for hunk in group for number in hunk.new if lines[number].strip()]
-        numbers = written or [min(group[0].at, len(lines) - 1)]
-        old = b"".join(self._old.lines[number] for hunk in group for number in hunk.old)
-        new = b"".join(lines[number] for number in written)
-        span = (numbers[0] + 1, numbers[-1] + 1)
-        return Mutation(
-            self._new.path,
-            function,
-            span,
-            list(dict.fromkeys(mutants)),
-            "undone",
-            content_of(old, new),
-            risk_of(old + new),
-            excerpt(old),
-            excerpt(new),
-        )
+def of_data(old: Source, new: Source) -> Iterator[Mutation]:
+    """Undo each edit to a file that is not code."""
+    found = hunks.between(old.lines, range(len(old.lines)), new.lines, range(len(new.lines)))
+    for group in [found] if len(found) > MOST_DATA_HUNKS else [[hunk] for hunk in found]:
+        undone = _mutation(old, new, None, group, [_mutant(new, hunks.undoing(group, old.lines))])
+        yield replace(undone, kind="undone" if old.text else "emptied", is_new=not old.text, is_data=True)
 
-    @cached_property
-    def _offsets(self) -> list[int]:
-        return [0, *accumulate(map(len, self._new.lines))]
+
+def in_bytes(new: Source, edits: Iterable[Edit]) -> list[Mutant]:
+    return [Mutant(new.path, new.offsets[edit.start], new.offsets[edit.stop], edit.text) for edit in edits]
+
+
+def _mutant(new: Source, edits: Iterable[Edit]) -> Mutant:
+    parts, end = in_bytes(new, edits), len(new.text)
+    if new.text and not new.text.endswith(b"\n") and any(part.replacement and part.start == end for part in parts):
+        parts.insert(0, Mutant(new.path, end, end, b"\n"))
+    return joined(new.text, parts)
+
+
+def _mutation(old: Source, new: Source, function: str | None, group: Sequence[Hunk], ways: list[Mutant]) -> Mutation:
+    written = [number for hunk in group for number in hunk.new if new.lines[number].strip()]
+    numbers = written or [max(0, min(group[0].at, len(new.lines) - 1))]
+    before = b"".join(old.lines[number] for hunk in group for number in hunk.old)
+    after = b"".join(new.lines[number] for number in written)
+    span, ways = (numbers[0] + 1, numbers[-1] + 1), list(dict.fromkeys(ways))
+    content, risk = content_of(before, after), risk_of(before + after)
+    return Mutation(new.path, function, span, ways, "undone", content, risk, excerpt(before), excerpt(after))
 
 
 def excerpt(code: bytes, most: int = 3) -> str:

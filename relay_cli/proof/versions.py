@@ -2,10 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from relay_cli.checkouts import layout
 from relay_cli.git import trees
@@ -20,17 +19,6 @@ SOURCE_LIMIT = 1 << 20
 _RUNS = re.compile(r"(^|/)templates?/|\.(jinja2?|j2|erb|hbs|handlebars|ejs|mustache|twig|tmpl|gohtml|vue|svelte|sql)$")
 
 
-class Texts(NamedTuple):
-    """A file before and after the change. Empty where it is not there."""
-
-    old: bytes
-    new: bytes
-
-    @property
-    def is_too_large(self) -> bool:
-        return max(len(self.old), len(self.new)) > SOURCE_LIMIT
-
-
 class Versions:
     def __init__(self, repo: Path, change: Change, roles: Roles) -> None:
         self.repo, self.roles = repo, roles
@@ -38,16 +26,12 @@ class Versions:
         self.changed = trees.differences(repo, self.old, self.new)
         self._roles = {path: self._role(path) for path in self.changed}
         self.tests = self._with_role("test")
-        self._texts: dict[str, Texts] = {}
+        self._pairs: dict[str, Pair] = {}
         self._test_files: dict[str, list[str]] = {}
 
     @cached_property
-    def sources(self) -> Mapping[str, Texts]:
-        return {path: texts for path, texts in self._read(self._with_role("source")).items() if not texts.is_too_large}
-
-    @cached_property
-    def parsed(self) -> Sources:
-        return {path: _pair(path, texts) for path, texts in self.sources.items()}
+    def sources(self) -> Sources:
+        return self._read_small(self._with_role("source"))
 
     @cached_property
     def too_large(self) -> list[str]:
@@ -60,7 +44,9 @@ class Versions:
         removed = {old for old, new in entries.values() if new is None}
         moved = removed & {new for old, new in entries.values() if old is None}
         edited = self._read(path for path in entries if manifests.is_manifest(path) and all(entries[path]))
-        bumped = {path for path, texts in edited.items() if manifests.differ_only_in_version(path, *texts)}
+        bumped = {
+            path for path, (old, new) in edited.items() if manifests.differ_only_in_version(path, old.text, new.text)
+        }
         return [
             path
             for path, (old, new) in entries.items()
@@ -68,29 +54,25 @@ class Versions:
         ]
 
     @cached_property
-    def data(self) -> Mapping[str, Texts]:
+    def data(self) -> Sources:
         """Those of `others` whose edit can be undone: text files that are still there, and are not manifests."""
         present = (path for path in self.others if (entry := self.changed[path].new) and entry.is_file)
-        found = self._read(path for path in present if not manifests.is_manifest(path))
+        found = self._read_small(path for path in present if not manifests.is_manifest(path))
         return {
-            path: texts
-            for path, texts in found.items()
-            if texts.old != texts.new and not texts.is_too_large and not any(b"\0" in text[:8000] for text in texts)
+            path: pair
+            for path, pair in found.items()
+            if pair.old.text != pair.new.text and not any(b"\0" in side.text[:8000] for side in pair)
         }
 
     @cached_property
     def loaded_data(self) -> set[str]:
         """Those of `data` that are as good as source: templates, SQL, and the files that the code names."""
-        named = misnamed.named_in_code(
-            self.repo, self.new, {posixpath.basename(path) for path in self.data}, self.roles
-        )
-        return {path for path in self.data if _RUNS.search(path) or posixpath.basename(path) in named}
+        return {*filter(_RUNS.search, self.data), *misnamed.named_in_code(self.repo, self.new, self.data, self.roles)}
 
     @cached_property
-    def not_written_by_hand(self) -> Mapping[str, Texts]:
+    def not_written_by_hand(self) -> Sources:
         """Generated code, and migrations, which have a check of their own."""
-        found = self._read(path for path, role in self.roles.corrected.items() if role == "inert")
-        return {path: texts for path, texts in found.items() if not texts.is_too_large}
+        return self._read_small(path for path, role in self.roles.corrected.items() if role == "inert")
 
     @cached_property
     def new_test_titles(self) -> set[str]:
@@ -100,16 +82,11 @@ class Versions:
     @cached_property
     def changes_behaviour(self) -> bool:
         """Whether source code does something else now. `others` are not counted."""
-        return bool(self.too_large) or behaviour.changes(self.parsed)
+        return bool(self.too_large) or behaviour.changes(self.sources)
 
     def about(self) -> list[str]:
-        """Return what an `unproved` doubt's id hashes. It stays as released wherever the release raises that doubt."""
-        hashed = self._read(filter(self.roles.is_in_unproved_id, self.changed))
-        pairs = {
-            path: self.parsed.get(path) or _pair(path, texts)
-            for path, texts in hashed.items()
-            if not texts.is_too_large
-        }
+        """Return what an `unproved` doubt's id hashes. Users have put ids in commits, so it must not change."""
+        pairs = self._read_small(filter(self.roles.is_in_unproved_id, self.changed))
         if behaviour.changes_code(pairs):
             return [f"{path}{source.meaning}" for path, pair in pairs.items() for source in pair]
         paths = sorted([*self._with_role("source"), *self.others]) or self.changed
@@ -132,12 +109,12 @@ class Versions:
     @cached_property
     def test_text(self) -> bytes:
         """What the changed tests say now."""
-        files = [texts.new for texts in self._read(self.tests).values()]
+        files = [pair.new.text for pair in self._read(self.tests).values()]
         return b"\n".join([*files, *(pair.new.split.tests for pair in self._inline.values())])
 
     @cached_property
     def old_test_text(self) -> bytes:
-        files = [texts.old for texts in self._read(self.tests).values()]
+        files = [pair.old.text for pair in self._read(self.tests).values()]
         return b"\n".join([*files, *(pair.old.split.tests for pair in self._inline.values())])
 
     @cached_property
@@ -149,8 +126,8 @@ class Versions:
             if old.split.code
         }
         settings = {
-            path: manifests.with_test_settings(posixpath.basename(path), texts.old, texts.new)
-            for path, texts in self._test_settings.items()
+            path: manifests.with_test_settings(path, old.text, new.text)
+            for path, (old, new) in self._test_settings.items()
         }
         return trees.edit(self.repo, self.old, files, inline | settings)
 
@@ -164,8 +141,8 @@ class Versions:
             if new.split.code and old.split.tests
         }
         settings = {
-            path: manifests.with_test_settings(posixpath.basename(path), texts.new, texts.old)
-            for path, texts in self._test_settings.items()
+            path: manifests.with_test_settings(path, new.text, old.text)
+            for path, (old, new) in self._test_settings.items()
         }
         only_adds = all(entry is None and self.roles.holds_tests(path) for path, entry in files.items())
         if only_adds and not (inline or settings):
@@ -189,14 +166,14 @@ class Versions:
 
     def all_test_files(self, tree: str) -> list[str]:
         if tree not in self._test_files:
-            self._test_files[tree] = list(filter(self.roles.holds_tests, trees.files(self.repo, tree)))
+            self._test_files[tree] = list(filter(self.roles.holds_tests, layout.entries(self.repo, tree)))
         return self._test_files[tree]
 
-    def test_texts(self) -> Mapping[str, Texts]:
+    def test_texts(self) -> Sources:
         return self._read([*self.tests, *self._inline])
 
     def new_text(self, path: str) -> bytes:
-        return self._read([path])[path].new
+        return self._read([path])[path].new.text
 
     def _role(self, path: str) -> Role:
         role = self.roles.of(path)
@@ -206,23 +183,27 @@ class Versions:
     def _with_role(self, wanted: Role) -> list[str]:
         return [path for path, role in self._roles.items() if role == wanted]
 
-    def _read(self, paths: Iterable[str]) -> dict[str, Texts]:
+    def _read(self, paths: Iterable[str]) -> Sources:
         """Of a file that is too large, only enough is kept to show that it is."""
         found = {}
         with trees.reader(self.repo) as read:
             for path in paths:
-                if path not in self._texts:
+                if path not in self._pairs:
                     limit = None if self._roles[path] == "test" else SOURCE_LIMIT + 1
-                    self._texts[path] = Texts(*(read(entry)[:limit] for entry in self.changed[path]))
-                found[path] = self._texts[path]
+                    self._pairs[path] = Pair(*(Source(path, read(entry)[:limit]) for entry in self.changed[path]))
+                found[path] = self._pairs[path]
         return found
+
+    def _read_small(self, paths: Iterable[str]) -> Sources:
+        found = self._read(paths).items()
+        return {path: pair for path, pair in found if all(len(side.text) <= SOURCE_LIMIT for side in pair)}
 
     @cached_property
     def _inline(self) -> Sources:
         """The source files whose own tests have changed."""
         return {
             path: pair
-            for path, pair in self.parsed.items()
+            for path, pair in self.sources.items()
             if pair.old.split.tests.split() != pair.new.split.tests.split()
         }
 
@@ -234,16 +215,13 @@ class Versions:
         return self.tests
 
     @cached_property
-    def _test_settings(self) -> dict[str, Texts]:
+    def _test_settings(self) -> Sources:
         """The manifests and Makefiles in which the change edits how the tests are run."""
         edited = [path for path, entries in self.changed.items() if all(entries)]
         found = {}
-        for path, texts in self._read(
-            p for p in edited if posixpath.basename(p) in manifests.WITH_TEST_SETTINGS
-        ).items():
-            name = posixpath.basename(path)
-            if manifests.test_settings(name, texts.old) != manifests.test_settings(name, texts.new):
-                found[path] = texts
+        for path, pair in self._read(filter(manifests.may_hold_test_settings, edited)).items():
+            if manifests.test_settings(path, pair.old.text) != manifests.test_settings(path, pair.new.text):
+                found[path] = pair
         if makefiles := [path for path in self.changed if path.lower().endswith(("makefile", "justfile"))]:
             old, new = self._recipes(self.old), self._recipes(self.new)
             folders = {
@@ -254,7 +232,3 @@ class Versions:
 
     def _recipes(self, tree: str) -> dict[tuple[str, str], str]:
         return {(entry.folder, entry.program): entry.recipe for entry in layout.of_tree(self.repo, tree).entry_points}
-
-
-def _pair(path: str, texts: Texts) -> Pair:
-    return Pair(Source(path, texts.old), Source(path, texts.new))

@@ -64,7 +64,7 @@ def _checks(state: State, planned: list[Planned], present: Change) -> str:
 
 def _reach(project: Project, state: State, planned: list[Planned], tree: str, changed: list[str]) -> list[str]:
     """What the checks are known not to have run, and whether what they ran is known to be this branch's code."""
-    if not (source := planning.source_files(changed)):
+    if not (source := list(filter(planning.is_source, changed))):
         return []
     parts = []
     if missed := planning.uncovered(planned, layout.of_tree(project.repo, tree), source):

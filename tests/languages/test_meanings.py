@@ -39,4 +39,4 @@ from relay_cli.languages import syntax
     ],
 )
 def test_meaning_is_as_released(path, source, released):
-    assert hashlib.sha256(syntax.meaning(path, source.encode()).encode()).hexdigest()[:12] == released
+    assert hashlib.sha256(syntax.Source(path, source.encode()).meaning.encode()).hexdigest()[:12] == released

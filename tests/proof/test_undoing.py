@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay_cli.languages import syntax
 from relay_cli.languages.syntax import Source
 from relay_cli.proof import hunks
 from relay_cli.proof.undoing import EditedFile
@@ -101,6 +100,6 @@ def test_in_a_long_file_each_edit_to_code_is_undone_alone_and_none_to_a_comment(
         return head + "".join(item.format(n, 100 + n * 2 + (n in edited), n in commented) for n in range(30)) + tail
 
     found = undone(path, text((), ()), text(edited, commented))
-    assert [syntax.meaning(path, each.encode()) for each in found] == [
-        syntax.meaning(path, text(edited - {n}, ()).encode()) for n in sorted(edited)
+    assert [Source(path, each.encode()).meaning for each in found] == [
+        Source(path, text(edited - {n}, ()).encode()).meaning for n in sorted(edited)
     ]

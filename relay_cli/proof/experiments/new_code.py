@@ -73,7 +73,7 @@ def _has_tests(lab: Lab, new: Result) -> bool:
         return True
     if not new.is_clean:
         return any(entry.source != DETECTED for entry in lab.checks)
-    emptied = {path: b"" for path, texts in lab.versions.sources.items() if texts.new and path.endswith(_INTERPRETED)}
+    emptied = {path: b"" for path, (_, new) in lab.versions.sources.items() if new.text and path.endswith(_INTERPRETED)}
     return bool(emptied) and not lab.run(Scenario("no-code", lab.versions.new, edits=emptied)).is_clean
 
 

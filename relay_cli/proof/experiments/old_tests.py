@@ -62,9 +62,9 @@ def _breaks(lab: Lab, old: Result, names: list[str]) -> Breaks:
 
 def _edit_of(lab: Lab, name: str) -> list[str]:
     """The first lines that the change takes out of a test, and puts in."""
-    for texts in lab.versions.test_texts().values():
-        if is_written(name, texts.old):
-            before, after = (written_lines(name, text) for text in texts)
+    for pair in lab.versions.test_texts().values():
+        if is_written(name, pair.old.text):
+            before, after = (written_lines(name, side.text) for side in pair)
             differing = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
             sides = ([f"{line[0]} {one_line(line[1:], 160)}" for line in differing if line[0] == sign] for sign in "-+")
             return [line for side in sides for line in side[:3]]

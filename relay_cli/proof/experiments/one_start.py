@@ -37,7 +37,7 @@ def can_switch(lab: Lab, mutation: Mutation, tests: Sequence[Reacher]) -> bool:
     """Not where it may leave out an effect. A broken `reset()` would fail on what earlier runs left, and only then."""
     if not (lab.can_switch and _is_plain(mutation, tests)):
         return False
-    body = switches.body_around(lab.versions.parsed[mutation.path].new, mutation.mutants[0])
+    body = switches.body_around(lab.versions.sources[mutation.path].new, mutation.mutants[0])
     return body is not None and (mutation.kind == "result" or not switches.acts_outside(body))
 
 
@@ -59,7 +59,7 @@ def with_switches(lab: Lab, wanted: Wanted) -> dict[int, Judged]:
     edits = {}
     for path in {mutation.path for mutation, _ in wanted.values()}:
         own = {number: each.mutants[0] for number, (each, _) in wanted.items() if each.path == path}
-        edits[path] = switches.switched(lab.versions.parsed[path].new, own)
+        edits[path] = switches.switched(lab.versions.sources[path].new, own)
     runs = 1 + len(wanted) // 10  # one that hangs holds up the rest until the time is over
     return _run(
         lab, wanted, Scenario("switches", lab.versions.new, None, edits, variables={"RELAY_MUTANTS": NOTES}, runs=runs)

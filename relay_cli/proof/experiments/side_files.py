@@ -2,9 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from relay_cli.git.repository import split_paths
-from relay_cli.git.run import attempt
-from relay_cli.proof import judge
+from relay_cli.proof import judge, misnamed
 from relay_cli.proof.earlier import Earlier
 from relay_cli.proof.experiments.tests_run import passes_when_spoilt
 from relay_cli.proof.lab import Lab
@@ -33,5 +31,5 @@ def _is_mentioned(lab: Lab, path: str) -> bool:
     """Whether a test or a source file has its folder's name as code would write it. If none has, a run is saved."""
     versions, folder = lab.versions, PurePosixPath(path).parts[0]
     pattern = rf"(import|from|use|mod) +\.*{folder}([^[:alnum:]_]|$)|[\"'`]([./]*/)?{folder}[/.\"'`]"
-    found = split_paths(attempt(versions.repo, "grep", "-I", "-l", "-z", "-E", pattern, versions.new, "--").out)
-    return any(versions.roles.of(each.removeprefix(f"{versions.new}:")) in ("test", "source") for each in found)
+    found = misnamed.search(versions.repo, versions.new, "--extended-regexp", [pattern])
+    return any(versions.roles.of(file) in ("test", "source") for file, _ in found)
