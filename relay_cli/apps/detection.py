@@ -12,8 +12,9 @@ from relay_cli.checkouts.layout import in_folder
 from relay_cli.config.repo import FILE, AppConfig
 from relay_cli.ecosystems import node_scripts
 from relay_cli.ecosystems.protocol import Files, Package, join
+from relay_cli.ecosystems.python import migrations
+from relay_cli.ecosystems.python.folder import Folder
 
-_NO_APPLICATION = re.compile(r"(^|/)(tests?|examples?|docs?|demo)/")
 _IGNORES_PORT = re.compile(r"(vite|astro|ng serve|webpack serve|webpack-dev-server)\b(?!.*(&|--port|\bbuild))")
 
 
@@ -31,7 +32,7 @@ def find(repo: Path, tree: str, config: AppConfig) -> App | None:
 
 
 def of_files(files: Files, packages: Sequence[Package], config: AppConfig) -> App | None:
-    manage, flask_app = _manage(files), _flask_app(files)
+    manage, flask_app = migrations.manage_script(Folder(files, ""), r"([\w-]+/){0,2}"), _flask_app(files)
     if config.run:
         source, run = FILE, config.run
     elif manage:
@@ -54,20 +55,10 @@ def _beside(file: str, command: str) -> str:
     return in_folder(posixpath.dirname(file), command)
 
 
-def _nearest(files: Files, pattern: str) -> list[str]:
-    found = (path for path in files.paths if re.fullmatch(pattern, path) and not _NO_APPLICATION.search(path))
-    return sorted(found, key=lambda path: (path.count("/"), path))
-
-
-def _manage(files: Files) -> str | None:
-    found = _nearest(files, r"([\w-]+/){0,2}manage\.py")
-    return next((path for path in found if "django" in files.read(path).lower()), None)
-
-
 def _flask_app(files: Files) -> str | None:
     if named := re.search(r"^(?:export )?FLASK_APP=[\"']?([^\s\"']+)", files.read(".flaskenv"), re.M):
         return named[1]
-    for path in _nearest(files, r"\w+\.py|(src/)?\w+/(__init__|app|wsgi|main)\.py"):
+    for path in migrations.application_files(Folder(files, ""), r"\w+\.py|(src/)?\w+/(__init__|app|wsgi|main)\.py"):
         text = files.read(path)
         if "flask" in text and re.search(r"^\w+ = (flask\.)?Flask\(|^def (create|make)_app\(", text, re.M):
             return path.removesuffix("/__init__.py")

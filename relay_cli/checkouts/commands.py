@@ -85,13 +85,13 @@ def run(
         first, meter = kept.size, memory.Meter(mark)
         with processes.tethered(argv, cwd=checkout.folder, env={**env, processes.MARKS: mark}, **streams) as child:
             meter.follow(child.pid)
-            pieces = (
+            chunks = (
                 map(show, processes.lines(child, may_go_on, LINE_LIMIT)) if show else processes.chunks(child, may_go_on)
             )
             try:
-                for piece in pieces:
-                    kept.write(piece)
-                    echo.write(piece)
+                for chunk in chunks:
+                    kept.write(chunk)
+                    echo.write(chunk)
                 code, seconds = child.poll(), round(time.monotonic() - started, 2)
             finally:
                 if checkout.apart or is_too_large():

@@ -18,7 +18,7 @@ class Confinement:
     """The sandbox that can be had inside whichever one `like` already has."""
 
     def __init__(self, like: Checkout, isolation: Isolation) -> None:
-        self._like, self._isolation = like, isolation
+        self._like, self.isolation = like, isolation
         self._outer = tuple(like.confine([], like.folder))
         self._sandbox = sandboxes.available(self._outer)
         self._abilities = self._sandbox.abilities(self._outer) if self._sandbox else Abilities(False, "open")
@@ -30,14 +30,14 @@ class Confinement:
 
     @property
     def has_private_network(self) -> bool:
-        return self._abilities.network == "private" and not self._isolation.has_network
+        return self._abilities.network == "private" and not self.isolation.has_network
 
     @property
     def gap(self) -> str | None:
         """What this system cannot stop, of all that was asked of it."""
         if not self.confines_writes:
-            return "writes outside the checkout" + ("" if self._isolation.has_network else ", or use of the network")
-        if self._isolation.has_network or self.has_private_network:
+            return "writes outside the checkout" + ("" if self.isolation.has_network else ", or use of the network")
+        if self.isolation.has_network or self.has_private_network:
             return None
         return "use of the network" if self._abilities.network == "open" else "every use of the network"
 
@@ -47,7 +47,7 @@ class Confinement:
             with suppress(OSError):  # a sandbox opens only what exists
                 path.mkdir(parents=True)
         writable = [root, *filter(os.path.exists, self.opened)]
-        rules = Rules(writable, self._isolation.has_network, port, notes, self._outer)
+        rules = Rules(writable, self.isolation.has_network, port, notes, self._outer)
 
         def confine(argv: Sequence[str], cwd: Path) -> list[str]:
             inner = self._sandbox.wrap(argv, rules) if self._sandbox else list(argv)

@@ -34,12 +34,12 @@ def obtain(repo: Path, config: WorktreeConfig, commands: Sequence[str], confirm:
     """Whether the commands may run. The user is asked once a repository, and again when its `setup` key changes."""
     if not commands:
         return True
-    given = records.read(_file(), Approvals) or Approvals()
+    given = records.read(paths.consents(), Approvals) or Approvals()
     if str(repo) in given.prepare if config.is_automatic else given.setup.get(str(repo)) == config.setup:
         return True
     if not confirm(commands):
         return False
-    with records.update(_file(), Approvals, Approvals()) as approvals:
+    with records.update(paths.consents(), Approvals, Approvals()) as approvals:
         if config.is_automatic:
             approvals.prepare.append(str(repo))
         else:
@@ -48,13 +48,9 @@ def obtain(repo: Path, config: WorktreeConfig, commands: Sequence[str], confirm:
 
 
 def kept_checks(repo: Path) -> KeptChecks:
-    return (records.read(_file(), Approvals) or Approvals()).checks.get(str(repo)) or KeptChecks()
+    return (records.read(paths.consents(), Approvals) or Approvals()).checks.get(str(repo)) or KeptChecks()
 
 
 def keep_checks(repo: Path, checks: KeptChecks) -> None:
-    with records.update(_file(), Approvals, Approvals()) as approvals:
+    with records.update(paths.consents(), Approvals, Approvals()) as approvals:
         approvals.checks[str(repo)] = checks
-
-
-def _file() -> Path:
-    return paths.consents()

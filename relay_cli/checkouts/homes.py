@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from relay_cli.ecosystems.folders import text_of
+
 Variables = dict[str, str | None]
 
 BUILD_CACHES: tuple[str, ...] = (".cache/go-build", ".cargo", ".gradle", ".m2")
@@ -209,7 +211,7 @@ def _link_folders_on_path(homes: _Homes) -> None:
 
 def _go(homes: _Homes, is_used: bool) -> Variables:
     settings = homes.theirs(f"{_CONFIG}/go/env", "GOENV")
-    chosen = dict(re.findall(r"(?m)^(\w+)=(.+)", _read(settings))) | {key: v for key, v in homes.env.items() if v}
+    chosen = dict(re.findall(r"(?m)^(\w+)=(.+)", text_of(settings))) | {key: v for key, v in homes.env.items() if v}
     _copy_settings(settings, homes.own / _CONFIG / "go/env", without="GOBIN|GOTMPDIR|GOCACHEPROG")
     packages = Path(chosen.get("GOPATH", str(homes.real / "go")).split(os.pathsep)[0], "pkg")
     modules, cache = Path(chosen.get("GOMODCACHE", packages / "mod")), homes.own / BUILD_CACHES[0]
@@ -250,7 +252,7 @@ def _cargo(homes: _Homes) -> Variables:
 def _maven(homes: _Homes) -> Variables:
     option = r"-Dmaven\.repo\.local=(\S+)"
     options = {name: homes.env.get(name, "") for name in ("MAVEN_ARGS", "MAVEN_OPTS")}
-    settings = re.sub(r"(?s)<!--.*?-->", "", _read(homes.real / ".m2/settings.xml"))
+    settings = re.sub(r"(?s)<!--.*?-->", "", text_of(homes.real / ".m2/settings.xml"))
     chosen = re.search(option, " ".join(options.values())) or re.search(r"<localRepository>([^<]+)<", settings)
     theirs = (
         Path(chosen[1].strip().replace("${user.home}", str(homes.real))) if chosen else homes.real / ".m2/repository"
@@ -298,16 +300,9 @@ def _link_entries(theirs: Path, own: Path, depth: int = 1) -> None:
 
 def _copy_settings(theirs: Path, own: Path, without: str = "token") -> None:
     """Copy a file of settings, less those keys and any credentials."""
-    if text := _read(theirs):
+    if text := text_of(theirs):
         text = re.sub(rf"(?im)^[ \t]*[\w.-]*({without}|token|password|secret|[_-]key)[ \t]*=.*\n?", "", text)
         _write(own, re.sub(r"(?<=://)[^\s/:]+:[^\s/]+@", "", text))
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8", errors="replace")
-    except OSError:
-        return ""
 
 
 def _write(path: Path, text: str) -> None:

@@ -19,7 +19,7 @@ from relay_cli.checkouts.checkout import Apart
 from relay_cli.checkouts.confinement import Confinement
 from relay_cli.checkouts.mirrors import Mirror
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.checkouts.scratch import Blueprint, Isolation
+from relay_cli.checkouts.scratch import Blueprint
 from relay_cli.ecosystems.protocol import join
 from relay_cli.git import clones, repository, trees, worktrees
 from relay_cli.sandboxes import refusals
@@ -34,7 +34,6 @@ class CheckoutPlan:
     """What a set of isolated checkouts have in common."""
 
     source: Blueprint
-    isolation: Isolation
     confinement: Confinement
     lent: list[str] = field(default_factory=list)  # what their homes have been given of the user's
 
@@ -99,7 +98,7 @@ class Isolated:
 
     @property
     def is_offline(self) -> bool:
-        return not self._plan.isolation.has_network
+        return not self._plan.confinement.isolation.has_network
 
     def kept(self) -> Kept:
         return Kept(self._commit, self._variables, self._mirror.listing)
@@ -151,7 +150,7 @@ class Isolated:
         A run gets a copy also because uv, pnpm and Git LFS hard-link their files to the user's own.
         """
         source, like = self._plan.source, self._plan.source.like
-        clones.make(repository.locate(like.repo), self.checkout.folder, self._commit, source.report)
+        clones.make(source.repo, self.checkout.folder, self._commit, source.report)
         layer = self._layer()
         installing = replace(self.checkout, variables={**like.variables, **layer})
         unready = scratch.set_up(source, installing, self._commit, with_linters=False)
@@ -159,7 +158,7 @@ class Isolated:
         home.mkdir()
         temporary.mkdir()
         used = {package.ecosystem for package in self.layout.packages}
-        private = homes.make(home, temporary, installing.inherited(), used, self._plan.isolation.has_network)
+        private = homes.make(home, temporary, installing.inherited(), used, has_network=not self.is_offline)
         self._variables = {**layer, **private, "GIT_CEILING_DIRECTORIES": str(self._holder)}
         self.root.rename(self._original)
         return unready
@@ -241,7 +240,7 @@ class Isolated:
 @contextmanager
 def checkout(plan: CheckoutPlan, first: Isolated | None = None) -> Iterator[Isolated]:
     """Make an isolated checkout: by setting it up, or more cheaply from the `first`."""
-    with scratch.holder(repository.locate(plan.source.like.repo)) as holder:
+    with scratch.holder(plan.source.repo) as holder:
         yield Isolated(plan, holder, first)
 
 

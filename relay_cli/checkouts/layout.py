@@ -11,7 +11,7 @@ from relay_cli import ecosystems
 from relay_cli.ecosystems import entry_points, offers
 from relay_cli.ecosystems.entry_points import EntryPoint
 from relay_cli.ecosystems.offers import Offer
-from relay_cli.ecosystems.protocol import Files, Package, join
+from relay_cli.ecosystems.protocol import Files, Package, holds, join
 from relay_cli.git import trees
 from relay_cli.git.repository import tree_of
 from relay_cli.git.run import blob_reader
@@ -49,10 +49,6 @@ class Layout(NamedTuple):
 
 def in_folder(folder: str, command: str) -> str:
     return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}" if folder else command
-
-
-def holds(folder: str, path: str) -> bool:
-    return f"{path}/".startswith(join(folder, ""))
 
 
 def of_tree(repo: Path, revision: str) -> Layout:

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,42 +19,34 @@ class Mirror:
     def __init__(self, original: Path, copy: Path, listing: Listing | None = None) -> None:
         """`listing` is that of an earlier mirror of the same folders."""
         self.original, self.copy = original, copy
-        self._expected: Listing = listing or dict.fromkeys(_listing(original), ())
-
-    @property
-    def listing(self) -> Listing:
-        return self._expected
-
-    @property
-    def names(self) -> Collection[str]:
-        return self._expected.keys()
+        self.listing: Listing = listing or dict.fromkeys(_listing(original), ())
 
     def restore(self) -> set[str]:
         """Make the copy like the original, times included, and return the names that had to be copied."""
         _make_folder(self.copy)
         self.copy.chmod(0o700)
-        found = _listing(self.copy, expected=self._expected)
-        if found == self._expected:
+        found = _listing(self.copy, expected=self.listing)
+        if found == self.listing:
             return set()
-        intact = {name for name, stamp in found.items() if self._expected.get(name) == stamp}
-        copied = _update(self.original, self._expected, self.copy, found, intact)
-        self._expected |= {name: _stamp(os.lstat(f"{self.copy}/{name}")) for name in copied}
+        intact = {name for name, stamp in found.items() if self.listing.get(name) == stamp}
+        copied = _update(self.original, self.listing, self.copy, found, intact)
+        self.listing |= {name: _stamp(os.lstat(f"{self.copy}/{name}")) for name in copied}
         return copied
 
     def save(self, folder: str) -> None:
         """Make what the copy now has in one folder part of the original."""
         path = self.copy / folder
-        if not (path.is_dir() and path.resolve() == path and _parent(folder) in self._expected):
+        if not (path.is_dir() and path.resolve() == path and _parent(folder) in self.listing):
             return
         try:
             found = {folder: _stamp(path.lstat()), **_listing(self.copy, folder)}
         except OSError:
             return
-        kept = [name for name in self._expected if f"{name}/".startswith(f"{folder}/")]
-        _update(self.copy, found, self.original, kept, {n for n in kept if self._expected[n] == found.get(n)})
+        kept = [name for name in self.listing if f"{name}/".startswith(f"{folder}/")]
+        _update(self.copy, found, self.original, kept, {n for n in kept if self.listing[n] == found.get(n)})
         for name in kept:
-            del self._expected[name]
-        self._expected |= found
+            del self.listing[name]
+        self.listing |= found
 
 
 def link_all(source: Path, target: Path) -> None:

@@ -19,7 +19,7 @@ from relay_cli.config.repo import WorktreeConfig
 from relay_cli.ecosystems.protocol import Package, join
 from relay_cli.errors import RelayError
 from relay_cli.git import hooks, repository
-from relay_cli.git.run import git_dir, query
+from relay_cli.git.run import git_dir
 from relay_cli.store import records
 from relay_cli.text import Progress, one_line
 
@@ -88,8 +88,7 @@ def borrow(job: Preparation, source: Path) -> None:
     for package in _due(job, retry=True):
         if _has_the_same(source, job.checkout, package):
             _copy_installed(source, job.checkout, package)
-            with records.update(_file(job.checkout), Attempts, Attempts()) as attempts:
-                attempts.packages[_key(package)] = Attempt(manifests=_fingerprint(job.layout, package))
+            _note_attempt(job, package, None)
 
 
 def has_failed(checkout: Checkout, packages: Iterable[Package]) -> bool:
@@ -135,8 +134,7 @@ def _prepare_packages(job: Preparation, due: Sequence[Package], is_in_use: bool)
             problem = _install(job, package)
         if package.installs_into and not problem:
             (checkout.folder / _installed(package)).mkdir(exist_ok=True)  # with no dependencies, npm makes none
-        with records.update(_file(checkout), Attempts, Attempts()) as attempts:
-            attempts.packages[_key(package)] = Attempt(manifests=_fingerprint(job.layout, package), problem=problem)
+        _note_attempt(job, package, problem)
     problems = _problems(checkout, _packages(checkout, job.layout))
     return Unready("; ".join(problems)) if problems else None
 
@@ -163,17 +161,13 @@ def _install(job: Preparation, package: Package) -> str | None:
 
 def _copy_installed(source: Path, checkout: Checkout, package: Package) -> None:
     copies.copy_installed(source, checkout.folder, _installed(package))
-    generated = (f":(glob){join(package.folder, glob)}" for glob in ("src/*/*version.py", "*/*version.py"))
-    listing = query(source, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *generated)
-    for name in repository.split_paths(listing or ""):  # what installing a Python package writes among its source
+    generated = [join(package.folder, glob) for glob in ("src/*/*version.py", "*/*version.py")]
+    for name in copies.ignored_files(source, generated):  # what installing a Python package writes among its source
         if (checkout.folder / name).parent.is_dir():
             shutil.copyfile(source / name, checkout.folder / name)
     for name in ignored.listing(source) if package.ecosystem == "node" else ():  # of a workspace's members
-        if (
-            name.endswith("/node_modules/")
-            and name[:-1] != _installed(package)
-            and (checkout.folder / name).parent.is_dir()
-        ):
+        is_members = name.endswith("/node_modules/") and name[:-1] != _installed(package)
+        if is_members and (checkout.folder / name).parent.is_dir():
             copies.copy_installed(source, checkout.folder, name[:-1])
 
 
@@ -224,6 +218,11 @@ def _key(package: Package) -> str:
 def _fingerprint(layout: Layout, package: Package) -> str:
     parts = [*package.prepare, *package.prepare_linters, *(layout.manifests[path] for path in package.manifests)]
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+
+
+def _note_attempt(job: Preparation, package: Package, problem: str | None) -> None:
+    with records.update(_file(job.checkout), Attempts, Attempts()) as attempts:
+        attempts.packages[_key(package)] = Attempt(manifests=_fingerprint(job.layout, package), problem=problem)
 
 
 def _attempts(checkout: Checkout) -> Attempts:

@@ -69,6 +69,14 @@ def files_in(folder: Path | str) -> Iterator[tuple[str, bool]]:
             yield entry.path, entry.is_symlink()
 
 
+def is_text_file(path: Path) -> bool:
+    """False for a link, a compiled program, or a file that cannot be read."""
+    if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return b"\0" not in file.read(1024)
+
+
 def _repoint_link(move: Relocation, original: str, copy: str, final: str) -> list[str]:
     """A link into the source leads into the target instead. Any other leads where it did, such as to Python itself."""
     text = os.readlink(copy)
@@ -87,11 +95,9 @@ def _is_environment_script(path: str) -> bool:
 
 
 def _repoint_text(move: Relocation, path: Path, name: str) -> None:
-    with path.open("rb") as file:
-        if b"\0" in (start := file.read(1024)):  # a program
-            return
-        text = os.fsdecode(start + file.read())
-    places = move.places
+    if not is_text_file(path):
+        return
+    text, places = os.fsdecode(path.read_bytes()), move.places
     if name == "direct_url.json":
         places = {quote(old): quote(new) for old, new in places.items()}
 

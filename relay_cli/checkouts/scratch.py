@@ -3,16 +3,17 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from relay_cli.checkouts import consent, copies, layout, leftovers, mirrors, preparation
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.checkouts.preparation import Unready
-from relay_cli.config.repo import WorktreeConfig
+from relay_cli.config.repo import RepoConfig, WorktreeConfig
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.repository import Repo
@@ -41,6 +42,14 @@ class Blueprint:
         """The name of a checkout's folder. Some file servers refuse to serve from a hidden one."""
         return self.like.main.name.lstrip(".")
 
+    @cached_property
+    def repo(self) -> Repo:
+        return repository.locate(self.like.repo)
+
+    def copied_files(self) -> list[str]:
+        """The ignored files that a checkout gets from the user's."""
+        return copies.named_files(self.like.main, self.like.folder, self.config.copy_, self.trunk, self.like.main)
+
 
 @dataclass(frozen=True)
 class Isolation:
@@ -48,6 +57,10 @@ class Isolation:
 
     has_network: bool = False
     writable: Sequence[Path] = ()
+
+    @classmethod
+    def of(cls, like: Checkout, config: RepoConfig, has_network: bool) -> "Isolation":
+        return cls(has_network, [like.main / os.path.expanduser(folder) for folder in config.proof.writable])
 
 
 class Worktree:
@@ -61,7 +74,7 @@ class Worktree:
         self._made = leftovers.untracked(checkout.folder)
         self._git = {"GIT_DIR": str(git_dir(checkout.folder)), "GIT_WORK_TREE": str(checkout.folder)}
 
-    def show(self, tree: str, edits: Mapping[str, bytes]) -> None:
+    def show(self, tree: str) -> None:
         """Check out a commit or a tree, unless it is there already, and install what its manifests now ask for."""
         checkout, source = self.checkout, self._source
         if not self._shown or repository.tree_of(checkout.repo, tree) != repository.tree_of(checkout.repo, self._shown):
@@ -73,8 +86,7 @@ class Worktree:
             preparation.refresh(
                 preparation.Preparation(checkout, self.layout, source.config, source.log, source.report)
             )
-        mirrors.write(checkout.folder, edits)
-        self._shown = None if edits else tree
+        self._shown = tree
 
     def forget(self) -> None:
         """Have the next `show` check its tree out again, as a command has changed the files."""
@@ -84,7 +96,7 @@ class Worktree:
 @contextmanager
 def worktree(source: Blueprint) -> Iterator[Worktree]:
     """Check out the revision, and prepare it as a project's worktree would be."""
-    repo = repository.locate(source.like.repo)
+    repo = source.repo
     commit = commit_for(repo.root, source.revision)
     with holder(repo) as folder:
         checkout = replace(source.like, folder=folder / source.name)

@@ -83,17 +83,9 @@ def _add_programs(move: repointing.Relocation) -> None:
     theirs, own = move.source / "bin", move.target / "bin"
     programs = list(theirs.glob("*"))
     for program in programs:
-        if program.is_symlink() or _is_script(program):
+        if program.is_symlink() or repointing.is_text_file(program):
             shutil.copy(program, own, follow_symlinks=False)
     repointing.repoint(move, theirs, own, "bin")
     for program in programs:
         if program.name != "__pycache__" and not os.path.lexists(own / program.name):
             (own / program.name).symlink_to(program)
-
-
-def _is_script(program: Path) -> bool:
-    try:
-        with program.open("rb") as file:
-            return b"\0" not in file.read(1024)
-    except OSError:
-        return False

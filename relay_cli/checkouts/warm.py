@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from relay_cli import __version__
-from relay_cli.checkouts import copies, layout, mirrors
+from relay_cli.checkouts import layout, mirrors
 from relay_cli.checkouts.isolated import CheckoutPlan, Isolated, Kept
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
@@ -82,14 +82,13 @@ def _key(plan: CheckoutPlan) -> str:
     source, like = plan.source, plan.source.like
     found, env = layout.of_tree(like.repo, source.revision), like.inherited()
     needs_whole_tree = source.config.setup or ".gitmodules" in found.paths  # set-up may build from any file
-    copied = copies.named_files(like.main, like.folder, source.config.copy_, source.trunk, like.main)
     parts = [
         __version__,
         source.config.model_dump_json(exclude_unset=True),
-        plan.isolation.has_network,
+        plan.confinement.isolation.has_network,
         dict(found.manifests),
         repository.tree_of(like.repo, source.revision) if needs_whole_tree else "",
-        [(name, os.lstat(like.main / name).st_mtime_ns) for name in copied],
+        [(name, os.lstat(like.main / name).st_mtime_ns) for name in source.copied_files()],
         [shutil.which(name, path=env["PATH"]) for name in ("python3", "node")],
         [env.get(name) for name in ("VIRTUAL_ENV", "HOME")],
     ]

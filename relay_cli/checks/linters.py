@@ -11,6 +11,8 @@ from typing import NamedTuple
 from relay_cli.checkouts import layout
 from relay_cli.checks import planning
 from relay_cli.ecosystems import entry_points, lint_commands
+from relay_cli.ecosystems.documents import parse_json, table
+from relay_cli.ecosystems.shell_words import SHEBANG
 from relay_cli.git import trees
 from relay_cli.git.trees import Entry
 
@@ -20,7 +22,6 @@ _STARTED_BY = {
     **{name: {"just"} for name in entry_points.FILES["just"]},
 }
 _NOT_OURS = re.compile(r"(^|/)(node_modules|_*fixtures?_*|testdata|templates?)/")
-_SHELL = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 _RULE = re.compile(r"^@?([^\s#:=][^:\n]*):(?!:?=)(.*)((?:\n(?:[ \t#].*)?$)*)", re.MULTILINE)
 _RECIPE_LINE = re.compile(r"^([ \t]+[@+-]*)((?:.*\\\r?\n)*[^\r\n]*)", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:export )?(\w+)\s*[:?]?=[ \t]*(.*)", re.MULTILINE)
@@ -97,11 +98,8 @@ def _words(commands: Iterable[str]) -> frozenset[str]:
 
 @lru_cache(maxsize=_MOST_REMEMBERED)
 def _package_scripts(text: str, words: frozenset[str]) -> _Edited:
-    try:
-        manifest = json.loads(text.removeprefix("\ufeff"))
-        scripts = {name: script for name, script in manifest["scripts"].items() if isinstance(script, str)}
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return _Edited(text, frozenset())
+    manifest = parse_json(text)
+    scripts = {name: script for name, script in table(manifest, "scripts").items() if isinstance(script, str)}
     patterns = [word for word in words if re.match(r"[\w:-]+\*", word)]
     reached = {}
     for name, script in scripts.items():
@@ -109,8 +107,7 @@ def _package_scripts(text: str, words: frozenset[str]) -> _Edited:
         if is_named or any(fnmatchcase(name, pattern) for pattern in patterns):
             reached[name] = "true" if lint_commands.is_lint_name(name) else lint_commands.strip(script).script
     if any(scripts[name] != script for name, script in reached.items()):
-        manifest["scripts"] |= reached
-        text = json.dumps(manifest, indent=2) + "\n"
+        text = json.dumps(manifest | {"scripts": manifest["scripts"] | reached}, indent=2) + "\n"
     return _Edited(text, _words(reached.values()))
 
 
@@ -126,7 +123,7 @@ def _recipes(text: str, words: frozenset[str]) -> _Edited:
         if not (is_default or words.intersection(names)):
             return rule[0]
         left.append(rule[2])
-        if rule[3].lstrip().startswith("#!") and not _SHELL.match(rule[3].lstrip()):  # just runs it in that language
+        if rule[3].lstrip().startswith("#!") and not SHEBANG.match(rule[3].lstrip()):  # just runs it in that language
             return rule[0]
         is_lint = all(map(lint_commands.is_lint_name, names)) and not re.search(r"\$@| -o ", rule[3])  # else it builds
 
@@ -149,4 +146,4 @@ def _shell_script(text: str, words: frozenset[str]) -> _Edited:
 
 
 def _script_if_shell(text: str, words: frozenset[str]) -> _Edited:
-    return _shell_script(text, words) if _SHELL.match(text) else _Edited(text, frozenset())
+    return _shell_script(text, words) if SHEBANG.match(text) else _Edited(text, frozenset())

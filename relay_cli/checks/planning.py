@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 from relay_cli import ecosystems
 from relay_cli.checkouts import consent
-from relay_cli.checkouts.layout import Layout, files_of, holds, in_folder, of_tree
+from relay_cli.checkouts.layout import Layout, files_of, in_folder, of_tree
 from relay_cli.config.repo import Check, RepoConfig
 from relay_cli.ecosystems import entry_points, offers
 from relay_cli.ecosystems.offers import NotRun
-from relay_cli.ecosystems.protocol import Linter, Migrations, Package
+from relay_cli.ecosystems.protocol import Linter, Migrations, Package, holds
 
 DETECTED, NAMED, KEPT = "detected", "named by the agent", "kept for this repository"
 _SOURCE = (".dart", ".ex", ".swift", *(suffix for ecosystem in ecosystems.ALL for suffix in ecosystem.suffixes))

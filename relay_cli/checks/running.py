@@ -113,12 +113,10 @@ class CheckRunner:
         outcome = f"would rewrite {listed(paths or here.altered)}" if here.altered else outcome
         mend = entry.linter.mend or (entry.linter.run if here.altered else "")
         if mend and entry.linter.programs:
-            mend = f'PATH="$PWD/{entry.linter.programs}:$PATH" sh -c {shlex.quote(mend)}' if "&&" in mend else mend
-            mend = (
-                mend
-                if mend.startswith(("PATH=", "npm ", "pnpm ", "yarn ", "bun "))
-                else f"{entry.linter.programs}/{mend}"
-            )
+            if "&&" in mend:
+                mend = f'PATH="$PWD/{entry.linter.programs}:$PATH" sh -c {shlex.quote(mend)}'
+            elif not mend.startswith(("PATH=", "npm ", "pnpm ", "yarn ", "bun ")):
+                mend = f"{entry.linter.programs}/{mend}"
         if mend and entry.linter.files and entry.linter.files.are_passed:
             mend = f"{mend} {shlex.join(paths or here.altered)}"
         advice = f"To mend what the tool can: {in_folder(entry.folder, mend)}" if mend else ""
@@ -127,9 +125,7 @@ class CheckRunner:
     def _migrate(self, entry: Planned, migrations: Migrations, log: Path) -> Finished:
         """Apply the base's migrations to a new database, and then the change's to the same."""
         with tempfile.TemporaryDirectory(prefix="relay-database-") as folder:
-            script = shutil.copy(
-                migrations_probe.__file__, folder
-            )  # away from modules that could hide the application's
+            script = shutil.copy(migrations_probe.__file__, folder)  # where no module hides the application's
             command = shlex.join(["python3", script, migrations.tool, migrations.file, folder])
             probe = replace(entry, check=entry.check.model_copy(update={"run": in_folder(entry.folder, command)}))
             has_base = join(entry.folder, migrations.file) in layout.of_tree(self.repo, self.base).paths
@@ -148,9 +144,8 @@ class CheckRunner:
         elif left_out := _lines(new, migrations_probe.NOT_CHECKED):
             ruling = Ruling("not checked", f"not checked: {left_out[0]}")
         else:
-            ruling = Ruling(
-                "passed", "passed, though the base's models and migrations differ too" if known else "passed"
-            )
+            also = ", though the base's models and migrations differ too" if known else ""
+            ruling = Ruling("passed", f"passed{also}")
         return _ruled(finished, entry, ruling)
 
 

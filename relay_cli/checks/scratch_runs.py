@@ -36,14 +36,13 @@ class Task:
     checks: Sequence[Planned]
     changed: Sequence[str]
     log: Path  # this run's own; several checks append to it
-    edits: Mapping[str, bytes] = field(default_factory=dict)  # files written over the tree
-    selection: Selection = field(default_factory=Selection)
+    edits: Mapping[str, bytes] = field(default_factory=dict)  # with isolation: files written over the tree
+    selection: Selection = field(default_factory=Selection)  # with isolation, to stop early skips later checks too
     report: Progress = silent
     seconds: Mapping[str, float] = field(default_factory=dict)  # by command: a limit below the check's own timeout
     deadline: float | None = None  # by time.monotonic(); no check runs past it
     memory: int | None = None  # bytes, for all of a check's processes together
     is_sound: bool = True  # false for old or broken code: with isolation, nothing that it leaves reaches a later run
-    stops_at_failure: bool = False  # skip the later checks once a test has failed
     notes: Mapping[str, bytes] = field(default_factory=dict)  # files for the folder NOTES
     variables: Mapping[str, str] = field(default_factory=dict)  # each goes in front of any value that it has
 
@@ -71,11 +70,10 @@ class Pool:
 
     def __init__(self, source: Blueprint, isolation: Isolation | None = None, size: int | None = None) -> None:
         self._cancelled = threading.Event()
-        self._source = replace(source, like=replace(source.like, is_cancelled=self._cancelled.is_set))
-        self._plan = isolation and isolated.CheckoutPlan(self._source, isolation, Confinement(source.like, isolation))
+        self.source = replace(source, like=replace(source.like, is_cancelled=self._cancelled.is_set))
+        self._plan = isolation and isolated.CheckoutPlan(self.source, Confinement(source.like, isolation))
         confinement = self._plan and self._plan.confinement
         self.size = (size or _cores()) if confinement and confinement.has_private_network else 1
-        self.confines_writes = bool(confinement and confinement.confines_writes)
         self.confinement = confinement.gap if confinement else "writes outside the checkout, or use of the network"
         self._stack = ExitStack()
         self._opening, self._turns = threading.Lock(), threading.Condition()
@@ -111,7 +109,7 @@ class Pool:
                 if self._plan:
                     self._first = self._stack.enter_context(isolated.checkout(self._plan))
                 else:
-                    self._first = self._stack.enter_context(scratch.worktree(self._source))
+                    self._first = self._stack.enter_context(scratch.worktree(self.source))
                 self._free.append(self._first)
             return self._first.unready if self._first else None
 
@@ -175,13 +173,10 @@ class Pool:
                 return finished
 
     def _run_plain(self, place: Worktree, task: Task) -> Finished:
-        place.show(task.tree, task.edits)
+        place.show(task.tree)
         repo, folder = place.checkout.repo, place.checkout.folder
-        before, results = worktrees.working_tree(repo, folder), []
-        for entry in task.checks:
-            results.append((entry, verdict := self._check(place, task, entry, {})))
-            if task.stops_at_failure and verdict.failing:
-                break
+        before = worktrees.working_tree(repo, folder)
+        results = [(entry, self._check(place, task, entry, {})) for entry in task.checks]
         after = worktrees.working_tree(repo, folder)
         if after == before:
             return Finished(results, folder=folder)
@@ -203,21 +198,18 @@ class Pool:
                 folders += place.refused_paths(verdict.ran.output)
                 servers += refusals.servers(verdict.ran.output) if place.is_offline else ()
                 tried_network = tried_network or refusals.tried_network(place.notes)
-            if task.stops_at_failure and verdict.failing:
+            if task.selection.stops_early and verdict.failing:
                 break
-        refused = Finished(results, list(dict.fromkeys(folders)), list(dict.fromkeys(servers)), tried_network)
-        return replace(refused, folder=place.checkout.folder, notes=_added_notes(place, task))
+        folders, servers, notes = list(dict.fromkeys(folders)), list(dict.fromkeys(servers)), _added_notes(place, task)
+        return Finished(results, folders, servers, tried_network, folder=place.checkout.folder, notes=notes)
 
     def _check_isolated(self, place: Isolated, task: Task, entry: Planned) -> CheckVerdict:
         folder, (origin, known) = place.checkout.folder, self._redirect
         redirect = {name: value.replace(str(origin), str(folder)) for name, value in known.items()}
-        for name, value in task.variables.items():
-            redirect[name] = os.pathsep.join(
-                filter(None, (os.fsdecode(_placed(place, value.encode())), redirect.get(name)))
-            )
+        variables = {name: os.fsdecode(_placed(place, value.encode())) for name, value in task.variables.items()}
         place.notes.unlink(missing_ok=True)
         try:
-            verdict = self._check(place, task, entry, redirect)
+            verdict = self._check(place, task, entry, verdicts.in_front(variables, redirect))
         except OSError as error:  # the run may have deleted or locked any of the files that are read after it
             obstacle = Obstacle(f"its results could not be read ({error.strerror})", f"See its log, {task.log}")
             return CheckVerdict(Ran(1, 0, entry.check.timeout, ""), None, obstacle, False, {})
@@ -225,10 +217,7 @@ class Pool:
             obstacle = Obstacle(f"the sandbox could not be set up ({reason})", f"See its log, {task.log}")
             return replace(verdict, cases=None, obstacle=obstacle)
         if task.is_sound and not verdict.obstacle:
-            self._redirect = (
-                folder,
-                {name: each for name, each in verdict.redirect.items() if name not in task.variables},
-            )
+            self._redirect = folder, {name: each for name, each in verdict.redirect.items() if name not in variables}
         return verdict
 
     def _check(self, place: Scratch, task: Task, entry: Planned, redirect: Mapping[str, str]) -> CheckVerdict:

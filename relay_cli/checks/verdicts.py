@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from relay_cli import ecosystems, runners
-from relay_cli.checkouts import commands, leftovers, mirrors, preparation
+from relay_cli.checkouts import commands, leftovers, mirrors, preparation, repointing
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.commands import Limits, Ran
-from relay_cli.checkouts.layout import Layout, holds
+from relay_cli.checkouts.layout import Layout
 from relay_cli.checks.planning import Planned
-from relay_cli.ecosystems.protocol import Linter, Package, join
+from relay_cli.ecosystems.protocol import Linter, Package, holds, join
 from relay_cli.git.run import git_dir
 from relay_cli.runners import junit, node_modules, tap
 from relay_cli.runners.protocol import Case, CheckRun, Obstacle, RunnerReport, Selection
@@ -124,13 +124,12 @@ def run(setting: CheckSetting, entry: Planned, log: Path, redirect: Mapping[str,
 def _lint(setting: CheckSetting, entry: Planned, linter: Linter, env: Mapping[str, str], log: Path) -> CheckVerdict:
     checkout, command = setting.checkout, entry.run
     if linter.programs:
-        env = _in_front({"PATH": str(checkout.folder / entry.folder / linter.programs)}, env)
+        env = in_front({"PATH": str(checkout.folder / entry.folder / linter.programs)}, env)
     outputs = [join(package.folder, name) for package in entry.packages for name in package.outputs]
     with _reports_folder(checkout) as reports, leftovers.hidden(checkout.folder, outputs):
         if linter.files and linter.files.are_passed:  # by a file, since one argument's length has a limit
-            paths = [
-                path for path in filter(linter.files.takes, setting.layout.paths) if _is_text(checkout.folder / path)
-            ]
+            taken = filter(linter.files.takes, setting.layout.paths)
+            paths = [path for path in taken if repointing.is_text_file(checkout.folder / path)]
             if not paths:
                 return CheckVerdict(Ran(0, 0, entry.check.timeout, ""), None, None, False, {})
             (reports / "files").write_bytes(
@@ -143,13 +142,6 @@ def _lint(setting: CheckSetting, entry: Planned, linter: Linter, env: Mapping[st
     if gone := _NO_SCRIPT.search(ran.output):
         missing = Obstacle(f"there is no script or target named {gone[1]}", "Put it back")
     return judge(ran, [RunnerReport(obstacle=missing or node_modules.wrong_version(ran.output))])
-
-
-def _is_text(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"\0" not in file.read(1024)
 
 
 def _attempt(
@@ -169,7 +161,7 @@ def _attempt(
     with _reports_folder(checkout) as reports, leftovers.hidden(checkout.folder, () if checkout.apart else outputs):
         others = _other_checkouts(checkout)
         run = CheckRun(
-            check.run, _in_front(redirect, env), checkout.folder, reports, setting.changed, others, setting.selection
+            check.run, in_front(redirect, env), checkout.folder, reports, setting.changed, others, setting.selection
         )
         used = [(runner, own) for each, own in groups for runner in runners.ALL if runner.ecosystem == each.name]
         for runner, own in used:
@@ -186,7 +178,7 @@ def _attempt(
     if ran.code is not None and all(each.cases is None for each in said):
         said.append(RunnerReport(cases=tap.read(checkout.folder, ran.output, ran.passed)))
     verdict = judge(ran, [*said, RunnerReport(obstacle=_empty_submodule(checkout, ran))], entry.is_configured)
-    return replace(verdict, redirect=_in_front(verdict.redirect, redirect))
+    return replace(verdict, redirect=in_front(verdict.redirect, redirect))
 
 
 @contextmanager
@@ -238,7 +230,7 @@ def describe_counts(counts: Mapping[str, int] | None) -> str:
     return f": {', '.join(f'{number:,} {status}' for status, number in counts.items() if number)}" if counts else ""
 
 
-def _in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+def in_front(folders: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
     """`env`, with each of these variables led by the given folders."""
     joined = {name: f"{first}{os.pathsep}{env.get(name, '')}".split(os.pathsep) for name, first in folders.items()}
     return {**env, **{name: os.pathsep.join(filter(None, dict.fromkeys(parts))) for name, parts in joined.items()}}

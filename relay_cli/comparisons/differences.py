@@ -36,8 +36,8 @@ class Transcriber:
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
 
-    def __call__(self, piece: bytes) -> bytes:
-        return self._decoder.decode(piece).translate(_SIGNS).encode()
+    def __call__(self, chunk: bytes) -> bytes:
+        return self._decoder.decode(chunk).translate(_SIGNS).encode()
 
     def rest(self) -> str:
         """Return the last bytes, if they are only the start of a character."""

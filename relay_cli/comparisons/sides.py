@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import os
 import shlex
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -127,9 +126,7 @@ class Sides:
         self._cancelled = threading.Event()
         self._request, self._stack = request, stack
         self._like = replace(request.checkout, is_cancelled=self._cancelled.is_set)
-        writable = [self._like.main / os.path.expanduser(folder) for folder in request.config.proof.writable]
-        self._isolation = Isolation(request.has_network, writable)
-        self._confinement = Confinement(self._like, self._isolation)
+        self._confinement = Confinement(self._like, Isolation.of(self._like, request.config, request.has_network))
         self._opened: dict[int, Side] = {}
         if not self._confinement.confines_writes:
             request.report(f"warning: this system cannot stop {self._confinement.gap}")
@@ -147,7 +144,7 @@ class Sides:
         return self._side(1, self._request.tree).run(trial)
 
     def _run_each(self, sides: Sequence[Side], trial: Trial) -> list[Outcome]:
-        are_apart = self._confinement.has_private_network and not self._isolation.writable
+        are_apart = self._confinement.has_private_network and not self._confinement.opened
         with ThreadPoolExecutor(2 if are_apart else 1) as pool:
             try:
                 return list(pool.map(lambda side: side.run(trial), sides))
@@ -159,11 +156,9 @@ class Sides:
         if number not in self._opened:
             request = self._request
             log = paths.comparisons() / f"setup-{number}.log"
-            news = _only(_SET_UP_NEWS, request.report)
-            config = request.config.worktree
+            config, news = request.config.worktree, self._report_news
             source = Blueprint(self._like, revision, config, request.trunk, log, news, request.confirm, borrows=True)
-            plan = CheckoutPlan(source, self._isolation, self._confinement)
-            place = self._stack.enter_context(warm.checkout(plan, number))
+            place = self._stack.enter_context(warm.checkout(CheckoutPlan(source, self._confinement), number))
             if place.unready and place.unready.needs_consent:
                 request.report(f"warning: skipped {place.unready.reason}; a person can allow them with --yes")
             elif place.unready:
@@ -171,9 +166,9 @@ class Sides:
             self._opened[number] = Side(request, place, revision)
         return self._opened[number]
 
-
-def _only(starts: tuple[str, ...], report: Progress) -> Callable[[str], None]:
-    return lambda line: report(line) if line.startswith(starts) else None
+    def _report_news(self, line: str) -> None:
+        if line.startswith(_SET_UP_NEWS):
+            self._request.report(line)
 
 
 @contextmanager

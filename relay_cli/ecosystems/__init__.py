@@ -1,9 +1,11 @@
-"""Languages and their tools, each behind `protocol.Ecosystem`."""
+"""Languages and their tools, each a `protocol.Ecosystem`."""
 
 from relay_cli.ecosystems import cargo, cmake, dotnet, go, gradle, maven, node, php, python, ruby
 from relay_cli.ecosystems.protocol import Ecosystem, Package
 
-ALL: tuple[Ecosystem, ...] = (python, node, go, cargo, maven, gradle, cmake, ruby, php, dotnet)
+ALL: tuple[Ecosystem, ...] = tuple(
+    module.ECOSYSTEM for module in (python, node, go, cargo, maven, gradle, cmake, ruby, php, dotnet)
+)
 
 
 def of(package: Package) -> Ecosystem:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from relay_cli.ecosystems.folders import text_of
+
 Variables = Mapping[str, str]
 Folders = Sequence[Path | str | None]
 
@@ -36,10 +38,7 @@ def _folder(env: Variables, variable: str, in_home: str) -> Path:
 
 
 def _setting(path: Path, pattern: str) -> str | None:
-    try:
-        text = re.sub(r"(?s)<!--.*?-->", "", path.read_text("utf-8-sig", errors="replace"))
-    except OSError:
-        return None
+    text = re.sub(r"(?s)<!--.*?-->", "", text_of(path))
     found = re.findall(pattern, text, re.MULTILINE)
     return os.path.expandvars(found[-1].strip().strip("\"'").replace("${user.home}", "~")) if found else None
 

@@ -8,13 +8,9 @@ from typing import Any
 
 from relay_cli.ecosystems import ci
 from relay_cli.ecosystems.ci import choosing
-from relay_cli.ecosystems.ci.model import parse_toml, table
+from relay_cli.ecosystems.documents import parse_toml, table
 from relay_cli.ecosystems.folders import matching, text_of
-from relay_cli.ecosystems.protocol import Activation, Files, Package, join
-
-name = "cargo"
-suffixes: tuple[str, ...] = (".rs",)
-tools: tuple[str, ...] = ("cargo",)
+from relay_cli.ecosystems.protocol import Activation, Ecosystem, Files, Package, join, resolved
 
 _BUILD_FOLDERS = {
     "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
@@ -45,7 +41,7 @@ def _package(files: Files, folder: str) -> Package:
     if skips_members and not {"--workspace", "--all"} & {*test.split()}:
         test = test.replace("cargo test", "cargo test --workspace")
     return Package(
-        ecosystem=name,
+        ecosystem="cargo",
         folder=folder,
         manager="cargo",
         checks=(test,),
@@ -77,7 +73,7 @@ def _members(files: Files, folder: str, root: Mapping[str, Any]) -> dict[str, di
 
     def used_by(crate: str, manifest: Mapping[str, Any]) -> list[str]:
         paths = (table(entry).get("path") for entry in needs(manifest))
-        return [posixpath.normpath(join(crate, str(path))) for path in paths if path]
+        return [resolved(crate, str(path)) for path in paths if path]
 
     excluded = tuple(f"{path}/" for path in listed("exclude"))
     below = {path.removesuffix("/Cargo.toml") for path in files.below(folder) if path.endswith("/Cargo.toml")}
@@ -89,14 +85,6 @@ def _members(files: Files, folder: str, root: Mapping[str, Any]) -> dict[str, di
             members[path] = parse_toml(files.read(join(path, "Cargo.toml")))
             waiting.extend(used_by(crate, members[path]))
     return members
-
-
-def is_provided(package: Package, checkout: Path, env: Mapping[str, str]) -> bool:
-    return False
-
-
-def prepare_variables(package: Package, checkout: Path) -> Mapping[str, str]:
-    return {}
 
 
 def activate(package: Package, checkout: Path) -> Activation:
@@ -121,3 +109,6 @@ def own_build_folder(package: Package, checkout: Path, env: Mapping[str, str]) -
         if chosen and not chosen[0].resolve().is_relative_to(checkout.resolve()):
             own[variables[0]] = str(start / "target")
     return own
+
+
+ECOSYSTEM = Ecosystem("cargo", (".rs",), ("cargo",), packages, activate=activate)

@@ -2,14 +2,8 @@
 
 import re
 
-from relay_cli.ecosystems import unactivated
 from relay_cli.ecosystems.folders import outermost
-from relay_cli.ecosystems.protocol import Files, Package, join
-
-name = "cmake"
-suffixes: tuple[str, ...] = (".c", ".cc", ".cpp", ".h")
-tools: tuple[str, ...] = ("cmake", "ctest", "CMAKE", "CTEST")
-is_provided, prepare_variables, activate = unactivated.is_provided, unactivated.prepare_variables, unactivated.activate
+from relay_cli.ecosystems.protocol import Ecosystem, Files, Package, join
 
 BUILD = "cmake-build-relay"  # not `build`, which may be the user's own, configured otherwise
 _ENABLES_TESTS = re.compile(r"(?i)\benable_testing\s*\(|\binclude\s*\(\s*CTest\b")
@@ -42,7 +36,7 @@ def _package(files: Files, folder: str) -> Package | None:
     options = (option for option in _TEST_OPTION.findall(text) if not re.search(r"(?i)(^|_)(NO|SKIP|DISABLE)_", option))
     configure = " ".join([f"cmake -S . -B {BUILD}", *(f"-D{option}=ON" for option in dict.fromkeys(options))])
     return Package(
-        ecosystem=name,
+        ecosystem="cmake",
         folder=folder,
         manager="cmake",
         checks=(f"{configure} && cmake --build {BUILD} && ctest --test-dir {start} --output-on-failure",),
@@ -55,3 +49,6 @@ def _package(files: Files, folder: str) -> Package | None:
 
 def _code(files: Files, path: str) -> str:
     return re.sub(r"(?m)^\s*#.*", "", files.read(path))
+
+
+ECOSYSTEM = Ecosystem("cmake", (".c", ".cc", ".cpp", ".h"), ("cmake", "ctest", "CMAKE", "CTEST"), packages)

@@ -4,14 +4,8 @@ import posixpath
 import re
 import shlex
 
-from relay_cli.ecosystems import unactivated
 from relay_cli.ecosystems.folders import outermost
-from relay_cli.ecosystems.protocol import Files, Package, join
-
-name = "dotnet"
-suffixes: tuple[str, ...] = (".cs",)
-tools: tuple[str, ...] = ("dotnet",)
-is_provided, prepare_variables, activate = unactivated.is_provided, unactivated.prepare_variables, unactivated.activate
+from relay_cli.ecosystems.protocol import Ecosystem, Files, Package, join
 
 _PROJECTS = (".csproj", ".fsproj", ".vbproj")
 _SOLUTIONS = (".sln", ".slnx")
@@ -48,7 +42,7 @@ def _package(files: Files, folder: str, targets: list[str], projects: list[str])
         option = kind if uses_testing_platform(files.read(join(folder, "global.json"))) else ""
         commands.append(f"dotnet test {option}{shlex.quote(from_folder(target))}")
     return Package(
-        ecosystem=name,
+        ecosystem="dotnet",
         folder=folder,
         manager="dotnet",
         checks=tuple(commands),
@@ -61,3 +55,6 @@ def _package(files: Files, folder: str, targets: list[str], projects: list[str])
 def uses_testing_platform(global_json: str) -> bool:
     """Whether `dotnet test` takes the options of Microsoft.Testing.Platform, and not those of VSTest."""
     return '"Microsoft.Testing.Platform"' in global_json
+
+
+ECOSYSTEM = Ecosystem("dotnet", (".cs",), ("dotnet",), packages)

@@ -1,13 +1,12 @@
 """Make and just: a repository's own word on how to test it."""
 
-import posixpath
 import re
 import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from relay_cli.ecosystems import lint_commands
-from relay_cli.ecosystems.protocol import Files, join
+from relay_cli.ecosystems.protocol import Files, join, resolved
 
 FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
 _RULE = re.compile(r"^@?([^\s#:=][^:\n]*):(?!:?=)(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
@@ -68,7 +67,7 @@ def recipes(files: Files, folder: str, program: str, arguments: Sequence[str]) -
     if program not in FILES:
         return []
     if "-C" in arguments[:-1]:
-        folder = posixpath.normpath(join(folder, arguments[arguments.index("-C") + 1])).removeprefix(".")
+        folder = resolved(folder, arguments[arguments.index("-C") + 1]).removeprefix(".")
     script = _script(program, _text(files, folder, program), lint_commands.operands_of(arguments))
     script = re.sub(r"(?m)^.*\bcd .*$", r"(\g<0>\n)", script)  # each line has a shell of its own
     return [(folder, script)] if script else []

@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from relay_cli.ecosystems.protocol import holds
+
 
 def matching(patterns: Sequence[str], folders: Iterable[str]) -> list[str]:
     """The folders that a workspace's patterns name, such as `packages/*`, less those that a `!pattern` names."""
@@ -30,7 +32,7 @@ def outermost(folders: Iterable[str]) -> list[str]:
     """The folders that lie in none of the others. The root is ""."""
     found: list[str] = []
     for folder in sorted(folders):
-        if not any(not above or folder.startswith(f"{above}/") for above in found):
+        if not any(holds(above, folder) for above in found):
             found.append(folder)
     return found
 

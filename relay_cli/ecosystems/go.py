@@ -2,16 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.ecosystems import ci
 from relay_cli.ecosystems.ci import choosing
-from relay_cli.ecosystems.protocol import Activation, Files, Package, join
-
-name = "go"
-suffixes: tuple[str, ...] = (".go",)
-tools: tuple[str, ...] = ("go", "gotestsum")
+from relay_cli.ecosystems.protocol import Activation, Ecosystem, Files, Package, join
 
 _LINTERS = ("go vet", "go fmt", "gofmt", "gofumpt", "goimports", "golangci-lint", "staticcheck", "revive")
 
@@ -34,7 +30,7 @@ def _package(files: Files, folder: str) -> Package:
     followed = choosing.whole_suite(files, steps, folder, "go test") if has_tests and go == "go" else None
     usual = f"{go} test ./..." if has_tests else f"{go} build -o /dev/null ./..."
     return Package(
-        ecosystem=name,
+        ecosystem="go",
         folder=folder,
         manager="go",
         checks=(followed if followed and "./..." in followed else usual,),
@@ -64,16 +60,18 @@ def _used(work: str, text: str) -> list[str]:
     return [posixpath.normpath(posixpath.join(posixpath.dirname(work), use)) for use in directives(text, "use")]
 
 
-def is_provided(package: Package, checkout: Path, env: Mapping[str, str]) -> bool:
-    return False
-
-
-def prepare_variables(package: Package, checkout: Path) -> Mapping[str, str]:
-    return activate(package, checkout).variables
-
-
 def activate(package: Package, checkout: Path) -> Activation:
     """Go looks upward for a go.work, and one above the checkout names another checkout's modules."""
     has_own = any(Path(path).name == "go.work" for path in package.manifests) or (checkout / "go.work").exists()
     is_below_one = any((folder / "go.work").exists() for folder in checkout.resolve().parents)
     return Activation(variables={"GOWORK": "off"} if is_below_one and not has_own else {})
+
+
+ECOSYSTEM = Ecosystem(
+    "go",
+    (".go",),
+    ("go", "gotestsum"),
+    packages,
+    prepare_variables=lambda *place: activate(*place).variables,
+    activate=activate,
+)

@@ -2,14 +2,9 @@
 
 import posixpath
 
-from relay_cli.ecosystems import jvm, unactivated
+from relay_cli.ecosystems import jvm
 from relay_cli.ecosystems.folders import outermost
-from relay_cli.ecosystems.protocol import Files, Package, join
-
-name = "gradle"
-suffixes: tuple[str, ...] = jvm.SUFFIXES
-tools: tuple[str, ...] = ("gradle", "gradlew")
-is_provided, prepare_variables, activate = unactivated.is_provided, unactivated.prepare_variables, unactivated.activate
+from relay_cli.ecosystems.protocol import Ecosystem, Files, Package, join
 
 
 def packages(files: Files) -> list[Package]:
@@ -28,7 +23,7 @@ def _package(files: Files, folder: str) -> Package:
     is_multiplatform = any("src/commonTest/" in path for path in below)
     is_android = any(path.endswith("/AndroidManifest.xml") for path in below)
     return Package(
-        ecosystem=name,
+        ecosystem="gradle",
         folder=folder,
         manager="gradle",
         checks=(f"{gradle} {'allTests' if is_multiplatform else 'test'}",),
@@ -36,3 +31,6 @@ def _package(files: Files, folder: str) -> Package:
         manifests=tuple(join(folder, path) for path in (*scripts, *catalogs)),
         outputs=tuple(join(project, made) for project in sorted(projects) for made in ("build", ".gradle", ".kotlin")),
     )
+
+
+ECOSYSTEM = Ecosystem("gradle", jvm.SUFFIXES, ("gradle", "gradlew"), packages)

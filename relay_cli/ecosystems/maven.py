@@ -3,13 +3,8 @@
 import posixpath
 import re
 
-from relay_cli.ecosystems import jvm, unactivated
-from relay_cli.ecosystems.protocol import Files, Package, join
-
-name = "maven"
-suffixes: tuple[str, ...] = jvm.SUFFIXES
-tools: tuple[str, ...] = ("mvn", "mvnw")
-is_provided, prepare_variables, activate = unactivated.is_provided, unactivated.prepare_variables, unactivated.activate
+from relay_cli.ecosystems import jvm
+from relay_cli.ecosystems.protocol import Ecosystem, Files, Package, join
 
 
 def packages(files: Files) -> list[Package]:
@@ -25,7 +20,7 @@ def _package(files: Files, folder: str) -> Package:
     maven = f"{jvm.program(files, folder, 'mvnw', 'mvn')} --batch-mode"
     poms = _with_modules(files, join(folder, "pom.xml"))
     return Package(
-        ecosystem=name,
+        ecosystem="maven",
         folder=folder,
         manager="mvn",
         checks=(f"{maven} test",),
@@ -45,3 +40,6 @@ def _with_modules(files: Files, first: str) -> list[str]:
             if path in files.paths and path not in poms:
                 poms.append(path)
     return poms
+
+
+ECOSYSTEM = Ecosystem("maven", jvm.SUFFIXES, ("mvn", "mvnw"), packages)

@@ -1,13 +1,12 @@
 """The scripts of a package.json that a command runs."""
 
-import json
-import posixpath
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from relay_cli.ecosystems.protocol import Files, join
+from relay_cli.ecosystems.documents import parse_json, table
+from relay_cli.ecosystems.protocol import Files, join, resolved
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _SEVERAL = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently", "conc")
@@ -16,11 +15,8 @@ _OWN_VERBS = ("ci", "i", "install", "add", "publish", "pack", "audit", "config",
 
 
 def of(files: Files, folder: str) -> dict[str, str]:
-    try:
-        scripts = json.loads(files.read(join(folder, "package.json")).removeprefix("\ufeff"))["scripts"]
-        return {name: text for name, text in scripts.items() if isinstance(text, str)}
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
+    scripts = table(parse_json(files.read(join(folder, "package.json"))), "scripts")
+    return {name: text for name, text in scripts.items() if isinstance(text, str)}
 
 
 def named(words: Sequence[str]) -> str | None:
@@ -46,7 +42,7 @@ def called(files: Files, folder: str, words: Sequence[str]) -> list[tuple[str, s
         return []
     for before, word in pairwise(words):
         if before in _FOLDER_OPTIONS:
-            folder = posixpath.normpath(join(folder, word.strip("'\""))).removeprefix(".")
+            folder = resolved(folder, word.strip("'\"")).removeprefix(".")
     scripts = of(files, folder)
     if name not in scripts:  # all but npm then run an installed program
         is_program = words[0] not in ("npm", "node") and name in words

@@ -1,18 +1,11 @@
 """PHP: Composer, with PHPUnit or Pest."""
 
-import json
 import posixpath
 from pathlib import Path
-from typing import Any
 
-from relay_cli.ecosystems import unactivated
+from relay_cli.ecosystems.documents import parse_json, table
 from relay_cli.ecosystems.folders import text_of
-from relay_cli.ecosystems.protocol import Activation, Files, Package, join
-
-name = "php"
-suffixes: tuple[str, ...] = (".php",)
-tools: tuple[str, ...] = ("php", "composer", "phpunit", "pest")
-is_provided, prepare_variables = unactivated.is_provided, unactivated.prepare_variables
+from relay_cli.ecosystems.protocol import Activation, Ecosystem, Files, Package, join
 
 SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")  # in the order in which PHPUnit looks
 
@@ -24,15 +17,15 @@ def packages(files: Files) -> list[Package]:
 
 def _package(files: Files, folder: str) -> Package:
     below, manifest = files.below(folder), files.read(join(folder, "composer.json"))
-    runner = "pest" if "pestphp/pest" in _section(manifest, "require-dev") else "phpunit"
+    runner = "pest" if "pestphp/pest" in table(parse_json(manifest), "require-dev") else "phpunit"
     if any(name in below for name in SETTINGS):
         checks = [runner]
     else:
         places = {path.partition("/")[0] for path in below if path.endswith("Test.php")}
         checks = [f"{runner} {place}" for place in ("tests", "test", "Tests") if place in places]
-    own_name = _section(manifest).get("name")
+    own_name = parse_json(manifest).get("name")
     return Package(
-        ecosystem=name,
+        ecosystem="php",
         folder=folder,
         manager="composer",
         checks=tuple(checks),
@@ -44,19 +37,18 @@ def _package(files: Files, folder: str) -> Package:
     )
 
 
-def _section(manifest: str, key: str = "") -> dict[str, Any]:
-    try:
-        found = json.loads(manifest)[key] if key else json.loads(manifest)
-    except (ValueError, LookupError, TypeError):
-        return {}
-    return found if isinstance(found, dict) else {}
-
-
 def _vendor(manifest: str) -> str:
-    return posixpath.normpath(str(_section(manifest, "config").get("vendor-dir", "vendor")))
+    return posixpath.normpath(str(table(parse_json(manifest), "config").get("vendor-dir", "vendor")))
 
 
 def activate(package: Package, checkout: Path) -> Activation:
     manifest = text_of(checkout / package.folder / "composer.json")
-    programs = checkout / package.folder / str(_section(manifest, "config").get("bin-dir", f"{_vendor(manifest)}/bin"))
+    programs = (
+        checkout
+        / package.folder
+        / str(table(parse_json(manifest), "config").get("bin-dir", f"{_vendor(manifest)}/bin"))
+    )
     return Activation([programs] if programs.is_dir() else [])
+
+
+ECOSYSTEM = Ecosystem("php", (".php",), ("php", "composer", "phpunit", "pest"), packages, activate=activate)

@@ -1,18 +1,23 @@
 """What Relay needs to know of a language and its tools."""
 
+import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
+# They hold what shows, measures or stresses the product, and is no part of it.
+SIDE_FOLDERS = (
+    *("doc", "docs", "example", "examples", "samples", "demos", "bench", "benches", "benchmark", "benchmarks"),
+    *("fuzz", "fuzzer", "fuzzers", "fuzzing", "afl-fuzz"),
+)
 # A manifest below one of these describes a sample, or somebody else's code.
 _NOT_PACKAGES = frozenset(
     (
         *("node_modules", "vendor", "vendored", "third_party", "testdata", "fixture", "fixtures", "test", "tests"),
-        *("example", "examples", "sample", "samples", "demo", "demos", "playground", "template", "templates"),
-        *("doc", "docs", "bench", "benches", "benchmark", "benchmarks", "test-apps", "test-crates"),
-        *("fuzz", "fuzzer", "fuzzers", "fuzzing", "afl-fuzz", "afl", "hfuzz"),
+        *("sample", "demo", "playground", "template", "templates", "test-apps", "test-crates", "afl", "hfuzz"),
+        *SIDE_FOLDERS,
     )
 )
 
@@ -42,6 +47,15 @@ def _is_not_a_package(name: str) -> bool:
 
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def holds(folder: str, path: str) -> bool:
+    return f"{path}/".startswith(join(folder, ""))
+
+
+def resolved(folder: str, path: str) -> str:
+    """A path that is written relative to a folder, from the repository's root. The root itself is "."."""
+    return posixpath.normpath(join(folder, path))
 
 
 class FileChoice(NamedTuple):
@@ -108,19 +122,17 @@ class Activation:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-class Ecosystem(Protocol):
+@dataclass(frozen=True)
+class Ecosystem:
+    """Each function is given a package and its checkout. The defaults suit a tool that finds its own dependencies."""
+
     name: str
     suffixes: tuple[str, ...]  # of its source files
     tools: tuple[str, ...]  # the programs by which a Makefile's recipe would test it
-
-    def packages(self, files: Files) -> list[Package]:
-        """Recognise its packages. Reads nothing but `files`, and never fails on a malformed one."""
-
-    def is_provided(self, package: Package, checkout: Path, env: Mapping[str, str]) -> bool:
-        """Whether the user's own environment, such as conda's or Nix's, is the one to use, with nothing prepared."""
-
-    def prepare_variables(self, package: Package, checkout: Path) -> Mapping[str, str]:
-        """What the `prepare` commands need in their environment."""
-
-    def activate(self, package: Package, checkout: Path) -> Activation:
-        """What the agent's shell and the checks need, given what is installed in the checkout now."""
+    packages: Callable[[Files], list[Package]]  # reads nothing but these files, and never fails on a malformed one
+    # Whether the user's own environment, such as conda's or Nix's, is the one to use, with nothing prepared
+    is_provided: Callable[[Package, Path, Mapping[str, str]], bool] = lambda package, checkout, env: False
+    # What the `prepare` commands need in their environment
+    prepare_variables: Callable[[Package, Path], Mapping[str, str]] = lambda package, checkout: {}
+    # What the agent's shell and the checks need, given what is installed in the checkout now
+    activate: Callable[[Package, Path], Activation] = lambda package, checkout: Activation()

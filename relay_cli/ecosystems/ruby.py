@@ -3,13 +3,7 @@
 import re
 from pathlib import Path
 
-from relay_cli.ecosystems import unactivated
-from relay_cli.ecosystems.protocol import Activation, Files, Package, join
-
-name = "ruby"
-suffixes: tuple[str, ...] = (".rb",)
-tools: tuple[str, ...] = ("ruby", "bundle", "rake", "rspec", "rails")
-is_provided, prepare_variables = unactivated.is_provided, unactivated.prepare_variables
+from relay_cli.ecosystems.protocol import Activation, Ecosystem, Files, Package, join
 
 GEMS = ".relay-gems"  # by itself, Bundler would install among the user's own gems
 _TEST_FILE = re.compile(r"(test|spec)/(.*/)?((test|spec)_(?!helper)[^/]*|[^/]*_(test|spec))\.rb")
@@ -29,7 +23,7 @@ def _package(files: Files, folder: str) -> Package:
     has_bundle = "Gemfile" in below
     commands = _commands(files, folder, "\n".join(map(files.read, manifests)))
     return Package(
-        ecosystem=name,
+        ecosystem="ruby",
         folder=folder,
         manager="bundle",
         checks=tuple(f"bundle exec {command}" if has_bundle else command for command in commands),
@@ -58,3 +52,6 @@ def _commands(files: Files, folder: str, dependencies: str) -> list[str]:
 def activate(package: Package, checkout: Path) -> Activation:
     gems = checkout / package.folder / GEMS
     return Activation(variables={"BUNDLE_PATH": str(gems)} if any(gems.glob("*/*/specifications/*")) else {})
+
+
+ECOSYSTEM = Ecosystem("ruby", (".rb",), ("ruby", "bundle", "rake", "rspec", "rails"), packages, activate=activate)

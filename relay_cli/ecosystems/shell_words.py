@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+SHEBANG = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 _BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n|#[^\n]*)*")
 _REDIRECTION = re.compile(r"\d*(?:<<<|<<-?|>>|[<>]&|&>>?|[<>](?!\())")
 _OPERATOR = re.compile(r"&&|\|\||;;|\|&|[;&|()\n]")

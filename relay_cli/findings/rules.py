@@ -13,11 +13,8 @@ def record(seen: Seen, findings: Sequence[Finding], change: Change) -> dict[str,
     """Return `seen` with the findings of one more review, of `change`."""
     known = dict(seen)
     for finding in findings:
-        earlier, latest = (
-            seen.get(finding.id),
-            SeenFinding(**finding.model_dump() | {"tree": change.tree, "change": change}),
-        )
-        if earlier is None:
+        latest = SeenFinding(**finding.model_dump() | {"tree": change.tree, "change": change})
+        if (earlier := seen.get(finding.id)) is None:
             known[finding.id] = latest
         elif finding.status == "open" and _is_same(finding, earlier) and not _is_lower(finding, earlier):
             known[finding.id] = latest.model_copy(update={"summary": earlier.summary})

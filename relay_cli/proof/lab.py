@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from relay_cli.checkouts import copies, layout
+from relay_cli.checkouts import layout
 from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.checks import linters, planning
@@ -63,25 +63,15 @@ class Lab:
         self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
         self._memory = 0
         self._takes_probes = True
-        self._unlinted: dict[str, Mapping[str, bytes]] = {}  # by tree: its scripts, with the linters taken out
         self._lock = threading.RLock()
 
     @cached_property
     def pool(self) -> Pool:
-        request, config = self.request, self.request.config
-        source = Blueprint(
-            request.checkout,
-            request.change.head,
-            config.worktree,
-            request.trunk,
-            self._logs / "setup.log",
-            silent,
-            request.confirm,
-            borrows=True,
-        )
-        writable = [request.checkout.main / os.path.expanduser(folder) for folder in config.proof.writable]
-        isolation = Isolation(self.has_network, writable)
-        return Pool(source, isolation, size=1 if self.has_network or writable else None)
+        request, config, log = self.request, self.request.config, self._logs / "setup.log"
+        like, head = request.checkout, request.change.head
+        source = Blueprint(like, head, config.worktree, request.trunk, log, silent, request.confirm, borrows=True)
+        isolation = Isolation.of(like, config, self.has_network)
+        return Pool(source, isolation, size=1 if self.has_network or isolation.writable else None)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -100,8 +90,7 @@ class Lab:
 
     def copied_files(self) -> list[str]:
         """The ignored files that the checkout gets from the user's, less dependencies. They may be secrets."""
-        like, patterns = self.request.checkout, self.request.config.worktree.copy_
-        names = copies.named_files(like.main, like.folder, patterns, self.request.trunk, like.main)
+        names = self.pool.source.copied_files()
         return [name for name in names if not re.search(r"(^|/)(node_modules|\.?venv|target|vendor)/", name)]
 
     @cached_property
@@ -120,9 +109,7 @@ class Lab:
         with self._lock:
             if key not in self.sound_runs:
                 self.sound_runs[key] = result = self._run_sound(only)
-                files = {case.file for case in result.cases}.intersection(
-                    self.versions.all_test_files(self.versions.new)
-                )
+                files = {case.file for case in result.cases} & {*self.versions.all_test_files(self.versions.new)}
                 result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
 
@@ -156,9 +143,7 @@ class Lab:
         if not self.budget.has_time():
             return Result(mishap="no time")
         versions, only = self.versions, scenario.only
-        if scenario.tree not in self._unlinted:
-            commands = [entry.run for entry in self.checks]
-            self._unlinted[scenario.tree] = linters.edits(versions.repo, scenario.tree, commands)
+        unlinted = linters.edits(versions.repo, scenario.tree, (entry.run for entry in self.checks))
         left_out = sorted(set(versions.all_test_files(scenario.tree)) - set(only)) if only else []
         log = self._logs / f"{scenario.name}-{uuid.uuid4().hex[:6]}.log"
         task = Task(
@@ -166,13 +151,12 @@ class Lab:
             checks=self.checks,
             changed=list(versions.changed),
             log=log,
-            edits={**self._unlinted[scenario.tree], **scenario.edits},
+            edits={**unlinted, **scenario.edits},
             selection=Selection(only, left_out, scenario.stops_early, past_load_errors=not scenario.stops_early),
             seconds={run: scenario.runs * limit for run, limit in self._time_limits(is_sound).items()},
             deadline=self.budget.deadline,
             memory=self._memory_limit(is_sound),
             is_sound=is_sound,
-            stops_at_failure=scenario.stops_early,
             notes=scenario.notes,
             variables=scenario.variables,
         )

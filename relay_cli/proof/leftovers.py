@@ -1,4 +1,4 @@
-"""Look for what was committed by mistake: stray files, conflict markers, breakpoints and large binaries."""
+"""Look for what was committed by mistake: temporary files, conflict markers, breakpoints and large binaries."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from relay_cli.git.changes import Change
 from relay_cli.proof.observations import Leftover
 
 BINARY_LIMIT = 1 << 20
-_STRAY = re.compile(
+_LEFTOVER_NAME = re.compile(
     r"(\.(orig|rej|bak|swp|swo|tmp|pyc|log|pid)|~|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.\w+)$"
     r"|(^|/)(\.DS_Store|Thumbs\.db|nohup\.out|\.coverage|core\.\d+|#[^/]*#)$"
 )
@@ -30,7 +30,7 @@ def scan(repo: Path, change: Change) -> list[Leftover]:
                 continue
             if old is None and (folder := _MADE_FOLDER.match(path)):
                 found.append(Leftover(path=folder[0], kind="folder"))
-            elif old is None and _STRAY.search(path):
+            elif old is None and _LEFTOVER_NAME.search(path):
                 found.append(Leftover(path=path, kind="file"))
             else:
                 found += _in_content(path, read(old), read(new))

@@ -23,6 +23,8 @@ Cause = (
     ]
     | Literal["not built", "refuses edits", "too large", "not code", "runs no test", "not run", "skipped"]
 )
+# What was not tried. "pieces" are mutants: stored reports and `--json` have that word.
+Part = Literal["change", "some tests", "changed tests", "old code", "old tests", "pieces", "files"]
 MutantOutcome = Literal["caught", "exit code", "missed", "not built", "refuses edits"] | Mishap
 MutationKind = Literal[
     "small edit",  # these four bring back what was there before
@@ -67,9 +69,7 @@ class TestsPass(Record):
 
 class NotTried(Record):
     fact: Literal["not tried"] = "not tried"
-    part: Literal[
-        "change", "some tests", "changed tests", "old code", "old tests", "pieces", "files"
-    ]  # "pieces" are mutants
+    part: Part
     cause: Cause
     names: list[str] = Field(default_factory=list)  # the tests, checks, files or mutants; only the first of many
     count: int = 0  # of mutants or files

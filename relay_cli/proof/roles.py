@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from relay_cli.checks import planning
+from relay_cli.ecosystems.protocol import SIDE_FOLDERS
 
 Role = Literal["test", "source", "inert", "other"]
 
@@ -35,7 +36,7 @@ _ABOUT = (
     r"(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CONTRIBUTING|CHANGELOG|CHANGES|HISTORY|NEWS|SECURITY"
     rf"|CODE_OF_CONDUCT|CODEOWNERS|AGENTS|CLAUDE)([-_][A-Za-z0-9_-]+)?({_PROSE}|\.txt)?"
 )
-_SIDE_FOLDERS = re.compile(r"(docs?|examples?|samples|demos|bench(es|marks?)?|performance|(afl-)?fuzz(ers?|ing)?)/")
+_SIDE_FOLDERS = re.compile(f"({'|'.join(SIDE_FOLDERS)}|performance|afl-fuzz(ers?|ing))/")
 _INERT_AT_TOP = re.compile(
     rf"({_SIDE_FOLDERS.pattern}|changelog\.d/|newsfragments/|releasenotes/|LICENSES/).*|[^/]*{_PROSE}|(?i:{_ABOUT})"
     r"|Jenkinsfile|CITATION\.cff|(mkdocs|codecov|azure-pipelines|appveyor)\.ya?ml|renovate\.json5?|\.relay\.toml",

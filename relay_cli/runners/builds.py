@@ -60,7 +60,7 @@ def jvm_cases(run: CheckRun, packages: Sequence[Package], build_folder: str, pat
     return cases if reports else None
 
 
-def reading(
+def conclude(
     run: CheckRun, packages: Sequence[Package], output: str, cases: Sequence[Case] | None, obstacles: Obstacles
 ) -> RunnerReport:
     """Add what did not compile, and what kept the tests from running. A package's own check must name a test."""

@@ -13,7 +13,7 @@ from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "node"
 
-# Bun ignores NODE_OPTIONS. It writes one report only, so where the user asks for one, that is the one to read.
+# Bun ignores NODE_OPTIONS.
 _WRAPPER = r"""
 echo "$PWD" >> "$reports/node-folders"
 if [ "$1" = test ] && [ -n "$RELAY_NODE_REPORTS" ]; then
@@ -28,8 +28,7 @@ if [ "$1" = test ] && [ -n "$RELAY_NODE_REPORTS" ]; then
     done
     case $own in
         "") shift; set -- test --reporter=junit --reporter-outfile="$reports/node-$$.xml" "$@" ;;
-        /*) ln -s "$own" "$reports/node-$$.xml" ;;
-        *) ln -s "$PWD/$own" "$reports/node-$$.xml" ;;
+        *) link_report "$own" "$reports/node-$$.xml" ;;
     esac
 fi"""
 _OUTSIDE_TESTS = "(unhandled error)"  # the title under which Bun reports a file that it could not load

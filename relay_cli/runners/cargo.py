@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from relay_cli.ecosystems.cargo import needs, own_build_folder
-from relay_cli.ecosystems.ci.model import parse_toml, table
+from relay_cli.ecosystems.documents import parse_toml, table
 from relay_cli.ecosystems.folders import text_of
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners.places import from_root, is_stale_copy
-from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, Status, message_of, obstacle_in
+from relay_cli.runners.protocol import Case, CheckRun, RunnerReport, Status, message_of, obstacle_in, told_apart
 
 ecosystem = "cargo"
 
@@ -68,7 +67,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
 
 def _cases(run: CheckRun, packages: Sequence[Package], output: str) -> list[Case] | None:
     """The tests that the output lists, or None unless they add up to the totals that it gives."""
-    cases, seen = [], Counter[str]()
+    cases = []
     for part in re.split(r"(?m)^(?= +(?:Running|Doc-tests) )", output):
         heading = _HEADING.match(part)
         source, target = (heading[1] or "", heading[2] or heading[3]) if heading else ("", "")
@@ -77,16 +76,15 @@ def _cases(run: CheckRun, packages: Sequence[Package], output: str) -> list[Case
         for test, result, reason in _RESULT.findall(part):
             # A documentation test is named by its line, which an edit above it would move.
             title = ": ".join(filter(None, (target, re.sub(r" \(line \d+\)", "", test))))
-            seen[title] += 1
-            name = title if seen[title] == 1 else f"{title} ({seen[title]})"
             if documented := re.match(r"(\S+) - (\S*?) ?\(line ", test):
                 file, path = _source(run, packages, documented[1]), documented[2]
             else:
                 file, path = _file(run, roots, test), test
             message = "" if result == "ok" else message_of(reason or printed.get(test, ""))
-            cases.append(Case(name, _STATUSES[result], "ran", file, path, message))
+            cases.append(Case(title, _STATUSES[result], "ran", file, path, message))
     totals = re.findall(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", output)
-    return cases if totals and len(cases) == sum(int(count) for total in totals for count in total) else None
+    is_whole = totals and len(cases) == sum(int(count) for total in totals for count in total)
+    return told_apart(cases) if is_whole else None
 
 
 def _unbuilt(run: CheckRun, packages: Sequence[Package], output: str) -> list[Case] | None:
@@ -106,10 +104,13 @@ def _source(run: CheckRun, packages: Sequence[Package], path: str) -> str:
     return next(filter(None, files), "")
 
 
+def _manifests(run: CheckRun, packages: Sequence[Package]) -> list[Path]:
+    return [run.checkout / path for one in packages for path in one.manifests if path.endswith(".toml")]
+
+
 def _roots(run: CheckRun, packages: Sequence[Package], source: str, target: str) -> list[Path]:
     """The files that a target may start from. Cargo names that from its crate's folder, but does not name the crate."""
-    manifests = (run.checkout / path for one in packages for path in one.manifests if path.endswith(".toml"))
-    crates = {path.parent / source: path for path in manifests if os.path.isfile(path.parent / source)}
+    crates = {path.parent / source: path for path in _manifests(run, packages) if os.path.isfile(path.parent / source)}
     names = {root: str(table(parse_toml(text_of(path)), "package").get("name")) for root, path in crates.items()}
     return [root for root, name in names.items() if name.replace("-", "_") == target] or list(crates)
 
@@ -131,7 +132,7 @@ def _file(run: CheckRun, roots: Sequence[Path], test: str) -> str:
 
 def _loaded_from_elsewhere(run: CheckRun, packages: Sequence[Package], output: str) -> Iterator[str]:
     folders = [Path(folder) for folder in re.findall(r"(?m)^ +Compiling \S+ v\S+ \((/.*)\)$", output)]
-    for manifest in (run.checkout / path for one in packages for path in one.manifests if path.endswith(".toml")):
+    for manifest in _manifests(run, packages):
         paths = (table(entry).get("path") for entry in needs(parse_toml(text_of(manifest))))
         folders += [manifest.parent / str(path) for path in paths if path]
     return (f"Cargo took a crate from {folder.resolve()}" for folder in folders if is_stale_copy(run, folder))

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 
-from relay_cli.ecosystems.cmake import BUILD, suffixes
+from relay_cli.ecosystems.cmake import BUILD, ECOSYSTEM
 from relay_cli.ecosystems.protocol import Package
 from relay_cli.runners import builds
 from relay_cli.runners.protocol import Case, Cause, CheckRun, RunnerReport, message_of
@@ -54,10 +54,10 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     if not packages:
         return RunnerReport()
-    sources = Sources(run.checkout, (*suffixes, ".cxx", ".sh", ".py"))
+    sources = Sources(run.checkout, (*ECOSYSTEM.suffixes, ".cxx", ".sh", ".py"))
     cases = {name: _case(sources, name, result, printed) for name, result, printed in _RESULT.findall(output)}
     found = list(cases.values()) if cases or "No tests were found!!!" in output else None
-    return builds.reading(run, packages, output, found, _OBSTACLES)
+    return builds.conclude(run, packages, output, found, _OBSTACLES)
 
 
 def _case(sources: Sources, name: str, result: str, printed: str) -> Case:

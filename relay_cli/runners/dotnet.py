@@ -48,7 +48,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     # A project with several target frameworks runs each test once for each.
     found.sort(key=lambda case: ("skipped", "passed", "failed").index(case.status))
     cases = {case.name: case for case in found}
-    return builds.reading(run, packages, output, list(cases.values()) if reports else None, _OBSTACLES)
+    return builds.conclude(run, packages, output, list(cases.values()) if reports else None, _OBSTACLES)
 
 
 def _cases(report: Path, sources: Sources) -> Iterator[Case]:

@@ -41,4 +41,4 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     if not packages:
         return RunnerReport()
     cases = builds.jvm_cases(run, packages, "build", "test-results/**")
-    return builds.reading(run, packages, output, cases, _OBSTACLES)
+    return builds.conclude(run, packages, output, cases, _OBSTACLES)

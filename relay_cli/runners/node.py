@@ -39,7 +39,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     cases = _cases(run)
     if cases is None and re.search(_NO_TESTS, output):
         cases = []
-    return node_modules.reading(run, packages, output, cases)
+    return node_modules.conclude(run, packages, output, cases)
 
 
 def reports(run: CheckRun, suffix: str) -> list[Path]:

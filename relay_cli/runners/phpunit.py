@@ -15,7 +15,6 @@ from relay_cli.runners.wrappers import wrap_program
 
 ecosystem = "php"
 
-# They write one such report only, so where the user asks for one, that is the one to read.
 _WRAPPER = rf"""
 script=$program
 if [ "${{program##*/}}" = php ]; then
@@ -42,8 +41,7 @@ if [ -n "$script" ] && [ -n "$RELAY_PHP_REPORTS" ]; then
     fi
     case $own in
         "") set -- "$@" --log-junit "$reports/php-$$.xml" ;;
-        /*) ln -s "$own" "$reports/php-$$.xml" ;;
-        *) ln -s "$PWD/$own" "$reports/php-$$.xml" ;;
+        *) link_report "$own" "$reports/php-$$.xml" ;;
     esac
 fi"""
 _OBSTACLES = (
@@ -74,7 +72,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     sources = Sources(run.checkout, (".php",))
     cases = [_case(run, sources, entry) for entries in reports for entry in entries or ()]
     is_whole = bool(reports) and None not in reports
-    return builds.reading(run, packages, output, cases if is_whole else None, _OBSTACLES)
+    return builds.conclude(run, packages, output, cases if is_whole else None, _OBSTACLES)
 
 
 def _case(run: CheckRun, sources: Sources, entry: junit.ReportedTest) -> Case:

@@ -51,7 +51,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
         if (entries := junit.entries(report)) is not None:
             modules = Modules(run, packages, [noted])
             cases = [*(cases or ()), *(_located(entry, modules) for entry in entries)]
-    return python.reading(run, packages, output, cases)
+    return python.conclude(run, packages, output, cases)
 
 
 def reports(run: CheckRun, packages: Sequence[Package]) -> dict[Path, Path]:

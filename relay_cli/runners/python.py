@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay_cli.ecosystems.protocol import Package
-from relay_cli.ecosystems.python.recognition import VENV
+from relay_cli.ecosystems.python.folder import VENV
 from relay_cli.runners import python_imports, python_obstacles
 from relay_cli.runners.protocol import Case, CheckRun, RunnerReport
 
@@ -34,7 +34,7 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
     return replace(run, env=env)
 
 
-def reading(run: CheckRun, packages: Sequence[Package], output: str, cases: Sequence[Case] | None) -> RunnerReport:
+def conclude(run: CheckRun, packages: Sequence[Package], output: str, cases: Sequence[Case] | None) -> RunnerReport:
     """Add to a runner's tests where the code came from, and what kept them from running."""
     failures = sum(case.status == "failed" for case in cases or ())
     obstacle = python_obstacles.find(run, packages, output, failures)

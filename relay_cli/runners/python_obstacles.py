@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay_cli.ecosystems.protocol import Package
-from relay_cli.ecosystems.python.recognition import VENV
+from relay_cli.ecosystems.python.folder import VENV
 from relay_cli.runners.protocol import CheckRun, Obstacle
 
 _OBSTACLE_SIGNS = (

@@ -39,7 +39,7 @@ def instrument(run: CheckRun, packages: Sequence[Package]) -> CheckRun:
 def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerReport:
     notes = sorted(run.reports.glob("ruby-*"))
     cases = told_apart(_cases(run, notes)) if notes else None
-    return builds.reading(run, packages, output, cases, _OBSTACLES)
+    return builds.conclude(run, packages, output, cases, _OBSTACLES)
 
 
 def _cases(run: CheckRun, notes: Sequence[Path]) -> Iterator[Case]:

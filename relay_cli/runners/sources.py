@@ -12,7 +12,7 @@ _NOT_SOURCE = re.compile(r"\..*|node_modules|cmake-build-.*")
 _MADE = frozenset(("target", "build", "vendor", "obj"))  # below `src`, these are names like any other
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path) -> Iterator[Path]:
     """The files in a folder, less dependencies and what builds make."""
     for place, below, names in os.walk(folder):
         is_source = "src" in Path(place).relative_to(folder).parts
@@ -30,7 +30,7 @@ class Sources:
 
     @cached_property
     def paths(self) -> list[str]:
-        files = (path for path in walk(self._checkout) if path.name.endswith(self._suffixes))
+        files = (path for path in _walk(self._checkout) if path.name.endswith(self._suffixes))
         return [str(path.relative_to(self._checkout)) for path in files]
 
     @cached_property

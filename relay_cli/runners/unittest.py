@@ -47,7 +47,7 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
         return RunnerReport()
     modules = Modules(run, packages, sorted(python.notes(run).glob("*.folder")))
     cases = _noted(run) or _cases(output)
-    return python.reading(run, packages, output, cases and [_located(case, modules) for case in cases])
+    return python.conclude(run, packages, output, cases and [_located(case, modules) for case in cases])
 
 
 def _noted(run: CheckRun) -> list[Case]:

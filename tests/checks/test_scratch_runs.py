@@ -17,6 +17,7 @@ from relay_cli import sandboxes
 from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.scratch import Isolation
 from relay_cli.errors import RelayError
+from relay_cli.runners.protocol import Selection
 from relay_cli.sandboxes import landlock
 from tests.rig import pools, toolchains
 from tests.rig.pools import PYTEST
@@ -62,7 +63,7 @@ def test_old_code_cannot_delete_the_users_data(world, folder):
     old = world.commit({"shop.py": shop(folder.format(home=world.home)), "test_shop.py": SHOP_TEST})
     world.commit({"shop.py": shop("os.environ['SHOP_HOME']")})
     with pools.opened(world) as runs:
-        assert (runs.pool.confinement, runs.pool.confines_writes) == (None, True)
+        assert runs.pool.confinement is None
         assert runs.run(PYTEST).verdict.counts["passed"] == 1
         assert runs.broken(PYTEST, tree=old).verdict.counts["failed"] == 1
     assert (world.home / ".shop/orders").read_text() == "mine"
@@ -73,7 +74,7 @@ def test_system_without_a_sandbox_says_so_and_lends_nothing_of_the_home(world, m
     monkeypatch.setattr(sandboxes, "available", lambda outer: None)
     write(world.home, {".shop/orders": "mine"})
     with pools.opened(world, size=4) as runs:
-        assert (runs.pool.confines_writes, runs.pool.size) == (False, 1) and "writes" in runs.pool.confinement
+        assert runs.pool.size == 1 and "writes" in runs.pool.confinement
         assert runs.run("cat ~/.shop/orders").verdict.status != "passed"
         runs.broken("rm -rf ~/.shop/")
     assert (world.home / ".shop/orders").exists()
@@ -337,7 +338,8 @@ def test_killed_run_is_tried_three_times(world):
 def test_change_to_data_alone_names_tests_and_a_failed_test_skips_later_checks(world):
     world.commit({"rate.txt": "1", "test_rate.py": "def test_rate():\n    assert open('rate.txt').read() == '1'\n"})
     with pools.opened(world) as runs:
-        finished = runs.broken(PYTEST, "true", changed=["rate.txt"], edits={"rate.txt": b"2"}, stops_at_failure=True)
+        early = Selection(stops_early=True)
+        finished = runs.broken(PYTEST, "true", changed=["rate.txt"], edits={"rate.txt": b"2"}, selection=early)
         assert len(finished.verdicts) == 1 and len(finished.verdict.failing) == 1
 
 

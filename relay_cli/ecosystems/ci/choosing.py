@@ -9,7 +9,7 @@ from relay_cli.ecosystems import entry_points, formatters
 from relay_cli.ecosystems.ci import model
 from relay_cli.ecosystems.ci.commands import tool_of
 from relay_cli.ecosystems.ci.model import Step, unquoted
-from relay_cli.ecosystems.protocol import Files, Linter, join
+from relay_cli.ecosystems.protocol import Files, Linter, resolved
 
 # These only report to CI, or share the tests among its machines.
 _REPORTING = re.compile(
@@ -55,7 +55,7 @@ def _checks_nothing(step: Step) -> bool:
 
 def misses_all(files: Files, step: Step, test_files: Collection[str]) -> bool:
     """Whether a step names only files and folders that hold none of these, as one that tests a README does."""
-    paths = [posixpath.normpath(join(step.script.folder, word)) for word in part_of(step) if word[:1] != "-"]
+    paths = [resolved(step.script.folder, word) for word in part_of(step) if word[:1] != "-"]
     is_by_path = bool(paths) and all(path in files.paths or files.below(path) for path in paths)
     if not is_by_path or any(word.partition("=")[0] in (*_LEAVES_OUT, "-m", "-k", "-p") for word in part_of(step)):
         return False

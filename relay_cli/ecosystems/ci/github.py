@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script, items, table, texts
+from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.documents import items, merged, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import Files
 
 WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
@@ -46,7 +47,7 @@ Values = Mapping[str, str]  # by expression: "matrix.os", "inputs.name", "env.CI
 
 def scripts(files: Files) -> Iterator[Script]:
     for path in sorted(filter(WORKFLOW.fullmatch, files.paths)):
-        workflow = model.parse_yaml(files.read(path))
+        workflow = parse_yaml(files.read(path))
         if _runs_on_pulls(workflow.get("on")):
             yield from _of_workflow(files, path, workflow, {}, _MOST_NESTED)
 
@@ -65,7 +66,7 @@ def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Value
     inputs = table(workflow, "on", "workflow_call", "inputs")
     given = {**_named("inputs", {name: table(each).get("default", "") for name, each in inputs.items()}), **given}
     for name, job in table(workflow, "jobs").items():
-        job = model.merged(job)
+        job = merged(job)
         if not _applies(job):
             continue
         for number, entry in enumerate(_matrix(job)):
@@ -76,7 +77,7 @@ def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Value
             called = str(job.get("uses", ""))
             if called.startswith("./") and depth:
                 passed = {key: _resolved(value, values) for key, value in _named("inputs", table(job, "with")).items()}
-                yield from _of_workflow(files, called[2:], model.parse_yaml(files.read(called[2:])), passed, depth - 1)
+                yield from _of_workflow(files, called[2:], parse_yaml(files.read(called[2:])), passed, depth - 1)
             elif called:
                 yield Script(called.partition("@")[0], path, label, withheld="another repository's workflow")
             else:
@@ -93,7 +94,7 @@ def _of_job(files: Files, blank: Script, workflow: object, job: dict[str, Any], 
 
 
 def _of_steps(files: Files, start: Script, steps: object, values: Values, depth: int) -> Iterator[Script]:
-    for step in filter(_applies, map(model.merged, items(steps))):
+    for step in filter(_applies, map(merged, items(steps))):
         written = {name: value for name, value in {**start.variables, **table(step, "env")}.items() if texts(value)}
         variables = {name: _resolved(str(value), values) for name, value in written.items()}
         known = {**values, **_named("env", variables)}
@@ -110,7 +111,7 @@ def _of_steps(files: Files, start: Script, steps: object, values: Values, depth:
         if "run" in step and re.match(r"(ba)?sh\b", str(step.get("shell", "sh"))):
             yield replace(script, text=_resolved(str(step["run"]), known))
         elif action.startswith("./") and depth:
-            own = model.parse_yaml(files.read(f"{action[2:]}/action.yml") or files.read(f"{action[2:]}/action.yaml"))
+            own = parse_yaml(files.read(f"{action[2:]}/action.yml") or files.read(f"{action[2:]}/action.yaml"))
             defaults = {name: table(each).get("default", "") for name, each in table(own, "inputs").items()}
             passed = _named("inputs", defaults | inputs)
             yield from _of_steps(files, script, table(own, "runs").get("steps"), {**values, **passed}, depth - 1)

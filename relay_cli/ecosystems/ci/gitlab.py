@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import Script, items, merged, table, texts
+from relay_cli.ecosystems.ci.model import Script
+from relay_cli.ecosystems.documents import items, merged, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import Files
 
 FILE = ".gitlab-ci.yml"
@@ -29,7 +30,7 @@ def scripts(files: Files) -> Iterator[Script]:
 
 
 def _with_includes(files: Files, path: str, depth: int) -> dict[str, Any]:
-    own, found = model.parse_yaml(files.read(path)), dict[str, Any]()
+    own, found = parse_yaml(files.read(path)), dict[str, Any]()
     for entry in items(own.get("include")) if depth else ():
         for local in texts(table(entry).get("local", entry)):
             found |= _with_includes(files, local.lstrip("/"), depth - 1)

@@ -2,10 +2,9 @@
 
 import re
 import sys
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from relay_cli.ecosystems.protocol import FileChoice
 
@@ -16,7 +15,6 @@ SERVER = re.compile(
     r"(?i)://|localhost|127\.0\.0\.1|[a-z]:\d{4,5}\b|\w\.(com|org|net|io|internal)\b"
     r"|postgres|postgis|mysql|mariadb|mssql|oracle|mongo|redis(?!t)|memcached|rabbitmq|kafka|elasticsearch"
 )
-_MOST_VALUES = 100_000
 # What CI tries beside its usual run
 SIDE_RUN = re.compile(
     r"(?i)(?<![a-z])(min|minimum|minimal|lowest|oldest|msrv|nightly|beta|devel|dev|main|master|pre|future|head"
@@ -71,59 +69,5 @@ def python_distance(version: str) -> int | None:
     return abs(int(named[2]) - sys.version_info.minor) if named[2] and named[2] != "x" else 0
 
 
-def table(value: object, *keys: str) -> dict[Any, Any]:
-    """The table under these keys, or an empty one."""
-    if not isinstance(value, dict):
-        return {}
-    return table(value.get(keys[0]), *keys[1:]) if keys else value
-
-
-def items(value: object) -> list[Any]:
-    """A list as it is, and a single value as a list of one."""
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def texts(value: object) -> list[str]:
-    return [each for each in items(value) if isinstance(each, str)]
-
-
 def lines(commands: Iterable[str]) -> str:
     return "\n".join(filter(None, commands))
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError:
-        return {}
-
-
-def parse_yaml(text: str) -> dict[Any, Any]:
-    """Every scalar stays text, so that Python 3.10 is not 3.1 and `on` is not true. Unknown tags are passed over."""
-    if not text.strip():
-        return {}
-    import yaml
-
-    try:
-        document = table(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
-    except (yaml.YAMLError, RecursionError):
-        return {}
-    return {} if _is_endless(document) else document
-
-
-def _is_endless(document: object) -> bool:
-    """Aliases let a few lines stand for billions of values."""
-    values = [document]
-    for value in values:
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        if len(values) > _MOST_VALUES:
-            return True
-    return False
-
-
-def merged(value: object) -> dict[Any, Any]:
-    """A YAML table with its `<<` keys applied."""
-    found: dict[Any, Any] = {}
-    for base in items(table(value).get("<<")):
-        found |= merged(base)
-    return found | {key: entry for key, entry in table(value).items() if key != "<<"}

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import Script, items, table, texts
+from relay_cli.ecosystems.ci.model import Script
+from relay_cli.ecosystems.documents import items, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import FileChoice, Files
 
 FILE = ".pre-commit-config.yaml"
@@ -67,7 +67,7 @@ REWRITING = frozenset(hook.entry for hook in _HOOKS.values() if hook.rewrites an
 def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Iterator[Script]:
     """The hooks that run on a commit, and those of another `stage`: all, or the `named` ones."""
     text = files.read(FILE)
-    config = model.parse_yaml(text)
+    config = parse_yaml(text)
     frozen = dict(re.findall(r"rev:\s*\W?(\w{40})\W?\s*#\s*(?:frozen:)?\s*(\S+)", text))
     skipped = texts(table(config, "ci").get("skip"))
     for repo in map(table, items(config.get("repos"))):

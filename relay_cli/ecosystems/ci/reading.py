@@ -1,6 +1,5 @@
 """Follow CI's scripts through the task runners and other scripts that they call, down to single commands."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,11 +8,11 @@ from itertools import pairwise
 from relay_cli.ecosystems import entry_points, node_scripts, shell_words
 from relay_cli.ecosystems.ci import commands, github, gitlab, model, pre_commit, tasks, tox
 from relay_cli.ecosystems.ci.model import Script, Step, unquoted
-from relay_cli.ecosystems.protocol import Files, join
+from relay_cli.ecosystems.documents import parse_yaml, texts
+from relay_cli.ecosystems.protocol import Files, holds, join, resolved
 
 _MOST_NESTED = 8
 _VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?-([^}]*))?\}")
-_SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z|k)?sh\b")
 _STARTS_SERVICE = re.compile(
     r"(?m)^[^#\n]*\b((docker|podman)[ -]compose\b.* (up|start)|(docker|podman) run\b.* (-d|--detach|-p)"
     r"|(systemctl|brew services) (re)?start|service \S+ (re)?start|pg_ctl\w*|redis-server|mongod|mysqld)(\s|$)"
@@ -54,9 +53,7 @@ def in_package(files: Files, folder: str, *manifests: str) -> list[Step]:
     roots = {folder, *files.folders_with(*manifests)}
 
     def owner(step: Step) -> str | None:
-        return max(
-            (root for root in roots if f"{step.script.folder}/".startswith(join(root, ""))), key=len, default=None
-        )
+        return max((root for root in roots if holds(root, step.script.folder)), key=len, default=None)
 
     return [step for step in steps(files) if owner(step) == folder]
 
@@ -110,7 +107,7 @@ def _of_script(files: Files, script: Script, through: tuple[str, ...], followed:
         elif words[0] == "export":
             script = replace(script, variables={**script.variables, **commands.unwrapped(words[1:]).variables})
         elif words[0] in ("cd", "pushd") and len(words) == 2:
-            folder = posixpath.normpath(join(script.folder, unquoted(words[1])))
+            folder = resolved(script.folder, unquoted(words[1]))
             is_back = unquoted(words[1]) == "-"
             folder = visited[-2:][0] if is_back else script.folder if "$" in folder else folder
             visited.append("" if folder == "." else folder)
@@ -171,7 +168,7 @@ def _of_command(
 def _names_server(files: Files, folder: str, words: Sequence[str]) -> bool:
     """Whether a test command is given an address or a kind of database, which here would be the user's own."""
     for before, word in pairwise(map(unquoted, words)):
-        path = posixpath.normpath(join(folder, word.rpartition("=")[2].partition("::")[0]))
+        path = resolved(folder, word.rpartition("=")[2].partition("::")[0])
         is_path = not before.startswith("--") and (path in files.paths or _has_folder(files, path))
         is_left_out = word.startswith(("not ", "--no-", "--skip", "--ignore")) or before == "--ignore"
         if not is_left_out and (_SERVER_OPTION.fullmatch(word) or (model.SERVER.search(word) and not is_path)):
@@ -191,7 +188,7 @@ def _called(files: Files, script: Script, words: list[str]) -> list[Script] | No
     (program, *values), folder = map(unquoted, words), script.folder
     operands = [word for word in words[1:] if not word.startswith(("-", "+"))]
     if program == "tox":
-        asked = _values_of(values, "-e", "--env") or model.texts(script.variables.get("TOXENV"))
+        asked = _values_of(values, "-e", "--env") or texts(script.variables.get("TOXENV"))
         return tox.scripts(files, folder, asked or [model.UNKNOWN for _ in _values_of(values, "-f")])
     if program == "nox":
         return tasks.of_nox(files, folder, _values_of(values, "-s", "-e", "--session", "--sessions"))
@@ -209,10 +206,8 @@ def _called(files: Files, script: Script, words: list[str]) -> list[Script] | No
         return [replace(script, text=text)] if text else None
     if found := entry_points.recipes(files, folder, program, values) or node_scripts.called(files, folder, words):
         return [replace(script, text=text, folder=place) for place, text in found]
-    path = posixpath.normpath(
-        join(folder, unquoted(operands[0]) if program in ("sh", "bash") and operands else program)
-    )
-    if path in files.paths and (path.endswith(".sh") or _SHELL_SCRIPT.match(files.read(path))):
+    path = resolved(folder, unquoted(operands[0]) if program in ("sh", "bash") and operands else program)
+    if path in files.paths and (path.endswith(".sh") or shell_words.SHEBANG.match(files.read(path))):
         return [replace(script, text=files.read(path))]
     return None
 
@@ -234,4 +229,4 @@ def unreadable(files: Files) -> list[str]:
     """The CI files that say something, but not in YAML that Relay can read."""
     paths = [path for path in files.paths if github.WORKFLOW.fullmatch(path) or path in (gitlab.FILE, pre_commit.FILE)]
     written = [path for path in sorted(paths) if re.search(r"(?m)^\s*\w", files.read(path))]
-    return [path for path in written if not model.parse_yaml(files.read(path))]
+    return [path for path in written if not parse_yaml(files.read(path))]

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script, items, table, texts
+from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
 USUAL = ("test", "tests", "lint", "check", "typecheck", "typing", "types", "mypy")  # where CI names none
@@ -60,7 +61,7 @@ def _literal(node: ast.expr | None, constants: Mapping[str, ast.expr]) -> list[s
 
 def of_hatch(files: Files, folder: str, asked: str, arguments: Sequence[str] = ()) -> list[Script]:
     """`hatch run ASKED ARGUMENTS`, where ASKED is a script or a program, perhaps after `environment:`."""
-    own = table(model.parse_toml(files.read(join(folder, "hatch.toml"))), "envs")
+    own = table(parse_toml(files.read(join(folder, "hatch.toml"))), "envs")
     environments = own or table(_tools(files, folder), "hatch", "envs")
     name, _, script = asked.rpartition(":")
     name = name.partition(".")[0] or "default"
@@ -94,7 +95,7 @@ def named_script(files: Files, folder: str, tool: str, name: str, arguments: Seq
 
 
 def _tools(files: Files, folder: str) -> dict[str, Any]:
-    return table(model.parse_toml(files.read(join(folder, "pyproject.toml"))), "tool")
+    return table(parse_toml(files.read(join(folder, "pyproject.toml"))), "tool")
 
 
 def _expanded(scripts: Mapping[str, Any], command: str) -> list[str]:

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script, items, table, texts
+from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
 _CONDITION = re.compile(r"([\w!{},.\s-]+):\s+(.*)")
@@ -38,12 +39,12 @@ def scripts(files: Files, folder: str, asked: Sequence[str] = ()) -> list[Script
 
 
 def _read(files: Files, folder: str) -> _Settings:
-    in_pyproject = table(model.parse_toml(files.read(join(folder, "pyproject.toml"))), "tool", "tox")
+    in_pyproject = table(parse_toml(files.read(join(folder, "pyproject.toml"))), "tool", "tox")
     as_ini = {name: files.read(join(folder, name)) for name in ("tox.ini", "setup.cfg")}
     for name, text in (as_ini | {"pyproject.toml": str(in_pyproject.get("legacy_tox_ini", ""))}).items():
         if "[testenv" in text:
             return _Settings(join(folder, name), _of_ini(text))
-    own = model.parse_toml(files.read(join(folder, "tox.toml")))
+    own = parse_toml(files.read(join(folder, "tox.toml")))
     if not (root := own or in_pyproject):
         return _Settings("", {})
     sections = {"tox": root, "testenv": table(root, "env_run_base")}

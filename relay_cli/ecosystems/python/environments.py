@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from relay_cli.ecosystems.protocol import Activation, Package
-from relay_cli.ecosystems.python.recognition import VENV
+from relay_cli.ecosystems.python.folder import VENV
 from relay_cli.store import files, paths
 
 _CONDA_FILES = ("environment.yml", "environment.yaml", "pixi.toml", "pixi.lock")

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from relay_cli.ecosystems import ci, entry_points
-from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import Step, texts
+from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
 VENV = ".venv"
@@ -36,14 +36,14 @@ class Folder:
 
     @cached_property
     def pyproject(self) -> dict[str, Any]:
-        return model.parse_toml(self.read("pyproject.toml"))
+        return parse_toml(self.read("pyproject.toml"))
 
     @cached_property
     def steps(self) -> list[Step]:
         return ci.in_package(self.files, self.path, *MANIFESTS, "requirements.txt")
 
     def table(self, *keys: str) -> dict[str, Any]:
-        return model.table(self.pyproject, *keys)
+        return table(self.pyproject, *keys)
 
     @cached_property
     def requirement_files(self) -> dict[str, str]:
@@ -62,19 +62,21 @@ class Folder:
         has_src = any(name.startswith("src/") for name in self.names)
         return self.has("setup.py") or "build-system" in self.pyproject or ("project" in self.pyproject and has_src)
 
-    def wanted(self, offered: Collection[str], is_told: bool = False) -> list[str]:
+    def wanted(self, offered: Collection[str], are_needs_known: bool) -> list[str]:
         """Which of these extras or groups to install. Those for development can be heavy, so only if need be.
 
-        `is_told` says that CI has shown what the tests need.
+        `are_needs_known` says that CI has shown what the tests need.
         """
         for_tests = [name for name in _FOR_TESTS if name in offered]
         lints = any({"lint", "check"} & {*entry.targets} for entry in entry_points.find(self.files, self.path))
-        more = () if is_told else (*_FOR_DEVELOPMENT, "lint") if lints else () if for_tests else _FOR_DEVELOPMENT
+        more = (
+            () if are_needs_known else (*_FOR_DEVELOPMENT, "lint") if lints else () if for_tests else _FOR_DEVELOPMENT
+        )
         return for_tests + [name for name in more if name in offered]
 
     def group(self, name: str, seen: Collection[str] = ()) -> list[str]:
         """A dependency group's requirements. The pip that comes with most Pythons has no --group."""
-        entries = [] if name in seen else model.items(self.groups.get(name))
+        entries = [] if name in seen else items(self.groups.get(name))
         included = [str(entry.get("include-group")) for entry in entries if isinstance(entry, dict)]
         own = [each for each in texts(entries) if not each.startswith("-")]
         return own + [each for other in included for each in self.group(other, [*seen, name])]

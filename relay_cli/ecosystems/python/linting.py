@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from relay_cli.ecosystems import ci
 from relay_cli.ecosystems.ci import choosing, pre_commit
-from relay_cli.ecosystems.ci.model import Step, texts
+from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.documents import texts
 from relay_cli.ecosystems.protocol import Linter
 from relay_cli.ecosystems.python import installs, needs
 from relay_cli.ecosystems.python.folder import VENV, Folder
@@ -32,13 +33,13 @@ def of(folder: Folder, manager: str, prepared: Sequence[str], for_tests: Sequenc
     chosen = choosing.linters(folder.steps, (*_TOOLS, *pre_commit.PROGRAMS))
     has_any = any(step.kind == "lint" and step.values[0] in _TOOLS for step in folder.steps)
     chosen += [] if has_any else _configured(folder)
-    linters, apart, inside = [], [], []
+    linters, apart, inside, test_jobs = [], [], [], {step.job for step in for_tests}
     for step in chosen:
-        job = needs.of_jobs(folder.files, folder.path, folder.steps, [step])
+        job = needs.of_jobs(folder, [step])
         is_in_make = choosing.is_run_by_entry_point(folder.files, step, folder.path)
-        is_apart = job.is_only_tools and bool(job.requirements) and not is_in_make and step.job not in _jobs(for_tests)
+        is_apart = job.is_only_tools and bool(job.requirements) and not is_in_make and step.job not in test_jobs
         if is_apart or not prepared:
-            apart += job.requirements + _lacking(folder, [step], job.requirements)
+            apart += job.requirements + _lacking(folder, step, job.requirements)
         else:
             inside.append(step)
         if not is_in_make:
@@ -46,10 +47,6 @@ def of(folder: Folder, manager: str, prepared: Sequence[str], for_tests: Sequenc
             linters.append(choosing.as_linter(step, folder.path, programs, _skipping_environment(folder, step)))
     prepare = _in_project(folder, manager, prepared, for_tests, inside, is_workspace) if inside else []
     return Linting(linters, prepare + _in_own_environment(manager, apart))
-
-
-def _jobs(steps: Sequence[Step]) -> set[tuple[str, str]]:
-    return {step.job for step in steps}
 
 
 def _in_project(
@@ -60,13 +57,12 @@ def _in_project(
     steps: Sequence[Step],
     is_workspace: bool,
 ) -> list[str]:
-    both = needs.of_jobs(folder.files, folder.path, folder.steps, [*steps, *for_tests])
+    both = needs.of_jobs(folder, [*steps, *for_tests])
     wanted = installs.commands(folder, manager, both, "pytest" in " ".join(prepared), is_workspace)
     found = [f"{each} --inexact" if each.startswith("uv sync") else each for each in wanted if each not in prepared]
-    for step in {
-        step.values[0]: step for step in steps if step.values[0] not in map(needs.name_of, both.requirements)
-    }.values():
-        requirement = shlex.join(_lacking(folder, [step], ()))
+    missing = {step.values[0]: step for step in steps if step.values[0] not in map(needs.name_of, both.requirements)}
+    for step in missing.values():
+        requirement = shlex.join(_lacking(folder, step, ()))
         found.append(f"test -x {VENV}/bin/{step.values[0]} || {installs.PIP[manager]} {requirement}")
     return found
 
@@ -82,9 +78,11 @@ def _in_own_environment(manager: str, requirements: Sequence[str]) -> list[str]:
     return [make, f'{pip} {wanted} || for tool in {wanted}; do {pip} "$tool"; done']
 
 
-def _lacking(folder: Folder, steps: Sequence[Step], installed: Sequence[str]) -> list[str]:
-    """The tools that `installed` leaves out, each as the package's own files pin it."""
-    names = [_PACKAGES.get(step.values[0], step.values[0]) for step in steps if step.values[0] in _TOOLS]
+def _lacking(folder: Folder, step: Step, installed: Sequence[str]) -> list[str]:
+    """The step's tool as the package's own files pin it, if `installed` leaves it out."""
+    tool = _PACKAGES.get(step.values[0], step.values[0])
+    if step.values[0] not in _TOOLS or tool in map(needs.name_of, installed):
+        return []
     declared = [each for name in folder.groups for each in folder.group(name)]
     declared += [each for extra in folder.table("project", "optional-dependencies").values() for each in texts(extra)]
     declared += [
@@ -94,7 +92,7 @@ def _lacking(folder: Folder, steps: Sequence[Step], installed: Sequence[str]) ->
     ]
     locked = re.findall(r'name = "(.+)"\nversion = "(.+)"', folder.read("uv.lock") + folder.read("poetry.lock"))
     pins = {needs.name_of(each): each for each in [*declared, *(f"{name}=={version}" for name, version in locked)]}
-    return [pins.get(name, name) for name in names if name not in map(needs.name_of, installed)]
+    return [pins.get(tool, tool)]
 
 
 def _configured(folder: Folder) -> list[Step]:

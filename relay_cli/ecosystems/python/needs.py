@@ -2,16 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from relay_cli.ecosystems.ci.model import Step
-from relay_cli.ecosystems.protocol import Files, join
+from relay_cli.ecosystems.protocol import Files, resolved
+from relay_cli.ecosystems.python.folder import Folder
 
 EVERY = "*"  # among the extras or the groups
 _OF_CI_ITSELF = re.compile(
     r"pip|wheel|uv|poetry\S*|pdm|hatch|pipenv|[tn]ox\S*|virtualenv|pre-commit(-uv)?|prek|co(decov|veralls)"
 )
+_GROUP_OPTIONS = ("--group", "--only-group", "--only", "--all-groups", "-G")
 _TAKES_VALUE = re.compile(
     r"-[rcefiGEp]|--(requirement|constraint|editable|group|only(-group)?|extras?|with|without|no-group|python|from|spec"
     r"|(extra-)?index(-url)?|find-links|(only|no)-binary|upgrade-strategy|resolution|package|config-settings|target)"
@@ -27,6 +29,10 @@ class Needs:
     has_project: bool = False  # the package itself, or its dependencies
 
     @property
+    def are_known(self) -> bool:
+        return bool(self.extras or self.groups or self.files or self.requirements)
+
+    @property
     def is_only_tools(self) -> bool:
         return not (self.has_project or self.files or self.groups)
 
@@ -35,16 +41,14 @@ def name_of(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
 
 
-def of_jobs(files: Files, folder: str, steps: Sequence[Step], chosen: Iterable[Step]) -> Needs:
+def of_jobs(folder: Folder, chosen: Iterable[Step]) -> Needs:
     """What the jobs of the `chosen` steps install before them."""
+    steps = folder.steps
     needs, last = Needs(), {step.job: steps.index(step) for step in chosen if step in steps}
     for place, step in enumerate(steps):
-        if (
-            step.kind == "install"
-            and place <= last.get(step.job, -1)
-            and re.match("pip|uv|poetry|pdm|flit", step.values[0])
-        ):
-            _add(needs, step, files, folder)
+        is_python_install = step.kind == "install" and re.match("pip|uv|poetry|pdm|flit", step.values[0])
+        if is_python_install and place <= last.get(step.job, -1):
+            _add(needs, step, folder.files, folder.path)
     needs.requirements = list({name_of(each): each for each in needs.requirements}.values())
     return needs
 
@@ -57,17 +61,14 @@ def _add(needs: Needs, step: Step, files: Files, folder: str) -> None:
         takes_default = not re.search(r"--(no-dev|no-default-groups|only|prod)", " ".join(words))
         needs.groups += [EVERY if manager == "pdm" else "dev"] if takes_default else []
     for option, value in _options(words[words.index("install") + 1 :] if "install" in words else words[1:]):
-        path = posixpath.normpath(join(step.script.folder, value.partition("[")[0]))
+        path = resolved(step.script.folder, value.partition("[")[0])
         if "$" in value:
             continue
         if option in ("-r", "--requirement") and path in files.paths and path.endswith((".txt", ".in", ".pip")):
             needs.files.append(posixpath.relpath(path, folder or "."))
         elif option in ("--extra", "--extras", "-E", "--all-extras"):
             needs.extras += re.split("[, ]", value or EVERY)
-        elif option in ("--group", "--only-group", "--only", "--all-groups", "-G") or (option, manager) == (
-            "--with",
-            "poetry",
-        ):
+        elif option in _GROUP_OPTIONS or (option, manager) == ("--with", "poetry"):
             needs.groups += (value or EVERY).replace(":all", EVERY).split(",")
             needs.extras += value.replace(":all", EVERY).split(",") if manager == "pdm" else []
         elif option in ("", "-e", "--editable") and is_pip and path == (folder or "."):

@@ -7,11 +7,10 @@ from fnmatch import fnmatch
 
 from relay_cli.ecosystems.ci import choosing
 from relay_cli.ecosystems.ci.commands import tool_of
-from relay_cli.ecosystems.ci.model import texts
+from relay_cli.ecosystems.documents import texts
 from relay_cli.ecosystems.protocol import Files, Package, join
 from relay_cli.ecosystems.python import installs, linting, migrations, needs
-from relay_cli.ecosystems.python.folder import MANIFESTS, Folder
-from relay_cli.ecosystems.python.folder import VENV as VENV
+from relay_cli.ecosystems.python.folder import MANIFESTS, VENV, Folder
 
 TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
@@ -63,7 +62,7 @@ def _package(folder: Folder, tests: list[str], members: list[str], tested_member
     test_files = [join(folder.path, test) for test in tests]
     if tests and all(choosing.misses_all(folder.files, step, test_files) for step in followed):
         followed = []
-    wanted = needs.of_jobs(folder.files, folder.path, folder.steps, steps) if steps else _of_tox(folder)
+    wanted = needs.of_jobs(folder, steps) if steps else _of_tox(folder)
     needs_pytest = "pytest" in (map(tool_of, followed) if followed else [runner]) or bool(tested_members)
     prepare = installs.commands(folder, manager, wanted, needs_pytest, bool(members))
     lint = linting.of(folder, manager, prepare, steps, bool(members))
@@ -97,7 +96,7 @@ def _of_tox(folder: Folder) -> needs.Needs:
     usual = [
         step for step in folder.steps if step.script.source.endswith("tox.ini") and step.script.job.startswith("py")
     ]
-    return needs.of_jobs(folder.files, folder.path, folder.steps, [step for step in usual if step.job == usual[0].job])
+    return needs.of_jobs(folder, [step for step in usual if step.job == usual[0].job])
 
 
 def _runner(folder: Folder, tests: list[str]) -> str | None:

@@ -13,12 +13,13 @@ from pathlib import PurePosixPath
 from relay_cli.proof import judge
 from relay_cli.proof.experiments import one_mutant, one_start
 from relay_cli.proof.experiments.one_mutant import Outcome
+from relay_cli.proof.experiments.one_start import FIRST_FILES
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.mutants import Mutant, Mutation, applied
 from relay_cli.proof.probes import Reacher
 from relay_cli.proof.scenarios import Scenario, TestFiles
 
-FIRST_TESTS, FIRST_FILES = 40, 3  # the likeliest, which a mutant gets to itself
+FIRST_TESTS = 40  # the likeliest, which a mutant gets to itself
 MOST_ROUNDS = 3  # of survivors together
 WORTH_A_CORE = 40  # mutants, for which a second runner is worth its start-up
 _CAN_CANCEL_OUT = ("small edit", "removal", "undone", "emptied")  # undone together, they are the old code, which works
@@ -87,7 +88,7 @@ class Breaker:
             unsure = self._in_one_start(one_start.with_switches, switchable)
             survivors += [number for number in unsure if self._every[number].kind not in _CAN_CANCEL_OUT]
         fresh = {n: tests for n, tests in left.items() if n in self._open and n not in survivors}
-        files = {n: sorted(list(dict.fromkeys(test.file for test in tests))[:most_files]) for n, tests in fresh.items()}
+        files = {n: sorted(one_start.files_of(tests)[:most_files]) for n, tests in fresh.items()}
         self._in_parallel(partial(self._in_process, number, only) for number, only in files.items())
 
     def _has_passed(self, number: int, test: Reacher) -> bool:
@@ -113,10 +114,8 @@ class Breaker:
     def _in_process(self, number: int, only: TestFiles) -> None:
         mutation, lab = self._every[number], self._lab
         with self._lock:
-            where, judged = (
-                judge.place(mutation.path, mutation.lines[0], mutation.function),
-                len(self._every) - len(self._open),
-            )
+            where = judge.place(mutation.path, mutation.lines[0], mutation.function)
+            judged = len(self._every) - len(self._open)
             lab.request.report(f"Breaking {where}, with {judged} of {len(self._every)} mutants judged")
         outcome = one_mutant.run(lab, mutation, only)
         is_last = only == self._everything or not lab.sound(only).is_selected
@@ -147,28 +146,25 @@ class Breaker:
         lab.request.report(f"Running the tests on {len(chosen)} surviving mutants together")
         paths = {mutant.path for mutant in chosen.values()}
         edits = {p: applied(lab.versions.new_text(p), (m for m in chosen.values() if m.path == p)) for p in paths}
-        sound, result = (
-            lab.sound(self._everything),
-            lab.run(Scenario("survivors", lab.versions.new, self._everything, edits)),
-        )
+        sound = lab.sound(self._everything)
+        result = lab.run(Scenario("survivors", lab.versions.new, self._everything, edits))
         failed = [case for case in result.cases if case.status == "failed" and case.name not in sound.failures]
         if result.mishap == "no time":
             return False
         if one_mutant.is_unharmed(sound, result):
-            self._close(list(chosen), Outcome("missed", log=result.log))
-            return self._finish_the_rest(result.log)
+            return self._finish(list(chosen), result.log)
         if not failed or result.mishap or not all(case.file and case.cause != "not loaded" for case in failed):
             self._alone(list(self._open))
             return False
         before = len(self._open)
         self._try(dict.fromkeys(self._open, tuple(Reacher(case.file, case.id) for case in failed)), None)
         if len(self._open) == before:  # only their sum is noticed, or a test is flaky
-            self._close(list(chosen), Outcome("missed", log=result.log))
-            return self._finish_the_rest(result.log)
+            return self._finish(list(chosen), result.log)
         return True
 
-    def _finish_the_rest(self, log: str | None) -> bool:
-        """Those that lie on another survivor get each test that reaches them."""
+    def _finish(self, missed: Sequence[int], log: str | None) -> bool:
+        """Close the survivors. The mutants that lie on one of them get each test that reaches them."""
+        self._close(missed, Outcome("missed", log=log))
         reached = {number: self._reachers(number, self._everything) for number in self._open}
         self._try({number: tests for number, tests in reached.items() if tests}, None)
         self._alone([number for number in self._open if reached[number] is None])

@@ -2,13 +2,14 @@
 
 import os
 import re
+from functools import partial
 
 from relay_cli.checkouts import ignored
 from relay_cli.checks.planning import DETECTED
 from relay_cli.proof.experiments import tests_run
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.names import is_written
-from relay_cli.proof.observations import NoTests, NotTried, Observation, TestsPass, Unclean
+from relay_cli.proof.observations import NoTests, NotTried, Observation, Part, TestsPass, Unclean
 from relay_cli.proof.scenarios import Result, Scenario, TestFiles
 from relay_cli.runners.protocol import Case
 from relay_cli.sandboxes import refusals
@@ -114,20 +115,20 @@ def _why_not(lab: Lab, new: Result, only: TestFiles) -> list[Observation]:
     return [TestsPass(count=len(passed), is_whole_suite=only is None), left_out] if can_go_on else [left_out]
 
 
-def _refused(lab: Lab, new: Result, part: str, base: Result | None = None) -> NotTried | None:
+def _refused(lab: Lab, new: Result, part: Part, base: Result | None = None) -> NotTried | None:
     """What the sandbox kept from the sound code. The cause is a lasting one only if the base's tests fail too."""
     is_lasting = base is None or not base.is_clean
-    found = {"part": part, "names": sorted(new.failures)[:50], "is_lasting": is_lasting, "log": new.log}
+    found = partial(NotTried, part=part, names=sorted(new.failures)[:50], is_lasting=is_lasting, log=new.log)
     if new.refused_folders:
-        return NotTried.model_validate(found | {"cause": "folder", "paths": [*map(str, new.refused_folders[:5])]})
+        return found(cause="folder", paths=[*map(str, new.refused_folders[:5])])
     if lab.has_network or not (new.refused_servers or new.tried_network):
         return None
     failed = [case for case in new.cases if case.status == "failed"]
     is_named = any(map(_was_refused, failed)) if failed else new.refused_servers
     if is_named or (lab.has_passed and not new.is_clean):
-        return NotTried.model_validate(found | {"cause": "network", "detail": next(iter(new.refused_servers), "")})
+        return found(cause="network", detail=next(iter(new.refused_servers), ""))
     # A passing test may have tried a closed port on purpose.
-    return NotTried.model_validate(found | {"cause": "maybe network"}) if is_lasting or new.refused_servers else None
+    return found(cause="maybe network") if is_lasting or new.refused_servers else None
 
 
 def _was_refused(case: Case) -> bool:

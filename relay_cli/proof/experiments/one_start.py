@@ -15,6 +15,7 @@ from relay_cli.proof.mutants import Mutation
 from relay_cli.proof.probes import Reacher
 from relay_cli.proof.scenarios import Scenario
 
+FIRST_FILES = 3  # the likeliest, which a mutant gets to itself
 _PLUGIN = "relay_pytest_forks"
 
 
@@ -26,6 +27,10 @@ class Judged(NamedTuple):
 
 Wanted = Mapping[int, tuple[Mutation, Sequence[Reacher]]]
 Way = Callable[[Lab, Wanted], dict[int, Judged]]
+
+
+def files_of(tests: Sequence[Reacher]) -> list[str]:
+    return list(dict.fromkeys(test.file for test in tests))
 
 
 def can_fork(mutation: Mutation, tests: Sequence[Reacher]) -> bool:
@@ -72,9 +77,8 @@ def _run(lab: Lab, wanted: Wanted, scenario: Scenario) -> dict[int, Judged]:
         mutant = mutation.mutants[0]
         where = {"path": f"{CHECKOUT}/{mutant.path}", "start": mutant.start, "end": mutant.end}
         how = {"replacement": mutant.replacement.decode("latin-1"), "tests": [test.id for test in tests]}
-        listed.append(
-            {"number": number, "title": f"{mutant.path}:{mutation.lines[0]} ({mutation.kind})", **where, **how}
-        )
+        title = f"{mutant.path}:{mutation.lines[0]} ({mutation.kind})"
+        listed.append({"number": number, "title": title, "files": files_of(tests)[:FIRST_FILES], **where, **how})
     only = sorted({test.file for _, tests in wanted.values() for test in tests})
     notes = {**scenario.notes, "mutants.json": json.dumps(listed).encode()}
     result = lab.run(replace(scenario, only=only, notes=notes))

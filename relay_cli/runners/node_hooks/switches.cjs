@@ -13,10 +13,10 @@ function offer() {
   if (process.env.RELAY_PROBES) appendFileSync(path.join(process.env.RELAY_PROBES, "switches"), "");
 }
 
-// Each has its `number`, and its `tests` as { id, file, title }.
+// Each has its `number`, and its `tests` as { id, title }, and the likeliest of their `files`.
 function mutants() {
   return JSON.parse(fs.readFileSync(path.join(folder, "mutants.json"), "utf8")).map((mutant) => {
-    const tests = mutant.tests.map((id) => /^(.*?)::(.*)$/.exec(id)).map(([id, file, title]) => ({ id, file, title }));
+    const tests = mutant.tests.map((id) => /^.*?::(.*)$/.exec(id)).map(([id, title]) => ({ id, title }));
     return { ...mutant, tests };
   });
 }

@@ -9,7 +9,6 @@ const { selection, claim, save } = require("./report.cjs");
 const switches = require("./switches.cjs");
 
 const STATUSES = { pass: "passed", fail: "failed" };
-const FIRST_FILES = 3;
 
 function* resultsOf(file, task, titles) {
   const status = STATUSES[task.result?.state] || "pending";
@@ -45,8 +44,7 @@ function judgeMutants(running) {
     for (const { config } of [running, ...running.projects]) config.snapshotOptions.updateSnapshot = "none";
     const tried = new Map();
     for (const mutant of switches.mutants()) {
-      const likeliest = [...new Set(mutant.tests.map(({ file }) => file))].slice(0, FIRST_FILES);
-      const specs = every.filter(({ moduleId }) => likeliest.some((file) => moduleId.endsWith(`/${file}`)));
+      const specs = every.filter(({ moduleId }) => mutant.files.some((file) => moduleId.endsWith(`/${file}`)));
       if (specs.length) tried.set(mutant, await failures(String(mutant.number), specs));
     }
     const unsound = await failures("", every);
