@@ -7,7 +7,7 @@ from dataclasses import replace
 from relay_cli.ecosystems import ci, formatters, node_scripts
 from relay_cli.ecosystems.ci import choosing
 from relay_cli.ecosystems.ci.commands import tool_of
-from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.ci.model import CiStep
 from relay_cli.ecosystems.protocol import Files, Linter, join
 
 _INSTALL_OPTIONS = ("--legacy-peer-deps", "--force", "--ignore-engines", "--no-strict-peer-dependencies")
@@ -18,13 +18,13 @@ _RUNNERS = ("jest", "vitest", "mocha", "_mocha", "ava", "tap", "tape", "uvu", "j
 _PROGRAMS = "node_modules/.bin"
 
 
-def install_options(steps: Sequence[Step], manager: str) -> list[str]:
+def install_options(steps: Sequence[CiStep], manager: str) -> list[str]:
     installs = [step.values for step in steps if step.kind == "install" and step.values[0] == manager]
     own = [words for words in installs if not any(re.fullmatch(r"-\w*g\w*|--global", word) for word in words)]
     return [option for option in _INSTALL_OPTIONS if any(option in words for words in own)]
 
 
-def tests(files: Files, steps: Sequence[Step], folder: str, manager: str) -> list[str]:
+def tests(files: Files, steps: Sequence[CiStep], folder: str, manager: str) -> list[str]:
     """How CI tests a package that has no `test` script."""
     found = []
     for step in choosing.tests(steps, _RUNNERS):
@@ -40,14 +40,14 @@ def tests(files: Files, steps: Sequence[Step], folder: str, manager: str) -> lis
     return list(dict.fromkeys(found))
 
 
-def with_variables(steps: Sequence[Step], scripts: str, command: str) -> str:
+def with_variables(steps: Sequence[CiStep], scripts: str, command: str) -> str:
     """Add the variables that CI gives the tests, and that the package's `scripts` do not set themselves."""
     step = next((step for step in choosing.tests(steps, _RUNNERS) if not step.script.withheld), None)
     given = choosing.variables(step) if step else []
     return " ".join([*(each for each in given if f"{each.partition('=')[0]}=" not in scripts), command])
 
 
-def linters(files: Files, steps: Sequence[Step], folder: str, manager: str) -> list[Linter]:
+def linters(files: Files, steps: Sequence[CiStep], folder: str, manager: str) -> list[Linter]:
     scripts = node_scripts.of(files, folder)
     own = [
         step for step in steps if step.script.folder == folder and not step.script.withheld and not step.script.files
@@ -66,12 +66,12 @@ def linters(files: Files, steps: Sequence[Step], folder: str, manager: str) -> l
     return found + [choosing.as_linter(step, folder, _PROGRAMS) for step in direct]
 
 
-def _script_of(step: Step) -> str:
+def _script_of(step: CiStep) -> str:
     """The outermost script through which CI reaches a step."""
     return next(filter(None, (node_scripts.named(command.split()) for command in step.through)), "")
 
 
-def _only_looks(files: Files, step: Step) -> bool:
+def _only_looks(files: Files, step: CiStep) -> bool:
     """The compiler writes nothing where its settings say so."""
     if formatters.rewrites(tool_of(step), step.values):
         return False
@@ -81,7 +81,7 @@ def _only_looks(files: Files, step: Step) -> bool:
     )
 
 
-def _mend(steps: Sequence[Step], scripts: dict[str, str], name: str, manager: str) -> str:
+def _mend(steps: Sequence[CiStep], scripts: dict[str, str], name: str, manager: str) -> str:
     for other in (f"{name}:fix", name.replace("check", "fix"), name.removesuffix(":check")):
         if other != name and other in scripts:
             return f"{manager} run {other}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from relay_cli.ecosystems import ci, formatters, lint_commands
 from relay_cli.ecosystems.ci import choosing, pre_commit
 from relay_cli.ecosystems.ci.commands import tool_of
-from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.ci.model import CiStep
 from relay_cli.ecosystems.entry_points import EntryPoint
 from relay_cli.ecosystems.protocol import Files, Linter, Package
 from relay_cli.text import listed, one_line
@@ -61,7 +61,7 @@ def offered(
     return found
 
 
-def _offer(folder: str, command: str, packages: tuple[Package, ...], steps: Sequence[Step]) -> Offer:
+def _offer(folder: str, command: str, packages: tuple[Package, ...], steps: Sequence[CiStep]) -> Offer:
     return Offer(folder, command, packages, rewrites=any(map(_rewrites, steps)))
 
 
@@ -73,7 +73,7 @@ def _of_linter(files: Files, folder: str, packages: tuple[Package, ...], linter:
     return Offer(folder, linter.run, packages, replace(linter, is_chain=len(steps) > 1), rewrites)
 
 
-def _rewrites(step: Step) -> bool:
+def _rewrites(step: CiStep) -> bool:
     is_fixer = step.script.rewrites or step.values[0] in pre_commit.REWRITING
     return step.kind == "lint" and (is_fixer or formatters.rewrites(tool_of(step), step.values))
 
@@ -113,7 +113,7 @@ def described(left: Sequence[NotRun], code: Callable[[str], str] = str) -> list[
     ]
 
 
-def _does(own: Step, step: Step) -> bool:
+def _does(own: CiStep, step: CiStep) -> bool:
     """Whether one of Relay's own steps does what a step of CI does."""
     if own.kind != step.kind or tool_of(own) != tool_of(step) or not step.script.folder.startswith(own.script.folder):
         return False

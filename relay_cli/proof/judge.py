@@ -17,8 +17,8 @@ from relay_cli.proof.observations import (
     NotTried,
     Observation,
     OldCode,
-    Ran,
     Secret,
+    StatementRun,
     SwitchedOff,
     Unclean,
 )
@@ -135,7 +135,7 @@ def is_silent(old: OldCode) -> bool:
 
 def _untested(seen: Sequence[Observation]) -> list[Raised]:
     """One doubt for each function with something that no test runs or notices. Only the first few block."""
-    unreached: dict[tuple[str, str | None], list[Ran]] = defaultdict(list)
+    unreached: dict[tuple[str, str | None], list[StatementRun]] = defaultdict(list)
     for file in of_type(FileLines, seen):
         for spot in file.ran:
             if spot.is_reached is False and not spot.is_out_of_reach and spot.lines:

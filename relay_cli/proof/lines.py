@@ -7,14 +7,14 @@ from typing import Literal
 from pydantic import Field
 
 from relay_cli.config.models import Record
-from relay_cli.proof.observations import Broken, FileLines, Observation, Ran
+from relay_cli.proof.observations import Broken, FileLines, Observation, StatementRun
 
 State = Literal["guarded", "inert", "run", "marked", "untested", "not run", "untried"]
 TO_READ = ("not run", "untested", "marked", "untried")  # most pressing first
 NOTICED = ("caught", "exit code")
 
 
-class Line(Record):
+class ChangedLine(Record):
     path: str
     line: int
     state: State
@@ -23,7 +23,7 @@ class Line(Record):
     is_removal: bool = False  # the line itself has not changed, but something beside it was taken out
 
 
-def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list[Line]:
+def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list[ChangedLine]:
     """`doubted` are the observations that raise a doubt."""
     tried: dict[tuple[str, int], list[Broken]] = defaultdict(list)
     emptied: dict[str, list[Broken]] = defaultdict(list)
@@ -42,16 +42,16 @@ def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list
             own = own or whole.get(number, [])
             state = "untried" if file.is_unread else _state(spot, own, in_doubt)
             tests = {"tests": spot.tests, "test_count": spot.test_count} if spot else {}
-            found.append(Line.model_validate({"path": file.path, "line": number, "state": state, **tests}))
+            found.append(ChangedLine.model_validate({"path": file.path, "line": number, "state": state, **tests}))
     for fact in seen:
         if isinstance(fact, Broken) and fact.kind == "removal" and fact.outcome == "missed":
-            found.append(Line(path=fact.path, line=fact.lines[0], state="untested", is_removal=True))
+            found.append(ChangedLine(path=fact.path, line=fact.lines[0], state="untested", is_removal=True))
     return sorted(found, key=lambda line: (line.path, line.line))
 
 
 def _of_emptied_functions(file: FileLines, emptied: Sequence[Broken]) -> dict[int, list[Broken]]:
     """By line. Unnoticed, an emptied function speaks for all its statements; noticed, only for its sole one."""
-    spots: dict[str | None, list[Ran]] = defaultdict(list)
+    spots: dict[str | None, list[StatementRun]] = defaultdict(list)
     for spot in file.ran:
         spots[spot.function].append(spot)
     return {
@@ -63,7 +63,7 @@ def _of_emptied_functions(file: FileLines, emptied: Sequence[Broken]) -> dict[in
     }
 
 
-def _state(spot: Ran | None, tried: Sequence[Broken], in_doubt: set[int]) -> State:
+def _state(spot: StatementRun | None, tried: Sequence[Broken], in_doubt: set[int]) -> State:
     if spot is None:
         return "inert"
     if spot.is_reached is False:
@@ -77,7 +77,7 @@ def _state(spot: Ran | None, tried: Sequence[Broken], in_doubt: set[int]) -> Sta
     return "run" if spot.is_reached else "untried"
 
 
-def to_read(lines: Sequence[Line]) -> list[tuple[str, int, int]]:
+def to_read(lines: Sequence[ChangedLine]) -> list[tuple[str, int, int]]:
     """Each run of lines that no test vouches for, as a path with its first and last line. The worst come first."""
     runs: list[tuple[int, str, int, int]] = []
     for line in (each for each in lines if each.state in TO_READ):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from relay_cli.config.models import Record
-from relay_cli.proof.lines import Line
+from relay_cli.proof.lines import ChangedLine
 from relay_cli.proof.observations import Observation
 from relay_cli.proof.reasons import Explanation
 
@@ -49,7 +49,7 @@ class Report(Record):
     proved: list[str] = Field(default_factory=list)  # a sentence for each experiment that came out as it should
     notes: list[str] = Field(default_factory=list)  # what was seen, and is neither proof nor doubt
     not_tried: list[str] = Field(default_factory=list)
-    lines: list[Line] = Field(default_factory=list)  # each changed line of source
+    lines: list[ChangedLine] = Field(default_factory=list)  # each changed line of source
     leads: list[str] = Field(default_factory=list)  # the surviving mutants that raise no doubt
     interface: list[str] = Field(default_factory=list)  # the public names and parameters that are gone or changed
     trailers: dict[str, Explanation] = Field(default_factory=dict)  # the explanations in its commits

@@ -153,7 +153,7 @@ class Broken(Record):
     log: str | None = None
 
 
-class Ran(Record):
+class StatementRun(Record):
     """A changed statement, and the tests that run it."""
 
     lines: list[int]
@@ -170,7 +170,9 @@ class FileLines(Record):
     fact: Literal["lines"] = "lines"
     path: str
     changed: list[int]
-    ran: list[Ran] = Field(default_factory=list)  # a changed line that is in none of these does nothing by itself
+    ran: list[StatementRun] = Field(
+        default_factory=list
+    )  # a changed line that is in none of these does nothing by itself
     is_unread: bool = False
 
 

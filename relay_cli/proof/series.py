@@ -11,7 +11,7 @@ from relay_cli.proof.budget import TimeBudget
 from relay_cli.proof.earlier import Earlier
 from relay_cli.proof.experiments import new_code, old_code, old_tests, reached_lines, side_files
 from relay_cli.proof.experiments.broken_code import Breaker
-from relay_cli.proof.experiments.one_mutant import Outcome
+from relay_cli.proof.experiments.one_mutant import MutantResult
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.model import Report, digest
 from relay_cli.proof.mutants import Mutation
@@ -59,7 +59,7 @@ def _changed(versions: Versions) -> Changed:
     return Changed(what=what, fingerprint=digest(*versions.about()))
 
 
-def _broken(lab: Lab, mutation: Mutation, outcome: Outcome) -> Broken:
+def _broken(lab: Lab, mutation: Mutation, outcome: MutantResult) -> Broken:
     return Broken(
         path=mutation.path,
         function=mutation.function,
@@ -154,7 +154,7 @@ class _Series:
         lab, every, found = self.lab, self.lab.plan.mutations, dict[int, Broken]()
         names = [digest(each.path, str(each.lines), each.content, each.kind)[:16] for each in every]
 
-        def settle(number: int, outcome: Outcome) -> None:
+        def settle(number: int, outcome: MutantResult) -> None:
             found[number] = _broken(lab, every[number], outcome)
             self._keep(names[number], [found[number]])
 
@@ -164,7 +164,7 @@ class _Series:
             if known := judge.of_type(Broken, self.kept.steps.get(name, standing)):
                 found[number], self.kept.steps[name] = known[0], [known[0]]
             elif is_silent and every[number].kind == "rewrite":
-                settle(number, Outcome("missed"))
+                settle(number, MutantResult("missed"))
         unsettled = set(self.kept.unsettled)
         order = sorted(set(range(len(every))) - set(found), key=lambda number: (names[number] in unsettled, number))
         Breaker(lab, {number: every[number] for number in order}, settle, self.earlier and self.earlier.files).run()

@@ -12,7 +12,7 @@ from relay_cli.proof.observations import (
     NoTests,
     NotTried,
     OldCode,
-    Ran,
+    StatementRun,
     SwitchedOff,
     Unclean,
 )
@@ -90,7 +90,9 @@ def test_criterion_is_not_ticked_without_a_result_on_the_old_code(fact):
 
 def test_line_with_a_mutant_that_the_budget_did_not_reach_is_not_called_guarded():
     def state(is_waiting):
-        file = FileLines(path="a.py", changed=[1], ran=[Ran(lines=[1], is_reached=True, is_waiting=is_waiting)])
+        file = FileLines(
+            path="a.py", changed=[1], ran=[StatementRun(lines=[1], is_reached=True, is_waiting=is_waiting)]
+        )
         return lines.account([mutant("caught"), file], [])[0].state
 
     assert (state(False), state(True)) == ("guarded", "untried")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from relay_cli.ecosystems import entry_points, formatters
 from relay_cli.ecosystems.ci import model
 from relay_cli.ecosystems.ci.commands import tool_of
-from relay_cli.ecosystems.ci.model import Step, unquoted
+from relay_cli.ecosystems.ci.model import CiStep, unquoted
 from relay_cli.ecosystems.protocol import Files, Linter, resolved
 
 # These only report to CI, or share the tests among its machines.
@@ -32,13 +32,13 @@ _OF_THE_MACHINE = re.compile(
 )
 
 
-def tests(steps: Sequence[Step], runners: Collection[str]) -> list[Step]:
+def tests(steps: Sequence[CiStep], runners: Collection[str]) -> list[CiStep]:
     """One step for each part of the suite that CI runs. One that is withheld comes only if there is no other."""
     found = [step for step in steps if step.kind == "test" and tool_of(step) in runners]
     found = [step for step in found if not _checks_nothing(step) and not step.script.files]
     found = [step for step in found if not step.script.withheld] or found[:1]
     found = [step for step in found if not model.SIDE_RUN.search(step.script.job)] or found[:1]
-    parts: dict[tuple[str, ...], Step] = {}
+    parts: dict[tuple[str, ...], CiStep] = {}
     for step in found:
         parts.setdefault((step.script.folder, *part_of(step)), step)
     whole = [step for step in parts.values() if not part_of(step)]
@@ -47,13 +47,13 @@ def tests(steps: Sequence[Step], runners: Collection[str]) -> list[Step]:
     ]
 
 
-def _checks_nothing(step: Step) -> bool:
+def _checks_nothing(step: CiStep) -> bool:
     options = [word.partition("=")[0] for word in step.values[1:]]
     updates_snapshots = "-u" in options and tool_of(step) in ("jest", "vitest", "ava")
     return updates_snapshots or any(map(_CHECKS_NOTHING.fullmatch, options))
 
 
-def misses_all(files: Files, step: Step, test_files: Collection[str]) -> bool:
+def misses_all(files: Files, step: CiStep, test_files: Collection[str]) -> bool:
     """Whether a step names only files and folders that hold none of these, as one that tests a README does."""
     paths = [resolved(step.script.folder, word) for word in part_of(step) if word[:1] != "-"]
     is_by_path = bool(paths) and all(path in files.paths or files.below(path) for path in paths)
@@ -62,7 +62,7 @@ def misses_all(files: Files, step: Step, test_files: Collection[str]) -> bool:
     return not any(f"{test}/".startswith(f"{path}/") for path in paths for test in test_files)
 
 
-def whole_suite(files: Files, steps: Sequence[Step], folder: str, runner: str) -> str | None:
+def whole_suite(files: Files, steps: Sequence[CiStep], folder: str, runner: str) -> str | None:
     """The command by which CI runs all of a package's tests on this kind of machine, if it is not through make."""
     native = [
         step
@@ -76,13 +76,13 @@ def whole_suite(files: Files, steps: Sequence[Step], folder: str, runner: str) -
     return None
 
 
-def plain_linters(files: Files, steps: Sequence[Step], folder: str, tools: Collection[str]) -> list[Linter]:
+def plain_linters(files: Files, steps: Sequence[CiStep], folder: str, tools: Collection[str]) -> list[Linter]:
     """The linters that come with the toolchain, or that the user has installed."""
     chosen = [step for step in linters(steps, tools) if not any(word.startswith("+") for word in step.values)]
     return [as_linter(step, folder) for step in chosen if not is_run_by_entry_point(files, step, folder)]
 
 
-def part_of(step: Step) -> list[str]:
+def part_of(step: CiStep) -> list[str]:
     """The words by which a step runs only some of the tests."""
     values = [unquoted(word) for word in _words(step)]
     start = next((at for at, word in enumerate(values) if word.endswith(tool_of(step).split()[-1])), 0) + 1
@@ -97,10 +97,10 @@ def _is_path(before: str, word: str) -> bool:
     return not word.startswith("-") and not is_value
 
 
-def linters(steps: Sequence[Step], tools: Collection[str]) -> list[Step]:
+def linters(steps: Sequence[CiStep], tools: Collection[str]) -> list[CiStep]:
     """Each tool's steps in the first job that runs it. A pre-commit hook yields to a job that runs the same tool."""
     jobs: dict[tuple[str, str], tuple[str, str]] = {}
-    found: dict[object, Step] = {}
+    found: dict[object, CiStep] = {}
     for step in sorted(steps, key=lambda step: step.script.files is not None):
         is_ours = step.kind == "lint" and (step.values[0] in tools or tool_of(step) in tools)
         is_known = not any("$" in word or "`" in word for word in _words(step, keeps_unknown=True))
@@ -111,7 +111,7 @@ def linters(steps: Sequence[Step], tools: Collection[str]) -> list[Step]:
     return list(found.values())
 
 
-def as_linter(step: Step, folder: str, programs: str = "", extra: Sequence[str] = ()) -> Linter:
+def as_linter(step: CiStep, folder: str, programs: str = "", extra: Sequence[str] = ()) -> Linter:
     tool, words = tool_of(step), [*_words(step), *extra]
     looking = formatters.looking(tool, words)
     mending = words if step.script.rewrites else formatters.mending(tool, words)
@@ -124,11 +124,11 @@ def as_linter(step: Step, folder: str, programs: str = "", extra: Sequence[str] 
     )
 
 
-def as_test(step: Step, folder: str, starter: str = "") -> str:
+def as_test(step: CiStep, folder: str, starter: str = "") -> str:
     return _in_place(step, folder, " ".join([*variables(step), starter + " ".join(_words(step))]))
 
 
-def variables(step: Step) -> list[str]:
+def variables(step: CiStep) -> list[str]:
     """The assignments of the variables that CI sets for a step, and that mean the same here."""
     return [
         f"{name}={shlex.quote(value)}"
@@ -138,7 +138,7 @@ def variables(step: Step) -> list[str]:
     ]
 
 
-def is_run_by_entry_point(files: Files, step: Step, folder: str) -> bool:
+def is_run_by_entry_point(files: Files, step: CiStep, folder: str) -> bool:
     """Whether CI reaches it through a target of the Makefile or justfile that Relay runs anyway."""
     calls = [command.split() for command in step.through]
     if not calls or step.script.folder != folder or any(call[0] not in entry_points.FILES for call in calls):
@@ -149,12 +149,12 @@ def is_run_by_entry_point(files: Files, step: Step, folder: str) -> bool:
     return any(entry.program == calls[0][0] and {*entry.targets} & {*calls[0]} for entry in entries)
 
 
-def _in_place(step: Step, folder: str, command: str) -> str:
+def _in_place(step: CiStep, folder: str, command: str) -> str:
     inner = posixpath.relpath(step.script.folder or ".", folder or ".")
     return command if inner == "." else f"cd {shlex.quote(inner)} && {command}"
 
 
-def _words(step: Step, keeps_unknown: bool = False) -> list[str]:
+def _words(step: CiStep, keeps_unknown: bool = False) -> list[str]:
     """A step's words, less the options that are for CI alone, or whose values only CI has."""
     kept: list[str] = []
     is_value_due = False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from relay_cli.ecosystems import lint_commands
 from relay_cli.ecosystems.ci import pre_commit
-from relay_cli.ecosystems.ci.model import Kind, Step, unquoted
+from relay_cli.ecosystems.ci.model import CiStep, Kind, unquoted
 
 _STARTERS = re.compile(
     r"(uv|poetry|pipenv|rye|pipx|coverage) run|uv tool run|(npm|pnpm|yarn|bundle) exec|pnpm dlx"
@@ -108,7 +108,7 @@ def kind_of(words: Sequence[str]) -> Kind | None:
     return "lint" if is_linter and not is_task and values[0] != "pre-commit" else "other"
 
 
-def tool_of(step: Step) -> str:
+def tool_of(step: CiStep) -> str:
     """What tells one test runner or linter from another: "pytest", "go test", "ruff format"."""
     values = step.values
     if step.kind == "test" and (runner := _TESTS.match(" ".join(values))):

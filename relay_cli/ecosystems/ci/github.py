@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.ci.model import UNKNOWN, CiScript
 from relay_cli.ecosystems.documents import items, merged, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import Files
 
@@ -45,7 +45,7 @@ _MOST_NESTED = 4
 Values = Mapping[str, str]  # by expression: "matrix.os", "inputs.name", "env.CI"
 
 
-def scripts(files: Files) -> Iterator[Script]:
+def scripts(files: Files) -> Iterator[CiScript]:
     for path in sorted(filter(WORKFLOW.fullmatch, files.paths)):
         workflow = parse_yaml(files.read(path))
         if _runs_on_pulls(workflow.get("on")):
@@ -62,7 +62,7 @@ def _runs_on_pulls(events: object) -> bool:
     return ("pull_request" in names and not is_only_closing) or ("push" in names and is_any_branch)
 
 
-def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Values, depth: int) -> Iterator[Script]:
+def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Values, depth: int) -> Iterator[CiScript]:
     inputs = table(workflow, "on", "workflow_call", "inputs")
     given = {**_named("inputs", {name: table(each).get("default", "") for name, each in inputs.items()}), **given}
     for name, job in table(workflow, "jobs").items():
@@ -79,12 +79,12 @@ def _of_workflow(files: Files, path: str, workflow: dict[str, Any], given: Value
                 passed = {key: _resolved(value, values) for key, value in _named("inputs", table(job, "with")).items()}
                 yield from _of_workflow(files, called[2:], parse_yaml(files.read(called[2:])), passed, depth - 1)
             elif called:
-                yield Script(called.partition("@")[0], path, label, withheld="another repository's workflow")
+                yield CiScript(called.partition("@")[0], path, label, withheld="another repository's workflow")
             else:
-                yield from _of_job(files, Script("", path, label), workflow, job, values)
+                yield from _of_job(files, CiScript("", path, label), workflow, job, values)
 
 
-def _of_job(files: Files, blank: Script, workflow: object, job: dict[str, Any], values: Values) -> Iterator[Script]:
+def _of_job(files: Files, blank: CiScript, workflow: object, job: dict[str, Any], values: Values) -> Iterator[CiScript]:
     defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
     withheld = model.MAY_DEPLOY if job.get("environment") else model.NEEDS_SERVICE if job.get("services") else ""
     variables = table(workflow, "env") | table(job, "env")
@@ -93,7 +93,7 @@ def _of_job(files: Files, blank: Script, workflow: object, job: dict[str, Any], 
     yield from _of_steps(files, start, job.get("steps"), values, _MOST_NESTED)
 
 
-def _of_steps(files: Files, start: Script, steps: object, values: Values, depth: int) -> Iterator[Script]:
+def _of_steps(files: Files, start: CiScript, steps: object, values: Values, depth: int) -> Iterator[CiScript]:
     for step in filter(_applies, map(merged, items(steps))):
         written = {name: value for name, value in {**start.variables, **table(step, "env")}.items() if texts(value)}
         variables = {name: _resolved(str(value), values) for name, value in written.items()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import Script
+from relay_cli.ecosystems.ci.model import CiScript
 from relay_cli.ecosystems.documents import items, merged, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import Files
 
@@ -14,7 +14,7 @@ _MOST_NESTED = 6
 _FOR_RELEASES = re.compile(r"\$CI_COMMIT_TAG\s*($|=~|&&)|\$CI_COMMIT_(BRANCH|REF_NAME)\s*==|==\s*.(schedule|web)")
 
 
-def scripts(files: Files) -> Iterator[Script]:
+def scripts(files: Files) -> Iterator[CiScript]:
     pipeline = _with_includes(files, FILE, _MOST_NESTED)
     defaults = {key: pipeline[key] for key in ("before_script", "services") if key in pipeline}
     defaults |= merged(pipeline.get("default"))
@@ -26,7 +26,7 @@ def scripts(files: Files) -> Iterator[Script]:
         variables = table(pipeline, "variables") | table(job, "variables") | next(iter(entries), {})
         known = {key: min(found, key=_misfit) for key, value in variables.items() if (found := texts(value))}
         text = model.lines(_lines(pipeline, [job.get("before_script"), job["script"]], _MOST_NESTED))
-        yield Script(text, FILE, name, variables=known, withheld=_why_withheld(job))
+        yield CiScript(text, FILE, name, variables=known, withheld=_why_withheld(job))
 
 
 def _with_includes(files: Files, path: str, depth: int) -> dict[str, Any]:

@@ -25,7 +25,7 @@ Kind = Literal["install", "test", "lint", "other"]
 
 
 @dataclass(frozen=True)
-class Script:
+class CiScript:
     text: str  # for a shell
     source: str  # the file that holds it
     job: str  # the scripts of one job share what they install
@@ -38,12 +38,12 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Step:
+class CiStep:
     """One simple command, less the programs that only start it."""
 
     words: tuple[str, ...]  # as written, with their quotes
     kind: Kind
-    script: Script  # with the folder and variables as they are at this command
+    script: CiScript  # with the folder and variables as they are at this command
     through: tuple[str, ...] = ()  # the commands that lead to it, outermost first: "make test", "npm run lint"
 
     @property

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from relay_cli.ecosystems.ci.model import Script
+from relay_cli.ecosystems.ci.model import CiScript
 from relay_cli.ecosystems.documents import items, parse_yaml, table, texts
 from relay_cli.ecosystems.protocol import FileChoice, Files
 
@@ -64,7 +64,7 @@ PROGRAMS = frozenset(hook.entry.split()[0] for hook in _HOOKS.values())
 REWRITING = frozenset(hook.entry for hook in _HOOKS.values() if hook.rewrites and not hook.arguments)
 
 
-def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Iterator[Script]:
+def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Iterator[CiScript]:
     """The hooks that run on a commit, and those of another `stage`: all, or the `named` ones."""
     text = files.read(FILE)
     config = parse_yaml(text)
@@ -81,19 +81,19 @@ def scripts(files: Files, stage: str = "", named: Collection[str] = ()) -> Itera
                 continue
             if is_local and hook.get("language") in ("system", "unsupported"):
                 command = " ".join([str(hook.get("entry")), *map(shlex.quote, texts(hook.get("args")))])
-                yield Script(command, FILE, "local", files=_choice(config, hook, _TEXT))
+                yield CiScript(command, FILE, "local", files=_choice(config, hook, _TEXT))
             elif name in _HOOKS and not is_local and name not in skipped:
                 yield _known(config, hook, _HOOKS[name], version)
             else:
-                yield Script(shlex.quote(name), FILE, name, withheld="unknown to Relay")
+                yield CiScript(shlex.quote(name), FILE, name, withheld="unknown to Relay")
 
 
-def _known(config: dict[str, Any], hook: dict[str, Any], known: _Hook, version: str) -> Script:
+def _known(config: dict[str, Any], hook: dict[str, Any], known: _Hook, version: str) -> CiScript:
     pin = f"=={version}" if re.fullmatch(r"\d+\.[\w.]+", version) else ""
     install = shlex.join(["pip", "install", known.package + pin, *texts(hook.get("additional_dependencies"))])
     arguments = shlex.join(texts(hook["args"])) if "args" in hook else known.arguments
     choice = _choice(config, hook, known.files)
-    return Script(f"{install}\n{known.entry} {arguments}", FILE, hook["id"], files=choice, rewrites=known.rewrites)
+    return CiScript(f"{install}\n{known.entry} {arguments}", FILE, hook["id"], files=choice, rewrites=known.rewrites)
 
 
 def _choice(config: dict[str, Any], hook: dict[str, Any], usual: str) -> FileChoice:

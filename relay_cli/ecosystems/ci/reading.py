@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from relay_cli.ecosystems import entry_points, node_scripts, shell_words
 from relay_cli.ecosystems.ci import commands, github, gitlab, model, pre_commit, tasks, tox
-from relay_cli.ecosystems.ci.model import Script, Step, unquoted
+from relay_cli.ecosystems.ci.model import CiScript, CiStep, unquoted
 from relay_cli.ecosystems.documents import parse_yaml, texts
 from relay_cli.ecosystems.protocol import Files, holds, join, resolved
 
@@ -22,7 +22,7 @@ _MAY_FAIL = re.compile(r" *\|\| (true|:|exit 0)")
 _HARMLESS = ("echo", "printf", "true", ":", "set", "exit")
 
 
-def steps(files: Files) -> list[Step]:
+def steps(files: Files) -> list[CiStep]:
     """All that CI runs, its usual jobs first. Task runners supply the tests or linters that it lacks."""
     if "ci" not in files.remembered:
         found = _flattened(files, [*github.scripts(files), *gitlab.scripts(files)])
@@ -34,47 +34,47 @@ def steps(files: Files) -> list[Step]:
         own = _flattened(files, _usual_tasks(files)) if lacking else []
         own = [step for step in own if step.script.source != pre_commit.FILE]
         files.remembered["ci"] = found + [step for step in own if step.kind in ("install", *lacking)]
-    known: list[Step] = files.remembered["ci"]
+    known: list[CiStep] = files.remembered["ci"]
     return known
 
 
-def steps_of(files: Files, folder: str, command: str) -> list[Step]:
+def steps_of(files: Files, folder: str, command: str) -> list[CiStep]:
     """What a shell command comes to, when it is run in a folder."""
-    return _flattened(files, [Script(command, "", "", folder)])
+    return _flattened(files, [CiScript(command, "", "", folder)])
 
 
-def all_steps_of(files: Files, folder: str, command: str) -> list[Step]:
+def all_steps_of(files: Files, folder: str, command: str) -> list[CiStep]:
     """The same with nothing passed over, such as `rm` or what may fail. It tells whether a script is safe to run."""
-    return _flattened(files, [Script(command, "", "", folder, is_run_whole=True)])
+    return _flattened(files, [CiScript(command, "", "", folder, is_run_whole=True)])
 
 
-def in_package(files: Files, folder: str, *manifests: str) -> list[Step]:
+def in_package(files: Files, folder: str, *manifests: str) -> list[CiStep]:
     """CI's steps that run in a package's folder, or below it and in no other package with such a manifest."""
     roots = {folder, *files.folders_with(*manifests)}
 
-    def owner(step: Step) -> str | None:
+    def owner(step: CiStep) -> str | None:
         return max((root for root in roots if holds(root, step.script.folder)), key=len, default=None)
 
     return [step for step in steps(files) if owner(step) == folder]
 
 
-def _usual_tasks(files: Files) -> list[Script]:
+def _usual_tasks(files: Files) -> list[CiScript]:
     found = []
     for folder in files.folders_with("tox.ini", "tox.toml", "noxfile.py", "pyproject.toml", "setup.cfg"):
         found += [*tox.scripts(files, folder), *tasks.of_nox(files, folder), *tasks.usual_of_hatch(files, folder)]
         named = (tasks.named_script(files, folder, tool, name) for tool in ("pdm", "poe") for name in tasks.USUAL)
         if text := model.lines(filter(None, named)):
-            found.append(Script(f"pdm install\n{text}", join(folder, "pyproject.toml"), "scripts", folder))
+            found.append(CiScript(f"pdm install\n{text}", join(folder, "pyproject.toml"), "scripts", folder))
     for folder in files.folders_with(*(name for names in entry_points.FILES.values() for name in names)):
         for entry in entry_points.find(files, folder):
-            found.append(Script(model.lines(entry.checks), f"{entry.program} in {folder or '.'}", "checks", folder))
+            found.append(CiScript(model.lines(entry.checks), f"{entry.program} in {folder or '.'}", "checks", folder))
     return found
 
 
-def _flattened(files: Files, scripts: Sequence[Script]) -> list[Step]:
+def _flattened(files: Files, scripts: Sequence[CiScript]) -> list[CiStep]:
     followed: set[str] = set()
     serving = {(script.source, script.job) for script in scripts if _STARTS_SERVICE.search(script.text)}
-    found: list[Step] = []
+    found: list[CiStep] = []
     for script in scripts:
         if (script.source, script.job) in serving:
             script = _withheld(script, model.NEEDS_SERVICE)
@@ -82,11 +82,11 @@ def _flattened(files: Files, scripts: Sequence[Script]) -> list[Step]:
     return found
 
 
-def _withheld(script: Script, reason: str) -> Script:
+def _withheld(script: CiScript, reason: str) -> CiScript:
     return replace(script, withheld=script.withheld or reason)
 
 
-def _of_script(files: Files, script: Script, through: tuple[str, ...], followed: set[str]) -> Iterator[Step]:
+def _of_script(files: Files, script: CiScript, through: tuple[str, ...], followed: set[str]) -> Iterator[CiStep]:
     text, local = script.text, dict[str, str]()  # `local` are the shell's own variables, which no command inherits
     if _STARTS_SERVICE.search(text):
         script = _withheld(script, model.NEEDS_SERVICE)
@@ -137,11 +137,11 @@ def _with_variables(command: str, variables: Mapping[str, str]) -> str:
 
 
 def _of_command(
-    files: Files, script: Script, words: list[str], through: tuple[str, ...], followed: set[str]
-) -> Iterator[Step]:
+    files: Files, script: CiScript, words: list[str], through: tuple[str, ...], followed: set[str]
+) -> Iterator[CiStep]:
     written = " ".join(words)
     called = _called(files, script, words) if len(through) < _MOST_NESTED and written not in through else None
-    found: list[Step] = []
+    found: list[CiStep] = []
     for inner in called or ():
         if inner.source != script.source:  # an environment of its own, which several jobs may ask for
             if (name := f"{inner.source} {inner.job} {inner.text} {script.withheld}") in followed:
@@ -160,9 +160,9 @@ def _of_command(
             script = _withheld(script, model.NEEDS_SERVICE)
         if not _has_folder(files, script.folder):
             script = _withheld(script, model.NEEDS_FOLDER)
-        yield Step(tuple(words), kind, script, through)
+        yield CiStep(tuple(words), kind, script, through)
     elif script.is_run_whole and words[0] not in _HARMLESS:
-        yield Step(tuple(words), "other", script, through)
+        yield CiStep(tuple(words), "other", script, through)
 
 
 def _names_server(files: Files, folder: str, words: Sequence[str]) -> bool:
@@ -183,7 +183,7 @@ def _has_folder(files: Files, folder: str) -> bool:
     return folder in files.remembered["folders"]
 
 
-def _called(files: Files, script: Script, words: list[str]) -> list[Script] | None:
+def _called(files: Files, script: CiScript, words: list[str]) -> list[CiScript] | None:
     """The scripts that a command runs in its turn. None if it is no task runner, and no shell script of ours."""
     (program, *values), folder = map(unquoted, words), script.folder
     operands = [word for word in words[1:] if not word.startswith(("-", "+"))]

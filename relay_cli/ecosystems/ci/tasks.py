@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.ci.model import UNKNOWN, CiScript
 from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
 USUAL = ("test", "tests", "lint", "check", "typecheck", "typing", "types", "mypy")  # where CI names none
 
 
-def of_nox(files: Files, folder: str, asked: Sequence[str] = ()) -> list[Script]:
+def of_nox(files: Files, folder: str, asked: Sequence[str] = ()) -> list[CiScript]:
     source = join(folder, "noxfile.py")
     try:
         module = ast.parse(files.read(source))
@@ -29,7 +29,7 @@ def of_nox(files: Files, folder: str, asked: Sequence[str] = ()) -> list[Script]
         name = named[1] if (named := re.search(r"\bname='([^']+)'", decorators)) else function.name
         if "session" in decorators and name in ([each for each in names if "$" not in each] or USUAL):
             calls = sorted((each for each in ast.walk(function) if isinstance(each, ast.Call)), key=lambda c: c.lineno)
-            found.append(Script(model.lines(_nox_command(call, constants) for call in calls), source, name, folder))
+            found.append(CiScript(model.lines(_nox_command(call, constants) for call in calls), source, name, folder))
     return found
 
 
@@ -59,7 +59,7 @@ def _literal(node: ast.expr | None, constants: Mapping[str, ast.expr]) -> list[s
     return [UNKNOWN]
 
 
-def of_hatch(files: Files, folder: str, asked: str, arguments: Sequence[str] = ()) -> list[Script]:
+def of_hatch(files: Files, folder: str, asked: str, arguments: Sequence[str] = ()) -> list[CiScript]:
     """`hatch run ASKED ARGUMENTS`, where ASKED is a script or a program, perhaps after `environment:`."""
     own = table(parse_toml(files.read(join(folder, "hatch.toml"))), "envs")
     environments = own or table(_tools(files, folder), "hatch", "envs")
@@ -75,10 +75,10 @@ def of_hatch(files: Files, folder: str, asked: str, arguments: Sequence[str] = (
         install.append(f".[{','.join(texts(keys.get('features')))}]")
     text = model.lines([shlex.join(install), *_expanded(scripts, " ".join([script, *arguments]))])
     source = join(folder, "hatch.toml" if own else "pyproject.toml")
-    return [Script(text, source, name, folder, {key: str(value) for key, value in table(keys, "env-vars").items()})]
+    return [CiScript(text, source, name, folder, {key: str(value) for key, value in table(keys, "env-vars").items()})]
 
 
-def usual_of_hatch(files: Files, folder: str) -> list[Script]:
+def usual_of_hatch(files: Files, folder: str) -> list[CiScript]:
     environments = table(_tools(files, folder), "hatch", "envs")
     offered = [(name, script) for name in environments for script in table(environments, name, "scripts")]
     wanted = [f"{name}:{script}" for name, script in offered if script in USUAL or (name in USUAL and script == "all")]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from relay_cli.ecosystems.ci import model
-from relay_cli.ecosystems.ci.model import UNKNOWN, Script
+from relay_cli.ecosystems.ci.model import UNKNOWN, CiScript
 from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
@@ -23,7 +23,7 @@ class _Settings(NamedTuple):
     sections: Sections
 
 
-def scripts(files: Files, folder: str, asked: Sequence[str] = ()) -> list[Script]:
+def scripts(files: Files, folder: str, asked: Sequence[str] = ()) -> list[CiScript]:
     """The environments that `tox -e ASKED` runs on this machine, those that install the most first."""
     source, sections = _read(files, folder)
     listed = _names(",".join(texts(sections.get("tox", {}).get("envlist"))))
@@ -88,7 +88,7 @@ def _distance(name: str) -> int | None:
     return next((far for factor in name.split("-") if (far := model.python_distance(factor)) is not None), None)
 
 
-def _script(settings: _Settings, folder: str, name: str) -> Script:
+def _script(settings: _Settings, folder: str, name: str) -> CiScript:
     keys = {**settings.sections.get("testenv", {}), **settings.sections.get(f"testenv:{name}", {})}
 
     def values(key: str) -> list[str]:
@@ -107,7 +107,7 @@ def _script(settings: _Settings, folder: str, name: str) -> Script:
     commands = [line.removeprefix("!") for line in values("commands") if not line.startswith("-")]  # `-` may fail
     moves = [f"cd {shlex.quote(place)}" for place in values("changedir")]
     text = model.lines([shlex.join(install), *moves, *values("commandspre"), *commands])
-    return Script(text, settings.source, name, folder, variables)
+    return CiScript(text, settings.source, name, folder, variables)
 
 
 def _lines(sections: Sections, value: object, name: str, depth: int) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from relay_cli.ecosystems import ci, entry_points
-from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.ci.model import CiStep
 from relay_cli.ecosystems.documents import items, parse_toml, table, texts
 from relay_cli.ecosystems.protocol import Files, join
 
@@ -39,7 +39,7 @@ class Folder:
         return parse_toml(self.read("pyproject.toml"))
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[CiStep]:
         return ci.in_package(self.files, self.path, *MANIFESTS, "requirements.txt")
 
     def table(self, *keys: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from relay_cli.ecosystems import ci
 from relay_cli.ecosystems.ci import choosing, pre_commit
-from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.ci.model import CiStep
 from relay_cli.ecosystems.documents import texts
 from relay_cli.ecosystems.protocol import Linter
 from relay_cli.ecosystems.python import installs, needs
@@ -28,7 +28,9 @@ class Linting(NamedTuple):
     prepare: list[str]
 
 
-def of(folder: Folder, manager: str, prepared: Sequence[str], for_tests: Sequence[Step], is_workspace: bool) -> Linting:
+def of(
+    folder: Folder, manager: str, prepared: Sequence[str], for_tests: Sequence[CiStep], is_workspace: bool
+) -> Linting:
     """`prepared` are the commands that install what the steps `for_tests` need."""
     chosen = choosing.linters(folder.steps, (*_TOOLS, *pre_commit.PROGRAMS))
     has_any = any(step.kind == "lint" and step.values[0] in _TOOLS for step in folder.steps)
@@ -53,8 +55,8 @@ def _in_project(
     folder: Folder,
     manager: str,
     prepared: Sequence[str],
-    for_tests: Sequence[Step],
-    steps: Sequence[Step],
+    for_tests: Sequence[CiStep],
+    steps: Sequence[CiStep],
     is_workspace: bool,
 ) -> list[str]:
     both = needs.of_jobs(folder, [*steps, *for_tests])
@@ -78,7 +80,7 @@ def _in_own_environment(manager: str, requirements: Sequence[str]) -> list[str]:
     return [make, f'{pip} {wanted} || for tool in {wanted}; do {pip} "$tool"; done']
 
 
-def _lacking(folder: Folder, step: Step, installed: Sequence[str]) -> list[str]:
+def _lacking(folder: Folder, step: CiStep, installed: Sequence[str]) -> list[str]:
     """The step's tool as the package's own files pin it, if `installed` leaves it out."""
     tool = _PACKAGES.get(step.values[0], step.values[0])
     if step.values[0] not in _TOOLS or tool in map(needs.name_of, installed):
@@ -95,7 +97,7 @@ def _lacking(folder: Folder, step: Step, installed: Sequence[str]) -> list[str]:
     return [pins.get(tool, tool)]
 
 
-def _configured(folder: Folder) -> list[Step]:
+def _configured(folder: Folder) -> list[CiStep]:
     """The tools that have settings here, for a repository whose CI and hooks name none."""
     older = "\n".join(folder.read(name) for name in ("setup.cfg", "tox.ini", ".flake8", "mypy.ini", ".mypy.ini"))
     ruff = folder.read("ruff.toml") + folder.read(".ruff.toml")
@@ -117,7 +119,7 @@ def _to_type_check(folder: Folder, older: str) -> str:
     return shlex.join(sorted(top for top in tops if not _NOT_SOURCE.fullmatch(top))) or "."
 
 
-def _skipping_environment(folder: Folder, step: Step) -> list[str]:
+def _skipping_environment(folder: Folder, step: CiStep) -> list[str]:
     """flake8 would read all of .venv. Its option replaces the setting of that name, so it must repeat that."""
     if step.values[0] != "flake8" or step.script.files or any("--extend-exclude" in word for word in step.values):
         return []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from relay_cli.ecosystems.ci.model import Step
+from relay_cli.ecosystems.ci.model import CiStep
 from relay_cli.ecosystems.protocol import Files, resolved
 from relay_cli.ecosystems.python.folder import Folder
 
@@ -41,7 +41,7 @@ def name_of(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
 
 
-def of_jobs(folder: Folder, chosen: Iterable[Step]) -> Needs:
+def of_jobs(folder: Folder, chosen: Iterable[CiStep]) -> Needs:
     """What the jobs of the `chosen` steps install before them."""
     steps = folder.steps
     needs, last = Needs(), {step.job: steps.index(step) for step in chosen if step in steps}
@@ -53,7 +53,7 @@ def of_jobs(folder: Folder, chosen: Iterable[Step]) -> Needs:
     return needs
 
 
-def _add(needs: Needs, step: Step, files: Files, folder: str) -> None:
+def _add(needs: Needs, step: CiStep, files: Files, folder: str) -> None:
     manager, *words = step.values
     is_pip = manager.startswith("pip") or words[0] in ("pip", "tool")
     if not is_pip:

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from relay_cli.proof import judge
 from relay_cli.proof.experiments import one_mutant, one_start
-from relay_cli.proof.experiments.one_mutant import Outcome
+from relay_cli.proof.experiments.one_mutant import MutantResult
 from relay_cli.proof.experiments.one_start import FIRST_FILES
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.mutants import Mutant, Mutation, applied
@@ -29,7 +29,11 @@ class Breaker:
     """`settle` is called once for each mutation that gets a result, from any thread."""
 
     def __init__(
-        self, lab: Lab, every: Mapping[int, Mutation], settle: Callable[[int, Outcome], None], everything: TestFiles
+        self,
+        lab: Lab,
+        every: Mapping[int, Mutation],
+        settle: Callable[[int, MutantResult], None],
+        everything: TestFiles,
     ) -> None:
         self._lab, self._every, self._settle, self._everything = lab, every, settle, everything
         self._open, self._lock = dict.fromkeys(every), threading.Lock()
@@ -43,7 +47,7 @@ class Breaker:
         if not self._open or not lab.budget.has_time():
             return
         if mishap := (sound := lab.sound(self._everything)).mishap:
-            self._close(list(self._open), Outcome(mishap, log=sound.log))
+            self._close(list(self._open), MutantResult(mishap, log=sound.log))
             return
         self._try({number: self._likeliest(number, self._everything) for number in self._open})
         self._alone([number for number in self._open if self._needs_own_run(number)])
@@ -164,16 +168,16 @@ class Breaker:
 
     def _finish(self, missed: Sequence[int], log: str | None) -> bool:
         """Close the survivors. The mutants that lie on one of them get each test that reaches them."""
-        self._close(missed, Outcome("missed", log=log))
+        self._close(missed, MutantResult("missed", log=log))
         reached = {number: self._reachers(number, self._everything) for number in self._open}
         self._try({number: tests for number, tests in reached.items() if tests}, None)
         self._alone([number for number in self._open if reached[number] is None])
         if self._lab.budget.has_time():
             for number in list(self._open):
-                self._close([number], Outcome("missed", log=self._logs.get(number, log)))
+                self._close([number], MutantResult("missed", log=self._logs.get(number, log)))
         return False
 
-    def _close(self, numbers: Sequence[int], outcome: Outcome) -> None:
+    def _close(self, numbers: Sequence[int], outcome: MutantResult) -> None:
         with self._lock:
             for number in numbers:
                 if outcome.word != "no time":

@@ -18,17 +18,17 @@ _UNDEFINED = re.compile(
 _UNTIDY_END = b"\n\n  \n\n"
 
 
-class Outcome(NamedTuple):
+class MutantResult(NamedTuple):
     word: MutantOutcome
     by: Sequence[str] = ()  # the tests or checks that noticed
     log: str | None = None
 
 
-def run(lab: Lab, mutation: Mutation, only: TestFiles) -> Outcome:
-    outcome = Outcome("not built")
+def run(lab: Lab, mutation: Mutation, only: TestFiles) -> MutantResult:
+    outcome = MutantResult("not built")
     for mutant in mutation.mutants:
         if (new := lab.sound(only)).mishap:
-            return Outcome(new.mishap, log=new.log)
+            return MutantResult(new.mishap, log=new.log)
         edits = {mutation.path: mutant.apply(lab.versions.new_text(mutation.path))}
         result = lab.run(Scenario("broken", lab.versions.new, only, edits, stops_early=not new.failures))
         outcome = _outcome(lab, mutation, only, new, result)._replace(log=result.log)
@@ -37,40 +37,40 @@ def run(lab: Lab, mutation: Mutation, only: TestFiles) -> Outcome:
     return outcome
 
 
-def of_one_start(lab: Lab, result: Judged) -> Outcome:
+def of_one_start(lab: Lab, result: Judged) -> MutantResult:
     if not result.message:
-        return Outcome("timed out", log=result.log)
+        return MutantResult("timed out", log=result.log)
     if _UNDEFINED.match(result.message):
-        return Outcome("not built", log=result.log)
-    return Outcome("caught", [lab.names_by_id().get(result.failed or "", result.failed or "")], result.log)
+        return MutantResult("not built", log=result.log)
+    return MutantResult("caught", [lab.names_by_id().get(result.failed or "", result.failed or "")], result.log)
 
 
 def is_unharmed(new: Result, result: Result) -> bool:
     return not (result.mishap or result.failures - new.failures or _is_cut_short(new, result))
 
 
-def _outcome(lab: Lab, mutation: Mutation, only: TestFiles, new: Result, result: Result) -> Outcome:
+def _outcome(lab: Lab, mutation: Mutation, only: TestFiles, new: Result, result: Result) -> MutantResult:
     commands = set(result.failed_commands) - new.failures
     failed = [case for case in result.cases if case.status == "failed" and case.name not in new.failures]
     if (commands or result.mishap == "crashed") and not mutation.is_data:
         untidy = _with_untidy_end(lab, mutation.path, only and tuple(only))
         if untidy.mishap == "no time":
-            return Outcome("no time")
+            return MutantResult("no time")
         fussy = set(untidy.failed_commands) - new.failures
         if untidy.mishap == "crashed" or (commands & fussy and not untidy.cases):
-            return Outcome("refuses edits", sorted(fussy))
+            return MutantResult("refuses edits", sorted(fussy))
         commands -= fussy
     if commands & lab.builds:
-        return Outcome("not built")
+        return MutantResult("not built")
     if caught := {case.name for case in failed if case.cause != "not loaded" and not _UNDEFINED.match(case.message)}:
-        return Outcome("caught", sorted(caught))
+        return MutantResult("caught", sorted(caught))
     if result.mishap and result.is_unfinished:
-        return Outcome(result.mishap)
+        return MutantResult(result.mishap)
     if failed:
-        return Outcome("not built")
+        return MutantResult("not built")
     if commands:
-        return Outcome("exit code", sorted(commands))
-    return Outcome(result.mishap or ("crashed" if _is_cut_short(new, result) else "missed"))
+        return MutantResult("exit code", sorted(commands))
+    return MutantResult(result.mishap or ("crashed" if _is_cut_short(new, result) else "missed"))
 
 
 def _is_cut_short(new: Result, result: Result) -> bool:

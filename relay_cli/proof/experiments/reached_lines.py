@@ -8,7 +8,7 @@ from relay_cli.proof.earlier import Earlier
 from relay_cli.proof.lab import Lab
 from relay_cli.proof.lines import NOTICED
 from relay_cli.proof.mutants import Mutation
-from relay_cli.proof.observations import Broken, FileLines, Ran
+from relay_cli.proof.observations import Broken, FileLines, StatementRun
 
 TESTS_NAMED = 10
 
@@ -28,10 +28,10 @@ def run(lab: Lab, earlier: Earlier | None, broken: Sequence[Broken], waiting: Se
     }
     pending = {(each.path, each.function) for each in waiting}
     pending_lines = {(each.path, line) for each in waiting for line in range(each.lines[0], each.lines[1] + 1)}
-    spots: dict[str, list[Ran]] = defaultdict(list)
+    spots: dict[str, list[StatementRun]] = defaultdict(list)
     blind = set()
     for spot in plan.spots:
-        old = before.get((spot.path, *spot.lines), Ran(lines=[], is_reached=False))
+        old = before.get((spot.path, *spot.lines), StatementRun(lines=[], is_reached=False))
         reachers = _reachers(lab, spot.probe)
         tests = list(dict.fromkeys([*old.tests, *filter(None, reachers)]))
         is_waiting = any((spot.path, line) in pending_lines for line in spot.lines)
@@ -47,7 +47,7 @@ def run(lab: Lab, earlier: Earlier | None, broken: Sequence[Broken], waiting: Se
             "is_out_of_reach": spot.is_out_of_reach,
         }
         seen = {"is_reached": is_reached, "tests": tests[:TESTS_NAMED], "test_count": max(old.test_count, len(tests))}
-        spots[spot.path].append(Ran.model_validate(about | seen | {"is_waiting": is_waiting}))
+        spots[spot.path].append(StatementRun.model_validate(about | seen | {"is_waiting": is_waiting}))
     for ran in (each for path in blind for each in spots[path]):
         ran.is_reached = ran.is_reached or None
     found = [FileLines(path=path, changed=changed, ran=spots[path]) for path, changed in plan.lines.items() if changed]
