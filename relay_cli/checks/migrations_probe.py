@@ -4,28 +4,21 @@ This runs in the application's own Python, so it keeps to what Python 3.8 has. E
 in FOLDER. Any other kind of database is never opened.
 """
 
-import importlib
 import os
 import re
 import runpy
 import sys
+from importlib import import_module
 from typing import Any, NoReturn
 
 DIFFERS, NOT_CHECKED = "models and migrations differ: ", "not checked: "
-
-
-def load(module: str) -> Any:
-    return importlib.import_module(module)
+load: Any = import_module
 
 
 def stop(reason: str) -> NoReturn:
     """End at once, since the application could catch an exception and connect in another way."""
     print(NOT_CHECKED + reason, flush=True)
     os._exit(0)
-
-
-def no_throwaway(kind: str) -> str:
-    return f"whether the migrations apply, as Relay can make no throwaway {kind} database"
 
 
 def with_django(manage: str, folder: str) -> None:
@@ -47,14 +40,13 @@ def check_django(folder: str) -> None:
             database.clear()
             database.update(ENGINE="django.db.backends.dummy", NAME=folder)
     connections = load("django.db").connections
-    if not all(
-        str(connections[alias].settings_dict["NAME"]).startswith(folder) for alias in databases if databases[alias]
-    ):
+    opened = [str(connections[alias].settings_dict["NAME"]) for alias in databases if databases[alias]]
+    if not all(name.startswith(folder) for name in opened):
         stop("the settings open a database before Relay can replace it")
     load("django").setup()
     is_behind = print_missing_migrations()
     if others:
-        stop(no_throwaway(others[0]))
+        stop(f"whether the migrations apply, as Relay can make no throwaway {others[0]} database")
     for alias in databases:
         load("django.core.management").call_command("migrate", database=alias, interactive=False, verbosity=0)
         if not is_behind:
@@ -66,11 +58,8 @@ def print_missing_migrations() -> bool:
     loader = load("django.db.migrations.loader").MigrationLoader(None, ignore_no_migrations=True)
     with load("django.utils.translation").override(None):
         models = load("django.db.migrations.state").ProjectState.from_apps(load("django.apps").apps)
-        changes = (
-            load("django.db.migrations.autodetector")
-            .MigrationAutodetector(loader.project_state(), models)
-            .changes(loader.graph)
-        )
+        detector = load("django.db.migrations.autodetector").MigrationAutodetector(loader.project_state(), models)
+        changes = detector.changes(loader.graph)
     for app, migrations in changes.items():
         for operation in (operation for migration in migrations for operation in migration.operations):
             print(f"{DIFFERS}{app}: {operation.describe()}")
@@ -82,28 +71,20 @@ def print_missing_migrations() -> bool:
 def print_missing_columns(alias: str) -> None:
     """An edit to a migration that has been applied changes no database that exists."""
     db = load("django.db")
-    connection, migrated = (
-        db.connections[alias],
-        load("django.db.migrations.loader").MigrationLoader(None).migrated_apps,
-    )
+    connection = db.connections[alias]
+    migrated = load("django.db.migrations.loader").MigrationLoader(None).migrated_apps
     with connection.cursor() as cursor:
         tables = connection.introspection.table_names(cursor)
         for model in load("django.apps").apps.get_models(include_auto_created=True):
             meta = model._meta
-            if (
-                meta.app_label in migrated
-                and meta.can_migrate(connection)
-                and db.router.allow_migrate_model(alias, model)
-            ):
-                described = (
-                    connection.introspection.get_table_description(cursor, meta.db_table)
-                    if meta.db_table in tables
-                    else []
-                )
-                for column in sorted(
-                    {each.column for each in meta.local_concrete_fields} - {each.name for each in described}
-                ):
-                    print(f"{DIFFERS}no new migration adds {meta.db_table}.{column}")
+            is_migrated = meta.app_label in migrated and meta.can_migrate(connection)
+            if not (is_migrated and db.router.allow_migrate_model(alias, model)):
+                continue
+            missing = {each.column for each in meta.local_concrete_fields}
+            if meta.db_table in tables:
+                missing -= {each.name for each in connection.introspection.get_table_description(cursor, meta.db_table)}
+            for column in sorted(missing):
+                print(f"{DIFFERS}no new migration adds {meta.db_table}.{column}")
 
 
 def with_alembic(tool: str, settings: str, folder: str) -> None:
@@ -143,9 +124,8 @@ def print_alembic_differences(commands: Any, config: object) -> None:
         if not (differences := re.split(r"\('(?=(?:add|remove|modify)_)", str(error))[1:]):
             stop("whether the models match the migrations, as env.py gives Alembic no models")
         for difference in differences:
-            print(
-                DIFFERS + " ".join(dict.fromkeys([difference.partition("'")[0], *re.findall(r"'(\w+)'", difference)]))
-            )
+            words = [difference.partition("'")[0], *re.findall(r"'(\w+)'", difference)]
+            print(DIFFERS + " ".join(dict.fromkeys(words)))
 
 
 if __name__ == "__main__":

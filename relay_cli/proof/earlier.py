@@ -24,10 +24,9 @@ def what_matters(versions: Versions) -> tuple[list[str], list[str]]:
     """The changed files that results depend on: the code, and the tests. Prose counts only if there is nothing else."""
     paths = [path for path in versions.changed if not _is_prose(versions, path)] or list(versions.changed)
     described = {path: f"{path} {versions.changed[path].new}" for path in paths}
-    tests = {path for path in versions.tests if versions.roles.holds_tests(path)}
-    return [described[path] for path in paths if path not in tests], [
-        described[path] for path in paths if path in tests
-    ]
+    test_files = set(filter(versions.roles.holds_tests, versions.tests))
+    tests = [described.pop(path) for path in paths if path in test_files]
+    return list(described.values()), tests
 
 
 def usable(versions: Versions, results: Results) -> Earlier | None:

@@ -51,6 +51,8 @@ def matches(old: Sequence[bytes], new: Sequence[bytes]) -> list[Match]:
 
     Each line becomes one character, so that the search is `str.find`'s. All the longest blocks are taken in one pass.
     """
+    if old == new:
+        return [Match(0, 0, len(old))] if old else []
     letters = {line: chr(number) for number, line in enumerate(dict.fromkeys([*old, *new]))}
     left, right = "".join(map(letters.__getitem__, old)), "".join(map(letters.__getitem__, new))
     found, waiting = [], [(0, len(left), 0, len(right))]

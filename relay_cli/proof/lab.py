@@ -108,10 +108,18 @@ class Lab:
         key = None if only is None else tuple(only)
         with self._lock:
             if key not in self.sound_runs:
-                self.sound_runs[key] = result = self._run_sound(only)
+                self.sound_runs[key] = result = self._whole_run_of(only) or self._run_sound(only)
                 files = {case.file for case in result.cases} & {*self.versions.all_test_files(self.versions.new)}
                 result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
+
+    def _whole_run_of(self, only: TestFiles) -> Result | None:
+        """The clean run of every test, if choosing these files would leave none of them out."""
+        whole, chosen = self.sound_runs.get(None), set(only or ())
+        if not (whole and whole.is_clean and whole.cases and self.names_every_test):
+            return None
+        every = {*self.versions.all_test_files(self.versions.new), *(case.file for case in whole.cases)}
+        return whole if every <= chosen else None
 
     def _run_sound(self, only: TestFiles) -> Result:
         """Run with the probes in place. A failure must repeat without them to count."""

@@ -41,8 +41,8 @@ def account(seen: Sequence[Observation], doubted: Sequence[Observation]) -> list
             spot, own = spots.get(number), [each for each in tried[file.path, number] if each.kind != "removal"]
             own = own or whole.get(number, [])
             state = "untried" if file.is_unread else _state(spot, own, in_doubt)
-            tests = {"tests": spot.tests, "test_count": spot.test_count} if spot else {}
-            found.append(ChangedLine.model_validate({"path": file.path, "line": number, "state": state, **tests}))
+            tests, count = (spot.tests, spot.test_count) if spot else ([], 0)
+            found.append(ChangedLine(path=file.path, line=number, state=state, tests=tests, test_count=count))
     for fact in seen:
         if isinstance(fact, Broken) and fact.kind == "removal" and fact.outcome == "missed":
             found.append(ChangedLine(path=fact.path, line=fact.lines[0], state="untested", is_removal=True))

@@ -120,34 +120,17 @@ class Versions:
     @cached_property
     def old_code_new_tests(self) -> str:
         files = {path: self.changed[path].new for path in self.tests}
-        inline = {
-            path: old.split.code + b"\n" + new.split.tests
-            for path, (old, new) in self._inline.items()
-            if old.split.code
-        }
-        settings = {
-            path: manifests.with_test_settings(path, old.text, new.text)
-            for path, (old, new) in self._test_settings.items()
-        }
-        return trees.edit(self.repo, self.old, files, inline | settings)
+        shared = [pair for pair in self._inline.values() if pair.old.split.code]
+        return trees.edit(self.repo, self.old, files, _mixed(shared, self._test_settings.values()))
 
     @cached_property
     def new_code_old_tests(self) -> str | None:
         """None if the change only adds tests, so that the old ones have run already."""
         files = {path: self.changed[path].old for path in self.tests}
-        inline = {
-            path: new.split.code + b"\n" + old.split.tests
-            for path, (old, new) in self._inline.items()
-            if new.split.code and old.split.tests
-        }
-        settings = {
-            path: manifests.with_test_settings(path, new.text, old.text)
-            for path, (old, new) in self._test_settings.items()
-        }
+        shared = [(new, old) for old, new in self._inline.values() if new.split.code and old.split.tests]
+        mixed = _mixed(shared, [(new, old) for old, new in self._test_settings.values()])
         only_adds = all(entry is None and self.roles.holds_tests(path) for path, entry in files.items())
-        if only_adds and not (inline or settings):
-            return None
-        return trees.edit(self.repo, self.new, files, inline | settings)
+        return None if only_adds and not mixed else trees.edit(self.repo, self.new, files, mixed)
 
     def old_test_files(self) -> list[str] | None:
         """Return the changed test files that the old side has. None if there are none, or others may be affected."""
@@ -232,3 +215,11 @@ class Versions:
 
     def _recipes(self, tree: str) -> dict[tuple[str, str], str]:
         return {(entry.folder, entry.program): entry.recipe for entry in layout.of_tree(self.repo, tree).entry_points}
+
+
+def _mixed(sources: Iterable[tuple[Source, Source]], settings: Iterable[tuple[Source, Source]]) -> dict[str, bytes]:
+    """Of each pair, make a file with the first one's code and the second one's tests, or its settings for them."""
+    found = {code.path: code.split.code + b"\n" + tests.split.tests for code, tests in sources}
+    for manifest, tests in settings:
+        found[manifest.path] = manifests.with_test_settings(manifest.path, manifest.text, tests.text)
+    return found

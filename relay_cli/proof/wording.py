@@ -263,11 +263,8 @@ def _gaps(seen: Sequence[Observation]) -> str:
 
 def _not_tried(fact: NotTried) -> str:
     sentence = f"{_subject(fact)}, as {_why(fact)}."
-    return (
-        f"{sentence} {_remedy(fact)}."
-        if fact.paths or fact.cause in ("no time", "stateful", "maybe network")
-        else sentence
-    )
+    can_be_mended = fact.paths or fact.cause in ("no time", "stateful", "maybe network")
+    return f"{sentence} {_remedy(fact)}." if can_be_mended else sentence
 
 
 def _remedy(fact: NotTried) -> str:
