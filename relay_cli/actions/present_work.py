@@ -16,7 +16,7 @@ from relay_cli.checkouts.checkout import Checkout
 from relay_cli.checkouts.consent import Confirm
 from relay_cli.comparisons import sides
 from relay_cli.comparisons.model import Comparison
-from relay_cli.comparisons.sides import Request, Trial
+from relay_cli.comparisons.sides import CommandOrPage, ComparisonRequest
 from relay_cli.errors import RelayError
 from relay_cli.git import changes, repository, worktrees
 from relay_cli.git.run import query
@@ -60,7 +60,7 @@ def find(project: Project | None) -> PresentWork:
     return PresentWork(project, checkout, found, worktrees.working_tree(checkout.repo, checkout.folder))
 
 
-def compare(work: PresentWork, base: str | None, trial: Trial, report: Progress, confirm: Confirm) -> Comparison:
+def compare(work: PresentWork, base: str | None, trial: CommandOrPage, report: Progress, confirm: Confirm) -> Comparison:
     checkout, found, here = work.checkout, work.settings, Path.cwd()
     commit = _base(work, base)
     if repository.tree_of(checkout.repo, commit) == work.tree:
@@ -78,7 +78,9 @@ def compare(work: PresentWork, base: str | None, trial: Trial, report: Progress,
         trial = replace(trial, variables={comparing.SCRIPTS: str(comparing.scripts(work.project))})
         pictures = comparing.pictures(work.project)
     has_network = comparing.has_network(found)
-    request = Request(checkout, commit, work.tree, found.config, found.trunk, has_network, pictures, report, confirm)
+    request = ComparisonRequest(
+        checkout, commit, work.tree, found.config, found.trunk, has_network, pictures, report, confirm
+    )
     with sides.opened(request) as both:
         return both.compare(trial)
 

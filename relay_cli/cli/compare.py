@@ -15,8 +15,8 @@ from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.comparisons import differences, sides
-from relay_cli.comparisons.model import Comparison, Outcome
-from relay_cli.comparisons.sides import Trial
+from relay_cli.comparisons.model import Comparison, SideResult
+from relay_cli.comparisons.sides import CommandOrPage
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
 from relay_cli.store import caller
@@ -57,7 +57,7 @@ def compare(
     if yes:
         caller.require_person("allow set-up commands")
     work = present_work.find(catalog.find_active(project) if project else catalog.here())
-    trial = Trial(line, page, stdin=b"" if page else _piped(), timeout=timeout)
+    trial = CommandOrPage(line, page, stdin=b"" if page else _piped(), timeout=timeout)
     seen = present_work.compare(work, base, trial, notice, options.confirm_setup(yes))
     if not (seen.before.started or seen.after.started):
         raise RelayError(f"it could start on neither side, so nothing was compared:\n{seen.after.shortened().output}")
@@ -97,7 +97,7 @@ def _show(seen: Comparison) -> None:
     say(f"\n{'A regression: the page worked before.' if is_broken else _RESULTS[seen.result]}")
 
 
-def _show_side(name: str, side: Outcome, is_short: bool) -> None:
+def _show_side(name: str, side: SideResult, is_short: bool) -> None:
     start = f"{name:<8}{side.ending:<10} {side.seconds:5.2f} s   "
     lines = side.output.splitlines() if is_short else [f"({counted(len(side.output.splitlines()), 'line')})"]
     say((start + f"\n{' ' * len(start)}".join(map(_cut, lines))).rstrip())

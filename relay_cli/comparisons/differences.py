@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher, unified_diff
 from pathlib import Path
 
-from relay_cli.comparisons.model import Comparison, Outcome, Result
+from relay_cli.comparisons.model import Comparison, Result, SideResult
 
 _NOT_STARTED = re.compile(
     r"^(ModuleNotFoundError|ImportError): |^\S*python[\d.]*: (No module named|can't open file)"
@@ -59,18 +59,18 @@ def without_tests_time(output: str) -> str:
     return _TESTS_TIME.sub(r"\1<time>", output)
 
 
-def are_alike(one: Outcome, other: Outcome) -> bool:
+def are_alike(one: SideResult, other: SideResult) -> bool:
     return (one.ending, one.output, one.picture) == (other.ending, other.output, other.picture)
 
 
-def judge(before: Sequence[Outcome], after: Sequence[Outcome]) -> Comparison:
+def judge(before: Sequence[SideResult], after: Sequence[SideResult]) -> Comparison:
     """Compare the first run of each side. The later ones show what varies by itself."""
     is_steady = all(run.ending == side[0].ending for side in (before, after) for run in side)
     result = _result(before, after) if is_steady else "varies"
     return Comparison(result=result, before=before[0], after=after[0], is_steady=is_steady)
 
 
-def _result(before: Sequence[Outcome], after: Sequence[Outcome]) -> Result:
+def _result(before: Sequence[SideResult], after: Sequence[SideResult]) -> Result:
     if before[0].ending != after[0].ending:
         return "differs"
     if all(are_alike(run, side[0]) for side in (before, after) for run in side):
@@ -84,7 +84,7 @@ def _result(before: Sequence[Outcome], after: Sequence[Outcome]) -> Result:
     return "varies"
 
 
-def _varying_lines(runs: Sequence[Outcome]) -> set[int]:
+def _varying_lines(runs: Sequence[SideResult]) -> set[int]:
     """Return the first run's lines that another run changed. If one added lines or moved them, that is all of them."""
     first = runs[0].output.splitlines()
     edits = [edit for run in runs[1:] for edit in _edits(runs[0].output, run.output)]

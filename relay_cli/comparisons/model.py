@@ -11,7 +11,7 @@ KEPT_CHARACTERS = 1500
 _SEARCHED_CHARACTERS = 25_000  # a private key is known only by its heading, which may be far from what is kept
 
 
-class Outcome(Record):
+class SideResult(Record):
     """How a command ended on one side, or what a page showed there."""
 
     exit_code: int | None  # None when it ran out of time
@@ -37,7 +37,7 @@ class Outcome(Record):
         lines = self.output.strip().splitlines() or [""]
         return f"{self.ending}: {one_line(lines[0 if self.status else -1], 200)}".removesuffix(": ")
 
-    def shortened(self) -> "Outcome":
+    def shortened(self) -> "SideResult":
         """Return it with only as much output as a record should hold. Secrets go first, as a part of one is missed."""
         searched = self.output[:_SEARCHED_CHARACTERS] if self.status else self.output[-_SEARCHED_CHARACTERS:]
         kept = credentials.hide(searched)
@@ -51,8 +51,8 @@ class Outcome(Record):
 
 class Comparison(Record):
     result: Result
-    before: Outcome
-    after: Outcome
+    before: SideResult
+    after: SideResult
     is_steady: bool = True  # each side ended in the same way every time
 
     @property

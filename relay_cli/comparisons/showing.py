@@ -6,12 +6,12 @@ from itertools import accumulate
 from pathlib import Path
 
 from relay_cli import credentials
-from relay_cli.comparisons.model import Outcome
+from relay_cli.comparisons.model import SideResult
 
 SHOWN_CHARACTERS, ALL_CHARACTERS = 500, 10_000
 
 
-def side_by_side(columns: Mapping[str, Outcome], uploaded: Mapping[str, str]) -> str:
+def side_by_side(columns: Mapping[str, SideResult], uploaded: Mapping[str, str]) -> str:
     """Return a table with a column for each outcome. `uploaded` has the addresses of pictures, by their names."""
     rows = [
         [f"{name}: {outcome.ending}" for name, outcome in columns.items()],
@@ -28,7 +28,7 @@ def within_limit(tables: Sequence[str]) -> list[str]:
     return [*kept, f"The output of {left_out} more is on Relay's page."] if left_out else kept
 
 
-def _cell(outcome: Outcome, uploaded: Mapping[str, str]) -> str:
+def _cell(outcome: SideResult, uploaded: Mapping[str, str]) -> str:
     if outcome.picture and (address := uploaded.get(Path(outcome.picture).name)):
         return f"![Screenshot]({address})"
     whole = credentials.hide(outcome.output).strip()

@@ -21,7 +21,7 @@ from relay_cli.checkouts.isolated import CheckoutPlan, Isolated
 from relay_cli.checkouts.layout import in_folder
 from relay_cli.checkouts.scratch import Blueprint, Isolation
 from relay_cli.comparisons import differences
-from relay_cli.comparisons.model import Comparison, Outcome
+from relay_cli.comparisons.model import Comparison, SideResult
 from relay_cli.config.repo import RepoConfig
 from relay_cli.errors import RelayError
 from relay_cli.sandboxes import refusals
@@ -33,7 +33,7 @@ _SET_UP_NEWS = ("Making a clean", "Waiting for", "Setting up", "warning")
 
 
 @dataclass(frozen=True)
-class Request:
+class ComparisonRequest:
     checkout: Checkout  # the work's own; the sides get no more access than it has
     base: str  # a commit
     tree: str  # the work
@@ -46,7 +46,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CommandOrPage:
     """What to do on each side: run a shell command, or visit a page."""
 
     command: str | None = None
@@ -58,46 +58,46 @@ class Trial:
 
 
 class Side:
-    def __init__(self, request: Request, place: Isolated, revision: str) -> None:
+    def __init__(self, request: ComparisonRequest, place: Isolated, revision: str) -> None:
         self._request, self._place, self._revision = request, place, revision
         self._layout = layout.of_tree(request.checkout.repo, revision)
 
-    def run(self, trial: Trial) -> Outcome:
-        """Undo what the last trial did, and carry out this one."""
+    def run(self, wanted: CommandOrPage) -> SideResult:
+        """Undo what the last run did, and make this one."""
         self._place.show(self._revision, {})
-        if trial.page:
-            return self._visit(trial.page, trial)
-        command = in_folder(trial.folder, f"{{ {trial.command}\n}}") if trial.folder else trial.command or ""
-        if trial.stdin:
-            mirrors.write(self._place.root, {"input": trial.stdin})
+        if wanted.page:
+            return self._visit(wanted.page, wanted)
+        command = in_folder(wanted.folder, f"{{ {wanted.command}\n}}") if wanted.folder else wanted.command or ""
+        if wanted.stdin:
+            mirrors.write(self._place.root, {"input": wanted.stdin})
             command = f"exec < {shlex.quote(str(self._place.root / 'input'))}; {command}"
-        return self._execute(command, trial)
+        return self._execute(command, wanted)
 
-    def _execute(self, command: str, trial: Trial) -> Outcome:
+    def _execute(self, command: str, wanted: CommandOrPage) -> SideResult:
         checkout, log = self._place.checkout, self._place.notes.with_name("run.log")
-        env = starting.environment(checkout, self._layout) | dict(trial.variables)
+        env = starting.environment(checkout, self._layout) | dict(wanted.variables)
         log.unlink(missing_ok=True)
         transcriber = differences.Transcriber()
-        ran = commands.run(checkout, command, env, log, trial.timeout, silent, transcriber)
+        ran = commands.run(checkout, command, env, log, wanted.timeout, silent, transcriber)
         if not self._request.has_network and not ran.passed and (lines := refusals.servers(ran.output)):
             self._request.report(f"warning: only a server that the command starts can be reached: {lines[0]}")
         output = differences.without_tests_time(self._neutral(ran.output + transcriber.rest()))
         if "\n[Relay left out " in output:
             self._request.report("warning: the output is so long that its middle is not compared")
         started = differences.has_started(ran.code, output)
-        return Outcome(exit_code=ran.code, output=output, seconds=ran.seconds, started=started)
+        return SideResult(exit_code=ran.code, output=output, seconds=ran.seconds, started=started)
 
     def _neutral(self, output: str) -> str:
         checkout, port = self._place.checkout, self._place.checkout.variables["RELAY_PORT"] or ""
         return differences.without_own_names(output, checkout.folder, self._place.root.parent, port)
 
-    def _visit(self, page: str, trial: Trial) -> Outcome:
+    def _visit(self, page: str, wanted: CommandOrPage) -> SideResult:
         """The server, the request and the browser are one command, as each command has a network of its own."""
         if (app := detection.find(self._request.checkout.repo, self._revision, self._request.config.app)) is None:
-            return Outcome(exit_code=127, output="There is no application here.", seconds=0, started=False)
+            return SideResult(exit_code=127, output="There is no application here.", seconds=0, started=False)
         data = Path(tempfile.mkdtemp(dir=self._place.root, prefix="visit-"))
         visit = [sys.executable, "-I", "-m", "relay_cli.apps.visit", starting.script(app, data), page, str(data)]
-        outcome = self._execute(shlex.join(visit), trial)
+        outcome = self._execute(shlex.join(visit), wanted)
         outcome.output = outcome.output.replace(data.name, "visit")
         if not outcome.passed:
             return outcome
@@ -122,7 +122,7 @@ def _read(path: Path) -> bytes:
 class Sides:
     """Both checkouts. Each is made ready when it is first needed."""
 
-    def __init__(self, request: Request, stack: ExitStack) -> None:
+    def __init__(self, request: ComparisonRequest, stack: ExitStack) -> None:
         self._cancelled = threading.Event()
         self._request, self._stack = request, stack
         self._like = replace(request.checkout, is_cancelled=self._cancelled.is_set)
@@ -131,23 +131,23 @@ class Sides:
         if not self._confinement.confines_writes:
             request.report(f"warning: this system cannot stop {self._confinement.gap}")
 
-    def compare(self, trial: Trial) -> Comparison:
-        """Carry out a trial on both sides, and once more if they differ, to see what varies by itself."""
+    def compare(self, wanted: CommandOrPage) -> Comparison:
+        """Run it on both sides, and once more if they differ, to see what varies by itself."""
         sides = [self._side(0, self._request.base), self._side(1, self._request.tree)]
-        runs = [self._run_each(sides, trial)]
+        runs = [self._run_each(sides, wanted)]
         if not differences.are_alike(*runs[0]) and all(run.exit_code is not None for run in runs[0]):
-            runs.append(self._run_each(sides, trial))
+            runs.append(self._run_each(sides, wanted))
         return differences.judge([run[0] for run in runs], [run[1] for run in runs])
 
-    def after(self, trial: Trial) -> Outcome:
-        """Carry out a trial on the work alone."""
-        return self._side(1, self._request.tree).run(trial)
+    def after(self, wanted: CommandOrPage) -> SideResult:
+        """Run it on the work alone."""
+        return self._side(1, self._request.tree).run(wanted)
 
-    def _run_each(self, sides: Sequence[Side], trial: Trial) -> list[Outcome]:
+    def _run_each(self, sides: Sequence[Side], wanted: CommandOrPage) -> list[SideResult]:
         are_apart = self._confinement.has_private_network and not self._confinement.opened
         with ThreadPoolExecutor(2 if are_apart else 1) as pool:
             try:
-                return list(pool.map(lambda side: side.run(trial), sides))
+                return list(pool.map(lambda side: side.run(wanted), sides))
             except BaseException:  # such as Ctrl-C, which only this thread gets
                 self._cancelled.set()
                 raise
@@ -172,7 +172,7 @@ class Sides:
 
 
 @contextmanager
-def opened(request: Request) -> Iterator[Sides]:
+def opened(request: ComparisonRequest) -> Iterator[Sides]:
     """Yield the sides. Call `compare` before `after` or not at all, since every process must lock them in one order."""
     with ExitStack() as stack:
         yield Sides(request, stack)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from relay_cli.comparisons import sides
 from relay_cli.comparisons.model import Comparison
-from relay_cli.comparisons.sides import Trial
+from relay_cli.comparisons.sides import CommandOrPage
 from relay_cli.errors import RelayError
 from relay_cli.git.changes import Change
 from relay_cli.projects import checks, comparing
@@ -67,7 +67,7 @@ def judge(
 
 
 def _compare(project: Project, present: Change, claim: Claim, report: Progress) -> Comparison:
-    trial = Trial(claim.command, claim.page, variables={comparing.SCRIPTS: str(comparing.scripts(project))})
+    trial = CommandOrPage(claim.command, claim.page, variables={comparing.SCRIPTS: str(comparing.scripts(project))})
     with sides.opened(comparing.request(project, present.base, present.tree, report)) as both:
         return both.compare(trial).shortened()
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from relay_cli import credentials
-from relay_cli.comparisons.model import Outcome
+from relay_cli.comparisons.model import SideResult
 from relay_cli.errors import RelayError
 from relay_cli.evidence import proving
 from relay_cli.projects import comparing, hosting, workspace
@@ -32,7 +32,7 @@ def upload(project: Project, report: Progress) -> bool:
     return bool(addresses)
 
 
-def _outcomes(project: Project) -> list[Outcome]:
+def _outcomes(project: Project) -> list[SideResult]:
     state = project.state()
     verdict, found = proving.known(project, state, workspace.change(project)), state.evidence.reproductions.values()
     compared = [each.compared for each in (verdict and verdict.criteria) or () if each.compared]

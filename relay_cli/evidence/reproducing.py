@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay_cli.checkouts import mirrors
 from relay_cli.comparisons import sides
-from relay_cli.comparisons.sides import Trial
+from relay_cli.comparisons.sides import CommandOrPage
 from relay_cli.errors import RelayError
 from relay_cli.findings import reproductions
 from relay_cli.findings.model import Finding, describe
@@ -116,10 +116,10 @@ def asked_for(finding: Finding) -> list[str | None]:
     return [finding.command, finding.page, finding.command_reason]
 
 
-def _trial(project: Project, command: str | None, page: str | None, scripts: str) -> Trial:
+def _trial(project: Project, command: str | None, page: str | None, scripts: str) -> CommandOrPage:
     kept = str(_copies(project) / scripts)
     command = command and command.replace(str(comparing.scripts(project)), kept)
-    return Trial(command, page, variables={comparing.SCRIPTS: kept})
+    return CommandOrPage(command, page, variables={comparing.SCRIPTS: kept})
 
 
 def _copies(project: Project) -> Path:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from relay_cli.comparisons.model import Comparison, Outcome
+from relay_cli.comparisons.model import Comparison, SideResult
 from relay_cli.config.models import Record
 from relay_cli.findings.model import Finding
 
@@ -25,7 +25,7 @@ class Reproduction(Record):
     faulty_tree: str
     first: Comparison  # of the base and that tree
     latest_tree: str
-    latest: Outcome
+    latest: SideResult
     replaced: list[Replaced] = Field(default_factory=list)
 
     @property

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from relay_cli.comparisons.sides import Request
+from relay_cli.comparisons.sides import ComparisonRequest
 from relay_cli.projects import access, settings
 from relay_cli.projects.records import Project
 from relay_cli.projects.settings import Settings
@@ -12,9 +12,11 @@ from relay_cli.text import Progress
 SCRIPTS = "RELAY_SCRIPTS"  # the variable that names the folder of scripts
 
 
-def request(project: Project, base: str, tree: str, report: Progress) -> Request:
+def request(project: Project, base: str, tree: str, report: Progress) -> ComparisonRequest:
     found, checkout = settings.of(project), access.checkout(project)
-    return Request(checkout, base, tree, found.config, found.trunk, has_network(found), pictures(project), report)
+    return ComparisonRequest(
+        checkout, base, tree, found.config, found.trunk, has_network(found), pictures(project), report
+    )
 
 
 def has_network(found: Settings) -> bool:

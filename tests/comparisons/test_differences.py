@@ -9,7 +9,7 @@ import pytest
 from relay_cli import credentials
 from relay_cli.apps import detection, throwaway, visit
 from relay_cli.comparisons import differences
-from relay_cli.comparisons.model import Outcome
+from relay_cli.comparisons.model import SideResult
 from relay_cli.config.repo import AppConfig
 from relay_cli.ecosystems.protocol import Files
 from relay_cli.proof import criteria
@@ -17,7 +17,7 @@ from relay_cli.proof import criteria
 
 def runs(*outputs):
     """A run is its lines as words, and failed if it starts with `!`."""
-    return [Outcome(exit_code=int(each[:1] == "!"), output=each.replace(" ", "\n"), seconds=1) for each in outputs]
+    return [SideResult(exit_code=int(each[:1] == "!"), output=each.replace(" ", "\n"), seconds=1) for each in outputs]
 
 
 @pytest.mark.parametrize(
@@ -99,9 +99,9 @@ def test_a_test_that_carries_several_criteria_is_pointed_out_however_it_is_spelt
 def test_a_private_key_is_hidden_before_its_heading_is_cut_off():
     data = base64.encodebytes(random.Random(1).randbytes(1300)).decode()
     output = f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{data}"
-    kept = Outcome(exit_code=1, output=output, seconds=1).shortened().output
+    kept = SideResult(exit_code=1, output=output, seconds=1).shortened().output
     assert credentials.HIDDEN in kept and not any(line in kept for line in data.splitlines()[:-1])
-    page = Outcome(exit_code=0, status=200, output="A book\n" * 300 + output, seconds=1)
+    page = SideResult(exit_code=0, status=200, output="A book\n" * 300 + output, seconds=1)
     assert page.shortened().output.endswith(credentials.HIDDEN)
 
 
