@@ -37,7 +37,7 @@ class Words(NamedTuple):
     outline: tuple[str, ...]  # with a mark where each group begins, so that `(a + b) * c` differs from `a + b * c`
 
 
-class _Children(NamedTuple):
+class _SortedChildren(NamedTuple):
     own: list[Node]
     to_search: list[tuple[Node, bool]]  # those that may hold a statement, each with whether it is one
 
@@ -147,7 +147,7 @@ def own_words(language: Language, root: Node) -> Words:
 
 
 @lru_cache(maxsize=_RECENT)
-def _children(language: Language, node: Node) -> _Children:
+def _children(language: Language, node: Node) -> _SortedChildren:
     kind, own, to_search = node.type, [], []
     body = node.child_by_field_name("body") if kind == "arrow_function" and language.name_of(node) else None
     for child in node.children:
@@ -158,7 +158,7 @@ def _children(language: Language, node: Node) -> _Children:
             own.append(child)
         if role == "statement" or (role != "inert" and child.child_count and child.is_named):
             to_search.append((child, role == "statement"))
-    return _Children(own, to_search)
+    return _SortedChildren(own, to_search)
 
 
 @cache

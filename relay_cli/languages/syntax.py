@@ -12,7 +12,7 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from tree_sitter import Language as Grammar
-from tree_sitter import Node, Parser, Tree
+from tree_sitter import Node, Parser
 
 from relay_cli import languages
 from relay_cli.languages import tokens
@@ -53,9 +53,10 @@ class Source:
         """The source without comments, layout, annotations, imports and tests."""
         return self._parsed.meaning
 
-    @property
+    @cached_property
     def root(self) -> Node:
-        return self._tree.root_node
+        assert self.language
+        return _parser(self.language.grammars[splitext(self.path)[1]]).parse(self.text).root_node
 
     @property
     def has_error(self) -> bool:
@@ -136,11 +137,6 @@ class Source:
     def body_meaning(self, function: Definition) -> str:
         assert self.language
         return " ".join(words_of(self.language, function.node.child_by_field_name("body") or function.node))
-
-    @cached_property
-    def _tree(self) -> Tree:
-        assert self.language
-        return _parser(self.language.grammars[splitext(self.path)[1]]).parse(self.text)
 
     @cached_property
     def _parsed(self) -> _Parsed:
