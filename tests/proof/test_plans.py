@@ -271,3 +271,8 @@ def test_each_file_is_planned_whole_or_named_as_unread(world):
         assert sorted([*(each.path for each in found.mutations), *found.unread]) == list(files)
         assert steps or list(found.unread) == list(files)
     assert not found.unread
+
+
+def test_line_goes_back_on_a_line_of_its_own_in_data_with_no_last_newline(world):
+    (found,) = planned(world, {"a.yml": "a: 1\nb: 2\n"}, {"a.yml": "a: 1"})
+    assert found.mutants[0].apply(b"a: 1") == b"a: 1\nb: 2\n"
