@@ -60,7 +60,9 @@ def find(project: Project | None) -> PresentWork:
     return PresentWork(project, checkout, found, worktrees.working_tree(checkout.repo, checkout.folder))
 
 
-def compare(work: PresentWork, base: str | None, trial: CommandOrPage, report: Progress, confirm: Confirm) -> Comparison:
+def compare(
+    work: PresentWork, base: str | None, trial: CommandOrPage, report: Progress, confirm: Confirm
+) -> Comparison:
     checkout, found, here = work.checkout, work.settings, Path.cwd()
     commit = _base(work, base)
     if repository.tree_of(checkout.repo, commit) == work.tree:
