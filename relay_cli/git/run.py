@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
@@ -22,8 +22,6 @@ OLDEST = (2, 38)  # for `merge-tree --write-tree`
 # Git sets these for its hooks and aliases. Inherited, they would point every command at that repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _UNATTENDED = {
-    "LANGUAGE": "C",  # Relay reads its messages
-    "LC_ALL": "C",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "GCM_INTERACTIVE": "never",
@@ -33,7 +31,6 @@ _UNATTENDED = {
 }
 
 _LOOK_UP = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-_DOWNLOADS = "https://git-scm.com/downloads"
 _MOST_ANSWERS = 2000
 _answers: dict[tuple[str, tuple[str, ...], tuple[str, ...]], str] = {}  # by repository, command and hashes
 
@@ -73,30 +70,33 @@ def attempt(
     Git gets a session of its own. With no terminal, neither it nor ssh can ask for a password; and when Relay is
     killed, git finishes its step instead of leaving lock files. `holding` is a lock that stays held until then.
     """
-    if not (os.path.isdir(cwd) and os.access(cwd, os.X_OK)):
+    if not (os.path.isdir(cwd) and os.access(cwd, os.X_OK)):  # GitPython would fall back to the current folder
         return GitResult(128, b"", f"{cwd} does not exist")
     folder = None if args[0] in ("config", "rev-parse") else hooks_folder.get()  # those may ask for the real one
     argv = ["git", *(("-c", f"core.hooksPath={folder}") if folder else ()), *args]
-    source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+    source = subprocess.PIPE if stdin is not None else None
     if holding is not None:
         # The shell keeps the lock as its stdin, so that git and any daemon that it starts do not inherit it.
-        argv, source = ["/bin/sh", "-c", '"$@" </dev/null; exit', "sh", *argv], holding
-    with _start(cwd, argv, source, env) as process:
-        try:
-            out, err = process.communicate(None if stdin is None else os.fsencode(stdin), timeout)
-        except subprocess.TimeoutExpired:
-            signal_group(process.pid, signal.SIGTERM)
-            return GitResult(124, b"", f"no answer in {timeout:g} s")
-        except KeyboardInterrupt:
-            signal_group(process.pid, signal.SIGTERM)
+        argv, source = ["/bin/sh", "-c", '"$@" </dev/null; exit', "sh", *argv], os.dup(holding)
+    try:
+        handle = _runner()(cwd).execute(
+            argv, as_process=True, istream=source, env={**_UNATTENDED, **(env or {})}, start_new_session=True
+        )
+    finally:
+        if holding is not None and source is not None:
+            os.close(source)
+    try:
+        out, err = handle.proc.communicate(None if stdin is None else os.fsencode(stdin), timeout)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt) as error:
+        signal_group(handle.proc.pid, signal.SIGTERM)
+        if isinstance(error, KeyboardInterrupt):
             with suppress(subprocess.TimeoutExpired):
-                process.wait(5)  # so that it has dropped its locks before the caller tidies up
+                handle.proc.wait(5)  # so that it has dropped its locks before the caller tidies up
             raise
-        finally:
-            process.terminate()  # if Relay itself was told to end
-    if process.returncode == 129:  # how git answers an option that it does not know
+        return GitResult(124, b"", f"no answer in {timeout:g} s")
+    if handle.proc.returncode == 129 and args != ("version",):  # how git answers an option that it does not know
         require_version()
-    return GitResult(process.returncode, out, err.decode(errors="replace"))
+    return GitResult(handle.proc.returncode, out, err.decode(errors="replace"))
 
 
 def git(cwd: Path | str, *args: str, **options: Any) -> str:
@@ -109,13 +109,11 @@ def git(cwd: Path | str, *args: str, **options: Any) -> str:
 
 def require_version() -> str:
     """Return what `git version` prints, unless that git is too old."""
-    _prepare()
-    from git import Git  # costs over 100 ms
-
-    program = Git("/")
-    version: str = program.version()
-    if program.version_info < OLDEST:
-        raise RelayError(f"{version} is too old: Relay needs {OLDEST[0]}.{OLDEST[1]}. See {_DOWNLOADS}")
+    version = git("/", "version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise RelayError(
+            f"{version} is too old: Relay needs {OLDEST[0]}.{OLDEST[1]}. See https://git-scm.com/downloads"
+        )
     return version
 
 
@@ -219,19 +217,24 @@ def common_dir(checkout: Path) -> Path:
 @contextmanager
 def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
     """Yield a function that returns a blob by its hash. One git serves every call, and starts at the first."""
-    with ExitStack() as started:
-        start = cache(lambda: started.enter_context(_start(cwd, ["git", "cat-file", "--batch"], subprocess.PIPE)))
 
-        def read(blob: str) -> bytes:
-            process = start()
-            assert process.stdin and process.stdout
-            os.write(process.stdin.fileno(), f"{blob}\n".encode())
-            size = b"".join(process.stdout.readline().split()[2:])
-            if not size.isdigit():
-                raise RelayError(f"the object {blob} is not in the repository {cwd}", "git fetch")
-            return process.stdout.read(int(size) + 1)[:-1]
+    @cache
+    def start() -> Any:  # GitPython's own reader knows only SHA-1
+        return _runner()(cwd).execute(["git", "cat-file", "--batch"], as_process=True, istream=subprocess.PIPE)
 
+    def read(blob: str) -> bytes:
+        process = start().proc
+        os.write(process.stdin.fileno(), f"{blob}\n".encode())
+        size = b"".join(process.stdout.readline().split()[2:])
+        if not size.isdigit():
+            raise RelayError(f"the object {blob} is not in the repository {cwd}", "git fetch")
+        return bytes(process.stdout.read(int(size) + 1)[:-1])
+
+    try:
         yield read
+    finally:
+        if start.cache_info().currsize:
+            start().proc.communicate()
 
 
 @contextmanager
@@ -241,17 +244,12 @@ def scratch_index() -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
 
 
-def _start(
-    cwd: Path | str, argv: list[str], stdin: int, env: Mapping[str, str] | None = None
-) -> "subprocess.Popen[bytes]":
-    _prepare()
-    env, pipe = {**os.environ, **_UNATTENDED, **(env or {})}, subprocess.PIPE
-    return subprocess.Popen(argv, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe, start_new_session=True)
-
-
-@cache
-def _prepare() -> None:
+@lru_cache
+def _runner() -> Any:
     if not shutil.which("git"):
-        raise RelayError(f"git is not installed: see {_DOWNLOADS}")
+        raise RelayError("git is not installed: see https://git-scm.com/downloads")
     for name in _REPOSITORY_VARIABLES:
         os.environ.pop(name, None)
+    from git import Git  # costs over 100 ms, which commands that run no git must not pay
+
+    return Git

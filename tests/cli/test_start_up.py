@@ -7,7 +7,7 @@ import pytest
     ("args", "unused"),
     [
         (["--version"], ["relay_cli.projects"]),
-        (["new", "Add retry logic", "--no-launch"], ["relay_cli.flows", "relay_cli.ui", "starlette", "jinja2", "git"]),
+        (["new", "Add retry logic", "--no-launch"], ["relay_cli.flows", "relay_cli.ui", "starlette", "jinja2"]),
         (["status", "--json"], ["relay_cli.config.repo", "relay_cli.proof.model", "relay_cli.forges"]),
         (["program", "list"], ["relay_cli.ui", "starlette", "jinja2"]),
     ],
