@@ -18,6 +18,8 @@ export PYTHON
 # Without bytecode, every pytest worker compiles all the tests and all of Relay again.
 unexport PYTHONDONTWRITEBYTECODE
 
+# A distribution builds its Python with optimisation, and pyenv does not. That saves a third of the time spent in Python.
+SYSTEM_PYTHON := /usr/bin/python3
 BIN := .venv/bin
 VENV := .venv/.installed
 PROGRAMS := tests/rig/programs/node_modules/.installed
@@ -63,7 +65,7 @@ soak promises: $(VENV) $(PROGRAMS)
 	@$(BIN)/python -m tests.$@ $(ARGS)
 
 $(VENV): requirements-dev.txt pyproject.toml
-	@scripts/make-venv .venv
+	@scripts/make-venv .venv $(SYSTEM_PYTHON)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	@touch $@
@@ -74,7 +76,7 @@ $(VENV): requirements-dev.txt pyproject.toml
 	@touch $@
 
 $(TOOLS)/.venv/.installed: $(TOOLS)/requirements.txt $(TOOLS)/wheels.txt
-	@scripts/make-venv $(TOOLS)/.venv
+	@scripts/make-venv $(TOOLS)/.venv $(SYSTEM_PYTHON)
 	$(TOOLS)/.venv/bin/python -m pip install --quiet --disable-pip-version-check -r $(TOOLS)/requirements.txt
 	@rm -rf $(TOOLS)/wheels
 	$(TOOLS)/.venv/bin/python -m pip download --quiet --disable-pip-version-check -r $(TOOLS)/wheels.txt -d $(TOOLS)/wheels

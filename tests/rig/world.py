@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -33,16 +32,6 @@ SAMPLE = {
 }
 
 _first_clone = {}  # the files of this process's first clone and its origin, which later worlds copy
-
-
-@cache
-def _python():
-    """The system's own Python if it suits. A developer's may have packages that load at every start, which is slow."""
-    suits = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"
-    system = shutil.which("python3", path="/usr/bin")
-    if system and subprocess.run([system, "-I", "-c", suits], capture_output=True).returncode == 0:
-        return os.path.realpath(system)
-    return os.path.realpath(sys.executable)
 
 
 def wait_until(condition, timeout=60):
@@ -91,7 +80,7 @@ class World:
             **agents.install(self.home, self.model.url, [self.repo]),
         }
         programs = {name: shutil.which(name) for name in SYSTEM_PROGRAMS} | {"relay": RELAY}
-        for name, path in (programs | {"python3": _python()}).items():
+        for name, path in (programs | {"python3": os.path.realpath(sys.executable)}).items():
             if path:
                 (self.home / "bin" / name).symlink_to(path)
         (self.home / ".gitconfig").write_text(
