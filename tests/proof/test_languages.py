@@ -176,21 +176,39 @@ NO_SWITCHES = {
 }
 
 
+def mutants(world, name, code, tests, settings=()):
+    """What became of the mutants of new code with new tests, under one runner."""
+    language = LANGUAGES[name]
+    world.git("switch", "main")
+    world.land(language["files"] | dict(settings) | {"lib.js": "", ".gitignore": "node_modules\n"})
+    world.git("switch", "-c", name)
+    world.commit({"lib.js": code, "test/lib.test.js": language["tests"][1] + tests})
+    return facts(world.json("prove", "--yes", code=None), "broken")
+
+
+def caught_by_switch(found):
+    return {fact["function"] for fact in found if Path(fact["log"]).name.startswith("switches")}
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_switches_and_fresh_processes_agree(world):
+    def results(found):
+        return [(fact["lines"], fact["kind"], fact["outcome"]) for fact in found]
+
+    world.land(dict.fromkeys(SAMPLE))
+    fresh = mutants(world, "node", SWITCHED, SWITCHED_TESTS)
+    assert not caught_by_switch(fresh)
+    assert {fact["outcome"] for fact in fresh if fact["function"] in ("unchecked", "reset", "counted")} == {"missed"}
+    for name in NO_SWITCHES:
+        switched = mutants(world, name, SWITCHED, SWITCHED_TESTS)
+        assert results(switched) == results(fresh) and caught_by_switch(switched) >= {"fee", "twice"}, name
+
+
 @pytest.mark.parametrize("name", NO_SWITCHES)
 @pytest.mark.slow
-def test_switches_and_fresh_processes_agree(world, name):
-    language = LANGUAGES[name]
-    world.land(dict.fromkeys(SAMPLE) | language["files"] | {"lib.js": "", ".gitignore": "node_modules\n"})
-    world.git("switch", "-c", "topic")
-    world.commit({"lib.js": SWITCHED, "test/lib.test.js": language["tests"][1] + SWITCHED_TESTS})
-    switched = facts(world.json("prove", "--yes", code=1), "broken")
-    world.commit(NO_SWITCHES[name])
-    fresh = [fact for fact in facts(world.json("prove", code=1), "broken") if fact["path"] == "lib.js"]
-    results = [[(fact["lines"], fact["kind"], fact["outcome"]) for fact in each] for each in (switched, fresh)]
-    assert results[0] == results[1]
-
-    def caught_by_switch(found):
-        return {fact["function"] for fact in found if Path(fact["log"]).name.startswith("switches")}
-
-    assert caught_by_switch(switched) >= {"fee", "twice"} and not caught_by_switch(fresh)
-    assert {fact["outcome"] for fact in switched if fact["function"] in ("unchecked", "reset", "counted")} == {"missed"}
+def test_runner_that_cannot_switch_starts_for_each_mutant(world, name):
+    world.land(dict.fromkeys(SAMPLE))
+    code, test = "export const twice = (n) => n * 2;\n", "it('twice', () => assert.equal(w.twice(2), 4));\n"
+    found = mutants(world, name, code, test, NO_SWITCHES[name])
+    assert {fact["outcome"] for fact in found} == {"caught"} and not caught_by_switch(found)
