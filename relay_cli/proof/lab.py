@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from relay_cli import languages
 from relay_cli.checkouts import layout
 from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Blueprint, Isolation
@@ -118,6 +119,8 @@ class Lab:
         whole, chosen = self.sound_runs.get(None), set(only or ())
         if not (whole and whole.is_clean and whole.cases and self.names_every_test):
             return None
+        if any(language and language.runs_in_node for language in map(languages.of, chosen)):
+            return None  # Jest and Vitest add the chosen files to those that their command names, and so may run more
         every = {*self.versions.all_test_files(self.versions.new), *(case.file for case in whole.cases)}
         return whole if every <= chosen else None
 

@@ -212,3 +212,15 @@ def test_runner_that_cannot_switch_starts_for_each_mutant(world, name):
     code, test = "export const twice = (n) => n * 2;\n", "it('twice', () => assert.equal(w.twice(2), 4));\n"
     found = mutants(world, name, code, test, NO_SWITCHES[name])
     assert {fact["outcome"] for fact in found} == {"caught"} and not caught_by_switch(found)
+
+
+@pytest.mark.slow
+def test_file_that_jest_runs_only_when_chosen_and_that_always_fails_proves_nothing(world):
+    jest = LANGUAGES["jest"]
+    manifest = json.loads(jest["files"]["package.json"]) | {"scripts": {"test": "jest test/lib"}}
+    base = files(jest, {"inc": "n + 1"}, [("inc", "inc(1)", 2)])
+    world.land(dict.fromkeys(SAMPLE) | base | {"package.json": json.dumps(manifest), ".gitignore": "node_modules\n"})
+    world.git("switch", "-c", "topic")
+    change = files(jest, {"inc": "n * 2"}, [("inc", "inc(1)", 2), ("again", "inc(1)", 2)])
+    world.commit(change | {"test/server.test.js": "it('server', () => { throw new Error('none'); });\n"})
+    assert facts(world.json("prove", "--yes", code=1), "old code")[0]["failed"] == []
