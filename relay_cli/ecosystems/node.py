@@ -86,7 +86,8 @@ def _manifest(files: Files, folder: str) -> PackageJson:
 
 def _member_folders(files: Files, root: PackageJson) -> list[str]:
     listed = root.fields.get("workspaces")
-    patterns = texts(parse_yaml(files.read(join(root.folder, "pnpm-workspace.yaml"))).get("packages"))
+    settings = files.read(join(root.folder, "pnpm-workspace.yaml")).expandtabs()  # pnpm takes tabs, and PyYAML does not
+    patterns = texts(parse_yaml(settings).get("packages"))
     patterns = patterns or list(_strings(listed.get("packages") if isinstance(listed, dict) else listed))
     below = [path.removesuffix("/package.json") for path in files.below(root.folder) if path.endswith("/package.json")]
     below = [folder for folder in below if "node_modules" not in folder.split("/")]

@@ -64,6 +64,10 @@ def test_node_manager_is_the_one_that_the_repository_uses(fields, files, install
             {"package.json": {}, "pnpm-workspace.yaml": "packages:\r\n- libs/** # all\r\n- '!libs/old'\r\nx:\r\n- y\r\n", "libs/a/b/package.json": TESTED, "libs/old/package.json": TESTED},
             {"": ["pnpm --recursive test"], "libs/old": ["npm test"]},
         ),
+        (
+            {"package.json": {}, "pnpm-workspace.yaml": "packages:\n\t- libs/*\n\t\n  \t# more\n", "libs/a/package.json": TESTED},
+            {"": ["pnpm --recursive test"]},
+        ),
         ({"package.json": BUILT, "test/a.js": "require('..')"}, {"": ["npm run build && npm test"]}),
         ({"package.json": BUILT, "test/a.js": "import a from '../dist/a.js'"}, {"": ["npm run build && npm test"]}),
         ({"package.json": BUILT, "test/a.js": "import a from '../src/a'"}, {"": ["npm test"]}),
