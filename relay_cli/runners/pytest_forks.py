@@ -118,9 +118,12 @@ def compiled(path: str, text: bytes) -> "tuple[dict[Any, Any], str]":
     """A file's functions, and what runs when it is imported: all but their bodies."""
     module = ast.parse(text)
     functions = dict(named_code(compile(module, path, "exec", dont_inherit=True), ()))
-    for node in ast.walk(module):
+    nodes: list[Any] = [module]
+    for node in nodes:
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             node.body = []
+        elif not isinstance(node, ast.expr):
+            nodes.extend(ast.iter_child_nodes(node))
     return functions, ast.dump(module)
 
 
@@ -179,10 +182,11 @@ def run_tests(tests: "list[Any]", swaps: "list[tuple[Any, Any]]", pipe: int) -> 
     for function, code in swaps:
         function.__code__ = code
     config = tests[0].config
-    config.option.tbstyle = "native"  # a long traceback takes longer to make than most tests take to run
+    config.option.tbstyle = "native"  # for a failure in a fixture
     config.pluginmanager.register(Listener())
     for test, following in zip(tests, [*tests[1:], None]):  # noqa: B905
         del errors[:]
+        test.repr_failure = lambda *error, **style: "failed"  # a traceback takes longer to make than most tests to run
         config.hook.pytest_runtest_protocol(item=test, nextitem=following)
         if any(report.failed for report in reports):
             write_to_pipe(pipe, b"!" + (errors[0] if errors else "failed").encode("utf-8", "replace") + b"\0")
