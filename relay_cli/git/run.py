@@ -6,12 +6,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from relay_cli.errors import RelayError
 from relay_cli.store.processes import signal_group
@@ -219,22 +219,40 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
     """Yield a function that returns a blob by its hash. One git serves every call, and starts at the first."""
 
     @cache
-    def start() -> Any:  # GitPython's own reader knows only SHA-1
-        return _runner()(cwd).execute(["git", "cat-file", "--batch"], as_process=True, istream=subprocess.PIPE)
+    def start() -> Any:
+        return _cat_file(cwd, subprocess.PIPE)
 
     def read(blob: str) -> bytes:
-        process = start().proc
-        os.write(process.stdin.fileno(), f"{blob}\n".encode())
-        size = b"".join(process.stdout.readline().split()[2:])
-        if not size.isdigit():
-            raise RelayError(f"the object {blob} is not in the repository {cwd}", "git fetch")
-        return bytes(process.stdout.read(int(size) + 1)[:-1])
+        os.write(start().proc.stdin.fileno(), f"{blob}\n".encode())
+        return _next_blob(cwd, start().proc.stdout, blob)
 
     try:
         yield read
     finally:
         if start.cache_info().currsize:
             start().proc.communicate()
+
+
+def blobs(cwd: Path, hashes: Sequence[str]) -> Iterator[bytes]:
+    """Yield these blobs in turn. Git has the whole list, so it works ahead of the caller."""
+    with tempfile.TemporaryFile() as wanted:
+        wanted.write("".join(f"{blob}\n" for blob in hashes).encode())
+        wanted.seek(0)
+        handle = _cat_file(cwd, wanted)
+        with handle.proc as process:
+            for blob in hashes:
+                yield _next_blob(cwd, process.stdout, blob)
+
+
+def _cat_file(cwd: Path, stdin: int | IO[bytes]) -> Any:  # GitPython's own reader knows only SHA-1
+    return _runner()(cwd).execute(["git", "cat-file", "--batch"], as_process=True, istream=stdin)
+
+
+def _next_blob(cwd: Path, output: IO[bytes], blob: str) -> bytes:
+    size = b"".join(output.readline().split()[2:])
+    if not size.isdigit():
+        raise RelayError(f"the object {blob} is not in the repository {cwd}", "git fetch")
+    return output.read(int(size) + 1)[:-1]
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """Compare trees file by file, and make new ones, without a worktree."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from relay_cli.git.repository import split_paths
-from relay_cli.git.run import attempt, blob_reader, compare, git, scratch_index
+from relay_cli.git.run import attempt, blob_reader, blobs, compare, git, scratch_index
 
 _MOST_ARGUMENTS = 100  # the system limits the length of a command
 
@@ -48,6 +48,13 @@ def reader(repo: Path) -> Iterator[Callable[[Entry | None], bytes]]:
     """Yield a function like `read`. One git serves every call, and starts at the first."""
     with blob_reader(repo) as blob:
         yield lambda entry: blob(entry.blob) if entry and entry.is_file else b""
+
+
+def read_each(repo: Path, entries: Sequence[Entry | None]) -> Iterator[bytes]:
+    """Yield what `read` gives for each. It is quicker than `reader` where all are known beforehand."""
+    with closing(blobs(repo, [entry.blob for entry in entries if entry and entry.is_file])) as contents:
+        for entry in entries:
+            yield next(contents) if entry and entry.is_file else b""
 
 
 def files(repo: Path, tree: str, among: Collection[str] = ()) -> dict[str, Entry]:

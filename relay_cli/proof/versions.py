@@ -168,14 +168,13 @@ class Versions:
 
     def _read(self, paths: Iterable[str]) -> Sources:
         """Of a file that is too large, only enough is kept to show that it is."""
-        found = {}
-        with trees.reader(self.repo) as read:
-            for path in paths:
-                if path not in self._pairs:
-                    limit = None if self._roles[path] == "test" else SOURCE_LIMIT + 1
-                    self._pairs[path] = Pair(*(Source(path, read(entry)[:limit]) for entry in self.changed[path]))
-                found[path] = self._pairs[path]
-        return found
+        wanted = list(paths)
+        unread = [path for path in wanted if path not in self._pairs]
+        texts = trees.read_each(self.repo, [entry for path in unread for entry in self.changed[path]])
+        for path, old, new in zip(unread, texts, texts, strict=True):
+            limit = None if self._roles[path] == "test" else SOURCE_LIMIT + 1
+            self._pairs[path] = Pair(Source(path, old[:limit]), Source(path, new[:limit]))
+        return {path: self._pairs[path] for path in wanted}
 
     def _read_small(self, paths: Iterable[str]) -> Sources:
         found = self._read(paths).items()
