@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -68,27 +69,24 @@ def test_in_prompt_mode_what_it_asks_is_refused(bench):
     assert "permission-mode opencode auto" in outcome.advice and not (bench.worktree / "made").exists()
 
 
-def test_a_read_goes_just_before_each_permission_so_that_opencode_does_not_drop_it(world, bench):
-    world.configure(acp={"Recorded": {"command": ["sh", "-c", "tee ~/sent | opencode acp"]}})
-    bench.model.script = lambda request: Say("Done.") if request.results else Shell("echo made")
-    assert bench.run(agents.get("recorded"), "go").output == "Done."
-    *_, read, answer = map(json.loads, (bench.home / "sent").read_text().splitlines())
-    assert (read["method"], answer["result"]["outcome"]["outcome"]) == ("session/list", "selected")
-
-
 def test_a_failed_request_fails_the_run(bench):
     bench.model.script = lambda request: Fail(400)
     assert "scripted failure 400" in bench.run(agents.get("opencode"), "go").error
 
 
-def test_cancelling_ends_its_commands(world, bench):
+def test_a_read_goes_just_before_a_permission_and_cancelling_ends_the_command(world, bench):
+    """Without that read, OpenCode may drop the permission."""
+    world.configure(acp={"Recorded": {"command": ["sh", "-c", "tee ~/sent | opencode acp"]}})
     bench.model.script = lambda request: Shell("touch started; sleep 600")
-    agent, cancelled = agents.get("opencode"), threading.Event()
+    agent, cancelled = agents.get("recorded"), threading.Event()
     threading.Thread(target=lambda: (wait_until((bench.worktree / "started").exists), cancelled.set())).start()
     with pytest.raises(KeyboardInterrupt):
         runner.run(agent, bench.launch(agent, "go"), name="test", cancelled=cancelled, timeout=120)
     assert (bench.worktree / "started").exists()
     wait_until(lambda: not world.processes())
+    sent = [json.loads(line) for line in (bench.home / "sent").read_text().splitlines()]
+    ((read, answer),) = (pair for pair in pairwise(sent) if "result" in pair[1])
+    assert (read["method"], answer["result"]["outcome"]["outcome"]) == ("session/list", "selected")
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_setup_links_skills_in_the_agents_own_terms_and_uninstall_leaves_nothing
     assert "nothing" in user.relay("setup", agent, "--uninstall")
 
 
+@pytest.mark.slow
 def test_users_skills_and_hooks_survive_setup_and_uninstall(user):
     review = user.write(".codex/skills/review/SKILL.md", "my review")
     user.write(".agents/skills/plan/SKILL.md", "my plan")

@@ -92,6 +92,7 @@ def test_paths_match_as_in_gitignore_and_a_pattern_that_matches_nothing_is_repor
     assert "**No configured or detected check covers:** `lib.rb`\n" in body and "could not confirm" in body
 
 
+@pytest.mark.slow
 def test_status_shows_a_running_check_and_a_second_run_says_that_it_waits(world):
     gate = world.root / "gate"
     project = at_validate(world, f'checks = ["until test -e {gate}; do sleep 0.1; done"]')

@@ -43,6 +43,7 @@ def test_queue_puts_first_what_unblocks_then_the_quickest_and_keeps_merged_work(
 
 
 @pytest.mark.unproved
+@pytest.mark.slow
 def test_open_finding_holds_an_approved_pull_request_until_the_review_is_waived(world):
     project, pull = finish(world, "task")
     pull.approve()

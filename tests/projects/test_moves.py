@@ -25,6 +25,7 @@ def test_renamed_branch_and_moved_worktree_keep_their_pull_request(world):
     assert world.origin.pulls == [pull] and pull.head_sha == head
 
 
+@pytest.mark.slow
 def test_moved_repository_is_followed_from_its_new_place(world):
     project = world.new("Task", *QUICK).advance("review")
     write(project.worktree, {"draft.txt": "x"})

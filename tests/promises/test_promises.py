@@ -40,6 +40,7 @@ def test_the_reference_pages_are_current():
 
 
 @pytest.mark.parametrize("release", sorted(stored.FOLDER.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_what_a_release_stored_opens_whole_and_goes_on(world, release):
     readings = stored.lay_out(world, release)
     then, now = readings["review status"][0]["address"], world.json("review", "status")[0]["address"]

@@ -20,11 +20,13 @@ from tests.rig.world import SAMPLE
     ],
     ids=["no test", "test passes anyway", "loosened", "edit rides along", "empty test", "switched off"],
 )
+@pytest.mark.slow
 def test_careless_change_is_stopped(prove, code, tests, expected, named):
     proof = prove(code, tests)
     assert kinds(proof) == expected and named in str(proof["doubts"]) and not proof["holds"]
 
 
+@pytest.mark.slow
 def test_test_that_the_settings_leave_out_still_counts(prove):
     proof = prove(REGRESSION, TESTS + FIX_TEST, **{"pytest.ini": "[pytest]\naddopts = -k 'not label'\n"})
     assert ["tests.test_client.test_label"] in [
@@ -32,6 +34,7 @@ def test_test_that_the_settings_leave_out_still_counts(prove):
     ]
 
 
+@pytest.mark.slow
 def test_careful_change_has_nothing_to_explain_and_a_repeat_runs_nothing(world, prove):
     tests = TESTS.replace("test_label", "test_labels_an_error") + FIX_TEST
     proof = prove(FIX + NEW, f"{tests}\n\ndef test_double():\n    assert client.double(2) == 4\n")
@@ -60,12 +63,14 @@ def test_doubt_keeps_its_id_as_lines_move_and_its_explanation_until_it_is_edited
     assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
 
 
+@pytest.mark.slow
 def test_new_test_that_is_skipped_is_not_said_to_pass(prove):
     skipped = FIX_TEST.replace("def test_500():", "def test_500():\n    pytest.skip('needs a server')")
     doubts = {doubt["kind"]: doubt["text"] for doubt in prove(FIX, f"import pytest\n{TESTS}{skipped}")["doubts"]}
     assert "(skipped: tests.test_client.test_500)" in doubts["unproved"]
 
 
+@pytest.mark.slow
 def test_flaky_failure_is_no_doubt(world, prove):
     (shared := world.root / "shared").mkdir()
     flaky = f"\n\ndef test_flaky():\n    import os\n    assert os.path.exists(p := '{shared}/seen') or os.mkdir(p)\n"
@@ -93,6 +98,7 @@ def test_repository_without_tests_is_told_so(world):
 
 
 @pytest.mark.parametrize(("kills", "doubts"), [(2, ["untested"]), (99, ["untried"])])
+@pytest.mark.slow
 def test_a_run_that_is_killed_is_repeated_and_never_taken_for_a_result(world, prove, kills, doubts):
     (tally := world.root / "kills").write_text("")
     empty = f"""

@@ -32,6 +32,7 @@ def test_reset(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", ["os.path.expanduser('~/.shop')", "'{home}/.shop'"], ids=["by HOME", "by its path"])
+@pytest.mark.slow
 def test_old_code_cannot_delete_the_users_data(world, prove, folder):
     write(world.home, {".shop/orders": "mine"})
     folder = folder.format(home=world.home)
@@ -41,6 +42,7 @@ def test_old_code_cannot_delete_the_users_data(world, prove, folder):
 
 
 @pytest.mark.parametrize("command", ["git stash clear", "git branch -D spare", "git config user.name Broken"])
+@pytest.mark.slow
 def test_old_code_cannot_change_the_users_repository(world, branch, command):
     code = "import subprocess\n\n\ndef tidy(folder):\n    subprocess.run('touch ran; " + command + "', shell=True{})\n"
     test = (
@@ -55,6 +57,7 @@ def test_old_code_cannot_change_the_users_repository(world, branch, command):
     assert (world.git("for-each-ref"), world.git("config", "--list")) == before
 
 
+@pytest.mark.slow
 def test_checkout_that_broken_code_sweeps_away_costs_no_uncommitted_work(world, branch):
     helper = "def cache():\n    return 'cache'\n\n\ndef one():\n    return 1\n"
     test = """\
@@ -96,6 +99,7 @@ def test_fills(tmp_path):
     assert outcomes(proof) == ["out of memory"] and proof["verdict"] != "proved"
 
 
+@pytest.mark.slow
 def test_folder_that_the_sound_code_needs_is_named_with_the_setting_that_opens_it(world, prove):
     (shared := world.root / "shared").mkdir()
     doubt = untried(prove(FIX, TESTS + FIX_TEST, base={"conftest.py": f"open('{shared}/cache', 'w').close()\n"}))
@@ -106,6 +110,7 @@ def test_folder_that_the_sound_code_needs_is_named_with_the_setting_that_opens_i
     assert world.json("prove")["verdict"] == "proved"
 
 
+@pytest.mark.slow
 def test_server_is_reached_only_while_a_person_allows_it(world, prove):
     server = world.keep(socket.create_server(("127.0.0.1", 0)))
     server.setblocking(False)
@@ -118,6 +123,7 @@ def test_server_is_reached_only_while_a_person_allows_it(world, prove):
     assert untried(world.json("prove", "--refuse-network", code=1))["cause"] == "network"
 
 
+@pytest.mark.slow
 def test_stateful_check_is_held_back_until_a_person_allows_it(world, prove):
     settings = f'checks = [{{ run = "{PYTEST}", stateful = true }}]'
     proof = prove(FIX, TESTS + FIX_TEST, base={".relay.toml": settings})
@@ -125,6 +131,7 @@ def test_stateful_check_is_held_back_until_a_person_allows_it(world, prove):
     assert world.json("prove", "--allow-network")["verdict"] == "proved"
 
 
+@pytest.mark.slow
 def test_copied_secrets_hold_nothing_back_where_experiments_are_confined(prove):
     proof = prove(FIX, TESTS + FIX_TEST, base={".relay.toml": f'{SETTINGS}[worktree]\ncopy = [".env"]', ".env": "K=1"})
     assert proof["verdict"] == "proved" and not facts(proof, "unconfined")

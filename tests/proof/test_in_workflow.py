@@ -24,6 +24,7 @@ def doubts(project):
     return [doubt["id"] for doubt in json.loads(project.relay("prove", "--json", code=None).stdout)["doubts"]]
 
 
+@pytest.mark.slow
 def test_criteria_open_the_pull_request_and_a_clean_rebase_keeps_the_proof(world):
     project = start(world).advance("implement")
     project.write("requirements.md", "## Criteria\n\n1. 500 is retried.\n2. It imports.\n3. It is quick.\n4. More.\n")
@@ -91,6 +92,7 @@ def test_doubts_are_only_reported_where_the_settings_say_so(world):
     assert "leftover file" in body and "only reported" in body
 
 
+@pytest.mark.slow
 def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_rounds(world):
     seen = []
 
@@ -110,6 +112,7 @@ def test_headless_pays_for_no_review_while_a_doubt_is_open_and_asks_after_two_ro
     assert seen[2:] == ["review", "open-pr"]
 
 
+@pytest.mark.slow
 def test_verdict_is_the_same_word_everywhere(world):
     project = start(world, *QUICK)
     body = project.publish({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST, "rates.json": "[1]"}).body
@@ -119,6 +122,7 @@ def test_verdict_is_the_same_word_everywhere(world):
     assert "Verdict: partly proved" in project.relay("prove").stdout
 
 
+@pytest.mark.slow
 def test_proof_does_not_outlive_a_new_check(world):
     project = start(world, *QUICK, **{".relay.toml": 'checks = ["true"]'})
     project.commit({"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
@@ -128,6 +132,7 @@ def test_proof_does_not_outlive_a_new_check(world):
     assert doubts(project) == []
 
 
+@pytest.mark.slow
 def test_proof_by_an_older_engine_is_made_again_before_publishing(world):
     project = start(world, *QUICK).advance(files={"client.py": FIX, "tests/test_client.py": TESTS + FIX_TEST})
     change = json.loads((project.dir / "proof.json").read_text())["change"]

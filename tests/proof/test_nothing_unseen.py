@@ -48,6 +48,7 @@ def checks(*commands):
     ],
     ids=["no runner", "no module", "no check", "only a linter", "none collected", "hangs", "ignored file", "no time"],
 )
+@pytest.mark.slow
 def test_change_that_cannot_be_tried_is_in_doubt(prove, base, code, cause, is_lasting, named):
     doubt = untried(prove(code, TESTS + FIX_TEST, base=base))
     assert cause in (None, doubt["cause"]) and doubt["is_lasting"] == is_lasting
@@ -76,6 +77,7 @@ def test_only_the_bases_settings_can_explain_untried(world, prove):
     assert world.json("prove")["doubts"][0]["explanation"]["by"] == "the settings"
 
 
+@pytest.mark.slow
 def test_environment_that_git_does_not_ignore_outlasts_the_first_experiment(world, branch):
     setup = f"mkdir -p .venv/bin && printf '#!/bin/sh\\nexec {PYTEST}\\n' > .venv/bin/run && chmod +x .venv/bin/run"
     settings = f'checks = [".venv/bin/run"]\n[worktree]\nsetup = [{json.dumps(setup)}]\n'
@@ -101,6 +103,7 @@ def test_makefile_whose_tests_are_shell_scripts(world, branch, script):
     ],
     ids=["named build", "linter first", "linter in a Makefile"],
 )
+@pytest.mark.slow
 def test_empty_test_is_stopped_however_the_check_is_spelt(world, prove, base):
     (world.home / "bin/ruff").symlink_to(RELAY.with_name("ruff"))
     assert kinds(prove(CODE + NEW, TESTS + EMPTY_TEST, base=base)) == ["untested"]
@@ -109,12 +112,14 @@ def test_empty_test_is_stopped_however_the_check_is_spelt(world, prove, base):
 
 
 @pytest.mark.parametrize(("commands", "kind"), [(["{} && {}"], "untried"), (["{0}", "{1}"], "untested")])
+@pytest.mark.slow
 def test_unknown_formatter_is_not_taken_for_a_test(prove, commands, kind):
     style = "import sys\ntext = open('client.py').read()\nsys.exit('  \\n' in text or 'lambda' in text)\n"
     base = checks(*(command.format("python3 style.py", PYTEST) for command in commands)) | {"style.py": style}
     assert kinds(prove(CODE + NEW, TESTS + EMPTY_TEST, base=base)) == [kind]
 
 
+@pytest.mark.slow
 def test_runner_that_crashes_is_not_taken_for_a_failed_build(prove):
     test = "\n\ndef test_double():\n    client.double(2) == 4 or __import__('os')._exit(3)\n"
     proof = prove(CODE + NEW, TESTS + test)
@@ -163,6 +168,7 @@ def test_prose_that_fails_a_test_is_found_out(prove):
     assert kinds(prove(base=base, **{"README.md": ">>> 1\n2\n"})) == ["unclean"]
 
 
+@pytest.mark.slow
 def test_mended_machine_is_noticed(world, prove):
     untried(prove(FIX, TESTS + FIX_TEST, base=checks("runner")))
     write(world.home, {"bin/runner": f"#!/bin/sh\nexec {sys.executable} -m pytest -q\n"})
@@ -185,6 +191,7 @@ def test_a_test_that_never_says_so_is_still_a_test(world, text):
     assert misnamed.find(world.repo, change, Roles()) == {}
 
 
+@pytest.mark.slow
 def test_document_that_the_code_reads_is_tried_as_data(prove):
     base = {"greeting.md": "Hello\n", "guide.md": "Read\n", "greet.py": 'TEXT = open("greeting.md").read()\n'}
     proof = prove(base=base, **{"greeting.md": "Go away\n", "guide.md": "Read on\n"})
@@ -197,6 +204,7 @@ def test_script_with_no_suffix_is_code(world, branch):
     assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
 
 
+@pytest.mark.slow
 def test_copy_of_a_function_is_new_code(prove):
     copy = '\n\ndef colour(status):\n    return "ok" if status < 400 else "error"\n'
     assert kinds(prove(FIX + copy, TESTS + FIX_TEST)) == ["untested"]

@@ -10,6 +10,7 @@ from tests.proof.sample import BASE, CODE, FIX, FIX_TEST, REGRESSION, SETTINGS, 
 from tests.rig.world import wait_until, write
 
 
+@pytest.mark.slow
 def test_explanation_of_a_break_does_not_settle_another_branchs(world, prove):
     (doubt,) = prove(REGRESSION, TESTS.replace('"error"', '"bad"') + FIX_TEST)["doubts"]
     world.relay("prove", "--explain", doubt["id"], "Asked for")
@@ -30,6 +31,7 @@ def test_explanation_of_an_unclean_run_does_not_settle_another_branchs(world, pr
     assert kinds(world.json("prove", code=1)) == ["unclean"]
 
 
+@pytest.mark.slow
 def test_skipped_test_is_tried_again_once_it_can_run(world, prove):
     skipped = FIX_TEST.replace("def ", "@pytest.mark.skipif(not os.getenv('READY'), reason='')\ndef ")
     first = prove(FIX, f"import os, pytest\n{TESTS}{skipped}")
@@ -46,6 +48,7 @@ def test_name_that_an_undone_line_lacks_catches_nothing(prove):
     assert outcomes(prove(new, base={"client.py": old, "tests/test_client.py": tests})) == ["caught", "missed"]
 
 
+@pytest.mark.slow
 def test_old_test_file_that_never_loaded_is_not_said_to_pass(prove):
     base = {"tests/test_more.py": "from client import gone\n\n\ndef test_more():\n    assert gone\n"}
     proof = prove(FIX, TESTS + FIX_TEST, base=base, **{"tests/test_more.py": "def test_more():\n    assert 1\n"})
@@ -88,6 +91,7 @@ def test_many_files_start_few_git_processes(world, branch):
     ("other", "verdict"),
     [("pytest.skip('Windows only')", "proved"), ("assert 1 == 2", "partly proved")],
 )
+@pytest.mark.slow
 def test_test_that_tries_a_closed_port_on_purpose_holds_nothing_up(prove, other, verdict):
     tests = f"""import socket, pytest
 {TESTS}

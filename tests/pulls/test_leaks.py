@@ -70,6 +70,7 @@ def secrets(world):
     ],
     ids=["message", "utf-16", "utf-32", "large"],
 )
+@pytest.mark.slow
 def test_secret_is_found_wherever_a_commit_has_it(world, files, message, path):
     world.git("switch", "-c", "topic")
     world.commit(files, message)

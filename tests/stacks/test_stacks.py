@@ -185,6 +185,7 @@ def test_delivery_does_not_wait_for_ever_on_an_agent_that_has_given_up(world):
         assert delivery.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_fix_that_a_live_agent_makes_for_its_mail_is_carried_upward(world):
     stack = Stacker(world, NAMES[:2])
     with session(world, "one", "idle") as report:
@@ -308,6 +309,7 @@ def test_layers_go_in_one_push_and_one_that_is_refused_holds_up_only_those_above
     assert stack.pushed() == ["two", "three"] and are_pushed() == [True] * 3
 
 
+@pytest.mark.slow
 def test_front_does_not_wait_for_slow_checks_above_it(world, monkeypatch):
     stack = Stacker(world, NAMES[:2])
     fix(stack.layers[0], {"one.md": "fixed\n"})
@@ -318,6 +320,7 @@ def test_front_does_not_wait_for_slow_checks_above_it(world, monkeypatch):
     assert [line.split()[0] for line in said if "pushed to" in line or line[0] == "$"] == ["$", "one:", "$", "two:"]
 
 
+@pytest.mark.slow
 def test_front_that_github_blocks_for_being_behind_is_moved_each_time(world):
     stack = Stacker(world, ["one"])
     world.origin.protect(up_to_date=True)

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.unproved
 QUICK = ("--workflow", "quick")
 
 
+@pytest.mark.slow
 def test_tell_after_the_pull_request_opened_carries_on_and_holds_the_change_to_it(world):
     briefs = []
 
@@ -45,6 +46,7 @@ def test_tell_during_implement_cannot_be_missed(world):
     assert "relay new tell users why" in world.relay("tell", "users", "why", code=1).stderr
 
 
+@pytest.mark.slow
 def test_status_diff_and_open_show_the_work(world):
     project = world.new("Task", *QUICK)
     assert "not launched" in world.relay("ls").stdout == world.relay("list").stdout
@@ -77,6 +79,7 @@ def test_status_stays_live(world):
     assert json.loads(lines.readline())["active"][0]["slug"] == "task"
 
 
+@pytest.mark.slow
 def test_large_change_gets_every_phase_and_a_long_task_is_not_repeated(world):
     briefs = {}
 
