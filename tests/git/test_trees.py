@@ -12,3 +12,8 @@ def test_edit_keeps_modes_and_stores_bytes_as_they_are(world):
     with trees.reader(world.repo) as read:
         assert {path: read(files[path]) for path in contents} == contents
         assert read(None) == b""
+    assert [*trees.read_each(world.repo, [None, *map(files.get, contents), files["run"]])] == [
+        b"",
+        *contents.values(),
+        contents["run"],
+    ]

@@ -8,8 +8,10 @@ import typer
 
 import relay_cli
 from relay_cli import credentials
+from relay_cli.checkouts import layout
 from relay_cli.cli import app
 from relay_cli.config.models import Record
+from relay_cli.ecosystems.protocol import Files
 
 # These are programs of their own, or load a library that would make every fork slower.
 _RUN_APART = (
@@ -29,6 +31,7 @@ _LOADED_LATE = (
     "rich.table",
     "tenacity",
     "tests.rig.forked",
+    "typer._adapters",
 )
 
 for module in pkgutil.walk_packages(relay_cli.__path__, "relay_cli."):
@@ -37,6 +40,7 @@ for module in pkgutil.walk_packages(relay_cli.__path__, "relay_cli."):
 for name in _LOADED_LATE:
     import_module(name)
 typer.main.get_command(app.app)  # typer imports and compiles more for its first command
+layout.of_files(Files(["test_a.py"], lambda path: ""))  # which compiles the ecosystems' patterns
 credentials.find("a" * 40)  # which loads its detectors
 models = Record.__subclasses__()
 for model in models:
