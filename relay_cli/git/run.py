@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -233,7 +233,7 @@ def blob_reader(cwd: Path) -> Iterator[Callable[[str], bytes]]:
             start().proc.communicate()
 
 
-def blobs(cwd: Path, hashes: Sequence[str]) -> Iterator[bytes]:
+def blobs(cwd: Path, hashes: Sequence[str]) -> Generator[bytes, None, None]:
     """Yield these blobs in turn. Git has the whole list, so it works ahead of the caller."""
     with tempfile.TemporaryFile() as wanted:
         wanted.write("".join(f"{blob}\n" for blob in hashes).encode())
