@@ -33,6 +33,8 @@ FIX_TEST = (
 )
 REGRESSION = FIX.replace('"error"', '"bad"')
 NEW = "\n\ndef double(number):\n    return 2 * number\n"
+RATE_TEST = "\n\ndef test_rate():\n    rate = client.rate()\n    assert rate == 3\n"
+RETURNS_EARLY = "\n\ndef test_first():\n    pass\n" + RATE_TEST.replace("    assert", "    return\n    assert")
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 SETTINGS = f'checks = ["{PYTEST}"]\n'
 BASE = {"client.py": CODE, "tests/test_client.py": TESTS, ".relay.toml": SETTINGS, ".gitignore": "lib/\n.env\n"}

@@ -11,14 +11,12 @@ from tests.rig.world import SAMPLE
 @pytest.mark.parametrize(
     ("code", "tests", "expected", "named"),
     [
-        (FIX, None, ["unproved", "untested"], "client.py"),
         (FIX, TESTS + FIX_TEST.replace("[500", "[502"), ["unproved", "untested"], "fetch()"),
         (REGRESSION, TESTS.replace('== "error"', '!= "ok"') + FIX_TEST, ["breaks", "untested"], "test_label"),
         (FIX.replace('"ok"', '"fine"'), TESTS + FIX_TEST, ["untested"], "label()"),
-        (CODE + NEW, f"{TESTS}\n\ndef test_double():\n    client.double(2)\n", ["untested"], "double() returns some"),
         (None, "import pytest\n" + TESTS.replace("def test_l", "@pytest.mark.skip\ndef test_l"), ["disabled"], "label"),
     ],
-    ids=["no test", "test passes anyway", "loosened", "edit rides along", "empty test", "switched off"],
+    ids=["test passes anyway", "loosened", "edit rides along", "switched off"],
 )
 @pytest.mark.slow
 def test_careless_change_is_stopped(prove, code, tests, expected, named):
@@ -55,8 +53,10 @@ def test_comments_layout_and_annotations_need_only_the_tests_to_pass(prove):
 
 
 @pytest.mark.slow
-def test_doubt_keeps_its_id_as_lines_move_and_its_explanation_until_it_is_edited(world, prove):
-    ids = [doubt["id"] for doubt in prove(FIX)["doubts"]]
+def test_fix_with_no_test_is_stopped_and_its_doubts_keep_their_ids_and_explanation_until_it_is_edited(world, prove):
+    proof = prove(FIX)
+    assert kinds(proof) == ["unproved", "untested"] and "client.py" in str(proof["doubts"]) and not proof["holds"]
+    ids = [doubt["id"] for doubt in proof["doubts"]]
     world.commit({"client.py": f"# A comment\n\n{FIX}"}, f"Comment\n\nRelay-Explain: {', '.join(ids)} Seen by hand")
     assert "Explained by a commit: Seen by hand" in world.relay("prove", "--markdown").stdout
     world.commit({"client.py": FIX.replace("< 500", "< 499")})

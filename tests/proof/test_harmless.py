@@ -19,7 +19,7 @@ from tests.proof.sample import (
 )
 from tests.rig.world import write
 
-RESET = "import os, shutil\n\n\ndef reset():\n    shutil.rmtree({folder}, ignore_errors=True)\n"
+RESET = "import os, shutil\n\n\ndef reset():\n    for folder in {folders}:\n        shutil.rmtree({folder}, ignore_errors=True)\n"
 RESET_TEST = """\
 import shop
 
@@ -31,19 +31,18 @@ def test_reset(tmp_path, monkeypatch):
 """
 
 
-@pytest.mark.parametrize("folder", ["os.path.expanduser('~/.shop')", "'{home}/.shop'"], ids=["by HOME", "by its path"])
 @pytest.mark.slow
-def test_old_code_cannot_delete_the_users_data(world, prove, folder):
+def test_old_code_cannot_delete_the_users_data_through_home_or_by_its_path(world, prove):
     write(world.home, {".shop/orders": "mine"})
-    folder = folder.format(home=world.home)
-    change = {"shop.py": RESET.format(folder=f"os.getenv('SHOP_HOME', {folder})"), "tests/test_shop.py": RESET_TEST}
-    proof = prove(base={"shop.py": RESET.format(folder=folder)}, **change)
+    folders = f"os.path.expanduser('~/.shop'), '{world.home}/.shop'"
+    old, new = (RESET.format(folders=folders, folder=each) for each in ("folder", "os.getenv('SHOP_HOME', folder)"))
+    proof = prove(base={"shop.py": old}, **{"shop.py": new, "tests/test_shop.py": RESET_TEST})
     assert proof["verdict"] == "proved" and (world.home / ".shop/orders").read_text() == "mine"
 
 
-@pytest.mark.parametrize("command", ["git stash clear", "git branch -D spare", "git config user.name Broken"])
 @pytest.mark.slow
-def test_old_code_cannot_change_the_users_repository(world, branch, command):
+def test_old_code_cannot_change_the_users_repository(world, branch):
+    command = "git stash clear; git branch -D spare; git config user.name Broken"
     code = "import subprocess\n\n\ndef tidy(folder):\n    subprocess.run('touch ran; " + command + "', shell=True{})\n"
     test = (
         "import tidy\n\n\ndef test_tidy(tmp_path):\n    tidy.tidy(tmp_path)\n    assert (tmp_path / 'ran').exists()\n"

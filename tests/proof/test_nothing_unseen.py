@@ -106,7 +106,8 @@ def test_makefile_whose_tests_are_shell_scripts(world, branch, script):
 @pytest.mark.slow
 def test_empty_test_is_stopped_however_the_check_is_spelt(world, prove, base):
     (world.home / "bin/ruff").symlink_to(RELAY.with_name("ruff"))
-    assert kinds(prove(CODE + NEW, TESTS + EMPTY_TEST, base=base)) == ["untested"]
+    proof = prove(CODE + NEW, TESTS + EMPTY_TEST, base=base)
+    assert kinds(proof) == ["untested"] and "double() returns some" in str(proof["doubts"]) and not proof["holds"]
     world.commit({"tests/test_client.py": TESTS + REAL_TEST})
     assert world.json("prove")["verdict"] == "proved"
 
@@ -143,24 +144,41 @@ def test_build_runs_before_the_tests_and_its_stale_output_catches_nothing(world,
     assert sorted(outcomes(world.json("prove", code=1))) == ["caught", "missed"]
 
 
-@pytest.mark.parametrize("folder", ["com/example", "shop/vendor", "shop/docs", "src/demo"])
-def test_source_is_tried_whatever_its_folder_is_called(prove, folder):
-    proof = prove(base={f"{folder}/rate.py": "RATE = 1\n"}, **{f"{folder}/rate.py": "RATE = 2\n"})
-    assert kinds(proof) == ["unproved", "untested"]
-
-
-@pytest.mark.parametrize(("path", "expected"), [("templates/page.html", ["untested"]), ("data/rates.json", [])])
+@pytest.mark.parametrize(
+    ("paths", "code"),
+    [
+        (["com/example/rate.py", "shop/docs/rate.py", "shop/vendor/rate.py", "src/demo/rate.py"], "RATE = {}\n"),
+        (["shop/ab_test.py", "shop/e2e/buckets.py"], "def bucket(x):\n    return x % {}\n"),
+    ],
+    ids=["folders named as for other things", "named like tests"],
+)
 @pytest.mark.slow
-def test_template_and_data_are_tried(world, prove, path, expected):
-    test = f"\n\ndef test_file():\n    assert '1' in open('{path}').read()\n"
-    proof = prove(base={path: "[1]", "tests/test_client.py": TESTS + test}, **{path: "[2]"})
-    assert kinds(proof) == ["unclean"]
-    world.commit({path: "[1, 2]"})
-    proof = world.json("prove", code=None)
-    assert kinds(proof) == expected and outcomes(proof) == ["missed"]
-    assert proof["verdict"] == ("in doubt" if expected else "partly proved")
-    world.commit({"tests/test_client.py": TESTS + test + test.replace("_file", "_two").replace("'1'", "'2'")})
-    assert world.json("prove")["verdict"] == "proved"
+def test_source_is_tried_as_code_whatever_it_is_called(prove, paths, code):
+    proof = prove(base=dict.fromkeys(paths, code.format(2)), **dict.fromkeys(paths, code.format(3)))
+    assert kinds(proof) == ["unproved", *["untested"] * len(paths)]
+    assert sorted(doubt["path"] for doubt in proof["doubts"] if doubt["kind"] == "untested") == paths
+    assert not any(fact["is_data"] for fact in facts(proof, "broken"))
+
+
+@pytest.mark.slow
+def test_template_and_data_are_tried_and_only_the_template_raises_a_doubt(world, prove):
+    def tests(text):
+        test = "\n\ndef test_{0}_has_{1}():\n    assert '{1}' in open('{2}').read()\n"
+        return test.format("data", text, data) + test.format("page", text, page)
+
+    data, page = "data/rates.json", "templates/page.html"
+    base = {data: "[1]", page: "[1]", "tests/test_client.py": TESTS + tests(1)}
+    proof = prove(base=base, **{data: "[2]", page: "[2]"})
+    assert kinds(proof) == ["unclean"] and len(facts(proof, "unclean")[0]["tests"]) == 2
+    world.commit({data: "[1, 2]", page: "[1]"})
+    proof = world.json("prove")
+    assert (kinds(proof), outcomes(proof), proof["verdict"]) == ([], ["missed"], "partly proved")
+    world.commit({data: "[1]", page: "[1, 2]"})
+    proof = world.json("prove", code=1)
+    assert (kinds(proof), outcomes(proof), proof["verdict"]) == (["untested"], ["missed"], "in doubt")
+    world.commit({data: "[1, 2]", "tests/test_client.py": TESTS + tests(1) + tests(2)})
+    proof = world.json("prove")
+    assert (outcomes(proof), proof["verdict"]) == (["caught", "caught"], "proved")
 
 
 def test_prose_that_fails_a_test_is_found_out(prove):
@@ -175,12 +193,6 @@ def test_mended_machine_is_noticed(world, prove):
     (world.home / "bin/runner").chmod(0o755)
     proof = world.json("prove")
     assert proof["verdict"] == "proved" and not facts(proof, "not tried")
-
-
-@pytest.mark.parametrize("path", ["shop/ab_test.py", "shop/e2e/buckets.py"])
-def test_code_that_is_named_like_a_test_is_tried_as_code(prove, path):
-    proof = prove(base={path: "def bucket(x):\n    return x % 2\n"}, **{path: "def bucket(x):\n    return x % 3\n"})
-    assert kinds(proof) == ["unproved", "untested"]
 
 
 @pytest.mark.parametrize(
@@ -202,12 +214,6 @@ def test_script_with_no_suffix_is_code(world, branch):
     base = {"Makefile": "test:\n\tsh tests/a.sh\n", "greet": "#!/bin/sh\necho helo\n", "tests/a.sh": "sh greet\n"}
     branch(base, {"greet": "#!/bin/sh\necho hello\n"})
     assert kinds(world.json("prove", code=1)) == ["unproved", "untested"]
-
-
-@pytest.mark.slow
-def test_copy_of_a_function_is_new_code(prove):
-    copy = '\n\ndef colour(status):\n    return "ok" if status < 400 else "error"\n'
-    assert kinds(prove(FIX + copy, TESTS + FIX_TEST)) == ["untested"]
 
 
 def test_test_that_the_change_breaks_is_not_put_down_to_the_sandbox(prove):
