@@ -22,23 +22,28 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
+def packages(folder, word):
+    """Two packages whose commands print the word. Returns the arguments that install one plain, and one editable."""
+    for name in ("shop", "till"):
+        source = f"import six\ndef main(): print({word!r})\n"
+        write(folder / name, {"pyproject.toml": PROJECT.replace("shop", name), f"{name}.py": source})
+    return f"{folder}/shop -e {folder}/till"
+
+
 @pytest.mark.toolchain
-@pytest.mark.parametrize("how", ["", "-e"])
-def test_install_shadows_the_users_copy_and_leaves_it_alone(world, how):
+def test_plain_and_editable_installs_shadow_the_users_copies_and_leave_them_alone(world):
     toolchains.add(world, "uv")
-    theirs, source = world.root / "venv", "import six\ndef main(): print({!r})\n"
-    write(world.root / "sound", {"pyproject.toml": PROJECT, "shop.py": source.format("sound")})
-    write(world.repo, {"pyproject.toml": PROJECT, "shop.py": source.format("broken")})
-    toolchains.run(world, f"python3 -m venv {theirs} && uv pip install -p {theirs} {how} ../sound")
+    theirs, sound = world.root / "venv", packages(world.root / "sound", "sound")
+    toolchains.run(world, f"python3 -m venv {theirs} && uv pip install -p {theirs} {sound}")
     before, rest = contents(theirs), world.env["PATH"]
     world.env["PATH"] = f"/first:{theirs}/bin:{rest}"
 
     thin = world.root / "thin one"
     world.env |= virtualenvs.layer(thin, world.env)
     assert (world.env["PATH"], world.env["VIRTUAL_ENV"]) == (f"/first:{thin}/bin:{rest}", str(thin))
-    assert toolchains.run(world, "shop") == "sound\n"
-    toolchains.run(world, f"pip install {how} .")
-    assert toolchains.run(world, "shop") == "broken\n"
+    assert toolchains.run(world, "shop && till") == "sound\nsound\n"
+    toolchains.run(world, f"pip install {packages(world.repo, 'broken')}")
+    assert toolchains.run(world, "shop && till") == "broken\nbroken\n"
     assert contents(theirs) == before
 
 

@@ -133,7 +133,7 @@ def test_compare_works_from_an_agents_own_shell(world, agent):
 
 @pytest.mark.slow
 def test_an_implementer_cannot_drop_a_command_that_the_gate_has_not_tried_yet(world):
-    world.land(UNPROVED | {"shop.py": GUARDED})
+    world.land({".relay.toml": SAMPLE[".relay.toml"] + '[proof]\nmode = "off"\n', "shop.py": GUARDED})
     project = world.new("Loosen", "--workflow", "quick").advance("review", {"shop.py": LOOSE})
     found = {"command": "grep assert shop.py"}
     project.review(found)
