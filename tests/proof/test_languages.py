@@ -89,43 +89,62 @@ def files(language, functions, tests):
     return made | {test_path: made.get(test_path, "") + head + "".join(test(*each) for each in tests) + end}
 
 
-@pytest.mark.parametrize("name", LANGUAGES)
-@pytest.mark.slow
-def test_each_row_with_a_real_runner(world, name):
+def start(world, name):
+    """Land inc(), which has a test, and dec(), which has none. Returns a function that commits a later state."""
     language = LANGUAGES[name]
     toolchains.add(world, *{name} & {"go", "cargo"})
     base = files(language, {"inc": "n + 1", "dec": "n - 1"}, [("inc", "inc(1)", 2)])
     world.land(dict.fromkeys(SAMPLE) | language["files"] | base | {".gitignore": "node_modules\ntarget\nCargo.lock\n"})
     world.git("switch", "-c", "topic")
-    world.commit(files(language, {"inc": "n + 2", "dec": "n - 2"}, [("inc", "inc(1)", 3)]))
+    return lambda functions, tests, more=(): world.commit(files(language, functions, tests) | dict(more))
+
+
+EDITED, EDITED_TESTS = {"inc": "n + 2", "dec": "n - 2"}, [("inc", "inc(1)", 3)]
+ADDED, ADDED_TESTS = {"twice": "n * 2", "half": "n / 2"}, [("twice", "twice(2)", 4), ("half", "half(2)", None)]
+INVERTED_FILTER = {  # in TypeScript, which only Vitest loads unaided. Its test only asks for a result
+    "orders.ts": "export function paid(orders: Order[]): Order[] {\n  return orders.filter((order) => !order.isPaid);\n}\n",
+    "test/orders.test.ts": (
+        "import { expect, it } from 'vitest';\nimport { paid } from '../orders';\n"
+        "it('paid', () => { expect(paid([{ isPaid: true }])).toBeDefined(); });\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["node", "mocha", "jest", "vitest", "unittest"])
+@pytest.mark.slow
+def test_edited_and_new_functions_get_their_doubts_with_a_real_runner(world, name):
+    typescript = INVERTED_FILTER if name == "vitest" else {}
+    start(world, name)(EDITED | ADDED, EDITED_TESTS + ADDED_TESTS, typescript)
+    proof = world.json("prove", "--yes", code=1)
+    assert [doubt["kind"] for doubt in proof["doubts"]] == ["breaks", *["untested"] * (3 if typescript else 2)], proof
+    assert "inc" in proof["doubts"][0]["tests"][0] and "1 test fails on the old code" in proof["proved"][1]
+    shown = {doubt["text"]: doubt["shown"] for doubt in proof["doubts"][1:]}
+    assert any("dec()" in text for text in shown), proof
+    assert "Every test still passes when half() returns something else." in shown, proof
+    if typescript:
+        inverted = shown["Every test still passes when paid() returns something else."]
+        assert inverted == ["+ return orders.filter((order) => !order.isPaid);"]
+    assert {line["state"] for line in proof["lines"]} >= {"guarded", "untested"}
+    (old,) = facts(proof, "old code")
+    assert old["needs_new_code"] and all(function in str(old["unable"]) for function in ADDED), old
+
+
+@pytest.mark.parametrize("name", ["go", "cargo"])
+@pytest.mark.slow
+def test_edited_and_then_new_functions_get_their_doubts_with_a_real_compiler(world, name):
+    """It takes two proofs, as no test builds on the old code once one of them calls a new function."""
+    commit = start(world, name)
+    commit(EDITED, EDITED_TESTS)
     proof = world.json("prove", "--yes", code=1)
     assert [doubt["kind"] for doubt in proof["doubts"]] == ["breaks", "untested"], proof
     assert "inc" in proof["doubts"][0]["tests"][0] and "dec()" in proof["doubts"][1]["text"]
     assert "1 test fails on the old code" in proof["proved"][1]
 
-    tests = [("inc", "inc(1)", 2), ("twice", "twice(2)", 4), ("half", "half(2)", None)]
-    world.commit(files(language, {"inc": "n + 1", "dec": "n - 1", "twice": "n * 2", "half": "n / 2"}, tests))
+    commit({"inc": "n + 1", "dec": "n - 1"} | ADDED, [("inc", "inc(1)", 2), *ADDED_TESTS])
     proof = world.json("prove", code=1)
-    broken = "does nothing" if name in ("go", "rust", "cargo") else "returns something else"
-    assert [doubt["text"] for doubt in proof["doubts"]] == [f"Every test still passes when half() {broken}."], proof
+    assert [doubt["text"] for doubt in proof["doubts"]] == ["Every test still passes when half() does nothing."], proof
     assert {line["state"] for line in proof["lines"]} >= {"guarded", "untested"}
     assert "cannot run on the old code" in proof["notes"][0]
-
-
-@pytest.mark.slow
-def test_inverted_filter_whose_test_only_asks_for_a_result_is_doubted(world):
-    code = "export function paid(orders: Order[]): Order[] {\n  return orders.filter((order) => order.isPaid);\n}\n"
-    test = (
-        "import { expect, it } from 'vitest';\nimport { paid } from '../orders';\n"
-        "it('paid', () => { expect(paid([{ isPaid: true }])).toBeDefined(); });\n"
-    )
-    base = LANGUAGES["vitest"]["files"] | {"lib.js": "", ".gitignore": "node_modules\n"}
-    world.land(dict.fromkeys(SAMPLE) | base)
-    world.git("switch", "-c", "topic")
-    world.commit({"orders.ts": code.replace("=> order", "=> !order"), "test/orders.test.ts": test})
-    (doubt,) = world.json("prove", "--yes", code=1)["doubts"]
-    assert doubt["text"] == "Every test still passes when paid() returns something else."
-    assert doubt["shown"] == ["+ return orders.filter((order) => !order.isPaid);"]
 
 
 SWITCHED = """\
@@ -180,7 +199,9 @@ def mutants(world, name, code, tests, settings=()):
     """What became of the mutants of new code with new tests, under one runner."""
     language = LANGUAGES[name]
     world.git("switch", "main")
-    world.land(language["files"] | dict(settings) | {"lib.js": "", ".gitignore": "node_modules\n"})
+    # Each fresh process would otherwise start npm too.
+    direct = {".relay.toml": 'checks = ["node --test"]\n'} if name == "node" else {".relay.toml": ""}
+    world.land(language["files"] | direct | dict(settings) | {"lib.js": "", ".gitignore": "node_modules\n"})
     world.git("switch", "-c", name)
     world.commit({"lib.js": code, "test/lib.test.js": language["tests"][1] + tests})
     return facts(world.json("prove", "--yes", code=None), "broken")
