@@ -184,7 +184,8 @@ def test_check_that_misses_a_file_of_an_unfetched_submodule_could_not_run(world)
 @contract("agent", acp=True)
 def test_agents_shell_has_the_worktrees_environment_and_a_configured_check_the_inherited_one(world, agent):
     where = "echo {0}=$(command -v python):$VIRTUAL_ENV"
-    start(world, LIBRARY | {".relay.toml": f"checks = ['{where.format('check')}']\n"}, "uv")
+    bare = {"pyproject.toml": PROJECT[PROJECT.index("[project]") :], "widgets.py": CODE}  # nothing to build or fetch
+    start(world, bare | {".relay.toml": f"checks = ['{where.format('check')}']\n"}, "uv")
     outer = activate_main(world)
     write(world.home, {".bashrc": f". {outer}/bin/activate\n", ".bash_profile": ". ~/.bashrc\n"})
     project = world.new(author.TASK, "--yes", "--agent", agent, "--workflow", "quick")
