@@ -14,22 +14,23 @@ def untried(proof):
     return [doubt["text"] for doubt in proof["doubts"] if doubt["kind"] == "untried"]
 
 
-@pytest.mark.parametrize(
-    ("options", "base", "files", "said"),
-    [
-        ("", "", {"tests/test_client.py": SKIPPED}, "is skipped: tests.test_client.test_signed; needs the crypto extra"),
-        ("", SKIPPED, {"tests/test_client.py": SKIPPED.replace("assert 1", "assert 2")}, "it is skipped"),
-        ("", SKIPPED, {"tests/test_client.py": SKIPPED}, None),
-        ("tests", "", {"more/test_more.py": "def test_more(): ...\n"}, "no check runs it: more/test_more.py"),
-        ("-k 'not later'", "", {"tests/test_client.py": "\n\ndef test_later(): ...\n"}, "tests/test_client.py::test_later"),
-    ],
-)  # fmt: skip
-def test_changed_test_that_did_not_run_is_untried(world, branch, options, base, files, said):
-    settings = {".relay.toml": f'checks = ["{PYTEST} {options}"]\n', "tests/test_client.py": TESTS + base}
-    tests = TESTS + files.get("tests/test_client.py", "") + FIX_TEST
-    branch(BASE | settings, files | {"client.py": FIX, "tests/test_client.py": tests})
-    found = untried(world.json("prove", code=1 if said else 0))
-    assert len(found) == 1 and said in found[0] if said else not found
+def test_changed_tests_that_are_skipped_or_that_no_check_runs_are_untried(world, branch):
+    edited = SKIPPED.replace("signed", "edited")
+    base = {".relay.toml": f"""checks = ["{PYTEST} tests -k 'not later'"]\n""", "tests/test_client.py": TESTS + edited}
+    tests = TESTS + SKIPPED + edited.replace("assert 1", "assert 2") + "\n\ndef test_later(): ...\n" + FIX_TEST
+    branch(
+        BASE | base, {"client.py": FIX, "tests/test_client.py": tests, "more/test_more.py": "def test_more(): ...\n"}
+    )
+    not_run, skipped = untried(world.json("prove", code=1))
+    assert "no check runs it: more/test_more.py" in not_run and "tests/test_client.py::test_later" in not_run
+    assert (
+        "it is skipped: tests.test_client.test_edited, tests.test_client.test_signed; needs the crypto extra" in skipped
+    )
+
+
+def test_skipped_test_that_the_change_leaves_alone_raises_no_doubt(prove):
+    proof = prove(FIX, TESTS + SKIPPED + FIX_TEST, {"tests/test_client.py": TESTS + SKIPPED})
+    assert proof["holds"] and not untried(proof)
 
 
 def test_make_target_that_runs_a_demo_is_not_said_to_pass_the_tests(world, branch):
