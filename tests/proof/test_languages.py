@@ -230,7 +230,8 @@ def test_switches_and_fresh_processes_agree(world):
 @pytest.mark.slow
 def test_runner_that_cannot_switch_starts_for_each_mutant(world, name):
     world.land(dict.fromkeys(SAMPLE))
-    code, test = "export const twice = (n) => n * 2;\n", "it('twice', () => assert.equal(w.twice(2), 4));\n"
+    code = "export const twice = (n) => n * 2;\nexport const half = (n) => n / 2;\n"  # one mutant gets no switch
+    test = "it('both', () => assert.deepEqual([w.twice(2), w.half(2)], [4, 1]));\n"
     found = mutants(world, name, code, test, NO_SWITCHES[name])
     assert {fact["outcome"] for fact in found} == {"caught"} and not caught_by_switch(found)
 
