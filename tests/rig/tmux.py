@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.rig import polling
+
 # The pane outlives its command, so that a test can read its last words and its exit code.
 _SETTINGS = "set -g remain-on-exit on\nset -g status off\nset -g escape-time 0\nset -g history-limit 10000\n"
 
@@ -80,11 +82,12 @@ class Tmux:
     def wait_until(self, condition, timeout=60, what="the condition", progress=lambda: None):
         """The time allowed starts again whenever `progress` returns something new."""
         deadline, last = time.monotonic() + timeout, progress()
-        while not (value := condition()):
+        for value in polling.answers(condition):
+            if value:
+                break
             if (now := progress()) != last:
                 deadline, last = time.monotonic() + timeout, now
             assert time.monotonic() < deadline, f"waited {timeout} s for {what}; the screen:\n{self.screen()}"
-            time.sleep(0.05)
         return value
 
     def close(self):

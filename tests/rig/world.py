@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from relay_cli.checkouts import mirrors, warm
-from tests.rig import agents, forked
+from tests.rig import agents, forked, polling
 from tests.rig.github import GitHub
 from tests.rig.model import ScriptedModel
 from tests.rig.tmux import Tmux
@@ -36,9 +36,10 @@ _first_clone = {}  # the files of this process's first clone and its origin, whi
 
 def wait_until(condition, timeout=60):
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
+    for value in polling.answers(condition):
+        if value:
+            break
         assert time.monotonic() < deadline, f"waited {timeout} s for line {condition.__code__.co_firstlineno}"
-        time.sleep(0.05)
     return value
 
 
