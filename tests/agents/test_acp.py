@@ -37,7 +37,7 @@ def test_it_is_refused_a_terminal_and_a_review_and_delivers_headless(world):
     assert "opencode" in world.relay("doctor", code=None).stdout
 
 
-def test_it_is_guarded_followed_and_resumed_with_another_model(bench):
+def test_it_is_guarded_followed_and_resumed_with_another_model_whose_failure_fails_the_run(bench):
     def careless(first):
         assert "A standing rule" in first.text
         assert "made" in (yield Shell("echo made")).last
@@ -57,21 +57,17 @@ def test_it_is_guarded_followed_and_resumed_with_another_model(bench):
     assert not first.usage_reported, "OpenCode counts only its last reply"
     assert first.cost_usd == pytest.approx(bench.model.input_tokens / 1e6)
 
-    bench.model.script = lambda request: Say("resumed")
+    bench.model.script = lambda request: Fail(400)
     second = bench.run(agent, "go on", conversation=first.conversation, resume=True, model="scripted/other")
     request = bench.model.requests[-1]
-    assert (second.output, request.body["model"]) == ("resumed", "other") and "echo made" in request.text
+    assert request.body["model"] == "other" and "echo made" in request.text
+    assert "scripted failure 400" in second.error
 
 
 def test_in_prompt_mode_what_it_asks_is_refused(bench):
     bench.model.script = lambda request: Say("Refused.") if request.results else Shell("touch made")
     outcome = bench.run(agents.get("opencode"), "go", mode="prompt")
     assert "permission-mode opencode auto" in outcome.advice and not (bench.worktree / "made").exists()
-
-
-def test_a_failed_request_fails_the_run(bench):
-    bench.model.script = lambda request: Fail(400)
-    assert "scripted failure 400" in bench.run(agents.get("opencode"), "go").error
 
 
 def test_a_read_goes_just_before_a_permission_and_cancelling_ends_the_command(world, bench):

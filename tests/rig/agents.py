@@ -96,6 +96,10 @@ def _opencode(home, url):
         "snapshot": False,
     }
     _write(home / "opencode.json", json.dumps(settings))
+    # As after its first start. Otherwise it loads npm each time, to fetch a library that only plugins use.
+    (home / ".config/opencode/node_modules").mkdir(parents=True, exist_ok=True)
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    _write(home / ".config/opencode/package-lock.json", json.dumps(installed))
     off = " ".join(f"OPENCODE_DISABLE_{part}=1" for part in ("MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"))
     config, native = (shlex.quote(str(path)) for path in (home / "opencode.json", program("opencode")))
     _write(
