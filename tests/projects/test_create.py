@@ -175,6 +175,7 @@ def test_large_files_are_whole_or_else_pointers(world):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("form", [["--issue", "1"], ["https://github.com/acme/widgets/issues/1#issuecomment-2"]])
+@pytest.mark.unproved
 def test_issue_is_the_task_and_the_pull_request_closes_it(world, form):
     world.origin.add_issue("Login hangs", "On slow networks.").comments.append(Comment(7, "eve", "Me too\r\nOn 3G", 0))
     world.relay(*form, "--no-launch", "--workflow", "quick")

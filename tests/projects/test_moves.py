@@ -53,7 +53,12 @@ def test_branch_name_prefix_and_starting_folder(world):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("state.json", ""), ("state.json", None), ("manifest.json", '{"format": 1, "slug": "ta'), ("manifest.json", None)],
+    [
+        ("state.json", ""),
+        pytest.param("state.json", None, marks=pytest.mark.unproved),
+        pytest.param("manifest.json", '{"format": 1, "slug": "ta', marks=pytest.mark.unproved),
+        pytest.param("manifest.json", None, marks=pytest.mark.unproved),
+    ],
 )
 def test_damaged_record_is_rebuilt_with_its_pull_request(world, name, content):
     project = world.new("Task", *QUICK)
@@ -101,6 +106,7 @@ def test_branch_and_worktree_that_were_both_deleted_come_back_with_the_last_comm
     assert project.git("rev-parse", "HEAD") == tip
 
 
+@pytest.mark.unproved
 def test_resume_stops_when_the_work_cannot_be_found_or_is_checked_out_elsewhere(world):
     project = world.new("Task", *QUICK).advance("review")
     tip = project.git("rev-parse", "HEAD")

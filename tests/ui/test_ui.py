@@ -239,6 +239,7 @@ def test_conflicts_an_adoption_and_a_stacks_odd_layers_read_as_in_the_terminal(w
         assert all(each in printed for each in words), printed
 
 
+@pytest.mark.unproved
 def test_an_archived_project_keeps_its_review_its_waiver_and_its_cost(world, page):
     project = world.new("Task", "--workflow", "quick").advance("validate")
     project.relay("phase", "done", "validate", "--override", "It needs a printer")

@@ -74,17 +74,19 @@ def test_from_failed_ci_to_merge_with_codex_in_its_sandbox(world, watching):
     assert log.count("woke") == 2 and "merged" in log and "Why three" not in log
 
 
+@pytest.mark.unproved
 def test_headless_run_takes_the_work_when_asked_to(world, watching):
     pull = world.new(TASK, *QUICK).publish()
     world.model.play(fixer)
     world.relay("pr", "watch", "start", SLUG, "--fix")
-    thread = pull.comment_on("with_add_retry_logic.py", 1, "Why?")
+    thread = pull.comment_on(f"{SLUG}.md", 1, "Why?")
     wait_until(lambda: thread.resolved or world.model.check())
     assert "name: pr-monitor" in world.model.requests[0].text
     wait_until(lambda: world.json("status", SLUG)["session"] == "gone")
     assert world.json("inbox", "-p", SLUG) == []
 
 
+@pytest.mark.unproved
 def test_one_process_serves_all_returns_on_resume_and_gives_way_to_a_newer_relay(world, watching):
     first, second = (world.new(task, *QUICK) for task in ("One task", "Two task"))
     for project in (first, second):
@@ -143,6 +145,7 @@ def test_rebase_stops_at_a_conflict_and_a_failing_fix_is_not_pushed(world):
     assert "failed with exit code 1" in project.relay("pr", "push", code=1).stderr and pull.head_sha == head
 
 
+@pytest.mark.unproved
 def test_rerun_and_reply_by_hand(world):
     project = world.new(TASK, *QUICK)
     pull = project.publish()

@@ -45,6 +45,7 @@ def test_each_open_question_has_a_command_of_its_own(world):
 
 
 @pytest.mark.slow
+@pytest.mark.unproved
 def test_edited_requirements_reopen_the_review(world):
     project = world.new().advance()
     project.write("requirements.md", "Retry twice.\r\n\r\n")
@@ -65,6 +66,7 @@ def test_unread_message_holds_the_pull_request(world):
 
 
 @pytest.mark.agent
+@pytest.mark.unproved
 def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
     project = world.new("Task", *QUICK)
     project.publish()
@@ -83,6 +85,7 @@ def test_mail_that_a_headless_run_ignores_stays_in_sight(world):
     assert "1 message" not in world.relay().stdout
 
 
+@pytest.mark.unproved
 def test_finding_cannot_be_written_over_or_deleted_after_the_review_passed(world):
     project = world.new("Task", *QUICK).advance("review")
     project.review({"severity": "critical"})
@@ -156,6 +159,7 @@ def test_answer_settles_what_a_program_or_a_flow_asks(world):
     assert flows.ran(world) == ["build", "publish"]
 
 
+@pytest.mark.unproved
 def test_list_and_detail_name_the_same_phase(world):
     project = world.new("Task", *QUICK).advance()
     project.write("task.md", "Something else")

@@ -90,24 +90,30 @@ def test_killed_agent_resumes_the_same_conversation(world):
     assert (project.worktree / "draft.txt").read_text() == "half-done\n"
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world, how):
-    reached, release = threading.Event(), threading.Event()
+def test_interrupted_or_killed_relay_leaves_no_agent_and_another_agent_finishes(world):
+    def end_in_review(how, *args):
+        """Returns what Relay printed."""
+        reached, release = threading.Event(), threading.Event()
 
-    def stall_in_review(brief):
-        if phase_of(brief) == "review":
-            reached.set()
-            release.wait()
-            return None
-        return author.work(brief)
+        def stall_in_review(brief):
+            if phase_of(brief) == "review":
+                reached.set()
+                release.wait()
+                return None
+            return author.work(brief)
 
-    world.model.play(author.headless(stall_in_review))
-    process = world.spawn(TASK, "--headless", *QUICK)
-    wait_until(reached.is_set)
-    os.kill(process.pid, how)
-    wait_until(lambda: not world.processes())
-    release.set()
-    assert (f"To go on: relay resume {SLUG} --headless" in process.stdout.read()) == (how == signal.SIGINT)
+        world.model.play(author.headless(stall_in_review))
+        process = world.spawn(*args, "--headless")
+        wait_until(reached.is_set)
+        os.kill(process.pid, how)
+        wait_until(lambda: not world.processes())
+        release.set()
+        return process.stdout.read()
+
+    advice = f"To go on: relay resume {SLUG} --headless"
+    assert advice in end_in_review(signal.SIGINT, TASK, *QUICK)
+    assert advice not in end_in_review(signal.SIGKILL, "resume", SLUG)
+    assert phases_run(world) == ["implement", "review", "review"]
 
     world.model.requests.clear()
     world.model.play(author.headless())
@@ -117,6 +123,7 @@ def test_killed_relay_leaves_no_agent_and_another_agent_finishes(world, how):
     assert "Written by Claude Code." in assert_delivered(world).body
 
 
+@pytest.mark.unproved
 def test_conversation_that_is_gone_starts_afresh_at_the_same_phase(world):
     world.new(TASK).advance("review")
     world.model.script = lambda request: Say("Hello.")
