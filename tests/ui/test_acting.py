@@ -14,7 +14,8 @@ from tests.rig.web import STEPS, Server, chromium
 from tests.rig.world import wait_until
 
 expect.set_options(timeout=30_000)
-pytestmark = pytest.mark.browser
+# The group keeps them on one worker, so that Chromium starts once
+pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("acting")]
 QUICK = ("--workflow", "quick")
 
 
@@ -25,11 +26,17 @@ def serve(world):
     return pane, re.search(r"http://\S+#code=[\w-]{24}", pane.screen().replace("\n", ""))[0]
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
 @pytest.fixture
-def page(world):
-    """A browser that has opened the address which a person's terminal shows."""
-    with chromium() as browser:
-        opened = browser.new_context(viewport={"width": 1200, "height": 700}).new_page()
+def page(world, browser):
+    """A tab that has opened the address which a person's terminal shows."""
+    with browser.new_context(viewport={"width": 1200, "height": 700}) as context:
+        opened = context.new_page()
         opened.terminal, opened.address = serve(world)
         opened.origin = opened.address.partition("/?")[0]
         opened.goto(opened.address)
