@@ -58,7 +58,7 @@ def worker(slug, said):
         while "Finish: " in brief:
             finish = author.field(brief, "Finish").replace("phase run", "phase done")  # it is its own reviewer
             if author.phase_of(brief) == "implement":
-                finish = f"echo {words} > {slug}.txt && git add -A && git commit -qm Build && {finish}"
+                finish = f"echo {words} > {slug}.md && git add -A && git commit -qm Build && {finish}"
             elif command := author.work(brief):
                 finish = f"{command} && {finish}"
             brief = (yield Shell(f"{finish} 2>&1")).last
@@ -70,7 +70,7 @@ def worker(slug, said):
 @pytest.mark.long
 def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_everything(world):
     agents.trust_codex_hooks(world.home)
-    world.configure(watch_pull_requests=True, watch_pulse_seconds=0.5)
+    world.configure(watch_pull_requests=True, watch_pulse_seconds=2)
     said = set()
 
     def script(first):
@@ -112,6 +112,6 @@ def test_codex_lead_takes_a_diamond_through_a_question_a_change_and_a_kill_of_ev
     view = world.json("program", "status", "shop")
     assert view["status"] == "completed" and not view["patrol"]["active"] and not tabs()
     assert [(item["status"], item["cleaned"]) for item in view["items"]] == [("merged", True)] * 4
-    assert len(world.origin.pulls) == 4 and world.origin.git("show", "main:shop-w2.txt").strip() == "please"
+    assert len(world.origin.pulls) == 4 and world.origin.git("show", "main:shop-w2.md").strip() == "please"
     assert {request.agent for request in world.model.requests} == {"claude", "codex", "copilot"}
     assert "active, relayed by the lead" in world.relay("program", "history", "shop").stdout
