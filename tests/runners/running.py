@@ -18,7 +18,8 @@ STREAMS = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": sub
 
 def environment():
     own = {"PATH": f"{BIN}:{os.environ['PATH']}", "GOPROXY": "off", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    return {**os.environ, **own, "PYTHONDONTWRITEBYTECODE": "1"}
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"}  # that is this suite's
+    return {**inherited, **own, "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def run(root, command, selection=ALL_TESTS, env=None):
