@@ -18,7 +18,7 @@ export PYTHON
 # Without bytecode, every pytest worker compiles all the tests and all of Relay again.
 unexport PYTHONDONTWRITEBYTECODE
 
-# A distribution builds its Python with optimisation, and pyenv does not. That saves a third of the time spent in Python.
+# A distribution builds its Python with optimisation, and pyenv does not. That takes a third off a start of pytest or Relay.
 SYSTEM_PYTHON := /usr/bin/python3
 BIN := .venv/bin
 VENV := .venv/.installed
