@@ -54,7 +54,7 @@ def is_test(function):
 def emptied(path, old, new):
     """Return a file in which each changed test returns at once. None if no test's own lines changed."""
     source, before = syntax.Source(path, new), old.splitlines(keepends=True)
-    found = hunks.between(before, range(len(before)), source.lines, range(len(source.lines)))
+    found = hunks.of_files(before, source.lines)
     changed, edits, waiting = {row for hunk in found for row in hunk.new}, [], [source.root] if source.language else []
     for node in waiting:
         if node.type not in source.language.kinds.functions or not is_test(node):

@@ -17,13 +17,14 @@ def packages(files: Files) -> list[Package]:
 
 def _package(files: Files, folder: str) -> Package:
     below, manifest = files.below(folder), files.read(join(folder, "composer.json"))
-    runner = "pest" if "pestphp/pest" in table(parse_json(manifest), "require-dev") else "phpunit"
+    fields = parse_json(manifest)
+    runner = "pest" if "pestphp/pest" in table(fields, "require-dev") else "phpunit"
     if any(name in below for name in SETTINGS):
         checks = [runner]
     else:
         places = {path.partition("/")[0] for path in below if path.endswith("Test.php")}
         checks = [f"{runner} {place}" for place in ("tests", "test", "Tests") if place in places]
-    own_name = parse_json(manifest).get("name")
+    own_name = fields.get("name")
     return Package(
         ecosystem="php",
         folder=folder,
@@ -32,22 +33,18 @@ def _package(files: Files, folder: str) -> Package:
         prepare=("composer install --no-interaction --no-progress",) if manifest else (),
         manifests=tuple(join(folder, name) for name in ("composer.json", "composer.lock") if name in below),
         names=(own_name,) if isinstance(own_name, str) else (),
-        installs_into="vendor" if manifest and _vendor(manifest) == "vendor" else None,
+        installs_into="vendor" if manifest and _vendor(fields) == "vendor" else None,
         outputs=("composer.lock", ".phpunit.result.cache", ".phpunit.cache"),
     )
 
 
-def _vendor(manifest: str) -> str:
-    return posixpath.normpath(str(table(parse_json(manifest), "config").get("vendor-dir", "vendor")))
+def _vendor(fields: object) -> str:
+    return posixpath.normpath(str(table(fields, "config").get("vendor-dir", "vendor")))
 
 
 def activate(package: Package, checkout: Path) -> Activation:
-    manifest = text_of(checkout / package.folder / "composer.json")
-    programs = (
-        checkout
-        / package.folder
-        / str(table(parse_json(manifest), "config").get("bin-dir", f"{_vendor(manifest)}/bin"))
-    )
+    fields = parse_json(text_of(checkout / package.folder / "composer.json"))
+    programs = checkout / package.folder / str(table(fields, "config").get("bin-dir", f"{_vendor(fields)}/bin"))
     return Activation([programs] if programs.is_dir() else [])
 
 

@@ -25,6 +25,11 @@ class Match(NamedTuple):
     size: int
 
 
+def of_files(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
+    """Compare every line."""
+    return between(old, range(len(old)), new, range(len(new)))
+
+
 def between(old: Sequence[bytes], of_old: Sequence[int], new: Sequence[bytes], of_new: Sequence[int]) -> list[Hunk]:
     """Compare the numbered lines. Blank ones are not matched, as they would cut one edit into meaningless parts."""
     before, after = [n for n in of_old if old[n].strip()], [n for n in of_new if new[n].strip()]

@@ -170,9 +170,8 @@ class FileLines(Record):
     fact: Literal["lines"] = "lines"
     path: str
     changed: list[int]
-    ran: list[StatementRun] = Field(
-        default_factory=list
-    )  # a changed line that is in none of these does nothing by itself
+    # A changed line that is in none of these does nothing by itself.
+    ran: list[StatementRun] = Field(default_factory=list)
     is_unread: bool = False
 
 

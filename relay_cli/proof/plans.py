@@ -116,7 +116,7 @@ def _ranked(found: Sequence[Mutation]) -> list[Mutation]:
 
 
 def _changed_lines(old: Source, new: Source) -> list[int]:
-    found = hunks.between(old.lines, range(len(old.lines)), new.lines, range(len(new.lines)))
+    found = hunks.of_files(old.lines, new.lines)
     return [number + 1 for hunk in found for number in hunk.new if new.lines[number].strip()]
 
 

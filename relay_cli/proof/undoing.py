@@ -110,7 +110,7 @@ class EditedFile:
 
 def of_data(old: Source, new: Source) -> Iterator[Mutation]:
     """Undo each edit to a file that is not code."""
-    found = hunks.between(old.lines, range(len(old.lines)), new.lines, range(len(new.lines)))
+    found = hunks.of_files(old.lines, new.lines)
     for group in [found] if len(found) > MOST_DATA_HUNKS else [[hunk] for hunk in found]:
         undone = _mutation(old, new, None, group, [_mutant(new, hunks.undoing(group, old.lines))])
         yield replace(undone, kind="undone" if old.text else "emptied", is_new=not old.text, is_data=True)
