@@ -56,6 +56,7 @@ class CheckVerdict:
     is_local: bool  # the changed code is known to have come from this checkout
     redirect: Mapping[str, str]  # what it took, or would take, to make that so
     ruling: Ruling | None = None
+    adds_chosen_files: bool = False  # see `RunnerReport`
 
     @property
     def counts(self) -> dict[str, int] | None:
@@ -222,7 +223,8 @@ def judge(ran: Ran, said: Sequence[RunnerReport], may_skip_all: bool = False) ->
     if not obstacle and ran.passed and statuses == {"skipped"} and not may_skip_all:
         obstacle = Obstacle("every test was skipped", "Give the tests what they need", is_lack_of_tests=True)
     is_local = not misplaced and any(each.is_local for each in said)
-    return CheckVerdict(ran, cases, obstacle, is_local, misplaced.redirect if misplaced else {})
+    redirect, adds = misplaced.redirect if misplaced else {}, any(each.adds_chosen_files for each in said)
+    return CheckVerdict(ran, cases, obstacle, is_local, redirect, adds_chosen_files=adds)
 
 
 def describe_counts(counts: Mapping[str, int] | None) -> str:

@@ -238,14 +238,14 @@ def blobs(cwd: Path, hashes: Sequence[str]) -> Generator[bytes, None, None]:
     with tempfile.TemporaryFile() as wanted:
         wanted.write("".join(f"{blob}\n" for blob in hashes).encode())
         wanted.seek(0)
-        handle = _cat_file(cwd, wanted)
+        handle = _cat_file(cwd, wanted, "--buffer")
         with handle.proc as process:
             for blob in hashes:
                 yield _next_blob(cwd, process.stdout, blob)
 
 
-def _cat_file(cwd: Path, stdin: int | IO[bytes]) -> Any:  # GitPython's own reader knows only SHA-1
-    return _runner()(cwd).execute(["git", "cat-file", "--batch"], as_process=True, istream=stdin)
+def _cat_file(cwd: Path, stdin: int | IO[bytes], *options: str) -> Any:  # GitPython's own reader knows only SHA-1
+    return _runner()(cwd).execute(["git", "cat-file", "--batch", *options], as_process=True, istream=stdin)
 
 
 def _next_blob(cwd: Path, output: IO[bytes], blob: str) -> bytes:

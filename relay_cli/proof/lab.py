@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from relay_cli import languages
 from relay_cli.checkouts import layout
 from relay_cli.checkouts.preparation import Unready
 from relay_cli.checkouts.scratch import Blueprint, Isolation
@@ -64,6 +63,7 @@ class Lab:
         self._seconds = {entry.run: request.passed[run] for run, entry in wanted.items() if run in request.passed}
         self._memory = 0
         self._takes_probes = True
+        self._adds_chosen_files = False
         self._lock = threading.RLock()
 
     @cached_property
@@ -114,15 +114,25 @@ class Lab:
                 result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
 
+    def sound_in_any_company(self, only: TestFiles) -> Result:
+        """Like `sound`, but these files' part of a clean run of every test will do."""
+        whole = self._clean_whole_run()
+        if only is None or self.has_run(only) or not (whole and all(case.file for case in whole.cases)):
+            return self.sound(only)
+        return replace(whole, cases=[case for case in whole.cases if case.file in only])
+
+    def _clean_whole_run(self) -> Result | None:
+        """The run of every test, if it has named each one that choosing files could run."""
+        whole = self.sound_runs.get(None)
+        is_complete = whole and whole.cases and self.names_every_test and not self._adds_chosen_files
+        return whole if whole and whole.is_clean and is_complete else None
+
     def _whole_run_of(self, only: TestFiles) -> Result | None:
         """The clean run of every test, if choosing these files would leave none of them out."""
-        whole, chosen = self.sound_runs.get(None), set(only or ())
-        if not (whole and whole.is_clean and whole.cases and self.names_every_test):
+        if not (whole := self._clean_whole_run()):
             return None
-        if any(language and language.runs_in_node for language in map(languages.of, chosen)):
-            return None  # Jest and Vitest add the chosen files to those that their command names, and so may run more
         every = {*self.versions.all_test_files(self.versions.new), *(case.file for case in whole.cases)}
-        return whole if every <= chosen else None
+        return whole if every <= set(only or ()) else None
 
     def _run_sound(self, only: TestFiles) -> Result:
         """Run with the probes in place. A failure must repeat without them to count."""
@@ -180,6 +190,7 @@ class Lab:
 
     def _learn(self, finished: Finished) -> None:
         for entry, verdict in finished.verdicts:
+            self._adds_chosen_files |= verdict.adds_chosen_files
             if verdict.cases is not None:
                 self.naming.add(entry.run)
             if verdict.ran.code is not None and not verdict.ran.is_out_of_memory:

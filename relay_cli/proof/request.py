@@ -14,7 +14,7 @@ from relay_cli.git.repository import tree_of
 from relay_cli.proof.model import Report, digest
 from relay_cli.text import Progress
 
-ENGINE = 6  # raise it when the same change could get another report, so that stored ones are made again
+ENGINE = 7  # raise it when the same change could get another report, so that stored ones are made again
 
 
 @dataclass(frozen=True)

@@ -57,10 +57,10 @@ def _tests(element: Any, suites: tuple[str, ...] = ()) -> Iterator[tuple[Any, tu
 def _case(test: Any, attributes: Mapping[str, str], suites: tuple[str, ...]) -> Case:
     # node:test gives every test the class "test", so only its suites tell it from another of the same name.
     name = ".".join(filter(None, (*(suites if test.classname == "test" and suites else [test.classname]), test.name)))
-    said = {re.sub(r"[\W_]", "", attributes.get(key, "").lower()) for key in ("status", "result")}
-    if test.is_passed and not test.is_skipped:  # GoogleTest and CTest may say otherwise in an attribute alone
+    said = {re.sub(r"[\W_]", "", attributes[key].lower()) for key in ("status", "result") if key in attributes}
+    if not (results := test.result):  # GoogleTest and CTest may say otherwise in an attribute alone
         return Case(name, "failed" if said & _FAILED else "skipped" if said & _NOT_RUN else "passed")
-    result = test.result[0]
+    result = results[0]
     message, trace = result.message or "", result.text or ""
     if test.is_skipped:
         return Case(name, "skipped", message=message_of(message or trace))

@@ -39,7 +39,8 @@ def read(run: CheckRun, packages: Sequence[Package], output: str) -> RunnerRepor
     cases = _cases(run)
     if cases is None and re.search(_NO_TESTS, output):
         cases = []
-    return node_modules.conclude(run, packages, output, cases)
+    found = node_modules.conclude(run, packages, output, cases)
+    return replace(found, adds_chosen_files=(run.reports / "adds-files").exists())
 
 
 def reports(run: CheckRun, suffix: str) -> list[Path]:

@@ -113,6 +113,7 @@ class RunnerReport:
     is_local: bool = False  # the changed code is known to have come from `checkout`
     elsewhere: str | None = None  # "humanize was imported from /home/me/humanize/src"
     redirect: Mapping[str, str] = field(default_factory=dict)  # folders to put first in these variables, to mend that
+    adds_chosen_files: bool = False  # to those that its command names, so a `Selection` may make it run more
 
 
 class Runner(Protocol):

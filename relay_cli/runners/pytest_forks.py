@@ -25,6 +25,22 @@ ENDED = "the process ended"  # only a fresh one shows whether it crashed or was 
 PATIENCE = 5  # seconds for one test
 
 
+class Listener:
+    """Hears, in a fork, how a test has ended."""
+
+    has_failed, error = False, ""
+
+    def pytest_runtest_logreport(self, report: "Any") -> None:
+        self.has_failed = self.has_failed or report.failed
+
+    def pytest_runtest_makereport(self, call: "Any") -> None:
+        if call.excinfo and not self.error:
+            self.error = call.excinfo.exconly()[:500]
+
+
+LISTENER = Listener()
+
+
 def pytest_load_initial_conftests(early_config: "Any", args: "list[str]") -> None:
     if FOLDER and early_config.pluginmanager.hasplugin("xdist"):
         args.append("-n0")
@@ -39,6 +55,8 @@ def pytest_runtestloop(session: "Any") -> "bool | None":
         mutants = json.load(file)
     items = {item.nodeid: item for item in session.items}
     functions = loaded_functions({os.path.realpath(mutant["path"]) for mutant in mutants})
+    session.config.option.tbstyle = "native"  # for a failure in a fixture
+    session.config.pluginmanager.register(LISTENER)
     if hasattr(gc, "freeze"):
         gc.freeze()  # or each fork would copy every page that its first collection looks at
     for mutant in mutants:
@@ -71,7 +89,7 @@ def judge(mutant: "dict[str, Any]", tests: "list[Any]", functions: "dict[str, li
     with open(path, "rb") as file:
         sound = file.read()
     broken = sound[: mutant["start"]] + mutant["replacement"].encode("latin-1") + sound[mutant["end"] :]
-    swaps = swaps_for(path, sound, broken, functions.get(path, []))
+    swaps = swaps_for(path, *what_differs(sound, broken), functions.get(path, []))
     if swaps is None:
         return None
     write(path, broken)
@@ -90,6 +108,28 @@ def judge(mutant: "dict[str, Any]", tests: "list[Any]", functions: "dict[str, li
 def write(path: str, text: bytes) -> None:
     with open(path, "wb") as file:
         file.write(text)
+
+
+def what_differs(sound: bytes, broken: bytes) -> "tuple[bytes, bytes]":
+    """Blank out the classes and functions that are the same in both, since compiling a long file takes long."""
+    old, new = sound.splitlines(keepends=True), broken.splitlines(keepends=True)
+    if len(old) != len(new):  # so those below the mutant have other line numbers now
+        return sound, broken
+    for rows in definitions(sound):
+        if old[rows] == new[rows]:
+            old[rows] = new[rows] = [b"\n"] * len(old[rows])
+    return b"".join(old), b"".join(new)
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def definitions(text: bytes) -> "list[slice]":
+    """The rows of each class and function at the top of a file. Before Python 3.8, where one ends is not known."""
+    try:
+        found = [node for node in ast.parse(text).body if hasattr(node, "decorator_list")]
+    except (SyntaxError, ValueError):
+        return []
+    starts = [min(each.lineno for each in [node, *node.decorator_list]) - 1 for node in found]
+    return [slice(start, getattr(node, "end_lineno", start)) for start, node in zip(starts, found)]  # noqa: B905
 
 
 def swaps_for(path: str, sound: bytes, broken: bytes, functions: "list[Any]") -> "list[tuple[Any, Any]] | None":
@@ -113,7 +153,6 @@ def swaps_for(path: str, sound: bytes, broken: bytes, functions: "list[Any]") ->
     return swaps
 
 
-@functools.lru_cache(maxsize=4)
 def compiled(path: str, text: bytes) -> "tuple[dict[Any, Any], str]":
     """A file's functions, and what runs when it is imported: all but their bodies."""
     module = ast.parse(text)
@@ -168,28 +207,15 @@ def in_fork(tests: "list[Any]", swaps: "list[tuple[Any, Any]]") -> "tuple[int, s
 
 
 def run_tests(tests: "list[Any]", swaps: "list[tuple[Any, Any]]", pipe: int) -> None:
-    write_to_pipe, reports = os.write, []
-
-    class Listener:
-        def pytest_runtest_logreport(self, report: "Any") -> None:
-            reports.append(report)
-
-        def pytest_runtest_makereport(self, call: "Any") -> None:
-            if call.excinfo:
-                errors.append(call.excinfo.exconly()[:500])
-
-    errors: list[str] = []
+    write_to_pipe = os.write  # a test may replace it
     for function, code in swaps:
         function.__code__ = code
-    config = tests[0].config
-    config.option.tbstyle = "native"  # for a failure in a fixture
-    config.pluginmanager.register(Listener())
     for test, following in zip(tests, [*tests[1:], None]):  # noqa: B905
-        del errors[:]
+        LISTENER.error = ""
         test.repr_failure = lambda *error, **style: "failed"  # a traceback takes longer to make than most tests to run
-        config.hook.pytest_runtest_protocol(item=test, nextitem=following)
-        if any(report.failed for report in reports):
-            write_to_pipe(pipe, b"!" + (errors[0] if errors else "failed").encode("utf-8", "replace") + b"\0")
+        test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        if LISTENER.has_failed:
+            write_to_pipe(pipe, b"!" + (LISTENER.error or "failed").encode("utf-8", "replace") + b"\0")
             return
         write_to_pipe(pipe, b".")
     write_to_pipe(pipe, b"\0")

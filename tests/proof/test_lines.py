@@ -190,6 +190,15 @@ def test_forks_and_fresh_processes_agree(world, prove):
     assert {path for path, _, *result in results(forked) if result == ["result", "caught"]} == set(base)
 
 
+def test_mutants_are_put_in_their_places_where_git_changes_line_ends(prove):
+    code = "\n" * 10 + "def rate():\n    a = 3333\n    return 1\n"
+    tests = "import client\n\n\ndef test_rate():\n    assert client.rate() == 1\n"
+    base = {"client.py": code.replace("return 1", "pass"), ".gitattributes": "*.py text eol=crlf\n"}
+    proof = prove(code, tests, base=base | {"tests/test_client.py": "import client\n"})
+    forks = [fact for fact in facts(proof, "broken") if "forks" in fact["log"]]
+    assert [(fact["kind"], fact["outcome"]) for fact in forks] == [("result", "caught")] and not kinds(proof)
+
+
 def test_later_commit_runs_only_the_tests_that_it_adds_and_none_for_docs(world, prove):
     weak = f"{TESTS}{FIX_TEST}\n\ndef test_rate():\n    client.rate()\n"
     slow = "import os\n\n\ndef test_other():\n    assert not os.getenv('AGAIN')\n"

@@ -18,9 +18,11 @@ def run(lab: Lab) -> list[Observation]:
     versions, only = lab.versions, lab.versions.old_test_files()
     if (tree := versions.new_code_old_tests) is None:
         return []
-    new = lab.sound(versions.new_test_files() if only else None)
-    scenario = Scenario("old-tests", tree, only)
+    new_files, scenario = versions.new_test_files() if only else None, Scenario("old-tests", tree, only)
+    new = lab.sound_in_any_company(new_files)
     old = new if new.mishap else lab.run(scenario)
+    if not old.is_clean or {case.file for case in old.cases} - {*(only or ())}:
+        new = lab.sound(new_files)  # these files may fail by themselves in their new form too, or the runner ran others
     if old.mishap and (new.mishap or old.mishap in ("no time", "killed")):
         return [NotTried(part="old tests", cause=old.mishap, detail=old.problem, log=old.log)]
     broken: set[str] = set()

@@ -2,7 +2,7 @@
 "use strict";
 const Module = require("module");
 const { hasOption, addOptions, dropFlags } = require("./options.cjs");
-const { selection, claim, save } = require("./report.cjs");
+const { selection, claim, noteThatItAddsFiles, save } = require("./report.cjs");
 
 function resultsOf({ testFilePath: file, testResults: tests, testExecError, failureMessage }) {
   const results = tests.map(({ fullName, status, failureMessages }) => {
@@ -31,6 +31,7 @@ function watchResults() {
 function jest(...more) {
   if (hasOption(/^--(listTests|showConfig)/)) return;
   claim();
+  noteThatItAddsFiles();
   dropFlags(/^--watch(All)?(=.*)?$/);
   addOptions(...more);
   const patterns = selection().only.map((file) => file.replace(/[^\w/-]/g, "\\$&"));

@@ -19,6 +19,11 @@ function claim() {
   fs.writeFileSync(`${stem}.folder`, process.cwd());
 }
 
+// For a runner that takes the chosen files in addition to those that its command names.
+function noteThatItAddsFiles() {
+  fs.writeFileSync(path.join(reports, "adds-files"), "");
+}
+
 // Anything can be thrown.
 function describe(error) {
   return typeof error === "string" ? error : `${error.name}: ${error.message}`;
@@ -35,4 +40,4 @@ function save(results) {
 const { writeFileSync } = fs; // tests may replace these two
 const { stringify } = JSON;
 
-module.exports = { selection, claim, describe, save };
+module.exports = { selection, claim, noteThatItAddsFiles, describe, save };

@@ -5,7 +5,7 @@ const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const { hasOption, addOptions, dropFlags } = require("./options.cjs");
-const { selection, claim, save } = require("./report.cjs");
+const { selection, claim, noteThatItAddsFiles, save } = require("./report.cjs");
 const switches = require("./switches.cjs");
 
 const STATUSES = { pass: "passed", fail: "failed" };
@@ -78,6 +78,7 @@ function watchResults(exported) {
 function vitest(folder) {
   if (/^(bench|list|init)$/.test(process.argv[2])) return;
   claim();
+  noteThatItAddsFiles();
   dropFlags(/^(--watch(=.*)?|-w)$/);
   if (!hasOption(/^--run(=.*)?$/)) addOptions("--run"); // which also overrules the commands `watch` and `dev`
   if (switches.areWanted) dropFlags(/^--coverage(\.enabled)?(=.*)?$/);
