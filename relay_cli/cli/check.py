@@ -1,18 +1,36 @@
 """`relay check`."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.evidence import kept_checks
 from relay_cli.projects import catalog, checks, questions
 from relay_cli.store import caller
 
 app = typer.Typer()
+
+
+class CheckView(TypedDict):
+    run: str
+    tree: str
+    passed: bool
+    outcome: str
+    attempts: int
+    seconds: float
+    log: str
+    remedy: str | None
+    counts: dict[str, int] | None
+    failing: list[str]
+    is_local: bool
+    on_base: bool
+    advice: str | None
+    is_excused: bool
 
 
 @app.command()
@@ -54,7 +72,7 @@ def check(
     confirm = options.confirm_setup(yes) if prepare or yes else None
     results = checks.run_on_base(found, stream) if base else checks.run(found, stream, confirm=confirm)
     if as_json:
-        emit_json({"passed": all(r.lets_pass for r in results), "checks": [r.model_dump() for r in results]})
+        emit_json({"passed": all(r.lets_pass for r in results), "checks": [fields_of(CheckView, r) for r in results]})
     elif results:
         say("\n" + "\n".join(f"{r.run}: {checks.describe(r)} ({r.seconds:.1f} s)" for r in results))
     elif none is not None:

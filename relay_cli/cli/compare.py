@@ -15,8 +15,9 @@ from relay_cli.cli import options
 from relay_cli.cli.options import ProjectOption, YesOption
 from relay_cli.cli.output import JsonOption, emit_json, has_terminal, notice, say
 from relay_cli.comparisons import differences, sides
-from relay_cli.comparisons.model import Comparison, SideResult
+from relay_cli.comparisons.model import Comparison, ComparisonView, SideResult
 from relay_cli.comparisons.sides import CommandOrPage
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.projects import catalog
 from relay_cli.store import caller
@@ -64,7 +65,7 @@ def compare(
     if seen.before.exit_code is None and seen.after.exit_code is None:
         raise RelayError(f"both sides ran for {timeout:g} s without ending", "the same command with a longer --timeout")
     if as_json:
-        emit_json(seen.model_dump(exclude={"is_steady"}) | {"regression": seen.is_regression})
+        emit_json({**fields_of(ComparisonView, seen), "regression": seen.is_regression})
     else:
         _show(seen)
     raise typer.Exit(0 if seen.result == "same" else 1)

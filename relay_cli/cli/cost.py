@@ -7,10 +7,12 @@ import typer
 from relay_cli import agents
 from relay_cli.cli.options import complete_program, complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
+from relay_cli.config.models import fields_of
 from relay_cli.programs import records as programs
 from relay_cli.projects import catalog, costs
 from relay_cli.projects.costs import View
 from relay_cli.runs import limits as usage_limits
+from relay_cli.runs.limits import LimitFields
 from relay_cli.store.clock import stamp
 from relay_cli.text import counted, dollars
 
@@ -91,5 +93,5 @@ def limits(
         usage_limits.clear(name)
     reached = [limit for name in agents.known() for limit in usage_limits.every(name)]
     if as_json:
-        return emit_json([limit.model_dump() | {"until": stamp(limit.until)} for limit in reached])
+        return emit_json([{**fields_of(LimitFields, limit), "until": stamp(limit.until)} for limit in reached])
     return say("\n".join(f"{limit}: {limit.message}" for limit in reached) or "No agent is held back.")

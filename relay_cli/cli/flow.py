@@ -10,10 +10,12 @@ import typer
 from relay_cli.cli import runs as run_log
 from relay_cli.cli.options import AnswerOption, WaitOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.config.models import fields_of
 from relay_cli.errors import UsageError
 from relay_cli.flows import FlowResult, loading, resume_flow, run_flow, scaffold
 from relay_cli.flows.runs import JOBS
 from relay_cli.runs import limits
+from relay_cli.runs.outlines import OutlineView
 
 app = typer.Typer(help="Your own durable pipelines.\n\nExample: relay flow run notes/flow.py --input topic=retries")
 
@@ -37,7 +39,7 @@ def check(
     flow = loading.load(file)
     outline = flow.outline()
     if as_json:
-        return emit_json({"name": flow.name, "version": flow.version, **outline.model_dump()})
+        return emit_json({"name": flow.name, "version": flow.version, **fields_of(OutlineView, outline)})
     return say(outline.mermaid() if mermaid else f"{flow.name} {flow.version} is valid.\n\n{outline.text()}")
 
 

@@ -12,10 +12,12 @@ from relay_cli.cli import options
 from relay_cli.cli.agent_option import AgentArgOption, AgentOption, EffortOption, ModelOption, choice_of
 from relay_cli.cli.options import ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, choices
 from relay_cli.projects.records import Project
 from relay_cli.store import caller
+from relay_cli.views.model import PullView
 from relay_cli.workflow import briefs, phases, transitions
 from relay_cli.workflow.phase import Phase
 
@@ -105,5 +107,5 @@ def _show_next(project: Project, as_json: bool, wanted: str | None = None) -> No
         return emit_json({**asdict(brief), "text": brief.render()}) if as_json else say(brief.render())
     url = (pull := project.state().pr) and pull.url
     if as_json:
-        return emit_json({"project": project.slug, "phase": None, "pr": pull and pull.model_dump()})
+        return emit_json({"project": project.slug, "phase": None, "pr": pull and fields_of(PullView, pull)})
     return say(f"Every phase of {project.slug} is done{f': {url}' if url else '.'}")

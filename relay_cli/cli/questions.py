@@ -10,6 +10,7 @@ from relay_cli.cli import flow, options
 from relay_cli.cli.options import AnswerOption, ProjectOption
 from relay_cli.cli.output import JsonOption, emit_json, notice, say
 from relay_cli.cli.start import launch
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError, UsageError
 from relay_cli.overview import questions as open_questions
 from relay_cli.programs import records as programs
@@ -17,6 +18,7 @@ from relay_cli.projects import catalog, questions
 from relay_cli.projects.records import Project
 from relay_cli.runs import log
 from relay_cli.text import one_line
+from relay_cli.views.model import QuestionFields
 
 app = typer.Typer()
 
@@ -36,7 +38,7 @@ def ask(
     found = catalog.find_active(project)
     asked = questions.ask(found, options.text_or_stdin(question, TEXT_LIMIT))
     if as_json:
-        emit_json(asked.model_dump())
+        emit_json(fields_of(QuestionFields, asked))
     elif found.manifest.questions_to:
         say(f"Sent to {found.manifest.questions_to} as question {asked.id}. End your turn: the answer will wake you.")
     elif os.environ.get("RELAY_PHASE"):
@@ -109,4 +111,4 @@ def _answer_project(
         notice("Go on with: relay phase next")
     elif then != "woken":
         notice(f"Go on with: relay resume {project.slug}")
-    return emit_json(answered.model_dump()) if as_json else None
+    return emit_json(fields_of(QuestionFields, answered)) if as_json else None

@@ -185,7 +185,7 @@ def _row(layer: views.LayerView) -> list[str]:
     return [
         f"{'●' if layer['merged'] else '○'} {layer['slug']}",
         views.standing(layer),
-        layer["pr"]["url"] if layer["pr"] else "",
+        (layer["pr"] and layer["pr"]["url"]) or "",
         (seen and seen["checks"]) or "",
         ("approved" if seen["approved"] else "not yet") if seen else "",
         "" if layer["session"] == "gone" else presence.describe(layer),

@@ -133,13 +133,14 @@ def _checking(check: Json) -> str:
 
 def _show_one(view: ProjectView, change: ChangeView | None) -> None:
     say(f"{view['slug']}: {view['title']}\n")
+    choice = view["choices"].get(view["agent"])
     facts = {
         "branch": f"{view['branch']}, from {view['base_branch']}",
         "adopted": summary.adoption(view),
         "worktree": view["worktree"],
         "files": view["dir"],
         "agent": f"{view['agent']} ({presence.describe(view)})",
-        "model": " ".join(filter(None, map(view["choices"].get(view["agent"], {}).get, ("model", "effort")))),
+        "model": choice and " ".join(filter(None, (choice["model"], choice["effort"]))),
         "now": view["activity"] and f"{view['activity']['text']} ({age(view['activity']['time'])} ago)",
         "checking": view["checking"] and _checking(view["checking"]),
         "not ready": view["unready"],

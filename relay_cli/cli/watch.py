@@ -9,6 +9,7 @@ import typer
 from relay_cli.actions import handlers
 from relay_cli.cli.options import complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
 from relay_cli.projects import catalog, hosting, watches
 from relay_cli.projects.records import Project
@@ -94,7 +95,7 @@ def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
     assert found
     found.ready &= not (watch and watch.hold)
     if as_json:
-        return emit_json(found.model_dump(mode="json", exclude=set() if for_person else {"for_person"}))
+        return emit_json(fields_of(digests.PersonsDigestView if for_person else digests.DigestView, found))
     stale = f"This may be out of date: {watch.error}\n\n" if watch and watch.error else ""
     say(stale + digests.render(found, for_person=for_person))
     if found.items and (owner := project.manifest.owner) and caller.session() == owner:

@@ -1,6 +1,6 @@
 """What a comparison saw, as data."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from relay_cli import credentials
 from relay_cli.config.models import Record
@@ -61,3 +61,18 @@ class Comparison(Record):
 
     def shortened(self) -> "Comparison":
         return self.model_copy(update={"before": self.before.shortened(), "after": self.after.shortened()})
+
+
+class SideView(TypedDict):
+    exit_code: int | None
+    output: str
+    seconds: float
+    started: bool
+    status: int | None
+    picture: str | None
+
+
+class ComparisonView(TypedDict):
+    result: Result
+    before: SideView
+    after: SideView

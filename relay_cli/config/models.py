@@ -1,8 +1,9 @@
 """The base classes of stored records and of settings that people write."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import PurePosixPath
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_args, is_typeddict
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
@@ -30,8 +31,23 @@ def upgraded_by(upgrade: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
 
 
 def fields_of(keys: type[View], record: object) -> View:
-    """Return the attributes of a record that a `TypedDict` names, so that a view publishes no others."""
-    return cast(View, {key: getattr(record, key) for key in keys.__annotations__})
+    """Return the attributes of a record that a `TypedDict` names, at every depth, so a view publishes no others."""
+    view = {key: getattr(record, key) for key in keys.__annotations__}
+    for key, inner in _nested(cast(type, keys)):
+        if isinstance(part := view[key], list):
+            view[key] = [fields_of(inner, each) for each in part]
+        elif isinstance(part, dict):
+            view[key] = {name: fields_of(inner, each) for name, each in part.items()}
+        elif part is not None:
+            view[key] = fields_of(inner, part)
+    return cast(View, view)
+
+
+@cache
+def _nested(keys: type) -> list[tuple[str, Any]]:
+    """Return each key that holds another `TypedDict`, alone or in a list or a dict, with that type."""
+    kinds = keys.__annotations__.items()
+    return [(key, inner) for key, kind in kinds for inner in (kind, *get_args(kind)) if is_typeddict(inner)]
 
 
 class Strict(Record):

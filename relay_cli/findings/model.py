@@ -1,7 +1,7 @@
 """What a review finds, whether of a project's own change or of someone else's pull request."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from relay_cli.config.models import Record
 from relay_cli.git.changes import Change
@@ -40,6 +40,22 @@ class SeenFinding(Finding):
 
     tree: str  # the last that it was open on
     change: Change | None = None  # which had that tree
+
+
+class BaseFindingFields(TypedDict):
+    id: str
+    severity: str
+    status: str
+    path: str | None
+    line: int | None
+    reason: str | None
+
+
+class FindingFields(BaseFindingFields):
+    summary: str
+    command: str | None
+    page: str | None
+    command_reason: str | None
 
 
 def blockers(findings: Sequence[Finding]) -> list[Finding]:

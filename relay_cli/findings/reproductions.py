@@ -1,10 +1,10 @@
 """What a finding's command showed, and what follows from that."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pydantic import Field
 
-from relay_cli.comparisons.model import Comparison, SideResult
+from relay_cli.comparisons.model import Comparison, ComparisonView, SideResult, SideView
 from relay_cli.config.models import Record
 from relay_cli.findings.model import Finding
 
@@ -31,6 +31,19 @@ class Reproduction(Record):
     @property
     def what(self) -> str:
         return self.command or f"GET {self.page}"
+
+
+class ReplacedView(TypedDict):
+    what: str
+    reason: str
+
+
+class ReproductionView(TypedDict):
+    command: str | None
+    page: str | None
+    first: ComparisonView
+    latest: SideView
+    replaced: list[ReplacedView]
 
 
 def label(seen: Comparison | None) -> Label:

@@ -3,11 +3,13 @@
 import zlib
 
 from relay_cli.checkouts.consent import nobody_to_ask
+from relay_cli.config.models import fields_of
 from relay_cli.flows import templates
 from relay_cli.flows.kinds import Deliver
 from relay_cli.flows.work import Done, StepJob
 from relay_cli.projects import catalog, create, naming
 from relay_cli.runs import usage
+from relay_cli.views.model import PullView
 from relay_cli.workflow import drive
 
 
@@ -25,6 +27,6 @@ def run(step: Deliver, job: StepJob) -> Done:
     if project.state().phase:
         drive.in_subprocess(project, job.report, job.span.run_id, job.cancelled)
     pull, runs = project.state().pr, [event for event in project.timeline() if event["event"] == "ran"]
-    handoff = {"slug": project.slug, "branch": project.manifest.branch, "pr": pull and pull.model_dump()}
+    handoff = {"slug": project.slug, "branch": project.manifest.branch, "pr": pull and fields_of(PullView, pull)}
     spent = usage.total([usage.Total(run["input_tokens"], run["output_tokens"]) for run in runs])
     return Done(handoff, input_tokens=spent.input_tokens, output_tokens=spent.output_tokens)

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from relay_cli.views.model import Json, WatchView
+from relay_cli.views.model import Json, PullView, WatchView
 
 
 class ItemFields(TypedDict):
@@ -32,7 +32,7 @@ class ItemView(ItemFields):
     phase: str | None
     session: str | None
     launched: bool | None
-    pr: Json | None
+    pr: PullView | None
     watch: WatchView | None
 
 
@@ -97,10 +97,10 @@ class PlanFields(TypedDict):
     agent: str
     status: str
     created: str
+    decisions: list[DecisionView]
 
 
 class ProgramView(PlanFields):
-    decisions: list[DecisionView]
     dir: str
     goal: str
     lead: Json

@@ -5,7 +5,7 @@ from relay_cli.programs import children, contracts, model, needs, patrols, pools
 from relay_cli.programs.children import Child
 from relay_cli.programs.model import Item
 from relay_cli.programs.records import Program
-from relay_cli.programs.view_model import DecisionView, ItemFields, ItemView, LeadNeedView, PlanFields, ProgramView
+from relay_cli.programs.view_model import ItemFields, ItemView, LeadNeedView, PlanFields, ProgramView
 from relay_cli.sessions import presence
 
 
@@ -18,7 +18,6 @@ def view(program: Program) -> ProgramView:
     found = needs.of(plan, queue, seen)
     return {
         **fields_of(PlanFields, plan),
-        "decisions": [fields_of(DecisionView, decision) for decision in plan.decisions],
         "dir": str(program.dir),
         "goal": program.goal(),
         "lead": presence.view(program.slug),

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import TypedDict
 
 from pydantic import Field
 
@@ -12,7 +13,7 @@ from relay_cli.forges.model import PullId
 from relay_cli.forges.snapshots import PullSnapshot
 from relay_cli.projects import watches
 from relay_cli.pulls.attention import Assessment
-from relay_cli.pulls.items import DigestItem, Quote
+from relay_cli.pulls.items import DigestItem, DigestItemView, Quote
 from relay_cli.store import files, paths, records
 from relay_cli.store.clock import stamp
 from relay_cli.store.locks import locked
@@ -48,6 +49,23 @@ class Digest(Record):
     written: str
     items: list[DigestItem]
     for_person: list[DigestItem]
+
+
+class DigestView(TypedDict):
+    slug: str
+    url: str
+    number: int
+    state: str
+    head: str
+    base: str
+    checks_state: str
+    ready: bool
+    written: str
+    items: list[DigestItemView]
+
+
+class PersonsDigestView(DigestView):
+    for_person: list[DigestItemView]
 
 
 class Shown(Record):

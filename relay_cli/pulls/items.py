@@ -1,6 +1,6 @@
 """One thing on a pull request that needs attention."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pydantic import Field
 
@@ -33,3 +33,27 @@ class DigestItem(Record):
     thread: str | None = None
     quotes: list[Quote] = Field(default_factory=list)
     versions: list[str] = Field(default_factory=list)  # the comments that a reply answers
+
+
+class QuoteView(TypedDict):
+    author: str
+    body: str | None
+    open: bool
+
+
+class DigestItemView(TypedDict):
+    id: str
+    key: str
+    kind: Kind
+    summary: str
+    url: str | None
+    check: str | None
+    job: int | None
+    log: str | None
+    no_log: str | None
+    app_run: int | None
+    report: str | None
+    in_queue: bool
+    thread: str | None
+    quotes: list[QuoteView]
+    versions: list[str]

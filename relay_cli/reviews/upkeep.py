@@ -5,47 +5,66 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
+from relay_cli.findings.model import BaseFindingFields
 from relay_cli.forges.github import pulls, reviews
 from relay_cli.projects.archive import SweepResult
 from relay_cli.reviews import checkouts, records
 from relay_cli.reviews.records import PullReview
 from relay_cli.sessions import presence, registry
 from relay_cli.text import listed
-from relay_cli.views.model import Json
 
 
-class ReviewView(TypedDict):
-    pull: str
+class RoundView(TypedDict):
+    head: str
+    base: str
+    prepared: str
+    outcome: str | None
+    draft_url: str | None
+    focus: str | None
+    objections: list[str]
+
+
+class PullFindingView(BaseFindingFields):
+    body: str
+    head: str
+    start_line: int | None
+    side: str
+    raised: int
+    judged: str
+    delivered: bool
+    reworded: bool
+
+
+class ReviewFields(TypedDict):
     number: int
     url: str
     title: str
-    dir: str
     checkout: str
+    rounds: list[RoundView]
+    findings: list[PullFindingView]
+    awaits_user: bool
+
+
+class ReviewView(ReviewFields):
+    pull: str
+    dir: str
     address: str
     session: str
-    rounds: list[Json]
-    findings: list[Json]
     open: int
-    awaits_user: bool
     outcome: str | None
 
 
 def view(review: PullReview) -> ReviewView:
     record = review.require()
     return {
+        **fields_of(ReviewFields, record),
         "pull": str(review.pull),
-        "number": record.number,
-        "url": record.url,
-        "title": record.title,
         "dir": str(review.dir),
-        "checkout": record.checkout,
         "address": review.address,
         "session": presence.state(review.address),
-        "rounds": [each.model_dump() for each in record.rounds],
-        "findings": [each.model_dump() for each in record.findings],
         "open": sum(finding.is_open for finding in record.findings),
-        "awaits_user": record.awaits_user,
         "outcome": record.rounds[-1].outcome,
     }
 

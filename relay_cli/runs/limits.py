@@ -3,6 +3,7 @@
 import os
 import time
 from pathlib import Path
+from typing import TypedDict
 from urllib.parse import quote
 
 from relay_cli.agents.protocol import AgentAdapter, Fault
@@ -32,6 +33,15 @@ class Limit(Record):
         when = time.strftime("%H:%M" if is_today else "%b %d, %H:%M", time.localtime(self.until))
         which = f"{self.title}'s limit" + (f" on {self.model}" if self.model else "")
         return f"{which}, {'until' if self.is_reset_known else 'to be tried again at'} {when}"
+
+
+class LimitFields(TypedDict):
+    agent: str
+    title: str
+    is_reset_known: bool
+    message: str
+    model: str | None
+    holds_default: bool
 
 
 def note(agent: AgentAdapter, fault: Fault, model: str | None, message: str) -> Limit:

@@ -1,5 +1,7 @@
 """The shape of a flow or a graph, as the run log keeps it, and two ways to draw it."""
 
+from typing import TypedDict
+
 from pydantic import Field
 
 from relay_cli.config.models import Record
@@ -36,3 +38,19 @@ class RunOutline(Record):
             f"  {names[e.source]} -->{f'|{quoted(e.label)}|' if e.label else ''} {names[e.target]}" for e in self.edges
         ]
         return "\n".join(["flowchart TD", *nodes, *edges])
+
+
+class NodeView(TypedDict):
+    id: str
+    kind: str
+
+
+class EdgeView(TypedDict):
+    source: str
+    target: str
+    label: str
+
+
+class OutlineView(TypedDict):
+    nodes: list[NodeView]
+    edges: list[EdgeView]

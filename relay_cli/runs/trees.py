@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 from relay_cli.config.models import fields_of
 from relay_cli.runs import log, usage
 from relay_cli.runs.log import Run
+from relay_cli.runs.outlines import OutlineView
 
 
 class RunFields(TypedDict):
@@ -30,13 +31,13 @@ class RunFields(TypedDict):
     usage_reported: bool
     is_relayed: bool
     folder: str | None
+    outline: OutlineView | None
 
 
 class RunView(RunFields):
     status: str
     seconds: float
     project: str | None
-    outline: Any  # the JSON of a `RunOutline`, or None
     log: str | None
     # With all the runs below it
     total_input_tokens: int
@@ -82,7 +83,6 @@ class Forest:
             **fields_of(RunFields, run),
             "status": "answered" if self._was_answered(run) else run.status,
             "seconds": (run.seconds or _age(run)) if run.status == "running" else run.seconds,
-            "outline": run.outline and run.outline.model_dump(),
             "total_input_tokens": spent.input_tokens,
             "total_output_tokens": spent.output_tokens,
             "total_cost_usd": spent.cost_usd and round(spent.cost_usd, 6),

@@ -7,11 +7,11 @@ import zlib
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import Field
 
-from relay_cli.config.models import Record
+from relay_cli.config.models import Record, fields_of
 from relay_cli.errors import RelayError
 from relay_cli.git import repository
 from relay_cli.mail import mailbox
@@ -34,6 +34,17 @@ class Member(Record):
     branch: str | None = None  # of its own worktree, which is then `cwd`
     origin: str | None = None  # the id of the request that spawned it
     released: bool = False
+
+
+class MemberFields(TypedDict):
+    name: str
+    agent: str
+    cwd: str
+    joined: str
+    parent: str | None
+    depth: int
+    branch: str | None
+    released: bool
 
 
 class Roster(Record):
@@ -118,7 +129,7 @@ def _file(team_id: str) -> Path:
 def view(team: Team) -> dict[str, Any]:
     """Return a team as plain data."""
     members = [
-        {**member.model_dump(exclude={"origin"}), **presence.view(team.address(name))}
+        {**fields_of(MemberFields, member), **presence.view(team.address(name))}
         for name, member in team.members().items()
     ]
     return {"team": team.id, "root": str(team.root), "members": members}

@@ -19,6 +19,7 @@ from relay_cli.projects import catalog
 from relay_cli.reviews import records as reviews
 from relay_cli.reviews import upkeep
 from relay_cli.runs import log, trees
+from relay_cli.runs.outlines import OutlineView
 from relay_cli.stacks import records as stacks
 from relay_cli.stacks import views as stack_views
 from relay_cli.store import files
@@ -112,7 +113,8 @@ def run(key: str) -> View:
         raise NotFound(f"There is no run or workflow with the id {key}.")
     top = log.load(tree[0]["run_id"])
     asked = questions.of_run(top) if top else []
-    return {**trees.workflow(tree), "asked": asked, "graphs": [_graph(top, tree) for top in tree if top["outline"]]}
+    graphs = [_graph(top, top["outline"], tree) for top in tree if top["outline"]]
+    return {**trees.workflow(tree), "asked": asked, "graphs": graphs}
 
 
 def run_log(run_id: str) -> str:
@@ -139,15 +141,15 @@ def _teams() -> tuple[list[View], list[str]]:
     return read_each(roster.ids(), lambda name: roster.view(roster.load(name) or roster.Team(name, Path())))
 
 
-def _graph(top: trees.RunView, tree: list[trees.TreeRow]) -> drawing.Drawing:
+def _graph(top: trees.RunView, outline: OutlineView, tree: list[trees.TreeRow]) -> drawing.Drawing:
     """Return the whole outline, with the state of each step that has run. A loop's rounds share its boxes."""
     steps = [
         (re.sub(r"\[\d+\]", "", run["name"]), run["status"]) for run in tree if run["parent_run_id"] == top["run_id"]
     ]
-    statuses, arrows = dict(steps), {(e["source"], e["target"]): e["label"] for e in top["outline"]["edges"]}
+    statuses, arrows = dict(steps), {(e["source"], e["target"]): e["label"] for e in outline["edges"]}
     boxes: list[Box] = []
     is_over = top["status"] == "ok" or (top["status"] == "failed" and tree[-1]["kind"] == "terminal")
-    for node in (node["id"] for node in top["outline"]["nodes"]):
+    for node in (node["id"] for node in outline["nodes"]):
         rest = "not taken" if is_over or _is_passed_over(node, arrows, statuses, boxes) else "to come"
         boxes.append(Box(node, node, statuses.get(node, rest), None))
     for (fan, join), label in list(arrows.items()):

@@ -1,17 +1,18 @@
 """A project's change and its evidence as plain data, for `relay status SLUG`, `relay diff` and the page."""
 
+from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
 from relay_cli.evidence import kept_checks, proving, review_file
 from relay_cli.findings import reproductions, rules
-from relay_cli.findings.model import Finding
-from relay_cli.findings.reproductions import Reproduction
+from relay_cli.findings.model import Finding, FindingFields
+from relay_cli.findings.reproductions import Reproduction, ReproductionView
 from relay_cli.git import changes, remotes, repository, worktrees
 from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
 from relay_cli.views import history
-from relay_cli.views.model import ChangeView, Json
+from relay_cli.views.model import AmendmentView, AnswerFields, ChangeView, Json
 from relay_cli.workflow import phases, waivers
 
 
@@ -40,13 +41,12 @@ def view(project: Project) -> ChangeView | None:
             "proof": verdict.view() if verdict else None,
             "waivers": _waivers(project, state, present),
             "answers": [
-                each.model_dump(include={"id", "text", "answer", "is_relayed"})
-                | {"rewritten": approvals.rewritten_since(project, each)}
+                {**fields_of(AnswerFields, each), "rewritten": approvals.rewritten_since(project, each)}
                 for each in state.answered
             ],
             "dropped_checks": [] if is_past else check_history.dropped(project, state, tree),
             "checks_to_keep": None if project.is_archived else kept_checks.offer(project, state),
-            "amendments": [amendment.model_dump() for amendment in state.amendments],
+            "amendments": [fields_of(AmendmentView, amendment) for amendment in state.amendments],
         }
     except RelayError:
         return None
@@ -137,9 +137,10 @@ def review(project: Project, state: State, present: Change) -> Json | None:
 
 
 def _finding(finding: Finding, known: Reproduction | None) -> Json:
-    return finding.model_dump(exclude={"tree", "change"}) | {
+    return {
+        **fields_of(FindingFields, finding),
         "label": reproductions.label(known.first if known else None),
-        "reproduction": known and known.model_dump(include={"command", "page", "first", "latest", "replaced"}),
+        "reproduction": known and fields_of(ReproductionView, known),
     }
 
 
@@ -147,7 +148,9 @@ def _waivers(project: Project, state: State, present: Change) -> list[Json]:
     every = {phase.name: phase for phase in phases.of(project, state)}
     return [
         {
-            **given.model_dump(include={"phase", "reason", "time"}),
+            "phase": given.phase,
+            "reason": given.reason,
+            "time": given.time,
             "holds": not every[given.phase].evidence
             or waivers.find(project, state, every[given.phase], present) is given,
         }

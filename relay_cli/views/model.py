@@ -38,6 +38,64 @@ class WatchView(WatchFields):
     for_person: list[str]
 
 
+class PullView(TypedDict):
+    number: int | None
+    url: str | None
+
+
+class PhaseView(TypedDict):
+    status: str
+    starts: int
+    started: str | None
+    finished: str | None
+
+
+class ChangeFields(TypedDict):
+    base: str
+    head: str
+    tree: str
+
+
+class AnswerFields(TypedDict):
+    id: int
+    text: str
+    answer: str | None
+    is_relayed: bool
+
+
+class QuestionFields(AnswerFields):
+    kind: str
+    asked: str
+    phase: str | None
+    is_sent_back: bool
+    is_approved: bool
+    is_from_session: bool
+    shown: dict[str, str] | None
+    gate: str | None
+    change: ChangeFields | None
+
+
+class QuestionView(QuestionFields):
+    command: str
+
+
+class AdoptedView(TypedDict):
+    skipped: list[str]
+    strangers: list[str]
+    only_watches: bool
+
+
+class ChoiceView(TypedDict):
+    model: str | None
+    effort: str | None
+    arguments: list[str] | None
+
+
+class BudgetView(TypedDict):
+    amount: float
+    unit: str
+
+
 class ManifestFields(TypedDict):
     slug: str
     title: str
@@ -61,14 +119,14 @@ class ManifestFields(TypedDict):
     agent: str
     pause_after: list[str]
     hold: str | None
+    adopted: AdoptedView | None
+    choices: dict[str, ChoiceView]
+    budget: BudgetView | None
 
 
 class ProjectView(ManifestFields):
     dir: str
-    adopted: Json | None
     # Who works on it
-    choices: dict[str, Json]
-    budget: Json | None
     session: str
     launched: bool
     unread: int
@@ -77,14 +135,21 @@ class ProjectView(ManifestFields):
     checking: Json | None
     # How far it has come
     phase: str | None
-    phases: dict[str, Json]
+    phases: dict[str, PhaseView]
     deferred: bool
     has_merged: bool
-    pr: Json | None
+    pr: PullView | None
     watch: WatchView | None
     conflicts: list[Json]
-    questions: list[Json]
+    questions: list[QuestionView]
     waiting: list[Need]
+
+
+class AmendmentView(TypedDict):
+    id: str
+    text: str
+    time: str
+    is_relayed: bool
 
 
 class ChangeView(TypedDict):
@@ -103,4 +168,4 @@ class ChangeView(TypedDict):
     proof: Json | None
     waivers: list[Json]
     answers: list[Json]
-    amendments: list[Json]
+    amendments: list[AmendmentView]

@@ -14,7 +14,17 @@ from relay_cli.sessions import presence, registry
 from relay_cli.store import locks
 from relay_cli.store.clock import stamp
 from relay_cli.text import counted, listed
-from relay_cli.views.model import Json, ManifestFields, Need, ProjectView, WatchFields, WatchView
+from relay_cli.views.model import (
+    Json,
+    ManifestFields,
+    Need,
+    PhaseView,
+    ProjectView,
+    PullView,
+    QuestionFields,
+    WatchFields,
+    WatchView,
+)
 
 
 @dataclass
@@ -48,15 +58,11 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         watch.hold = findings_hold(project, state)
         watch.seen.ready &= not watch.hold
     doing = activity.latest(project) if slug in (index.busy if index else activity.busy()) else None
-    stored, phase = state.model_dump(include={"phases", "pr"}), state.phase
+    phase = state.phase
     session = "working" if doing and seen["session"] == "gone" else seen["session"]
-    asked = [{**each.model_dump(), "command": questions.command(project, each, state)} for each in state.open_questions]
     return {
         **fields_of(ManifestFields, manifest),
         "dir": str(project.dir),
-        "adopted": manifest.adopted.model_dump() if manifest.adopted else None,
-        "choices": {name: choice.model_dump() for name, choice in manifest.choices.items()},
-        "budget": manifest.budget.model_dump() if manifest.budget else None,
         "session": seen["session"],
         "launched": slug in index.launched if index else registry.was_launched(slug),
         "unread": seen["unread"],
@@ -64,13 +70,16 @@ def view(project: Project, state: State | None = None, index: _Index | None = No
         "activity": doing,
         "checking": check_status.read(project) if index is None or slug in index.checking else None,
         "phase": phase,
-        "phases": {name: stored["phases"].get(name, {"status": "pending"}) for name in state.order},
+        "phases": {name: fields_of(PhaseView, state.of(name)) for name in state.order},
         "deferred": state.deferred,
         "has_merged": has_merged,
-        "pr": stored["pr"] if state.pr and state.pr.number else None,
+        "pr": fields_of(PullView, state.pr) if state.pr and state.pr.number else None,
         "watch": watch_view(watch) if watch else None,
         "conflicts": (index.conflicts if index else known_conflicts.by_slug()).get(slug, []),
-        "questions": asked,
+        "questions": [
+            {**fields_of(QuestionFields, each), "command": questions.command(project, each, state)}
+            for each in state.open_questions
+        ],
         "waiting": [] if manifest.archived else _waiting(project, state, phase, session, seen["unread"], watch),
     }
 

@@ -1,6 +1,7 @@
 """Records that are damaged, older, newer, or saved by another editor."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +103,37 @@ def test_files_read_the_same_however_they_were_saved(world, encoding):
     pull = project.publish()
     assert (pull.head, pull.title) == ("é/task", "Café") and pull.body.startswith("One.\nTwo.\n\n<!--")
     assert "| `echo é` |" in pull.body and "| 1 | critical | fixed |" in pull.body
+
+
+@pytest.mark.slow
+def test_unknown_key_in_a_nested_record_is_not_published_and_survives_a_rewrite(world):
+    project = world.new("Retry", "-n", "retry", "--workflow", "quick").advance()
+    project.relay("ask", "Which one?")
+    world.relay("wrap", "-n", "Bot", "true")
+    head = world.origin.commit("theirs", {"theirs.py": "x = 1\n"})
+    pull = f"#{world.origin.open_pull('theirs', title='Theirs', by='contributor').number}"
+    review = Path(world.json("review", pull, "--no-launch")["dir"])
+    (team,) = world.relay_home.glob("teams/*.json")
+    places = [
+        (project.dir / "state.json", lambda state: state["questions"][0]),
+        (project.dir / "state.json", lambda state: state["evidence"]["checks"][0]),
+        (team, lambda roster: roster["members"]["bot"]),
+        (review / "review.json", lambda record: record["rounds"][0]),
+    ]
+    for path, part in places:
+        stored = json.loads(path.read_text())
+        part(stored)["from_later"] = True
+        path.write_text(json.dumps(stored))
+
+    printed = [world.json("status", "retry"), world.json("team", "status"), world.json("review", "status")]
+    write(project.worktree, {"more.md": "so that the earlier check is of another tree, and is kept"})
+    printed += [world.json("answer", "retry", "The first"), world.json("check", "-p", "retry")]
+    assert printed[0]["questions"] and printed[1]["members"] and printed[2][0]["rounds"] and printed[4]["checks"]
+    assert "from_later" not in json.dumps(printed)
+
+    world.relay("wrap", "-n", "Other", "true")
+    write(review, {"round.json": json.dumps({"head": head, "findings": []})})
+    world.relay("review", "publish", pull)
+    for path, part in places:
+        assert "\n" in path.read_text(), "it was not rewritten"
+        assert part(json.loads(path.read_text()))["from_later"]
