@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Annotated, Any, TypeVar, cast, get_args, is_typeddict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationInfo, model_validator
 
 from relay_cli.text import suggestion
 
@@ -51,15 +51,18 @@ def _nested(keys: type) -> list[tuple[str, Any]]:
 
 
 class Strict(Record):
-    """A model that refuses unknown keys, since a misspelt setting would silently have no effect."""
+    """A model that refuses unknown keys, since a misspelt setting would silently have no effect.
+
+    The validation's context may map an unknown key to advice, which replaces the guess at what was meant.
+    """
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
             if key not in known:
-                raise ValueError(f"unknown key {key}: {suggestion(str(key), known)}")
+                raise ValueError(f"unknown key {key}: {(info.context or {}).get(key) or suggestion(str(key), known)}")
         return data
 
 

@@ -1,6 +1,5 @@
 """A repository's settings, in `.relay.toml`."""
 
-import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from relay_cli.errors import RelayError
 from relay_cli.store import records
 
 FILE = ".relay.toml"
+_MISPLACED = "move it above the first [table]"  # in TOML, all that follows a table's heading is in it
 
 
 class Check(Strict):
@@ -83,7 +83,7 @@ class RepoConfig(Strict):
     @classmethod
     def _no_fallback(cls, agents: Any) -> Any:
         if isinstance(agents, dict) and isinstance(agents.get("fallback"), list):
-            raise ValueError("fallback: move it above the first [table]")
+            raise ValueError(f"fallback: {_MISPLACED}")
         return agents
 
     @field_validator("checks", mode="before", json_schema_input_type=list[Check | str] | str)
@@ -129,12 +129,8 @@ def _at_key(key: str) -> Iterator[None]:
 
 
 def parse(text: str, source: object) -> RepoConfig:
+    advice = dict.fromkeys(RepoConfig.model_fields, _MISPLACED)
     try:
-        return records.validate(RepoConfig, tomllib.loads(text), source)
+        return records.validate(RepoConfig, tomllib.loads(text), source, advice)
     except tomllib.TOMLDecodeError as error:
         raise RelayError(f"{source} is not valid TOML: {error}") from None
-    except records.Damaged as error:
-        unknown = re.match(r".*?: unknown key (\w+)(?=: )", error.message)
-        if unknown and unknown[1] in RepoConfig.model_fields:  # in TOML, all that follows a table's heading is in it
-            raise records.Damaged(f"{unknown[0]}: move it above the first [table]") from None
-        raise

@@ -21,7 +21,7 @@ class Model(Protocol):
     """As much of a pydantic model as the store needs, so that it does not import pydantic."""
 
     @classmethod
-    def model_validate(cls, obj: Any) -> Self: ...
+    def model_validate(cls, obj: Any, *, context: Any = None) -> Self: ...
 
     def model_dump(self, *, mode: str) -> dict[str, Any]: ...
 
@@ -52,10 +52,10 @@ def write_json(path: Path, data: dict[str, Any], mode: int | None = None) -> Non
     files.write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", mode)
 
 
-def validate(model: type[M], data: Any, source: object) -> M:
+def validate(model: type[M], data: Any, source: object, context: Any = None) -> M:
     """Check data against a model; the error names the source and the field."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=context)
     except ValueError as error:
         first = error.errors()[0]  # type: ignore[attr-defined]  # pydantic's ValidationError
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")

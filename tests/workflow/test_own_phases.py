@@ -104,6 +104,7 @@ def test_headless_run_waits_for_the_approval_and_takes_feedback_back_to_implemen
         ('[phases.a]\ngate = { run = "x", approval = true }', "phases.a.gate: give exactly one of"),
         ('[phases.a]\ngate = { file = "../x" }', "phases.a.gate: file: ../x must be a plain name"),
         ('[phases.a]\npromt = "x"', "phases.a: unknown key promt: did you mean prompt?"),
+        ('[agents.review]\nchecks = "x"', "agents.review: unknown key checks: move it above"),
         ('[phases.a]\nskill = "../x"', "phases.a: ../x is outside the repository"),
     ],
 )
