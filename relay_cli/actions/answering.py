@@ -42,17 +42,19 @@ def answer(
     them, if the caller knows that.
     """
     _refuse_headless_agent()
-    asked = questions.chosen(project.state(), number, bool(approve))
-    if asked and asked.kind in _FOR_PEOPLE and (asked.kind, caller.session()) != ("wakes", project.slug):
+    if not text.strip():
+        raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
+    asked = questions.chosen(project, project.state(), number, bool(approve))
+    if asked.kind in _FOR_PEOPLE and (asked.kind, caller.session()) != ("wakes", project.slug):
         caller.require_person(_FOR_PEOPLE[asked.kind])
-    if not seen and asked and asked.kind in questions.GO_AHEAD and questions.is_go_ahead(text, approve):
+    if not seen and asked.kind in questions.GO_AHEAD and questions.is_go_ahead(text, approve):
         seen = approvals.snapshot(project)
         _refuse_if_rewritten(project, asked, seen)
-    if asked and asked.kind == "budget":
+    if asked.kind == "budget":
         budgets.apply_answer(project, text)
-    if asked and asked.kind == "network" and text.strip():
+    if asked.kind == "network":
         proving.answer_about_network(project, "yes" if approve else text)
-    answered = questions.answer(project, text, number, approve, seen)
+    answered = questions.answer(project, text, asked.id, approve, seen)
     if answered.kind == "wakes" and (watch := watches.read(project.slug)) and watch.active:
         watches.start(watch)
     return answered, _carry_on(project)
@@ -80,8 +82,7 @@ def choose(asked: Sequence[OpenQuestion], subject: str, name: str | None, approv
     found = [each for each in asked if name is None or each["id"].lower() == name.lower()]
     found = [each for each in found if each["is_go_ahead"] or not approve]
     if not found:
-        which = (f" {name}" if name else "") + (" that asks for a go-ahead" if approve else "")
-        raise RelayError(f"{subject} has no open question{which}", "relay status")
+        raise questions.none_open(subject, name, approve, "relay status")
     if len(found) > 1:
         raise RelayError(f"say which with --id: {listed([each['id'] for each in found])}", found[0]["command"])
     return found[0]

@@ -41,19 +41,13 @@ def add(state: State, text: str, kind: QuestionKind) -> Question:
     return question
 
 
-def answer(
-    project: Project, text: str, number: int | None, approve: bool | None, seen: approvals.Snapshot | None
-) -> Question:
-    """Answer the numbered question, or else the oldest open one. A pause that gets no go-ahead reopens its phase.
+def answer(project: Project, text: str, number: int, approve: bool | None, seen: approvals.Snapshot | None) -> Question:
+    """Answer a question. A pause that gets no go-ahead reopens its phase.
 
     `seen` is what a go-ahead is of, if the caller has compared that with what was shown.
     """
-    if not text.strip():
-        raise RelayError("the answer is empty", f'relay answer {project.slug} "TEXT"')
     with project.edit() as state:
-        if (question := chosen(state, number, bool(approve))) is None:
-            which = ("" if number is None else f" {number}") + " that asks for a go-ahead" * bool(approve)
-            raise RelayError(f"{project.slug} has no open question{which}", f"relay status {project.slug}")
+        question = chosen(project, state, number, bool(approve))
         if question.kind in GO_AHEAD:
             question.is_approved, question.shown = is_go_ahead(text, approve), seen or approvals.snapshot(project)
             if not question.is_approved:
@@ -68,18 +62,23 @@ def answer(
     return question
 
 
-def chosen(state: State, number: int | None, approve: bool) -> Question | None:
-    """Return the open question that an answer is for."""
-    takes_yes = (*GO_AHEAD, "budget", "network")
-    candidates = (other for other in state.open_questions if other.kind in takes_yes or not approve)
-    return next((other for other in candidates if number in (None, other.id)), None)
+def chosen(project: Project, state: State, number: int | None, approve: bool) -> Question:
+    """Return the open question that an answer is for: the numbered one, or else the oldest."""
+    for question in state.open_questions:
+        if number in (None, question.id) and (question.kind in (*GO_AHEAD, "budget", "network") or not approve):
+            return question
+    raise none_open(project.slug, number, approve, f"relay status {project.slug}")
+
+
+def none_open(subject: str, name: str | int | None, approve: bool, fix: str) -> RelayError:
+    which = ("" if name is None else f" {name}") + (" that asks for a go-ahead" if approve else "")
+    return RelayError(f"{subject} has no open question{which}", fix)
 
 
 def mark_seen(project: Project, number: int, seen: approvals.Snapshot) -> None:
     """Make an open question be about the documents and the code as they are now."""
     with project.edit() as state:
-        if question := chosen(state, number, approve=False):
-            question.shown = seen
+        chosen(project, state, number, approve=False).shown = seen
 
 
 def withdraw(project: Project, kind: QuestionKind) -> None:
