@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,13 @@ class PullRequest(NamedTuple):
     head_branch: str
     source: Repository | None  # where `head_branch` is; None once that fork is deleted
     author: str | None  # None for a deleted account
+
+
+class PullChanges(TypedDict, total=False):
+    title: str
+    body: str
+    base: str
+    state: Literal["open", "closed"]
 
 
 class Issue(NamedTuple):

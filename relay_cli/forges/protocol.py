@@ -1,10 +1,10 @@
 """What Relay needs of a forge. There is no way to approve, submit a review or merge."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Protocol, Unpack
 
 from relay_cli.errors import RelayError
-from relay_cli.forges.model import Destination, Issue, PullId, PullRequest, Reference, Repository
+from relay_cli.forges.model import Destination, Issue, PullChanges, PullId, PullRequest, Reference, Repository
 from relay_cli.forges.snapshots import Comment, PullSnapshot, Pulse, Thread
 
 
@@ -60,16 +60,7 @@ class Forge(Protocol):
     def open_pull(self, target: Destination, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
         """Open a pull request, or return the one that is already open from this branch."""
 
-    def update_pull(
-        self,
-        repository: Repository,
-        number: int,
-        *,
-        title: str | None = None,
-        body: str | None = None,
-        base: str | None = None,
-        state: Literal["open", "closed"] | None = None,
-    ) -> PullRequest:
+    def update_pull(self, repository: Repository, number: int, **changes: Unpack[PullChanges]) -> PullRequest:
         """Edit, retarget, close or reopen a pull request. Raises `BaseLocked` if it cannot be retargeted."""
 
     def attach_picture(self, pull: PullId, name: str, png: bytes) -> str | None:

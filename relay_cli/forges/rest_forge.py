@@ -1,18 +1,17 @@
 """What Gitea and GitLab do alike: addresses, tokens, drafts by title, and writes that happen once."""
 
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal
+from typing import Unpack
 
 from relay_cli.errors import RelayError
 from relay_cli.forges import retries, sites
 from relay_cli.forges.errors import ForgeError
-from relay_cli.forges.model import Destination, PullId, PullRequest, Reference, Repository
+from relay_cli.forges.model import Destination, PullChanges, PullId, PullRequest, Reference, Repository
 from relay_cli.forges.rest import Api, Json
 from relay_cli.forges.sites import Site
-from relay_cli.forges.snapshots import Allowance, PullSnapshot, Pulse
+from relay_cli.forges.snapshots import PullSnapshot, Pulse, no_limit
 
 NAME = r"(?!\.\.?(?:/|$))[\w.][\w.-]*"
 NUMBER = r"(?P<number>[1-9]\d{0,9})(?:/\S*)?"
@@ -112,25 +111,15 @@ class RestForge(ABC):
 
         return look() or retries.write_once(send, look)  # the server would take a second one with another base
 
-    def update_pull(
-        self,
-        repository: Repository,
-        number: int,
-        *,
-        title: str | None = None,
-        body: str | None = None,
-        base: str | None = None,
-        state: Literal["open", "closed"] | None = None,
-    ) -> PullRequest:
-        given = {"title": title, "body": body, "base": base, "state": state}
-        fields = {name: value for name, value in given.items() if value is not None}
+    def update_pull(self, repository: Repository, number: int, **changes: Unpack[PullChanges]) -> PullRequest:
+        title = changes.get("title")
         marked = {"title": self._titled(title, self.get_pull(repository, number).draft)} if title else {}
         try:
-            return self.edit(repository, number, fields | marked)
+            return self.edit(repository, number, {**changes, **marked})
         except ForgeError as error:
             if error.outcome_unknown:
                 present = self.get_pull(repository, number)
-                if all(getattr(present, name) == value for name, value in fields.items()):
+                if all(getattr(present, name) == value for name, value in changes.items()):
                     return present
             raise
 
@@ -146,7 +135,7 @@ class RestForge(ABC):
                 if error.transient or error.status == 401:  # the others would fail alike
                     raise
                 errors[pull] = error.message
-        return Pulse(signatures, errors, _no_allowance())
+        return Pulse(signatures, errors, no_limit())
 
     def check_report(self, repository: Repository, app_run: int) -> str:
         raise ForgeError(f"{self.title} has no reports from other apps")
@@ -165,10 +154,5 @@ def bare_snapshot(pull: PullRequest, signature: str, viewer: str) -> PullSnapsho
         draft=pull.draft,
         signature=signature,
         viewer=viewer,
-        allowance=_no_allowance(),
+        allowance=no_limit(),
     )
-
-
-def _no_allowance() -> Allowance:
-    """Return an allowance that is never spent, for a forge that has no hourly one to share with other tools."""
-    return Allowance(5000, 5000, time.time() + 3600)

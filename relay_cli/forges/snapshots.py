@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,11 @@ class Allowance:
     limit: int
     remaining: int
     reset: float
+
+
+def no_limit() -> Allowance:
+    """Return an allowance that is never spent, for a server that has no hourly one."""
+    return Allowance(5000, 5000, time.time() + 3600)
 
 
 @dataclass(frozen=True)

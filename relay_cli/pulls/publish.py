@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from relay_cli import forges, markdown
 from relay_cli.errors import RelayError, Waiting
-from relay_cli.forges.model import Destination, PullRequest
+from relay_cli.forges.model import Destination, PullChanges, PullRequest
 from relay_cli.forges.protocol import Forge
 from relay_cli.forges.snapshots import fingerprint
 from relay_cli.git import remotes
@@ -146,7 +146,8 @@ def _send_to_forge(
         pull = forge.get_pull(target.repository, pull.number)
     title, body = _merged_with_edits(forge, pull, ours, last, sent, report)
     if (title, body) != (pull.title, pull.body):
-        forge.update_pull(target.repository, pull.number, title=title if title != pull.title else None, body=body)
+        edits: PullChanges = {"body": body} if title == pull.title else {"title": title, "body": body}
+        forge.update_pull(target.repository, pull.number, **edits)
     if title == sent.title and body.startswith(push.body) and len(ours) > len(texts):
         with project.edit() as state:  # from now on, an older text there is a person's choice
             state.sent_texts = texts

@@ -10,16 +10,17 @@ from relay_cli.errors import RelayError
 from relay_cli.forges.errors import ForgeError
 from relay_cli.forges.github import client, issues, pulls
 from relay_cli.forges.github.client import GitHubApi
-from relay_cli.forges.model import Repository
+from relay_cli.forges.model import Destination, Repository
 from tests.rig.github import fixtures
 
 machine, hub, widgets = fixtures.machine, fixtures.hub, fixtures.widgets
 WIDGETS = Repository("github.com", "acme", "widgets")
+OWN = Destination(WIDGETS, WIDGETS)
 VIEWER = "{ viewer { login } }"
 
 
-def create(head="acme:retry", body="Why", draft=False):
-    return pulls.create(WIDGETS, head, "main", "Add retry logic", body, draft)
+def create(branch="retry", body="Why", draft=False, target=OWN):
+    return pulls.create(target, branch, "main", "Add retry logic", body, draft)
 
 
 def methods(hub):
@@ -27,7 +28,7 @@ def methods(hub):
 
 
 def test_pull_request_from_opening_to_merge(widgets):
-    assert pulls.find(WIDGETS, "acme:retry") is None
+    assert pulls.find(OWN, "retry") is None
     opened = create(body="", draft=True)
     assert (opened.state, opened.draft, opened.body, opened.merge_sha) == ("open", True, "", None)
     assert (opened.url, opened.head_sha) == ("https://github.com/acme/widgets/pull/1", widgets.branches["retry"])
@@ -37,7 +38,7 @@ def test_pull_request_from_opening_to_merge(widgets):
     assert (edited.title, edited.body) == ("再試行", "By\nhand")
 
     sha = widgets.pulls[0].merge("squash", delete_branch=True)
-    merged = pulls.find(WIDGETS, "acme:retry")
+    merged = pulls.find(OWN, "retry")
     assert (merged.state, merged.merge_sha) == ("merged", sha)
     assert pulls.get(WIDGETS, 1) == merged
 
@@ -46,10 +47,10 @@ def test_find_prefers_the_open_one_and_ignores_other_owners(hub, widgets):
     hub.fork(widgets, "me")
     widgets.open_pull("retry").close()
     widgets.open_pull("retry").close()
-    assert create("me:retry").number == 3
-    assert pulls.find(WIDGETS, "retry").number == 2
+    assert create(target=Destination(WIDGETS, Repository("github.com", "me", "widgets"))).number == 3
+    assert pulls.find(OWN, "retry").number == 2
     widgets.pulls[0].reopen()
-    assert pulls.find(WIDGETS, "acme:retry").number == 1
+    assert pulls.find(OWN, "retry").number == 1
 
 
 def test_creating_again_returns_the_same_pull_request(widgets):
@@ -98,8 +99,8 @@ def test_update_whose_answer_is_lost_is_confirmed_by_reading(hub, widgets):
     ("arguments", "message"),
     [
         ({"draft": True}, "does not support draft pull requests"),
-        ({"head": "acme:main"}, "No commits between main and main"),
-        ({"head": "acme:unpushed"}, "head is invalid"),
+        ({"branch": "main"}, "No commits between main and main"),
+        ({"branch": "unpushed"}, "head is invalid"),
         ({"body": "x" * (pulls.BODY_LIMIT + 1)}, "body is too long"),
     ],
 )
@@ -113,7 +114,7 @@ def test_refused_pull_request_gives_the_cause(hub, widgets, arguments, message):
 def test_repository_without_access_is_named(hub, widgets):
     widgets.grant(hub.login, "none")
     with pytest.raises(ForgeError, match=r"acme/widgets is not on github\.com, or the token has no access"):
-        pulls.find(WIDGETS, "acme:retry")
+        pulls.find(OWN, "retry")
 
 
 def test_issue_is_read_and_a_pull_request_is_not_one(widgets):

@@ -1,11 +1,11 @@
 """Find, open and edit pull requests."""
 
-from typing import Any, Literal
+from typing import Any, Unpack
 
 from relay_cli.forges import rest, retries
 from relay_cli.forges.errors import BaseLocked, ForgeError, naming
 from relay_cli.forges.github.client import GitHubApi
-from relay_cli.forges.model import Destination, PullRequest, Repository, newest
+from relay_cli.forges.model import Destination, PullChanges, PullRequest, Repository, newest
 
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
@@ -19,20 +19,19 @@ def as_named_now(target: Destination) -> Destination:
 
 def find_from(target: Destination, branch: str, known: int | None = None) -> PullRequest | None:
     """Find the pull request from a branch of the source, under the repository's old name or its new one."""
-    found = find(target.repository, _head(target, branch), target.source)
+    found = find(target, branch)
     if found is None and (renamed := as_named_now(target)) != target:
-        return find(renamed.repository, _head(renamed, branch), renamed.source)
+        return find(renamed, branch)
     return found
 
 
-def find(repository: Repository, head: str, source: Repository | None = None) -> PullRequest | None:
-    """Return the open pull request from `owner:branch`, else the newest. `source` tells an owner's forks apart."""
-    if ":" not in head:  # GitHub would ignore the filter and list everyone's
-        head = f"{repository.owner}:{head}"
+def find(target: Destination, branch: str) -> PullRequest | None:
+    """Return the open pull request from a branch of the source, else the newest. An owner may have several forks."""
+    wanted = {"head": _head(target, branch), "state": "all", "per_page": 100}
     found = [
-        _parse(repository.host, data)
-        for data in _call(repository, "GET", params={"head": head, "state": "all", "per_page": 100})
-        if source is None or (data["head"]["repo"] or {}).get("name", "").lower() == source.name.lower()
+        _parse(target.repository.host, data)
+        for data in _call(target.repository, "GET", params=wanted)
+        if (data["head"]["repo"] or {}).get("name", "").lower() == target.source.name.lower()
     ]
     return newest(found)
 
@@ -43,26 +42,18 @@ def get(repository: Repository, number: int) -> PullRequest:
 
 def create_from(target: Destination, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
     """Open a pull request from a branch of the source, even if either repository has been renamed."""
-    target = as_named_now(target)
-    return create(target.repository, _head(target, branch), base, title, body, draft, target.source)
+    return create(as_named_now(target), branch, base, title, body, draft)
 
 
-def create(
-    repository: Repository,
-    head: str,
-    base: str,
-    title: str,
-    body: str,
-    draft: bool = False,
-    source: Repository | None = None,
-) -> PullRequest:
-    """Open a pull request, or return the one that is already open from this head."""
-    fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
-    if source and source != repository and source.owner == repository.owner:  # `owner:branch` would mean the original
+def create(target: Destination, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
+    """Open a pull request, or return the one that is already open from this branch."""
+    repository, source = target.repository, target.source
+    fields = {"head": _head(target, branch), "base": base, "title": title, "body": body, "draft": draft}
+    if source != repository and source.owner == repository.owner:  # `owner:branch` would mean the original
         fields["head_repo"] = source.full_name
 
     def look() -> PullRequest | None:
-        return found if (found := find(repository, head, source)) and found.state == "open" else None
+        return found if (found := find(target, branch)) and found.state == "open" else None
 
     def send() -> PullRequest:
         try:
@@ -80,22 +71,13 @@ def create(
     return retries.write_once(send, look)
 
 
-def update(
-    repository: Repository,
-    number: int,
-    *,
-    title: str | None = None,
-    body: str | None = None,
-    base: str | None = None,
-    state: Literal["open", "closed"] | None = None,
-) -> PullRequest:
+def update(repository: Repository, number: int, **changes: Unpack[PullChanges]) -> PullRequest:
     """Change the fields that are given, and no others."""
-    given = {"title": title, "body": body, "base": base, "state": state}
-    fields = {name: value for name, value in given.items() if value is not None}
     try:
-        return _parse(repository.host, _call(repository, "PATCH", number, body=fields))
+        return _parse(repository.host, _call(repository, "PATCH", number, body=changes))
     except ForgeError as error:
         if error.status == 422 and "part of a stack" in error.message:
+            base = changes.get("base")
             message = (
                 f"#{number} is in one of GitHub's own stacks, so Relay cannot change its base to {base}. "
                 "GitHub does that itself soon after a merge; otherwise unstack it on GitHub. Then sync again"
@@ -103,7 +85,7 @@ def update(
             raise BaseLocked(message, status=422) from None
         if error.outcome_unknown:
             present = get(repository, number)
-            if all(getattr(present, name) == value for name, value in fields.items()):
+            if all(getattr(present, name) == value for name, value in changes.items()):
                 return present
         raise
 

@@ -1,6 +1,5 @@
 """Read pull requests: a cheap pulse of many, or all of one. What cannot be read whole is an error."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -22,6 +21,7 @@ from relay_cli.forges.snapshots import (
     Pulse,
     Thread,
     fingerprint,
+    no_limit,
 )
 
 BATCH = 50
@@ -190,7 +190,7 @@ def _partial(subject: object, error: Node) -> ForgeError:
 
 def _allowance(data: Node) -> Allowance:
     if not (limit := data.get("rateLimit")):  # an Enterprise server may have its limits turned off
-        return Allowance(5000, 5000, time.time() + 3600)
+        return no_limit()
     return Allowance(limit["limit"], limit["remaining"], datetime.fromisoformat(limit["resetAt"]).timestamp())
 
 
