@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from relay_cli import agents
-from relay_cli.cli.options import complete_program, complete_slug
+from relay_cli.cli.options import complete_slug_or_program
 from relay_cli.cli.output import JsonOption, emit_json, notice, say, table
 from relay_cli.config.models import fields_of
 from relay_cli.programs import records as programs
@@ -21,10 +21,6 @@ app = typer.Typer()
 _FIGURES = ("TOKENS IN", "OUT", "TIME", "MONEY")
 
 
-def complete_name(incomplete: str) -> list[str]:
-    return [*complete_slug(incomplete), *complete_program(incomplete)]
-
-
 def slug_of(name: str) -> str:
     """Return the slug of the project or the program that a name, or the start of one, stands for."""
     listed = {status: [*catalog.slugs(status), *programs.slugs(status)] for status in catalog.STATUSES}
@@ -36,7 +32,8 @@ def slug_of(name: str) -> str:
 @app.command()
 def cost(
     name: Annotated[
-        str | None, typer.Argument(metavar="SLUG", help="A project, stack or program.", autocompletion=complete_name)
+        str | None,
+        typer.Argument(metavar="SLUG", help="A project, stack or program.", autocompletion=complete_slug_or_program),
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="WHEN", help="Such as 12h, 7d or 2026-01-31.")] = None,
     as_json: JsonOption = False,

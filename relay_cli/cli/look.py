@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from relay_cli.cli.options import complete_slug
+from relay_cli.cli.options import SlugOrHere
 from relay_cli.cli.output import JsonOption, emit_json, say
 from relay_cli.errors import RelayError
 from relay_cli.git import changes
@@ -17,10 +17,6 @@ from relay_cli.projects.records import Project
 from relay_cli.views import details
 
 app = typer.Typer()
-
-SlugOrHere = Annotated[
-    str | None, typer.Argument(help="The project; by default the one that you are in.", autocompletion=complete_slug)
-]
 
 
 @app.command()

@@ -59,6 +59,9 @@ def complete_branch(incomplete: str) -> list[str]:
 SlugArgument = Annotated[
     str, typer.Argument(metavar="SLUG", help="A project, or the start of its name.", autocompletion=complete_slug)
 ]
+SlugOrHere = Annotated[
+    str | None, typer.Argument(help="The project; by default the one that you are in.", autocompletion=complete_slug)
+]
 WorkArgument = Annotated[
     str,
     typer.Argument(

@@ -139,10 +139,6 @@ def _refuse_if_command(typed: list[str]) -> None:
         raise guesses.refusal(words, command)
 
 
-def _emit_view(project: Project) -> None:
-    emit_json(summary.view(project))
-
-
 def begin(
     project: Project,
     agent: str | None,
@@ -160,7 +156,7 @@ def begin(
             os.dup2(os.open(os.ttyname(2), os.O_RDWR), 0)
         launch(project, agent, headless=headless, as_json=as_json, skip_setup=True)
     elif as_json:
-        _emit_view(project)
+        emit_json(summary.view(project))
     else:
         say(f"Worktree: {project.worktree}\nLaunch its agent with: relay resume {project.slug}")
         say(f"Or do the phases yourself, starting from: relay phase next -p {project.slug}")
@@ -170,7 +166,7 @@ def start_in_tab(project: Project, agent: str | None, fresh: bool, as_json: bool
     handlers.perform("detach", notice, slug=project.slug, agent=agent, fresh=fresh)
     state = presence.settled(project.slug)
     if as_json:
-        return _emit_view(catalog.get(project.slug))
+        return emit_json(summary.view(catalog.get(project.slug)))
     if state == "dialog":
         return say(
             f"{project.slug} waits {presence.dialog(project.slug)}. Answer it in its tab: relay attach {project.slug}"
@@ -204,10 +200,10 @@ def launch(
         launching.headless(project, agent_name, notice, confirm)
     except Waiting:
         if as_json:
-            _emit_view(project)
+            emit_json(summary.view(project))
         raise
     if as_json:
-        _emit_view(project)
+        emit_json(summary.view(project))
     elif (pull := project.state().pr) and pull.url:
         say(pull.url)
     else:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from relay_cli.actions import handlers
-from relay_cli.cli.options import complete_slug
+from relay_cli.cli.options import SlugOrHere, complete_slug
 from relay_cli.cli.output import JsonOption, emit_json, local_time, notice, say, table
 from relay_cli.config.models import fields_of
 from relay_cli.errors import RelayError
@@ -22,15 +22,10 @@ from relay_cli.watcher import process
 
 app = typer.Typer(help="Follow a pull request to its merge.\n\nExample: relay pr watch start add-retry --fix")
 
-Slug = Annotated[
-    str | None,
-    typer.Argument(help="The project; by default the one whose worktree you are in.", autocompletion=complete_slug),
-]
-
 
 @app.command()
 def start(
-    slug: Slug = None,
+    slug: SlugOrHere = None,
     fix: Annotated[
         bool | None, typer.Option("--fix/--no-fix", help="With no live session, let a headless run do the work.")
     ] = None,
@@ -46,7 +41,7 @@ def start(
 
 
 @app.command()
-def stop(slug: Slug = None, as_json: JsonOption = False) -> None:
+def stop(slug: SlugOrHere = None, as_json: JsonOption = False) -> None:
     """Stop watching a project's pull request."""
     name = (catalog.find(slug) if slug else catalog.find_active(None)).slug
     stopped = watches.stop(name)
@@ -78,7 +73,7 @@ def status(
 
 
 @app.command()
-def tick(slug: Slug = None, as_json: JsonOption = False) -> None:
+def tick(slug: SlugOrHere = None, as_json: JsonOption = False) -> None:
     """Read the pull request now. The schedule stays as it is."""
     project = catalog.find_active(slug)
     _read_now(project)
@@ -86,7 +81,7 @@ def tick(slug: Slug = None, as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def digest(slug: Slug = None, as_json: JsonOption = False) -> None:
+def digest(slug: SlugOrHere = None, as_json: JsonOption = False) -> None:
     """Show what needed attention at the last read, with the feedback and the ends of failed logs."""
     project, for_person = catalog.find_active(slug), caller.is_person()
     if digests.read(project.slug) is None:

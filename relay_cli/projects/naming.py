@@ -53,15 +53,12 @@ def variants(slug: str, limit: int = LIMIT) -> Iterator[str]:
 
 
 def branch_names(prefix: str, slug: str, taken: Collection[str]) -> Iterator[str]:
-    """Yield the names that git could create beside `taken`, best first. Git cannot have both `dev` and `dev/x`."""
+    """Return the names that git could create beside `taken`, best first. Git cannot have both `dev` and `dev/x`."""
     folded = {name.lower() for name in taken}
     parts = prefix.lower().split("/")
     if any("/".join(parts[:depth]) in folded for depth in range(1, len(parts))):
         prefix = prefix.replace("/", "-")
-    for variant in variants(slug, limit=80):
-        name = (prefix + variant).lower()
-        if name not in folded and not any(other.startswith(f"{name}/") for other in folded):
-            yield prefix + variant
+    return (prefix + variant for variant in variants(slug, limit=80) if not clashing_branch(prefix + variant, taken))
 
 
 def clashing_branch(name: str, taken: Collection[str]) -> str | None:

@@ -98,7 +98,7 @@ def _feedback_item(entry: Feedback, waiting: list[Comment], may_show: Callable[[
         id=entry.kind[0] + fingerprint(versions)[:7],
         key=f"{entry.kind}:{fingerprint(versions)}",
         kind=entry.kind,
-        summary=_one_line(summary),
+        summary=one_line(plain(summary)),
         url=waiting[-1].url,
         thread=thread.id if thread else None,
         quotes=[
@@ -121,7 +121,3 @@ def _person_acts(snapshot: PullSnapshot) -> str:
 
 def _name(comment: Comment) -> str:
     return comment.author or "a deleted account"
-
-
-def _one_line(text: str) -> str:
-    return one_line(plain(text))

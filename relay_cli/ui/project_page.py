@@ -19,12 +19,11 @@ from relay_cli.store import records
 from relay_cli.store.records import read_each
 from relay_cli.text import silent
 from relay_cli.ui import acts, diffs
-from relay_cli.ui.pages import NotFound, document, within
+from relay_cli.ui.pages import NotFound, View, document, within
 from relay_cli.views import details, summary
 from relay_cli.views.model import ChangeView
 
 T = TypeVar("T")
-View = dict[str, Any]
 OPEN_LINES, OPEN_FILES = 1000, 25  # of a diff; the files past these are folded, and loaded when they are opened
 OPEN_CHARACTERS = 500_000  # of one file
 

@@ -48,7 +48,7 @@ def unattended(
         try:
             if project.state().published and mailbox.count(project.slug):
                 questions.stop_if_waiting(project)
-                headless.act_on_mail(project, report, "pr-monitor")
+                headless.act_on_mail(project, report)
             else:
                 headless.deliver(project, report)
         except KeyboardInterrupt:

@@ -49,9 +49,9 @@ def _send_back(project: Project, phase: Phase, problem: Rework, report: Progress
     report(f"{phase.name}: back to {writer.name}: {problem.headline}")
 
 
-def act_on_mail(project: Project, report: Progress, skill: str) -> None:
+def act_on_mail(project: Project, report: Progress) -> None:
     """Have the agent deal with the mail of a project that has no phase left, running it again while more arrives."""
-    agent = agents.require(project.manifest.agent)
+    agent, skill = agents.require(project.manifest.agent), "pr-monitor"
     while mail := mailbox.take(project.slug):
         guide = files.read_text(skills.path(agent, skill))
         prompt = (
