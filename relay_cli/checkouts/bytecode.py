@@ -12,5 +12,5 @@ def source_of(name: str) -> str | None:
 
 
 def is_tied_to_its_folder(name: str) -> bool:
-    """Whether a copy would name its source's old path. Python mends that on loading, and pytest does not."""
+    """Whether a copy would name its source's old path. Python mends that on loading, and pytest 8 does not."""
     return source_of(name) is not None and "-pytest-" in name.rpartition("/")[2]

@@ -282,14 +282,12 @@ def test_no_bytecode_is_written_to_the_users_libraries_or_where_they_have_turned
         runs.output("python3 -c 'import client' && test ! -e __pycache__")
 
 
-def test_tests_in_a_second_checkout_do_not_name_the_first(world):
-    own = "import os\n\ndef test_own():\n    assert test_own.__code__.co_filename == os.path.abspath('test_own.py')\n"
-    world.commit({"test_own.py": own})
+def test_what_pytest_compiled_stays_in_its_own_checkout(world):
+    world.commit({"test_own.py": "import client\n\ndef test_own():\n    pass\n"})
     with pools.opened(world, size=2) as runs, ThreadPoolExecutor() as threads:
         runs.output(f"{PYTEST} test_own.py")
-        finished = list(threads.map(runs.broken, [f"sleep 1; {PYTEST} test_own.py"] * 2))
-    assert len({each.folder for each in finished}) == 2
-    assert [each.verdict.status for each in finished] == ["passed", "passed"]
+        finished = threads.map(runs.broken, ["sleep 1; ls __pycache__ | cut -d. -f1"] * 2)
+        assert sorted(each.verdict.ran.output.split() for each in finished) == [["client"], ["client", "test_own"]]
 
 
 def test_node_tests_run_after_broken_code_deleted_their_dependencies(world):
