@@ -16,7 +16,7 @@ from relay_cli.errors import UsageError
 from relay_cli.evidence import proving
 from relay_cli.git import repository
 from relay_cli.projects import catalog
-from relay_cli.proof import explanations
+from relay_cli.proof import explanations, view
 from relay_cli.store import caller
 
 app = typer.Typer()
@@ -80,7 +80,7 @@ def prove(
     if os.environ.get("GITHUB_ACTIONS") == "true":
         proof_output.annotate(verdict)
     if as_json:
-        emit_json(verdict.view())
+        emit_json(view.of(verdict))
     elif markdown:
         say("\n\n".join(verdict.summary(None)))
     elif ids:

@@ -1,9 +1,9 @@
-"""A report together with the explanations of its doubts: the verdict, as data and as Markdown. No I/O."""
+"""A report together with the explanations of its doubts: the verdict, in words and as Markdown. No I/O."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from relay_cli.comparisons import showing
@@ -85,32 +85,6 @@ class Verdict:
     @property
     def to_read(self) -> list[Place]:
         return [Place(*run) for run in to_read(self.report.lines)]
-
-    def view(self) -> dict[str, Any]:
-        doubts = [
-            doubt.model_dump(mode="json")
-            | {
-                "open": doubt in self.open,
-                "explanation": (given := self.explanations.get(doubt.id)) and given.model_dump(exclude={"branch"}),
-            }
-            for doubt in self.report.doubts
-        ]
-        return {
-            "verdict": self.word,
-            "headline": self.headline,
-            "holds": self.holds,
-            **self.report.model_dump(include={"proved", "notes", "not_tried", "runs", "seconds"}),
-            **self.report.model_dump(include={"lines", "leads", "interface"}),
-            "tally": self.tally,
-            "to_read": [place._asdict() for place in self.to_read],
-            "doubts": doubts,
-            "criteria": [criterion.model_dump(exclude={"claim"}) for criterion in self.criteria or ()],
-            "observations": [
-                fact.model_dump(mode="json", exclude={"content"})
-                for fact in self.report.observations
-                if fact.fact != "lines"
-            ],
-        }
 
     def lines(self) -> list[str]:
         """For an agent's brief."""

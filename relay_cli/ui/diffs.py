@@ -46,7 +46,7 @@ def lines(repo: Path, old: str, new: str, path: str, change: View) -> list[DiffL
                 "" if finding["line"] in (None, *by_number) else f", line {finding['line']}"
             )
             by_number.get(finding["line"], found[0]).notes.append((finding["severity"], label, finding["summary"]))
-    for doubt in (change["proof"] or {}).get("doubts", ()):
+    for doubt in change["proof"]["doubts"] if change["proof"] else ():
         marked = _within(by_number, doubt["lines"]) if doubt["path"] == path else []
         for line in marked:
             line.is_untested = True

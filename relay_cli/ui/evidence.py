@@ -1,12 +1,11 @@
 """What the proof saw of each changed line, for the margin of a diff. No I/O."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from relay_cli.proof import wording
 from relay_cli.proof.lines import NOTICED
 from relay_cli.proof.observations import Broken
+from relay_cli.proof.view import ProofView
 from relay_cli.text import listed
 
 _MEANINGS = {
@@ -29,7 +28,7 @@ class LineEvidence:
     mutants: list[tuple[str, str]] = field(default_factory=list)  # each an outcome and a sentence
 
 
-def of_file(proof: Mapping[str, Any], path: str) -> dict[int, LineEvidence]:
+def of_file(proof: ProofView, path: str) -> dict[int, LineEvidence]:
     """Return the evidence by line number, from a verdict's view."""
     found = {}
     for line in (each for each in proof["lines"] if each["path"] == path):

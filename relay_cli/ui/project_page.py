@@ -86,8 +86,9 @@ def _find(slug: str) -> Project:
 
 def _files(project: Project, change: ChangeView) -> list[View]:
     blobs, room, found = trees.differences(project.repo, change["base"], change["tree"]), OPEN_LINES, []
-    proved = (change["proof"] or {}).get("tally")
-    notes = [*(change["review"] or {}).get("findings", ()), *(change["proof"] or {}).get("doubts", ())]
+    proof = change["proof"]
+    proved = proof and proof["tally"]
+    notes = [*(change["review"] or {}).get("findings", ()), *(proof["doubts"] if proof else ())]
     for place, file in enumerate(change["files"]):
         size, own = (file["added"] or 0) + (file["removed"] or 0), [n for n in notes if n["path"] == file["path"]]
         is_open = size <= room and place < OPEN_FILES

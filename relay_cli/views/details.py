@@ -11,6 +11,7 @@ from relay_cli.git.changes import Change
 from relay_cli.git.run import git
 from relay_cli.projects import approvals, check_history, checks, workspace
 from relay_cli.projects.records import Project, State
+from relay_cli.proof import view as proof_view
 from relay_cli.views import history
 from relay_cli.views.model import AmendmentView, AnswerFields, ChangeView, Json
 from relay_cli.workflow import phases, waivers
@@ -38,7 +39,7 @@ def view(project: Project) -> ChangeView | None:
             "unpushed": [] if is_past else _unpushed(project, present),
             "checks": _checks(project, state, tree, is_past),
             "review": review(project, state, present),
-            "proof": verdict.view() if verdict else None,
+            "proof": proof_view.of(verdict) if verdict else None,
             "waivers": _waivers(project, state, present),
             "answers": [
                 {**fields_of(AnswerFields, each), "rewritten": approvals.rewritten_since(project, each)}

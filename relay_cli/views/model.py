@@ -1,6 +1,9 @@
 """The keys that a project's view publishes."""
 
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:  # a listing of projects need not load the proof
+    from relay_cli.proof.view import ProofView
 
 Json = dict[str, Any]
 
@@ -165,7 +168,7 @@ class ChangeView(TypedDict):
     dropped_checks: list[Json]
     checks_to_keep: str | None  # an offer to the person
     review: Json | None
-    proof: Json | None
+    proof: "ProofView | None"
     waivers: list[Json]
     answers: list[Json]
     amendments: list[AmendmentView]

@@ -107,6 +107,7 @@ def test_files_read_the_same_however_they_were_saved(world, encoding):
 
 @pytest.mark.slow
 def test_unknown_key_in_a_nested_record_is_not_published_and_survives_a_rewrite(world):
+    world.changes_code = True
     project = world.new("Retry", "-n", "retry", "--workflow", "quick").advance()
     project.relay("ask", "Which one?")
     world.relay("wrap", "-n", "Bot", "true")
@@ -120,7 +121,11 @@ def test_unknown_key_in_a_nested_record_is_not_published_and_survives_a_rewrite(
         (team, lambda roster: roster["members"]["bot"]),
         (review / "review.json", lambda record: record["rounds"][0]),
     ]
-    for path, part in places:
+    of_the_proof = [
+        (project.dir / "proof.json", lambda stored: stored["proof"]["lines"][0]),
+        (project.dir / "proof.json", lambda stored: stored["proof"]["observations"][0]),
+    ]
+    for path, part in places + of_the_proof:
         stored = json.loads(path.read_text())
         part(stored)["from_later"] = True
         path.write_text(json.dumps(stored))
@@ -129,7 +134,7 @@ def test_unknown_key_in_a_nested_record_is_not_published_and_survives_a_rewrite(
     write(project.worktree, {"more.md": "so that the earlier check is of another tree, and is kept"})
     printed += [world.json("answer", "retry", "The first"), world.json("check", "-p", "retry")]
     assert printed[0]["questions"] and printed[1]["members"] and printed[2][0]["rounds"] and printed[4]["checks"]
-    assert "from_later" not in json.dumps(printed)
+    assert printed[0]["change"]["proof"]["lines"] and "from_later" not in json.dumps(printed)
 
     world.relay("wrap", "-n", "Other", "true")
     write(review, {"round.json": json.dumps({"head": head, "findings": []})})
