@@ -16,6 +16,7 @@ from typing import Any
 _TETHER = """trap '' TERM INT HUP; read _; "$@" || { kill -TERM 0; sleep 2; }; kill -KILL 0"""
 MARKS = "RELAY_TETHERS"  # inherited by all that a tethered child starts, and so the way to find it
 GRACE_SECONDS = 2
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0005, 0.016
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def chunks(child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool]) -
     Its exit counts, not the end of its output: a server that it left running keeps the pipe open, and may write to it.
     """
     assert child.stdout
-    exited = None
+    exited, pause = None, _SHORTEST_PAUSE
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdout, selectors.EVENT_READ)
         while keep_waiting():
@@ -71,8 +72,11 @@ def chunks(child: "subprocess.Popen[bytes]", keep_waiting: Callable[[], bool]) -
             if chunk == b"":
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(0.1)
-            elif chunk and len(chunk) < 4096:
-                time.sleep(0.0005)  # a child that writes line by line would otherwise cost a round for each
+            elif chunk and len(chunk) < 4096:  # a runner that prints a dot for each test would cost a round for each
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                pause = _SHORTEST_PAUSE
 
 
 def lines(
