@@ -32,7 +32,6 @@ class Checkout:
     is_watched_by_agent: bool = False  # an agent reads the commands' output, so less of it is shown
     is_cancelled: Callable[[], bool] = lambda: False  # once true, commands end as if out of time
     apart: Apart | None = None
-    writes_bytecode: bool = False  # it would count as a change to the tree where Python's is not ignored
 
     def inherited(self) -> dict[str, str]:
         """The user's environment, also when Relay is run from an agent's shell."""
@@ -40,7 +39,8 @@ class Checkout:
         replaced = json.loads(env.pop(INHERITED, "") or "{}")
         added = replaced.pop("PATH", [])
         env["PATH"] = os.pathsep.join(f for f in env.get("PATH", os.defpath).split(os.pathsep) if f not in added)
-        merged = {"PYTHONDONTWRITEBYTECODE": None if self.writes_bytecode else "1", **env, **replaced, **self.variables}
+        # Python's bytecode would count as a change to the tree in a repository that does not ignore it.
+        merged = {"PYTHONDONTWRITEBYTECODE": "1", **env, **replaced, **self.variables}
         return {name: value for name, value in merged.items() if value is not None}
 
     def environment(self, packages: Iterable[Package], as_fallback: bool = False) -> dict[str, str]:

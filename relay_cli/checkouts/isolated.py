@@ -8,13 +8,13 @@ import os
 import shutil
 import socket
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from relay_cli.checkouts import bytecode, homes, ignored, layout, mirrors, repointing, scratch, virtualenvs
+from relay_cli.checkouts import homes, ignored, layout, mirrors, repointing, scratch, virtualenvs
 from relay_cli.checkouts.checkout import Apart
 from relay_cli.checkouts.confinement import Confinement
 from relay_cli.checkouts.mirrors import Mirror
@@ -107,23 +107,19 @@ class Isolated:
         with self._saving:
             return shutil.disk_usage(self._holder).free > 3 * ignored.size_of(self._original)
 
-    def show(self, tree: str, edits: Mapping[str, bytes], writes_bytecode: bool = False) -> None:
-        """Undo all that the last run did, and put a tree in place, with these files written over it.
-
-        Python writes no bytecode unless asked, nor where that could reach the user's own environment.
-        """
+    def show(self, tree: str, edits: Mapping[str, bytes]) -> None:
+        """Undo all that the last run did, and put a tree in place, with these files written over it."""
         prefix = f"{self._name}/"
         for name in self._mirror.restore():
-            if name.startswith(prefix) and name.removeprefix(prefix) in self.layout.paths and not name.endswith(".py"):
+            if name.startswith(prefix) and name.removeprefix(prefix) in self.layout.paths:
                 os.utime(self.root / name, follow_symlinks=False)  # Cargo and make rebuild only what is newer
         if tree not in (self._tree, self._commit):
             self._apply(tree)
-        self._drop_bytecode(edits)
         mirrors.write(self.checkout.folder, edits)
         opened = [path for path in self._plan.confinement.opened if path.is_relative_to(self._real_home)]
         for name in (*(str(path.relative_to(self._real_home)) for path in opened), *self._plan.lent):
             homes.lend(self.root / "home", self._real_home, name)
-        self._confine(writes_bytecode and self._plan.confinement.confines_writes)
+        self._confine()
 
     def keep_caches(self) -> None:
         """Have later runs start with what the compilers have just built. Only for after a run of sound code."""
@@ -131,8 +127,6 @@ class Isolated:
         with self._saving:
             for name in (*(f"home/{each}" for each in homes.BUILD_CACHES), *(join(self._name, t) for t in targets)):
                 self._mirror.save(name)
-            if self.checkout.writes_bytecode:
-                self._mirror.save_derived(bytecode.source_of)
 
     def lend_missing(self, output: str) -> bool:
         """Give later runs what the output misses in the home, if they cannot write to it. True if any is new."""
@@ -186,8 +180,6 @@ class Isolated:
         """Take over another's set-up, unless that wrote its own path in a place that cannot be mended."""
         with first._saving:
             mirrors.link_all(first._original, self._original)
-            for name in filter(bytecode.is_tied_to_its_folder, list(first._mirror.listing)):
-                mirrors.delete(self._original, name)
         move = repointing.Relocation(first._original, self.root, first.root)
         for name in (self._name, "environment"):
             if (self._original / name).is_dir():
@@ -216,19 +208,11 @@ class Isolated:
         if not self._difference or self._difference.tree != tree:
             self._difference = None
             self._difference = self._export(tree, files, index)
-        self._drop_bytecode([*self._difference.deleted, *self._difference.written])
         for name in self._difference.deleted:
             mirrors.delete(self.checkout.folder, name)
         for name in self._difference.written:
             shutil.copy(files / name, mirrors.clear_place(self.checkout.folder, name), follow_symlinks=False)
         shutil.copy(index, mirrors.clear_place(self.checkout.folder, ".git/index"))
-
-    def _drop_bytecode(self, paths: Iterable[str]) -> None:
-        """Python would take it for current if the new file had the old one's size, and the same second as its time."""
-        if sources := {f"{self._name}/{path}" for path in paths if path.endswith(".py")}:
-            for name in self._mirror.listing:
-                if bytecode.source_of(name) in sources:
-                    mirrors.delete(self.root, name)
 
     def _export(self, tree: str, files: Path, index: Path) -> _Difference:
         """A submodule stays at the commit that the original has."""
@@ -243,14 +227,13 @@ class Isolated:
         clones.export(self._git_dir, tree, written, files, index, self._plan.source.report)
         return _Difference(tree, deleted, written)
 
-    def _confine(self, writes_bytecode: bool) -> None:
+    def _confine(self) -> None:
         like, port = self._plan.source.like, _free_port()
         self.checkout = replace(
             self.checkout,
             variables={**like.variables, **self._variables, "RELAY_PORT": str(port)},
             confine=self._plan.confinement.wrapper(self.root, port, self.notes, self._variables),
             apart=Apart(self.root, self._git_dir, self._others),
-            writes_bytecode=writes_bytecode,
         )
 
 

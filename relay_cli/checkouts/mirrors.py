@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,21 +47,6 @@ class Mirror:
         for name in kept:
             del self.listing[name]
         self.listing |= found
-
-    def save_derived(self, source_of: Callable[[str], str | None]) -> None:
-        """Make each file part of the original that the copy has made from one which it left as it was."""
-        try:
-            found = _listing(self.copy)
-        except OSError:
-            return
-        for name, stamp in found.items():
-            source, folder = source_of(name), _parent(name)
-            if not (source in self.listing and stat.S_ISREG(stamp[0])) or self.listing.get(name) == stamp:
-                continue
-            if all(self.listing.get(each, found.get(each)) == found.get(each) for each in (source, folder)):
-                with suppress(OSError):
-                    shutil.copy2(self.copy / name, clear_place(self.original, name))
-                    self.listing |= {folder: found[folder], name: stamp}
 
 
 def link_all(source: Path, target: Path) -> None:

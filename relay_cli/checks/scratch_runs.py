@@ -190,8 +190,7 @@ class Pool:
         tried_network = False
         for entry in task.checks:
             if not results or not place.is_whole:
-                edits = {path: _placed(place, text) for path, text in task.edits.items()}
-                place.show(task.tree, edits, writes_bytecode=task.is_sound)
+                place.show(task.tree, {path: _placed(place, text) for path, text in task.edits.items()})
                 _notes(place).mkdir(exist_ok=True)
                 mirrors.write(_notes(place), {name: _placed(place, text) for name, text in task.notes.items()})
             results.append((entry, verdict := self._check_isolated(place, task, entry)))

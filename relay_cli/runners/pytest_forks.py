@@ -116,8 +116,8 @@ def what_differs(sound: bytes, broken: bytes) -> "tuple[bytes, bytes]":
     if len(old) != len(new):  # so those below the mutant have other line numbers now
         return sound, broken
     for rows in definitions(sound):
-        if old[rows] == new[rows]:
-            old[rows] = new[rows] = [b"\n"] * len(old[rows])
+        if old[rows] == new[rows]:  # a bare \n would make one line end with a \r before it
+            old[rows] = new[rows] = [b"\r\n"] * len(old[rows])
     return b"".join(old), b"".join(new)
 
 

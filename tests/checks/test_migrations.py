@@ -23,9 +23,6 @@ def start(world, files, *requirements):
     }
     write(world.repo, files)
     run(world, "uv lock")
-    if "django" in requirements:  # Relay's commands write no bytecode, so each start would compile Django anew
-        run(world, f"UV_PROJECT_ENVIRONMENT={world.root}/warm uv sync --frozen")
-        run(world, "python3 -m compileall -q -x 'contrib|locale' $(uv cache dir)/archive-*/*/django")
     return toolchains.start(world, files)
 
 

@@ -255,41 +255,6 @@ def test_each_checkout_tests_its_own_code_with_the_dependencies_that_were_instal
 
 
 @pytest.mark.toolchain
-def test_python_compiles_a_file_once_and_never_runs_the_bytecode_of_another_version(world):
-    """The times are set back, as if each version were written in the second of the checkout."""
-    old = world.commit({"rate.py": "RATE = 1\n"})
-    world.commit({"rate.py": "RATE = 2\n", "fees/__init__.py": "", "probed.py": ""})
-    in_time, compiled = "touch -r README.md rate.py", "find . -name '*.pyc' | cut -d. -f2 | sort"
-    with pools.opened(world, setup=[in_time]) as runs:
-        runs.output("python3 -c 'import fees, probed, rate'", edits={"probed.py": b"pass\n"})
-        assert runs.output(compiled).split() == ["/__pycache__/rate", "/fees/__pycache__/__init__"]
-        show = f"{in_time}; python3 -c 'import rate; print(rate.RATE)'"
-        assert runs.output(show, edits={"rate.py": b"RATE = 3\n"}, is_sound=False) == "3"
-        assert runs.output(f"{show}; test ! -e fees", tree=old, is_sound=False) == "1"
-        assert runs.output(show) == "2"
-        runs.output("python3 -c 'import py_compile; py_compile.compile(\"probed.py\")'", is_sound=False)
-        assert "probed" not in runs.output(compiled)
-
-
-def test_no_bytecode_is_written_to_the_users_libraries_or_where_they_have_turned_it_off(world, either_system):
-    write(world.home, {"lib/mine.py": ""})
-    world.env["PYTHONPATH"] = str(world.home / "lib")
-    with pools.opened(world) as runs:
-        runs.output("python3 -c 'import mine'")
-    assert os.listdir(world.home / "lib") == ["mine.py"]
-    world.env["PYTHONDONTWRITEBYTECODE"] = "1"
-    with pools.opened(world) as runs:
-        runs.output("python3 -c 'import client' && test ! -e __pycache__")
-
-
-def test_what_pytest_compiled_stays_in_its_own_checkout(world):
-    world.commit({"test_own.py": "import client\n\ndef test_own():\n    pass\n"})
-    with pools.opened(world, size=2) as runs, ThreadPoolExecutor() as threads:
-        runs.output(f"{PYTEST} test_own.py")
-        finished = threads.map(runs.broken, ["sleep 1; ls __pycache__ | cut -d. -f1"] * 2)
-        assert sorted(each.verdict.ran.output.split() for each in finished) == [["client"], ["client", "test_own"]]
-
-
 def test_node_tests_run_after_broken_code_deleted_their_dependencies(world):
     toolchains.add(world)
     manifest = {"name": "a", "scripts": {"test": "node --test"}, "dependencies": {"is-number": "*"}}

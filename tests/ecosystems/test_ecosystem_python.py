@@ -151,6 +151,7 @@ def test_syntax_error_in_an_unprepared_worktree_is_refused(world):
 def test_lock_file_is_never_rewritten_and_a_new_one_is_installed(world):
     start(world, LIBRARY, "uv")
     project = world.new("Double", "--yes")
+    assert list(project.worktree.glob(".venv/**/_pytest/__pycache__/main.*.pyc")), "each check would compile pytest"
     project.commit({"pyproject.toml": PROJECT + 'dependencies = ["six"]\n' + GROUPS, SOURCE: f"import six\n{CODE}"})
     assert check(project, code=1)["outcome"] == "could not run: the module six is not installed"
     assert project.git("status", "--porcelain") == ""

@@ -104,3 +104,17 @@ def test_other():
     {other}
 """
     assert prove(FIX, tests + FIX_TEST, base={"tests/test_client.py": tests})["verdict"] == verdict
+
+
+@pytest.mark.slow
+def test_test_that_skips_itself_after_another_file_is_not_switched_off_by_the_change(prove):
+    lazy = "\n\ndef test_lazy():\n    if 'wave' in sys.modules:\n        pytest.skip('loaded')\n"
+    tests = f"import sys, pytest\n{TESTS}{lazy}"
+    base = {"tests/test_a.py": "def test_a():\n    import wave\n", "tests/test_client.py": tests}
+    assert kinds(prove(tests=f"{tests}\n\ndef test_more():\n    assert client.label(200) == 'ok'\n", base=base)) == []
+
+
+@pytest.mark.slow
+def test_test_that_lists_a_folder_sees_nothing_that_an_earlier_run_compiled(prove):
+    listing = "import os\n\n\ndef test_plugins():\n    assert os.listdir('plugins') == ['a.py']\n    import plugins.a\n"
+    assert kinds(prove(FIX, base={"plugins/a.py": "", "tests/test_plugins.py": listing})) == ["unproved", "untested"]

@@ -28,6 +28,7 @@ def prepare_variables(package: Package, checkout: Path) -> Mapping[str, str]:
         "PIP_USER": "false",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "UV_PROJECT_ENVIRONMENT": VENV,
+        "UV_COMPILE_BYTECODE": "1",  # as pip does. Relay's runs write none, so each would compile what it imports
         "POETRY_VIRTUALENVS_CREATE": "true",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
     }

@@ -21,8 +21,8 @@ def run(lab: Lab) -> list[Observation]:
     new_files, scenario = versions.new_test_files() if only else None, Scenario("old-tests", tree, only)
     new = lab.sound_in_any_company(new_files)
     old = new if new.mishap else lab.run(scenario)
-    if not old.is_clean or {case.file for case in old.cases} - {*(only or ())}:
-        new = lab.sound(new_files)  # these files may fail by themselves in their new form too, or the runner ran others
+    if not (old.is_clean and old.named("passed") <= new.named("passed")):
+        new = lab.sound(new_files)  # a test may fail, or be skipped, because of which others run
     if old.mishap and (new.mishap or old.mishap in ("no time", "killed")):
         return [NotTried(part="old tests", cause=old.mishap, detail=old.problem, log=old.log)]
     broken: set[str] = set()

@@ -55,7 +55,7 @@ def in_forks(lab: Lab, wanted: Wanted) -> dict[int, Judged]:
     # In the checkout too, for a command that sets its own PYTHONPATH.
     plugin = {f"{_PLUGIN}.py": Path(runners.__file__).with_name("pytest_forks.py").read_bytes()}
     variables = {"RELAY_FORKS": NOTES, "PYTEST_PLUGINS": _PLUGIN, "PYTHONPATH": NOTES}
-    # The plugin edits these. As edits they have no bytecode, and the line ends by which a mutant's place is counted.
+    # A mutant's place is counted in the stored file, and git may have checked it out with other line ends.
     edits = plugin | {mutation.path: lab.versions.new_text(mutation.path) for mutation, _ in wanted.values()}
     scenario = Scenario("forks", lab.versions.new, edits=edits, notes=plugin, variables=variables, runs=len(wanted))
     return _run(lab, wanted, scenario)
