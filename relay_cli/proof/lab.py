@@ -114,7 +114,7 @@ class Lab:
                 result.is_selected = bool(result.cases) and (only is None or files <= {*only})
             return self.sound_runs[key]
 
-    def sound_in_any_company(self, only: TestFiles) -> Result:
+    def part_of_sound(self, only: TestFiles) -> Result:
         """Like `sound`, but these files' part of a clean run of every test will do."""
         whole = self._clean_whole_run()
         if only is None or self.has_run(only) or not (whole and all(case.file for case in whole.cases)):

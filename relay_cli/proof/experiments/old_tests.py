@@ -19,7 +19,7 @@ def run(lab: Lab) -> list[Observation]:
     if (tree := versions.new_code_old_tests) is None:
         return []
     new_files, scenario = versions.new_test_files() if only else None, Scenario("old-tests", tree, only)
-    new = lab.sound_in_any_company(new_files)
+    new = lab.part_of_sound(new_files)
     old = new if new.mishap else lab.run(scenario)
     if not (old.is_clean and old.named("passed") <= new.named("passed")):
         new = lab.sound(new_files)  # a test may fail, or be skipped, because of which others run
