@@ -134,12 +134,12 @@ def test_gemini_that_is_not_signed_in_says_so(world, bench):
 
 
 def test_gemini_that_goes_silent_after_a_refused_tool_is_stopped(world, bench):
-    world.configure(acp={"Mine": {"command": ["gemini", "--acp"], "timeout": 15}})
+    world.configure(acp={"Mine": {"command": ["gemini", "--acp"], "timeout": 30}})  # which its start must fit in too
     ended = threading.Event()
-    bench.model.script = lambda request: ended.wait(60) and Say("Late.") if request.results else Shell("touch made")
+    bench.model.script = lambda request: ended.wait(120) and Say("Late.") if request.results else Shell("touch made")
     outcome = bench.run(agents.get("mine"), "go", mode="prompt")
     ended.set()
-    assert "said nothing for 15 s when asked to work" in outcome.error
+    assert "said nothing for 30 s when asked to work" in outcome.error
 
 
 REPLIER = "import json, sys\nfor line in sys.stdin: print(json.dumps({{'jsonrpc': '2.0', 'id': json.loads(line)['id'], **{}}}), flush=True)"

@@ -49,6 +49,7 @@ def test_from_failed_ci_to_merge_with_codex_in_its_sandbox(world, watching):
         yield Shell("relay pr open")
         request = yield Say("Opened.")
         while True:
+            yield Shell("relay inbox")  # or the end of the turn may bring the same mail again
             request = yield from fixer(request)
 
     reviewer = author.headless()
