@@ -281,7 +281,9 @@ class State(Record):
         return [question for question in self.questions if question.answer not in (None, WITHDRAWN)]
 
     def of(self, phase: str) -> PhaseState:
-        return self.phases.setdefault(phase, PhaseState())
+        if phase not in self.phases:
+            self.phases[phase] = PhaseState()
+        return self.phases[phase]
 
 
 def read_record(folder: Path, name: str, model: type[records.M]) -> records.M | None:

@@ -153,6 +153,7 @@ def swaps_for(path: str, sound: bytes, broken: bytes, functions: "list[Any]") ->
     return swaps
 
 
+@functools.lru_cache(maxsize=4)  # the sound file comes whole with each mutant that adds or drops a line
 def compiled(path: str, text: bytes) -> "tuple[dict[Any, Any], str]":
     """A file's functions, and what runs when it is imported: all but their bodies."""
     module = ast.parse(text)
